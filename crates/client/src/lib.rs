@@ -1,0 +1,1 @@
+//! Tickwire's client: login to a smoothly drawn world.

@@ -1,0 +1,1 @@
+//! Tiled maps and race tracks for Tickwire games.

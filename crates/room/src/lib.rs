@@ -1,0 +1,1 @@
+//! Tickwire's rooms: the Game trait, entities, interest, move validation and replication.

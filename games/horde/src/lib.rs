@@ -1,0 +1,1 @@
+//! Co-op zombie survival, a game for Tickwire.

@@ -1,0 +1,1 @@
+//! Kart racing, a game for Tickwire.

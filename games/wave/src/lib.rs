@@ -1,0 +1,1 @@
+//! A co-op boss fight against flowing waves, a game for Tickwire.

@@ -1,0 +1,1 @@
+//! Tickwire's SQL schema for PostgreSQL and SQLite.

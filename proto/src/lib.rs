@@ -1,0 +1,19 @@
+//! Tickwire's protobuf messages, and with the `grpc` feature its two gRPC services.
+//!
+//! The .proto files under `tickwire/v1` are the reference.
+//!
+//! ```
+//! use prost::Message;
+//! use tickwire_proto::Hello;
+//!
+//! let hello = Hello { ticket: "from the gateway".into(), ..Hello::default() };
+//! assert_eq!(Hello::decode(&*hello.encode_to_vec()), Ok(hello));
+//! ```
+
+#![allow(missing_docs, reason = "a field has a comment only where its name does not say enough")]
+#![allow(clippy::large_enum_variant, reason = "the code is generated")]
+
+include!(concat!(env!("OUT_DIR"), "/tickwire.v1.rs"));
+
+/// The version of the session, datagram and packet formats that this build speaks.
+pub const PROTOCOL_VERSION: u32 = 1;

@@ -1,0 +1,1 @@
+//! Tickwire's gateway: accounts, admission, matchmaking and the admin API.
