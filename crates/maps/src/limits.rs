@@ -24,8 +24,8 @@ pub const GRID_CELLS: usize = 16 << 20;
 pub const COORDINATE_TILES: usize = 1 << 20;
 /// Points on a track.
 pub const TRACK_POINTS: usize = 200_000;
-/// Columns in a track's table.
-pub const TRACK_COLUMNS: usize = 256;
+/// Bytes in one row of a track's table.
+pub const TRACK_ROW_BYTES: usize = 64 << 10;
 /// How far from the origin a track may reach, in metres. Within this, an `f32` resolves a centimetre.
 pub const TRACK_METRES: usize = 100_000;
 

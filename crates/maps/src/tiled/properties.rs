@@ -7,7 +7,10 @@ use crate::text::same_name;
 
 /// The custom properties of a map, a layer or an object.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Properties(BTreeMap<String, Value>);
+pub struct Properties(
+    /// In order of name. Most objects have one or two, for which a tree would take ten times the memory.
+    Vec<(String, Value)>,
+);
 
 /// The value of a custom property.
 #[derive(Debug, Clone, PartialEq)]
@@ -30,7 +33,8 @@ pub enum Value {
 impl Properties {
     /// The property of this name or, failing that, of this name in another letter case.
     pub fn get(&self, name: &str) -> Option<&Value> {
-        self.0.get(name).or_else(|| self.iter().find(|(key, _)| same_name(key, name)).map(|(_, value)| value))
+        let exact = self.iter().find(|&(key, _)| key == name);
+        exact.or_else(|| self.iter().find(|(key, _)| same_name(key, name))).map(|(_, value)| value)
     }
 
     /// Every property, in order of name.
@@ -40,28 +44,26 @@ impl Properties {
 
     /// Takes from `defaults` whatever is not set here. Classes merge member by member, as in the editor.
     pub(super) fn inherit(&mut self, defaults: &Self) {
+        let mut merged: BTreeMap<_, _> = self.0.drain(..).collect();
         for (name, default) in &defaults.0 {
-            match (self.0.get_mut(name), default) {
+            match (merged.get_mut(name), default) {
                 (Some(Value::Class(own)), Value::Class(default)) => own.inherit(default),
                 (Some(_), _) => {}
-                (None, _) => _ = self.0.insert(name.clone(), default.clone()),
+                (None, _) => _ = merged.insert(name.clone(), default.clone()),
             }
         }
+        self.0 = merged.into_iter().collect();
     }
 
     /// Roughly how many bytes these take in memory.
     pub(super) fn weight(&self) -> usize {
-        // A tree allocates a whole node for its first entry.
-        const NODE_BYTES: usize = 640;
-        let entries: usize =
-            self.iter().map(|(name, value)| 2 * size_of::<String>() + name.len() + value.weight()).sum();
-        if self.0.is_empty() { 0 } else { NODE_BYTES + entries }
+        self.iter().map(|(name, value)| size_of::<String>() + name.len() + value.weight()).sum()
     }
 }
 
 impl FromIterator<(String, Value)> for Properties {
     fn from_iter<I: IntoIterator<Item = (String, Value)>>(properties: I) -> Self {
-        Self(properties.into_iter().collect())
+        Self(BTreeMap::from_iter(properties).into_iter().collect())
     }
 }
 

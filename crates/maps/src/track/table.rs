@@ -1,5 +1,8 @@
 //! Reads a track from a table of text, as people and spreadsheets save them.
 
+use std::io::Read;
+use std::iter;
+
 use glam::Vec2;
 
 use super::columns::{Columns, NAMES};
@@ -85,35 +88,39 @@ pub(super) fn read(text: &str) -> Result<Track> {
 
 /// The delimiter that makes the most numbers out of the first rows.
 fn delimiter(text: &str) -> u8 {
-    // A row with too many columns counts, so that it is reported as that.
-    let score = |row: Result<Row>| row.map_or(1, |row| row.numbers().min(NAMES.len()));
+    let score = |row: Result<Row>| row.map_or(0, |row| row.numbers().min(NAMES.len()));
     let numbers = |&delimiter: &u8| rows(text, delimiter).take(LEADING_ROWS).map(score).sum::<usize>();
     DELIMITERS.into_iter().rev().max_by_key(numbers).unwrap_or(b',')
 }
 
+/// The rows that are not blank, up to the first that cannot be read.
 fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Result<Row>> {
-    let reader =
-        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
+    let mut builder = csv::ReaderBuilder::new();
+    let mut reader =
+        builder.delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes().take(0));
+    let mut record = csv::ByteRecord::new();
     // The reader's own line numbers point at the blank lines before a row.
     let (mut counted, mut line) = (0, 1);
-    let row = move |record: csv::Result<csv::StringRecord>| {
-        let record = record.map_err(|error| Error::malformed(format!("invalid CSV: {error}")))?;
-        let from = record.position().map_or(counted, |position| position.byte() as usize);
-        let start = text.len() - text[from..].trim_start_matches('\n').len();
+    let mut next_row = move || {
+        let start = text.len() - text[reader.position().byte() as usize..].trim_start_matches('\n').len();
         line += line_of(&text[counted..], start - counted) - 1;
         counted = start;
 
-        // Columns that are lined up with spaces have any number of spaces between them.
-        let cells = record.iter().map(str::trim).filter(|cell| delimiter != b' ' || !cell.is_empty());
-        let mut cells: Vec<_> =
-            cells.take(limits::TRACK_COLUMNS + 1).map(|cell| cell.trim_matches('"').to_owned()).collect();
-        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
-        if cells.len() > limits::TRACK_COLUMNS {
-            return Err(Error::too_large("columns", limits::TRACK_COLUMNS).on_line(line));
+        reader.get_mut().set_limit(limits::TRACK_ROW_BYTES as u64);
+        let found = reader.read_byte_record(&mut record).map_err(|error| Error::malformed(error.to_string()))?;
+        if reader.get_ref().limit() == 0 {
+            return Err(Error::too_large("bytes in one row", limits::TRACK_ROW_BYTES).on_line(line));
         }
-        Ok(Row { line, cells })
+        let mut cells: Vec<_> =
+            record.iter().map(|cell| String::from_utf8_lossy(cell).trim().trim_matches('"').to_owned()).collect();
+        // Columns that are lined up with spaces have any number of spaces between them.
+        cells.retain(|cell| delimiter != b' ' || !cell.is_empty());
+        cells.truncate(cells.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1));
+        Ok(found.then_some(Row { line, cells }))
     };
-    reader.into_records().map(row).filter(|row| !row.as_ref().is_ok_and(|row| row.cells.is_empty()))
+    let mut failed = false;
+    iter::from_fn(move || if failed { None } else { next_row().inspect_err(|_| failed = true).transpose() })
+        .filter(|row| !row.as_ref().is_ok_and(|row| row.cells.is_empty()))
 }
 
 /// The columns, and how many rows come before the points.

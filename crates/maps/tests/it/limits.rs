@@ -95,11 +95,11 @@ fn xml_that_is_costly_to_parse_is_refused_but_an_old_doctype_is_not() {
 }
 
 #[test]
-fn a_track_has_limits_on_its_points_columns_and_reach() {
+fn a_track_has_limits_on_its_points_rows_and_reach() {
     let point = [0f32, 0.0, 1.0, 1.0].map(f32::to_le_bytes).concat();
     let bytes = [b"TWT1".to_vec(), point.repeat(limits::TRACK_POINTS + 1)].concat();
     assert_refused(Track::from_bytes(&bytes), TooLarge, "too many points");
-    assert_refused(Track::parse("a", "1,".repeat(1_000)), TooLarge, "too many columns");
+    assert_refused(Track::parse("a", ",".repeat(1 << 20)), TooLarge, "line 1: too many bytes in one row");
     assert_refused(
         Track::parse("a", "0,0,1,1\n5400000,0,1,1\n0,9,1,1"),
         TooLarge,
