@@ -1,0 +1,351 @@
+//! Kinds of entity: how each is encoded, who sees it, how it may move and how it is drawn.
+
+use serde::Deserialize;
+use tickwire_proto::{EntityKind, RotationForm};
+
+/// The most steps of precision that fit between the origin and the edge of a range.
+const MAX_STEPS: f32 = (1 << 24) as f32;
+
+/// One kind of entity. Lengths are in metres, times in seconds and rates in updates a second.
+///
+/// ```
+/// use tickwire_wire::Kind;
+///
+/// let kart = Kind::new("kart").range(3_000.0).heading().extrapolated().seen_by_everyone().max_speed(45.0);
+/// assert_eq!(kart.check(), Ok(()));
+/// ```
+#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Kind {
+    /// Unique within a mode.
+    pub name: String,
+    /// 2, the default, or 3.
+    pub dimensions: u32,
+    /// How far from the origin it can be on each axis; 1,000 by default. A position beyond that is an error.
+    pub range: f32,
+    /// The step of positions, and per second of velocities; 0.01 by default.
+    pub precision: f32,
+    /// How much of its rotation travels; none by default.
+    pub rotation: Rotation,
+    /// The step of angles, and per second of angular velocities; 1 by default.
+    pub rotation_precision_degrees: f32,
+    /// Whether velocities travel. Without them, clients work them out from positions.
+    pub velocities: bool,
+    /// How others draw it.
+    pub model: Model,
+    /// Who sees it, and how often.
+    pub interest: Interest,
+    /// The fastest that an owner may move it; no limit by default.
+    pub max_speed: Option<f32>,
+    /// The fastest that an owner may change its velocity; no limit by default. It needs `velocities`.
+    pub max_acceleration: Option<f32>,
+    /// Whether the room remembers where it was, to judge shots at it.
+    pub rewindable: bool,
+    /// How clients draw it, unless they choose otherwise.
+    pub drawing: Drawing,
+}
+
+/// How much of a rotation travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Rotation {
+    /// None of it.
+    None,
+    /// The turn about the z axis.
+    Heading,
+    /// The whole quaternion.
+    Full,
+}
+
+/// When other players see an entity.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Model {
+    /// Slightly in the past, between known positions.
+    Interpolated,
+    /// At the present, carried forward from the newest known position.
+    Extrapolated,
+}
+
+/// Who may see a kind. An owner always sees its own entities.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Visibility {
+    /// Players whose viewpoint is near enough.
+    Nearby,
+    /// Every player, at the near rate.
+    Everyone,
+    /// Only its owner.
+    Owner,
+}
+
+/// Who sees a kind, and how often.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Interest {
+    /// [`Visibility::Nearby`] by default.
+    pub visibility: Visibility,
+    /// It comes into view within this distance; 18 by default.
+    pub enter: f32,
+    /// It stays in view up to this distance, so that it never flickers; 22 by default.
+    pub leave: f32,
+    /// Within this distance it updates at the near rate; 12 by default.
+    pub near: f32,
+    /// 20 by default, and at most the tick rate.
+    pub near_rate: f32,
+    /// 2 by default.
+    pub far_rate: f32,
+}
+
+/// How a client draws a kind.
+#[derive(Clone, Copy, Debug, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Drawing {
+    /// How far behind the synced clock an interpolated entity is drawn. By default it adapts to the link.
+    pub back_time: Option<f32>,
+    /// How long it is carried on past the newest data before it holds; 0.25, or 0.75 for an extrapolated kind.
+    pub max_extrapolation: Option<f32>,
+    /// The fastest that it is drawn moving; no limit by default.
+    pub follow_speed: Option<f32>,
+    /// Scales the player's smoothing time for position; 1 by default.
+    pub position_smoothing: f32,
+    /// Scales it for rotation; 1 by default.
+    pub rotation_smoothing: f32,
+    /// Scales it for velocity; 1 by default.
+    pub velocity_smoothing: f32,
+    /// An error above this is jumped, not blended; 3 by default.
+    pub snap_distance: f32,
+    /// Added to that for each metre from the viewer; 0.1 by default.
+    pub snap_per_metre: f32,
+    /// Added to that for each metre a second of its speed; 0 by default.
+    pub snap_per_speed: f32,
+}
+
+/// A kind that cannot work.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("entity kind `{kind}`: {rule}")]
+pub struct InvalidKind {
+    kind: String,
+    rule: &'static str,
+}
+
+impl Default for Kind {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            dimensions: 2,
+            range: 1_000.0,
+            precision: 0.01,
+            rotation: Rotation::None,
+            rotation_precision_degrees: 1.0,
+            velocities: false,
+            model: Model::Interpolated,
+            interest: Interest::default(),
+            max_speed: None,
+            max_acceleration: None,
+            rewindable: false,
+            drawing: Drawing::default(),
+        }
+    }
+}
+
+impl Default for Interest {
+    fn default() -> Self {
+        Self { visibility: Visibility::Nearby, enter: 18.0, leave: 22.0, near: 12.0, near_rate: 20.0, far_rate: 2.0 }
+    }
+}
+
+impl Default for Drawing {
+    fn default() -> Self {
+        Self {
+            back_time: None,
+            max_extrapolation: None,
+            follow_speed: None,
+            position_smoothing: 1.0,
+            rotation_smoothing: 1.0,
+            velocity_smoothing: 1.0,
+            snap_distance: 3.0,
+            snap_per_metre: 0.1,
+            snap_per_speed: 0.0,
+        }
+    }
+}
+
+impl Interest {
+    /// The ticks from one update to the next.
+    pub fn interval_ticks(&self, far: bool, tick_rate: u32) -> u64 {
+        let rate = if far { self.far_rate } else { self.near_rate };
+        ((tick_rate as f32 / rate).round() as u64).max(1)
+    }
+}
+
+impl Kind {
+    /// A 2D, interpolated kind with every default.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
+
+    /// Gives it a third dimension.
+    pub fn three_d(self) -> Self {
+        Self { dimensions: 3, ..self }
+    }
+
+    /// Sets how far from the origin it can be.
+    pub fn range(self, range: f32) -> Self {
+        Self { range, ..self }
+    }
+
+    /// Sets the step of its positions.
+    pub fn precision(self, precision: f32) -> Self {
+        Self { precision, ..self }
+    }
+
+    /// Sends its heading, to one degree.
+    pub fn heading(self) -> Self {
+        self.rotation(Rotation::Heading, 1.0)
+    }
+
+    /// Sends its rotation, to a step in degrees.
+    pub fn rotation(self, rotation: Rotation, rotation_precision_degrees: f32) -> Self {
+        Self { rotation, rotation_precision_degrees, ..self }
+    }
+
+    /// Sends its velocities and draws it at the present.
+    pub fn extrapolated(self) -> Self {
+        Self { model: Model::Extrapolated, velocities: true, ..self }
+    }
+
+    /// Shows it to every player, at any distance.
+    pub fn seen_by_everyone(self) -> Self {
+        Self { interest: Interest { visibility: Visibility::Everyone, ..self.interest }, ..self }
+    }
+
+    /// Shows it to its owner alone.
+    pub fn seen_by_owner(self) -> Self {
+        Self { interest: Interest { visibility: Visibility::Owner, ..self.interest }, ..self }
+    }
+
+    /// Limits how fast an owner may move it.
+    pub fn max_speed(self, limit: f32) -> Self {
+        Self { max_speed: Some(limit), ..self }
+    }
+
+    /// Limits how fast an owner may change its velocity, and sends velocities.
+    pub fn max_acceleration(self, limit: f32) -> Self {
+        Self { max_acceleration: Some(limit), velocities: true, ..self }
+    }
+
+    /// Makes the room remember where it was.
+    pub fn rewindable(self) -> Self {
+        Self { rewindable: true, ..self }
+    }
+
+    /// How long it is carried on past the newest data.
+    pub fn max_extrapolation(&self) -> f32 {
+        self.drawing.max_extrapolation.unwrap_or(if self.model == Model::Extrapolated { 0.75 } else { 0.25 })
+    }
+
+    /// Names the first rule that the kind breaks.
+    pub fn check(&self) -> Result<(), InvalidKind> {
+        let positive = |value: f32| value.is_finite() && value > 0.0;
+        let amount = |value: f32| (0.0..=1e6).contains(&value);
+        let Interest { enter, leave, near, near_rate, far_rate, .. } = self.interest;
+        let drawing = self.drawing;
+        let scales = [drawing.position_smoothing, drawing.rotation_smoothing, drawing.velocity_smoothing];
+        let snaps = [drawing.snap_distance, drawing.snap_per_metre, drawing.snap_per_speed];
+        let times = [drawing.back_time, drawing.max_extrapolation];
+        let limits = [self.max_speed, self.max_acceleration, drawing.follow_speed];
+        let rules = [
+            ((1..=64).contains(&self.name.len()), "its name must be 1 to 64 bytes long"),
+            (matches!(self.dimensions, 2 | 3), "`dimensions` must be 2 or 3"),
+            (positive(self.range) && positive(self.precision), "`range` and `precision` must be above 0"),
+            (self.range / self.precision <= MAX_STEPS, "`range` must be at most 16,777,216 times `precision`"),
+            ((0.01..=90.0).contains(&self.rotation_precision_degrees), "rotation precision must be 0.01 to 90 degrees"),
+            (amount(near) && amount(enter) && amount(leave), "distances of interest must be 0 to 1,000,000"),
+            (enter <= leave, "`leave` must be at least `enter`"),
+            (positive(near_rate) && (0.1..=near_rate).contains(&far_rate), "`far_rate` must be 0.1 to `near_rate`"),
+            (limits.into_iter().flatten().all(positive), "limits on speed and acceleration must be above 0"),
+            (self.velocities || self.max_acceleration.is_none(), "`max_acceleration` needs `velocities`"),
+            (scales.into_iter().chain(snaps).all(amount), "smoothing and snap settings must be 0 to 1,000,000"),
+            (times.into_iter().flatten().all(|time| (0.0..=10.0).contains(&time)), "drawing times must be 0 to 10 s"),
+        ];
+        match rules.into_iter().find(|(holds, _)| !holds) {
+            Some((_, rule)) => Err(InvalidKind { kind: self.name.clone(), rule }),
+            None => Ok(()),
+        }
+    }
+}
+
+impl From<&Kind> for EntityKind {
+    fn from(kind: &Kind) -> Self {
+        let rotation = match kind.rotation {
+            Rotation::None => RotationForm::Unspecified,
+            Rotation::Heading => RotationForm::Heading,
+            Rotation::Full => RotationForm::Full,
+        };
+        Self {
+            name: kind.name.clone(),
+            dimensions: kind.dimensions,
+            range: kind.range,
+            precision: kind.precision,
+            rotation: rotation.into(),
+            rotation_precision_degrees: kind.rotation_precision_degrees,
+            velocities: kind.velocities,
+            extrapolated: kind.model == Model::Extrapolated,
+            near_rate: kind.interest.near_rate,
+            far_rate: kind.interest.far_rate,
+            max_speed: kind.max_speed,
+            back_time: kind.drawing.back_time,
+            max_extrapolation: kind.max_extrapolation(),
+            follow_speed: kind.drawing.follow_speed,
+            position_smoothing: kind.drawing.position_smoothing,
+            rotation_smoothing: kind.drawing.rotation_smoothing,
+            velocity_smoothing: kind.drawing.velocity_smoothing,
+            snap_distance: kind.drawing.snap_distance,
+            snap_per_metre: kind.drawing.snap_per_metre,
+            snap_per_speed: kind.drawing.snap_per_speed,
+        }
+    }
+}
+
+/// What only the server needs, such as the distances of interest, does not travel and takes its default.
+impl TryFrom<&EntityKind> for Kind {
+    type Error = InvalidKind;
+
+    fn try_from(sent: &EntityKind) -> Result<Self, InvalidKind> {
+        let kind = Self {
+            name: sent.name.clone(),
+            dimensions: sent.dimensions,
+            range: sent.range,
+            precision: sent.precision,
+            rotation: match sent.rotation() {
+                RotationForm::Unspecified => Rotation::None,
+                RotationForm::Heading => Rotation::Heading,
+                RotationForm::Full => Rotation::Full,
+            },
+            rotation_precision_degrees: sent.rotation_precision_degrees,
+            velocities: sent.velocities,
+            model: if sent.extrapolated { Model::Extrapolated } else { Model::Interpolated },
+            interest: Interest { near_rate: sent.near_rate, far_rate: sent.far_rate, ..Interest::default() },
+            max_speed: sent.max_speed,
+            drawing: Drawing {
+                back_time: sent.back_time,
+                max_extrapolation: Some(sent.max_extrapolation),
+                follow_speed: sent.follow_speed,
+                position_smoothing: sent.position_smoothing,
+                rotation_smoothing: sent.rotation_smoothing,
+                velocity_smoothing: sent.velocity_smoothing,
+                snap_distance: sent.snap_distance,
+                snap_per_metre: sent.snap_per_metre,
+                snap_per_speed: sent.snap_per_speed,
+            },
+            ..Self::default()
+        };
+        kind.check().map(|()| kind)
+    }
+}

@@ -1,0 +1,193 @@
+//! One end of a seat's connection: packet numbers, acks, round trips and the reliable stream.
+
+use std::collections::VecDeque;
+use std::time::Duration;
+
+use prost::Message;
+
+use super::bits::{BitReader, BitWriter, expand};
+use super::stream::{Pieces, StreamReceiver, StreamSender};
+use super::{Acks, PacketError, StreamError};
+use crate::{MAX_PACKET_BYTES, Time};
+
+const NUMBER_BITS: u32 = 16;
+const HOLD_BITS: u32 = 11;
+/// In place of a hold time that is too long for its field, and before any packet has arrived.
+const NO_HOLD: u64 = (1 << HOLD_BITS) - 1;
+const IN_FLIGHT_ORDER: u32 = 2;
+/// With this many packets unacknowledged, further ones are empty. That bounds what is remembered about them.
+const WINDOW_PACKETS: u64 = 128;
+
+/// Where a packet stands in its sender's sequence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sequence {
+    /// The packet's number, from 1.
+    pub number: u64,
+    /// The newest packet that the sender knew to have arrived, or 0.
+    pub acked: u64,
+}
+
+/// A round trip, timed by an ack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Probe {
+    /// When this end sent the acknowledged packet.
+    pub sent_at: Time,
+    /// How long the peer held it before it answered.
+    pub held: Duration,
+}
+
+/// A packet that has been checked and not yet accepted.
+pub struct Incoming<'a> {
+    /// Its place in the peer's sequence.
+    pub sequence: Sequence,
+    /// What the peer had received.
+    pub acks: Acks,
+    held: Option<Duration>,
+    pieces: Pieces<'a>,
+}
+
+/// One end of a connection, whatever carries its packets.
+///
+/// To send: [`begin_packet`](Self::begin_packet), then write the body. To receive: [`read`](Self::read), then read
+/// the body, and only if that works [`accept`](Self::accept). So an ack always means that all of a packet was applied.
+pub struct Channel {
+    last_sent: u64,
+    acked: u64,
+    /// When the packets up to `last_sent` left, as far back as they are unacknowledged and within the window.
+    sent_at: VecDeque<Time>,
+    received: Acks,
+    newest_received_at: Option<Time>,
+    unanswered: u32,
+    round_trip: Option<Duration>,
+    loss: f32,
+    outgoing: StreamSender,
+    incoming: StreamReceiver,
+}
+
+impl Default for Channel {
+    fn default() -> Self {
+        Self {
+            last_sent: 0,
+            acked: 0,
+            sent_at: VecDeque::new(),
+            received: Acks::NONE,
+            newest_received_at: None,
+            unanswered: 0,
+            round_trip: None,
+            loss: 0.0,
+            outgoing: StreamSender::default(),
+            incoming: StreamReceiver::default(),
+        }
+    }
+}
+
+impl Channel {
+    /// Queues a message to arrive once and in order.
+    pub fn send(&mut self, message: &impl Message) -> Result<(), StreamError> {
+        self.outgoing.push(message)
+    }
+
+    /// The next whole message. Call it until it gives `None` after each packet.
+    pub fn poll_message<M: Message + Default>(&mut self) -> Result<Option<M>, StreamError> {
+        self.incoming.poll()
+    }
+
+    /// The bytes of messages that the peer has not acknowledged.
+    pub fn backlog_bytes(&self) -> usize {
+        self.outgoing.backlog_bytes()
+    }
+
+    /// Whether the next packet may carry anything.
+    pub fn is_open(&self) -> bool {
+        self.last_sent - self.acked < WINDOW_PACKETS
+    }
+
+    /// Whether the next packet would carry part of a message.
+    pub fn has_messages_to_send(&self) -> bool {
+        self.is_open() && self.outgoing.has_pieces()
+    }
+
+    /// How many packets have arrived since this end last sent one.
+    pub fn unanswered(&self) -> u32 {
+        self.unanswered
+    }
+
+    /// The smoothed round trip, without the time that the peer held its answers. Zero until one is timed.
+    pub fn round_trip(&self) -> Duration {
+        self.round_trip.unwrap_or_default()
+    }
+
+    /// The smoothed share of the peer's packets that do not arrive, from 0 to 1.
+    pub fn loss(&self) -> f32 {
+        self.loss
+    }
+
+    /// Starts a packet with its header and, if asked, as much of the reliable stream as fits.
+    pub fn begin_packet(&mut self, writer: &mut BitWriter, now: Time, with_messages: bool) -> Sequence {
+        let with_messages = with_messages && self.is_open();
+        self.last_sent += 1;
+        self.unanswered = 0;
+        if self.sent_at.len() as u64 == WINDOW_PACKETS {
+            self.sent_at.pop_front();
+        }
+        self.sent_at.push_back(now);
+
+        writer.rewind(0);
+        writer.bits(self.last_sent, NUMBER_BITS);
+        writer.number(self.last_sent - self.acked - 1, IN_FLIGHT_ORDER);
+        writer.bits(self.received.newest, NUMBER_BITS);
+        if writer.flag(self.received.before != u32::MAX) {
+            writer.bits(self.received.before.into(), 32);
+        }
+        let held = self.newest_received_at.map(|at| (Time::ZERO + now.since(at)).stamp() as u64);
+        writer.bits(held.map_or(NO_HOLD, |held| held.min(NO_HOLD)), HOLD_BITS);
+        if with_messages {
+            self.outgoing.write(writer, self.last_sent);
+        }
+        writer.flag(false);
+        Sequence { number: self.last_sent, acked: self.acked }
+    }
+
+    /// Checks a packet's header and its pieces of the stream. It changes nothing.
+    pub fn read<'a>(&self, reader: &mut BitReader<'a>) -> Result<Incoming<'a>, PacketError> {
+        if reader.packet().len() > MAX_PACKET_BYTES {
+            return Err(PacketError::Malformed);
+        }
+        let number = expand(reader.bits(NUMBER_BITS)?, NUMBER_BITS, self.received.newest as i64);
+        let number = u64::try_from(number).ok().filter(|number| self.received.is_fresh(*number));
+        let number = number.ok_or(PacketError::Stale)?;
+        let acked = number.checked_sub(reader.number(IN_FLIGHT_ORDER)? + 1).ok_or(PacketError::Malformed)?;
+        let newest = expand(reader.bits(NUMBER_BITS)?, NUMBER_BITS, self.last_sent as i64);
+        let newest = u64::try_from(newest).ok().filter(|newest| *newest <= self.last_sent);
+        let newest = newest.ok_or(PacketError::Malformed)?;
+        let before = if reader.flag()? { reader.bits(32)? as u32 } else { u32::MAX };
+        let held = Some(reader.bits(HOLD_BITS)?).filter(|held| *held != NO_HOLD);
+        Ok(Incoming {
+            sequence: Sequence { number, acked },
+            acks: Acks { newest, before },
+            held: held.map(|held| Time::from_stamp(held as i64).since(Time::ZERO)),
+            pieces: self.incoming.read(reader)?,
+        })
+    }
+
+    /// Applies a packet that arrived `at`, and gives the round trip that it completes, if any.
+    pub fn accept(&mut self, packet: &Incoming<'_>, at: Time) -> Option<Probe> {
+        if packet.sequence.number > self.received.newest {
+            self.newest_received_at = Some(at);
+        }
+        self.received.insert(packet.sequence.number);
+        self.unanswered = self.unanswered.saturating_add(1);
+        self.loss += (self.received.missing_share() - self.loss) / 64.0;
+        self.incoming.accept(&packet.pieces);
+        self.outgoing.handle_acks(&packet.acks);
+
+        self.acked = self.acked.max(packet.acks.newest);
+        let later_packets = (self.last_sent - packet.acks.newest) as usize;
+        let index = self.sent_at.len().checked_sub(later_packets + 1)?;
+        let sent_at = self.sent_at.drain(..=index).next_back()?;
+        let held = packet.held?;
+        let sample = at.since(sent_at).saturating_sub(held);
+        self.round_trip = Some(self.round_trip.map_or(sample, |smoothed| (smoothed * 7 + sample) / 8));
+        Some(Probe { sent_at, held })
+    }
+}

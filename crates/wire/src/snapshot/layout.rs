@@ -1,0 +1,141 @@
+//! Quantising: a kind's transform as a short list of integers.
+
+use std::f64::consts::TAU;
+use std::ops::Range;
+
+use glam::{DQuat, DVec3, EulerRot, Quat, Vec3};
+
+use crate::{Kind, Rotation, Transform};
+
+pub(super) const MAX_AXES: usize = 12;
+/// The most steps in a velocity, which is some 80 km/s at the default precision.
+const MAX_RATE_STEPS: i32 = (1 << 23) - 1;
+/// Both usual up axes, y and z, are outer ones in this order, so neither kind of heading comes near a pole.
+const ANGLE_ORDER: EulerRot = EulerRot::YXZ;
+
+/// A quantised transform. Both ends hold exactly the same one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Pose(pub(super) [i32; MAX_AXES]);
+
+/// A part of a transform is not finite, or is beyond the range of its kind.
+#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
+#[error("{value} is not a {part} within the range of its kind")]
+pub struct OutOfRange {
+    part: &'static str,
+    value: f64,
+}
+
+/// The axes of one part of a transform.
+#[derive(Clone, Debug)]
+pub(super) struct Part {
+    name: &'static str,
+    pub axes: Range<usize>,
+    step: f64,
+    /// Values run from `-limit` to `limit`. For an angle that is half a turn, and `limit` is written as `-limit`.
+    pub limit: i32,
+    wraps: bool,
+}
+
+impl Part {
+    /// The same angle within half a turn either way. Other values are left alone.
+    #[inline]
+    pub fn wrap(&self, value: i64) -> i64 {
+        let limit = i64::from(self.limit);
+        if !self.wraps || (-limit..limit).contains(&value) {
+            return value;
+        }
+        (value + limit).rem_euclid(2 * limit) - limit
+    }
+
+    /// The bits of an absolute value.
+    pub fn width(&self) -> u32 {
+        (2 * self.limit).ilog2() + 1
+    }
+
+    fn quantise(&self, values: &[f64], pose: &mut Pose) -> Result<(), OutOfRange> {
+        for (axis, &value) in self.axes.clone().zip(values) {
+            let steps = self.wrap(((value / self.step).round() as i32).into());
+            if !value.is_finite() || steps.abs() > self.limit.into() {
+                return Err(OutOfRange { part: self.name, value });
+            }
+            pose.0[axis] = steps as i32;
+        }
+        Ok(())
+    }
+
+    fn restore(&self, pose: &Pose) -> DVec3 {
+        let mut values = [0.0; 3];
+        for (value, &steps) in values.iter_mut().zip(&pose.0[self.axes.clone()]) {
+            *value = f64::from(steps) * self.step;
+        }
+        values.into()
+    }
+}
+
+/// How one kind's transforms become poses.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    /// Position, rotation, velocity and angular velocity. Those that do not travel have no axes.
+    pub(super) parts: [Part; 4],
+    rotation: Rotation,
+}
+
+impl Layout {
+    /// The layout of a kind that has passed [`Kind::check`].
+    pub fn new(kind: &Kind) -> Self {
+        let lengths = kind.dimensions as usize;
+        let angles = match kind.rotation {
+            Rotation::None => 0,
+            Rotation::Heading => 1,
+            Rotation::Full => 3,
+        };
+        let rates = usize::from(kind.velocities);
+        // A whole number of steps in a quarter turn keeps right angles exact.
+        let half_turn = 2 * (90.0 / f64::from(kind.rotation_precision_degrees)).round() as i32;
+        let (length_step, angle_step) = (f64::from(kind.precision), TAU / f64::from(2 * half_turn));
+        let reach = ((f64::from(kind.range) / length_step).round() as i32).max(1);
+
+        let mut next_axis = 0;
+        let mut part = |name, count, step, limit, wraps| {
+            next_axis += count;
+            Part { name, axes: next_axis - count..next_axis, step, limit, wraps }
+        };
+        let parts = [
+            part("position", lengths, length_step, reach, false),
+            part("rotation", angles, angle_step, half_turn, true),
+            part("velocity", lengths * rates, length_step, MAX_RATE_STEPS, false),
+            part("rate of turn", angles * rates, angle_step, MAX_RATE_STEPS, false),
+        ];
+        Self { parts, rotation: kind.rotation }
+    }
+
+    /// The nearest pose. A value out of range is an error, never a wrap.
+    pub fn quantise(&self, transform: &Transform) -> Result<Pose, OutOfRange> {
+        let [position, rotation, velocity, turn] = &self.parts;
+        let (angles, turn_rates) = match self.rotation {
+            Rotation::None => ([0.0; 3], [0.0; 3]),
+            Rotation::Heading => ([transform.heading().into(); 3], [transform.angular_velocity.z.into(); 3]),
+            Rotation::Full => (
+                transform.rotation.as_dquat().normalize().to_euler(ANGLE_ORDER).into(),
+                transform.angular_velocity.as_dvec3().to_array(),
+            ),
+        };
+        let mut pose = Pose::default();
+        position.quantise(&transform.position.as_dvec3().to_array(), &mut pose)?;
+        rotation.quantise(&angles, &mut pose)?;
+        velocity.quantise(&transform.velocity.as_dvec3().to_array(), &mut pose)?;
+        turn.quantise(&turn_rates, &mut pose)?;
+        Ok(pose)
+    }
+
+    /// The transform that a pose stands for.
+    pub fn restore(&self, pose: &Pose) -> Transform {
+        let [position, angles, velocity, turn] = self.parts.each_ref().map(|part| part.restore(pose));
+        let (rotation, angular_velocity) = match self.rotation {
+            Rotation::None => (Quat::IDENTITY, Vec3::ZERO),
+            Rotation::Heading => (Quat::from_rotation_z(angles.x as f32), Vec3::Z * turn.x as f32),
+            Rotation::Full => (DQuat::from_euler(ANGLE_ORDER, angles.x, angles.y, angles.z).as_quat(), turn.as_vec3()),
+        };
+        Transform { position: position.as_vec3(), rotation, velocity: velocity.as_vec3(), angular_velocity }
+    }
+}

@@ -1,0 +1,25 @@
+//! The entity codec. Rooms and replicas build on this; games have no need of it.
+//!
+//! It is the same in both directions: a room sends the entities that a player sees, and a client those that it owns.
+//! Every record decodes to an absolute state. It is coded against what the peer has acknowledged and stands in for
+//! all earlier records, so a lost packet needs no special case. `docs/packets.md` gives the layout.
+
+mod layout;
+mod receiver;
+mod record;
+mod sample;
+mod sender;
+
+pub use layout::{Layout, OutOfRange, Pose};
+pub use receiver::{Receiver, Update};
+pub use record::{Control, Identity, MoveRefusal};
+pub use sample::Motion;
+pub use sender::{Cursor, Need, Sender, Slot, Subject, Tally, Versions};
+
+/// The most entities that one player sees at once. Others wait for a slot.
+pub const MAX_SEEN: usize = 16_384;
+/// The most entities that one player moves at once.
+pub const MAX_OWNED: usize = 1_024;
+
+/// How many samples of each entity a receiver has room for.
+const KEPT_SAMPLES: usize = 32;
