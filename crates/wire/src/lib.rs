@@ -22,6 +22,7 @@ pub mod link;
 mod map;
 pub mod packet;
 mod schema;
+mod simulated;
 pub mod snapshot;
 mod time;
 mod transform;
@@ -32,6 +33,7 @@ pub use kind::{Drawing, Interest, InvalidKind, Kind, Model, Rotation, Visibility
 pub use map::MapData;
 pub use packet::PacketError;
 pub use schema::{Opaque, Payload, Schema};
+pub use simulated::{MAX_SIMULATED_OBJECTS, Rule, SimulatedId, Step, StepRecord, Stepped};
 pub use snapshot::{MoveRefusal, OutOfRange};
 pub use time::Time;
 pub use transform::Transform;
