@@ -1,1 +1,65 @@
-//! Tickwire's rooms: the Game trait, entities, interest, move validation and replication.
+//! Rooms: the [`Game`] trait, entities, interest, move validation and replication. Nothing here does I/O.
+//!
+//! A game declares its kinds of entity in [`Game::load`], and changes its [`Room`] in [`Game::tick`]. The engine sends
+//! each player what they can see. A game server or the lab runs it through [`Mode`] and [`HostedRoom`].
+//!
+//! ```
+//! use tickwire_room::*;
+//!
+//! #[derive(Clone)]
+//! struct Plaza;
+//!
+//! impl Schema for Plaza {
+//!     type Command = ();
+//!     type Event = ();
+//!     type State = ();
+//!     type Shared = ();
+//!     type Player = ();
+//! }
+//!
+//! impl Game for Plaza {
+//!     type Settings = NoSettings;
+//!
+//!     fn load(_: NoSettings, setup: &mut Setup) -> Result<Self, LoadError> {
+//!         setup.kind(Kind::new("walker").max_speed(6.0)).players(1, 16);
+//!         Ok(Plaza)
+//!     }
+//!
+//!     fn tick(&mut self, room: &mut Room<Self>, inbox: Inbox<Self>) -> Result<(), RoomError> {
+//!         for input in inbox {
+//!             if let Input::Loaded(seat) = input {
+//!                 room.spawn_owned(seat, "walker", Transform::default(), ())?;
+//!             }
+//!         }
+//!         Ok(())
+//!     }
+//! }
+//!
+//! let mode = Mode::load::<Plaza>("plaza", &ModeConfig::default(), ".".as_ref())?;
+//! let mut room = mode.open(RoomOptions::default(), Time::ZERO);
+//! room.tick(room.next_tick_at());
+//! assert_eq!(room.status().tick, 1);
+//! # Ok::<(), ModeError>(())
+//! ```
+
+mod config;
+mod error;
+mod game;
+mod hosted;
+mod mode;
+mod outcome;
+mod room;
+mod runner;
+mod setup;
+mod world;
+
+pub use config::{ModeConfig, Rules, Versions, Window};
+pub use error::{LoadError, ModeError, RoomError};
+pub use game::{Command, Game, Inbox, Input, Joining, Move, NoSettings, Origin, Passage};
+pub use hosted::{HostedRoom, Output, RoomStatus, SeatStatus};
+pub use mode::{Mode, RoomOptions};
+pub use outcome::{Order, Outcome, Progress, Standing};
+pub use room::{Delivery, Entity, Player, Room, Viewpoint};
+pub use setup::Setup;
+pub use tickwire_wire::{EntityId, Kind, MoveRefusal, Schema, SeatId, Time, Transform, glam};
+pub use world::MoveLimits;

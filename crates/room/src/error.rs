@@ -1,0 +1,77 @@
+//! What can go wrong in loading a mode and in running a room.
+
+use std::fmt;
+
+use tickwire_wire::{EntityId, OutOfRange, SeatId};
+
+/// Why a mode cannot be loaded, in words for its operator. `?` turns any error into one.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LoadError(String);
+
+impl LoadError {
+    /// An error with this message.
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self(message.to_string())
+    }
+}
+
+impl fmt::Display for LoadError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+// This is why `LoadError` cannot be a `std::error::Error` itself.
+impl<E: std::error::Error> From<E> for LoadError {
+    fn from(error: E) -> Self {
+        Self::new(error)
+    }
+}
+
+/// A mode that cannot be loaded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("mode `{mode}`: {cause}")]
+pub struct ModeError {
+    pub(crate) mode: String,
+    pub(crate) cause: LoadError,
+}
+
+/// Why a room did not do what its game asked. The room is as it was before the call.
+///
+/// A game that returns one from its tick closes its room as failed.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum RoomError {
+    /// The entity never existed, or has been despawned.
+    #[error("there is no {0}")]
+    NoEntity(EntityId),
+    /// The player has left.
+    #[error("nobody is in {0}")]
+    NoPlayer(SeatId),
+    /// The mode has no kind of that name.
+    #[error("there is no entity kind `{0}`")]
+    NoKind(String),
+    /// The mode has no map of that name.
+    #[error("there is no map `{0}`")]
+    NoMap(String),
+    /// No match is running.
+    #[error("no match is running")]
+    NoMatch,
+    /// A transform does not fit its kind.
+    #[error(transparent)]
+    OutOfRange(#[from] OutOfRange),
+    /// Something is larger or more numerous than the engine allows.
+    #[error("{what} is over the limit of {limit}")]
+    OverLimit {
+        /// What is counted.
+        what: &'static str,
+        /// The most that is allowed.
+        limit: usize,
+    },
+}
+
+impl RoomError {
+    pub(crate) fn within(what: &'static str, amount: usize, limit: usize) -> Result<(), Self> {
+        if amount <= limit { Ok(()) } else { Err(Self::OverLimit { what, limit }) }
+    }
+}

@@ -1,0 +1,139 @@
+//! The trait that a game's rules implement, and what the engine tells them.
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tickwire_wire::{CommandKey, EntityId, MoveRefusal, Schema, SeatId, Time, Transform};
+
+use crate::{LoadError, Room, RoomError, Setup};
+
+/// A game's rules: a plain synchronous struct, with one value for each room.
+pub trait Game: Schema + Clone + Send + Sync {
+    /// The `settings` table of its mode. Use [`NoSettings`] if it has none.
+    type Settings: DeserializeOwned;
+
+    /// Declares kinds and maps, and returns the value that each room starts with a clone of.
+    ///
+    /// It runs once for each mode, so keep what rooms only read behind an `Arc`.
+    fn load(settings: Self::Settings, setup: &mut Setup) -> Result<Self, LoadError>;
+
+    /// Runs one tick. An error, like a panic, closes this room and no other.
+    fn tick(&mut self, room: &mut Room<Self>, inbox: Inbox<'_, Self>) -> Result<(), RoomError>;
+
+    /// Lets a player in, or refuses with a reason that they are shown.
+    fn admit(&self, _room: &Room<Self>, _joining: &Joining) -> Result<(), String> {
+        Ok(())
+    }
+
+    /// Checks an owner's move against walls or a track. The engine checks its timing and speed.
+    fn check_move(&self, _room: &Room<Self>, _attempt: &Move) -> Passage {
+        Passage::Straight
+    }
+
+    /// Takes new settings from an admin, or refuses with a reason.
+    fn adjust(&mut self, _room: &mut Room<Self>, _settings: &Value) -> Result<(), String> {
+        Err("this game has no live settings".into())
+    }
+}
+
+/// The settings of a game that has none.
+#[derive(Clone, Copy, Debug, Default, serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NoSettings {}
+
+/// A player who asks for a seat.
+#[derive(Clone, Debug, Default)]
+pub struct Joining {
+    /// Their account.
+    pub player_id: String,
+    /// The name that others see.
+    pub name: String,
+    /// Whatever their client sent for the game, such as a loadout.
+    pub options: Value,
+    /// The part of their saved data that their client writes, and may lie in.
+    pub client_data: Value,
+    /// The part that only game servers write.
+    pub server_data: Value,
+}
+
+/// What has happened since the last tick, in order.
+pub type Inbox<'a, G> = std::vec::Drain<'a, Input<G>>;
+
+/// One thing that a player did, or that happened to them.
+#[non_exhaustive]
+pub enum Input<S: Schema> {
+    /// They have a seat. They see no entities until they have loaded.
+    Joined(SeatId),
+    /// They are ready to play on the present map: give them a body.
+    Loaded(SeatId),
+    /// Their connection dropped, and their seat is held.
+    Dropped(SeatId),
+    /// They are back.
+    Resumed(SeatId),
+    /// They are gone. After this tick so are their [`Player`](crate::Player) and the entities that they still own.
+    Left(SeatId),
+    /// They sent a command.
+    Command(Command<S::Command>),
+    /// They moved an entity, and it has been moved.
+    Moved(Move),
+    /// They made a move that was refused, and the entity has been put back.
+    MoveRefused(Move, MoveRefusal),
+}
+
+/// A player's command.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Command<C> {
+    /// Who sent it.
+    pub seat: SeatId,
+    /// What they ask.
+    pub body: C,
+    /// When they sent it, by their own word, kept within their round trip of now.
+    pub sent_at: Time,
+    /// For answering it, and for rewinding to what they saw.
+    pub origin: Origin,
+}
+
+/// Which command something is about.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Origin {
+    pub(crate) seat: SeatId,
+    pub(crate) key: CommandKey,
+    pub(crate) sight: Sight,
+}
+
+/// The moments at which a client says that it drew things.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Sight {
+    pub near: Time,
+    pub target: Option<(EntityId, Time)>,
+}
+
+/// One step of an entity that its owner moves.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Move {
+    /// The owner.
+    pub seat: SeatId,
+    /// The entity.
+    pub entity: EntityId,
+    /// Where it last was.
+    pub from: Transform,
+    /// When it was there.
+    pub from_at: Time,
+    /// Where its owner says that it is.
+    pub to: Transform,
+    /// When it was there, by its owner's synced clock.
+    pub at: Time,
+}
+
+/// The game's view of a [`Move`].
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Passage {
+    /// Nothing is in the way.
+    Straight,
+    /// It is possible by a way this many metres long, by which its speed is judged.
+    Path(f32),
+    /// It is not possible.
+    Blocked,
+}

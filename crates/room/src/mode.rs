@@ -1,0 +1,92 @@
+//! A game with its settings loaded, ready to open rooms.
+
+use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
+
+use serde::de::DeserializeOwned;
+use tickwire_wire::{Kind, Time};
+
+use crate::runner::{Runner, Running};
+use crate::setup::Blueprint;
+use crate::{Game, HostedRoom, LoadError, ModeConfig, ModeError, Rules, Setup};
+
+type Opener = dyn Fn(Arc<Blueprint>, RoomOptions) -> Box<dyn Running> + Send + Sync;
+
+/// A loaded mode. Clones share its maps.
+#[derive(Clone)]
+pub struct Mode {
+    blueprint: Arc<Blueprint>,
+    opener: Arc<Opener>,
+}
+
+/// What tells one room of a mode from another.
+#[derive(Clone, Debug, Default)]
+pub struct RoomOptions {
+    /// Unique across the fleet.
+    pub id: String,
+    /// What friends type to join it.
+    pub code: String,
+    /// Only its code leads to it.
+    pub private: bool,
+    /// Seeds [`Room::rng`](crate::Room::rng).
+    pub seed: u64,
+}
+
+impl Mode {
+    /// Loads a game with a mode's settings. Paths in them are taken from `base_dir`.
+    pub fn load<G: Game>(name: &str, config: &ModeConfig, base_dir: &Path) -> Result<Self, ModeError> {
+        let load = || {
+            let mut setup = Setup::new(config, base_dir);
+            let game = G::load(read_settings(&config.settings)?, &mut setup)?;
+            Ok(Self {
+                blueprint: Arc::new(setup.finish(name, config)?),
+                opener: Arc::new(move |blueprint, options| Box::new(Runner::new(game.clone(), blueprint, options))),
+            })
+        };
+        load().map_err(|cause| ModeError { mode: name.into(), cause })
+    }
+
+    /// The name that players ask for.
+    pub fn name(&self) -> &str {
+        &self.blueprint.name
+    }
+
+    /// Its rules for ticking, seating and matching.
+    pub fn rules(&self) -> &Rules {
+        &self.blueprint.rules
+    }
+
+    /// Its kinds of entity.
+    pub fn kinds(&self) -> &[Kind] {
+        &self.blueprint.kinds
+    }
+
+    /// Opens a room whose tick 0 is `now` on the host's clock.
+    pub fn open(&self, options: RoomOptions, now: Time) -> HostedRoom {
+        HostedRoom::new((self.opener)(self.blueprint.clone(), options), now)
+    }
+}
+
+impl fmt::Debug for Mode {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Mode").field("name", &self.name()).field("rules", self.rules()).finish_non_exhaustive()
+    }
+}
+
+fn read_settings<S: DeserializeOwned>(table: &toml::Table) -> Result<S, LoadError> {
+    serde_path_to_error::deserialize(toml::Value::Table(table.clone())).map_err(|error| {
+        let path = error.path().iter().map(|segment| format!(".{segment}")).collect::<String>();
+        let message = error.inner().message();
+        let hint = likely_meant(message).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
+        LoadError::new(format_args!("`settings{path}`: {message}{hint}"))
+    })
+}
+
+/// From serde's "unknown field `a`, expected one of `b`, `c`", the expected name that is most like the unknown one.
+fn likely_meant(message: &str) -> Option<&str> {
+    let mut names = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
+    let typed = names.next()?.to_lowercase();
+    let scored = names.map(|name| (strsim::jaro_winkler(&typed, name), name));
+    scored.filter(|(likeness, _)| *likeness > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
+}

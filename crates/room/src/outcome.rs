@@ -1,0 +1,102 @@
+//! How a match came out, and what it adds to players' saved data.
+
+use serde_json::Value;
+use tickwire_wire::SeatId;
+
+/// How a match came out. Players who took part and have no [`Standing`] are stored unranked.
+#[derive(Clone, Debug, Default)]
+pub struct Outcome {
+    pub(crate) standings: Vec<Standing>,
+    pub(crate) board: String,
+    pub(crate) order: Order,
+    pub(crate) unverified: bool,
+    pub(crate) summary: Value,
+}
+
+/// Which scores are better.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Order {
+    /// As with points.
+    #[default]
+    HighestFirst,
+    /// As with times.
+    LowestFirst,
+}
+
+/// How one player did. The player may have left.
+#[derive(Clone, Debug)]
+pub struct Standing {
+    pub(crate) seat: SeatId,
+    pub(crate) rank: u32,
+    pub(crate) score: Option<f64>,
+    pub(crate) stats: Value,
+}
+
+/// A change to one key of the server's part of a player's saved data.
+///
+/// These are operations, not new values, so that a result that arrives late never wipes out newer progress.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Progress {
+    /// Adds to an integer, which starts at 0.
+    Add(i64),
+    /// Raises an integer to at least this.
+    AtLeast(i64),
+    /// Replaces the value, unless a later match has changed it. `null` removes it.
+    Set(Value),
+}
+
+impl Outcome {
+    /// An outcome with these standings.
+    pub fn new(standings: impl IntoIterator<Item = Standing>) -> Self {
+        Self { standings: standings.into_iter().collect(), ..Self::default() }
+    }
+
+    /// Ranks players by their scores. Equal scores tie.
+    pub fn by_score(order: Order, scores: impl IntoIterator<Item = (SeatId, f64)>) -> Self {
+        let scores: Vec<_> = scores.into_iter().collect();
+        let beats = |a: f64, b: f64| if order == Order::HighestFirst { a > b } else { a < b };
+        let rank = |score| 1 + scores.iter().filter(|(_, other)| beats(*other, score)).count() as u32;
+        Self {
+            order,
+            ..Self::new(scores.iter().map(|&(seat, score)| Standing::new(seat).rank(rank(score)).score(score)))
+        }
+    }
+
+    /// Puts the scores on one of the mode's leaderboards.
+    pub fn board(self, name: impl Into<String>, order: Order) -> Self {
+        Self { board: name.into(), order, ..self }
+    }
+
+    /// Adds a JSON object of the game's own, of at most 16 KiB.
+    pub fn summary(self, summary: Value) -> Self {
+        Self { summary, ..self }
+    }
+
+    /// Marks it as decided by a client, so that it counts for no rating and no leaderboard.
+    pub fn unverified(self) -> Self {
+        Self { unverified: true, ..self }
+    }
+}
+
+impl Standing {
+    /// Unranked, with no score.
+    pub fn new(seat: SeatId) -> Self {
+        Self { seat, rank: 0, score: None, stats: Value::Null }
+    }
+
+    /// 1 is first, and equal ranks are a tie. Ratings follow ranks.
+    pub fn rank(self, rank: u32) -> Self {
+        Self { rank, ..self }
+    }
+
+    /// What goes on the leaderboard. One that is not finite counts as none.
+    pub fn score(self, score: f64) -> Self {
+        Self { score: Some(score).filter(|score| score.is_finite()), ..self }
+    }
+
+    /// Adds a JSON object of the game's own, of at most 4 KiB.
+    pub fn stats(self, stats: Value) -> Self {
+        Self { stats, ..self }
+    }
+}

@@ -1,0 +1,150 @@
+//! A game's entities.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use glam::Vec3;
+use tickwire_wire::{EntityId, MAX_STATE_BYTES, Payload, Schema, SeatId, Time, Transform};
+
+use super::{Room, changed};
+use crate::world::{Body, Synced};
+use crate::{MoveLimits, Origin, RoomError};
+
+/// One entity, to read.
+pub struct Entity<'a, S> {
+    body: &'a Body,
+    kind: &'a str,
+    schema: PhantomData<fn() -> S>,
+}
+
+impl<'a, S: Schema> Entity<'a, S> {
+    /// Its id.
+    pub fn id(&self) -> EntityId {
+        self.body.id
+    }
+
+    /// The name of its kind.
+    pub fn kind(&self) -> &'a str {
+        self.kind
+    }
+
+    /// Where it is: as the game last set it, not rounded, or as its owner last reported.
+    pub fn transform(&self) -> Transform {
+        self.body.transform
+    }
+
+    /// When it got there.
+    pub fn moved_at(&self) -> Time {
+        self.body.motion.at
+    }
+
+    /// The game's data.
+    pub fn state(&self) -> &'a S::State {
+        self.body.state.get()
+    }
+
+    /// The player who moves it, or `None` if the game does.
+    pub fn owner(&self) -> Option<SeatId> {
+        self.body.control.owner
+    }
+}
+
+impl<S: Schema> Room<S> {
+    /// Makes an entity that the game moves. A room holds at most 100,000.
+    pub fn spawn(&mut self, kind: &str, transform: Transform, state: S::State) -> Result<EntityId, RoomError> {
+        check_size(&state)?;
+        self.world.spawn(kind, transform, Synced::new(state))
+    }
+
+    /// Makes an entity that a player moves. If they look from no entity yet, they look from this one.
+    pub fn spawn_owned(
+        &mut self,
+        owner: SeatId,
+        kind: &str,
+        transform: Transform,
+        state: S::State,
+    ) -> Result<EntityId, RoomError> {
+        self.world.check_can_own(owner)?;
+        let id = self.spawn(kind, transform, state)?;
+        self.set_owner(id, Some(owner)).map(|()| id)
+    }
+
+    /// Marks an entity spawned in this tick as the answer to a command, so that it replaces the sender's prediction.
+    pub fn answer(&mut self, origin: Origin, entity: EntityId) -> Result<(), RoomError> {
+        self.world.entities.require(entity)?.answers = Some((origin.seat, origin.key));
+        Ok(())
+    }
+
+    /// Removes an entity. It returns false if there was none.
+    pub fn despawn(&mut self, entity: EntityId) -> bool {
+        self.world.despawn(entity)
+    }
+
+    /// One entity.
+    pub fn entity(&self, id: EntityId) -> Option<Entity<'_, S>> {
+        self.world.entities.get(id).map(|body| self.entity_of(body))
+    }
+
+    /// Every entity, in an order that is the same on every run.
+    pub fn entities(&self) -> impl Iterator<Item = Entity<'_, S>> {
+        self.world.entities.iter().map(|(_, body)| self.entity_of(body))
+    }
+
+    /// Moves an entity. If it has an owner, they get a correction.
+    pub fn set_transform(&mut self, entity: EntityId, transform: Transform) -> Result<(), RoomError> {
+        self.world.place(entity, transform, false)
+    }
+
+    /// Moves an entity so that nobody draws it on the way.
+    pub fn teleport(&mut self, entity: EntityId, transform: Transform) -> Result<(), RoomError> {
+        self.world.place(entity, transform, true)
+    }
+
+    /// Replaces an entity's state, of at most 512 bytes. It is sent only if it differs.
+    pub fn set_state(&mut self, entity: EntityId, state: S::State) -> Result<(), RoomError> {
+        check_size(&state)?;
+        self.world.entities.require(entity)?.state.set(state);
+        Ok(())
+    }
+
+    /// Changes part of an entity's state.
+    pub fn update_state(&mut self, entity: EntityId, change: impl FnOnce(&mut S::State)) -> Result<(), RoomError> {
+        let state = changed(self.world.entities.require(entity)?.state.get(), change);
+        self.set_state(entity, state)
+    }
+
+    /// Hands an entity to a player, who may own up to 1,000, or takes it back.
+    pub fn set_owner(&mut self, entity: EntityId, owner: Option<SeatId>) -> Result<(), RoomError> {
+        self.world.set_owner(entity, owner)
+    }
+
+    /// Replaces the limits of an entity's kind for the moves that its owner dates within `during`.
+    ///
+    /// Where calls overlap, the last wins. The owner hears of a change a round trip late, so start lower limits late
+    /// and end higher ones late.
+    pub fn set_move_limits(
+        &mut self,
+        entity: EntityId,
+        limits: MoveLimits,
+        during: Range<Time>,
+    ) -> Result<(), RoomError> {
+        self.world.entities.require(entity)?.referee.get_or_insert_default().grant(limits, during);
+        Ok(())
+    }
+
+    /// Where the sender of a command saw an entity when they sent it, or `None` if they could not see it.
+    ///
+    /// It goes back by their round trip, up to the mode's `max_rewind`, and by how far in the past they drew the
+    /// entity, up to two of its updates and a quarter of a second. A kind that is not rewindable is where it is now.
+    pub fn rewind(&self, origin: Origin, entity: EntityId) -> Option<Vec3> {
+        self.world.rewind(origin, entity)
+    }
+
+    fn entity_of<'a>(&'a self, body: &'a Body) -> Entity<'a, S> {
+        Entity { body, kind: &self.world.blueprint.kinds[usize::from(body.kind)].name, schema: PhantomData }
+    }
+}
+
+fn check_size(state: &impl Payload) -> Result<(), RoomError> {
+    RoomError::within("the bytes of an entity's state", state.byte_len(), MAX_STATE_BYTES)
+}

@@ -1,0 +1,136 @@
+//! What a game declares when its mode is loaded.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use glam::Vec2;
+use serde::Serialize;
+use tickwire_wire::snapshot::Layout;
+use tickwire_wire::{Kind, MapData};
+
+use crate::config::GameChoices;
+use crate::{LoadError, ModeConfig, Rules};
+
+const MAX_KINDS: usize = 256;
+const MAX_PUBLIC_SETTINGS_BYTES: usize = 16 << 10;
+
+/// Collects a mode's kinds, maps and defaults in [`Game::load`](crate::Game::load).
+pub struct Setup {
+    base_dir: PathBuf,
+    tick_rate: u32,
+    choices: GameChoices,
+    kinds: Vec<Kind>,
+    maps: Vec<Map>,
+    settings_json: String,
+}
+
+pub(crate) struct Map {
+    pub data: MapData,
+    pub outline: Vec<Vec<Vec2>>,
+}
+
+/// All that a mode's rooms share.
+pub(crate) struct Blueprint {
+    pub name: String,
+    pub rules: Rules,
+    pub kinds: Vec<Kind>,
+    pub layouts: Vec<Layout>,
+    /// Never empty: a game with no map has one with no bytes.
+    pub maps: Vec<Map>,
+    pub settings_json: String,
+}
+
+impl Setup {
+    /// Declares a kind of entity.
+    pub fn kind(&mut self, kind: Kind) -> &mut Self {
+        self.kinds.push(kind);
+        self
+    }
+
+    /// Adds a map, which clients get as these bytes. Rooms start on the first.
+    ///
+    /// The `outline` is its walls or edges as closed shapes, for admins and plots.
+    pub fn map(&mut self, name: &str, bytes: &[u8], outline: Vec<Vec<Vec2>>) -> &mut Self {
+        self.maps.push(Map { data: MapData::new(name, bytes), outline });
+        self
+    }
+
+    /// The fewest and most players, unless the mode says otherwise; 1 and 8 by default.
+    pub fn players(&mut self, min: u32, max: u32) -> &mut Self {
+        (self.choices.min_players, self.choices.max_players) = (min, max);
+        self
+    }
+
+    /// How long a match may last, unless the mode says otherwise. See [`Room::time_left`](crate::Room::time_left).
+    pub fn time_limit(&mut self, limit: Duration) -> &mut Self {
+        self.choices.time_limit = Some(limit);
+        self
+    }
+
+    /// Whether players may join a running match, unless the mode says otherwise; they may by default.
+    pub fn join_in_progress(&mut self, allowed: bool) -> &mut Self {
+        self.choices.join_in_progress = allowed;
+        self
+    }
+
+    /// Gives every client these settings, as JSON of at most 16 KiB.
+    pub fn publish(&mut self, settings: &impl Serialize) -> Result<&mut Self, LoadError> {
+        self.settings_json = serde_json::to_string(settings)?;
+        if self.settings_json.len() > MAX_PUBLIC_SETTINGS_BYTES {
+            return Err(LoadError::new("the public settings are over 16 KiB"));
+        }
+        Ok(self)
+    }
+
+    /// A path from the settings, taken from the folder of the config file.
+    pub fn path(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.base_dir.join(path)
+    }
+
+    /// The mode's ticks a second.
+    pub fn tick_rate(&self) -> u32 {
+        self.tick_rate
+    }
+
+    pub(crate) fn new(config: &ModeConfig, base_dir: &Path) -> Self {
+        Self {
+            base_dir: base_dir.into(),
+            tick_rate: config.tick_rate,
+            choices: GameChoices::default(),
+            kinds: Vec::new(),
+            maps: Vec::new(),
+            settings_json: "{}".into(),
+        }
+    }
+
+    pub(crate) fn finish(mut self, name: &str, config: &ModeConfig) -> Result<Blueprint, LoadError> {
+        if self.kinds.len() > MAX_KINDS {
+            return Err(LoadError::new(format_args!("there are more than {MAX_KINDS} entity kinds")));
+        }
+        for (index, kind) in self.kinds.iter().enumerate() {
+            kind.check()?;
+            if self.kinds[..index].iter().any(|earlier| earlier.name == kind.name) {
+                return Err(LoadError::new(format_args!("there are two entity kinds named `{}`", kind.name)));
+            }
+        }
+        for (index, Map { data, .. }) in self.maps.iter().enumerate() {
+            if data.bytes().len() > MapData::MAX_BYTES {
+                return Err(LoadError::new(format_args!("map `{}` is over 16 MiB", data.name())));
+            }
+            if self.maps[..index].iter().any(|earlier| earlier.data.name() == data.name()) {
+                return Err(LoadError::new(format_args!("there are two maps named `{}`", data.name())));
+            }
+        }
+        if self.maps.is_empty() {
+            self.map("", &[], Vec::new());
+        }
+        Ok(Blueprint {
+            name: name.into(),
+            rules: config.resolve(self.choices)?,
+            layouts: self.kinds.iter().map(Layout::new).collect(),
+            kinds: self.kinds,
+            maps: self.maps,
+            settings_json: self.settings_json,
+        })
+    }
+}

@@ -1,0 +1,37 @@
+//! A limit on a rate that allows bursts.
+
+use tickwire_wire::Time;
+
+/// Fills at `rate` a second up to `burst`. It starts full.
+pub(crate) struct Allowance {
+    level: f64,
+    rate: f64,
+    burst: f64,
+    filled_at: Time,
+}
+
+impl Allowance {
+    pub fn new(rate: f64, burst: f64) -> Self {
+        Self { level: burst, rate, burst, filled_at: Time::ZERO }
+    }
+
+    pub fn level(&mut self, now: Time) -> f64 {
+        self.level = (self.level + self.rate * now.since(self.filled_at).as_secs_f64()).min(self.burst);
+        self.filled_at = self.filled_at.max(now);
+        self.level
+    }
+
+    /// Takes an amount if it is there.
+    pub fn take(&mut self, amount: f64, now: Time) -> bool {
+        let enough = self.level(now) >= amount;
+        if enough {
+            self.spend(amount);
+        }
+        enough
+    }
+
+    /// Takes an amount, into debt if need be.
+    pub fn spend(&mut self, amount: f64) {
+        self.level -= amount;
+    }
+}

@@ -1,0 +1,187 @@
+//! A room's matches: who took part, what they saved, and results on their way to safety.
+
+use std::time::Duration;
+
+use prost::Message;
+use serde_json::Value;
+use tickwire_proto::data_change::Operation;
+use tickwire_proto::{DataChange, MatchEnding, MatchResult, PlayerResult, room_message};
+use tickwire_wire::{MAX_MESSAGE_BYTES, SeatId, Time};
+
+use super::{Seat, World};
+use crate::{Order, Outcome, Output, Progress, RoomError};
+
+/// A match that this many have taken part in locks its room.
+const MAX_PARTICIPANTS: usize = 4_096;
+/// With this many results not yet safe, no match starts.
+const MAX_UNSAVED: usize = 16;
+const MAX_CHANGES: usize = 64;
+const MAX_KEY_BYTES: usize = 64;
+const MAX_VALUE_BYTES: usize = 4 << 10;
+const MAX_SUMMARY_BYTES: usize = 16 << 10;
+
+struct Match {
+    id: String,
+    started_at: Time,
+    /// One for each account, with the last seat that it had.
+    participants: Vec<(SeatId, PlayerResult)>,
+}
+
+#[derive(Default)]
+pub(crate) struct Matches {
+    started: u64,
+    running: Option<Match>,
+    unsaved: Vec<MatchResult>,
+}
+
+impl Matches {
+    pub fn running_id(&self) -> Option<&str> {
+        Some(&self.running.as_ref()?.id)
+    }
+
+    pub fn started_at(&self) -> Option<Time> {
+        Some(self.running.as_ref()?.started_at)
+    }
+
+    pub fn is_full(&self) -> bool {
+        self.running.as_ref().is_some_and(|running| running.participants.len() >= MAX_PARTICIPANTS)
+    }
+
+    pub fn all_saved(&self) -> bool {
+        self.unsaved.is_empty()
+    }
+
+    pub fn enrol(&mut self, seat: &Seat) {
+        let Some(Match { participants, .. }) = &mut self.running else { return };
+        let (player_id, name) = (seat.joining.player_id.clone(), seat.joining.name.clone());
+        match participants.iter_mut().find(|(_, known)| known.player_id == player_id) {
+            Some((last_seat, _)) => *last_seat = seat.id,
+            None => participants.push((seat.id, PlayerResult { player_id, name, ..PlayerResult::default() })),
+        }
+    }
+
+    pub fn save(&mut self, seat: &mut Seat, key: &str, progress: Progress) -> Result<(), RoomError> {
+        let participants = &mut self.running.as_mut().ok_or(RoomError::NoMatch)?.participants;
+        let player = participants.iter_mut().find(|(_, known)| known.player_id == seat.joining.player_id);
+        let changes = &mut player.ok_or(RoomError::NoPlayer(seat.id))?.1.changes;
+        RoomError::within("the bytes of a saved key", key.len(), MAX_KEY_BYTES)?;
+        let operation = match &progress {
+            Progress::Add(amount) => Operation::Add(*amount),
+            Progress::AtLeast(floor) => Operation::AtLeast(*floor),
+            Progress::Set(value) => Operation::SetJson(json("the bytes of a saved value", value, MAX_VALUE_BYTES)?),
+        };
+        let last = changes.iter_mut().rfind(|change| change.key == key).and_then(|change| change.operation.as_mut());
+        match (last, operation) {
+            (Some(Operation::Add(sum)), Operation::Add(amount)) => *sum = sum.saturating_add(amount),
+            (Some(Operation::AtLeast(highest)), Operation::AtLeast(floor)) => *highest = floor.max(*highest),
+            (Some(last), operation @ Operation::SetJson(_)) => *last = operation,
+            (_, operation) => {
+                RoomError::within("the number of saved changes", changes.len() + 1, MAX_CHANGES)?;
+                changes.push(DataChange { key: key.into(), operation: Some(operation) });
+            }
+        }
+        apply(&mut seat.joining.server_data, key, progress);
+        Ok(())
+    }
+}
+
+impl World {
+    pub fn start_match(&mut self) -> bool {
+        let busy = self.matches.running.is_some() || self.matches.unsaved.len() >= MAX_UNSAVED;
+        if busy || self.draining || self.is_closing() {
+            return false;
+        }
+        self.matches.started += 1;
+        let id = format!("{}-{}", self.options.id, self.matches.started);
+        self.seats.broadcast(room_message::Kind::MatchStarted(id.clone()));
+        self.matches.running = Some(Match { id, started_at: self.now(), participants: Vec::new() });
+        self.seats.iter().for_each(|seat| self.matches.enrol(seat));
+        true
+    }
+
+    pub fn finish_match(&mut self, outcome: Outcome) -> Result<(), RoomError> {
+        RoomError::within("the bytes of a board's name", outcome.board.len(), MAX_KEY_BYTES)?;
+        let summary_json = object("the bytes of a summary", &outcome.summary, MAX_SUMMARY_BYTES)?;
+        let stats = outcome.standings.iter().map(|one| object("the bytes of stats", &one.stats, MAX_VALUE_BYTES));
+        let stats = stats.collect::<Result<Vec<_>, _>>()?;
+
+        let participants = &mut self.matches.running.as_mut().ok_or(RoomError::NoMatch)?.participants;
+        for (standing, stats_json) in outcome.standings.iter().zip(stats) {
+            if let Some((_, player)) = participants.iter_mut().find(|(seat, _)| *seat == standing.seat) {
+                (player.rank, player.score, player.stats_json) = (standing.rank, standing.score, stats_json);
+            }
+        }
+        let details = MatchResult {
+            board: outcome.board,
+            lower_is_better: outcome.order == Order::LowestFirst,
+            unverified: outcome.unverified,
+            summary_json,
+            ..MatchResult::default()
+        };
+        self.end_match(MatchEnding::Finished, details);
+        Ok(())
+    }
+
+    /// Does nothing if no match is running.
+    pub fn end_match(&mut self, ending: MatchEnding, details: MatchResult) {
+        let Some(ended) = self.matches.running.take() else { return };
+        let result = MatchResult {
+            match_id: ended.id,
+            room_id: self.options.id.clone(),
+            mode: self.blueprint.name.clone(),
+            map: self.map().data.name().into(),
+            ending: ending.into(),
+            players: ended.participants.into_iter().map(|(_, player)| player).collect(),
+            ..details
+        };
+        let duration: Duration = self.now().since(ended.started_at);
+        self.matches.unsaved.push(result.clone());
+        self.outputs.push_back(Output::Result { result: Box::new(result), duration });
+    }
+
+    pub fn result_saved(&mut self, match_id: &str) {
+        let Some(result) = self.matches.unsaved.extract_if(.., |result| result.match_id == match_id).next() else {
+            return;
+        };
+        for seat in self.seats.iter_mut() {
+            seat.link.send(room_message::Kind::MatchEnded(as_seen_by(&seat.joining.player_id, result.clone())));
+        }
+    }
+}
+
+/// Without others' saved data; and with only the player's own line if all would not fit in a message.
+fn as_seen_by(player_id: &str, mut result: MatchResult) -> MatchResult {
+    result.players.iter_mut().filter(|player| player.player_id != player_id).for_each(|other| other.changes.clear());
+    if result.encoded_len() > MAX_MESSAGE_BYTES {
+        result.players.retain(|player| player.player_id == player_id);
+        result.players.iter_mut().for_each(|own| own.changes.clear());
+    }
+    result
+}
+
+fn json(what: &'static str, value: &Value, limit: usize) -> Result<String, RoomError> {
+    let text = value.to_string();
+    RoomError::within(what, text.len(), limit).map(|()| text)
+}
+
+/// Results hold JSON objects, so any other value is put in one.
+fn object(what: &'static str, value: &Value, limit: usize) -> Result<String, RoomError> {
+    match value {
+        Value::Null => Ok(String::new()),
+        Value::Object(_) => json(what, value, limit),
+        other => json(what, &serde_json::json!({ "value": other }), limit),
+    }
+}
+
+/// Keeps the room's own copy in step, so that a rematch sees what the last match unlocked.
+fn apply(data: &mut Value, key: &str, progress: Progress) {
+    if !data.is_object() {
+        *data = Value::Object(serde_json::Map::new());
+    }
+    let number = data[key].as_i64();
+    data[key] = match progress {
+        Progress::Add(amount) => number.unwrap_or(0).saturating_add(amount).into(),
+        Progress::AtLeast(floor) => number.map_or(floor, |number| number.max(floor)).into(),
+        Progress::Set(value) => value,
+    };
+}

@@ -1,0 +1,214 @@
+//! Who is in a room, and the state of each one's link.
+
+use std::collections::BTreeMap;
+
+use tickwire_proto::{CloseReason, RoomMessage, RosterEntry, room_message};
+use tickwire_wire::packet::Channel;
+use tickwire_wire::snapshot::{MAX_OWNED, Receiver};
+use tickwire_wire::{SeatId, Time};
+
+use super::allowance::Allowance;
+use super::view::View;
+use super::{Arrival, Synced, World};
+use crate::{Joining, Output, RoomError, Rules, Viewpoint};
+
+/// A player's place in the room.
+pub(crate) struct Seat {
+    pub id: SeatId,
+    pub joining: Joining,
+    pub state: Synced,
+    pub connected: bool,
+    /// Whether the game has been told that they loaded the present map. A restart does not undo it.
+    pub loaded: bool,
+    /// They are gone, and the game has yet to hear of it.
+    pub left: bool,
+    pub roster_stale: bool,
+    pub viewpoint: Viewpoint,
+    pub owned: usize,
+    pub refused_moves: u32,
+    /// Past either of these limits, they are removed for flooding.
+    pub messages: Allowance,
+    pub message_bytes: Allowance,
+    /// Past this, a line is refused.
+    pub chat: Allowance,
+    pub link: Link,
+}
+
+/// What belongs to one run of a player's client. It outlives changes of transport and resumes, but not a restart.
+pub(crate) struct Link {
+    pub channel: Channel,
+    pub view: View,
+    pub moves: Receiver,
+    pub queued_moves: usize,
+    /// The client has loaded the present map, so it may be sent entities.
+    pub ready: bool,
+    pub shared_version: Option<u32>,
+    pub offered_map: Option<u32>,
+    /// How much of that map has been sent, once the client has asked for it.
+    pub map_sent: Option<usize>,
+    pub budget: Option<Allowance>,
+    pub last_sent_at: Option<Time>,
+    /// A message did not fit in the backlog, so the player must go.
+    pub overflowed: bool,
+}
+
+impl Link {
+    fn new(seat: SeatId, rules: &Rules) -> Self {
+        Self {
+            channel: Channel::default(),
+            view: View::new(seat),
+            moves: Receiver::new(MAX_OWNED),
+            queued_moves: 0,
+            ready: false,
+            shared_version: None,
+            offered_map: None,
+            map_sent: None,
+            budget: rules.byte_budget.map(|rate| Allowance::new(rate.into(), f64::from(rate) / 4.0)),
+            last_sent_at: None,
+            overflowed: false,
+        }
+    }
+
+    pub fn send(&mut self, message: room_message::Kind) {
+        self.send_whole(&RoomMessage { kind: Some(message) });
+    }
+
+    fn send_whole(&mut self, message: &RoomMessage) {
+        self.overflowed = self.overflowed || self.channel.send(message).is_err();
+    }
+}
+
+impl Seat {
+    pub fn roster_entry(&self) -> room_message::Kind {
+        room_message::Kind::Player(RosterEntry {
+            seat: self.id.0,
+            player_id: self.joining.player_id.clone(),
+            name: self.joining.name.clone(),
+            connected: self.connected,
+            loaded: self.loaded,
+            state: self.state.bytes().to_vec(),
+        })
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Seats {
+    seats: BTreeMap<SeatId, Box<Seat>>,
+    last_id: u32,
+}
+
+impl Seats {
+    /// A seat, even one whose player has just left.
+    pub fn get(&self, id: SeatId) -> Option<&Seat> {
+        self.seats.get(&id).map(Box::as_ref)
+    }
+
+    pub fn get_mut(&mut self, id: SeatId) -> Option<&mut Seat> {
+        self.seats.get_mut(&id).map(Box::as_mut)
+    }
+
+    pub fn require(&mut self, id: SeatId) -> Result<&mut Seat, RoomError> {
+        self.get_mut(id).ok_or(RoomError::NoPlayer(id))
+    }
+
+    pub fn present(&self, id: SeatId) -> Option<&Seat> {
+        self.get(id).filter(|seat| !seat.left)
+    }
+
+    pub fn present_mut(&mut self, id: SeatId) -> Option<&mut Seat> {
+        self.get_mut(id).filter(|seat| !seat.left)
+    }
+
+    /// The seats of those who have not left.
+    pub fn iter(&self) -> impl Iterator<Item = &Seat> {
+        self.seats.values().map(Box::as_ref).filter(|seat| !seat.left)
+    }
+
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Seat> {
+        self.seats.values_mut().map(Box::as_mut).filter(|seat| !seat.left)
+    }
+
+    /// Whether the game has heard that everyone left.
+    pub fn is_empty(&self) -> bool {
+        self.seats.is_empty()
+    }
+
+    pub fn broadcast(&mut self, message: room_message::Kind) {
+        let message = RoomMessage { kind: Some(message) };
+        self.iter_mut().for_each(|seat| seat.link.send_whole(&message));
+    }
+}
+
+impl World {
+    pub fn seat(&mut self, joining: Joining, state: Synced) -> SeatId {
+        self.seats.last_id += 1;
+        let id = SeatId(self.seats.last_id);
+        let seat = Seat {
+            id,
+            joining,
+            state,
+            connected: true,
+            loaded: false,
+            left: false,
+            roster_stale: true,
+            viewpoint: Viewpoint::Nowhere,
+            owned: 0,
+            refused_moves: 0,
+            messages: Allowance::new(256.0, 2_048.0),
+            message_bytes: Allowance::new((256 << 10).into(), (2 << 20).into()),
+            chat: Allowance::new(1.0, 5.0),
+            link: Link::new(id, &self.blueprint.rules),
+        };
+        self.matches.enrol(&seat);
+        self.seats.seats.insert(id, Box::new(seat));
+        self.introduce(id);
+        self.arrivals.push_back(Arrival::Joined(id));
+        id
+    }
+
+    pub fn restart(&mut self, id: SeatId) {
+        let Some(seat) = self.seats.present_mut(id) else { return };
+        seat.link = Link::new(id, &self.blueprint.rules);
+        self.introduce(id);
+    }
+
+    pub fn set_connected(&mut self, id: SeatId, connected: bool) {
+        let Some(seat) = self.seats.present_mut(id).filter(|seat| seat.connected != connected) else { return };
+        (seat.connected, seat.roster_stale) = (connected, true);
+        self.arrivals.push_back(if connected { Arrival::Resumed(id) } else { Arrival::Dropped(id) });
+    }
+
+    /// Returns false if the seat was free already.
+    pub fn unseat(&mut self, id: SeatId) -> bool {
+        let Some(seat) = self.seats.present_mut(id) else { return false };
+        seat.left = true;
+        self.arrivals.push_back(Arrival::Left(id));
+        true
+    }
+
+    /// Frees a seat, and has the host tell its player why.
+    pub fn remove(&mut self, seat: SeatId, reason: CloseReason, detail: &str) {
+        if self.unseat(seat) {
+            let detail = detail[..detail.floor_char_boundary(1_024)].into();
+            self.outputs.push_back(Output::Remove { seat, reason, detail });
+        }
+    }
+
+    /// Forgets the players whose leaving the game has now seen.
+    pub fn clear_departed(&mut self) {
+        while let Some(id) = self.departed.pop() {
+            self.despawn_where(|body| body.control.owner == Some(id));
+            self.seats.seats.remove(&id);
+            self.seats.broadcast(room_message::Kind::PlayerLeft(id.0));
+        }
+    }
+
+    /// Tells a new client who is here and which match is running.
+    fn introduce(&mut self, id: SeatId) {
+        let started = self.matches.running_id().map(|id| room_message::Kind::MatchStarted(id.into()));
+        let messages: Vec<_> = self.seats.iter().map(Seat::roster_entry).chain(started).collect();
+        if let Some(seat) = self.seats.present_mut(id) {
+            messages.into_iter().for_each(|message| seat.link.send(message));
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! A game's value whose type the engine does not know, encoded only when somebody needs it.
+
+use std::any::Any;
+use std::cell::OnceCell;
+
+use tickwire_wire::Payload;
+
+trait Encode: Any + Send {
+    fn encode(&self) -> Vec<u8>;
+}
+
+impl<P: Payload> Encode for P {
+    fn encode(&self) -> Vec<u8> {
+        self.to_bytes()
+    }
+}
+
+pub(crate) struct Synced {
+    value: Box<dyn Encode>,
+    bytes: OnceCell<Vec<u8>>,
+    version: u32,
+}
+
+const ONE_TYPE: &str = "a room makes and reads each value as the one type that its schema names";
+
+impl Synced {
+    pub fn new(value: impl Payload) -> Self {
+        Self { value: Box::new(value), bytes: OnceCell::new(), version: 0 }
+    }
+
+    pub fn get<P: Payload>(&self) -> &P {
+        (&*self.value as &dyn Any).downcast_ref().expect(ONE_TYPE)
+    }
+
+    /// Returns whether the value differs from the last.
+    pub fn set<P: Payload>(&mut self, value: P) -> bool {
+        let held: &mut P = (&mut *self.value as &mut dyn Any).downcast_mut().expect(ONE_TYPE);
+        let differs = *held != value;
+        if differs {
+            *held = value;
+            self.bytes.take();
+            self.version = self.version.wrapping_add(1);
+        }
+        differs
+    }
+
+    pub fn version(&self) -> u32 {
+        self.version
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.bytes.get_or_init(|| self.value.encode())
+    }
+}

@@ -1,0 +1,234 @@
+//! One player's area of interest: what they see, and which of it is due to be sent.
+
+use glam::Vec3;
+use rustc_hash::FxHashMap;
+use tickwire_wire::packet::{Acks, BitWriter};
+use tickwire_wire::snapshot::{Cursor, Identity, MAX_SEEN, Motion, Need, Sender, Subject, Tally};
+use tickwire_wire::{EntityId, Interest, SeatId, Visibility};
+
+use super::entities::{Body, Entities};
+use super::grid::{Found, Grid};
+use crate::Viewpoint;
+use crate::setup::Blueprint;
+
+/// An entity that will be near within this many seconds gets the near rate already, because a client takes about that
+/// long to draw it closer to the present.
+const APPROACH_SECONDS: f32 = 0.8;
+/// A near entity stays near until it is this much further, so that its rate does not flicker.
+const NEAR_MARGIN: f32 = 1.05;
+/// A guess at a record's size, beside its state, until one has been written.
+const FIRST_RECORD_BITS: u32 = 96;
+
+/// What a view reads of its room.
+#[derive(Clone, Copy)]
+pub(crate) struct Scene<'a> {
+    pub blueprint: &'a Blueprint,
+    pub entities: &'a Entities,
+    pub grid: &'a Grid,
+    /// The near and far intervals of each kind, in ticks.
+    pub intervals: &'a [[u64; 2]],
+    pub tick: u64,
+}
+
+struct Seen {
+    index: u32,
+    distance: f32,
+    far: bool,
+    /// The tick of its last record, or of its closing.
+    last_tick: u64,
+    sent_resting: bool,
+    record_bits: u32,
+}
+
+/// A slot that has something to send.
+pub(crate) struct Due {
+    slot: usize,
+    priority: f32,
+    bits: u32,
+}
+
+pub(crate) struct View {
+    seat: SeatId,
+    sender: Sender<Seen>,
+    slots: FxHashMap<EntityId, usize>,
+}
+
+impl View {
+    pub fn new(seat: SeatId) -> Self {
+        Self { seat, sender: Sender::new(MAX_SEEN), slots: FxHashMap::default() }
+    }
+
+    pub fn tally(&self) -> Tally {
+        self.sender.tally()
+    }
+
+    pub fn handle_acks(&mut self, acks: &Acks) {
+        self.sender.handle_acks(acks, |forgotten| {
+            self.slots.remove(&forgotten.id);
+        });
+    }
+
+    /// Whether the player sees an entity, or did until this tick.
+    pub fn watches(&self, id: EntityId, tick: u64) -> bool {
+        let slot = self.slots.get(&id).and_then(|slot| self.sender.slot(*slot));
+        slot.is_some_and(|slot| !slot.is_closing() || slot.notes.last_tick == tick)
+    }
+
+    /// `None` for an entity that the player does not know of.
+    pub fn is_far(&self, id: EntityId) -> Option<bool> {
+        Some(self.sender.slot(*self.slots.get(&id)?)?.notes.far)
+    }
+
+    /// Closes what has left view and opens what has entered it. A player who has not loaded has no `viewpoint`.
+    pub fn refresh(&mut self, scene: Scene<'_>, viewpoint: Option<Viewpoint>) {
+        let eye = match viewpoint {
+            Some(Viewpoint::Entity(id)) => scene.entities.get(id).map(|body| body.transform.position),
+            Some(Viewpoint::Point(point)) => Some(point),
+            _ => None,
+        };
+        let sight = Sight { seat: self.seat, eye, everywhere: viewpoint == Some(Viewpoint::Everywhere) };
+        let ticks_of_approach = APPROACH_SECONDS * scene.blueprint.rules.tick_rate as f32;
+
+        for (_, slot) in self.sender.slots_mut().filter(|(_, slot)| !slot.is_closing()) {
+            let body = scene.entities.at(slot.notes.index, slot.identity().id);
+            let distance = body.filter(|_| viewpoint.is_some()).and_then(|body| {
+                let interest = scene.interest(body);
+                Some((sight.distance_within(body, interest, interest.leave)?, interest.near))
+            });
+            let Some((distance, near)) = distance else {
+                slot.notes.last_tick = scene.tick;
+                slot.close(body.is_none());
+                continue;
+            };
+            let seen = &mut slot.notes;
+            let soon = distance.min(distance + (distance - seen.distance) * ticks_of_approach);
+            seen.far = soon > if seen.far { near } else { near * NEAR_MARGIN };
+            seen.distance = distance;
+        }
+        if viewpoint.is_none() {
+            return;
+        }
+        let mut open = |found| self.open(scene, sight, found);
+        scene.grid.always_seen_by(sight.seat).for_each(&mut open);
+        if sight.everywhere {
+            scene.grid.all_placed().for_each(open);
+        } else if let Some(eye) = eye {
+            scene.grid.visit_near(eye, open);
+        }
+    }
+
+    /// Lists the slots to send now, in order. Over the budget, the nearest and longest-waiting go first.
+    pub fn pick(&mut self, scene: Scene<'_>, budget_bits: f64, due: &mut Vec<Due>) {
+        let mut total_bits = 0.0;
+        for (index, slot) in self.sender.slots_mut() {
+            let seen = &slot.notes;
+            let body = scene.entities.at(seen.index, slot.identity().id).filter(|_| !slot.is_closing());
+            let bits = match (body, slot.need(body.map(|body| body.versions_for(self.seat)).unwrap_or_default())) {
+                (Some(body), Need::Motion) if scene.is_turn_of(body, seen) => seen.record_bits,
+                (Some(body), Need::Now) => FIRST_RECORD_BITS + 8 * body.state.bytes().len() as u32,
+                (None, Need::Now) if slot.is_closing() => 8,
+                _ => continue,
+            };
+            // Waiting raises a priority without bound, so nothing starves.
+            let priority = (1 + scene.tick - seen.last_tick) as f32 / (4.0 + seen.distance);
+            due.push(Due { slot: index, priority, bits });
+            total_bits += f64::from(bits);
+        }
+        if total_bits > budget_bits {
+            due.sort_unstable_by(|a, b| b.priority.total_cmp(&a.priority).then(a.slot.cmp(&b.slot)));
+            let mut left = budget_bits;
+            due.retain(|due| {
+                let affordable = left > 0.0;
+                left -= f64::from(due.bits);
+                affordable
+            });
+            due.sort_unstable_by_key(|due| due.slot);
+        }
+    }
+
+    /// Adds one record to a packet, if it fits.
+    pub fn write(&mut self, scene: Scene<'_>, writer: &mut BitWriter, cursor: &mut Cursor, due: &Due) -> bool {
+        let Some(slot) = self.sender.slot(due.slot) else { return true };
+        let body = scene.entities.at(slot.notes.index, slot.identity().id).filter(|_| !slot.is_closing());
+        let subject = body.map(|body| Subject {
+            layout: &scene.blueprint.layouts[usize::from(body.kind)],
+            versions: body.versions_for(self.seat),
+            motion: Motion { far: slot.notes.far, ..body.motion },
+            state: body.state.bytes(),
+            control: body.control,
+        });
+        let start = writer.len_bits();
+        let fits = self.sender.write(writer, cursor, due.slot, subject.as_ref());
+        if let (true, Some(body), Some(slot)) = (fits, body, self.sender.slot_mut(due.slot)) {
+            slot.notes.last_tick = scene.tick;
+            slot.notes.sent_resting = body.motion.resting;
+            slot.notes.record_bits = ((writer.len_bits() - start) as u32).min(FIRST_RECORD_BITS);
+        }
+        fits
+    }
+
+    /// An entity whose slot is still closing comes back once the player has acknowledged that.
+    #[inline]
+    fn open(&mut self, scene: Scene<'_>, sight: Sight, Found { id, index }: Found) {
+        if self.slots.contains_key(&id) {
+            return;
+        }
+        let Some(body) = scene.entities.at(index, id) else { return };
+        let interest = scene.interest(body);
+        let Some(distance) = sight.distance_within(body, interest, interest.enter) else { return };
+        let key = body.answers.filter(|(seat, _)| *seat == self.seat).map(|(_, key)| key);
+        let seen = Seen {
+            index,
+            distance,
+            far: distance > interest.near,
+            last_tick: scene.tick,
+            sent_resting: false,
+            record_bits: FIRST_RECORD_BITS,
+        };
+        if let Some(slot) = self.sender.open(Identity { id, kind: body.kind, key }, seen) {
+            self.slots.insert(id, slot);
+        }
+    }
+}
+
+impl<'a> Scene<'a> {
+    #[inline]
+    fn interest(&self, body: &Body) -> &'a Interest {
+        &self.blueprint.kinds[usize::from(body.kind)].interest
+    }
+
+    /// Near entities share their turns, and so their packets. Far ones are spread over those turns.
+    #[inline]
+    fn is_turn_of(&self, body: &Body, seen: &Seen) -> bool {
+        let [near, far] = self.intervals[usize::from(body.kind)];
+        // An entity that wakes is sent at once, or its client could not tell when it set off.
+        let (interval, phase) =
+            if seen.far && !seen.sent_resting { (far, u64::from(body.id.0) * near) } else { (near, 0) };
+        let waited = self.tick - seen.last_tick;
+        waited >= interval || waited > (self.tick + phase) % interval
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Sight {
+    seat: SeatId,
+    eye: Option<Vec3>,
+    everywhere: bool,
+}
+
+impl Sight {
+    /// How far away an entity is, if it can be seen within `radius`. What distance cannot hide counts as at 0.
+    #[inline]
+    fn distance_within(&self, body: &Body, interest: &Interest, radius: f32) -> Option<f32> {
+        match interest.visibility {
+            _ if body.control.owner == Some(self.seat) => Some(0.0),
+            Visibility::Everyone => Some(0.0),
+            Visibility::Nearby if self.everywhere => Some(0.0),
+            Visibility::Nearby => {
+                let squared = self.eye?.distance_squared(body.transform.position);
+                (squared <= radius * radius).then(|| squared.sqrt())
+            }
+            _ => None,
+        }
+    }
+}
