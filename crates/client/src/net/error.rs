@@ -1,0 +1,132 @@
+//! Why a call to the gateway failed.
+
+use std::time::Duration;
+
+use serde::Deserialize;
+
+/// Why a call to the gateway failed.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The gateway answered, and said no.
+    #[error("the gateway refused: {}", .0.detail)]
+    Refused(Problem),
+    /// No gateway answered in time. The client keeps its credentials, and the call can be repeated.
+    #[error("the gateway cannot be reached: {0}")]
+    Unreachable(String),
+    /// The login has ended, and the client has nothing to start another with. Ask the player to log in again.
+    #[error("the login has ended")]
+    LoggedOut,
+    /// Whatever answered is not a gateway that this client understands.
+    #[error("the reply is not a Tickwire gateway's: {0}")]
+    BadReply(String),
+    /// The gateway's address or the saved credentials cannot be read.
+    #[error("{0}")]
+    BadArgument(String),
+    /// Something failed on this device, such as starting a thread.
+    #[error("{0}")]
+    Local(String),
+}
+
+impl Error {
+    /// The gateway's reason, if it gave one.
+    pub fn code(&self) -> Option<ErrorCode> {
+        match self {
+            Self::Refused(problem) => Some(problem.code),
+            _ => None,
+        }
+    }
+
+    /// Whether the same call may succeed later.
+    pub fn is_temporary(&self) -> bool {
+        matches!(self, Self::Unreachable(_))
+            || matches!(self.code(), Some(ErrorCode::Unavailable | ErrorCode::RateLimited | ErrorCode::Internal))
+    }
+
+    /// How long the gateway asked the client to wait before it tries again.
+    pub fn retry_after(&self) -> Option<Duration> {
+        match self {
+            Self::Refused(problem) => problem.retry_after,
+            _ => None,
+        }
+    }
+}
+
+/// A gateway's refusal.
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[non_exhaustive]
+pub struct Problem {
+    /// What to match on.
+    pub code: ErrorCode,
+    /// The HTTP status.
+    pub status: u16,
+    /// Text for people. For a ban, its reason.
+    #[serde(default)]
+    pub detail: String,
+    /// When a ban ends, in RFC 3339.
+    pub until: Option<String>,
+    #[serde(skip)]
+    pub(super) retry_after: Option<Duration>,
+}
+
+/// The stable part of a [`Problem`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorCode {
+    /// A field is missing or out of range.
+    InvalidRequest,
+    /// The access token was refused even after it was renewed.
+    InvalidToken,
+    /// A wrong name or password, or a provider's token that was refused.
+    InvalidCredentials,
+    /// The refresh token belongs to a login that has ended.
+    InvalidRefreshToken,
+    /// The account is banned.
+    Banned,
+    /// Only the party's leader may do that.
+    Forbidden,
+    /// There is no such thing.
+    NotFound,
+    /// No game server runs that mode.
+    UnknownMode,
+    /// No room has that code.
+    RoomNotFound,
+    /// No party has that code, or the player is in none.
+    PartyNotFound,
+    /// The player has no seat and no place in a queue.
+    NoAdmission,
+    /// Another account has that name.
+    NameTaken,
+    /// Another account has that identity.
+    IdentityTaken,
+    /// The account already has a name and password.
+    PasswordExists,
+    /// The account has no password to change.
+    NoPassword,
+    /// The account has as many identities as it may.
+    TooManyIdentities,
+    /// The room has too few free seats.
+    RoomFull,
+    /// The room takes no players now.
+    RoomLocked,
+    /// The party has as many members as it may.
+    PartyFull,
+    /// The party is larger than the mode's rooms.
+    PartyTooLarge,
+    /// The saved data has changed since it was read.
+    VersionConflict,
+    /// The request or the saved data is too large.
+    TooLarge,
+    /// No game server accepts this version of the game.
+    UpdateRequired,
+    /// Too many requests.
+    RateLimited,
+    /// The gateway failed.
+    Internal,
+    /// A part behind the gateway is down.
+    Unavailable,
+    /// A code from a later version of the gateway.
+    #[serde(other)]
+    Other,
+}

@@ -1,0 +1,124 @@
+//! Which room to join, and how.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use tickwire_proto::PROTOCOL_VERSION;
+use tickwire_wire::link::LinkConditions;
+
+use crate::ReplicaOptions;
+
+/// Which room to join, and how: the argument of [`Client::join`](super::Client::join).
+///
+/// ```
+/// use tickwire_client::net::Join;
+///
+/// let join = Join::code("k7q2mx").name("Ana").options(serde_json::json!({ "weapon": "shotgun" }));
+/// ```
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Join {
+    /// The body of the admission request, which is always an object. `None` seeks only a seat that is held.
+    pub(super) request: Option<Value>,
+    pub(super) name: String,
+    pub(super) options_json: String,
+    pub(super) udp: bool,
+    pub(super) link: LinkConditions,
+    pub(super) patience: Duration,
+    pub(super) replica: ReplicaOptions,
+}
+
+impl Join {
+    /// A public room of this mode, by matchmaking.
+    pub fn mode(mode: &str) -> Self {
+        Self::new(Some(json!({ "mode": mode })))
+    }
+
+    /// A new room of this mode that only its code leads to.
+    pub fn private(mode: &str) -> Self {
+        Self::mode(mode).with("private", true)
+    }
+
+    /// The room with this code, in any letter case.
+    pub fn code(code: &str) -> Self {
+        Self::new(Some(json!({ "room_code": code.trim() })))
+    }
+
+    /// Wherever the party's leader goes.
+    pub fn follow_party() -> Self {
+        Self::new(Some(json!({ "party": true })))
+    }
+
+    /// The seat that this player already has, as after a restart. Without one the session ends as
+    /// [`SeatLost`](super::EndReason::SeatLost).
+    pub fn held_seat() -> Self {
+        Self::new(None)
+    }
+
+    /// Brings the party that this player leads. It is seated once every member has joined with [`Self::follow_party`].
+    pub fn with_party(self) -> Self {
+        self.with("party", true)
+    }
+
+    /// The name that other players see. By default it is the account's.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// A JSON object for the game, such as a loadout. The game may refuse it.
+    pub fn options(self, options: Value) -> Self {
+        Self { options_json: options.to_string(), ..self }
+    }
+
+    /// The version of the game, for modes that accept only some.
+    pub fn game_version(self, version: u32) -> Self {
+        self.with("game_version", version)
+    }
+
+    /// The round trip to each region, from [`Client::measure_pings`](super::Client::measure_pings).
+    pub fn pings(self, pings: &BTreeMap<String, Duration>) -> Self {
+        let pings = pings.iter().map(|(region, ping)| (region.clone(), Value::from(ping.as_millis() as u64)));
+        self.with("pings", pings.collect::<Value>())
+    }
+
+    /// Whether to try UDP, as it does by default.
+    pub fn udp(self, udp: bool) -> Self {
+        Self { udp, ..self }
+    }
+
+    /// Starts with a simulated bad link. See [`Session::simulate_link`](super::Session::simulate_link).
+    pub fn simulate_link(self, link: LinkConditions) -> Self {
+        Self { link, ..self }
+    }
+
+    /// How long joining may go on failing before the session ends: 60 s by default. Time in a queue does not count.
+    pub fn patience(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    /// Options for the session's replica, such as its smoothing.
+    pub fn replica(self, replica: ReplicaOptions) -> Self {
+        Self { replica, ..self }
+    }
+
+    fn new(request: Option<Value>) -> Self {
+        let join = Self {
+            request,
+            name: String::new(),
+            options_json: String::new(),
+            udp: true,
+            link: LinkConditions::default(),
+            patience: Duration::from_secs(60),
+            replica: ReplicaOptions::default(),
+        };
+        join.with("protocol_version", PROTOCOL_VERSION)
+    }
+
+    fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        if let Some(request) = &mut self.request {
+            request[key] = value.into();
+        }
+        self
+    }
+}

@@ -1,0 +1,106 @@
+//! Ways to log in, and what is kept of a login between runs.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::Error;
+use super::http::Call;
+use super::stream::Endpoint;
+
+/// Who a [`Client`](super::Client) is.
+#[derive(Clone)]
+pub struct Login {
+    pub(super) credentials: Credentials,
+    pub(super) proof: Option<Proof>,
+}
+
+impl Login {
+    /// A new guest, known by a random device id. Save the client's credentials, or the account is lost at exit.
+    pub fn guest() -> Self {
+        Self::device(hex::encode(rand::random::<[u8; 32]>()))
+    }
+
+    /// The guest with this device id: a secret of 16 to 128 characters. Hardware ids make poor ones, as they collide.
+    pub fn device(device_id: impl Into<String>) -> Self {
+        Self { credentials: Credentials { device_id: Some(device_id.into()), ..Credentials::default() }, proof: None }
+    }
+
+    /// A new account with a name and a password.
+    pub fn register(name: impl Into<String>, password: impl Into<String>) -> Self {
+        Self::by(Proof::Register { name: name.into(), password: password.into(), sent: false })
+    }
+
+    /// The account with this name and password.
+    pub fn password(name: impl Into<String>, password: impl Into<String>) -> Self {
+        Self::by(Proof::Password { name: name.into(), password: password.into() })
+    }
+
+    /// The account behind a JWT from one of the gateway's identity providers.
+    pub fn provider(token: impl Into<String>) -> Self {
+        Self::by(Proof::Provider { token: token.into() })
+    }
+
+    /// A login that the studio's own backend started for the player.
+    pub fn refresh_token(token: impl Into<String>) -> Self {
+        Self { credentials: Credentials { refresh_token: Some(token.into()), ..Credentials::default() }, proof: None }
+    }
+
+    /// The login that [`Client::export_credentials`](super::Client::export_credentials) saved.
+    pub fn restore(credentials: &str) -> Result<Self, Error> {
+        // The parser's message could quote a secret.
+        let damaged = |_| Error::BadArgument("the saved credentials are damaged".into());
+        Ok(Self { credentials: serde_json::from_str(credentials).map_err(damaged)?, proof: None })
+    }
+
+    fn by(proof: Proof) -> Self {
+        Self { credentials: Credentials::default(), proof: Some(proof) }
+    }
+}
+
+impl fmt::Debug for Login {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Login").field("player_id", &self.credentials.player_id).finish_non_exhaustive()
+    }
+}
+
+/// What starts a login and is then forgotten.
+#[derive(Clone)]
+pub(super) enum Proof {
+    Register { name: String, password: String, sent: bool },
+    Password { name: String, password: String },
+    Provider { token: String },
+}
+
+impl Proof {
+    pub(super) fn call(&self) -> Call {
+        match self {
+            Self::Register { name, password, .. } => {
+                Call::post("v1/auth/register", json!({ "name": name, "password": password }))
+            }
+            Self::Password { name, password } => {
+                Call::post("v1/auth/login", json!({ "name": name, "password": password }))
+            }
+            Self::Provider { token } => Call::post("v1/auth/provider", json!({ "token": token })),
+        }
+    }
+}
+
+/// What outlives the process. Players' devices hold this format, so later versions must go on reading it.
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Credentials {
+    pub(super) player_id: Option<String>,
+    pub(super) device_id: Option<String>,
+    pub(super) refresh_token: Option<String>,
+    pub(super) seat: Option<Seat>,
+}
+
+/// What reclaims a seat without the gateway.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Seat {
+    pub(super) endpoint: Endpoint,
+    pub(super) session_id: u64,
+    pub(super) resume_key: Vec<u8>,
+    pub(super) hold_ms: u32,
+}

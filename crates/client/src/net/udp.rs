@@ -1,0 +1,250 @@
+//! Gaining, keeping and regaining a UDP binding. It owns no socket and reads no clock.
+//!
+//! Every failure takes the same path: go back to TCP, ask for a new token, and bind from a fresh socket.
+
+use std::time::Duration;
+
+use rand::RngExt;
+use tickwire_wire::Time;
+use tickwire_wire::datagram::{Binding, KEEPALIVE_INTERVAL, MAX_DATAGRAM_BYTES, SILENCE_LIMIT, Token};
+
+use super::clock::Backoff;
+use super::mailbox::Bytes;
+
+/// How often a Bind, and then the first keepalive, is repeated.
+const RESEND_INTERVAL: Duration = Duration::from_millis(100);
+/// How long the server gets to answer a Bind or a request for a token. Both wait on the gateway.
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(4);
+/// Where UDP is blocked for good, trying again must stay cheap for the gateway.
+const RETRY: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(15));
+
+/// What the path needs done.
+#[expect(clippy::large_enum_variant, reason = "it is returned and used at once, and boxing would allocate")]
+pub(super) enum Chore {
+    /// Close the socket, and send a `TokenRequest` over TCP.
+    AskForToken,
+    Send(Bytes),
+}
+
+pub(super) struct UdpPath {
+    session_id: u64,
+    state: State,
+    /// When the present state has lasted too long.
+    expires_at: Time,
+    /// When the next Bind or keepalive is due.
+    send_at: Time,
+    retry: Backoff,
+}
+
+enum State {
+    Resting,
+    Asking,
+    Binding {
+        token: Token,
+        since: Time,
+    },
+    /// The server has the keys, but none of its datagrams has opened yet.
+    Proving(Box<Binding>),
+    Working(Box<Binding>),
+}
+
+impl UdpPath {
+    /// Starts by asking for a token, unless one is handed over first.
+    pub(super) fn new(session_id: u64, now: Time) -> Self {
+        Self { session_id, state: State::Resting, expires_at: now, send_at: now, retry: RETRY }
+    }
+
+    pub(super) fn is_working(&self) -> bool {
+        matches!(self.state, State::Working(_))
+    }
+
+    /// Takes the secret of a `UdpToken`, and says whether to open a fresh socket for it.
+    pub(super) fn handle_token(&mut self, secret: &[u8], now: Time, rng: &mut impl RngExt) -> bool {
+        let Some(token) = Token::from_bytes(secret) else {
+            self.rest(now, rng);
+            return false;
+        };
+        self.enter(State::Binding { token, since: now }, now, ANSWER_TIMEOUT);
+        true
+    }
+
+    /// Gives up the binding. One that worked is replaced at once, and one that never did after a pause.
+    pub(super) fn give_up(&mut self, now: Time, rng: &mut impl RngExt) {
+        match self.state {
+            State::Resting | State::Asking => {}
+            State::Binding { .. } | State::Proving(_) => self.rest(now, rng),
+            State::Working(_) => self.enter(State::Resting, now, Duration::ZERO),
+        }
+    }
+
+    /// Returns the game packet inside a datagram, if it has one.
+    pub(super) fn handle_datagram<'a>(&mut self, datagram: &'a mut [u8], now: Time) -> Option<&'a [u8]> {
+        match &mut self.state {
+            State::Resting | State::Asking => None,
+            State::Binding { token, since } => {
+                let binding = token.accept(datagram).ok()?;
+                let patience = SILENCE_LIMIT + now.since(*since);
+                self.enter(State::Proving(Box::new(binding)), now, patience);
+                None
+            }
+            State::Proving(binding) | State::Working(binding) => {
+                let packet = binding.open(datagram).ok()?;
+                self.expires_at = now + SILENCE_LIMIT;
+                self.retry = RETRY;
+                self.state = match std::mem::replace(&mut self.state, State::Resting) {
+                    State::Proving(binding) => State::Working(binding),
+                    state => state,
+                };
+                (!packet.is_empty()).then_some(packet)
+            }
+        }
+    }
+
+    /// Seals a game packet, unless it has to go over TCP.
+    pub(super) fn seal(&mut self, packet: &[u8], now: Time) -> Option<Bytes> {
+        let State::Working(binding) = &mut self.state else { return None };
+        self.send_at = now + KEEPALIVE_INTERVAL;
+        seal(binding, packet)
+    }
+
+    pub(super) fn poll_chore(&mut self, now: Time, rng: &mut impl RngExt) -> Option<Chore> {
+        if now >= self.expires_at {
+            self.give_up(now, rng);
+        }
+        let (datagram, interval) = match &mut self.state {
+            State::Resting | State::Asking if now >= self.expires_at => {
+                self.enter(State::Asking, now, ANSWER_TIMEOUT);
+                return Some(Chore::AskForToken);
+            }
+            State::Resting | State::Asking => return None,
+            _ if now < self.send_at => return None,
+            State::Binding { token, .. } => (Bytes::copy(&token.bind(self.session_id)), RESEND_INTERVAL),
+            State::Proving(binding) => (seal(binding, &[]), RESEND_INTERVAL),
+            State::Working(binding) => (seal(binding, &[]), KEEPALIVE_INTERVAL),
+        };
+        self.send_at = now + interval;
+        datagram.map(Chore::Send)
+    }
+
+    pub(super) fn next_chore_at(&self) -> Time {
+        match self.state {
+            State::Resting | State::Asking => self.expires_at,
+            _ => self.expires_at.min(self.send_at),
+        }
+    }
+
+    fn rest(&mut self, now: Time, rng: &mut impl RngExt) {
+        let pause = self.retry.pause(rng);
+        self.enter(State::Resting, now, pause);
+    }
+
+    fn enter(&mut self, state: State, now: Time, limit: Duration) {
+        (self.state, self.send_at, self.expires_at) = (state, now, now + limit);
+    }
+}
+
+fn seal(binding: &mut Binding, packet: &[u8]) -> Option<Bytes> {
+    Bytes::copy(binding.seal(packet, &mut [0; MAX_DATAGRAM_BYTES]).ok()?)
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::SeedableRng;
+    use rand_chacha::ChaCha8Rng;
+    use tickwire_wire::datagram::Bind;
+
+    use super::*;
+
+    const SECRET: [u8; 32] = [7; 32];
+
+    /// A path, and the server's end of it, on a simulated clock.
+    struct Pair {
+        path: UdpPath,
+        server: Option<Binding>,
+        blocked: bool,
+        asked_at: Vec<Time>,
+        now: Time,
+        rng: ChaCha8Rng,
+    }
+
+    impl Pair {
+        fn new() -> Self {
+            let now = Time::ZERO;
+            let rng = ChaCha8Rng::seed_from_u64(1);
+            Self { path: UdpPath::new(42, now), server: None, blocked: false, asked_at: Vec::new(), now, rng }
+        }
+
+        fn run(&mut self, duration: Duration) {
+            let end = self.now + duration;
+            while self.path.next_chore_at() <= end {
+                self.now = self.now.max(self.path.next_chore_at());
+                match self.path.poll_chore(self.now, &mut self.rng) {
+                    Some(Chore::AskForToken) => {
+                        self.asked_at.push(self.now);
+                        assert!(self.path.handle_token(&SECRET, self.now, &mut self.rng));
+                    }
+                    Some(Chore::Send(datagram)) if !self.blocked => self.answer(datagram),
+                    _ => {}
+                }
+            }
+            self.now = end;
+        }
+
+        fn answer(&mut self, mut datagram: Bytes) {
+            let mut reply = if Bind::parse(&datagram).is_ok() {
+                let (bound, binding) = Token::from_bytes(&SECRET).unwrap().answer(self.rng.random());
+                self.server = Some(binding);
+                Bytes::copy(&bound).unwrap()
+            } else {
+                let server = self.server.as_mut().unwrap();
+                server.open(&mut datagram).unwrap();
+                seal(server, &[]).unwrap()
+            };
+            assert_eq!(self.path.handle_datagram(&mut reply, self.now), None);
+        }
+    }
+
+    #[test]
+    fn a_quiet_binding_is_kept_alive() {
+        let mut pair = Pair::new();
+        pair.run(Duration::from_secs(60));
+        assert!(pair.path.is_working());
+        assert_eq!(pair.asked_at.len(), 1);
+    }
+
+    #[test]
+    fn a_second_of_silence_sends_packets_to_tcp_until_udp_returns() {
+        let mut pair = Pair::new();
+        pair.run(Duration::from_secs(1));
+        pair.blocked = true;
+        pair.run(SILENCE_LIMIT);
+        assert!(pair.path.seal(b"move", pair.now).is_none());
+        assert_eq!(pair.asked_at.len(), 2);
+
+        pair.blocked = false;
+        pair.run(RESEND_INTERVAL);
+        let mut datagram = pair.path.seal(b"move", pair.now).unwrap();
+        assert_eq!(pair.server.unwrap().open(&mut datagram).unwrap(), b"move");
+    }
+
+    #[test]
+    fn blocked_udp_is_tried_ever_more_rarely_but_for_ever() {
+        let mut pair = Pair::new();
+        pair.blocked = true;
+        pair.run(Duration::from_secs(600));
+        let gaps: Vec<_> = pair.asked_at.windows(2).map(|pair| pair[1].since(pair[0]).as_secs()).collect();
+        assert!(gaps.len() > 30 && gaps[0] < 5 && gaps[6..].iter().all(|gap| (11..20).contains(gap)), "{gaps:?}");
+    }
+
+    #[test]
+    fn a_repeated_bound_or_junk_changes_nothing() {
+        let mut pair = Pair::new();
+        pair.run(Duration::from_secs(1));
+        let (mut bound, _) = Token::from_bytes(&SECRET).unwrap().answer([1; 16]);
+        for junk in [&mut bound[..], &mut [], &mut [3; 64]] {
+            assert_eq!(pair.path.handle_datagram(junk, pair.now), None);
+        }
+        pair.run(Duration::from_secs(5));
+        assert_eq!((pair.path.is_working(), pair.asked_at.len()), (true, 1));
+    }
+}
