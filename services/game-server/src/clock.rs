@@ -1,0 +1,29 @@
+//! The one place where the server reads its clocks.
+
+use std::time::{Duration, Instant, SystemTime};
+
+use tickwire_wire::Time;
+
+/// What the clock reads at start, so that a moment shortly before then can be named too.
+const HEAD_START: Duration = Duration::from_secs(60);
+
+/// The monotonic clock that a server's threads and rooms share.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clock {
+    started: Instant,
+}
+
+impl Clock {
+    pub(crate) fn start() -> Self {
+        Self { started: Instant::now() }
+    }
+
+    pub(crate) fn now(self) -> Time {
+        Time::from_micros((self.started.elapsed() + HEAD_START).as_micros() as u64)
+    }
+}
+
+/// The wall clock, for what other machines read.
+pub(crate) fn unix_ms() -> i64 {
+    SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as i64)
+}

@@ -1,0 +1,164 @@
+//! Calls to whichever gateway answers.
+//!
+//! All calls share one connection. When a call fails, that connection is dropped, names are resolved again, and the call
+//! is repeated on the next gateway: tonic alone would keep waiting on one that has frozen or been cut off.
+
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Duration;
+
+use tickwire_proto as proto;
+use tickwire_proto::gateway_client::GatewayClient;
+use tokio::sync::OnceCell;
+use tonic::transport::{Channel, ClientTlsConfig, Endpoint, Uri};
+use tonic::{Code, Request, Response, Status};
+use uuid::Uuid;
+
+use super::{Credential, REQUEST_ID};
+use crate::config::{parse_grpc_url, require};
+use crate::metrics::{Fault, Metrics};
+use crate::{Config, StartError, tls};
+
+/// Short, so that a frozen gateway is left behind before the others count this server as dead.
+const HEARTBEAT_DEADLINE: Duration = Duration::from_secs(1);
+/// For calls that a player waits on.
+const PLAYER_DEADLINE: Duration = Duration::from_secs(2);
+const BACKGROUND_DEADLINE: Duration = Duration::from_secs(5);
+const TRIES: usize = 3;
+
+pub(crate) struct Gateways {
+    urls: Vec<Uri>,
+    tls: ClientTlsConfig,
+    credential: Credential,
+    server_id: String,
+    current: Mutex<Arc<Connection>>,
+    metrics: Arc<Metrics>,
+}
+
+struct Connection {
+    /// Counts failovers, and so chooses the URL and which of its addresses to use.
+    turn: usize,
+    channel: OnceCell<Channel>,
+}
+
+impl Gateways {
+    pub(crate) fn new(
+        config: &Config,
+        credential: Credential,
+        server_id: String,
+        metrics: Arc<Metrics>,
+    ) -> Result<Self, StartError> {
+        require(!config.gateways.is_empty(), "gateways", "is empty: give at least one gateway's gRPC URL")?;
+        let urls = config.gateways.iter().map(|url| parse_grpc_url("gateways", url)).collect::<Result<_, _>>()?;
+        let current = Mutex::new(Arc::new(Connection { turn: 0, channel: OnceCell::new() }));
+        Ok(Self { urls, tls: tls::grpc_client(config)?, credential, server_id, current, metrics })
+    }
+
+    pub(crate) async fn heartbeat(&self, beat: proto::HeartbeatRequest) -> Result<proto::HeartbeatResponse, Status> {
+        self.call(beat, HEARTBEAT_DEADLINE, |mut gateway, call| async move { gateway.heartbeat(call).await }).await
+    }
+
+    /// Returns the seats to evict.
+    pub(crate) async fn sync_seats(&self, rooms: Vec<proto::RoomSeats>) -> Result<Vec<proto::SeatClaim>, Status> {
+        let page = proto::SyncSeatsRequest { server_id: self.server_id.clone(), rooms };
+        let reply =
+            self.call(page, BACKGROUND_DEADLINE, |mut gateway, call| async move { gateway.sync_seats(call).await });
+        Ok(reply.await?.evict)
+    }
+
+    pub(crate) async fn redeem_ticket(&self, ticket: String) -> Result<proto::RedeemTicketResponse, Status> {
+        let ticket = proto::RedeemTicketRequest { server_id: self.server_id.clone(), ticket, attempt: rand::random() };
+        self.call(ticket, PLAYER_DEADLINE, |mut gateway, call| async move { gateway.redeem_ticket(call).await }).await
+    }
+
+    pub(crate) async fn issue_udp_token(&self, player_id: String) -> Option<proto::IssuedUdpToken> {
+        let wish =
+            proto::IssueUdpTokenRequest { server_id: self.server_id.clone(), player_id, attempt: rand::random() };
+        let reply =
+            self.call(wish, PLAYER_DEADLINE, |mut gateway, call| async move { gateway.issue_udp_token(call).await });
+        reply.await.ok()?.udp_token
+    }
+
+    /// Says whether the token was confirmed as unspent.
+    pub(crate) async fn spend_udp_token(&self, token_id: String) -> bool {
+        let token =
+            proto::SpendUdpTokenRequest { server_id: self.server_id.clone(), token_id, attempt: rand::random() };
+        let reply =
+            self.call(token, PLAYER_DEADLINE, |mut gateway, call| async move { gateway.spend_udp_token(call).await });
+        reply.await.is_ok()
+    }
+
+    pub(crate) async fn submit_result(&self, result: proto::MatchResult) -> Result<(), Status> {
+        let result = proto::SubmitResultRequest { result: Some(result) };
+        let reply = self
+            .call(result, BACKGROUND_DEADLINE, |mut gateway, call| async move { gateway.submit_result(call).await });
+        reply.await.map(drop)
+    }
+
+    /// Every call can safely be repeated, so any failure that is not a verdict is tried elsewhere.
+    async fn call<M: Clone, R, F: Future<Output = Result<Response<R>, Status>>>(
+        &self,
+        message: M,
+        deadline: Duration,
+        method: impl Fn(GatewayClient<Channel>, Request<M>) -> F,
+    ) -> Result<R, Status> {
+        let request_id = Uuid::now_v7().to_string();
+        let mut tries_left = TRIES.max(self.urls.len());
+        loop {
+            let mut request = Request::new(message.clone());
+            request.set_timeout(deadline);
+            self.credential.attach(request.metadata_mut());
+            request.metadata_mut().insert(REQUEST_ID, request_id.parse().expect("a UUID is ASCII"));
+
+            let connection = self.current.lock().unwrap_or_else(PoisonError::into_inner).clone();
+            let attempt = async {
+                let channel = connection.channel.get_or_try_init(|| self.open(connection.turn)).await?;
+                method(GatewayClient::new(channel.clone()), request).await
+            };
+            let status = match tokio::time::timeout(deadline, attempt).await {
+                Ok(Ok(response)) => return Ok(response.into_inner()),
+                Ok(Err(status)) if matches!(status.code(), Code::NotFound | Code::InvalidArgument) => {
+                    return Err(status);
+                }
+                Ok(Err(status)) => status,
+                Err(_) => Status::deadline_exceeded("the gateway did not answer in time"),
+            };
+            tracing::debug!(request_id, %status, "a call to a gateway failed");
+            self.metrics.faults.count(Fault::GatewayCall);
+            self.fail_over(&connection);
+            tries_left -= 1;
+            if tries_left == 0 {
+                return Err(status);
+            }
+        }
+    }
+
+    /// Moves on once, however many calls failed on the same connection.
+    fn fail_over(&self, failed: &Connection) {
+        let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
+        if current.turn == failed.turn {
+            *current = Arc::new(Connection { turn: failed.turn + 1, channel: OnceCell::new() });
+        }
+    }
+
+    async fn open(&self, turn: usize) -> Result<Channel, Status> {
+        let url = &self.urls[turn % self.urls.len()];
+        let unreachable = |cause: &dyn std::fmt::Display| Status::unavailable(format!("cannot reach {url}: {cause}"));
+        let (scheme, default_port) = if url.scheme_str() == Some("https") { ("https", 443) } else { ("http", 80) };
+        let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
+
+        // One name may stand for several gateways, and each must get its turn.
+        let resolved = tokio::net::lookup_host((host, url.port_u16().unwrap_or(default_port))).await;
+        let mut addresses: Vec<SocketAddr> = resolved.map_err(|error| unreachable(&error))?.collect();
+        addresses.sort_unstable();
+        let address = (turn / self.urls.len()).checked_rem(addresses.len()).map(|index| addresses[index]);
+        let address = address.ok_or_else(|| unreachable(&"the name has no address"))?;
+
+        let endpoint = Endpoint::from_shared(format!("{scheme}://{address}")).and_then(|endpoint| match scheme {
+            "https" => endpoint.tls_config(self.tls.clone().domain_name(host)),
+            _ => Ok(endpoint),
+        });
+        let endpoint = endpoint.map_err(|error| unreachable(&error))?;
+        Ok(endpoint.origin(url.clone()).connect_timeout(BACKGROUND_DEADLINE).connect_lazy())
+    }
+}

@@ -1,0 +1,170 @@
+//! Keeping the gateways' picture of this server true.
+
+use std::collections::HashMap;
+use std::time::Duration;
+
+use tickwire_proto as proto;
+use tickwire_proto::{CloseReason, PROTOCOL_VERSION, ServerState};
+use tickwire_room::{Mode, Window};
+use tokio::sync::{Notify, mpsc};
+use tonic::Status;
+
+use crate::shard::{Command, RoomCommand, closed};
+use crate::state::State;
+
+const DEPARTURES_PER_BEAT: usize = 512;
+const SEATS_PER_PAGE: usize = 500;
+const SYNC_RETRY_AFTER: Duration = Duration::from_secs(1);
+
+pub(crate) struct Heartbeat {
+    /// The last beat. Its departures stay in it until a gateway has answered.
+    beat: proto::HeartbeatRequest,
+    departures: mpsc::Receiver<proto::Departure>,
+    failing: bool,
+}
+
+impl Heartbeat {
+    /// `addresses` has the URLs and the certificate's hash.
+    pub(crate) fn new(
+        state: &State,
+        addresses: proto::HeartbeatRequest,
+        departures: mpsc::Receiver<proto::Departure>,
+    ) -> Self {
+        let beat = proto::HeartbeatRequest {
+            server_id: state.id.clone(),
+            name: state.config.name.clone(),
+            region: state.config.region.clone(),
+            max_players: state.config.max_players,
+            protocol_versions: Some(proto::VersionRange { min: PROTOCOL_VERSION, max: PROTOCOL_VERSION }),
+            modes: state.modes.iter().map(offer).collect(),
+            ..addresses
+        };
+        Self { beat, departures, failing: false }
+    }
+
+    /// Beats at each change of status or phase, and sends every seat when a gateway asks.
+    pub(crate) async fn run(&mut self, state: &State) {
+        let sync_wanted = Notify::new();
+        let beats = async {
+            let (mut status, mut phase) = (state.status.subscribe(), state.phase.subscribe());
+            loop {
+                let answer = self.send(state, state.server_state()).await;
+                if answer.is_some_and(|answer| answer.sync_seats) {
+                    sync_wanted.notify_one();
+                }
+                if answer.is_none() || self.departures.len() < DEPARTURES_PER_BEAT {
+                    tokio::select! {
+                        _ = status.changed() => {}
+                        _ = phase.changed() => {}
+                    }
+                }
+            }
+        };
+        let syncs = async {
+            loop {
+                sync_wanted.notified().await;
+                while sync_seats(state).await.is_err() {
+                    tokio::time::sleep(SYNC_RETRY_AFTER).await;
+                }
+            }
+        };
+        tokio::join!(beats, syncs);
+    }
+
+    pub(crate) async fn send_last(&mut self, state: &State) {
+        state.status.send_replace(Default::default());
+        self.send(state, ServerState::Stopped).await;
+    }
+
+    async fn send(&mut self, state: &State, server_state: ServerState) -> Option<proto::HeartbeatResponse> {
+        let status = state.status.borrow().clone();
+        let beat = &mut self.beat;
+        beat.sequence += 1;
+        beat.set_state(server_state);
+        (beat.rooms, beat.players, beat.reserved) = (status.rooms, status.players, status.reserved);
+        beat.tick_load = status.tick_load;
+        beat.open_rooms = if server_state == ServerState::Draining { Vec::new() } else { status.open_rooms };
+        while beat.departures.len() < DEPARTURES_PER_BEAT
+            && let Ok(departure) = self.departures.try_recv()
+        {
+            state.metrics.count_departure(&departure.reason);
+            beat.departures.push(departure);
+        }
+
+        let answer = state.gateways.heartbeat(beat.clone()).await;
+        let was_registered = state.registered.send_replace(answer.is_ok());
+        match &answer {
+            Ok(_) if !was_registered => tracing::info!("registered with a gateway"),
+            Err(status) if !self.failing => {
+                tracing::warn!(%status, "no gateway answers; matches go on, with no new players")
+            }
+            _ => {}
+        }
+        self.failing = answer.is_err();
+        answer.inspect(|_| beat.departures.clear()).ok()
+    }
+}
+
+async fn sync_seats(state: &State) -> Result<(), Status> {
+    for page in pages(state.shards.gather(Command::ListSeats).await) {
+        let seats = page.iter().flat_map(|room| room.seats.iter().map(|seat| (seat.clone(), room.room_id.clone())));
+        let mut room_of: HashMap<_, _> = seats.collect();
+        for claim in state.gateways.sync_seats(page).await? {
+            if let Some(room_id) = room_of.remove(&claim) {
+                let why = closed(CloseReason::Replaced, "");
+                state.shards.ask_room(room_id, |reply| RoomCommand::Release(claim, why, reply)).await;
+            }
+        }
+    }
+    Ok(())
+}
+
+/// There is always a page, since a gateway asks until it gets one. A large room is spread over several.
+fn pages(rooms: Vec<proto::RoomSeats>) -> Vec<Vec<proto::RoomSeats>> {
+    let (mut pages, mut page, mut space) = (Vec::new(), Vec::new(), SEATS_PER_PAGE);
+    for mut room in rooms {
+        let seats = std::mem::take(&mut room.seats);
+        for part in seats.chunks(SEATS_PER_PAGE).chain(seats.is_empty().then_some(&[][..])) {
+            let size = part.len().max(1);
+            if size > space {
+                pages.push(std::mem::take(&mut page));
+                space = SEATS_PER_PAGE;
+            }
+            space -= size;
+            page.push(proto::RoomSeats { seats: part.to_vec(), ..room.clone() });
+        }
+    }
+    pages.push(page);
+    pages
+}
+
+fn offer(mode: &Mode) -> proto::ModeOffer {
+    let rules = mode.rules();
+    let window = |Window { start, growth_per_second, max }| proto::Window { start, growth_per_second, max };
+    proto::ModeOffer {
+        name: mode.name().into(),
+        min_players: rules.min_players,
+        max_players: rules.max_players,
+        fill_wait_ms: rules.fill_wait.as_millis() as u32,
+        join_in_progress: rules.join_in_progress,
+        rating_window: rules.rating_window.map(window),
+        ping_window: rules.ping_window.map(window),
+        game_versions: Some(proto::VersionRange { min: rules.game_versions.min, max: rules.game_versions.max }),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pages_carry_every_room_and_seat_within_the_limit() {
+        let room = |size| proto::RoomSeats { seats: vec![proto::SeatClaim::default(); size], ..Default::default() };
+        let sizes = |rooms: &[usize]| -> Vec<Vec<usize>> {
+            let pages = pages(rooms.iter().copied().map(room).collect());
+            pages.iter().map(|page| page.iter().map(|room| room.seats.len()).collect()).collect()
+        };
+        assert_eq!(sizes(&[]), [[0; 0]]);
+        assert_eq!(sizes(&[300, 0, 300, 1100, 4]), [vec![300, 0], vec![300], vec![500], vec![500], vec![100, 4]]);
+    }
+}

@@ -1,0 +1,38 @@
+//! Why a game server did not start.
+
+use std::fmt::Display;
+use std::io;
+use std::net::SocketAddr;
+
+/// Why a game server did not start.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// A setting, or the file that it names, cannot be used.
+    #[error("`{setting}` {problem}")]
+    Setting {
+        /// Its key in [`Config`](crate::Config).
+        setting: &'static str,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// An address is taken, or is not this host's.
+    #[error("cannot listen on {address}, from `{setting}`")]
+    Listen {
+        /// The key in [`Config`](crate::Config) that gave the address.
+        setting: &'static str,
+        /// The address.
+        address: SocketAddr,
+        /// What the system said.
+        source: io::Error,
+    },
+    /// The system refused a thread or a file descriptor.
+    #[error("cannot start a shard")]
+    Shard(#[source] io::Error),
+}
+
+impl StartError {
+    pub(crate) fn setting(setting: &'static str, problem: impl Display) -> Self {
+        Self::Setting { setting, problem: problem.to_string() }
+    }
+}

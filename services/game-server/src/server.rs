@@ -1,0 +1,254 @@
+//! Starting a game server, and the handle on one that runs.
+
+use std::net::{IpAddr, Ipv4Addr, SocketAddr};
+use std::sync::Arc;
+
+use socket2::{Domain, Socket, Type};
+use tickwire_proto::HeartbeatRequest;
+use tickwire_room::Mode;
+use tokio::net::TcpListener;
+use tokio::sync::{Semaphore, mpsc, watch};
+use tokio_util::sync::CancellationToken;
+use tonic::transport::server::TcpIncoming;
+use tracing::Instrument;
+
+use crate::clock::Clock;
+use crate::cluster::{self, Credential, Gateways, Heartbeat};
+use crate::config::require;
+use crate::metrics::Metrics;
+use crate::results::Results;
+use crate::shard::{self, Command, Links};
+use crate::shards::Shards;
+use crate::state::{Phase, State};
+use crate::tasks::Tasks;
+use crate::tls::SessionTls;
+use crate::{Config, StartError, http, lifecycle, session, udp};
+
+/// Departures that can wait for a heartbeat.
+const DEPARTURES_MAX: usize = 16_384;
+const LISTEN_BACKLOG: i32 = 4096;
+
+/// A running game server.
+///
+/// Dropping it ends the server as a crash would: nobody is told, and only results that are on disk survive. Use
+/// [`drain`](Self::drain) or [`shutdown`](Self::shutdown) first.
+pub struct GameServer {
+    state: Arc<State>,
+    session_addr: SocketAddr,
+    grpc_addr: SocketAddr,
+    metrics_addr: Option<SocketAddr>,
+    public_url: String,
+    cert_sha256: Option<String>,
+    cancel: CancellationToken,
+}
+
+impl GameServer {
+    /// Listens, and starts to offer these modes to the gateways, without waiting for one to answer.
+    ///
+    /// It must be called on a Tokio runtime, which then serves TCP and gRPC. Rooms run on threads of their own.
+    pub async fn start(config: Config, modes: Vec<Mode>) -> Result<Self, StartError> {
+        let span = tracing::info_span!("game_server", name = config.name);
+        Self::start_in_span(config, modes).instrument(span).await
+    }
+
+    async fn start_in_span(config: Config, modes: Vec<Mode>) -> Result<Self, StartError> {
+        config.validate()?;
+        require(!modes.is_empty(), "modes", "is empty: a game server needs at least one")?;
+        let credential = Credential::new(&config.cluster_secret)?;
+        let tls = SessionTls::load(&config)?;
+        let (session_listener, session_addr) = listen("listen", config.listen)?;
+        let (grpc_listener, grpc_addr) = listen("grpc_listen", config.grpc_listen)?;
+        let http_listener = config.metrics_listen.map(|address| listen("metrics_listen", address)).transpose()?;
+        let public_url = public_url(&config, session_addr);
+        let addresses = HeartbeatRequest {
+            grpc_url: grpc_url(&config, grpc_addr),
+            public_url: public_url.clone(),
+            cert_sha256: tls.cert_sha256.clone().unwrap_or_default(),
+            ..HeartbeatRequest::default()
+        };
+
+        let (departures, departed) = mpsc::channel(DEPARTURES_MAX);
+        let (results, finished) = mpsc::unbounded_channel();
+        let links = Links {
+            server_id: uuid::Uuid::new_v4().to_string(),
+            clock: Clock::start(),
+            limits: config.limits,
+            metrics: Arc::new(Metrics::new()),
+            capacity: Arc::new(Semaphore::new((config.max_players as usize).min(Semaphore::MAX_PERMITS))),
+            departures,
+            results,
+        };
+        let state = Arc::new(assemble(config, modes, credential.clone(), links).await?);
+        let grpc = cluster::router(state.clone(), credential)?;
+
+        let cancel = CancellationToken::new();
+        let (services, sessions) = (Tasks::new(cancel.child_token()), Tasks::new(cancel.child_token()));
+        services.spawn(session::accept(state.clone(), session_listener, tls.acceptor, sessions.clone()));
+        // These two end their connections only when they are told to shut down, and not when they are dropped.
+        let incoming = TcpIncoming::from(grpc_listener).with_nodelay(Some(true));
+        tokio::spawn(grpc.serve_with_incoming_shutdown(incoming, services.cancelled()));
+        let metrics_addr = http_listener.map(|(listener, address)| {
+            let serve = axum::serve(listener, http::router(state.clone())).with_graceful_shutdown(services.cancelled());
+            tokio::spawn(serve.into_future());
+            address
+        });
+        let heartbeat = Heartbeat::new(&state, addresses, departed);
+        Tasks::new(cancel.clone()).spawn(lifecycle::run(state.clone(), heartbeat, finished, services, sessions));
+
+        tracing::info!(id = state.id, url = public_url, shards = state.shards.all().len(), "started");
+        Ok(Self { state, session_addr, grpc_addr, metrics_addr, public_url, cert_sha256: tls.cert_sha256, cancel })
+    }
+
+    /// The id that gateways know it by, which is new at each start.
+    pub fn id(&self) -> &str {
+        &self.state.id
+    }
+
+    /// Where it accepts players' TCP sessions.
+    pub fn session_addr(&self) -> SocketAddr {
+        self.session_addr
+    }
+
+    /// Where each shard takes datagrams.
+    pub fn udp_addrs(&self) -> Vec<SocketAddr> {
+        self.state.shards.all().iter().map(|shard| shard.udp_addr).collect()
+    }
+
+    /// Where it accepts gateways' calls.
+    pub fn grpc_addr(&self) -> SocketAddr {
+        self.grpc_addr
+    }
+
+    /// Where it serves `/healthz`, `/readyz` and `/metrics`, if anywhere.
+    pub fn metrics_addr(&self) -> Option<SocketAddr> {
+        self.metrics_addr
+    }
+
+    /// The URL that players are given.
+    pub fn public_url(&self) -> &str {
+        &self.public_url
+    }
+
+    /// The hash, in hex, that players pin. There is none if [`Config::cert_file`] is set.
+    pub fn cert_sha256(&self) -> Option<&str> {
+        self.cert_sha256.as_deref()
+    }
+
+    /// What `/metrics` serves, in the OpenMetrics text format.
+    pub fn metrics(&self) -> String {
+        self.state.metrics.encode()
+    }
+
+    /// Waits until a gateway has answered the latest heartbeat, and so can send players here.
+    pub async fn registered(&self) {
+        let _ = self.state.registered.subscribe().wait_for(|registered| *registered).await;
+    }
+
+    /// Starts to drain, and returns at once.
+    ///
+    /// The server takes no new reservations, but honours tickets, resumes and rebinds. Matches finish and none starts.
+    /// After [`Config::drain_timeout`] the rest end as interrupted. Then it delivers its results and stops.
+    pub fn drain(&self) {
+        self.state.advance_to(Phase::Draining);
+    }
+
+    /// Drains as if the timeout had passed, and returns at once.
+    pub fn stop(&self) {
+        self.state.advance_to(Phase::Stopping);
+    }
+
+    /// Waits until a drain is over, whether this handle or an admin began it. Cancelling the wait changes nothing.
+    pub async fn stopped(&self) {
+        self.state.reached(Phase::Stopped).await;
+    }
+
+    /// Calls [`stop`](Self::stop), and waits until the server has stopped.
+    pub async fn shutdown(self) {
+        self.stop();
+        self.stopped().await;
+    }
+}
+
+impl Drop for GameServer {
+    fn drop(&mut self) {
+        self.cancel.cancel();
+        for shard in self.state.shards.all() {
+            shard.offer(Command::Exit);
+            shard.wake();
+        }
+    }
+}
+
+impl std::fmt::Debug for GameServer {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter
+            .debug_struct("GameServer")
+            .field("id", &self.id())
+            .field("url", &self.public_url)
+            .finish_non_exhaustive()
+    }
+}
+
+async fn assemble(config: Config, modes: Vec<Mode>, credential: Credential, links: Links) -> Result<State, StartError> {
+    let gateways = Arc::new(Gateways::new(&config, credential, links.server_id.clone(), links.metrics.clone())?);
+    let shards = (0..config.shard_count()).map(|index| {
+        let port = if config.udp_port == 0 { 0 } else { config.udp_port + index };
+        let address = SocketAddr::new(config.listen.ip(), port);
+        let socket = udp::bind::<udp::Native>(address);
+        let socket = socket.map_err(|source| StartError::Listen { setting: "udp_port", address, source })?;
+        let public_port = config.public_udp_port.map(|first| first + index);
+        shard::spawn(index as u8, socket, public_port, links.clone()).map_err(StartError::Shard)
+    });
+    let shards = Shards::new(shards.collect::<Result<_, _>>()?);
+    links.metrics.max_players.set(config.max_players.into());
+    Ok(State {
+        results: Results::open(&config.data_dir, gateways.clone(), links.metrics.clone()).await,
+        id: links.server_id,
+        clock: links.clock,
+        metrics: links.metrics,
+        config,
+        modes,
+        gateways,
+        shards,
+        phase: watch::Sender::new(Phase::Serving),
+        status: watch::Sender::default(),
+        registered: watch::Sender::new(false),
+    })
+}
+
+fn listen(setting: &'static str, address: SocketAddr) -> Result<(TcpListener, SocketAddr), StartError> {
+    let bind = || {
+        let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+        // On Windows this would let another process take over the port.
+        socket.set_reuse_address(cfg!(unix))?;
+        if address.is_ipv6() {
+            socket.set_only_v6(false)?;
+        }
+        socket.set_nonblocking(true)?;
+        socket.bind(&address.into())?;
+        socket.listen(LISTEN_BACKLOG)?;
+        let listener = TcpListener::from_std(socket.into())?;
+        listener.local_addr().map(|bound| (listener, bound))
+    };
+    bind().map_err(|source| StartError::Listen { setting, address, source })
+}
+
+fn public_url(config: &Config, bound: SocketAddr) -> String {
+    let port = config.public_port.unwrap_or(bound.port());
+    let host = config.public_host.clone().unwrap_or_else(|| reachable("public_host", bound.ip()).to_string());
+    if host.contains(':') { format!("wss://[{host}]:{port}") } else { format!("wss://{host}:{port}") }
+}
+
+fn grpc_url(config: &Config, bound: SocketAddr) -> String {
+    let scheme = if config.grpc_cert_file.is_some() { "https" } else { "http" };
+    let made = || format!("{scheme}://{}", SocketAddr::new(reachable("grpc_url", bound.ip()), bound.port()));
+    config.grpc_url.clone().unwrap_or_else(made)
+}
+
+fn reachable(setting: &str, listened_on: IpAddr) -> IpAddr {
+    if !listened_on.is_unspecified() {
+        return listened_on;
+    }
+    tracing::warn!("`{setting}` is not set, so other hosts are given a loopback address that they cannot reach");
+    Ipv4Addr::LOCALHOST.into()
+}

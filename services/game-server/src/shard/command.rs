@@ -1,0 +1,109 @@
+//! All that a shard can be told or asked.
+//!
+//! A command for a room or a connection that is gone is dropped, and its reply with it.
+
+use tickwire_proto as proto;
+use tickwire_room::Mode;
+use tickwire_wire::Time;
+use tokio::sync::{mpsc, oneshot};
+
+use super::{ConnectionKey, Offer, SessionId};
+use crate::shards::Tenancy;
+
+pub(crate) type Reply<T> = oneshot::Sender<T>;
+pub(crate) type Reserved = Result<proto::RoomSummary, proto::SeatRefusal>;
+pub(crate) type Entered = Result<Box<Entry>, proto::Closed>;
+
+pub(crate) enum Command {
+    Reserve(Box<Reserve>, Reply<Reserved>),
+    Room(String, RoomCommand),
+    Resume(Box<proto::Resume>, Reply<Entered>),
+    Connection(ConnectionKey, ConnectionCommand),
+    List(Box<proto::ListRoomsRequest>, Reply<Vec<proto::RoomSummary>>),
+    ListSeats(Reply<Vec<proto::RoomSeats>>),
+    Report(Reply<Report>),
+    Announce(String),
+    /// Lets matches finish. The thread ends with its last room.
+    Drain,
+    /// Ends every match as interrupted.
+    Interrupt,
+    /// Ends the thread at once, and tells nobody.
+    Exit,
+}
+
+pub(crate) enum RoomCommand {
+    Claim(Box<Claim>, Reply<Entered>),
+    Renew(proto::SeatClaim, Reply<proto::RenewSeatResponse>),
+    Release(proto::SeatClaim, proto::Closed, Reply<bool>),
+    Inspect(Box<proto::InspectRoomRequest>, Reply<proto::InspectRoomResponse>),
+    Close { detail: String, done: Reply<()> },
+    Adjust(serde_json::Value, Reply<Result<(), String>>),
+    Announce(String, Reply<()>),
+    ResultSaved { match_id: String },
+}
+
+pub(crate) enum ConnectionCommand {
+    Packet {
+        bytes: Vec<u8>,
+        at: Time,
+    },
+    /// Drops the binding or the unused token, and takes this token in its place.
+    ReplaceToken(Option<Box<Offer>>),
+    /// The gateway's answer to [`Outgoing::Spend`].
+    TokenSpent {
+        id: String,
+        confirmed: bool,
+    },
+    /// Frees the seat.
+    End(proto::Closed),
+}
+
+pub(crate) struct Reserve {
+    pub(crate) request: proto::ReserveSeatsRequest,
+    /// Comes only with the first request for a room, so that a room that has closed stays closed.
+    pub(crate) opening: Option<(Mode, Tenancy)>,
+}
+
+/// A redeemed ticket, and what its player asked for.
+pub(crate) struct Claim {
+    pub(crate) claim: proto::SeatClaim,
+    pub(crate) ticket_serial: u64,
+    pub(crate) joining: tickwire_room::Joining,
+    pub(crate) token: Option<Offer>,
+}
+
+/// A session's hold on its seat. Dropping it tells the shard that the connection is lost.
+pub(crate) struct Entry {
+    pub(crate) key: ConnectionKey,
+    pub(crate) player_id: String,
+    pub(crate) session_id: SessionId,
+    pub(crate) resume_key: Vec<u8>,
+    pub(crate) room: proto::RoomInfo,
+    pub(crate) hold_ms: u32,
+    pub(crate) outbox: mpsc::Receiver<Outgoing>,
+    /// Why the outbox ended. It travels apart so that a full outbox cannot lose it.
+    pub(crate) ending: oneshot::Receiver<proto::Closed>,
+}
+
+/// What a shard asks of a session's task.
+pub(crate) enum Outgoing {
+    Packet(Vec<u8>),
+    UdpLost,
+    /// Ask a gateway whether the token with this id is unspent.
+    Spend(String),
+}
+
+/// A shard's state, and how it has kept up since its last report.
+#[derive(Default)]
+pub(crate) struct Report {
+    pub(crate) rooms: u32,
+    pub(crate) players: u32,
+    pub(crate) players_on_udp: u32,
+    pub(crate) reserved: u32,
+    pub(crate) open_rooms: Vec<proto::RoomSummary>,
+    /// The share of the time that it worked.
+    pub(crate) load: f32,
+    pub(crate) ticks: u32,
+    /// Ticks that started when the next was already due.
+    pub(crate) missed_ticks: u32,
+}

@@ -1,0 +1,68 @@
+//! What the rooms of one shard have in common.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use tickwire_proto::{Departure, MatchResult};
+use tickwire_wire::Time;
+use tokio::sync::{Semaphore, mpsc};
+
+use super::SessionId;
+use super::seats::SeatKey;
+use crate::Limits;
+use crate::clock::Clock;
+use crate::metrics::{Metrics, ShardMetrics};
+use crate::udp;
+
+/// A shard's ties to the rest of its server.
+#[derive(Clone)]
+pub(crate) struct Links {
+    pub(crate) server_id: String,
+    pub(crate) clock: Clock,
+    pub(crate) limits: Limits,
+    pub(crate) metrics: Arc<Metrics>,
+    /// A permit for each seat that the server still has room for.
+    pub(crate) capacity: Arc<Semaphore>,
+    /// When it is full, the newest is dropped. A gateway that missed a departure finds out when it renews the seat.
+    pub(crate) departures: mpsc::Sender<Departure>,
+    /// A result must not be dropped, so the bound is kept by the senders: a room with 16 unsaved results starts no match,
+    /// and a server that cannot save opens no rooms.
+    pub(crate) results: mpsc::UnboundedSender<MatchResult>,
+}
+
+pub(super) struct Context {
+    pub(super) shard: u8,
+    pub(super) links: Links,
+    pub(super) metrics: ShardMetrics,
+    pub(super) sender: udp::Sender,
+    /// Every datagram that arrived before this has been read. Silence is measured up to here, so that a client is not
+    /// blamed for a slow tick.
+    pub(super) read_until: Time,
+    /// Seats that are connected or held.
+    pub(super) sessions: FxHashMap<SessionId, SeatKey>,
+    /// Addresses that are pending or bound.
+    pub(super) peers: FxHashMap<SocketAddr, SeatKey>,
+    pub(super) pending_peers: usize,
+    pub(super) connections_made: u64,
+}
+
+impl Context {
+    pub(super) fn new(shard: u8, links: Links, metrics: ShardMetrics, sender: udp::Sender) -> Self {
+        Self {
+            shard,
+            read_until: links.clock.now(),
+            links,
+            metrics,
+            sender,
+            sessions: FxHashMap::default(),
+            peers: FxHashMap::default(),
+            pending_peers: 0,
+            connections_made: 0,
+        }
+    }
+
+    pub(super) fn now(&self) -> Time {
+        self.links.clock.now()
+    }
+}

@@ -1,0 +1,149 @@
+//! Carrying out commands. A reply that nobody waits for any more is simply dropped.
+
+use std::ops::Bound;
+
+use tickwire_proto as proto;
+use tickwire_proto::{CloseReason, RoomState, SeatRefusal};
+use tickwire_room::HostedRoom;
+
+use super::room::{Room, RoomKey};
+use super::schedule::staggered_start;
+use super::{
+    Command, ConnectionCommand, ConnectionKey, Context, Effort, Life, Report, Reserve, Reserved, RoomCommand,
+    SessionId, Shard,
+};
+use crate::clock::unix_ms;
+
+impl Shard {
+    pub(super) fn handle_command(&mut self, command: Command) {
+        match command {
+            Command::Reserve(reserve, reply) => drop(reply.send(self.reserve(*reserve))),
+            Command::Room(room_id, command) => {
+                if let Some(&key) = self.room_keys.get(&room_id) {
+                    self.with_room(key, |room, context| room.handle_command(command, context));
+                }
+            }
+            Command::Resume(resume, reply) => {
+                if let Some(&seat) = self.context.sessions.get(&SessionId(resume.session_id)) {
+                    self.with_room(seat.room, |room, context| {
+                        drop(reply.send(room.resume(seat.index, &resume, context)))
+                    });
+                }
+            }
+            Command::Connection(key, command) => {
+                self.with_room(key.seat.room, |room, context| room.handle_connection_command(key, command, context));
+            }
+            Command::List(request, reply) => drop(reply.send(self.list(&request))),
+            Command::ListSeats(reply) => drop(reply.send(self.rooms.values().map(Room::claims).collect())),
+            Command::Report(reply) => drop(reply.send(self.report())),
+            Command::Announce(text) => self.for_each_game(|game| game.announce(&text)),
+            Command::Drain => {
+                self.life = self.life.max(Life::Draining);
+                self.for_each_game(HostedRoom::drain);
+            }
+            Command::Interrupt => self.for_each_game(|game| game.close(CloseReason::ShuttingDown, "")),
+            Command::Exit => self.life = Life::Over,
+        }
+    }
+
+    fn reserve(&mut self, Reserve { request, opening }: Reserve) -> Reserved {
+        if request.not_after_unix_ms != 0 && unix_ms() > request.not_after_unix_ms {
+            return Err(SeatRefusal::Overdue);
+        } else if self.life != Life::Serving {
+            return Err(SeatRefusal::ServerUnavailable);
+        }
+        if let (Some((mode, tenancy)), Some(new_room)) = (opening, request.open) {
+            if request.seats.len() > self.context.links.capacity.available_permits() {
+                return Err(SeatRefusal::ServerFull);
+            }
+            let key = RoomKey(self.rooms_opened);
+            self.rooms_opened += 1;
+            let start = staggered_start(key.0, mode.rules().tick_rate, self.context.now());
+            let mut room = Room::open(key, request.room_id.clone(), new_room, mode, tenancy, start);
+            self.schedule.push(room.next_tick_at(), key);
+            self.room_keys.insert(request.room_id.clone(), key);
+            self.rooms.insert(key, room);
+        }
+        let key = *self.room_keys.get(&request.room_id).ok_or(SeatRefusal::NoRoom)?;
+        let reserve = |room: &mut Room, context: &mut Context| {
+            room.reserve(request.seats, context)?;
+            room.summary().ok_or(SeatRefusal::NoRoom)
+        };
+        self.with_room(key, reserve).unwrap_or(Err(SeatRefusal::NoRoom))
+    }
+
+    fn list(&mut self, request: &proto::ListRoomsRequest) -> Vec<proto::RoomSummary> {
+        let later = self.room_keys.range::<str, _>((Bound::Excluded(&*request.after_room_id), Bound::Unbounded));
+        later
+            .filter_map(|(_, key)| self.rooms.get_mut(key)?.summary())
+            .filter(|room| request.mode.is_empty() || room.mode == request.mode)
+            .filter(|room| request.state() == RoomState::Unspecified || room.state == request.state)
+            .filter(|room| !request.open_only || (self.life == Life::Serving && takes_strangers(room)))
+            .take(request.limit as usize)
+            .collect()
+    }
+
+    fn report(&mut self) -> Report {
+        let now = self.context.now();
+        let Effort { since, busy, ticks, missed_ticks } = std::mem::replace(&mut self.effort, Effort::starting(now));
+        let load = (busy.as_secs_f32() / now.since(since).as_secs_f32().max(f32::EPSILON)).min(1.0);
+        let mut report = Report { rooms: self.rooms.len() as u32, load, ticks, missed_ticks, ..Report::default() };
+        for room in self.rooms.values_mut() {
+            let Some(summary) = room.summary() else { continue };
+            report.players += summary.players;
+            report.reserved += summary.reserved;
+            report.open_rooms.extend(Some(summary).filter(takes_strangers));
+        }
+        report.players_on_udp = (self.context.peers.len() - self.context.pending_peers) as u32;
+        report
+    }
+}
+
+fn takes_strangers(room: &proto::RoomSummary) -> bool {
+    let has_space = room.players + room.reserved < room.max_players;
+    has_space && !room.private && !room.locked && room.state() != RoomState::Closing
+}
+
+impl Room {
+    fn handle_command(&mut self, command: RoomCommand, context: &mut Context) {
+        match command {
+            RoomCommand::Claim(ticket, reply) => drop(reply.send(self.claim(*ticket, context))),
+            RoomCommand::Renew(claim, reply) => drop(reply.send(self.renew(&claim, context))),
+            RoomCommand::Release(claim, why, reply) => drop(reply.send(self.release(&claim, why, context))),
+            RoomCommand::Inspect(request, reply) => {
+                if let Some(detail) = self.inspect(&request) {
+                    let _ = reply.send(detail);
+                }
+            }
+            RoomCommand::Close { detail, done } => {
+                self.game.run(|game| game.close(CloseReason::RoomClosed, &detail));
+                let _ = done.send(());
+            }
+            RoomCommand::Adjust(settings, reply) => {
+                if let Some(verdict) = self.game.run(|game| game.adjust(&settings)) {
+                    let _ = reply.send(verdict);
+                }
+            }
+            RoomCommand::Announce(text, done) => {
+                self.game.run(|game| game.announce(&text));
+                let _ = done.send(());
+            }
+            RoomCommand::ResultSaved { match_id } => drop(self.game.run(|game| game.result_saved(&match_id))),
+        }
+    }
+
+    fn handle_connection_command(&mut self, key: ConnectionKey, command: ConnectionCommand, context: &mut Context) {
+        let current = self.seats.connection(key.seat.index).filter(|(_, connection)| connection.key == key);
+        let Some((seat, connection)) = current else { return };
+        match command {
+            ConnectionCommand::Packet { bytes, at } => {
+                if let Some(Err(error)) = self.game.run(|game| game.handle_packet(seat, &bytes, at)) {
+                    context.metrics.dropped.count(error.into());
+                }
+            }
+            ConnectionCommand::ReplaceToken(offer) => connection.path.reset(offer.map(|offer| *offer), context),
+            ConnectionCommand::TokenSpent { id, confirmed } => connection.handle_verdict(&id, confirmed, context),
+            ConnectionCommand::End(why) => self.dismiss(key.seat.index, why, context),
+        }
+    }
+}

@@ -1,0 +1,234 @@
+//! A thread that owns one UDP socket and some rooms, and shares no lock with the others.
+//!
+//! Each turn takes the waiting commands, empties the socket, ticks the rooms that are due and sends what they made.
+//! Where the kernel stamps arrivals, a datagram wakes nobody: rooms use their input only when they tick, and a wake-up
+//! costs more than a packet.
+
+mod command;
+mod connection;
+mod context;
+mod datagrams;
+mod describe;
+mod dispatch;
+mod handle;
+mod path;
+mod room;
+mod sandbox;
+mod schedule;
+mod seating;
+mod seats;
+
+use std::collections::BTreeMap;
+use std::io;
+use std::time::Duration;
+
+use mio::net::UdpSocket;
+use mio::{Events, Interest, Poll, Waker};
+use rustc_hash::FxHashMap;
+use tickwire_proto::{CloseReason, Closed};
+use tickwire_room::HostedRoom;
+use tickwire_wire::Time;
+use tokio::sync::mpsc::error::TryRecvError;
+use tokio::sync::{mpsc, watch};
+
+pub(crate) use self::command::*;
+pub(crate) use self::connection::ConnectionKey;
+use self::context::Context;
+pub(crate) use self::context::Links;
+use self::handle::COMMANDS_MAX;
+pub(crate) use self::handle::ShardHandle;
+pub(crate) use self::path::Offer;
+use self::room::{Room, RoomKey};
+use self::schedule::{SLOT, Schedule};
+pub(crate) use self::seats::SessionId;
+use crate::udp::{self, Native, Platform};
+
+/// How often the socket is emptied while there is no session whose datagrams could be in it.
+const IDLE_INTERVAL: Duration = Duration::from_millis(250);
+/// Batches read in one turn, so that a flood cannot keep rooms from ticking.
+const BATCHES_PER_TURN: usize = 64;
+
+pub(crate) fn closed(reason: CloseReason, detail: impl Into<String>) -> Closed {
+    Closed { reason: reason.into(), detail: detail.into() }
+}
+
+/// Starts a shard's thread, which is never joined, since a game may keep it for ever.
+pub(crate) fn spawn(
+    index: u8,
+    mut socket: UdpSocket,
+    public_port: Option<u16>,
+    links: Links,
+) -> io::Result<ShardHandle> {
+    let poll = Poll::new()?;
+    let waker = Waker::new(poll.registry(), mio::Token(0))?;
+    if !Native::STAMPS_ARRIVALS {
+        poll.registry().register(&mut socket, mio::Token(1), Interest::READABLE)?;
+    }
+    let udp_addr = socket.local_addr()?;
+    let (commands, inbox) = mpsc::channel(COMMANDS_MAX);
+    let stalled = watch::Sender::new(false);
+    let stall = Stall { flag: stalled.clone(), changes: stalled.subscribe() };
+
+    let span = tracing::Span::current();
+    std::thread::Builder::new().name(format!("shard-{index}")).spawn(move || {
+        let metrics = links.metrics.shard(index.into());
+        let (receiver, sender) = udp::split(socket, &metrics);
+        let shard = Shard::new(inbox, stall, Context::new(index, links, metrics, sender));
+        span.in_scope(|| shard.run(poll, receiver));
+    })?;
+    Ok(ShardHandle { udp_addr, public_udp_port: public_port.unwrap_or(udp_addr.port()), commands, waker, stalled })
+}
+
+struct Shard {
+    commands: mpsc::Receiver<Command>,
+    stall: Stall,
+    context: Context,
+    rooms: FxHashMap<RoomKey, Room>,
+    /// In the order of their ids, for paging.
+    room_keys: BTreeMap<String, RoomKey>,
+    rooms_opened: u64,
+    schedule: Schedule,
+    effort: Effort,
+    life: Life,
+}
+
+struct Stall {
+    flag: watch::Sender<bool>,
+    changes: watch::Receiver<bool>,
+}
+
+/// How the shard has kept up since its last report.
+struct Effort {
+    since: Time,
+    busy: Duration,
+    ticks: u32,
+    missed_ticks: u32,
+}
+
+impl Effort {
+    fn starting(now: Time) -> Self {
+        Self { since: now, busy: Duration::ZERO, ticks: 0, missed_ticks: 0 }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Life {
+    Serving,
+    Draining,
+    Over,
+}
+
+impl Shard {
+    fn new(commands: mpsc::Receiver<Command>, stall: Stall, context: Context) -> Self {
+        Self {
+            commands,
+            stall,
+            effort: Effort::starting(context.now()),
+            context,
+            rooms: FxHashMap::default(),
+            room_keys: BTreeMap::new(),
+            rooms_opened: 0,
+            schedule: Schedule::default(),
+            life: Life::Serving,
+        }
+    }
+
+    fn run(mut self, mut poll: Poll, mut receiver: udp::Receiver) {
+        let mut events = Events::with_capacity(2);
+        loop {
+            let started = self.context.now();
+            self.recover_from_stall();
+            let more_commands = self.take_commands();
+            let more_datagrams = self.take_datagrams(&mut receiver);
+            self.tick_due_rooms();
+            self.context.sender.flush();
+            if self.life == Life::Over || (self.life == Life::Draining && self.rooms.is_empty()) {
+                return;
+            }
+
+            let now = self.context.now();
+            self.effort.busy += now.since(started);
+            if !more_commands && !more_datagrams {
+                // An interrupted wait only makes for an early turn.
+                let _ = poll.poll(&mut events, Some(self.next_turn_at().since(now)));
+            }
+        }
+    }
+
+    /// A socket that is left too long overflows under a flood, and keeps a Bind waiting.
+    fn next_turn_at(&self) -> Time {
+        let read_at = self.context.read_until + if self.context.sessions.is_empty() { IDLE_INTERVAL } else { SLOT };
+        self.schedule.next_due().map_or(read_at, |due| due.min(read_at))
+    }
+
+    /// The players were told that these rooms had failed, and may have seats elsewhere by now.
+    fn recover_from_stall(&mut self) {
+        if self.stall.changes.has_changed().unwrap_or(false) && *self.stall.changes.borrow_and_update() {
+            tracing::warn!(shard = self.context.shard, "a stalled shard has come back, and closes its rooms");
+            self.for_each_game(|game| game.close(CloseReason::RoomFailed, ""));
+            self.stall.flag.send_replace(false);
+        }
+    }
+
+    /// Says whether more may be waiting.
+    fn take_commands(&mut self) -> bool {
+        for _ in 0..COMMANDS_MAX {
+            match self.commands.try_recv() {
+                Ok(command) => self.handle_command(command),
+                Err(TryRecvError::Empty) => return false,
+                Err(TryRecvError::Disconnected) => self.life = Life::Over,
+            }
+        }
+        true
+    }
+
+    /// Says whether more may be waiting.
+    fn take_datagrams(&mut self, receiver: &mut udp::Receiver) -> bool {
+        for _ in 0..BATCHES_PER_TURN {
+            let before = self.context.now();
+            let more = receiver.read();
+            let now = self.context.now();
+            for (datagram, arrival) in receiver.batch() {
+                // The bound holds even when the wall clock, which measured the age, has jumped.
+                let at = (now - arrival.age).max(self.context.read_until);
+                if let Err(reason) = self.handle_datagram(datagram, arrival.route, at) {
+                    self.context.metrics.dropped.count(reason);
+                }
+                self.context.read_until = at;
+            }
+            if !more {
+                self.context.read_until = self.context.read_until.max(before);
+                return false;
+            }
+        }
+        true
+    }
+
+    /// Ticks each room at most once, so that one which is behind cannot starve the socket.
+    fn tick_due_rooms(&mut self) {
+        self.schedule.start_turn(self.context.now());
+        while let Some((due, key)) = self.schedule.pop() {
+            let Some(timing) = self.with_room(key, |room, context| room.tick(due, context)) else { continue };
+            self.effort.ticks += 1;
+            self.effort.missed_ticks += u32::from(timing.missed);
+            self.schedule.push(timing.next_at, key);
+        }
+    }
+
+    /// Runs `action` on a room, if it exists, then acts on whatever came of it.
+    fn with_room<T>(&mut self, key: RoomKey, action: impl FnOnce(&mut Room, &mut Context) -> T) -> Option<T> {
+        let room = self.rooms.get_mut(&key)?;
+        let output = action(room, &mut self.context);
+        if room.settle(&mut self.context).is_break() {
+            self.room_keys.remove(&room.id);
+            self.rooms.remove(&key);
+        }
+        Some(output)
+    }
+
+    fn for_each_game(&mut self, action: impl Fn(&mut HostedRoom)) {
+        for key in self.rooms.keys().copied().collect::<Vec<_>>() {
+            self.with_room(key, |room, _| room.game.run(&action));
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! When each room ticks.
+//!
+//! Rooms are spread over slots within a tick. Those in one slot share a wake-up and their system calls, and no slot holds
+//! so many that its last room starts late or its datagrams leave in one burst.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::time::Duration;
+
+use tickwire_wire::Time;
+
+use super::RoomKey;
+
+pub(super) const SLOT: Duration = Duration::from_millis(5);
+
+#[derive(Default)]
+pub(super) struct Schedule {
+    /// A room that has closed keeps its entry until that is due.
+    upcoming: BinaryHeap<Reverse<(Time, RoomKey)>>,
+    /// What is left of this turn, the earliest last.
+    turn: Vec<(Time, RoomKey)>,
+}
+
+impl Schedule {
+    pub(super) fn push(&mut self, due: Time, room: RoomKey) {
+        self.upcoming.push(Reverse((due, room)));
+    }
+
+    pub(super) fn next_due(&self) -> Option<Time> {
+        self.upcoming.peek().map(|Reverse((due, _))| *due)
+    }
+
+    /// Sets aside what is due, for [`pop`](Self::pop). Whatever is pushed from here on waits for the next turn.
+    pub(super) fn start_turn(&mut self, now: Time) {
+        while self.next_due().is_some_and(|due| due <= now) {
+            self.turn.extend(self.upcoming.pop().map(|Reverse(entry)| entry));
+        }
+        self.turn.reverse();
+    }
+
+    pub(super) fn pop(&mut self) -> Option<(Time, RoomKey)> {
+        self.turn.pop()
+    }
+}
+
+/// The moment from which a shard's `nth` room counts its ticks: the last start of that room's slot.
+pub(super) fn staggered_start(nth: u64, tick_rate: u32, now: Time) -> Time {
+    let period = Time::of_tick(1, tick_rate).as_micros();
+    let slots = (period / SLOT.as_micros() as u64).max(1);
+    let offset = Duration::from_micros(nth % slots * period / slots);
+    Time::of_tick((now - offset).tick(tick_rate), tick_rate) + offset
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rooms_fill_the_slots_of_a_tick_evenly_whenever_they_open() {
+        let mut rooms_in_slot = [0; 10];
+        for nth in 0..100 {
+            let now = Time::from_micros(60_000_000 + nth * nth * 7919);
+            let start = staggered_start(nth, 20, now);
+            assert!(start <= now && now.since(start) < Duration::from_millis(50));
+            assert_eq!(start.as_micros() % 5000, 0);
+            rooms_in_slot[(start.as_micros() % 50_000 / 5000) as usize] += 1;
+        }
+        assert_eq!(rooms_in_slot, [10; 10]);
+    }
+}

@@ -1,0 +1,76 @@
+//! What a server's async tasks share.
+
+use std::sync::Arc;
+
+use tickwire_proto::{RoomSummary, ServerState};
+use tickwire_room::Mode;
+use tokio::sync::watch;
+
+use crate::Config;
+use crate::clock::Clock;
+use crate::cluster::Gateways;
+use crate::metrics::Metrics;
+use crate::results::Results;
+use crate::shards::Shards;
+
+pub(crate) struct State {
+    /// New at each start.
+    pub(crate) id: String,
+    pub(crate) config: Config,
+    pub(crate) modes: Vec<Mode>,
+    pub(crate) clock: Clock,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) gateways: Arc<Gateways>,
+    pub(crate) shards: Shards,
+    pub(crate) results: Results,
+    pub(crate) phase: watch::Sender<Phase>,
+    /// Renewed by the monitor each second.
+    pub(crate) status: watch::Sender<Status>,
+    /// Whether the last heartbeat was answered.
+    pub(crate) registered: watch::Sender<bool>,
+}
+
+/// Where a server is in its life. It only moves forward.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Phase {
+    Serving,
+    Draining,
+    /// Matches that still run are being cut short.
+    Stopping,
+    Stopped,
+}
+
+/// The shards' reports, added up.
+#[derive(Clone, Default)]
+pub(crate) struct Status {
+    pub(crate) overloaded: bool,
+    pub(crate) rooms: u32,
+    pub(crate) players: u32,
+    pub(crate) reserved: u32,
+    pub(crate) tick_load: f32,
+    pub(crate) open_rooms: Vec<RoomSummary>,
+}
+
+impl State {
+    pub(crate) fn advance_to(&self, phase: Phase) {
+        self.phase.send_if_modified(|current| std::mem::replace(current, phase.max(*current)) < phase);
+    }
+
+    pub(crate) async fn reached(&self, phase: Phase) {
+        let _ = self.phase.subscribe().wait_for(|current| *current >= phase).await;
+    }
+
+    pub(crate) fn has_working_shard(&self) -> bool {
+        self.shards.all().iter().any(|shard| !shard.is_stalled())
+    }
+
+    pub(crate) fn server_state(&self) -> ServerState {
+        if *self.phase.borrow() > Phase::Serving {
+            ServerState::Draining
+        } else if self.status.borrow().overloaded || !self.results.is_writable() || !self.has_working_shard() {
+            ServerState::Degraded
+        } else {
+            ServerState::Ready
+        }
+    }
+}
