@@ -1,0 +1,12 @@
+//! A real game server on real sockets, between a mock gateway and clients that speak the protocol by hand.
+
+mod admin;
+mod admission;
+mod cluster;
+mod defences;
+mod drain;
+mod failing_games;
+mod results;
+mod sessions;
+mod support;
+mod udp;

@@ -1,0 +1,96 @@
+//! From a finished match to a gateway, whatever fails on the way.
+
+use std::fs;
+
+use tickwire_game_server::GameServer;
+use tickwire_proto::{Leave, MatchEnding, MatchResult, SeatRefusal, ServerState};
+
+use crate::support::client::{Player, Up};
+use crate::support::gateway::Mood;
+use crate::support::*;
+
+async fn play_a_match(player: &mut Player) -> MatchResult {
+    player.say("start").await;
+    player.order("finish");
+    player.result().await
+}
+
+#[tokio::test]
+async fn each_match_of_a_room_reaches_the_gateway_and_leaves_the_disk() {
+    let stage = Stage::new().await;
+    let mut ana = stage.join("room", "ana").await;
+    let first = play_a_match(&mut ana).await;
+    eventually(async || stage.gateway.books().results.len() == 1).await;
+    ana.say("start").await;
+    ana.session.send(Up::Leave(Leave {})).await;
+    eventually(async || stage.gateway.books().results.len() == 2 && stage.spooled("result").is_empty()).await;
+
+    let [finished, abandoned] = stage.gateway.books().results.clone().try_into().unwrap();
+    assert_eq!((finished.ending(), abandoned.ending()), (MatchEnding::Finished, MatchEnding::Abandoned));
+    assert_eq!((&finished.match_id, &*finished.server_id), (&first.match_id, stage.server.id()));
+    assert!(0 < finished.started_at_unix_ms && finished.started_at_unix_ms < finished.ended_at_unix_ms);
+    assert_eq!((&*finished.players[0].name, finished.players[0].rank), ("ANA", 1));
+}
+
+#[tokio::test]
+async fn a_result_that_players_were_told_of_survives_a_crash_before_any_gateway_heard() {
+    let stage = Stage::new().await;
+    let mut ana = stage.join("room", "ana").await;
+    stage.gateway.books().mood = Mood::Down;
+    let told = play_a_match(&mut ana).await;
+    assert_eq!(stage.spooled("result").len(), 1);
+    let Stage { server, gateway, folder } = stage;
+    drop(server);
+    soon(async { while ana.session.receive().await.is_some() {} }).await;
+
+    let server = GameServer::start(config(&gateway, &folder), game::modes()).await.unwrap();
+    let stage = Stage { server, gateway, folder };
+    eventually(async || stage.metric("results_spooled") == 1.0).await;
+    stage.gateway.books().mood = Mood::Up;
+    eventually(async || stage.spooled("result").is_empty()).await;
+    assert_eq!(
+        stage.gateway.books().results.iter().map(|result| &result.match_id).collect::<Vec<_>>(),
+        [&told.match_id]
+    );
+}
+
+#[tokio::test]
+async fn a_server_whose_disk_fails_opens_no_rooms_and_tells_players_only_what_a_gateway_has() {
+    let stage = Stage::new().await;
+    let mut ana = stage.join("room", "ana").await;
+    ana.say("start").await;
+    let spool = stage.folder.path().join("results");
+    eventually(async || fs::remove_dir(&spool).and_then(|()| fs::write(&spool, "a file in its place")).is_ok()).await;
+
+    stage.gateway.books().mood = Mood::Down;
+    ana.order("finish");
+    let outage = async {
+        eventually(async || stage.metric(r#"faults_total{kind="result_write"}"#) >= 2.0).await;
+        stage.gateway.books().mood = Mood::Up;
+    };
+    let told = async {
+        ana.result().await;
+        assert_eq!(stage.gateway.books().results.len(), 1);
+    };
+    tokio::join!(outage, told);
+    stage.reports(ServerState::Degraded).await;
+    assert_eq!(stage.reserve("second", &["ben"]).await, Err(SeatRefusal::ServerUnavailable));
+
+    fs::remove_file(&spool).unwrap();
+    stage.reports(ServerState::Ready).await;
+    stage.reserve("second", &["ben"]).await.unwrap();
+}
+
+#[tokio::test]
+async fn results_that_can_never_be_stored_are_set_aside_and_hold_up_no_others() {
+    let stage = Stage::new().await;
+    fs::write(stage.folder.path().join("results/damaged.result"), [0xff; 20]).unwrap();
+    let mut ana = stage.join("room", "ana").await;
+    stage.gateway.books().rejects_results = true;
+    play_a_match(&mut ana).await;
+    eventually(async || stage.spooled("rejected").len() == 2).await;
+
+    stage.gateway.books().rejects_results = false;
+    play_a_match(&mut ana).await;
+    eventually(async || stage.gateway.books().results.len() == 1).await;
+}

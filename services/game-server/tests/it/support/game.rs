@@ -1,0 +1,123 @@
+//! A game that does as it is told, however foolish, and then echoes the order as an event.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::cell::Cell;
+use std::sync::Mutex;
+use std::thread::sleep;
+use std::time::Duration;
+
+use serde_json::Value;
+use tickwire_room::glam::Vec2;
+use tickwire_room::*;
+
+/// A tick that was told to hang does not return until this is set.
+pub static HANG_IS_OVER: Mutex<bool> = Mutex::new(false);
+
+/// `duo` holds seats for longer than any test, and `brief` for a second.
+pub fn modes() -> Vec<Mode> {
+    let mode = |name, max_players, hold_seconds| {
+        let mut config = ModeConfig::default();
+        (config.max_players, config.seat_hold) = (Some(max_players), Duration::from_secs(hold_seconds));
+        Mode::load::<Puppet>(name, &config, ".".as_ref()).unwrap()
+    };
+    vec![mode("duo", 2, 600), mode("brief", 2, 1), mode("squad", 4, 600)]
+}
+
+#[derive(Clone, Default)]
+struct Puppet {
+    dawdling: bool,
+    babbling: bool,
+}
+
+impl Schema for Puppet {
+    type Command = String;
+    type Event = String;
+    type State = ();
+    type Shared = ();
+    type Player = ();
+}
+
+impl Game for Puppet {
+    type Settings = NoSettings;
+
+    fn load(_: NoSettings, setup: &mut Setup) -> Result<Self, LoadError> {
+        setup.kind(Kind::new("doll")).map("yard", b"a map", vec![vec![Vec2::ZERO, Vec2::X, Vec2::Y]]);
+        Ok(Self::default())
+    }
+
+    fn admit(&self, _: &Room<Self>, joining: &Joining) -> Result<(), String> {
+        match joining.options["weapon"].as_str() {
+            Some("bomb") => panic!("a bomb went off at the door"),
+            Some("laser") if joining.server_data["laser"] != true => Err("the laser is locked".into()),
+            _ => Ok(()),
+        }
+    }
+
+    fn tick(&mut self, room: &mut Room<Self>, inbox: Inbox<Self>) -> Result<(), RoomError> {
+        for input in inbox {
+            if let Input::Command(command) = input {
+                let echo = self.obey(room, command.seat, command.body)?;
+                room.emit(Delivery::to(command.seat), &echo)?;
+            }
+        }
+        if self.dawdling {
+            sleep(Duration::from_millis(120));
+        }
+        if self.babbling {
+            room.emit(Delivery::everyone(), &"a".repeat(60_000))?;
+        }
+        Ok(())
+    }
+
+    fn adjust(&mut self, room: &mut Room<Self>, settings: &Value) -> Result<(), String> {
+        room.set_label(settings["label"].as_str().ok_or("only the label can change")?);
+        Ok(())
+    }
+}
+
+impl Puppet {
+    fn obey(&mut self, room: &mut Room<Self>, seat: SeatId, order: String) -> Result<String, RoomError> {
+        match order.as_str() {
+            "start" if !room.start_match() => return Ok("no match may start".into()),
+            "finish" => room.finish(Outcome::new([Standing::new(seat).rank(1)]))?,
+            "lock" => room.set_locked(true),
+            "spawn" => drop(room.spawn_owned(seat, "doll", Transform::at(Vec2::new(3.0, 4.0)), ())?),
+            "kick me" => room.kick(seat, "as you wish"),
+            "dawdle" => self.dawdling = !self.dawdling,
+            "babble" => self.babbling = true,
+            "count allocations" => return Ok(ALLOCATIONS.get().to_string()),
+            "fail" => room.set_map("nowhere")?,
+            "panic" => panic!("the game was told to panic"),
+            "hang" => {
+                while !*HANG_IS_OVER.lock().unwrap() {
+                    sleep(Duration::from_millis(10));
+                }
+            }
+            _ => {}
+        }
+        Ok(order)
+    }
+}
+
+thread_local! {
+    static ALLOCATIONS: Cell<u64> = const { Cell::new(0) };
+}
+
+/// Counts each thread's allocations, so that a game can report its shard's.
+struct Counting;
+
+#[global_allocator]
+static ALLOCATOR: Counting = Counting;
+
+#[allow(unsafe_code, reason = "an allocator cannot be written without it")]
+// SAFETY: every call goes unchanged to the system's allocator.
+unsafe impl GlobalAlloc for Counting {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        ALLOCATIONS.set(ALLOCATIONS.get() + 1);
+        unsafe { System.alloc(layout) }
+    }
+
+    unsafe fn dealloc(&self, pointer: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(pointer, layout) }
+    }
+}

@@ -1,0 +1,173 @@
+//! A gateway with the worst store that the design allows: it never remembers that a ticket or token was spent.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use tickwire_proto::gateway_server::{Gateway, GatewayServer};
+use tickwire_proto::*;
+use tokio::sync::oneshot;
+use tonic::transport::server::TcpIncoming;
+use tonic::transport::{Identity, Server, ServerTlsConfig};
+use tonic::{Request, Response, Status};
+
+use super::SECRET;
+
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Mood {
+    #[default]
+    Up,
+    /// It refuses every call.
+    Down,
+    /// It takes calls and never answers.
+    Frozen,
+}
+
+/// What the gateway has been told, and how it will answer.
+#[derive(Default)]
+pub struct Books {
+    pub mood: Mood,
+    pub heartbeats: Vec<HeartbeatRequest>,
+    pub results: Vec<MatchResult>,
+    pub synced: Vec<RoomSeats>,
+    pub tickets_redeemed: usize,
+    pub tokens_issued: usize,
+    pub tokens_spent: usize,
+    pub wants_seats: bool,
+    pub evict: Vec<SeatClaim>,
+    pub refuses_tokens: bool,
+    pub rejects_results: bool,
+    pub token_lifetime_ms: Option<u32>,
+    tickets: HashMap<String, RedeemTicketResponse>,
+}
+
+pub struct MockGateway {
+    pub address: SocketAddr,
+    books: Arc<Mutex<Books>>,
+    _running: oneshot::Sender<()>,
+}
+
+impl MockGateway {
+    pub fn start(identity: Option<Identity>) -> Self {
+        let incoming = TcpIncoming::bind("127.0.0.1:0".parse().unwrap()).unwrap().with_nodelay(Some(true));
+        let (address, books) = (incoming.local_addr().unwrap(), Arc::<Mutex<Books>>::default());
+        let mut server = Server::builder();
+        if let Some(identity) = identity {
+            server = server.tls_config(ServerTlsConfig::new().identity(identity)).unwrap();
+        }
+        let (_running, dropped) = oneshot::channel();
+        let router = server.add_service(GatewayServer::new(Service(books.clone())));
+        tokio::spawn(router.serve_with_incoming_shutdown(incoming, async { dropped.await.unwrap_or(()) }));
+        Self { address, books, _running }
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    pub fn books(&self) -> MutexGuard<'_, Books> {
+        self.books.lock().unwrap()
+    }
+
+    /// The player named `veteran` has unlocked the laser.
+    pub fn ticket(&self, room: &str, claim: SeatClaim, ticket_serial: u64) -> String {
+        let ticket = format!("ticket-{:x}", rand::random::<u128>());
+        let record = RedeemTicketResponse {
+            name: claim.player_id.to_uppercase(),
+            server_data_json: format!(r#"{{"laser": {}}}"#, claim.player_id == "veteran"),
+            player_id: claim.player_id,
+            room_id: room.into(),
+            admission: claim.admission,
+            ticket_serial,
+            ..Default::default()
+        };
+        self.books().tickets.insert(ticket.clone(), record);
+        ticket
+    }
+
+    /// Each departure as `PLAYER REASON`, with `held` after it if the seat was not freed.
+    pub fn departures(&self) -> Vec<String> {
+        let describe = |gone: &Departure| {
+            format!("{} {}{}", gone.player_id, gone.reason, if gone.seat_freed { "" } else { " held" })
+        };
+        self.books().heartbeats.iter().flat_map(|beat| &beat.departures).map(describe).collect()
+    }
+}
+
+impl Books {
+    fn token(&mut self) -> Option<IssuedUdpToken> {
+        self.tokens_issued += 1;
+        let (id, secret) = (self.tokens_issued.to_string(), rand::random::<[u8; 32]>().into());
+        Some(IssuedUdpToken { id, secret, expires_in_ms: self.token_lifetime_ms.unwrap_or(600_000) })
+    }
+}
+
+struct Service(Arc<Mutex<Books>>);
+
+type Answer<T> = Result<Response<T>, Status>;
+
+impl Service {
+    async fn answer<M, R>(&self, call: Request<M>, act: impl FnOnce(&mut Books, M) -> Result<R, Status>) -> Answer<R> {
+        let (metadata, _, message) = call.into_parts();
+        assert_eq!(metadata.get("authorization").unwrap(), format!("Bearer {SECRET}").as_str());
+        assert!(metadata.contains_key("x-request-id") && metadata.contains_key("grpc-timeout"));
+        let mood = self.0.lock().unwrap().mood;
+        match mood {
+            Mood::Up => act(&mut self.0.lock().unwrap(), message).map(Response::new),
+            Mood::Down => Err(Status::unavailable("the store is down")),
+            Mood::Frozen => std::future::pending().await,
+        }
+    }
+}
+
+#[tonic::async_trait]
+impl Gateway for Service {
+    async fn heartbeat(&self, call: Request<HeartbeatRequest>) -> Answer<HeartbeatResponse> {
+        let act = |books: &mut Books, beat| {
+            books.heartbeats.push(beat);
+            Ok(HeartbeatResponse { sync_seats: std::mem::take(&mut books.wants_seats) })
+        };
+        self.answer(call, act).await
+    }
+
+    async fn sync_seats(&self, call: Request<SyncSeatsRequest>) -> Answer<SyncSeatsResponse> {
+        let act = |books: &mut Books, page: SyncSeatsRequest| {
+            books.synced.extend(page.rooms);
+            Ok(SyncSeatsResponse { evict: books.evict.clone() })
+        };
+        self.answer(call, act).await
+    }
+
+    async fn redeem_ticket(&self, call: Request<RedeemTicketRequest>) -> Answer<RedeemTicketResponse> {
+        let act = |books: &mut Books, request: RedeemTicketRequest| {
+            let record = books.tickets.get(&request.ticket).cloned().ok_or(Status::not_found("no such ticket"))?;
+            books.tickets_redeemed += 1;
+            Ok(RedeemTicketResponse { udp_token: books.token(), ..record })
+        };
+        self.answer(call, act).await
+    }
+
+    async fn issue_udp_token(&self, call: Request<IssueUdpTokenRequest>) -> Answer<IssueUdpTokenResponse> {
+        self.answer(call, |books, _| Ok(IssueUdpTokenResponse { udp_token: books.token() })).await
+    }
+
+    async fn spend_udp_token(&self, call: Request<SpendUdpTokenRequest>) -> Answer<SpendUdpTokenResponse> {
+        let act = |books: &mut Books, _| {
+            books.tokens_spent += 1;
+            if books.refuses_tokens { Err(Status::not_found("no such token")) } else { Ok(SpendUdpTokenResponse {}) }
+        };
+        self.answer(call, act).await
+    }
+
+    async fn submit_result(&self, call: Request<SubmitResultRequest>) -> Answer<SubmitResultResponse> {
+        let act = |books: &mut Books, request: SubmitResultRequest| {
+            if books.rejects_results {
+                return Err(Status::invalid_argument("it can never be stored"));
+            }
+            books.results.extend(request.result);
+            books.results.dedup();
+            Ok(SubmitResultResponse {})
+        };
+        self.answer(call, act).await
+    }
+}
