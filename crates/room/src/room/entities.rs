@@ -38,6 +38,11 @@ impl<'a, S: Schema> Entity<'a, S> {
         self.body.motion.at
     }
 
+    /// How many times it has been teleported. The count wraps.
+    pub fn teleports(&self) -> u8 {
+        self.body.motion.epoch
+    }
+
     /// The game's data.
     pub fn state(&self) -> &'a S::State {
         self.body.state.get()

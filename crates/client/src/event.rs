@@ -1,0 +1,81 @@
+//! What a replica tells its game.
+
+use tickwire_proto::MatchResult;
+use tickwire_wire::{CommandKey, EntityId, MoveRefusal, Schema, SeatId};
+
+/// Something that happened in the room.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Event<E> {
+    /// One of the game's own events.
+    Game {
+        /// The event.
+        body: E,
+        /// The tick at which it happened.
+        tick: u64,
+        /// The entity to whose watchers it was sent.
+        entity: Option<EntityId>,
+        /// This client's command that caused it.
+        key: Option<CommandKey>,
+    },
+    /// The game refused a command, and what was predicted for it is gone.
+    Refused {
+        /// The command.
+        key: CommandKey,
+        /// The game's reason.
+        reason: String,
+    },
+    /// An entity is drawn from this frame on.
+    Appeared(EntityId),
+    /// An entity is no longer drawn.
+    Disappeared {
+        /// The entity.
+        entity: EntityId,
+        /// False if it only left view.
+        destroyed: bool,
+    },
+    /// A predicted entity goes on under its real id.
+    Confirmed {
+        /// The id that it had.
+        predicted: EntityId,
+        /// The id that it has now.
+        real: EntityId,
+    },
+    /// The server put one of this client's entities somewhere, or handed one to it. Go on from its transform.
+    Placed {
+        /// The entity.
+        entity: EntityId,
+        /// Why a move was refused, unless the game chose to move it.
+        refusal: Option<MoveRefusal>,
+    },
+    /// A player is here, this one included.
+    PlayerJoined(SeatId),
+    /// A player's state, connection or loading changed.
+    PlayerChanged(SeatId),
+    /// A player has gone.
+    PlayerLeft(SeatId),
+    /// The shared state changed.
+    SharedChanged,
+    /// A player, perhaps this one, said something.
+    Chat {
+        /// Who.
+        seat: SeatId,
+        /// What.
+        text: String,
+    },
+    /// This client's last line of chat came too soon, or could not be shown.
+    ChatRefused,
+    /// An admin says something.
+    Announcement(String),
+    /// The room's map is here, at first and after each change: load it.
+    MapReady,
+    /// The match with this id is running.
+    MatchStarted(String),
+    /// The match is over, and its result is safe.
+    MatchEnded(Box<MatchResult>),
+    /// The room sent this kind of thing in a form that the schema does not have, and it was skipped.
+    Unreadable(&'static str),
+}
+
+/// The events of a game's replica.
+pub(crate) type EventOf<S> = Event<<S as Schema>::Event>;

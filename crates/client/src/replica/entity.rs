@@ -1,0 +1,201 @@
+//! One entity as a client knows it and draws it.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use tickwire_wire::snapshot::Control;
+use tickwire_wire::{CommandKey, EntityId, Kind, Model, Schema, SeatId, Time, Transform};
+
+use crate::motion::{Correction, Frame, Key, Pacing, Timeline, Track, straight};
+
+/// When full, the oldest waiting state is shown at once. That only happens to a client that has stopped drawing.
+const MAX_WAITING_STATES: usize = 64;
+
+/// A kind, and what follows from it at the room's tick rate.
+pub(super) struct KindInfo {
+    pub kind: Kind,
+    pub name: Arc<str>,
+    /// Seconds between updates.
+    pub near_interval: f64,
+    pub far_interval: f64,
+}
+
+/// What moves an entity on this client.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Driver {
+    /// Updates from the room.
+    Room,
+    /// This client's own reports.
+    Own,
+    /// Its first velocity, until the real one arrives or this time comes.
+    Prediction { until: Time },
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Showing {
+    /// Its drawn timeline has not reached its first update.
+    NotYet,
+    Drawn,
+    /// Its prediction has come and gone, and it must not be drawn twice.
+    Never,
+}
+
+/// An entity that is on screen.
+pub struct Entity<S: Schema> {
+    pub(super) id: EntityId,
+    pub(super) kind: u8,
+    kind_name: Arc<str>,
+    pub(super) key: Option<CommandKey>,
+    pub(super) control: Control,
+    pub(super) driver: Driver,
+    pub(super) showing: Showing,
+    /// When it goes, and whether it is destroyed.
+    pub(super) ends: Option<(Time, bool)>,
+    state: S::State,
+    waiting_states: VecDeque<(Time, S::State)>,
+    pub(super) track: Track,
+    pub(super) timeline: Timeline,
+    pub(super) correction: Correction,
+    /// `None` when the next frame must not blend with the last.
+    pub(super) drawn_epoch: Option<u8>,
+    pub(super) drawn_at: Time,
+}
+
+impl<S: Schema> Entity<S> {
+    /// Its id. A predicted entity has a temporary one.
+    pub fn id(&self) -> EntityId {
+        self.id
+    }
+
+    /// The name of its kind.
+    pub fn kind(&self) -> &str {
+        &self.kind_name
+    }
+
+    /// The place of its kind in [`Replica::kinds`](crate::Replica::kinds).
+    pub fn kind_index(&self) -> usize {
+        self.kind.into()
+    }
+
+    /// Where to draw it in this frame. For this client's own entity, where it was last reported or put.
+    pub fn transform(&self) -> Transform {
+        self.correction.drawn()
+    }
+
+    /// The game's data, as it was at the drawn time.
+    pub fn state(&self) -> &S::State {
+        &self.state
+    }
+
+    /// The player who moves it, or `None` if the server does.
+    pub fn owner(&self) -> Option<SeatId> {
+        self.control.owner
+    }
+
+    /// Whether this client moves it.
+    pub fn is_own(&self) -> bool {
+        self.driver == Driver::Own
+    }
+
+    /// Whether it is a prediction that the room has not confirmed.
+    pub fn is_predicted(&self) -> bool {
+        matches!(self.driver, Driver::Prediction { .. })
+    }
+
+    /// This client's command that made it. It stays the same when a prediction is confirmed.
+    pub fn key(&self) -> Option<CommandKey> {
+        self.key
+    }
+
+    /// The moment that it is drawn at, on the synced clock.
+    pub fn drawn_at(&self) -> Time {
+        self.drawn_at
+    }
+
+    /// The newest transform from the room, before any estimating, and the moment that it was true.
+    pub fn received(&self) -> (Transform, Time) {
+        (self.track.newest().transform, self.track.newest().at)
+    }
+
+    pub(super) fn new(id: EntityId, kind: u8, info: &KindInfo, first: Key, state: S::State) -> Self {
+        Self {
+            id,
+            kind,
+            kind_name: info.name.clone(),
+            key: None,
+            control: Control::default(),
+            driver: Driver::Room,
+            showing: Showing::NotYet,
+            ends: None,
+            state,
+            waiting_states: VecDeque::new(),
+            track: Track::new(first),
+            timeline: Timeline::default(),
+            correction: Correction::new(first.transform),
+            drawn_epoch: None,
+            drawn_at: first.at,
+        }
+    }
+
+    pub(super) fn set_state_from(&mut self, at: Time, state: S::State) {
+        if self.waiting_states.len() == MAX_WAITING_STATES {
+            self.state = self.waiting_states.pop_front().map(|(_, oldest)| oldest).unwrap_or_default();
+        }
+        self.waiting_states.push_back((at, state));
+    }
+
+    /// Works out this frame. It returns true if the entity had to snap.
+    pub(super) fn draw(&mut self, now: Time, info: &KindInfo, pacing: &Pacing, frame: Frame) -> bool {
+        self.drawn_at = now;
+        let snapped = match self.driver {
+            Driver::Own => false,
+            Driver::Prediction { .. } => {
+                let (start, at) = self.received();
+                self.correction = Correction::new(straight(&start, now.seconds_since(at) as f32));
+                false
+            }
+            Driver::Room => self.follow(now, info, pacing, frame),
+        };
+        while let Some((_, state)) = self.waiting_states.pop_front_if(|(at, _)| *at <= self.drawn_at) {
+            self.state = state;
+        }
+        snapped
+    }
+
+    /// Whether its drawn timeline has reached its first update.
+    pub(super) fn has_begun(&self, info: &KindInfo) -> bool {
+        self.driver != Driver::Room || info.kind.model != Model::Interpolated || self.drawn_at >= self.track.starts_at()
+    }
+
+    fn follow(&mut self, now: Time, info: &KindInfo, pacing: &Pacing, frame: Frame) -> bool {
+        let (estimate, epoch) = if info.kind.model == Model::Interpolated {
+            let wanted = now.plus_seconds(-self.back_time(info, pacing, frame));
+            let (time, rate) = self.timeline.advance(wanted, frame.dt.into(), &self.track, info.near_interval);
+            self.drawn_at = time;
+            let (mut estimate, epoch) = self.track.interpolate(time, &info.kind, info.near_interval);
+            estimate.velocity *= rate as f32;
+            estimate.angular_velocity *= rate as f32;
+            (estimate, epoch)
+        } else {
+            self.track.extrapolate(now, &info.kind, info.near_interval)
+        };
+        if self.showing != Showing::NotYet {
+            self.track.forget_before(self.drawn_at);
+        }
+        if self.drawn_epoch.replace(epoch) == Some(epoch) && self.showing == Showing::Drawn {
+            return self.correction.follow(estimate, &info.kind.drawing, frame);
+        }
+        self.correction = Correction::new(estimate);
+        false
+    }
+
+    fn back_time(&self, info: &KindInfo, pacing: &Pacing, frame: Frame) -> f64 {
+        if let Some(fixed) = info.kind.drawing.back_time {
+            return fixed.into();
+        }
+        // At rest it may have come near without an update to say so, and its attacks must not be late.
+        let newest = self.track.newest();
+        let interval = if newest.far && !newest.resting { info.far_interval } else { info.near_interval };
+        pacing.back_time(interval, info.near_interval, frame.smoothing) + self.timeline.report_age()
+    }
+}

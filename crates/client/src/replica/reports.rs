@@ -1,0 +1,103 @@
+//! The moves of the entities that this client owns, on their way to the room.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use tickwire_wire::packet::{Acks, BitWriter};
+use tickwire_wire::snapshot::{
+    Control, Cursor, Identity, Layout, MAX_OWNED, Motion, Need, Pose, Sender, Subject, Tally, Versions,
+};
+use tickwire_wire::{EntityId, Time};
+
+struct Reported {
+    motion: Motion,
+    version: u32,
+}
+
+impl Reported {
+    fn versions(&self) -> Versions {
+        Versions { motion: self.version, ..Versions::default() }
+    }
+
+    fn set(&mut self, motion: Motion) {
+        (self.motion, self.version) = (motion, self.version.wrapping_add(1));
+    }
+}
+
+pub(super) struct Reports {
+    sender: Sender<Reported>,
+    slots: BTreeMap<EntityId, usize>,
+    /// The slots that the packets now being built have yet to carry, last first.
+    due: Vec<usize>,
+}
+
+impl Default for Reports {
+    fn default() -> Self {
+        Self { sender: Sender::new(MAX_OWNED), slots: BTreeMap::new(), due: Vec::new() }
+    }
+}
+
+impl Reports {
+    pub fn tally(&self) -> Tally {
+        self.sender.tally()
+    }
+
+    /// Notes where an entity is. With no slot free, a later report gets one.
+    pub fn report(&mut self, identity: Identity, pose: Pose, at: Time, correction: u8) {
+        let motion = Motion { pose, at, epoch: correction, ..Motion::default() };
+        match self.slots.get(&identity.id).and_then(|slot| self.sender.slot_mut(*slot)) {
+            Some(slot) if (slot.notes.motion.pose, slot.notes.motion.epoch) == (pose, correction) => {}
+            Some(slot) => slot.notes.set(motion),
+            None => {
+                let slot = self.sender.open(identity, Reported { motion, version: 0 });
+                self.slots.extend(slot.map(|slot| (identity.id, slot)));
+            }
+        }
+    }
+
+    pub fn release(&mut self, id: EntityId) {
+        if let Some(slot) = self.slots.remove(&id).and_then(|slot| self.sender.slot_mut(slot)) {
+            slot.close(false);
+        }
+    }
+
+    pub fn handle_acks(&mut self, acks: &Acks) {
+        self.sender.handle_acks(acks, |_| {});
+    }
+
+    /// Finds what has to be sent. What has not moved for a whole `interval` is sent once more, as at rest.
+    pub fn pick(&mut self, now: Time, interval: Duration) {
+        self.due.clear();
+        for (index, slot) in self.sender.slots_mut() {
+            let motion = slot.notes.motion;
+            if !motion.resting && now.since(motion.at) >= interval.mul_f32(0.9) {
+                slot.notes.set(Motion { resting: true, ..motion });
+            }
+            if slot.need(slot.notes.versions()) != Need::Nothing {
+                self.due.push(index);
+            }
+        }
+        self.due.reverse();
+    }
+
+    pub fn any_due(&self) -> bool {
+        !self.due.is_empty()
+    }
+
+    /// Adds as many of the picked records as fit.
+    pub fn write(&mut self, writer: &mut BitWriter, mut cursor: Cursor, layouts: &[Layout]) {
+        while let Some(&index) = self.due.last() {
+            let subject = self.sender.slot(index).filter(|slot| !slot.is_closing()).map(|slot| Subject {
+                layout: &layouts[usize::from(slot.identity().kind)],
+                versions: slot.notes.versions(),
+                motion: slot.notes.motion,
+                state: &[],
+                control: Control::default(),
+            });
+            if !self.sender.write(writer, &mut cursor, index, subject.as_ref()) {
+                return;
+            }
+            self.due.pop();
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! The entities that a client knows of, from their first update to their last frame.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
+
+use tickwire_wire::snapshot::{Control, Layout, Motion, Update};
+use tickwire_wire::{CommandKey, EntityId, Payload, Schema, SeatId, Time, Transform};
+
+use super::entity::{Driver, Entity, KindInfo, Showing};
+use super::reports::Reports;
+use crate::Event;
+use crate::event::EventOf;
+use crate::motion::{Correction, Frame, Key, Pacing, Timeline, Track};
+
+/// How many predictions that have ended are remembered, in case their real entities still come.
+const MAX_SPENT_KEYS: usize = 256;
+
+pub(super) struct Scene<S: Schema> {
+    pub seat: SeatId,
+    pub kinds: Vec<KindInfo>,
+    pub layouts: Vec<Layout>,
+    pub entities: BTreeMap<EntityId, Entity<S>>,
+    pub reports: Reports,
+    spent_keys: VecDeque<CommandKey>,
+    pub snaps: u64,
+}
+
+/// The id that an entity has while it is only predicted.
+pub(super) fn predicted_id(key: CommandKey) -> EntityId {
+    EntityId(key.0 | !EntityId::LAST_REAL.0)
+}
+
+impl<S: Schema> Scene<S> {
+    pub fn new(seat: SeatId, kinds: Vec<KindInfo>, layouts: Vec<Layout>) -> Self {
+        let (entities, reports, spent_keys) = Default::default();
+        Self { seat, kinds, layouts, entities, reports, spent_keys, snaps: 0 }
+    }
+
+    /// Applies one record of a packet for the tick at `tick_time`.
+    pub fn apply(&mut self, update: &Update, packet: &[u8], tick_time: Time, events: &mut VecDeque<EventOf<S>>) {
+        let (id, kind) = (update.identity.id, usize::from(update.identity.kind));
+        let key = update.motion.map(|motion| key_of(&motion, &self.layouts[kind]));
+        let state = update.state.clone().and_then(|range| {
+            let state = S::State::from_bytes(&packet[range]);
+            events.extend(state.is_none().then_some(Event::Unreadable("an entity's state")));
+            state
+        });
+        let known = self.entities.get_mut(&id);
+        let entity = match (known, key) {
+            (Some(entity), _) => {
+                if let Some(state) = state {
+                    entity.set_state_from(tick_time, state);
+                }
+                entity
+            }
+            (None, Some(key)) if !update.overtaken => self.insert(update, key, state.unwrap_or_default(), events),
+            (None, _) => return,
+        };
+        if !update.overtaken {
+            entity.ends = update.closed.map(|destroyed| (tick_time, destroyed));
+        }
+        if let Some(key) = key {
+            if entity.driver == Driver::Room && !key.resting && key.at > entity.track.newest().at {
+                entity.timeline.handle_report(tick_time.seconds_since(key.at));
+            }
+            entity.track.insert(key, update.overtaken);
+        }
+        if let Some((control, key)) = update.control.zip(key) {
+            self.hand_over(id, control, key, events);
+        }
+    }
+
+    /// Works out this frame for every entity.
+    pub fn draw(&mut self, now: Time, pacing: &Pacing, frame: Frame, events: &mut VecDeque<EventOf<S>>) {
+        self.entities.retain(|&id, entity| {
+            let info = &self.kinds[usize::from(entity.kind)];
+            self.snaps += u64::from(entity.draw(now, info, pacing, frame));
+            let ends = match entity.driver {
+                Driver::Prediction { until } => Some((until, true)),
+                _ => entity.ends,
+            };
+            if let Some((_, destroyed)) = ends.filter(|(at, _)| *at <= entity.drawn_at) {
+                self.reports.release(id);
+                if let Some(key) = entity.key.filter(|_| entity.is_predicted()) {
+                    self.spent_keys.truncate(MAX_SPENT_KEYS - 1);
+                    self.spent_keys.push_front(key);
+                }
+                events
+                    .extend((entity.showing == Showing::Drawn).then_some(Event::Disappeared { entity: id, destroyed }));
+                return false;
+            }
+            if entity.showing == Showing::NotYet && entity.has_begun(info) {
+                entity.showing = Showing::Drawn;
+                events.push_back(Event::Appeared(id));
+            }
+            true
+        });
+    }
+
+    pub fn predict(&mut self, key: CommandKey, kind: u8, start: Transform, state: S::State, life: Range<Time>) {
+        let first = Key { at: life.start, transform: start, resting: false, far: false, epoch: 0 };
+        let mut entity = Entity::new(predicted_id(key), kind, &self.kinds[usize::from(kind)], first, state);
+        (entity.key, entity.driver, entity.showing) =
+            (Some(key), Driver::Prediction { until: life.end }, Showing::Drawn);
+        self.entities.insert(entity.id, entity);
+    }
+
+    /// Ends a prediction at the next frame.
+    pub fn cancel_prediction(&mut self, key: CommandKey) {
+        if let Some(entity) = self.entities.get_mut(&predicted_id(key)) {
+            entity.driver = Driver::Prediction { until: Time::ZERO };
+        }
+    }
+
+    fn insert(
+        &mut self,
+        update: &Update,
+        first: Key,
+        state: S::State,
+        events: &mut VecDeque<EventOf<S>>,
+    ) -> &mut Entity<S> {
+        let (id, kind, key) = (update.identity.id, update.identity.kind, update.identity.key);
+        let mut entity = Entity::new(id, kind, &self.kinds[usize::from(kind)], first, state);
+        entity.key = key;
+        if let Some(key) = key {
+            let live = |prediction: &Entity<S>| prediction.driver != Driver::Prediction { until: Time::ZERO };
+            match self.entities.get(&predicted_id(key)).map(live) {
+                Some(true) => {
+                    let prediction = self.entities.remove(&predicted_id(key));
+                    entity.correction = prediction.map_or(entity.correction, |prediction| prediction.correction);
+                    (entity.showing, entity.drawn_epoch) = (Showing::Drawn, Some(first.epoch));
+                    events.push_back(Event::Confirmed { predicted: predicted_id(key), real: id });
+                }
+                Some(false) => entity.showing = Showing::Never,
+                None if self.spent_keys.contains(&key) => entity.showing = Showing::Never,
+                None => {}
+            }
+        }
+        self.entities.entry(id).or_insert(entity)
+    }
+
+    /// Applies a change of owner, or a correction.
+    fn hand_over(&mut self, id: EntityId, control: Control, key: Key, events: &mut VecDeque<EventOf<S>>) {
+        let Some(entity) = self.entities.get_mut(&id).filter(|entity| entity.control != control) else { return };
+        let previous = std::mem::replace(&mut entity.control, control);
+        if control.owner == Some(self.seat) {
+            (entity.driver, entity.correction) = (Driver::Own, Correction::new(key.transform));
+            events.push_back(Event::Placed { entity: id, refusal: control.refusal });
+        } else if previous.owner == Some(self.seat) {
+            (entity.driver, entity.track, entity.timeline) = (Driver::Room, Track::new(key), Timeline::default());
+            entity.drawn_epoch = Some(key.epoch);
+            self.reports.release(id);
+        }
+    }
+}
+
+fn key_of(motion: &Motion, layout: &Layout) -> Key {
+    let Motion { at, resting, far, epoch, .. } = *motion;
+    Key { at, transform: layout.restore(&motion.pose), resting, far, epoch }
+}

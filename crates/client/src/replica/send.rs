@@ -1,0 +1,155 @@
+//! What a player does: moves, commands and chat, and the packets that carry them.
+
+use std::time::Duration;
+
+use tickwire_proto::{GameCommand, PlayerMessage, player_message};
+use tickwire_wire::packet::{StreamError, write_client_time};
+use tickwire_wire::snapshot::{Cursor, Identity};
+use tickwire_wire::{
+    CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, OutOfRange, Payload, Schema, Time, Transform,
+};
+
+use super::Replica;
+use super::scene::predicted_id;
+use crate::Event;
+use crate::motion::Correction;
+
+const MAX_PACKETS_PER_CALL: usize = 8;
+/// This many packets from the room are answered at once, since an ack only reaches 32 back.
+const MAX_UNANSWERED: u32 = 12;
+
+/// Why something was not sent.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum SendError {
+    /// The clock is not synced yet.
+    #[error("the client is not ready to play yet")]
+    NotReady,
+    /// The entity is unknown, or somebody else moves it.
+    #[error("{0} is not this client's to move")]
+    NotOwned(EntityId),
+    /// The room has no kind of that name.
+    #[error("there is no entity kind `{0}`")]
+    NoKind(String),
+    /// The transform does not fit the entity's kind.
+    #[error(transparent)]
+    OutOfRange(#[from] OutOfRange),
+    /// A command is over 64 KiB, or a line of chat over 256 characters.
+    #[error("the message is too long")]
+    TooLong,
+    /// A mebibyte of earlier messages has not arrived yet. Try again later.
+    #[error("too much is waiting to be sent")]
+    Backlogged,
+}
+
+impl<S: Schema> Replica<S> {
+    /// Moves one of this client's entities, at once on this screen, and reports it as of this frame.
+    pub fn report_move(&mut self, entity: EntityId, transform: Transform) -> Result<(), SendError> {
+        self.report_move_at(entity, transform, self.now.ok_or(SendError::NotReady)?)
+    }
+
+    /// The same, for physics whose last step ended at another time on the synced clock.
+    pub fn report_move_at(&mut self, entity: EntityId, transform: Transform, at: Time) -> Result<(), SendError> {
+        let own = self.scene.entities.get_mut(&entity).filter(|own| own.is_own()).ok_or(SendError::NotOwned(entity))?;
+        let pose = self.scene.layouts[own.kind_index()].quantise(&transform)?;
+        own.correction = Correction::new(transform);
+        self.scene.reports.report(Identity { id: entity, kind: own.kind, key: None }, pose, at, own.control.correction);
+        Ok(())
+    }
+
+    /// Sends a command, once and in order. The room echoes its key on what comes of it.
+    pub fn send(&mut self, command: &S::Command) -> Result<CommandKey, SendError> {
+        self.send_aimed(command, None)
+    }
+
+    /// Sends a command that is aimed at an entity, so that the room can rewind that one exactly.
+    pub fn send_aimed(&mut self, command: &S::Command, target: Option<EntityId>) -> Result<CommandKey, SendError> {
+        if command.byte_len() > MAX_MESSAGE_BYTES {
+            return Err(SendError::TooLong);
+        }
+        let now = self.now.unwrap_or_default();
+        let delay = |drawn_at: Time| u32::try_from(now.stamp() - drawn_at.stamp()).unwrap_or(0);
+        let target = target.and_then(|target| self.entity(target));
+        let key = self.last_key % EntityId::LAST_REAL.0 + 1;
+        self.send_message(player_message::Kind::Command(GameCommand {
+            body: command.to_bytes(),
+            key,
+            sent_at: now.stamp(),
+            view_delay: delay(self.drawn_at),
+            target: target.map_or(0, |target| target.id().0),
+            target_delay: target.map_or(0, |target| delay(target.drawn_at())),
+        }))?;
+        self.last_key = key;
+        Ok(CommandKey(key))
+    }
+
+    /// Draws, from this frame on, the entity that a command just sent will spawn. It moves at its own velocity.
+    ///
+    /// The real one takes over when it arrives. The prediction goes if the command is refused, and after `lifetime`,
+    /// which should be the longest that the real one lives: one that comes later still is never drawn.
+    pub fn predict(
+        &mut self,
+        key: CommandKey,
+        kind: &str,
+        transform: Transform,
+        state: S::State,
+        lifetime: Duration,
+    ) -> Result<EntityId, SendError> {
+        let now = self.now.ok_or(SendError::NotReady)?;
+        let index = self.kinds().position(|known| known.name == kind).ok_or_else(|| SendError::NoKind(kind.into()))?;
+        self.scene.layouts[index].quantise(&transform)?;
+        self.scene.predict(key, index as u8, transform, state, now..now + lifetime);
+        self.events.push_back(Event::Appeared(predicted_id(key)));
+        Ok(predicted_id(key))
+    }
+
+    /// Ends a prediction early, as when it hits a wall. Its real entity is then never drawn.
+    pub fn cancel_prediction(&mut self, key: CommandKey) {
+        self.scene.cancel_prediction(key);
+    }
+
+    /// Says a line to everyone. The room allows five at once, and then one a second.
+    pub fn chat(&mut self, text: &str) -> Result<(), SendError> {
+        if text.chars().count() > MAX_CHAT_CHARS {
+            return Err(SendError::TooLong);
+        }
+        self.send_message(player_message::Kind::Chat(text.into()))
+    }
+
+    /// Hands over what should be sent now, by the local clock. Call it after each frame's moves and commands.
+    pub fn send_packets(&mut self, now: Time, mut send: impl FnMut(&[u8])) {
+        // It is a few bytes, and the stream only refuses a client that is about to be removed.
+        if let Some(message) = self.loading.poll_message(self.now.is_some()) {
+            self.send_message(message).ok();
+        }
+        // Frames are never quite regular, and one that is a little early must not put a report off to the next.
+        let on_schedule = now + self.report_interval / 8 >= self.next_report_at;
+        if !(on_schedule || self.channel.has_messages_to_send() || self.channel.unanswered() >= MAX_UNANSWERED) {
+            return;
+        }
+        if on_schedule {
+            self.next_report_at = self.next_report_at.max(now - self.report_interval / 2) + self.report_interval;
+        }
+        let synced = self.now.unwrap_or_default();
+        self.scene.reports.pick(synced, self.report_interval);
+        for _ in 0..MAX_PACKETS_PER_CALL {
+            let with_moves = self.channel.is_open() && self.scene.reports.any_due();
+            let sequence = self.channel.begin_packet(&mut self.writer, now, true);
+            if self.writer.flag(with_moves) {
+                write_client_time(&mut self.writer, synced);
+                self.scene.reports.write(&mut self.writer, Cursor::new(sequence, synced), &self.scene.layouts);
+            }
+            send(self.writer.as_bytes());
+            if !(self.channel.has_messages_to_send() || self.channel.is_open() && self.scene.reports.any_due()) {
+                break;
+            }
+        }
+    }
+
+    fn send_message(&mut self, message: player_message::Kind) -> Result<(), SendError> {
+        self.channel.send(&PlayerMessage { kind: Some(message) }).map_err(|error| match error {
+            StreamError::TooLarge => SendError::TooLong,
+            _ => SendError::Backlogged,
+        })
+    }
+}
