@@ -44,7 +44,7 @@ pub(crate) async fn run(
         () = play_until_drained(state, finished) => {}
     }
 
-    let (delivered, ..) = tokio::join!(
+    let (delivered, _) = tokio::join!(
         timeout(FAREWELL_GRACE, state.results.flush()),
         timeout(FAREWELL_GRACE, heartbeat.send_last(state)),
     );
@@ -52,8 +52,7 @@ pub(crate) async fn run(
         tracing::warn!("no gateway took every result: the rest stay on disk for the next start");
     }
     services.cancel();
-    services.all_ended().await;
-    let _ = timeout(FAREWELL_GRACE, sessions.all_ended()).await;
+    let _ = timeout(FAREWELL_GRACE, async { tokio::join!(services.all_ended(), sessions.all_ended()) }).await;
     sessions.cancel();
     tracing::info!("stopped");
     state.advance_to(Phase::Stopped);

@@ -6,17 +6,18 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use tickwire_proto::{RoomSummary, ServerState};
+use tokio::sync::oneshot;
 use tokio::time::{Instant, MissedTickBehavior, interval, sleep, timeout};
 
 use crate::metrics::{Fault, Label, Tally};
-use crate::shard::{Command, Report};
+use crate::shard::{Command, Report, ShardHandle};
 use crate::state::{State, Status};
 
 /// How often the shards report, and so how often a heartbeat goes out.
 const ROUND: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_millis(500);
-/// A shard is overloaded after this many reports in a row in which it missed over a quarter of its ticks.
-const BAD_REPORTS_MAX: u32 = 3;
+/// A shard is overloaded after this many rounds in a row in which it was silent or missed over a quarter of its ticks.
+const BAD_ROUNDS_MAX: u32 = 3;
 const OPEN_ROOMS_PER_MODE: usize = 32;
 const FORGET_INTERVAL: Duration = Duration::from_secs(30);
 
@@ -24,7 +25,9 @@ const FORGET_INTERVAL: Duration = Duration::from_secs(30);
 struct Watched {
     /// The last one that it gave, so that one slow answer does not empty a heartbeat.
     report: Report,
-    bad_reports: u32,
+    /// Kept from round to round, so that a shard which is only slow gets to answer.
+    awaited: Option<oneshot::Receiver<Report>>,
+    bad_rounds: u32,
     silent_since: Option<Instant>,
 }
 
@@ -42,27 +45,45 @@ pub(crate) async fn watch_shards(state: &State) {
 impl Watched {
     async fn refresh(&mut self, state: &State, index: usize) {
         let shard = &state.shards.all()[index];
-        if let Ok(Some(report)) = timeout(PATIENCE, shard.ask(Command::Report)).await {
-            self.bad_reports = if report.missed_ticks * 4 > report.ticks { self.bad_reports + 1 } else { 0 };
-            (self.report, self.silent_since) = (report, None);
-        } else if shard.is_stalled() || (shard.has_ended() && state.server_state() == ServerState::Draining) {
+        if shard.has_ended() && state.server_state() == ServerState::Draining {
+            *self = Self::default();
+        } else if shard.is_stalled() {
             // Its seats stay taken, since it cannot give them back, but its rooms are on offer no more.
-            let seats = if shard.has_ended() { 0 } else { self.report.players + self.report.reserved };
-            *self = Self { report: Report { reserved: seats, ..Report::default() }, ..Self::default() };
-        } else if self.silent_since.get_or_insert_with(Instant::now).elapsed() >= state.config.limits.stall_timeout {
-            // The count starts after the first silence, so a freeze of the whole process is no stall.
-            let room = state.shards.running_on(index);
-            tracing::error!(shard = index, room, "a game has not returned, so its shard's rooms are given up");
-            state.metrics.faults.count(Fault::ShardStall);
-            shard.declare_stalled();
+            let reserved = self.report.players + self.report.reserved;
+            *self = Self { report: Report { reserved, ..Report::default() }, ..Self::default() };
+        } else if let Some(report) = self.next_report(shard).await {
+            self.bad_rounds = if report.missed_ticks * 4 > report.ticks { self.bad_rounds + 1 } else { 0 };
+            (self.report, self.silent_since) = (report, None);
+        } else {
+            self.bad_rounds += 1;
+            // The count starts after the first silent round, so a freeze of the whole process is no stall.
+            if self.silent_since.get_or_insert_with(Instant::now).elapsed() >= state.config.limits.stall_timeout {
+                let room = state.shards.running_on(index);
+                tracing::error!(shard = index, room, "a game has not returned, so its shard's rooms are given up");
+                state.metrics.faults.count(Fault::ShardStall);
+                shard.declare_stalled();
+                self.bad_rounds = 0;
+            }
         }
+    }
+
+    async fn next_report(&mut self, shard: &ShardHandle) -> Option<Report> {
+        let awaited = self.awaited.get_or_insert_with(|| {
+            let (reply, answer) = oneshot::channel();
+            shard.offer(Command::Report(reply));
+            shard.wake();
+            answer
+        });
+        let answer = timeout(PATIENCE, awaited).await.ok()?;
+        self.awaited = None;
+        answer.ok()
     }
 }
 
 fn publish(state: &State, watched: &[Watched]) {
     let reports = || watched.iter().map(|watched| &watched.report);
     let status = Status {
-        overloaded: watched.iter().any(|watched| watched.bad_reports >= BAD_REPORTS_MAX),
+        overloaded: watched.iter().any(|watched| watched.bad_rounds >= BAD_ROUNDS_MAX),
         rooms: reports().map(|report| report.rooms).sum(),
         players: reports().map(|report| report.players).sum(),
         reserved: reports().map(|report| report.reserved).sum(),

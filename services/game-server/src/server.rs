@@ -84,12 +84,11 @@ impl GameServer {
         let cancel = CancellationToken::new();
         let (services, sessions) = (Tasks::new(cancel.child_token()), Tasks::new(cancel.child_token()));
         services.spawn(session::accept(state.clone(), session_listener, tls.acceptor, sessions.clone()));
-        // These two end their connections only when they are told to shut down, and not when they are dropped.
         let incoming = TcpIncoming::from(grpc_listener).with_nodelay(Some(true));
-        tokio::spawn(grpc.serve_with_incoming_shutdown(incoming, services.cancelled()));
+        services.spawn_graceful(grpc.serve_with_incoming_shutdown(incoming, services.cancelled()));
         let metrics_addr = http_listener.map(|(listener, address)| {
             let serve = axum::serve(listener, http::router(state.clone())).with_graceful_shutdown(services.cancelled());
-            tokio::spawn(serve.into_future());
+            services.spawn_graceful(serve.into_future());
             address
         });
         let heartbeat = Heartbeat::new(&state, addresses, departed);

@@ -21,6 +21,11 @@ impl Tasks {
         self.tracker.spawn(self.cancel.child_token().run_until_cancelled_owned(Box::pin(task)).in_current_span());
     }
 
+    /// For a task that watches [`cancelled`](Self::cancelled) itself, to finish what it has begun.
+    pub(crate) fn spawn_graceful(&self, task: impl Future<Output: Send> + Send + 'static) {
+        self.tracker.spawn(task);
+    }
+
     pub(crate) fn cancel(&self) {
         self.cancel.cancel();
     }

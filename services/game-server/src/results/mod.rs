@@ -61,10 +61,9 @@ impl Results {
         let mut saving = FuturesUnordered::new();
         while !(last_call.is_cancelled() && saving.is_empty() && finished.is_empty()) {
             tokio::select! {
-                Some(result) = finished.recv(), if saving.len() < SAVES_AT_ONCE => saving.push(async {
+                Some(result) = finished.recv(), if saving.len() < SAVES_AT_ONCE => saving.push(async move {
                     self.save(&result).await;
-                    let MatchResult { room_id, match_id, .. } = { result };
-                    shards.tell_room(room_id, RoomCommand::ResultSaved { match_id }).await;
+                    shards.tell_room(result.room_id, RoomCommand::ResultSaved { match_id: result.match_id }).await;
                 }),
                 Some(()) = saving.next() => {}
                 () = last_call.cancelled(), if !last_call.is_cancelled() => {}

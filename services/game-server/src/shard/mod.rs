@@ -80,7 +80,6 @@ pub(crate) fn spawn(
 }
 
 struct Shard {
-    commands: mpsc::Receiver<Command>,
     stall: Stall,
     context: Context,
     rooms: FxHashMap<RoomKey, Room>,
@@ -90,6 +89,8 @@ struct Shard {
     schedule: Schedule,
     effort: Effort,
     life: Life,
+    /// Dropped last, so that whoever sees it close knows that the socket has closed too.
+    commands: mpsc::Receiver<Command>,
 }
 
 struct Stall {

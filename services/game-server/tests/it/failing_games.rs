@@ -52,6 +52,7 @@ async fn a_game_that_does_not_return_is_reported_and_the_other_shard_plays_on() 
     eventually(async || stage.metric("stalled_shards") == 1.0).await;
 
     ben.say("unaffected").await;
+    stage.reports(ServerState::Ready).await;
     assert!(!stage.renew("stuck", claim("ana", 1)).await.seated);
     stage.join("fresh", "ana").await.say("playing again").await;
     let listed = stage.admin().list_rooms(tickwire_proto::ListRoomsRequest::default()).await.unwrap().into_inner();

@@ -3,6 +3,7 @@
 use std::fs;
 
 use tickwire_game_server::GameServer;
+use tickwire_proto::data_change::Operation;
 use tickwire_proto::{Leave, MatchEnding, MatchResult, SeatRefusal, ServerState};
 
 use crate::support::client::{Player, Up};
@@ -93,4 +94,20 @@ async fn results_that_can_never_be_stored_are_set_aside_and_hold_up_no_others() 
     stage.gateway.books().rejects_results = false;
     play_a_match(&mut ana).await;
     eventually(async || stage.gateway.books().results.len() == 1).await;
+}
+
+#[tokio::test]
+async fn a_result_in_the_spool_format_of_the_first_release_is_delivered() {
+    let stage = Stage::new().await;
+    let staged = stage.folder.path().join("old");
+    fs::write(&staged, include_bytes!("../fixtures/0.1.0.result")).unwrap();
+    fs::rename(staged, stage.folder.path().join("results/old.result")).unwrap();
+    eventually(async || !stage.gateway.books().results.is_empty()).await;
+
+    let result = stage.gateway.books().results[0].clone();
+    assert_eq!((&*result.match_id, &*result.mode, result.ending()), ("room-1", "duo", MatchEnding::Finished));
+    assert_eq!((result.ended_at_unix_ms - result.started_at_unix_ms, &*result.board), (90_000, "yard"));
+    let player = &result.players[0];
+    assert_eq!((&*player.player_id, player.rank, player.score), ("ana", 1, Some(2.5)));
+    assert_eq!((&*player.changes[0].key, &player.changes[0].operation), ("xp", &Some(Operation::Add(10))));
 }

@@ -50,9 +50,9 @@ async fn a_restarted_client_replaces_its_half_open_connection() {
 
     let mut new = stage.connect().await.log_in(resume(&old.welcome, true)).await.unwrap();
     assert_eq!(new.seat(), old.seat());
-    old.session.send(Up::Leave(Leave {})).await;
-    assert_ne!(old.session.closed().await.reason(), CloseReason::Unspecified);
-    new.say("the old connection cannot give my seat away").await;
+    assert_eq!(old.session.closed().await.reason(), CloseReason::Replaced);
+    drop(old);
+    new.say("the old connection's end is not mine").await;
 }
 
 #[tokio::test]

@@ -39,6 +39,27 @@ async fn a_player_whose_address_changes_plays_on_over_tcp_and_binds_again() {
 }
 
 #[tokio::test]
+async fn after_two_seconds_in_which_everything_is_lost_each_message_arrives_once_and_in_order() {
+    let stage = Stage::new().await;
+    let mut ana = stage.join("room", "ana").await;
+    ana.bind().await;
+    let orders = ["one", "two", "three"].map(|word| word.repeat(5000));
+    orders.iter().for_each(|order| ana.order(order));
+    assert_eq!(ana.next_event().await, orders[0]);
+
+    let blackout = async {
+        loop {
+            ana.link.packet();
+            ana.session.receive().await;
+        }
+    };
+    let _ = tokio::time::timeout(Duration::from_secs(2), blackout).await;
+    ana.udp = None;
+    assert_eq!([ana.next_event().await, ana.next_event().await], orders[1..]);
+    ana.say("and nothing twice").await;
+}
+
+#[tokio::test]
 async fn without_a_gateway_a_player_stays_on_tcp_and_binds_when_one_is_back() {
     let stage = Stage::new().await;
     let mut ana = stage.join("room", "ana").await;
