@@ -1,0 +1,367 @@
+//! A room and its players on a simulated clock.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rand::{RngExt, SeedableRng};
+use tickwire_client::{Bot, BotRng, Event, Replica};
+use tickwire_proto::{CloseReason, MatchResult};
+use tickwire_room::{Game, HostedRoom, Mode, ModeConfig, Output, Room, RoomOptions};
+use tickwire_wire::link::LinkConditions;
+use tickwire_wire::{PacketError, SeatId, Time};
+
+use crate::client::{Client, FRAME, datagram_bytes};
+use crate::recording::Recording;
+use crate::{LabError, PlayerSetup, Report};
+
+const ONE_GAME: &str = "a lab checks its mode's game when it is made";
+
+/// A real room and real replicas, which draw 60 frames a second. The same seed and calls give the same run.
+///
+/// Players are named by their seats. Methods that take one panic if it never joined, as a test should.
+pub struct Lab<G: Game> {
+    mode: Mode,
+    host: HostedRoom,
+    /// In the order of their seats.
+    clients: Vec<Client<G>>,
+    now: Time,
+    rng: BotRng,
+    results: Vec<MatchResult>,
+    failure: Option<String>,
+    closed: bool,
+    malformed_packets: u64,
+    recording: Option<Recording>,
+}
+
+/// What happens next.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Step {
+    Up(usize),
+    Tick,
+    Down(usize),
+    Frame(usize),
+}
+
+impl<G: Game> Lab<G> {
+    /// Opens a room of a game, given its mode's table as TOML, which may be empty.
+    pub fn load(mode_toml: &str, seed: u64) -> Result<Self, LabError> {
+        let config: ModeConfig = toml::from_str(mode_toml)?;
+        Self::new(&Mode::load::<G>("lab", &config, Path::new("."))?, seed)
+    }
+
+    /// Opens a room of a mode.
+    pub fn new(mode: &Mode, seed: u64) -> Result<Self, LabError> {
+        let mut rng = BotRng::seed_from_u64(seed);
+        let options = RoomOptions { id: "lab".into(), code: "LAB".into(), private: false, seed: rng.random() };
+        let host = mode.open(options, Time::ZERO);
+        host.game::<G>().ok_or(LabError::WrongGame)?;
+        Ok(Self {
+            mode: mode.clone(),
+            host,
+            clients: Vec::new(),
+            now: Time::ZERO,
+            rng,
+            results: Vec::new(),
+            failure: None,
+            closed: false,
+            malformed_packets: 0,
+            recording: None,
+        })
+    }
+
+    /// Seats a player whom the caller drives, through [`replica_mut`](Self::replica_mut) or [`drive`](Self::drive).
+    pub fn join(&mut self, mut setup: PlayerSetup) -> Result<SeatId, LabError> {
+        let status = self.host.status();
+        if status.locked || self.room().players().count() >= self.mode.rules().max_players as usize {
+            return Err(LabError::Refused("the room is full or locked".into()));
+        }
+        let joining = &mut setup.joining;
+        for field in [&mut joining.player_id, &mut joining.name].into_iter().filter(|field| field.is_empty()) {
+            *field = format!("player-{}", self.clients.len() + 1);
+        }
+        let seat = self.host.join(joining.clone()).map_err(LabError::Refused)?;
+        let replica = Replica::new(self.host.info(seat), setup.options.clone())?;
+        self.clients.push(Client::new(seat, setup, replica, self.now, &mut self.rng));
+        Ok(seat)
+    }
+
+    /// Seats a bot.
+    pub fn join_bot<B: Bot<Schema = G>>(&mut self, setup: PlayerSetup) -> Result<SeatId, LabError> {
+        let seat = self.join(setup)?;
+        let mut bot = B::new(&mut self.client_mut(seat).rng);
+        self.drive(seat, move |replica, dt, rng| bot.frame(replica, dt, rng));
+        Ok(seat)
+    }
+
+    /// Has a function play each of a player's frames from now on, as [`Bot::frame`] would.
+    pub fn drive(&mut self, seat: SeatId, frame: impl FnMut(&mut Replica<G>, f32, &mut BotRng) + 'static) {
+        self.client_mut(seat).brain = Some(Box::new(frame));
+    }
+
+    /// The true time, which is also the room's.
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// Runs for a sixtieth of a second, in which each player draws one frame.
+    pub fn frame(&mut self) {
+        self.run_for(FRAME);
+    }
+
+    /// Runs for a time.
+    pub fn run_for(&mut self, duration: Duration) {
+        let end = self.now + duration;
+        while let Some((at, step)) = self.next_step().filter(|(at, _)| *at <= end) {
+            self.now = self.now.max(at);
+            self.take(step);
+        }
+        self.now = end;
+    }
+
+    /// Runs frame by frame until a condition holds. It returns false if that takes longer than `limit`.
+    #[must_use]
+    pub fn run_until(&mut self, limit: Duration, mut condition: impl FnMut(&Self) -> bool) -> bool {
+        let end = self.now + limit;
+        while !condition(self) {
+            if self.now >= end {
+                return false;
+            }
+            self.frame();
+        }
+        true
+    }
+
+    /// Moves the clock on with nothing running, as if every machine had been paused.
+    pub fn skip(&mut self, duration: Duration) {
+        self.now += duration;
+        self.clients.iter_mut().for_each(|client| client.next_frame_at += duration);
+    }
+
+    /// The game's own state.
+    pub fn game(&self) -> &G {
+        self.host.game().expect(ONE_GAME).0
+    }
+
+    /// The room, as the game sees it.
+    pub fn room(&self) -> &Room<G> {
+        self.host.game().expect(ONE_GAME).1
+    }
+
+    /// The game and its room, to change between ticks.
+    pub fn game_mut(&mut self) -> (&mut G, &mut Room<G>) {
+        self.host.game_mut().expect(ONE_GAME)
+    }
+
+    /// The room, as a game server sees it.
+    pub fn host(&self) -> &HostedRoom {
+        &self.host
+    }
+
+    /// The same, to drain, close or adjust.
+    pub fn host_mut(&mut self) -> &mut HostedRoom {
+        &mut self.host
+    }
+
+    /// A player's replica.
+    pub fn replica(&self, seat: SeatId) -> &Replica<G> {
+        &self.client(seat).replica
+    }
+
+    /// The same, to move and to send commands between frames.
+    pub fn replica_mut(&mut self, seat: SeatId) -> &mut Replica<G> {
+        &mut self.client_mut(seat).replica
+    }
+
+    /// The events that a player's frames have begun with, oldest first.
+    pub fn events(&self, seat: SeatId) -> impl Iterator<Item = &Event<G::Event>> {
+        self.client(seat).events.iter()
+    }
+
+    /// The game's own among them.
+    pub fn game_events(&self, seat: SeatId) -> impl Iterator<Item = &G::Event> {
+        self.events(seat).filter_map(|event| if let Event::Game { body, .. } = event { Some(body) } else { None })
+    }
+
+    /// The UDP payload that a player has been sent so far, lost or not.
+    pub fn bytes_down(&self, seat: SeatId) -> u64 {
+        self.client(seat).bytes_down
+    }
+
+    /// Why a player's session ended, if it has.
+    pub fn removal(&self, seat: SeatId) -> Option<(CloseReason, &str)> {
+        self.client(seat).removed.as_ref().map(|(reason, detail)| (*reason, detail.as_str()))
+    }
+
+    /// The results of the matches that have ended.
+    pub fn results(&self) -> &[MatchResult] {
+        &self.results
+    }
+
+    /// The error with which the game's tick closed the room, if it did.
+    pub fn failure(&self) -> Option<&str> {
+        self.failure.as_deref()
+    }
+
+    /// Whether the room has closed.
+    pub fn is_closed(&self) -> bool {
+        self.closed
+    }
+
+    /// How many packets either end has found malformed. The lab corrupts none, so any is a fault of the engine.
+    pub fn malformed_packets(&self) -> u64 {
+        self.malformed_packets
+    }
+
+    /// Changes a player's link, in both directions.
+    pub fn set_link(&mut self, seat: SeatId, link: LinkConditions) {
+        self.set_links(seat, link, link);
+    }
+
+    /// Changes it to and from the room apart.
+    pub fn set_links(&mut self, seat: SeatId, up: LinkConditions, down: LinkConditions) {
+        let client = self.client_mut(seat);
+        client.up.set_conditions(up);
+        client.down.set_conditions(down);
+    }
+
+    /// Loses everything that a player sends or is sent, for a time from now.
+    pub fn blackout(&mut self, seat: SeatId, duration: Duration) {
+        self.client_mut(seat).dark_until = self.now + duration;
+    }
+
+    /// Stops a player's client for a time from now. Packets wait for it.
+    pub fn freeze(&mut self, seat: SeatId, duration: Duration) {
+        self.client_mut(seat).frozen_until = self.now + duration;
+    }
+
+    /// Drops a player's connection. Their seat is held until they resume, restart or leave.
+    pub fn disconnect(&mut self, seat: SeatId) {
+        self.client_mut(seat).cut();
+        self.host.disconnect(seat);
+    }
+
+    /// Gives it back.
+    pub fn resume(&mut self, seat: SeatId) {
+        let client = self.client_mut(seat);
+        client.connected = client.removed.is_none();
+        self.host.reconnect(seat, false);
+    }
+
+    /// Kills a player's client and starts it again in the same seat, with a new replica.
+    pub fn restart(&mut self, seat: SeatId) -> Result<(), LabError> {
+        self.disconnect(seat);
+        self.host.reconnect(seat, true);
+        let (info, now) = (self.host.info(seat), self.now);
+        let client = self.client_mut(seat);
+        client.replica = Replica::new(info, client.setup.options.clone())?;
+        (client.connected, client.joined_at) = (client.removed.is_none(), now);
+        Ok(())
+    }
+
+    /// Frees a player's seat.
+    pub fn leave(&mut self, seat: SeatId) {
+        self.host.leave(seat);
+        self.remove(seat, CloseReason::Left, String::new());
+    }
+
+    /// Starts comparing what is drawn with the truth, afresh.
+    pub fn start_recording(&mut self) {
+        self.recording = Some(Recording::new(self.now, &self.mode, &self.host, &self.clients));
+    }
+
+    /// Stops, and says how it went. It is `None` if nothing was being recorded.
+    pub fn report(&mut self) -> Option<Report> {
+        Some(self.recording.take()?.finish(self.now, &self.host))
+    }
+
+    fn client(&self, seat: SeatId) -> &Client<G> {
+        &self.clients[self.index_of(seat)]
+    }
+
+    fn client_mut(&mut self, seat: SeatId) -> &mut Client<G> {
+        let index = self.index_of(seat);
+        &mut self.clients[index]
+    }
+
+    fn index_of(&self, seat: SeatId) -> usize {
+        let index = self.clients.binary_search_by_key(&seat, |client| client.seat);
+        index.unwrap_or_else(|_| panic!("nobody has joined in {seat}"))
+    }
+
+    fn remove(&mut self, seat: SeatId, reason: CloseReason, detail: String) {
+        let client = self.client_mut(seat);
+        client.cut();
+        client.removed.get_or_insert((reason, detail));
+    }
+
+    fn next_step(&self) -> Option<(Time, Step)> {
+        let tick = (!self.closed).then(|| (self.host.next_tick_at(), Step::Tick));
+        let playing = self.clients.iter().enumerate().filter(|(_, client)| client.removed.is_none());
+        let steps = playing.flat_map(|(index, client)| {
+            let up = client.up.next_due().map(|at| (at, Step::Up(index)));
+            let down = client.next_delivery_at().map(|at| (at, Step::Down(index)));
+            [up, down, Some((client.next_frame_at, Step::Frame(index)))]
+        });
+        steps.chain([tick]).flatten().min()
+    }
+
+    fn take(&mut self, step: Step) {
+        let now = self.now;
+        let handled = match step {
+            Step::Up(index) => {
+                let client = &mut self.clients[index];
+                client.up.pop(now).map(|packet| self.host.handle_packet(client.seat, &packet, now))
+            }
+            Step::Down(index) => {
+                let client = &mut self.clients[index];
+                let arrived = client.down.next_due().unwrap_or(now);
+                let local = client.local(arrived);
+                let handled = client.down.pop(now).map(|packet| client.replica.handle_packet(&packet, local));
+                self.recording.iter_mut().for_each(|recording| recording.handle_packet(client, arrived));
+                handled
+            }
+            Step::Frame(index) => {
+                let client = &mut self.clients[index];
+                client.next_frame_at += FRAME;
+                if now >= client.frozen_until {
+                    client.play_frame(now);
+                    self.recording.iter_mut().for_each(|recording| recording.handle_frame(client, now));
+                }
+                None
+            }
+            Step::Tick => {
+                self.tick();
+                None
+            }
+        };
+        self.malformed_packets += u64::from(handled == Some(Err(PacketError::Malformed)));
+    }
+
+    fn tick(&mut self) {
+        let now = self.now;
+        self.host.tick(now);
+        for client in self.clients.iter_mut().filter(|client| client.connected) {
+            let reachable = client.is_reachable(now);
+            self.host.send_packets(client.seat, now, |packet| {
+                client.bytes_down += datagram_bytes(packet);
+                if reachable {
+                    client.down.push(packet.to_vec(), now);
+                }
+            });
+        }
+        if let (Some(recording), Some((_, room))) = (&mut self.recording, self.host.game::<G>()) {
+            recording.handle_tick(room, &self.host, &self.clients);
+        }
+        while let Some(output) = self.host.poll_output() {
+            match output {
+                Output::Remove { seat, reason, detail } => self.remove(seat, reason, detail),
+                Output::Result { result, .. } => {
+                    self.host.result_saved(&result.match_id);
+                    self.results.push(*result);
+                }
+                Output::Failed(error) => self.failure = Some(error),
+                Output::Closed => self.closed = true,
+            }
+        }
+    }
+}

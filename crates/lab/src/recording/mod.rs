@@ -1,0 +1,251 @@
+//! Comparing what players draw with the truth.
+
+mod truth;
+mod watch;
+
+use std::collections::{BTreeMap, VecDeque};
+use std::time::Duration;
+
+use glam::{Vec2, Vec3};
+use tickwire_client::{Entity, Event, Frame};
+use tickwire_room::{Game, HostedRoom, Mode, Room};
+use tickwire_wire::snapshot::Tally;
+use tickwire_wire::{EntityId, Kind, Model, SeatId, Time};
+use truth::Truth;
+use watch::{MOVING, Watch};
+
+use crate::client::{Client, FRAME};
+use crate::plot::Plot;
+use crate::{Report, Spread};
+
+/// A frame is judged this long after it was drawn, when the truth on both sides of it is known.
+const JUDGING_DELAY: Duration = Duration::from_millis(200);
+const TRUTH_KEPT: Duration = Duration::from_secs(5);
+const CLOCK_SETTLING: Duration = Duration::from_secs(5);
+const PLAIN_BYTES_PER_ENTITY: f64 = 5.0;
+
+/// One entity in one player's frame.
+struct Sighting {
+    entity: EntityId,
+    frame_at: Time,
+    drawn: (Vec3, Time),
+    baseline: (Vec3, Time),
+    step: Option<Vec3>,
+    /// For an interpolated entity: how long its updates take to arrive.
+    transit: Option<f64>,
+    plotted: bool,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Mean {
+    sum: f64,
+    count: f64,
+}
+
+impl Mean {
+    fn add(&mut self, sample: impl Into<f64>) {
+        self.sum += sample.into();
+        self.count += 1.0;
+    }
+
+    fn value(self) -> f64 {
+        self.sum / self.count.max(1.0)
+    }
+}
+
+/// One player's running totals.
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    bytes_down: u64,
+    bytes_up: u64,
+    snaps: u64,
+    refused_moves: u64,
+    updates: Tally,
+    reports: Tally,
+}
+
+impl Totals {
+    fn of<G: Game>(client: &Client<G>, host: &HostedRoom) -> Self {
+        let (stats, status) = (client.replica.stats(), host.seat_status(client.seat));
+        Self {
+            bytes_down: client.bytes_down,
+            bytes_up: client.bytes_up,
+            snaps: stats.snaps,
+            refused_moves: status.map_or(0, |status| status.refused_moves.into()),
+            updates: status.map(|status| status.updates).unwrap_or_default(),
+            reports: stats.reports,
+        }
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Recording {
+    started_at: Time,
+    tick_rate: u32,
+    kinds: Vec<Kind>,
+    at_start: BTreeMap<SeatId, Totals>,
+    /// Kept as the run goes, since the room forgets a player who leaves.
+    latest: BTreeMap<SeatId, Totals>,
+    truth: Truth,
+    watches: BTreeMap<(SeatId, EntityId), Watch>,
+    unjudged: VecDeque<Sighting>,
+    errors: Vec<f32>,
+    baseline_errors: Vec<f32>,
+    behind: Vec<f32>,
+    behind_arrival: Vec<f32>,
+    clock_errors: Vec<f32>,
+    stalls: Mean,
+    jerk: Mean,
+    entities: Mean,
+    in_view: Mean,
+    near: Mean,
+    player_frames: u64,
+    plot: Plot,
+}
+
+impl Recording {
+    pub fn new<G: Game>(now: Time, mode: &Mode, host: &HostedRoom, clients: &[Client<G>]) -> Self {
+        Self {
+            started_at: now,
+            tick_rate: mode.rules().tick_rate,
+            kinds: mode.kinds().to_vec(),
+            at_start: clients.iter().map(|client| (client.seat, Totals::of(client, host))).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn handle_tick<G: Game>(&mut self, room: &Room<G>, host: &HostedRoom, clients: &[Client<G>]) {
+        let now = room.now();
+        for entity in room.entities().filter(|entity| entity.owner().is_none()) {
+            let jumped = self.truth.teleported(entity.id(), entity.teleports());
+            self.truth.add(entity.id(), now, entity.transform().position, jumped);
+        }
+        self.entities.add(host.status().entity_count as f64);
+        let seated = clients.iter().filter(|client| host.seat_status(client.seat).is_some());
+        self.latest.extend(seated.map(|client| (client.seat, Totals::of(client, host))));
+        while let Some(sighting) = self.unjudged.pop_front_if(|sighting| sighting.frame_at + JUDGING_DELAY < now) {
+            self.judge(&sighting);
+        }
+        self.truth.forget_before(now - TRUTH_KEPT);
+    }
+
+    pub fn handle_packet<G: Game>(&mut self, client: &Client<G>, arrived: Time) {
+        for entity in client.replica.entities() {
+            if let Some(watch) = self.watches.get_mut(&(client.seat, entity.id())) {
+                watch.handle_packet(entity, arrived);
+            }
+        }
+    }
+
+    pub fn handle_frame<G: Game>(&mut self, client: &Client<G>, now: Time) {
+        let replica = &client.replica;
+        self.player_frames += 1;
+        if let Some(synced) = replica.now().filter(|_| now.since(client.joined_at) >= CLOCK_SETTLING) {
+            self.clock_errors.push(synced.seconds_since(now).abs() as f32 * 1e3);
+        }
+        let viewer = replica.own_entity().map(|own| own.transform().position);
+        let frame = Frame { dt: replica.dt(), smoothing: replica.smoothing(), viewer };
+        let (mut in_view, mut near) = (0, 0);
+        for entity in replica.entities().filter(|entity| !entity.is_predicted()) {
+            let position = entity.transform().position;
+            if entity.is_own() {
+                let placed = |event: &Event<_>| matches!(event, Event::Placed { entity: id, .. } if *id == entity.id());
+                self.truth.add(entity.id(), now, position, client.frame_events().any(placed));
+                continue;
+            }
+            let radius = self.kinds[entity.kind_index()].interest.near;
+            let is_near = viewer.is_none_or(|viewer| viewer.distance(position) <= radius);
+            in_view += u32::from(entity.owner().is_none());
+            near += u32::from(entity.owner().is_none() && is_near);
+            self.watch(client.seat, entity, is_near, frame, now);
+        }
+        self.watches.retain(|(seat, _), watch| *seat != client.seat || watch.last_frame_at == now);
+        self.in_view.add(in_view);
+        self.near.add(near);
+    }
+
+    pub fn finish(mut self, now: Time, host: &HostedRoom) -> Report {
+        let player_seconds = (self.player_frames as f64 * FRAME.as_secs_f64()).max(f64::MIN_POSITIVE);
+        let total = |pick: fn(&Totals) -> u64| {
+            let gained = |(seat, latest)| pick(latest).saturating_sub(self.at_start.get(seat).map_or(0, pick));
+            self.latest.iter().map(gained).sum::<u64>()
+        };
+        let bytes_each = |bits: u64, count: u64| bits as f64 / 8.0 / count.max(1) as f64;
+        let shapes = host.outline().into_iter();
+        self.plot.outline = shapes.map(|shape| shape.points.chunks_exact(2).map(Vec2::from_slice).collect()).collect();
+        Report {
+            seconds: now.seconds_since(self.started_at),
+            players: self.latest.len(),
+            samples: self.errors.len(),
+            stalled_share: self.stalls.value(),
+            jerk_m_s3: self.jerk.value(),
+            snaps: total(|totals| totals.snaps),
+            rejected_moves: total(|totals| totals.refused_moves),
+            entities: self.entities.value(),
+            entities_in_view: self.in_view.value(),
+            entities_near: self.near.value(),
+            bytes_down_per_player_s: total(|totals| totals.bytes_down) as f64 / player_seconds,
+            bytes_up_per_player_s: total(|totals| totals.bytes_up) as f64 / player_seconds,
+            plain_bytes_down_per_player_s: self.entities.value() * PLAIN_BYTES_PER_ENTITY * f64::from(self.tick_rate),
+            bytes_per_update: bytes_each(total(|t| t.updates.bits), total(|t| t.updates.updates)),
+            bytes_per_report: bytes_each(total(|t| t.reports.bits), total(|t| t.reports.updates)),
+            position_bytes_per_report: bytes_each(total(|t| t.reports.position_bits), total(|t| t.reports.updates)),
+            error_m: Spread::of(self.errors),
+            baseline_error_m: Spread::of(self.baseline_errors),
+            behind_ms: Spread::of(self.behind),
+            behind_arrival_ms: Spread::of(self.behind_arrival),
+            clock_error_ms: Spread::of(self.clock_errors),
+            plot: self.plot,
+        }
+    }
+
+    fn watch<G: Game>(&mut self, seat: SeatId, entity: &Entity<G>, is_near: bool, frame: Frame, now: Time) {
+        let (kind, position) = (&self.kinds[entity.kind_index()], entity.transform().position);
+        let watch = self.watches.entry((seat, entity.id())).or_insert_with(|| Watch::new(entity, now));
+        watch.handle_frame(position, now);
+        let baseline = watch.baseline(entity, kind, frame, now);
+        let jumped = |difference: &Vec3| difference.length() > kind.drawing.snap_distance;
+        if let Some(difference) = watch.third_difference().filter(|d| entity.owner().is_some() && !jumped(d)) {
+            self.jerk.add(difference.length() / FRAME.as_secs_f32().powi(3));
+        }
+        let interpolated = kind.model == Model::Interpolated;
+        if if interpolated { is_near } else { entity.owner().is_some() } {
+            self.unjudged.push_back(Sighting {
+                entity: entity.id(),
+                frame_at: now,
+                drawn: (position, if interpolated { entity.drawn_at() } else { now }),
+                baseline,
+                step: watch.step(),
+                transit: watch.transit().filter(|_| interpolated),
+                plotted: self.latest.keys().next() == Some(&seat),
+            });
+        }
+    }
+
+    fn judge(&mut self, sighting: &Sighting) {
+        let Sighting { entity, frame_at, drawn: (drawn, drawn_at), baseline: (baseline, baseline_at), .. } = *sighting;
+        let Some(((truth, velocity), (baseline_truth, _))) =
+            self.truth.at(entity, drawn_at).zip(self.truth.at(entity, baseline_at))
+        else {
+            return;
+        };
+        let errors = [drawn.distance(truth), baseline.distance(baseline_truth)];
+        self.errors.push(errors[0]);
+        self.baseline_errors.push(errors[1]);
+        self.plot.add_errors(frame_at.seconds_since(self.started_at), errors);
+        if sighting.plotted {
+            self.plot.add_point(entity, [truth, drawn, baseline].map(Vec3::truncate));
+        }
+        if velocity.length() <= MOVING {
+            return;
+        }
+        if let Some(step) = sighting.step {
+            self.stalls.add(u8::from(step.dot(velocity) < 0.1 * velocity.length_squared() * FRAME.as_secs_f32()));
+        }
+        if let Some(transit) = sighting.transit {
+            let behind = frame_at.seconds_since(drawn_at);
+            self.behind.push(behind as f32 * 1e3);
+            self.behind_arrival.push((behind - transit) as f32 * 1e3);
+        }
+    }
+}
