@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use tickwire_wire::{EntityId, OutOfRange, SeatId};
+use tickwire_wire::{EntityId, OutOfRange, SeatId, SimulatedId};
 
 /// Why a mode cannot be loaded, in words for its operator. `?` turns any error into one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,6 +45,12 @@ pub enum RoomError {
     /// The entity never existed, or has been despawned.
     #[error("there is no {0}")]
     NoEntity(EntityId),
+    /// The simulated object never existed, or has been removed.
+    #[error("there is no {0}")]
+    NoSimulatedObject(SimulatedId),
+    /// A rule would make no object from these parameters.
+    #[error("the rule refused a spawn's parameters")]
+    InvalidSpawn,
     /// The player has left.
     #[error("nobody is in {0}")]
     NoPlayer(SeatId),

@@ -8,7 +8,7 @@ use tickwire_proto::{
     CloseReason, EntityPosition, KindDetail, MatchResult, Polygon, RoomInfo, RoomState, room_message,
 };
 use tickwire_wire::snapshot::Tally;
-use tickwire_wire::{EntityId, PacketError, SeatId, Time, Visibility};
+use tickwire_wire::{EntityId, PacketError, SeatId, StepRecord, Time, Visibility};
 
 use crate::runner::{Runner, Running};
 use crate::{Game, Joining, Room, Viewpoint};
@@ -273,6 +273,11 @@ impl HostedRoom {
     pub fn outline(&self) -> Vec<Polygon> {
         let shapes = self.running.world().map().outline.iter();
         shapes.map(|shape| Polygon { points: shape.iter().flat_map(|point| point.to_array()).collect() }).collect()
+    }
+
+    /// The steps of simulated objects since the last call, for the lab. None are kept before the first.
+    pub fn take_step_records(&mut self) -> Vec<StepRecord> {
+        self.running.world_mut().step_records.replace(Vec::new()).unwrap_or_default()
     }
 
     /// The game and its room, if the game is a `G`. Tests and the lab look inside this way.

@@ -51,6 +51,7 @@ mod outcome;
 mod room;
 mod runner;
 mod setup;
+mod simulated;
 mod world;
 
 pub use config::{ModeConfig, Rules, Versions, Window};
@@ -61,5 +62,8 @@ pub use mode::{Mode, RoomOptions};
 pub use outcome::{Order, Outcome, Progress, Standing};
 pub use room::{Delivery, Entity, Player, Room, Viewpoint};
 pub use setup::Setup;
-pub use tickwire_wire::{EntityId, Kind, MoveRefusal, Schema, SeatId, Time, Transform, glam};
+pub use simulated::Simulation;
+pub use tickwire_wire::{
+    EntityId, Kind, MoveRefusal, Rule, Schema, SeatId, SimulatedId, Step, Stepped, Time, Transform, glam,
+};
 pub use world::MoveLimits;

@@ -24,7 +24,7 @@ pub(crate) use seats::Seat;
 pub(crate) use synced::Synced;
 use tickwire_proto::{CloseReason, MatchEnding, MatchResult};
 use tickwire_wire::packet::BitWriter;
-use tickwire_wire::{SeatId, Time};
+use tickwire_wire::{SeatId, StepRecord, Time};
 
 use crate::setup::{Blueprint, Map};
 use crate::{Command, Delivery, Output, RoomOptions};
@@ -68,9 +68,11 @@ pub(crate) struct World {
     /// This tick's events. They wait for its end, when it is known who sees what.
     pub events: Vec<(Delivery, Vec<u8>)>,
     pub outputs: VecDeque<Output>,
+    /// Kept only once the lab has asked for them.
+    pub step_records: Option<Vec<StepRecord>>,
     life: Life,
     map_index: usize,
-    map_serial: u32,
+    pub map_serial: u32,
     next_pings_at: Time,
     grid: grid::Grid,
     intervals: Vec<[u64; 2]>,
@@ -102,6 +104,7 @@ impl World {
             departed: Vec::new(),
             events: Vec::new(),
             outputs: VecDeque::new(),
+            step_records: None,
             life: Life::Open,
             map_index: 0,
             map_serial: 0,

@@ -46,6 +46,8 @@ pub(crate) struct Link {
     pub offered_map: Option<u32>,
     /// How much of that map has been sent, once the client has asked for it.
     pub map_sent: Option<usize>,
+    /// The map whose simulated objects the client has been sent.
+    pub simulated_map: Option<u32>,
     pub budget: Option<Allowance>,
     pub last_sent_at: Option<Time>,
     /// A message did not fit in the backlog, so the player must go.
@@ -63,6 +65,7 @@ impl Link {
             shared_version: None,
             offered_map: None,
             map_sent: None,
+            simulated_map: None,
             budget: rules.byte_budget.map(|rate| Allowance::new(rate.into(), f64::from(rate) / 4.0)),
             last_sent_at: None,
             overflowed: false,
