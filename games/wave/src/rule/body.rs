@@ -10,9 +10,9 @@ pub(crate) const HALF_WIDTH_MM: i32 = 300;
 /// A character's height, in millimetres.
 pub(crate) const HEIGHT_MM: i32 = 1_200;
 /// How far the water reaches from a segment, in millimetres.
-pub(crate) const WATER_MM: i32 = 200;
+const WATER_MM: i32 = 200;
 /// How much faster than its wave a swept character is drawn in to its segment, in millimetres a second.
-pub(crate) const PULL_MM_PER_SECOND: i32 = 3_000;
+pub(crate) const PULL_MM_PER_SECOND: i32 = 2_000;
 /// How many times a player must struggle to get free.
 pub const STRUGGLES_TO_ESCAPE: u32 = 5;
 

@@ -11,7 +11,7 @@ mod terrain;
 use tickwire_wire::{Rule, Step, Stepped};
 
 pub use self::body::{Body, Condition, Judgement, STRUGGLES_TO_ESCAPE};
-pub(crate) use self::body::{HALF_WIDTH_MM, HEIGHT_MM, PULL_MM_PER_SECOND, Timing, WATER_MM, touches};
+pub(crate) use self::body::{HALF_WIDTH_MM, HEIGHT_MM, PULL_MM_PER_SECOND, Timing, touches};
 pub use self::encoding::{AreaData, CrystalMove, FlowChange, FlowChangeKind, FlowSpawn, FlowState};
 use self::segment::Course;
 pub use self::segment::{Place, Segment};

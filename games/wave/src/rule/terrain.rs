@@ -150,6 +150,11 @@ pub struct Terrain {
 }
 
 impl Terrain {
+    /// Whether a point is on the map and in no platform.
+    pub fn is_open(&self, point: IVec2) -> bool {
+        self.bounds.contains(point) && !self.platforms.iter().any(|platform| platform.contains(point))
+    }
+
     /// How far a segment can go left or right before there is no platform under it.
     pub(super) fn distance_to_drop(&self, from: IVec2, direction: Direction) -> i32 {
         if !self.bounds.contains(from + IVec2::Y) {

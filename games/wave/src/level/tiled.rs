@@ -1,0 +1,196 @@
+//! Reading a level from a Tiled map. `docs/simulated.md` lists the objects and their properties.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use glam::{IVec2, Vec2};
+use tickwire_maps::{ErrorKind, Map, Object, Rect, Shape, Value, WallGrid};
+
+use super::{Crystal, Level, MAX_FIXTURES};
+use crate::rule::{Area, Direction, Gate, MAX_METRES, MM_PER_METRE, Outlet, Terrain, millimetres};
+use crate::settings::check_speed;
+
+const DEFAULT_LAYER: &str = "platforms";
+const DEFAULT_WAVE_SPEED: f32 = 5.0;
+/// The size of the boss on a map that has none, in metres.
+const DEFAULT_BOSS: Vec2 = Vec2::new(3.0, 4.0);
+
+/// Why a map is not a level. It names the file, and the object if one is at fault.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LevelError(String);
+
+impl fmt::Display for LevelError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl std::error::Error for LevelError {}
+
+impl Level {
+    /// Reads a level. Its platforms are the rectangles of the class `platform`, and the tiles or rectangles of the
+    /// named layer: by default `platforms`, if there is one.
+    pub fn from_map(map: &Map, layer: Option<&str>, metres_per_tile: f32) -> Result<Self, LevelError> {
+        let reader = Reader { map, metres_per_tile, by_id: map.objects().map(|object| (object.id, object)).collect() };
+        let tiles = reader.tile_platforms(layer).map_err(|error| LevelError(error.to_string()))?;
+        let level = reader.level(tiles, layer.unwrap_or(DEFAULT_LAYER));
+        level
+            .and_then(|level| level.check().map(|()| level))
+            .map_err(|cause| LevelError(format!("{}: {cause}", map.file())))
+    }
+}
+
+struct Reader<'a> {
+    map: &'a Map,
+    metres_per_tile: f32,
+    by_id: HashMap<u32, &'a Object>,
+}
+
+impl Reader<'_> {
+    fn tile_platforms(&self, layer: Option<&str>) -> Result<Vec<Rect>, tickwire_maps::Error> {
+        let name = layer.unwrap_or(DEFAULT_LAYER);
+        let may_be_missing = layer.is_none() || self.objects_in(name).next().is_some();
+        match WallGrid::new(self.map, name, self.metres_per_tile) {
+            Err(error) if error.kind() == ErrorKind::NoSuchLayer && may_be_missing => Ok(Vec::new()),
+            grid => grid.map(|grid| grid.rectangles()),
+        }
+    }
+
+    fn objects_in(&self, name: &str) -> impl Iterator<Item = &Object> {
+        let layers = self.map.layers().iter().filter(move |layer| layer.name.eq_ignore_ascii_case(name));
+        layers.flat_map(|layer| layer.objects())
+    }
+
+    fn level(&self, tiles: Vec<Rect>, layer: &str) -> Result<Level, String> {
+        let mut platforms = tiles.into_iter().map(area).collect::<Result<Vec<_>, _>>()?;
+        let unmarked =
+            self.objects_in(layer).filter(|object| object.class.is_empty() && object.shape == Shape::Rectangle);
+        platforms.extend(each(unmarked.filter(|object| object.name.is_empty()), |object| self.area(object))?);
+        platforms.extend(self.each("platform", |object| self.area(object))?);
+
+        let mut terrain = Terrain { bounds: self.bounds()?, platforms, gates: Vec::new(), sources: Vec::new() };
+        terrain.gates = self.each("gate", |object| self.gate(object, &terrain))?;
+        terrain.sources = self.each("source", |object| self.outlet(object, &terrain))?;
+        if terrain.sources.is_empty() {
+            terrain.sources.extend(default_source(&terrain));
+        }
+
+        // A map that was not drawn for this game still plays: players at the left of the floor, the boss at the right.
+        let Rect { min, max } = terrain.bounds.rect();
+        let boss = match self.each("boss", |object| self.area(object))?.first() {
+            Some(&boss) => boss,
+            None => area(Rect { min: (max - DEFAULT_BOSS).max(min), max })?,
+        };
+        let mut starts = self.each("spawn", |object| Ok(self.foot_of(object)))?;
+        if starts.is_empty() {
+            starts.push(millimetres(Vec2::new(min.x + (max.x - min.x) / 4.0, max.y)) - IVec2::Y);
+        }
+        let wave_speed = number(self.map.properties().get("wave_speed"), "wave_speed")?.unwrap_or(DEFAULT_WAVE_SPEED);
+        let wave_speed = (check_speed(wave_speed)? * MM_PER_METRE as f32).round() as u32;
+        Ok(Level { terrain, crystals: self.each("crystal", |object| self.crystal(object))?, boss, starts, wave_speed })
+    }
+
+    /// An infinite map that is made of rectangles has nothing painted, so objects count too.
+    fn bounds(&self) -> Result<Area, String> {
+        let (first, size) = self.map.extent();
+        let painted = [first, first + size.as_ivec2()].map(|cell| cell.as_vec2()).into_iter().filter(|_| size.x > 0);
+        let objects =
+            self.map.objects().filter(|_| self.map.is_infinite()).flat_map(|object| object.outline.iter().copied());
+        area(Rect::around(painted.chain(objects).map(|point| point * self.metres_per_tile)).ok_or("it is empty")?)
+    }
+
+    fn each<T>(&self, class: &str, read: impl Fn(&Object) -> Result<T, String>) -> Result<Vec<T>, String> {
+        each(self.map.objects().filter(|object| object.is(class)), read)
+    }
+
+    fn rect(&self, object: &Object) -> Rect {
+        let Rect { min, max } = object.bounds();
+        Rect { min: min * self.metres_per_tile, max: max * self.metres_per_tile }
+    }
+
+    fn area(&self, object: &Object) -> Result<Area, String> {
+        if (object.rotation.to_degrees() / 90.0 - (object.rotation.to_degrees() / 90.0).round()).abs() > 1e-4 {
+            return Err("it is turned by other than a quarter turn".into());
+        }
+        area(self.rect(object))
+    }
+
+    /// The middle of an object's bottom edge, lifted so that one drawn on a platform is not in it.
+    fn foot_of(&self, object: &Object) -> IVec2 {
+        let rect = self.rect(object);
+        millimetres(Vec2::new(rect.centre().x, rect.max.y)).saturating_sub(IVec2::Y)
+    }
+
+    fn outlet(&self, object: &Object, terrain: &Terrain) -> Result<Outlet, String> {
+        let word =
+            object.properties.get("direction").map(|value| value.as_text().unwrap_or_default().trim().to_lowercase());
+        let direction = match word.as_deref() {
+            Some("right") | None => Direction::Right,
+            Some("left") => Direction::Left,
+            Some("down" | "falling") => Direction::Falling,
+            Some("up" | "rising") => Direction::Rising,
+            Some(_) => return Err("`direction` must be left, right, down or up".into()),
+        };
+        let position = self.foot_of(object);
+        if !terrain.is_open(position) {
+            return Err("it is inside a platform or off the map".into());
+        }
+        Ok(Outlet { position, direction })
+    }
+
+    fn gate(&self, object: &Object, terrain: &Terrain) -> Result<Gate, String> {
+        let exit = match object.properties.get("exit") {
+            None | Some(Value::Object(0)) => None,
+            Some(Value::Object(id)) => {
+                let exit = self.by_id.get(id).ok_or_else(|| format!("its exit is object {id}, which is not there"))?;
+                Some(self.outlet(exit, terrain).map_err(|cause| format!("its exit, object {id}: {cause}"))?)
+            }
+            Some(_) => return Err("`exit` must be a property of the type `object`".into()),
+        };
+        Ok(Gate { area: self.area(object)?, exit })
+    }
+
+    fn crystal(&self, object: &Object) -> Result<Crystal, String> {
+        let notches_to = |side| match number(object.properties.get(side), side)?.unwrap_or(1.0) {
+            count if count.fract() == 0.0 && (0.0..(MAX_FIXTURES / 2) as f32).contains(&count) => Ok(count as i32),
+            _ => Err(format!("`{side}` must be a whole number of notches, below {}", MAX_FIXTURES / 2)),
+        };
+        let (left, right) = (notches_to("left")?, notches_to("right")?);
+        let stride = number(object.properties.get("stride"), "stride")?.unwrap_or(2.0) * self.metres_per_tile;
+        if stride <= 0.0 {
+            return Err("`stride` must be above 0".into());
+        }
+        let Rect { min, max } = self.area(object)?.rect();
+        let shifts = (-left..=right).map(|notch| Vec2::X * stride * notch as f32);
+        let notches =
+            shifts.map(|shift| area(Rect { min: min + shift, max: max + shift })).collect::<Result<_, _>>()?;
+        Ok(Crystal { notches, home: left as usize })
+    }
+}
+
+fn each<'a, T>(
+    objects: impl Iterator<Item = &'a Object>,
+    read: impl Fn(&Object) -> Result<T, String>,
+) -> Result<Vec<T>, String> {
+    objects.map(|object| read(object).map_err(|cause| format!("object {}: {cause}", object.id))).collect()
+}
+
+fn area(rect: Rect) -> Result<Area, String> {
+    let [min, max] = [rect.min, rect.max].map(|corner| (corner * 100.0).round().as_ivec2());
+    Area::from_centimetres(min, max)
+        .ok_or_else(|| format!("a box must be at least 1 cm each way, and within {MAX_METRES} m of the origin"))
+}
+
+fn number(value: Option<&Value>, name: &str) -> Result<Option<f32>, String> {
+    value
+        .map(|value| value.as_number().map(|number| number as f32).ok_or(format!("`{name}` must be a number")))
+        .transpose()
+}
+
+/// The highest open point down the middle of the map.
+fn default_source(terrain: &Terrain) -> Option<Outlet> {
+    let Rect { min, max } = terrain.bounds.rect();
+    let mut column =
+        (0..(max.y - min.y) as i32).map(|row| millimetres(Vec2::new(min.midpoint(max).x, min.y + row as f32)));
+    column.find(|&point| terrain.is_open(point)).map(|position| Outlet { position, direction: Direction::Falling })
+}
