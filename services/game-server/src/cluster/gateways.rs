@@ -1,7 +1,7 @@
 //! Calls to whichever gateway answers.
 //!
-//! All calls share one connection. When a call fails, that connection is dropped, names are resolved again, and the call
-//! is repeated on the next gateway: tonic alone would keep waiting on one that has frozen or been cut off.
+//! All calls share one connection. When a call fails, that connection is dropped, names are resolved again, and the
+//! call is repeated on the next gateway: tonic alone would keep waiting on one that has frozen or been cut off.
 
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, PoisonError};

@@ -1,5 +1,5 @@
-//! A session after its Welcome. It carries packets while UDP does not, and makes the gateway calls that a shard must not
-//! wait for.
+//! A session after its Welcome. It carries packets while UDP does not, and makes the gateway calls that a shard must
+//! not wait for.
 
 use std::pin::pin;
 use std::time::Duration;

@@ -26,8 +26,8 @@ pub(crate) struct Links {
     pub(crate) capacity: Arc<Semaphore>,
     /// When it is full, the newest is dropped. A gateway that missed a departure finds out when it renews the seat.
     pub(crate) departures: mpsc::Sender<Departure>,
-    /// A result must not be dropped, so the bound is kept by the senders: a room with 16 unsaved results starts no match,
-    /// and a server that cannot save opens no rooms.
+    /// A result must not be dropped, so the bound is kept by the senders: a room with 16 unsaved results starts no
+    /// match, and a server that cannot save opens no rooms.
     pub(crate) results: mpsc::UnboundedSender<MatchResult>,
 }
 

@@ -1,7 +1,7 @@
 //! When each room ticks.
 //!
-//! Rooms are spread over slots within a tick. Those in one slot share a wake-up and their system calls, and no slot holds
-//! so many that its last room starts late or its datagrams leave in one burst.
+//! Rooms are spread over slots within a tick. Those in one slot share a wake-up and their system calls, and no slot
+//! holds so many that its last room starts late or its datagrams leave in one burst.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

@@ -115,15 +115,19 @@ impl Peer {
         Self(socket)
     }
 
+    /// A port that has closed counts as silence, here and in `receive`.
     pub async fn send(&self, datagram: &[u8]) {
-        self.0.send(datagram).await.unwrap();
+        let _ = self.0.send(datagram).await;
     }
 
     pub async fn receive(&self) -> Vec<u8> {
         let mut buffer = [0; 2 * MAX_DATAGRAM_BYTES];
-        let len = self.0.recv(&mut buffer).await.unwrap();
-        assert!(len <= MAX_DATAGRAM_BYTES);
-        buffer[..len].to_vec()
+        loop {
+            if let Ok(len) = self.0.recv(&mut buffer).await {
+                assert!(len <= MAX_DATAGRAM_BYTES);
+                return buffer[..len].to_vec();
+            }
+        }
     }
 
     pub async fn has_mail(&self) -> bool {

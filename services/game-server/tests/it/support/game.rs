@@ -47,7 +47,7 @@ impl Game for Puppet {
 
     fn admit(&self, _: &Room<Self>, joining: &Joining) -> Result<(), String> {
         match joining.options["weapon"].as_str() {
-            Some("bomb") => panic!("a bomb went off at the door"),
+            Some("bomb") => panic("a bomb went off at the door"),
             Some("laser") if joining.server_data["laser"] != true => Err("the laser is locked".into()),
             _ => Ok(()),
         }
@@ -87,7 +87,7 @@ impl Puppet {
             "babble" => self.babbling = true,
             "count allocations" => return Ok(ALLOCATIONS.get().to_string()),
             "fail" => room.set_map("nowhere")?,
-            "panic" => panic!("the game was told to panic"),
+            "panic" => panic("the game was told to panic"),
             "hang" => {
                 while !*HANG_IS_OVER.lock().unwrap() {
                     sleep(Duration::from_millis(10));
@@ -97,6 +97,11 @@ impl Puppet {
         }
         Ok(order)
     }
+}
+
+/// Skips the panic hook, which can take seconds over a backtrace, and so look like a stall.
+fn panic(message: &'static str) -> ! {
+    std::panic::resume_unwind(Box::new(message))
 }
 
 thread_local! {

@@ -129,6 +129,9 @@ pub fn config(gateway: &MockGateway, folder: &TempDir) -> Config {
     config.cluster_secret = SECRET.into();
     config.data_dir = folder.path().into();
     config.shards = 2.try_into().ok();
+    // A client here answers pings only while its test reads. Tests of these timeouts set their own.
+    let limits = &mut config.limits;
+    (limits.login_timeout, limits.silence_timeout, limits.stall_timeout) = (PATIENCE, PATIENCE, PATIENCE);
     config
 }
 
