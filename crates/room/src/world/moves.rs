@@ -137,11 +137,15 @@ impl World {
             }
             return None;
         }
-        if motion.at > from_at && arrived_at.since(motion.at) > round_trip + LATENESS_TOLERANCE {
-            return None;
-        }
+        // A late report of rest is still true later, and must count: no other will follow it.
+        let earliest = arrived_at - round_trip - LATENESS_TOLERANCE;
+        let at = match motion.at < earliest {
+            true if motion.resting => earliest.max(from_at.plus_seconds(1e-4)),
+            true if motion.at > from_at || body.motion.resting => return None,
+            _ => motion.at,
+        };
         let to = self.blueprint.layouts[usize::from(body.kind)].restore(&motion.pose);
-        Some(Move { seat, entity: body.id, from: body.transform, from_at, to, at: motion.at })
+        Some(Move { seat, entity: body.id, from: body.transform, from_at, to, at })
     }
 
     /// Applies a move, or puts the entity back.
@@ -155,7 +159,7 @@ impl World {
             body.referee.get_or_insert_default().judge(&self.blueprint.kinds[kind], attempt, passage)
         };
         let Err(refusal) = verdict else {
-            body.set_motion(attempt.to, Motion { far: false, epoch: body.motion.epoch, ..report.motion });
+            body.set_motion(attempt.to, Motion { at: attempt.at, far: false, epoch: body.motion.epoch, ..report.motion });
             return Ok(());
         };
         // Put back at rest, since going on at the same velocity would often be refused again.

@@ -191,3 +191,47 @@ impl Channel {
         Some(Probe { sent_at, held })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn packet(from: &mut Channel) -> Vec<u8> {
+        let mut writer = BitWriter::default();
+        from.begin_packet(&mut writer, Time::ZERO, true);
+        writer.as_bytes().to_vec()
+    }
+
+    fn deliver(packet: &[u8], to: &mut Channel) -> Result<u64, PacketError> {
+        let incoming = to.read(&mut BitReader::new(packet))?;
+        to.accept(&incoming, Time::ZERO);
+        Ok(incoming.sequence.number)
+    }
+
+    #[test]
+    fn fresh_packets_arrive_across_each_wrap_and_old_ones_do_not() {
+        let (mut near, mut far) = (Channel::default(), Channel::default());
+        let mut recent = VecDeque::new();
+        for number in 1..=200_000_u64 {
+            near.send(&format!("message {number}")).unwrap();
+            recent.push_front(packet(&mut near));
+            recent.truncate(100);
+            assert_eq!(deliver(&recent[0], &mut far), Ok(number));
+            assert_eq!(far.poll_message(), Ok(Some(format!("message {number}"))));
+            assert_eq!(far.poll_message::<String>(), Ok(None));
+            assert_eq!(deliver(&recent[number as usize % recent.len()], &mut far), Err(PacketError::Stale));
+            deliver(&packet(&mut far), &mut near).unwrap();
+        }
+        assert_eq!(near.backlog_bytes(), 0);
+    }
+
+    #[test]
+    fn a_length_over_the_limit_is_an_error_before_its_bytes_are_held() {
+        let (mut near, mut far) = (Channel::default(), Channel::default());
+        assert_eq!(near.send(&vec![1_u8; 70_000]), Err(StreamError::TooLarge));
+        let mut incoming = far.read(&mut BitReader::new(packet(&mut near).leak())).unwrap();
+        incoming.pieces[0] = (0, &[0xff, 0xff, 0x7f]);
+        far.accept(&incoming, Time::ZERO);
+        assert_eq!(far.poll_message::<String>(), Err(StreamError::Malformed));
+    }
+}

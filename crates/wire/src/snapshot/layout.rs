@@ -92,8 +92,8 @@ impl Layout {
         let rates = usize::from(kind.velocities);
         // A whole number of steps in a quarter turn keeps right angles exact.
         let half_turn = 2 * (90.0 / f64::from(kind.rotation_precision_degrees)).round() as i32;
-        let (length_step, angle_step) = (f64::from(kind.precision), TAU / f64::from(2 * half_turn));
-        let reach = ((f64::from(kind.range) / length_step).round() as i32).max(1);
+        let (length_step, angle_step) = (as_written(kind.precision), TAU / f64::from(2 * half_turn));
+        let reach = ((as_written(kind.range) / length_step).round() as i32).max(1);
 
         let mut next_axis = 0;
         let mut part = |name, count, step, limit, wraps| {
@@ -138,4 +138,9 @@ impl Layout {
         };
         Transform { position: position.as_vec3(), rotation, velocity: velocity.as_vec3(), angular_velocity }
     }
+}
+
+/// The shortest decimal that is this number, so that a million steps of 0.001 make exactly 1,000.
+fn as_written(value: f32) -> f64 {
+    value.to_string().parse().unwrap_or(value.into())
 }

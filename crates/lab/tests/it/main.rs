@@ -1,0 +1,9 @@
+//! The engine's behaviour, as players see it.
+
+mod hostile;
+mod interest;
+mod life;
+mod players;
+mod properties;
+mod replication;
+mod sandbox;
