@@ -1,0 +1,147 @@
+//! The room's half of the rules. This file takes players' inputs; [`stage`] runs the match.
+
+mod arena;
+mod progress;
+mod shots;
+mod stage;
+mod survivors;
+mod waves;
+mod zombie;
+mod zombies;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde_json::Value;
+use tickwire_room::{Game, Inbox, Input, Joining, Kind, LoadError, Move, Passage, RoomError, Schema, SeatId, Setup};
+
+use self::arena::Arena;
+use self::shots::{Bolts, Trigger};
+use self::stage::Stage;
+use self::survivors::Survivors;
+use self::zombies::Zombies;
+use crate::settings::{MAX_ZOMBIES, Tuning};
+use crate::{BOLT, Body, Command, Event, Order, Record, SURVIVOR, Settings, Situation, WALK_SPEED, Weapon, ZOMBIE};
+
+type Room = tickwire_room::Room<Horde>;
+type Done = Result<(), RoomError>;
+
+/// The game: its messages as a [`Schema`], and its rules as a [`Game`].
+#[derive(Clone)]
+pub struct Horde {
+    /// The mode's maps, which all its rooms share, and the one in play.
+    arenas: Arc<[Arc<Arena>]>,
+    arena: Arc<Arena>,
+    tuning: Tuning,
+    intermission: Duration,
+    crowd: Option<u32>,
+    stage: Stage,
+    survivors: Survivors,
+    zombies: Zombies,
+    bolts: Bolts,
+}
+
+impl Schema for Horde {
+    type Command = Command;
+    type Event = Event;
+    type State = Body;
+    type Shared = Situation;
+    type Player = Record;
+}
+
+impl Game for Horde {
+    type Settings = Settings;
+
+    fn load(settings: Settings, setup: &mut Setup) -> Result<Self, LoadError> {
+        let Settings { difficulty, waves, intermission, crowd, .. } = settings;
+        let tuning = Tuning { difficulty, waves }.checked().map_err(LoadError::new)?;
+        if crowd.is_some_and(|size| size > MAX_ZOMBIES) {
+            return Err(LoadError::new("`crowd` must be at most 1,000"));
+        }
+        let arenas: Arc<[_]> = Arena::load_all(&settings, setup)?.into_iter().map(Arc::new).collect();
+        // A bolt can land on the very edge of a map.
+        let range = arenas.iter().map(|arena| arena.range()).fold(0.0, f32::max) + 1.0;
+        setup
+            .kind(Kind::new(SURVIVOR).range(range).heading().seen_by_everyone().max_speed(WALK_SPEED))
+            .kind(Kind::new(ZOMBIE).range(range).rewindable())
+            .kind(Kind::new(BOLT).range(range).extrapolated())
+            .players(1, 4)
+            .time_limit(Duration::from_secs(600));
+        Ok(Self {
+            arena: arenas[0].clone(),
+            arenas,
+            tuning,
+            intermission,
+            crowd,
+            stage: Stage::Lobby,
+            survivors: Survivors::default(),
+            zombies: Zombies::default(),
+            bolts: Bolts::default(),
+        })
+    }
+
+    fn tick(&mut self, room: &mut Room, inbox: Inbox<'_, Self>) -> Done {
+        for input in inbox {
+            match input {
+                Input::Joined(seat) => welcome(room, seat)?,
+                Input::Loaded(seat) => self.survivors.arrive(room, &self.arena, seat)?,
+                Input::Left(seat) => self.survivors.leave(seat),
+                Input::Command(command) => self.obey(room, &command)?,
+                _ => {}
+            }
+        }
+        self.bolts.fly(room, &mut self.zombies)?;
+        self.run_stage(room)?;
+        self.publish(room)
+    }
+
+    fn admit(&self, _: &Room, joining: &Joining) -> Result<(), String> {
+        progress::first_record(&joining.options, &joining.server_data).map(drop)
+    }
+
+    fn check_move(&self, _: &Room, attempt: &Move) -> Passage {
+        let seconds = attempt.at.seconds_since(attempt.from_at) as f32;
+        self.arena.level.passage(attempt.from.xy(), attempt.to.xy(), seconds)
+    }
+
+    fn adjust(&mut self, _: &mut Room, settings: &Value) -> Result<(), String> {
+        self.tuning = self.tuning.with(settings)?;
+        Ok(())
+    }
+}
+
+impl Horde {
+    fn obey(&mut self, room: &mut Room, command: &tickwire_room::Command<Command>) -> Done {
+        let Some(mut record) = room.player(command.seat).map(|player| *player.state()) else { return Ok(()) };
+        let verdict = match command.body.order {
+            Some(Order::Ready(ready)) => {
+                record.ready = ready;
+                Ok(())
+            }
+            Some(Order::Equip(weapon)) => match Weapon::try_from(weapon) {
+                Ok(weapon) => progress::equip(&mut record, weapon),
+                Err(_) => Err("there is no such weapon".into()),
+            },
+            Some(Order::Fire(aim)) => {
+                let level = &self.arena.level;
+                match Trigger::pull(room, level, self.survivors.get_mut(command.seat), command, aim) {
+                    Ok(trigger) => return trigger.fire(room, level, &mut self.zombies, &mut self.bolts),
+                    Err(reason) => Err(reason.into()),
+                }
+            }
+            None => Err("there is no such command".into()),
+        };
+        match verdict {
+            Ok(()) => room.set_player_state(command.seat, record)?,
+            Err(reason) => room.refuse(command.origin, &reason),
+        }
+        Ok(())
+    }
+}
+
+/// Gives a player who has been admitted their line on the scoreboard.
+fn welcome(room: &mut Room, seat: SeatId) -> Done {
+    let record =
+        room.player(seat).and_then(|player| progress::first_record(player.options(), player.server_data()).ok());
+    record.map_or(Ok(()), |record| room.set_player_state(seat, record))
+}

@@ -1,0 +1,83 @@
+//! The scoreboard, the experience that outlasts a match, and the weapons that it unlocks.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tickwire_room::{Delivery, Order, Outcome, Progress, SeatId, Standing};
+
+use super::{Done, Room};
+use crate::{Ending, News, Record, Weapon};
+
+/// Keys in the server's part of a player's saved data.
+const EXPERIENCE: &str = "experience";
+const BEST_WAVE: &str = "best_wave";
+
+/// A player's join options.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Loadout {
+    weapon: Option<String>,
+}
+
+/// The record that a player starts with, or why their options are refused.
+pub(super) fn first_record(options: &Value, saved: &Value) -> Result<Record, String> {
+    let loadout = Option::<Loadout>::deserialize(options).map_err(|error| format!("bad join options: {error}"))?;
+    let mut record = Record { experience: saved[EXPERIENCE].as_u64().unwrap_or(0), ..Record::default() };
+    if let Some(name) = loadout.unwrap_or_default().weapon {
+        let weapon = Weapon::ALL.into_iter().find(|weapon| weapon.stats().name == name);
+        equip(&mut record, weapon.ok_or("the weapon must be `rifle`, `crossbow` or `shotgun`")?)?;
+    }
+    Ok(record)
+}
+
+/// Puts a weapon in a player's hand, or says why not.
+pub(super) fn equip(record: &mut Record, weapon: Weapon) -> Result<(), String> {
+    let (stats, earned) = (weapon.stats(), record.experience);
+    if !weapon.is_unlocked(earned) {
+        return Err(format!("the {} takes {} experience, and you have {earned}", stats.name, stats.experience));
+    }
+    record.set_weapon(weapon);
+    Ok(())
+}
+
+/// Adds to a player's score and experience. They keep the experience even if they leave before the match ends.
+pub(super) fn award(room: &mut Room, seat: SeatId, points: u32, tally: impl FnOnce(&mut Record)) -> Done {
+    let Some(before) = room.player(seat).map(|player| *player.state()).filter(|_| room.in_match()) else {
+        return Ok(());
+    };
+    let mut record = Record {
+        score: before.score.saturating_add(points),
+        experience: before.experience.saturating_add(points.into()),
+        ..before
+    };
+    tally(&mut record);
+    for weapon in Weapon::ALL {
+        if weapon.is_unlocked(record.experience) && !weapon.is_unlocked(before.experience) {
+            room.emit(Delivery::to(seat), &News::Unlocked(weapon.into()).into())?;
+        }
+    }
+    room.save(seat, EXPERIENCE, Progress::Add(points.into()))?;
+    room.set_player_state(seat, record)
+}
+
+/// Notes that a player has seen a wave begin.
+pub(super) fn reach_wave(room: &mut Room, seat: SeatId, wave: u32) -> Done {
+    room.save(seat, BEST_WAVE, Progress::AtLeast(wave.into()))
+}
+
+/// Changes every player's record.
+pub(super) fn update_records(room: &mut Room, change: impl Fn(&mut Record)) -> Done {
+    let seats: Vec<_> = room.players().map(|player| player.seat()).collect();
+    seats.into_iter().try_for_each(|seat| room.update_player_state(seat, &change))
+}
+
+/// The scoreboard as a match's result.
+pub(super) fn outcome(room: &Room, ending: Ending, wave: u32) -> Outcome {
+    let standings = room.players().map(|player| {
+        let Record { score, kills, revives, downs, .. } = *player.state();
+        let ahead = room.players().filter(|other| other.state().score > score).count();
+        let stats = json!({ "kills": kills, "revives": revives, "downs": downs });
+        Standing::new(player.seat()).rank(ahead as u32 + 1).score(score.into()).stats(stats)
+    });
+    let summary = json!({ "ending": format!("{ending:?}").to_lowercase(), "wave": wave });
+    Outcome::new(standings).board("score", Order::HighestFirst).summary(summary)
+}

@@ -1,0 +1,155 @@
+//! The players' bodies: arriving, being hurt, going down and being helped up.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use glam::Vec2;
+use tickwire_room::{Delivery, EntityId, MoveLimits, SeatId, Time, Transform};
+
+use super::arena::Arena;
+use super::{Done, Room, progress};
+use crate::{Activity, Body, CRAWL_SPEED, FULL_HEALTH, Level, News, REVIVE_DISTANCE, SURVIVOR, WALK_SPEED};
+
+/// How long zombies leave alone someone who has just arrived or got up.
+const GRACE: Duration = Duration::from_secs(2);
+const REVIVE_SECONDS: f32 = 2.0;
+const REVIVE_POINTS: u32 = 5;
+/// Beside their round trip, how long a player may take to hear that they are down: word of it can be lost.
+const NOTICE: Duration = Duration::from_millis(500);
+/// Longer than any match.
+const FOR_GOOD: Duration = Duration::from_secs(365 * 24 * 3_600);
+
+/// Everyone who has a body. A player who is still loading has none, so nothing can harm them.
+#[derive(Clone, Default)]
+pub(super) struct Survivors {
+    by_seat: BTreeMap<SeatId, Survivor>,
+    arrivals: usize,
+}
+
+#[derive(Clone)]
+pub(super) struct Survivor {
+    pub entity: EntityId,
+    pub reloaded_at: Time,
+    health: u32,
+    safe_until: Time,
+    /// From 0 to 1, while they are down.
+    revival: f32,
+}
+
+/// A survivor who is on their feet and at their keyboard.
+#[derive(Clone, Copy)]
+pub(super) struct Standing {
+    pub seat: SeatId,
+    pub position: Vec2,
+}
+
+impl Survivors {
+    pub fn arrive(&mut self, room: &mut Room, arena: &Arena, seat: SeatId) -> Done {
+        // A client that restarts loads again, and keeps the body that it had.
+        if self.by_seat.contains_key(&seat) {
+            return Ok(());
+        }
+        let body = Body { health: FULL_HEALTH, ..Body::default() };
+        let entity = room.spawn_owned(seat, SURVIVOR, Transform::at(arena.spawn_point(self.arrivals)), body)?;
+        let (reloaded_at, safe_until) = (Time::ZERO, room.now() + GRACE);
+        self.by_seat.insert(seat, Survivor { entity, reloaded_at, health: FULL_HEALTH, safe_until, revival: 0.0 });
+        self.arrivals += 1;
+        Ok(())
+    }
+
+    pub fn leave(&mut self, seat: SeatId) {
+        self.by_seat.remove(&seat);
+    }
+
+    pub fn get_mut(&mut self, seat: SeatId) -> Option<&mut Survivor> {
+        self.by_seat.get_mut(&seat)
+    }
+
+    pub fn seats(&self) -> impl ExactSizeIterator<Item = SeatId> {
+        self.by_seat.keys().copied()
+    }
+
+    pub fn positions(&self, room: &Room) -> Vec<Vec2> {
+        self.by_seat.values().filter_map(|survivor| survivor.position(room)).collect()
+    }
+
+    pub fn are_all_down(&self) -> bool {
+        !self.by_seat.is_empty() && self.by_seat.values().all(Survivor::is_down)
+    }
+
+    /// Those whom zombies may go for.
+    pub fn prey(&self, room: &Room) -> Vec<Standing> {
+        self.standing(room).filter(|one| self.by_seat[&one.seat].safe_until <= room.now()).collect()
+    }
+
+    pub fn hurt(&mut self, room: &mut Room, seat: SeatId, damage: u32) -> Done {
+        let Some(survivor) = self.by_seat.get_mut(&seat).filter(|survivor| !survivor.is_down()) else { return Ok(()) };
+        survivor.health = survivor.health.saturating_sub(damage);
+        if survivor.is_down() {
+            let ping = room.player(seat).map(|player| player.ping()).unwrap_or_default();
+            survivor.limit_speed(room, CRAWL_SPEED, room.now() + ping + NOTICE)?;
+            room.update_player_state(seat, |record| record.downs += 1)?;
+            room.emit(Delivery::everyone(), &News::Downed(seat.0).into())?;
+        }
+        survivor.show(room)
+    }
+
+    /// Those who are down get up once a team-mate has stayed beside them for long enough.
+    pub fn help_each_other(&mut self, room: &mut Room, level: &Level) -> Done {
+        let helpers: Vec<_> = self.standing(room).collect();
+        for (&seat, survivor) in self.by_seat.iter_mut().filter(|(_, survivor)| survivor.is_down()) {
+            let Some(here) = survivor.position(room) else { continue };
+            let helper = helpers.iter().find(|helper| {
+                helper.position.distance(here) <= REVIVE_DISTANCE && level.walls().line_of_sight(helper.position, here)
+            });
+            survivor.revival = helper.map_or(0.0, |_| survivor.revival + room.dt() / REVIVE_SECONDS);
+            if let Some(helper) = helper.filter(|_| survivor.revival >= 1.0) {
+                progress::award(room, helper.seat, REVIVE_POINTS, |record| record.revives += 1)?;
+                survivor.heal(room, seat, FULL_HEALTH / 2)?;
+            }
+            survivor.show(room)?;
+        }
+        Ok(())
+    }
+
+    pub fn heal_all(&mut self, room: &mut Room) -> Done {
+        self.by_seat.iter_mut().try_for_each(|(&seat, survivor)| survivor.heal(room, seat, FULL_HEALTH))
+    }
+
+    fn standing(&self, room: &Room) -> impl Iterator<Item = Standing> {
+        let is_here = |seat| room.player(seat).is_some_and(|player| player.is_connected());
+        let able = self.by_seat.iter().filter(move |(seat, survivor)| !survivor.is_down() && is_here(**seat));
+        able.filter_map(|(&seat, survivor)| Some(Standing { seat, position: survivor.position(room)? }))
+    }
+}
+
+impl Survivor {
+    pub fn is_down(&self) -> bool {
+        self.health == 0
+    }
+
+    fn position(&self, room: &Room) -> Option<Vec2> {
+        Some(room.entity(self.entity)?.transform().xy())
+    }
+
+    fn heal(&mut self, room: &mut Room, seat: SeatId, health: u32) -> Done {
+        if self.is_down() {
+            (self.revival, self.safe_until) = (0.0, room.now() + GRACE);
+            self.limit_speed(room, WALK_SPEED, room.now())?;
+            room.emit(Delivery::everyone(), &News::Revived(seat.0).into())?;
+        }
+        self.health = health;
+        self.show(room)
+    }
+
+    fn limit_speed(&self, room: &mut Room, speed: f32, from: Time) -> Done {
+        room.set_move_limits(self.entity, MoveLimits { speed: Some(speed), acceleration: None }, from..from + FOR_GOOD)
+    }
+
+    fn show(&self, room: &mut Room) -> Done {
+        room.update_state(self.entity, |body| {
+            body.set_activity(if self.is_down() { Activity::Down } else { Activity::Idle });
+            (body.health, body.revival_percent) = (self.health, (self.revival * 100.0) as u32);
+        })
+    }
+}
