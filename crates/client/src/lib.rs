@@ -40,5 +40,6 @@ pub use options::{ReplicaOptions, Smoothing};
 pub use replica::{Entity, InvalidRoom, Player, Replica, SendError, Stats};
 pub use tickwire_proto::{MatchEnding, MatchResult, PlayerResult, RoomInfo};
 pub use tickwire_wire::{
-    CommandKey, Drawing, EntityId, Kind, MapData, MoveRefusal, Opaque, Rule, Schema, SeatId, SimulatedId, Step, Stepped, Time, Transform, glam,
+    CommandKey, Drawing, EntityId, Kind, MapData, MoveRefusal, Opaque, Rule, Schema, SeatId, SimulatedId, Step,
+    Stepped, Time, Transform, glam,
 };

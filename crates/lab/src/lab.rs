@@ -187,6 +187,11 @@ impl<G: Game> Lab<G> {
         self.client(seat).bytes_down
     }
 
+    /// How many datagrams that came in.
+    pub fn datagrams_down(&self, seat: SeatId) -> u64 {
+        self.client(seat).datagrams_down
+    }
+
     /// Why a player's session ended, if it has.
     pub fn removal(&self, seat: SeatId) -> Option<(CloseReason, &str)> {
         self.client(seat).removed.as_ref().map(|(reason, detail)| (*reason, detail.as_str()))
@@ -325,7 +330,11 @@ impl<G: Game> Lab<G> {
                 client.next_frame_at += FRAME;
                 if now >= client.frozen_until {
                     client.play_frame(now);
-                    self.recording.iter_mut().for_each(|recording| recording.handle_frame(client, now));
+                    let steps = client.replica.take_step_records();
+                    if let Some(recording) = &mut self.recording {
+                        recording.handle_frame(client, now);
+                        recording.handle_steps(steps);
+                    }
                 }
                 None
             }
@@ -344,13 +353,16 @@ impl<G: Game> Lab<G> {
             let reachable = client.is_reachable(now);
             self.host.send_packets(client.seat, now, |packet| {
                 client.bytes_down += datagram_bytes(packet);
+                client.datagrams_down += 1;
                 if reachable {
                     client.down.push(packet.to_vec(), now);
                 }
             });
         }
+        let steps = self.host.take_step_records();
         if let (Some(recording), Some((_, room))) = (&mut self.recording, self.host.game::<G>()) {
             recording.handle_tick(room, &self.host, &self.clients);
+            recording.handle_steps(steps);
         }
         while let Some(output) = self.host.poll_output() {
             match output {

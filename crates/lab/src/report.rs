@@ -37,6 +37,12 @@ pub struct Report {
     pub snaps: u64,
     /// How many moves the room refused.
     pub rejected_moves: u64,
+    /// How many confirmed steps of simulated objects were compared with the room's, over all players.
+    pub steps_compared: u64,
+    /// How many of those differed in any bit.
+    pub steps_differing: u64,
+    /// How many times a player's simulated object was corrected at a landmark.
+    pub landmark_corrections: u64,
     /// How far the synced clocks are from the room's, from 5 s after joining.
     pub clock_error_ms: Spread,
     /// The mean number of entities in the room.
@@ -112,6 +118,15 @@ impl fmt::Display for Report {
         let stalled = self.stalled_share * 100.0;
         writeln!(f, "motion     {stalled:.2}% of frames stall, jerk {jerk_m_s3:.0} m/s³, {snaps} snaps")?;
         writeln!(f, "moves      {rejected_moves} refused")?;
+        if self.steps_compared > 0 {
+            let Self {
+                steps_compared: compared, steps_differing: differing, landmark_corrections: corrections, ..
+            } = self;
+            writeln!(
+                f,
+                "simulated  {compared} steps compared, {differing} differing, {corrections} landmark corrections"
+            )?;
+        }
         writeln!(
             f,
             "down       {:.0} B/s for each player ({:.0} for every entity in full), {:.2} B for each update",

@@ -1,5 +1,6 @@
 //! Comparing what players draw with the truth.
 
+mod steps;
 mod truth;
 mod watch;
 
@@ -7,10 +8,11 @@ use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
 use glam::{Vec2, Vec3};
+use steps::Steps;
 use tickwire_client::{Entity, Event, Frame};
 use tickwire_room::{Game, HostedRoom, Mode, Room};
 use tickwire_wire::snapshot::Tally;
-use tickwire_wire::{EntityId, Kind, Model, SeatId, Time};
+use tickwire_wire::{EntityId, Kind, Model, SeatId, StepRecord, Time};
 use truth::Truth;
 use watch::{MOVING, Watch};
 
@@ -59,6 +61,7 @@ struct Totals {
     bytes_down: u64,
     bytes_up: u64,
     snaps: u64,
+    landmark_corrections: u64,
     refused_moves: u64,
     updates: Tally,
     reports: Tally,
@@ -71,6 +74,7 @@ impl Totals {
             bytes_down: client.bytes_down,
             bytes_up: client.bytes_up,
             snaps: stats.snaps,
+            landmark_corrections: stats.landmark_corrections,
             refused_moves: status.map_or(0, |status| status.refused_moves.into()),
             updates: status.map(|status| status.updates).unwrap_or_default(),
             reports: stats.reports,
@@ -87,6 +91,7 @@ pub(crate) struct Recording {
     /// Kept as the run goes, since the room forgets a player who leaves.
     latest: BTreeMap<SeatId, Totals>,
     truth: Truth,
+    steps: Steps,
     watches: BTreeMap<(SeatId, EntityId), Watch>,
     unjudged: VecDeque<Sighting>,
     errors: Vec<f32>,
@@ -127,6 +132,10 @@ impl Recording {
             self.judge(&sighting);
         }
         self.truth.forget_before(now - TRUTH_KEPT);
+    }
+
+    pub fn handle_steps(&mut self, records: Vec<StepRecord>) {
+        self.steps.add(records);
     }
 
     pub fn handle_packet<G: Game>(&mut self, client: &Client<G>, arrived: Time) {
@@ -181,6 +190,9 @@ impl Recording {
             jerk_m_s3: self.jerk.value(),
             snaps: total(|totals| totals.snaps),
             rejected_moves: total(|totals| totals.refused_moves),
+            steps_compared: self.steps.compared,
+            steps_differing: self.steps.differing,
+            landmark_corrections: total(|totals| totals.landmark_corrections),
             entities: self.entities.value(),
             entities_in_view: self.in_view.value(),
             entities_near: self.near.value(),

@@ -7,3 +7,4 @@ mod players;
 mod properties;
 mod replication;
 mod sandbox;
+mod simulated;
