@@ -13,6 +13,8 @@ use crate::{Character, Controls, Level, Wave, WaveClient};
 const TRIAL_STEPS: u32 = 200;
 /// How near the water must be for a bot to run from it, in metres.
 const ALARM: f32 = 4.0;
+/// After hiding for this many seconds, a bot takes its chances for half as long.
+const PATIENCE: f32 = 5.0;
 
 /// Plays the fight as a fair player would, through a [`WaveClient`].
 #[derive(Default)]
@@ -24,6 +26,8 @@ pub struct WaveBot {
     /// Seconds until it next looks at the water, and whether it saw any coming when it last did.
     next_glance: f32,
     is_alarmed: bool,
+    /// Seconds for which it has been hiding; below zero while it is being bold.
+    hidden_for: f32,
 }
 
 /// A crystal to push, and which way.
@@ -46,8 +50,13 @@ impl Bot for WaveBot {
         self.next_glance -= dt;
         if self.next_glance <= 0.0 {
             self.next_glance = rng.random_range(0.1..0.45);
-            self.is_alarmed = self.sees_water_coming();
+            self.is_alarmed = self.hidden_for >= 0.0 && self.sees_water_coming();
         }
+        self.hidden_for = match self.hidden_for + dt {
+            waited if waited > PATIENCE => -PATIENCE / 2.0,
+            waited if self.is_alarmed => waited,
+            waited => waited.min(0.0),
+        };
         self.controls = match self.client.condition() {
             Condition::Swept { .. } => Controls {
                 jump: self.controls.jump ^ rng.random_bool((f64::from(dt) * 12.0).clamp(0.0, 1.0)),

@@ -31,7 +31,7 @@ pub struct WaveSettings {
     pub wave_interval: f32,
     /// The boss sends no wave while this many are flowing, up to 8; 3 by default.
     pub max_waves: usize,
-    /// The boss's health for each player; 120 by default.
+    /// The boss's health for each player; 80 by default.
     pub boss_health: u32,
     /// How many times a player can be caught; 5 by default.
     pub hearts: u32,
@@ -50,7 +50,7 @@ impl Default for WaveSettings {
             spacing: 0.1,
             wave_interval: 12.0,
             max_waves: 3,
-            boss_health: 120,
+            boss_health: 80,
             hearts: 5,
             practice: false,
         }
