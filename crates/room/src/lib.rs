@@ -66,4 +66,4 @@ pub use simulated::Simulation;
 pub use tickwire_wire::{
     EntityId, Kind, MoveRefusal, Rule, Schema, SeatId, SimulatedId, Step, Stepped, Time, Transform, glam,
 };
-pub use world::MoveLimits;
+pub use world::{Allowance, MoveLimits};

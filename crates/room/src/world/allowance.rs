@@ -2,8 +2,9 @@
 
 use tickwire_wire::Time;
 
-/// Fills at `rate` a second up to `burst`. It starts full.
-pub(crate) struct Allowance {
+/// A limit on a rate that allows bursts, such as a game's quota on commands.
+#[derive(Clone, Debug)]
+pub struct Allowance {
     level: f64,
     rate: f64,
     burst: f64,
@@ -11,10 +12,12 @@ pub(crate) struct Allowance {
 }
 
 impl Allowance {
+    /// Fills at `rate` a second up to `burst`. It starts full.
     pub fn new(rate: f64, burst: f64) -> Self {
         Self { level: burst, rate, burst, filled_at: Time::ZERO }
     }
 
+    /// How much can be taken now.
     pub fn level(&mut self, now: Time) -> f64 {
         self.level = (self.level + self.rate * now.since(self.filled_at).as_secs_f64()).min(self.burst);
         self.filled_at = self.filled_at.max(now);

@@ -16,6 +16,7 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use allowance::Allowance;
 pub(crate) use entities::Body;
 pub use moves::MoveLimits;
 use rand::SeedableRng;

@@ -1,0 +1,113 @@
+//! A relay room's tick, and which command leads where.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+
+use tickwire_room::{EntityId, Game, Inbox, Input, LoadError, Room, RoomError, Schema, SeatId, Setup};
+use tickwire_wire::{Opaque, Payload};
+
+use crate::matches::Phase;
+use crate::member::Member;
+use crate::messages::command::Action;
+use crate::refusal::Refusal;
+use crate::{Command, Event, Settings, Shared};
+
+/// The rules of a relay room: who owns what, who leads, and how much each client may do.
+#[derive(Clone, Debug)]
+pub struct Relay {
+    pub(crate) settings: Arc<Settings>,
+    pub(crate) members: BTreeMap<SeatId, Member>,
+    pub(crate) leader: Option<SeatId>,
+    pub(crate) room_entities: BTreeSet<EntityId>,
+    pub(crate) phase: Phase,
+}
+
+impl Schema for Relay {
+    type Command = Command;
+    type Event = Event;
+    type State = Opaque;
+    type Shared = Shared;
+    type Player = Opaque;
+}
+
+impl Game for Relay {
+    type Settings = Settings;
+
+    fn load(settings: Settings, setup: &mut Setup) -> Result<Self, LoadError> {
+        let settings = settings.with_default_kinds();
+        settings.quotas.check()?;
+        for kind in settings.all_kinds() {
+            setup.kind(kind.clone());
+        }
+        setup.publish(&settings.public())?;
+        Ok(Self {
+            phase: if settings.lobby { Phase::Lobby } else { Phase::Opening },
+            settings: Arc::new(settings),
+            members: BTreeMap::new(),
+            leader: None,
+            room_entities: BTreeSet::new(),
+        })
+    }
+
+    fn tick(&mut self, room: &mut Room<Self>, inbox: Inbox<'_, Self>) -> Result<(), RoomError> {
+        for input in inbox {
+            match input {
+                Input::Loaded(seat) => {
+                    self.members.insert(seat, Member::new(&self.settings.quotas));
+                    self.choose_leader(room)?;
+                }
+                Input::Dropped(seat) => _ = self.member(seat).map(|member| member.dropped_at = Some(room.now())),
+                Input::Resumed(seat) => _ = self.member(seat).map(|member| member.dropped_at = None),
+                Input::Left(seat) => {
+                    self.members.remove(&seat);
+                    self.choose_leader(room)?;
+                    self.pass_to_leader(room, Some(seat))?;
+                }
+                Input::Command(command) => {
+                    let origin = command.origin;
+                    if let Err(refusal) = self.obey(room, command) {
+                        room.refuse(origin, &refusal.to_string());
+                    }
+                }
+                _ => {}
+            }
+        }
+        self.choose_leader(room)?;
+        self.aim_viewpoints(room)?;
+        self.keep_time(room)
+    }
+}
+
+impl Relay {
+    pub(crate) fn member(&mut self, seat: SeatId) -> Result<&mut Member, Refusal> {
+        self.members.get_mut(&seat).ok_or(Refusal::NotLoaded(seat))
+    }
+
+    fn obey(&mut self, room: &mut Room<Self>, command: tickwire_room::Command<Command>) -> Result<(), Refusal> {
+        let (seat, origin, quotas) = (command.seat, command.origin, self.settings.quotas);
+        self.member(seat)?.pay_for_command(command.body.byte_len(), room.now())?;
+        match command.body.action.ok_or(Refusal::Invalid("this server does not know that command"))? {
+            Action::Spawn(spawn) => self.spawn(room, seat, origin, spawn)?,
+            Action::Despawn(entity) => self.despawn(room, seat, EntityId(entity))?,
+            Action::SetState(change) => Self::set_state(room, seat, change)?,
+            Action::Teleport(teleport) => self.teleport(room, seat, teleport)?,
+            Action::HandOver(gift) => self.hand_over(room, seat, gift)?,
+            Action::LookFrom(entity) => self.look_from(seat, EntityId(entity))?,
+            Action::Emit(emit) => self.emit(room, seat, origin, emit)?,
+            Action::SetPlayerState(state) => {
+                Refusal::unless_within("player_state_bytes", state.len(), quotas.player_state_bytes)?;
+                room.set_player_state(seat, Opaque(state))?;
+            }
+            _ if self.leader != Some(seat) => return Err(Refusal::NotLeader),
+            Action::SetShared(data) => {
+                Refusal::unless_within("shared_bytes", data.len(), quotas.shared_bytes)?;
+                room.update_shared(|shared| shared.data = data)?;
+            }
+            Action::SetLocked(locked) => room.set_locked(locked),
+            Action::SetLabel(label) => room.set_label(&label),
+            Action::StartMatch(_) => self.start_match(room)?,
+            Action::Finish(finish) => self.finish(room, finish)?,
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,8 @@
+//! Relay rooms in the lab, declared only in config.
+
+mod bots;
+mod entities;
+mod events;
+mod leader;
+mod quotas;
+mod story;
