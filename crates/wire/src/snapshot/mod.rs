@@ -9,6 +9,8 @@ mod receiver;
 mod record;
 mod sample;
 mod sender;
+#[cfg(test)]
+mod vectors;
 
 pub use layout::{Layout, OutOfRange, Pose};
 pub use receiver::{Receiver, Update};
