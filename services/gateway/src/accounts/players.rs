@@ -1,0 +1,83 @@
+//! Finding and deleting accounts.
+
+use serde::Serialize;
+use sqlx::FromRow;
+use utoipa::ToSchema;
+
+use super::{Ban, bans::BanColumns};
+use crate::{
+    context::Context,
+    metrics::Purpose,
+    moment::Moment,
+    page::{Page, Paging},
+    player_id::PlayerId,
+    problem::{Code, Problem, Result},
+};
+
+/// An account, in brief.
+#[derive(Serialize, ToSchema)]
+pub struct Player {
+    pub id: PlayerId,
+    /// Absent for an account without a password.
+    pub name: Option<String>,
+    pub created_at: Moment,
+    /// The ban in force, if any.
+    pub ban: Option<Ban>,
+}
+
+#[derive(FromRow)]
+struct PlayerRow {
+    id: PlayerId,
+    name: Option<String>,
+    created_at: Moment,
+    #[sqlx(flatten)]
+    ban: BanColumns,
+}
+
+impl From<PlayerRow> for Player {
+    fn from(row: PlayerRow) -> Self {
+        Self { id: row.id, name: row.name, created_at: row.created_at, ban: row.ban.in_force(Moment::now()) }
+    }
+}
+
+pub(super) fn not_found() -> Problem {
+    Code::NotFound.because("no player has that id")
+}
+
+pub async fn find(cx: &Context, player: PlayerId) -> Result<Player> {
+    let select = sqlx::query("SELECT id, name, created_at, ban_reason, ban_until FROM players WHERE id = $1");
+    let row: Option<PlayerRow> = cx.database.row(Purpose::Profile, select.bind(player)).await?;
+    row.map(Player::from).ok_or_else(not_found)
+}
+
+/// Finds players by their id or the start of their name. Empty text lists everyone, newest first.
+pub async fn search(cx: &Context, text: &str, paging: &Paging) -> Result<Page<Player>> {
+    let text = text.trim().to_lowercase();
+    let select = if let Ok(id) = text.parse::<PlayerId>() {
+        sqlx::query("SELECT id, name, created_at, ban_reason, ban_until FROM players WHERE id = $1").bind(id)
+    } else if text.is_empty() {
+        let select = sqlx::query(
+            "SELECT id, name, created_at, ban_reason, ban_until FROM players WHERE id < $1 ORDER BY id DESC LIMIT $2",
+        );
+        select.bind(paging.before()).bind(paging.rows_to_read())
+    } else {
+        let select = sqlx::query(
+            "SELECT id, name, created_at, ban_reason, ban_until FROM players
+             WHERE name_key >= $1 AND name_key < $2 AND name_key > $3 ORDER BY name_key LIMIT $4",
+        );
+        select.bind(&text).bind(format!("{text}{}", char::MAX)).bind(paging.after()).bind(paging.rows_to_read())
+    };
+    let rows: Vec<PlayerRow> = cx.database.rows(Purpose::Admin, select).await?;
+    Ok(paging.cut(rows.into_iter().map(Player::from).collect(), |player| match &player.name {
+        Some(name) if !text.is_empty() => name.to_lowercase(),
+        _ => player.id.to_string(),
+    }))
+}
+
+/// Removes an account and everything that names it, apart from the audit table.
+pub async fn delete(cx: &Context, player: PlayerId) -> Result<()> {
+    let mut transaction = cx.database.begin(Purpose::Profile).await?;
+    transaction.execute(sqlx::query("DELETE FROM players WHERE id = $1").bind(player)).await?;
+    transaction.execute(sqlx::query("DELETE FROM disconnects WHERE player_id = $1").bind(player)).await?;
+    transaction.commit().await
+}

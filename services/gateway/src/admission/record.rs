@@ -1,0 +1,153 @@
+//! What the store holds for each player who has asked to play.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use tickwire_proto::SeatClaim;
+
+use crate::{
+    context::Context,
+    fleet::{RoomAddress, SYNC_INTERVAL, Versions},
+    metrics::Purpose,
+    moment::Moment,
+    player_id::PlayerId,
+    problem::{Code, Problem, Result},
+    results::STARTING_RATING,
+    store,
+};
+
+/// Records of seats and room codes outlast two missed reports from their server.
+pub const SEAT_LIFETIME: Duration = SYNC_INTERVAL.saturating_mul(3);
+
+pub fn admission_key(player: PlayerId) -> String {
+    format!("admission:{player}")
+}
+
+/// The record's text, which a swap needs, and its meaning.
+pub async fn read_admission(cx: &Context, player: PlayerId) -> Result<Option<(String, Admission)>> {
+    let text = cx.store.ask(Purpose::Admission, |batch| batch.get(admission_key(player))).await?;
+    let admission = store::decode(&text);
+    Ok(text.zip(admission))
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Admission {
+    Waiting(Place),
+    Seated(Seat),
+    /// Kept until the player has been told.
+    Refused(Refusal),
+}
+
+/// A player who is waiting.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Place {
+    pub wish: Wish,
+    pub arrived_at: Moment,
+    /// The admission of the seat that the player had before, or 0.
+    pub supersedes: u64,
+    pub request_id: String,
+}
+
+/// What a player asked for, and what matchmaking needs to know of them.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Wish {
+    /// `None` for a party member, who goes where the leader does.
+    pub goal: Option<Goal>,
+    /// The party's code.
+    pub party: Option<String>,
+    pub versions: Versions,
+    /// Milliseconds, by region.
+    pub pings: BTreeMap<String, f32>,
+    /// By mode.
+    pub ratings: BTreeMap<String, f32>,
+}
+
+impl Wish {
+    pub fn rating(&self, mode: &str) -> f32 {
+        self.ratings.get(mode).copied().unwrap_or(STARTING_RATING as f32)
+    }
+
+    pub fn repeats(&self, earlier: &Self) -> bool {
+        (&self.goal, &self.party, self.versions) == (&earlier.goal, &earlier.party, earlier.versions)
+    }
+
+    pub fn is_met_by(&self, seat: &Seat) -> bool {
+        let is_the_room = match &self.goal {
+            // A client that restarts knows its mode, but perhaps not that its room was private.
+            Some(Goal::Public { mode }) => *mode == seat.room.mode,
+            Some(Goal::Private { mode }) => *mode == seat.room.mode && seat.room.is_private(),
+            Some(Goal::Room(room)) => room.id == seat.room.id,
+            None => true,
+        };
+        is_the_room && (self.party.is_none() || self.party == seat.party)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Goal {
+    Public { mode: String },
+    Private { mode: String },
+    Room(RoomAddress),
+}
+
+impl Goal {
+    pub fn mode(&self) -> &str {
+        match self {
+            Self::Public { mode } | Self::Private { mode } | Self::Room(RoomAddress { mode, .. }) => mode,
+        }
+    }
+}
+
+/// A seat that a game server has promised.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Seat {
+    pub room: RoomAddress,
+    /// Orders this player's seats. It is the time of the reservation in microseconds, so it survives a flush.
+    pub admission: u64,
+    /// The party that it was reserved with.
+    pub party: Option<String>,
+    /// The latest ticket's, or 0 before the first.
+    pub ticket_serial: u64,
+    pub ticket_expires_at: Moment,
+}
+
+impl Seat {
+    pub fn new(room: RoomAddress, admission: u64, party: Option<String>) -> Self {
+        Self { room, admission, party, ticket_serial: 0, ticket_expires_at: Moment::default() }
+    }
+
+    pub fn claim(&self, player: PlayerId) -> SeatClaim {
+        SeatClaim { player_id: player.to_string(), admission: self.admission }
+    }
+
+    pub fn to_record(&self) -> String {
+        store::encode(&Admission::Seated(self.clone()))
+    }
+}
+
+/// Why waiting would not help.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Refusal {
+    RoomNotFound,
+    RoomFull,
+    RoomLocked,
+    PartyNotFound,
+    PartyTooLarge,
+    UpdateRequired,
+}
+
+impl From<Refusal> for Problem {
+    fn from(refusal: Refusal) -> Self {
+        match refusal {
+            Refusal::RoomNotFound => Code::RoomNotFound.because("no open room has that code or id"),
+            Refusal::RoomFull => Code::RoomFull.because("the room has too few free seats"),
+            Refusal::RoomLocked => Code::RoomLocked.because("the room is not taking players"),
+            Refusal::PartyNotFound => Code::PartyNotFound.because("the party does not exist, or you are not in it"),
+            Refusal::PartyTooLarge => Code::PartyTooLarge.because("the party is larger than a room of that mode"),
+            Refusal::UpdateRequired => Code::UpdateRequired.because("no server accepts this version of the game"),
+        }
+    }
+}

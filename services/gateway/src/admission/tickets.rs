@@ -1,0 +1,160 @@
+//! Tickets and UDP tokens: secrets that work once.
+//!
+//! Each is derived by HMAC from what it stands for. The store holds only a mark, `unspent` or the attempt that spent
+//! it. So a repeated call gets the same answer, and reading the store gains nothing.
+
+use std::time::Duration;
+
+use serde::Serialize;
+use tickwire_proto::{
+    IssueUdpTokenRequest, IssuedUdpToken, RedeemTicketRequest, RedeemTicketResponse, SpendUdpTokenRequest,
+};
+use utoipa::ToSchema;
+
+use super::{Admission, Seat, admission_key};
+use crate::{
+    accounts,
+    context::Context,
+    fleet::Server,
+    metrics::Purpose,
+    moment::Moment,
+    player_id::PlayerId,
+    problem::{Code, Result},
+    store::{self, Batch, Replies, Slot},
+};
+
+/// Less than the 30 s for which a server holds the seat, which started earlier.
+const TICKET_LIFETIME: Duration = Duration::from_secs(28);
+const UDP_TOKEN_LIFETIME: Duration = Duration::from_secs(10);
+/// How long a call whose reply was lost can be repeated.
+const SPENT_LIFETIME: Duration = Duration::from_secs(30);
+const UNSPENT: &str = "unspent";
+
+/// A seat, and how to claim it.
+#[derive(Serialize, ToSchema)]
+pub struct Ticket {
+    /// Works once.
+    ticket: String,
+    room_id: String,
+    room_code: String,
+    mode: String,
+    /// Where to open the TCP session.
+    url: String,
+    /// The certificate to pin, in hex. Empty when a public authority signed it.
+    cert_sha256: String,
+    /// Seconds until the ticket expires.
+    expires_in: u64,
+}
+
+impl Ticket {
+    pub(super) fn new(cx: &Context, player: PlayerId, seat: &Seat, server: &Server) -> Self {
+        let id = ticket_id(player, seat);
+        Self {
+            ticket: format!("{id}.{}", cx.signer.sign(&["ticket", &id, server.id()])),
+            room_id: seat.room.id.clone(),
+            room_code: seat.room.code.clone(),
+            mode: seat.room.mode.clone(),
+            url: server.heartbeat.public_url.clone(),
+            cert_sha256: server.heartbeat.cert_sha256.clone(),
+            expires_in: seat.ticket_expires_at.since(Moment::now()).as_secs(),
+        }
+    }
+}
+
+fn ticket_id(player: PlayerId, seat: &Seat) -> String {
+    format!("{player}.{}.{}", seat.admission, seat.ticket_serial)
+}
+
+fn ticket_key(id: &str) -> String {
+    format!("ticket:{id}")
+}
+
+/// Moves a seat on to its next ticket, which works once the caller has stored the seat too.
+pub fn offer_ticket(batch: &mut Batch, player: PlayerId, seat: &mut Seat, now: Moment) {
+    seat.ticket_serial += 1;
+    seat.ticket_expires_at = now + TICKET_LIFETIME;
+    // A racing request may have offered the same one, and its client may have spent it.
+    batch.swap(ticket_key(&ticket_id(player, seat)), None, UNSPENT, TICKET_LIFETIME);
+}
+
+pub(super) async fn is_unspent(cx: &Context, player: PlayerId, seat: &Seat) -> Result<bool> {
+    let mark = cx.store.ask(Purpose::Admission, |batch| batch.get(ticket_key(&ticket_id(player, seat)))).await?;
+    Ok(mark.as_deref() == Some(UNSPENT))
+}
+
+/// Spends a ticket and mints the first UDP token, in one round trip to each store.
+pub async fn redeem_ticket(cx: &Context, request: RedeemTicketRequest) -> Result<RedeemTicketResponse> {
+    let refused = || Code::NotFound.because("the ticket is unknown, used or expired");
+    let (id, signature) = request.ticket.rsplit_once('.').ok_or_else(refused)?;
+    if !cx.signer.verifies(&["ticket", id, &request.server_id], signature) {
+        return Err(refused());
+    }
+    let player = id.split('.').next().and_then(|player| player.parse().ok()).ok_or_else(refused)?;
+    // The database goes first, so that its failure leaves the ticket good.
+    let joiner = accounts::load_for_room(cx, player).await?.ok_or_else(refused)?;
+
+    let mut batch = Batch::default();
+    let spending = Spending::start(&mut batch, ticket_key(id), request.attempt);
+    let record = batch.get(admission_key(player));
+    let udp_token = mint_udp_token(cx, &mut batch, &request.server_id, id, request.attempt);
+    let mut replies = cx.store.run(Purpose::Ticket, batch).await?;
+    let is_spent_here = spending.succeeded(&mut replies);
+    match store::decode(&replies.take(record)) {
+        Some(Admission::Seated(seat)) if is_spent_here && ticket_id(player, &seat) == id => Ok(RedeemTicketResponse {
+            player_id: player.to_string(),
+            name: joiner.name.unwrap_or_default(),
+            room_id: seat.room.id,
+            admission: seat.admission,
+            ticket_serial: seat.ticket_serial,
+            udp_token: Some(udp_token),
+            client_data_json: joiner.client_data,
+            server_data_json: joiner.server_data,
+        }),
+        _ => Err(refused()),
+    }
+}
+
+/// The game server vouches for the session, so this needs no record of the seat and works after a flush.
+pub async fn issue_udp_token(cx: &Context, request: IssueUdpTokenRequest) -> Result<IssuedUdpToken> {
+    let mut batch = Batch::default();
+    let token = mint_udp_token(cx, &mut batch, &request.server_id, &request.player_id, request.attempt);
+    cx.store.run(Purpose::Ticket, batch).await?;
+    Ok(token)
+}
+
+pub async fn spend_udp_token(cx: &Context, request: SpendUdpTokenRequest) -> Result<()> {
+    let mut batch = Batch::default();
+    let spending = Spending::start(&mut batch, udp_key(&request.server_id, &request.token_id), request.attempt);
+    if spending.succeeded(&mut cx.store.run(Purpose::Ticket, batch).await?) {
+        return Ok(());
+    }
+    Err(Code::NotFound.because("the token is unknown, used or expired"))
+}
+
+fn udp_key(server_id: &str, token_id: &str) -> String {
+    format!("udp:{server_id}:{token_id}")
+}
+
+fn mint_udp_token(cx: &Context, batch: &mut Batch, server_id: &str, holder: &str, attempt: u64) -> IssuedUdpToken {
+    let attempt = attempt.to_string();
+    let id = cx.signer.sign(&["udp token id", server_id, holder, &attempt]);
+    batch.swap(udp_key(server_id, &id), None, UNSPENT, UDP_TOKEN_LIFETIME);
+    let secret = cx.signer.derive(&["udp token", server_id, holder, &attempt]);
+    IssuedUdpToken { id, secret, expires_in_ms: UDP_TOKEN_LIFETIME.as_millis() as u32 }
+}
+
+struct Spending {
+    found: Slot<Option<String>>,
+    attempt: String,
+}
+
+impl Spending {
+    fn start(batch: &mut Batch, key: String, attempt: u64) -> Self {
+        let attempt = attempt.to_string();
+        Self { found: batch.swap(key, Some(UNSPENT), &attempt, SPENT_LIFETIME), attempt }
+    }
+
+    fn succeeded(self, replies: &mut Replies) -> bool {
+        replies.take(self.found).is_some_and(|mark| mark == UNSPENT || mark == self.attempt)
+    }
+}

@@ -1,0 +1,31 @@
+//! Short codes that people read out to each other, for rooms and parties.
+
+/// No 0, 1, I, L or O, which are mistaken for each other.
+const ALPHABET: &[u8] = b"23456789ABCDEFGHJKMNPQRSTUVWXYZ";
+
+/// Short enough to say. Whoever makes one must check that it is free.
+const SHORT: usize = 6;
+/// Long enough that two live ones are not expected to match.
+const LONG: usize = 8;
+
+pub fn short() -> String {
+    random(SHORT)
+}
+
+pub fn long() -> String {
+    random(LONG)
+}
+
+pub fn is_short(code: &str) -> bool {
+    code.len() == SHORT
+}
+
+/// Forgives letter case, spaces and hyphens.
+pub fn normalise(typed: &str) -> String {
+    let characters = typed.chars().filter(|character| !character.is_whitespace() && *character != '-');
+    characters.take(LONG + 1).map(|character| character.to_ascii_uppercase()).collect()
+}
+
+fn random(length: usize) -> String {
+    (0..length).map(|_| char::from(ALPHABET[rand::random_range(..ALPHABET.len())])).collect()
+}

@@ -1,0 +1,334 @@
+//! A gateway's settings.
+
+use std::{
+    fmt,
+    net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    path::PathBuf,
+    str::FromStr,
+    time::Duration,
+};
+
+use ipnet::IpNet;
+use serde::{Deserialize, Serialize};
+
+/// How to run a gateway. Start from [`Config::default`] and set the three secrets.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Config {
+    /// Where players and admins reach HTTP. Port 0 takes a free one. Default: `127.0.0.1:8080`.
+    pub listen: SocketAddr,
+    /// Where game servers reach gRPC. Keep it private. Default: `127.0.0.1:8081`.
+    pub grpc_listen: SocketAddr,
+    /// A PEM certificate chain. With `grpc_key_file`, it puts gRPC behind TLS. Default: none.
+    pub grpc_cert_file: Option<PathBuf>,
+    /// The PEM key of `grpc_cert_file`. Default: none.
+    pub grpc_key_file: Option<PathBuf>,
+    /// PEM roots to trust when calling game servers, which any with an `https` address need. Default: none.
+    pub grpc_ca_file: Option<PathBuf>,
+
+    /// `redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]`, or `rediss://` for TLS. Default: none, which keeps that state in
+    /// this process, so that only one gateway can run.
+    pub redis: Option<Secret>,
+    /// Sentinels, as URLs of the same form. With these, the host in `redis` is the master's name. Default: none.
+    pub redis_sentinels: Vec<Secret>,
+    /// Starts every key. Default: `tickwire:`.
+    pub redis_prefix: String,
+    /// PEM roots to trust for `rediss://`. Default: the system's.
+    pub redis_ca_file: Option<PathBuf>,
+    /// A `postgres://` URL, or the path of a SQLite file, which is made if it is missing. Default: `tickwire.db`.
+    pub database: Secret,
+    /// A request that cannot get one of these connections within 3 s is refused with 503. Default: 16.
+    pub database_connections: u32,
+
+    /// Signs access tokens. Required.
+    pub jwt_secret: Secret,
+    /// Other secrets whose access tokens are accepted, for use while `jwt_secret` is rotated. Default: none.
+    pub previous_jwt_secrets: Vec<Secret>,
+    /// Shared with the game servers. Required.
+    pub cluster_secret: Secret,
+    /// Opens the admin API. Required.
+    pub admin_token: Secret,
+    /// Opens the admin API for reading only. Default: none.
+    pub admin_read_token: Option<Secret>,
+    /// Lets a studio's own backend log players in. Default: none, which turns those routes off.
+    pub server_key: Option<Secret>,
+    /// Issuers whose JWTs log a player in. Default: none.
+    pub identity_providers: Vec<IdentityProvider>,
+    /// Default: 15 minutes.
+    #[serde(with = "humantime_serde")]
+    pub access_token_lifetime: Duration,
+    /// Counted from the last refresh. Default: 90 days.
+    #[serde(with = "humantime_serde")]
+    pub refresh_token_lifetime: Duration,
+
+    /// Proxies whose `X-Forwarded-For` is believed. Default: none.
+    pub trusted_proxies: Vec<Network>,
+    /// Origins of web pages that may call the API, or `*` for any. Default: none.
+    pub cors_origins: Vec<String>,
+    /// Limits on what one client can ask.
+    pub limits: Limits,
+
+    /// Which server gets a new room. Default: pack.
+    pub placement: Placement,
+    /// Players let in each second, over all gateways. The rest wait in the queue. Default: 2,000.
+    pub admit_rate: u32,
+    /// A waiting player who does not ask for this long loses their place. Default: 30 s.
+    #[serde(with = "humantime_serde")]
+    pub queue_timeout: Duration,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            listen: (Ipv4Addr::LOCALHOST, 8080).into(),
+            grpc_listen: (Ipv4Addr::LOCALHOST, 8081).into(),
+            grpc_cert_file: None,
+            grpc_key_file: None,
+            grpc_ca_file: None,
+            redis: None,
+            redis_sentinels: Vec::new(),
+            redis_prefix: "tickwire:".into(),
+            redis_ca_file: None,
+            database: "tickwire.db".into(),
+            database_connections: 16,
+            jwt_secret: Secret::default(),
+            previous_jwt_secrets: Vec::new(),
+            cluster_secret: Secret::default(),
+            admin_token: Secret::default(),
+            admin_read_token: None,
+            server_key: None,
+            identity_providers: Vec::new(),
+            access_token_lifetime: Duration::from_mins(15),
+            refresh_token_lifetime: Duration::from_hours(90 * 24),
+            trusted_proxies: Vec::new(),
+            cors_origins: Vec::new(),
+            limits: Limits::default(),
+            placement: Placement::Pack,
+            admit_rate: 2_000,
+            queue_timeout: Duration::from_secs(30),
+        }
+    }
+}
+
+impl Config {
+    /// Checks what can be checked without I/O. Missing secrets are left to [`Gateway::start`](crate::Gateway::start),
+    /// since they seldom come from a file.
+    pub fn validate(&self) -> Result<(), StartError> {
+        for (setting, count) in [
+            ("database_connections", self.database_connections),
+            ("admit_rate", self.admit_rate),
+            ("limits.logins_per_minute", self.limits.logins_per_minute),
+            ("limits.password_attempts_per_minute", self.limits.password_attempts_per_minute),
+            ("limits.requests_per_minute", self.limits.requests_per_minute),
+            ("limits.connections", self.limits.connections),
+        ] {
+            require(count > 0, setting, "must be at least 1")?;
+        }
+        for (setting, duration) in [
+            ("access_token_lifetime", self.access_token_lifetime),
+            ("refresh_token_lifetime", self.refresh_token_lifetime),
+            ("queue_timeout", self.queue_timeout),
+        ] {
+            let sensible = Duration::from_secs(1)..=Duration::from_hours(10 * 366 * 24);
+            require(sensible.contains(&duration), setting, "must be from 1 second to 10 years")?;
+        }
+        let tls_is_whole = self.grpc_cert_file.is_some() == self.grpc_key_file.is_some();
+        require(tls_is_whole, "grpc_cert_file", "and grpc_key_file must be set together")?;
+        let master_is_named = self.redis_sentinels.is_empty() || self.redis.is_some();
+        require(master_is_named, "redis", "must be set with redis_sentinels, as redis://MASTER_NAME")?;
+        for provider in &self.identity_providers {
+            let is_web = |url: reqwest::Url| matches!(url.scheme(), "http" | "https");
+            let has_url = provider.jwks_url.parse().is_ok_and(is_web);
+            require(has_url, "identity_providers.jwks_url", "must be an http or https URL")?;
+        }
+        let origins_fit = self.cors_origins.iter().all(|origin| origin.bytes().all(|byte| byte.is_ascii_graphic()));
+        require(origins_fit, "cors_origins", "must look like https://example.com")
+    }
+
+    pub(crate) fn check_secrets(&self) -> Result<(), StartError> {
+        let required = [
+            ("jwt_secret", &self.jwt_secret),
+            ("cluster_secret", &self.cluster_secret),
+            ("admin_token", &self.admin_token),
+        ];
+        for (setting, secret) in required {
+            require(!secret.is_empty(), setting, "must be set")?;
+            if secret.expose().len() < 16 {
+                tracing::warn!("{setting} is shorter than 16 characters, so it may be guessed");
+            }
+        }
+        let fits_header = self.cluster_secret.expose().bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
+        require(fits_header, "cluster_secret", "must be printable ASCII")?;
+        let tokens_differ = !self.admin_read_token.as_ref().is_some_and(|token| token.is(self.admin_token.expose()));
+        require(tokens_differ, "admin_read_token", "must differ from admin_token")
+    }
+}
+
+fn require(condition: bool, setting: &'static str, reason: &str) -> Result<(), StartError> {
+    if condition { Ok(()) } else { Err(StartError::new(setting, reason)) }
+}
+
+/// Limits on what one client can ask. A request over a rate gets 429 and `Retry-After`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Limits {
+    /// Logins, other calls without a token, and tries at a room or party code, from one address or one IPv6 /64. Many
+    /// players may share an address. Default: 600.
+    pub logins_per_minute: u32,
+    /// Wrong passwords for one name from one address. All addresses together get ten times this. Default: 10.
+    pub password_attempts_per_minute: u32,
+    /// Calls by one player. Default: 300.
+    pub requests_per_minute: u32,
+    /// Addresses to which only the limit on passwords applies. Default: loopback.
+    pub exempt: Vec<Network>,
+    /// Open HTTP connections. At the limit, new ones wait to be accepted. Default: 100,000.
+    pub connections: u32,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            logins_per_minute: 600,
+            password_attempts_per_minute: 10,
+            requests_per_minute: 300,
+            exempt: vec![
+                Network(IpNet::new_assert(Ipv4Addr::new(127, 0, 0, 0).into(), 8)),
+                Network(IpAddr::from(Ipv6Addr::LOCALHOST).into()),
+            ],
+            connections: 100_000,
+        }
+    }
+}
+
+/// Which server gets a new room, among those equally near the players.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Placement {
+    /// The fullest that has space, so that spare servers stay empty and can be turned off.
+    Pack,
+    /// The emptiest, so that a server's failure costs the fewest players.
+    Spread,
+}
+
+/// An issuer of JWTs that players can log in with.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+#[non_exhaustive]
+pub struct IdentityProvider {
+    /// Accounts are found by this name and the token's `sub`, so it must never change.
+    pub name: String,
+    /// The `iss` that a token must have.
+    pub issuer: String,
+    /// The `aud` that a token must have.
+    pub audience: String,
+    /// Where the issuer publishes its public keys.
+    pub jwks_url: String,
+}
+
+impl IdentityProvider {
+    /// Takes each field, in order.
+    pub fn new(name: &str, issuer: &str, audience: &str, jwks_url: &str) -> Self {
+        Self { name: name.into(), issuer: issuer.into(), audience: audience.into(), jwks_url: jwks_url.into() }
+    }
+}
+
+/// One IP address, or a range such as `10.0.0.0/8`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Network(IpNet);
+
+impl Network {
+    pub(crate) fn contains(&self, address: IpAddr) -> bool {
+        self.0.contains(&address)
+    }
+}
+
+impl FromStr for Network {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        network.map(Self).map_err(|_| format!("`{text}` is neither an IP address nor a range such as 10.0.0.0/8"))
+    }
+}
+
+impl TryFrom<String> for Network {
+    type Error = String;
+
+    fn try_from(text: String) -> Result<Self, String> {
+        text.parse()
+    }
+}
+
+/// Text that `Debug` does not show.
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Secret(String);
+
+impl Secret {
+    /// The text itself.
+    pub fn expose(&self) -> &str {
+        &self.0
+    }
+
+    /// Whether it is unset.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// Compares in constant time. Nothing matches an unset secret.
+    pub(crate) fn is(&self, guess: &str) -> bool {
+        !self.is_empty() && crate::crypto::equal(&self.0, guess)
+    }
+}
+
+impl From<String> for Secret {
+    fn from(text: String) -> Self {
+        Self(text)
+    }
+}
+
+impl From<&str> for Secret {
+    fn from(text: &str) -> Self {
+        Self(text.into())
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(if self.is_empty() { "<unset>" } else { "<secret>" })
+    }
+}
+
+/// Why a gateway cannot start: a setting is wrong, or what it names cannot be used.
+#[derive(Debug, thiserror::Error)]
+#[error("{setting} {reason}")]
+pub struct StartError {
+    setting: &'static str,
+    reason: String,
+}
+
+impl StartError {
+    pub(crate) fn new(setting: &'static str, reason: impl Into<String>) -> Self {
+        Self { setting, reason: reason.into() }
+    }
+
+    pub(crate) fn unusable(setting: &'static str, cause: impl fmt::Display) -> Self {
+        Self::new(setting, format!("cannot be used: {cause}"))
+    }
+
+    /// The field of [`Config`] that is at fault.
+    pub fn setting(&self) -> &str {
+        self.setting
+    }
+}
+
+/// Reads the file that a setting names, if it names one.
+pub(crate) fn read_file(setting: &'static str, path: &Option<PathBuf>) -> Result<Option<Vec<u8>>, StartError> {
+    let Some(path) = path else { return Ok(None) };
+    let failed = |error| StartError::unusable(setting, format_args!("{}: {error}", path.display()));
+    std::fs::read(path).map(Some).map_err(failed)
+}

@@ -1,0 +1,233 @@
+//! State that must last: PostgreSQL or SQLite, behind one dialect of SQL, with every statement counted and timed out.
+
+use std::{path::Path, sync::Arc, time::Duration};
+
+use sqlx::{
+    Any, AnyPool, Connection, FromRow,
+    any::{AnyArguments, AnyConnectOptions, AnyPoolOptions, AnyRow},
+    migrate::{MigrateError, Migrator},
+    pool::PoolConnection,
+    sqlite::SqliteConnectOptions,
+};
+use tokio::time::timeout;
+
+use crate::{
+    config::{Config, StartError},
+    metrics::{Metrics, Purpose},
+    outage::Outage,
+    problem::{Code, Problem, Result},
+};
+
+const TIMEOUT: Duration = Duration::from_secs(3);
+/// A connection that has been idle for longer is pinged before use, in case the server has restarted.
+const TRUSTED_IDLE: Duration = Duration::from_millis(500);
+
+pub type Query = sqlx::query::Query<'static, Any, AnyArguments>;
+
+pub struct Database {
+    pool: AnyPool,
+    is_sqlite: bool,
+    metrics: Arc<Metrics>,
+    outage: Outage,
+}
+
+impl Database {
+    /// Connects and migrates.
+    pub async fn open(config: &Config, metrics: Arc<Metrics>) -> Result<Self, StartError> {
+        sqlx::any::install_default_drivers();
+        let location = config.database.expose();
+        let is_sqlite = !["postgres://", "postgresql://"].iter().any(|scheme| location.starts_with(scheme));
+        let url = if is_sqlite { sqlite_url(location)? } else { location.into() };
+        let options: AnyConnectOptions = url.parse().map_err(|error| StartError::unusable("database", error))?;
+
+        let pool = AnyPoolOptions::new()
+            .max_connections(config.database_connections)
+            .acquire_timeout(TIMEOUT)
+            .test_before_acquire(false)
+            .before_acquire(|connection, about| {
+                Box::pin(async move { Ok(about.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok()) })
+            })
+            .connect_lazy_with(options.clone());
+        let is_passing = |error: &MigrateError| match error {
+            MigrateError::Execute(error) => is_outage(error),
+            // Two gateways made the same SQLite file at once. The loser's next attempt finds the work done.
+            MigrateError::ExecuteMigration(..) => is_sqlite,
+            _ => false,
+        };
+        let migrated = crate::gateway::patiently(|| migrate(&options, is_sqlite), is_passing).await;
+        migrated.map_err(|error| StartError::unusable("database", error))?;
+        Ok(Self { pool, is_sqlite, metrics, outage: Outage::default() })
+    }
+
+    pub async fn close(&self) {
+        self.pool.close().await;
+    }
+
+    /// Returns the number of rows changed.
+    pub async fn execute(&self, purpose: Purpose, query: Query) -> Result<u64> {
+        self.session(purpose).await?.execute(query).await
+    }
+
+    pub async fn rows<T: Row>(&self, purpose: Purpose, query: Query) -> Result<Vec<T>> {
+        self.session(purpose).await?.rows(query).await
+    }
+
+    pub async fn row<T: Row>(&self, purpose: Purpose, query: Query) -> Result<Option<T>> {
+        self.session(purpose).await?.row(query).await
+    }
+
+    /// Starts a transaction, which is undone unless it is committed.
+    pub async fn begin(&self, purpose: Purpose) -> Result<Session<'_>> {
+        let mut session = self.session(purpose).await?;
+        session.is_reusable = false;
+        // SQLite fails at once, without waiting, a transaction that reads first and then finds a writer in its way.
+        session.execute(sqlx::query(if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" })).await?;
+        Ok(session)
+    }
+
+    async fn session(&self, purpose: Purpose) -> Result<Session<'_>> {
+        let connection = self.pool.acquire().await.map_err(|error| self.problem(error))?;
+        Ok(Session { database: self, connection, purpose, is_reusable: true })
+    }
+
+    fn problem(&self, error: sqlx::Error) -> Problem {
+        // PostgreSQL's class 22 is a value that it cannot hold, such as text with a NUL in it.
+        if !self.is_sqlite && error_code(&error).starts_with("22") {
+            return Code::InvalidRequest.because("the request has text or a number that cannot be stored");
+        }
+        // A player's name is the one unique key that is chosen by a client and written without ON CONFLICT.
+        if error.as_database_error().is_some_and(|error| error.is_unique_violation()) {
+            return Code::NameTaken.because("another account has that name");
+        }
+        self.metrics.sql_errors.inc();
+        if !is_outage(&error) {
+            return Problem::internal(error);
+        }
+        self.outage.report("the database failed", error);
+        Code::Unavailable.because("the database is not available")
+    }
+}
+
+pub trait Row: for<'r> FromRow<'r, AnyRow> {}
+
+impl<T: for<'r> FromRow<'r, AnyRow>> Row for T {}
+
+/// A 0 or 1, since SQLite has no booleans.
+#[derive(sqlx::Type)]
+#[sqlx(transparent, no_pg_array)]
+pub struct Flag(i64);
+
+impl From<Flag> for bool {
+    fn from(flag: Flag) -> Self {
+        flag.0 != 0
+    }
+}
+
+/// One connection, perhaps in a transaction.
+pub struct Session<'a> {
+    database: &'a Database,
+    connection: PoolConnection<Any>,
+    purpose: Purpose,
+    is_reusable: bool,
+}
+
+impl Session<'_> {
+    /// Returns the number of rows changed.
+    pub async fn execute(&mut self, query: Query) -> Result<u64> {
+        let outcome = timeout(TIMEOUT, query.execute(&mut *self.connection)).await;
+        Ok(self.account_for(outcome.ok())?.rows_affected())
+    }
+
+    pub async fn rows<T: Row>(&mut self, query: Query) -> Result<Vec<T>> {
+        let outcome = timeout(TIMEOUT, query.fetch_all(&mut *self.connection)).await;
+        self.account_for(outcome.ok())?.iter().map(|row| T::from_row(row).map_err(Problem::internal)).collect()
+    }
+
+    pub async fn row<T: Row>(&mut self, query: Query) -> Result<Option<T>> {
+        Ok(self.rows(query).await?.pop())
+    }
+
+    /// A `SELECT` whose rows no other transaction can change until this one ends.
+    pub fn locking(&self, select: &'static str) -> Query {
+        // SQLite's transaction already keeps out every other writer.
+        let lock = if self.database.is_sqlite { "" } else { "FOR NO KEY UPDATE" };
+        sqlx::query(sqlx::AssertSqlSafe(format!("{select} {lock}")))
+    }
+
+    pub async fn commit(self) -> Result<()> {
+        self.end("COMMIT").await
+    }
+
+    /// Cheaper than dropping the transaction, which closes its connection.
+    pub async fn roll_back(self) -> Result<()> {
+        self.end("ROLLBACK").await
+    }
+
+    async fn end(mut self, statement: &'static str) -> Result<()> {
+        self.execute(sqlx::query(statement)).await?;
+        self.is_reusable = true;
+        Ok(())
+    }
+
+    fn account_for<T>(&mut self, outcome: Option<sqlx::Result<T>>) -> Result<T> {
+        self.database.metrics.sql_round_trips.get_or_create(&self.purpose.label()).inc();
+        outcome.unwrap_or_else(|| Err(std::io::Error::from(std::io::ErrorKind::TimedOut).into())).map_err(|error| {
+            self.is_reusable &= !is_outage(&error);
+            self.database.problem(error)
+        })
+    }
+}
+
+impl Drop for Session<'_> {
+    fn drop(&mut self) {
+        if !self.is_reusable {
+            self.connection.close_on_drop();
+        }
+    }
+}
+
+fn error_code(error: &sqlx::Error) -> String {
+    error.as_database_error().and_then(|error| error.code()).unwrap_or_default().into()
+}
+
+/// Whether the same statement may work later.
+fn is_outage(error: &sqlx::Error) -> bool {
+    use sqlx::Error::*;
+    let code = error_code(error);
+    // PostgreSQL: connection, read-only, rolled back, out of resources, shutting down. SQLite: busy, locked, I/O, full.
+    let postgres = code.len() == 5 && ["08", "25", "40", "53", "57"].iter().any(|class| code.starts_with(class));
+    let sqlite = code.len() < 5 && code.parse().is_ok_and(|code: u16| matches!(code % 256, 5 | 6 | 10 | 13));
+    postgres || sqlite || matches!(error, Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed | WorkerCrashed)
+}
+
+/// Takes a `sqlite:` URL or a bare path, and makes the folder that the file goes in.
+fn sqlite_url(location: &str) -> Result<String, StartError> {
+    let path = if location.starts_with("sqlite:") && !location.contains(":memory:") {
+        let options: SqliteConnectOptions =
+            location.parse().map_err(|error| StartError::unusable("database", error))?;
+        options.get_filename().to_owned()
+    } else if location.is_empty() || location.contains("://") || location.contains(":memory:") {
+        return Err(StartError::new("database", "must be a postgres:// URL or the path of a SQLite file"));
+    } else {
+        location.into()
+    };
+    let failed = |error| StartError::unusable("database", format_args!("{}: {error}", path.display()));
+    let path = std::path::absolute(&path).map_err(failed)?;
+    std::fs::create_dir_all(path.parent().unwrap_or(Path::new(""))).map_err(failed)?;
+    // With every byte escaped, no path is mistaken for a host or a query.
+    let escaped: String = path.to_string_lossy().bytes().map(|byte| format!("%{byte:02X}")).collect();
+    Ok(format!("sqlite:{escaped}?mode=rwc"))
+}
+
+async fn migrate(options: &AnyConnectOptions, is_sqlite: bool) -> Result<(), MigrateError> {
+    let connecting = timeout(TIMEOUT, sqlx::AnyConnection::connect_with(options)).await;
+    let mut connection = connecting.unwrap_or(Err(sqlx::Error::PoolTimedOut))?;
+    let embedded = if is_sqlite { &tickwire_migrations::SQLITE } else { &tickwire_migrations::POSTGRES };
+    if is_sqlite {
+        sqlx::query("PRAGMA journal_mode = WAL").execute(&mut connection).await?;
+    }
+    let mut migrator = Migrator::with_migrations(embedded.iter().cloned().collect());
+    // After a rollback, the older gateway must start on the newer schema.
+    migrator.set_ignore_missing(true).run_direct(None, &mut connection, false).await?;
+    Ok(connection.close().await?)
+}

@@ -1,0 +1,207 @@
+//! The game servers, as their heartbeats describe them.
+//!
+//! A heartbeat reaches one gateway, which puts it in the store. Every gateway keeps a copy of the whole fleet, read on
+//! a timer, so a request never pays for the fleet's size and a flush of the store hides no server.
+
+mod rooms;
+mod server;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use tickwire_proto::HeartbeatRequest;
+use tokio::time::Instant;
+
+use self::server::Dialler;
+pub(crate) use self::server::call;
+pub use self::{
+    rooms::{RoomAddress, RoomFilter, code_key, find_room, host_of, list_rooms, new_room_id, room_state_name},
+    server::{CALL_TIMEOUT, Server, Versions},
+};
+use crate::{
+    config::{Config, StartError},
+    context::Context,
+    metrics::{Metrics, Purpose},
+    moment::Moment,
+    problem::{Code, Result, check_text},
+    store::{Batch, Replies, Slot},
+};
+
+/// A server that has been silent for this long is taken for dead.
+const SILENCE_LIMIT: Duration = Duration::from_secs(5);
+/// How often each server reports every seat, which renews their records in the store.
+pub const SYNC_INTERVAL: Duration = Duration::from_mins(5);
+/// Requests can make a gateway read the fleet again, but no more often than this.
+const REFRESH_PAUSE: Duration = Duration::from_millis(20);
+const SERVERS_MAX: usize = 10_000;
+const ROSTER: &str = "servers";
+
+pub struct Fleet {
+    servers: Mutex<BTreeMap<String, Arc<Server>>>,
+    dialler: Dialler,
+    refreshed_at: tokio::sync::Mutex<Option<Instant>>,
+}
+
+impl Fleet {
+    pub fn new(config: &Config, metrics: Arc<Metrics>) -> Result<Self, StartError> {
+        Ok(Self {
+            servers: Mutex::default(),
+            dialler: Dialler::new(config, metrics)?,
+            refreshed_at: Default::default(),
+        })
+    }
+
+    /// In order of id.
+    pub fn live(&self) -> Vec<Arc<Server>> {
+        let now = Moment::now();
+        crate::lock(&self.servers).values().filter(|server| server.is_live(now)).cloned().collect()
+    }
+
+    /// Each mode that a live server offers, once, in order.
+    pub fn modes(&self) -> Vec<String> {
+        let servers = self.live();
+        let modes: BTreeSet<_> =
+            servers.iter().flat_map(|server| &server.heartbeat.modes).map(|offer| &offer.name).collect();
+        modes.into_iter().cloned().collect()
+    }
+
+    fn get(&self, id: &str) -> Option<Arc<Server>> {
+        crate::lock(&self.servers).get(id).filter(|server| server.is_live(Moment::now())).cloned()
+    }
+
+    /// Keeps a heartbeat unless a later one is known.
+    fn learn(&self, heartbeat: HeartbeatRequest, heard_at: Moment) -> Result<()> {
+        let mut servers = crate::lock(&self.servers);
+        let known = servers.get(&heartbeat.server_id);
+        if known.is_none_or(|known| known.heartbeat.sequence < heartbeat.sequence) {
+            let line = known.map_or_else(|| self.dialler.dial(&heartbeat), |known| Ok(known.line.clone()))?;
+            servers.insert(heartbeat.server_id.clone(), Arc::new(Server { heartbeat, heard_at, line }));
+        }
+        Ok(())
+    }
+
+    fn learn_stored(&self, stored: &str) {
+        if let Some((heartbeat, heard_at)) = server::decode(stored) {
+            // The gateway that stored it has told the server if its address is no good.
+            let _ = self.learn(heartbeat, heard_at);
+        }
+    }
+}
+
+fn server_key(id: &str) -> String {
+    format!("server:{id}")
+}
+
+/// Present while the store's record of a server's seats is believed to be whole.
+pub fn synced_key(server_id: &str) -> String {
+    format!("synced:{server_id}")
+}
+
+/// Records a heartbeat. Returns whether the server should report its seats.
+pub async fn handle_heartbeat(cx: &Context, heartbeat: HeartbeatRequest) -> Result<bool> {
+    check_text("server_id", &heartbeat.server_id, 1, 128)?;
+    let (id, sequence, has_rooms) = (heartbeat.server_id.clone(), heartbeat.sequence, heartbeat.rooms > 0);
+    let now = Moment::now();
+    let record = server::encode(&heartbeat, now);
+    cx.fleet.learn(heartbeat, now)?;
+
+    let mut batch = Batch::default();
+    let (stored, synced) = (batch.get(server_key(&id)), batch.get(synced_key(&id)));
+    let mut replies = cx.store.run(Purpose::Heartbeat, batch).await?;
+    let (stored, synced) = (replies.take(stored), replies.take(synced));
+
+    let mut batch = Batch::default();
+    if stored.as_deref().and_then(server::decode).is_none_or(|(stored, _)| stored.sequence < sequence) {
+        batch.swap(server_key(&id), stored.as_deref(), &record, SILENCE_LIMIT);
+        batch.insert(ROSTER, &id, SILENCE_LIMIT);
+    }
+    if stored.is_none() {
+        // It was taken for dead, so its players may have been seated elsewhere.
+        batch.delete(synced_key(&id));
+    }
+    cx.store.run(Purpose::Heartbeat, batch).await?;
+    Ok(has_rooms && (stored.is_none() || synced.is_none()))
+}
+
+/// A live server. The store is asked before the answer is no, since the server may have only just started.
+pub async fn find(cx: &Context, id: &str) -> Result<Option<Arc<Server>>> {
+    if cx.fleet.get(id).is_none()
+        && let Some(stored) = cx.store.ask(Purpose::Admission, |batch| batch.get(server_key(id))).await?
+    {
+        cx.fleet.learn_stored(&stored);
+    }
+    Ok(cx.fleet.get(id))
+}
+
+/// Refuses a mode that no live server runs for these versions.
+pub async fn check_mode(cx: &Context, mode: &str, versions: Versions) -> Result<()> {
+    let check = || {
+        let servers = cx.fleet.live();
+        if servers.iter().any(|server| versions.suit(&server.heartbeat, mode)) {
+            Ok(())
+        } else if servers.is_empty() {
+            Err(Code::Unavailable.because("no game server is running"))
+        } else if servers.iter().any(|server| server.heartbeat.modes.iter().any(|offer| offer.name == mode)) {
+            Err(crate::admission::Refusal::UpdateRequired.into())
+        } else {
+            Err(Code::UnknownMode.because(format!("the modes are: {}", cx.fleet.modes().join(", "))))
+        }
+    };
+    if check().is_err() {
+        refresh(cx).await?;
+        return check();
+    }
+    Ok(())
+}
+
+/// Brings the copy up to date now. Callers that arrive together share one reading.
+pub async fn refresh(cx: &Context) -> Result<()> {
+    let wanted_at = Instant::now();
+    let mut refreshed_at = cx.fleet.refreshed_at.lock().await;
+    match *refreshed_at {
+        Some(at) if at >= wanted_at => return Ok(()),
+        Some(at) => tokio::time::sleep_until(at + REFRESH_PAUSE).await,
+        None => {}
+    }
+    *refreshed_at = Some(Instant::now());
+    let mut batch = Batch::default();
+    let reading = Reading::start(cx, &mut batch);
+    reading.finish(cx, &mut cx.store.run(Purpose::Upkeep, batch).await?).await
+}
+
+/// A reading of the fleet, which shares its round trip with others.
+pub struct Reading {
+    roster: Slot<Vec<String>>,
+    known: BTreeMap<String, Slot<Option<String>>>,
+}
+
+impl Reading {
+    pub fn start(cx: &Context, batch: &mut Batch) -> Self {
+        let now = Moment::now();
+        let mut servers = crate::lock(&cx.fleet.servers);
+        servers.retain(|_, server| now.since(server.heard_at) < SILENCE_LIMIT);
+        let known = servers.keys().map(|id| (id.clone(), batch.get(server_key(id)))).collect();
+        Self { roster: batch.range(ROSTER, 0, SERVERS_MAX), known }
+    }
+
+    pub async fn finish(self, cx: &Context, replies: &mut Replies) -> Result<()> {
+        let mut strangers = replies.take(self.roster);
+        strangers.retain(|id| !self.known.contains_key(id));
+        for stored in self.known.into_values().filter_map(|slot| replies.take(slot)) {
+            cx.fleet.learn_stored(&stored);
+        }
+
+        let records = cx.store.get_all(Purpose::Upkeep, strangers.iter().map(|id| server_key(id)).collect()).await?;
+        let mut batch = Batch::default();
+        for (id, record) in strangers.into_iter().zip(records) {
+            match record {
+                Some(stored) => cx.fleet.learn_stored(&stored),
+                None => batch.remove(ROSTER, id),
+            }
+        }
+        cx.store.run(Purpose::Upkeep, batch).await.map(drop)
+    }
+}

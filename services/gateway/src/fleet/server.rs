@@ -1,0 +1,166 @@
+//! One game server, and how to call it.
+
+use std::{
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use prost::Message;
+use serde::{Deserialize, Serialize};
+use tickwire_proto::{HeartbeatRequest, ServerState, VersionRange, game_server_client::GameServerClient};
+use tonic::{
+    Request, Response, Status,
+    metadata::AsciiMetadataValue,
+    transport::{Certificate, Channel, ClientTlsConfig, Endpoint},
+};
+
+use crate::{
+    config::{Config, StartError, read_file},
+    metrics::Metrics,
+    moment::Moment,
+    outage::Outage,
+    problem::{Code, Result},
+    request_id,
+};
+
+pub const CALL_TIMEOUT: Duration = Duration::from_millis(1_500);
+
+pub struct Server {
+    pub heartbeat: HeartbeatRequest,
+    pub heard_at: Moment,
+    pub(super) line: Arc<Line>,
+}
+
+impl Server {
+    pub fn id(&self) -> &str {
+        &self.heartbeat.server_id
+    }
+
+    pub(super) fn is_live(&self, now: Moment) -> bool {
+        now.since(self.heard_at) < super::SILENCE_LIMIT && self.heartbeat.state() != ServerState::Stopped
+    }
+
+    pub fn state_name(&self) -> &'static str {
+        match self.heartbeat.state() {
+            ServerState::Ready => "ready",
+            ServerState::Degraded | ServerState::Unspecified => "degraded",
+            ServerState::Draining | ServerState::Stopped => "draining",
+        }
+    }
+
+    /// Makes a call with the cluster secret, the current request's id and a deadline.
+    pub async fn call<Q, R, F: Future<Output = Result<Response<R>, Status>>>(
+        &self,
+        method: &'static str,
+        message: Q,
+        send: impl FnOnce(GameServerClient<Channel>, Request<Q>) -> F,
+    ) -> Result<R> {
+        let line = &self.line;
+        let mut request = Request::new(message);
+        request.set_timeout(CALL_TIMEOUT);
+        request.metadata_mut().insert("authorization", line.authorization.clone());
+        if let Ok(id) = request_id::current().parse() {
+            request.metadata_mut().insert(request_id::HEADER, id);
+        }
+        let channel = crate::lock(&line.channel).get_or_insert_with(|| line.endpoint.connect_lazy()).clone();
+        let reply = tokio::time::timeout(CALL_TIMEOUT, send(GameServerClient::new(channel), request)).await;
+        match reply.unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer in time"))) {
+            Ok(response) => Ok(response.into_inner()),
+            Err(status) => Err(match status.code() {
+                tonic::Code::NotFound => Code::RoomNotFound.because("that room is not open"),
+                tonic::Code::InvalidArgument => Code::InvalidRequest.because(status.message().to_owned()),
+                _ => {
+                    // tonic keeps using a connection that has gone silent, and never looks the name up again.
+                    *crate::lock(&line.channel) = None;
+                    line.metrics.grpc_errors.get_or_create(&[("direction", "out"), ("method", method)]).inc();
+                    line.outage.report(&format!("game server {} failed a call", self.id()), status);
+                    Code::Unavailable.because("a game server did not answer")
+                }
+            }),
+        }
+    }
+}
+
+/// Calls a method of a game server: `call!(server.drain(DrainRequest {})).await`.
+macro_rules! call {
+    ($server:ident.$method:ident($message:expr)) => {
+        $server.call(stringify!($method), $message, |mut client, request| async move { client.$method(request).await })
+    };
+}
+pub(crate) use call;
+
+/// The versions that a client speaks. It is taken to speak any that it did not state.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Versions {
+    pub protocol: Option<u32>,
+    pub game: Option<u32>,
+}
+
+impl Versions {
+    /// Whether this server runs the mode for such a client.
+    pub fn suit(self, server: &HeartbeatRequest, mode: &str) -> bool {
+        let within = |version: Option<u32>, range: Option<VersionRange>| {
+            version.zip(range).is_none_or(|(version, range)| (range.min..=range.max).contains(&version))
+        };
+        within(self.protocol, server.protocol_versions)
+            && server.modes.iter().any(|offer| offer.name == mode && within(self.game, offer.game_versions))
+    }
+}
+
+pub(super) struct Line {
+    endpoint: Endpoint,
+    channel: Mutex<Option<Channel>>,
+    authorization: AsciiMetadataValue,
+    metrics: Arc<Metrics>,
+    outage: Outage,
+}
+
+pub(super) struct Dialler {
+    roots: Option<Certificate>,
+    authorization: AsciiMetadataValue,
+    metrics: Arc<Metrics>,
+}
+
+impl Dialler {
+    pub fn new(config: &Config, metrics: Arc<Metrics>) -> Result<Self, StartError> {
+        let bearer = format!("Bearer {}", config.cluster_secret.expose()).parse();
+        let mut authorization: AsciiMetadataValue =
+            bearer.map_err(|error| StartError::unusable("cluster_secret", error))?;
+        authorization.set_sensitive(true);
+        let roots = read_file("grpc_ca_file", &config.grpc_ca_file)?.map(Certificate::from_pem);
+        Ok(Self { roots, authorization, metrics })
+    }
+
+    /// Connects to nothing until the first call.
+    pub fn dial(&self, heartbeat: &HeartbeatRequest) -> Result<Arc<Line>> {
+        let refuse = |reason: &dyn std::fmt::Display| Code::InvalidRequest.because(format!("grpc_url: {reason}"));
+        let mut endpoint = Endpoint::from_shared(heartbeat.grpc_url.clone()).map_err(|error| refuse(&error))?;
+        match (endpoint.uri().scheme_str(), &self.roots) {
+            (Some("http"), _) => {}
+            (Some("https"), Some(roots)) => {
+                let tls = ClientTlsConfig::new().ca_certificate(roots.clone());
+                endpoint = endpoint.tls_config(tls).map_err(|error| refuse(&error))?;
+            }
+            (Some("https"), None) => return Err(refuse(&"the gateway needs grpc_ca_file to call an https address")),
+            _ => return Err(refuse(&"it must start with http:// or https://")),
+        }
+        Ok(Arc::new(Line {
+            endpoint: endpoint.connect_timeout(CALL_TIMEOUT),
+            channel: Mutex::default(),
+            authorization: self.authorization.clone(),
+            metrics: self.metrics.clone(),
+            outage: Outage::default(),
+        }))
+    }
+}
+
+pub(super) fn encode(heartbeat: &HeartbeatRequest, heard_at: Moment) -> String {
+    format!("{} {}", heard_at.micros(), STANDARD.encode(heartbeat.encode_to_vec()))
+}
+
+pub(super) fn decode(stored: &str) -> Option<(HeartbeatRequest, Moment)> {
+    let (heard_at, heartbeat) = stored.split_once(' ')?;
+    let heartbeat = HeartbeatRequest::decode(&*STANDARD.decode(heartbeat).ok()?).ok()?;
+    Some((heartbeat, Moment::from_micros(heard_at.parse().ok()?)))
+}

@@ -1,0 +1,131 @@
+//! The service that game servers call.
+
+use std::{sync::Arc, time::Duration};
+
+use tickwire_proto::{
+    HeartbeatRequest, HeartbeatResponse, IssueUdpTokenRequest, IssueUdpTokenResponse, RedeemTicketRequest,
+    RedeemTicketResponse, SpendUdpTokenRequest, SpendUdpTokenResponse, SubmitResultRequest, SubmitResultResponse,
+    SyncSeatsRequest, SyncSeatsResponse,
+    gateway_server::{Gateway, GatewayServer},
+};
+use tokio::net::TcpListener;
+use tonic::{
+    Request, Response, Status,
+    service::interceptor::InterceptedService,
+    transport::{Identity, Server, ServerTlsConfig, server::TcpIncoming},
+};
+
+use crate::{
+    admission,
+    config::{StartError, read_file},
+    context::Context,
+    fleet,
+    problem::{Code, Result},
+    request_id, results,
+};
+
+const MESSAGE_BYTES_MAX: usize = 16 * 1024 * 1024;
+const KEEPALIVE: Duration = Duration::from_secs(20);
+
+/// The future ends once the gateway is stopping and every call is answered.
+pub fn serve(cx: Arc<Context>, listener: TcpListener) -> Result<impl Future<Output = ()>, StartError> {
+    let mut server = Server::builder().http2_keepalive_interval(Some(KEEPALIVE));
+    let certificate = read_file("grpc_cert_file", &cx.config.grpc_cert_file)?;
+    if let Some((certificate, key)) = certificate.zip(read_file("grpc_key_file", &cx.config.grpc_key_file)?) {
+        let tls = ServerTlsConfig::new().identity(Identity::from_pem(certificate, key));
+        let unusable = |_| StartError::new("grpc_cert_file", "and grpc_key_file must be a PEM certificate and its key");
+        server = server.tls_config(tls).map_err(unusable)?;
+    }
+
+    let secret = cx.config.cluster_secret.clone();
+    let authorize = move |request: Request<()>| {
+        let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
+        match header.and_then(|value| value.strip_prefix("Bearer ")) {
+            Some(offered) if secret.is(offered) => Ok(request),
+            _ => Err(Status::unauthenticated("the cluster secret is missing or wrong")),
+        }
+    };
+    let service = GatewayServer::new(Service(cx.clone())).max_decoding_message_size(MESSAGE_BYTES_MAX);
+    let (_, health) = tonic_health::server::health_reporter();
+    let router = server.add_service(health).add_service(InterceptedService::new(service, authorize));
+    Ok(async move {
+        let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
+        if let Err(error) = router.serve_with_incoming_shutdown(incoming, cx.stopping.cancelled()).await {
+            tracing::error!(%error, "the gRPC server failed");
+        }
+    })
+}
+
+struct Service(Arc<Context>);
+
+type Answer<T> = Result<Response<T>, Status>;
+
+impl Service {
+    /// Runs a handler under the caller's request id, and counts the call.
+    async fn answer<Q, R, F: Future<Output = Result<R>>>(
+        &self,
+        method: &'static str,
+        request: Request<Q>,
+        handle: impl FnOnce(Q) -> F,
+    ) -> Answer<R> {
+        let metrics = &self.0.metrics;
+        let id = request_id::adopt(request.metadata().get(request_id::HEADER).and_then(|value| value.to_str().ok()));
+        let handling = handle(request.into_inner());
+        request_id::scope(id, async {
+            let outcome = handling.await;
+            metrics.grpc_requests.get_or_create(&[("method", method)]).inc();
+            tracing::debug!(method, error = outcome.as_ref().err().map(ToString::to_string), "answered a gRPC call");
+            // A ticket or token that is refused is an answer, not a fault.
+            if outcome.as_ref().is_err_and(|problem| problem.code != Code::NotFound) {
+                metrics.grpc_errors.get_or_create(&[("direction", "in"), ("method", method)]).inc();
+            }
+            Ok(Response::new(outcome?))
+        })
+        .await
+    }
+}
+
+#[tonic::async_trait]
+impl Gateway for Service {
+    async fn heartbeat(&self, request: Request<HeartbeatRequest>) -> Answer<HeartbeatResponse> {
+        let handle = |mut heartbeat: HeartbeatRequest| async {
+            let departures = std::mem::take(&mut heartbeat.departures);
+            let sync_seats = fleet::handle_heartbeat(&self.0, heartbeat).await?;
+            admission::handle_departures(&self.0, departures).await?;
+            Ok(HeartbeatResponse { sync_seats })
+        };
+        self.answer("heartbeat", request, handle).await
+    }
+
+    async fn sync_seats(&self, request: Request<SyncSeatsRequest>) -> Answer<SyncSeatsResponse> {
+        let handle = |page| async { Ok(SyncSeatsResponse { evict: admission::sync_seats(&self.0, page).await? }) };
+        self.answer("sync_seats", request, handle).await
+    }
+
+    async fn redeem_ticket(&self, request: Request<RedeemTicketRequest>) -> Answer<RedeemTicketResponse> {
+        self.answer("redeem_ticket", request, |request| admission::redeem_ticket(&self.0, request)).await
+    }
+
+    async fn issue_udp_token(&self, request: Request<IssueUdpTokenRequest>) -> Answer<IssueUdpTokenResponse> {
+        let handle = |request| async {
+            Ok(IssueUdpTokenResponse { udp_token: Some(admission::issue_udp_token(&self.0, request).await?) })
+        };
+        self.answer("issue_udp_token", request, handle).await
+    }
+
+    async fn spend_udp_token(&self, request: Request<SpendUdpTokenRequest>) -> Answer<SpendUdpTokenResponse> {
+        let handle = |request| async {
+            admission::spend_udp_token(&self.0, request).await?;
+            Ok(SpendUdpTokenResponse {})
+        };
+        self.answer("spend_udp_token", request, handle).await
+    }
+
+    async fn submit_result(&self, request: Request<SubmitResultRequest>) -> Answer<SubmitResultResponse> {
+        let handle = |request: SubmitResultRequest| async {
+            results::store(&self.0, &request.result.unwrap_or_default()).await?;
+            Ok(SubmitResultResponse {})
+        };
+        self.answer("submit_result", request, handle).await
+    }
+}

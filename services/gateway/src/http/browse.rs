@@ -1,0 +1,147 @@
+//! What a game's menus show: modes, open rooms and leaderboards.
+
+use std::collections::BTreeMap;
+
+use axum::{Json, extract::State};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::routes;
+
+use super::{
+    Cx, Routes,
+    callers::Visitor,
+    extract::{self, PageQuery, Path, Query},
+};
+use crate::{
+    accounts::Account,
+    fleet::{self, RoomFilter},
+    problem::Result,
+    results::{self, Board},
+};
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(list_modes)).routes(routes!(list_open_rooms)).routes(routes!(get_leaderboards))
+}
+
+#[derive(Serialize, ToSchema)]
+struct Catalogue {
+    modes: Vec<Mode>,
+    regions: Vec<Region>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Mode {
+    name: String,
+    min_players: u32,
+    max_players: u32,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Region {
+    name: String,
+    /// One of its servers. The time to open a TCP connection to it is the region's ping.
+    url: String,
+}
+
+/// The modes and regions that live servers offer.
+#[utoipa::path(get, path = "/v1/modes", responses((status = OK, body = Catalogue)))]
+async fn list_modes(State(cx): Cx) -> Json<Catalogue> {
+    let (mut modes, mut regions) = (BTreeMap::new(), BTreeMap::new());
+    for server in cx.fleet.live() {
+        let server = &server.heartbeat;
+        regions.insert(server.region.clone(), Region { name: server.region.clone(), url: server.public_url.clone() });
+        for offer in &server.modes {
+            let mode =
+                Mode { name: offer.name.clone(), min_players: offer.min_players, max_players: offer.max_players };
+            modes.insert(offer.name.clone(), mode);
+        }
+    }
+    Json(Catalogue { modes: modes.into_values().collect(), regions: regions.into_values().collect() })
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct ModeQuery {
+    /// Only rooms of this mode.
+    mode: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct OpenRoomPage {
+    rooms: Vec<OpenRoom>,
+    next_cursor: Option<String>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct OpenRoom {
+    id: String,
+    /// Send it as `room_code` to join.
+    code: String,
+    mode: String,
+    /// Set by the game.
+    label: String,
+    map: String,
+    region: String,
+    /// `lobby` or `playing`.
+    state: &'static str,
+    /// Seats that are taken or promised.
+    players: u32,
+    max_players: u32,
+}
+
+/// Public rooms that take players now, up to 100 a page.
+#[utoipa::path(
+    get, path = "/v1/rooms", security(("player" = [])), params(ModeQuery, PageQuery),
+    responses((status = OK, body = OpenRoomPage)),
+)]
+async fn list_open_rooms(
+    State(cx): Cx,
+    _: Account,
+    Query(query): Query<ModeQuery>,
+    Query(page): Query<PageQuery>,
+) -> Result<Json<OpenRoomPage>> {
+    let filter = RoomFilter { mode: query.mode, open_only: true, ..RoomFilter::default() };
+    let page = fleet::list_rooms(&cx, &filter, &page.paging(50, 100)?).await;
+    let rooms = page.items.into_iter().map(|(server, room)| OpenRoom {
+        state: fleet::room_state_name(room.state()),
+        id: room.id,
+        code: room.code,
+        mode: room.mode,
+        label: room.label,
+        map: room.map,
+        region: server.heartbeat.region.clone(),
+        players: room.players.saturating_add(room.reserved),
+        max_players: room.max_players,
+    });
+    Ok(Json(OpenRoomPage { rooms: rooms.collect(), next_cursor: page.next_cursor }))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct BoardQuery {
+    /// Only this board. Without it, the first 32 by name.
+    board: Option<String>,
+    /// Entries on each board: 10 by default, and at most 100.
+    limit: Option<usize>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct Leaderboards {
+    mode: String,
+    boards: Vec<Board>,
+}
+
+/// Each player's best score on the mode's boards.
+#[utoipa::path(
+    get, path = "/v1/leaderboards/{mode}", params(("mode" = String, Path), BoardQuery),
+    responses((status = OK, body = Leaderboards)),
+)]
+async fn get_leaderboards(
+    State(cx): Cx,
+    _: Visitor,
+    Path(mode): Path<String>,
+    Query(query): Query<BoardQuery>,
+) -> Result<Json<Leaderboards>> {
+    let boards = results::boards(&cx, &mode, query.board.as_deref(), extract::limit(query.limit, 10, 100)?).await?;
+    Ok(Json(Leaderboards { mode, boards }))
+}

@@ -1,0 +1,62 @@
+//! Accepts HTTP connections. `axum::serve` would neither cap them nor time out one that sends its headers slowly.
+
+use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
+
+use axum::{Router, extract::ConnectInfo, http::Request};
+use hyper::{body::Incoming, server::conn::http1};
+use hyper_util::{
+    rt::{TokioIo, TokioTimer},
+    service::TowerToHyperService,
+};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    task::JoinSet,
+};
+use tower::ServiceExt;
+
+use crate::{context::Context, outage::Outage};
+
+/// Also how long an idle connection is kept.
+const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
+const HEADER_BYTES_MAX: usize = 32 * 1024;
+const ACCEPT_RETRY: Duration = Duration::from_millis(100);
+
+/// Ends once the gateway is stopping and every request is answered.
+pub async fn serve(cx: Arc<Context>, listener: TcpListener) {
+    let router = super::router(cx.clone());
+    let mut connections = JoinSet::new();
+    let outage = Outage::default();
+    loop {
+        tokio::select! {
+            () = cx.stopping.cancelled() => break,
+            Some(_) = connections.join_next() => {}
+            accepted = listener.accept(), if connections.len() < cx.config.limits.connections as usize => {
+                match accepted {
+                    Ok((stream, peer)) => _ = connections.spawn(converse(cx.clone(), router.clone(), stream, peer)),
+                    Err(error) => {
+                        outage.report("an HTTP connection could not be accepted", error);
+                        tokio::time::sleep(ACCEPT_RETRY).await;
+                    }
+                }
+            }
+        }
+    }
+    drop(listener);
+    while connections.join_next().await.is_some() {}
+}
+
+/// An error here is the client's own, such as hanging up, and hyper has told it what can be told.
+async fn converse(cx: Arc<Context>, router: Router, stream: TcpStream, peer: SocketAddr) {
+    let _ = stream.set_nodelay(true);
+    let service = router.map_request(move |mut request: Request<Incoming>| {
+        request.extensions_mut().insert(ConnectInfo(peer));
+        request
+    });
+    let mut builder = http1::Builder::new();
+    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(HEADER_BYTES_MAX);
+    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(service)));
+    if cx.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
+        connection.as_mut().graceful_shutdown();
+        let _ = connection.await;
+    }
+}

@@ -1,0 +1,213 @@
+//! Each mode's queue: an ordered set of entries, which only point at places.
+//!
+//! An entry whose place has lapsed or changed is removed when a round comes across it.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::plan::Group;
+use crate::{
+    admission::{Admission, Goal, Place, Refusal, admission_key},
+    context::Context,
+    metrics::Purpose,
+    moment::Moment,
+    parties::{Party, party_key},
+    player_id::PlayerId,
+    problem::Result,
+    store::{self, Batch, Replies, Slot},
+};
+
+/// Entries that a round reads from the head of a queue, however long that is.
+const WINDOW: usize = 256;
+
+pub fn key(mode: &str) -> String {
+    format!("queue:{mode}")
+}
+
+/// A player, or a party's leader, in a queue. Entries sort by arrival.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Entry {
+    pub arrived_at: Moment,
+    pub player: PlayerId,
+    pub mode: String,
+}
+
+impl Entry {
+    /// `None` for a party member.
+    pub fn of(player: PlayerId, place: &Place) -> Option<Self> {
+        Some(Self { arrived_at: place.arrived_at, player, mode: place.wish.goal.as_ref()?.mode().into() })
+    }
+
+    pub fn parse(mode: &str, member: &str) -> Option<Self> {
+        let (micros, player) = member.split_once(' ')?;
+        let arrived_at = Moment::from_micros(micros.parse().ok()?);
+        Some(Self { arrived_at, player: player.parse().ok()?, mode: mode.into() })
+    }
+
+    fn member(&self) -> String {
+        format!("{:019} {}", self.arrived_at.micros(), self.player)
+    }
+
+    pub fn insert(&self, cx: &Context, batch: &mut Batch) {
+        batch.insert(key(&self.mode), self.member(), cx.config.queue_timeout * 2);
+    }
+
+    pub fn remove(&self, batch: &mut Batch) {
+        batch.remove(key(&self.mode), self.member());
+    }
+
+    pub fn rank(&self, batch: &mut Batch) -> Slot<Option<u64>> {
+        batch.rank(key(&self.mode), self.member())
+    }
+}
+
+/// How a gateway reads one queue.
+///
+/// Behind the head, a second window sweeps a long queue from round to round. It clears out players who have vanished.
+/// If the head is stuck, say on a full region, it also finds those further back who can be seated.
+#[derive(Default)]
+pub struct Scan {
+    /// Where the sweep starts, or 0 while the head is the whole queue.
+    sweep_from: usize,
+    pub is_stuck: bool,
+}
+
+pub struct ScanReading {
+    head: Slot<Vec<String>>,
+    sweep: Option<Slot<Vec<String>>>,
+}
+
+impl Scan {
+    pub fn start(&self, mode: &str, batch: &mut Batch) -> ScanReading {
+        let sweep = self.is_long().then(|| batch.range(key(mode), self.sweep_from, WINDOW));
+        ScanReading { head: batch.range(key(mode), 0, WINDOW), sweep }
+    }
+
+    /// Returns the head and the swept entries.
+    pub fn finish(&mut self, mode: &str, reading: ScanReading, replies: &mut Replies) -> [Vec<Entry>; 2] {
+        let head = replies.take(reading.head);
+        let swept = reading.sweep.map(|slot| replies.take(slot)).unwrap_or_default();
+        self.sweep_from = match (head.len(), swept.len()) {
+            (WINDOW, WINDOW) => self.sweep_from + WINDOW,
+            (WINDOW, _) => WINDOW,
+            _ => 0,
+        };
+        [head, swept].map(|members| members.iter().filter_map(|member| Entry::parse(mode, member)).collect())
+    }
+
+    pub fn is_long(&self) -> bool {
+        self.sweep_from > 0
+    }
+}
+
+/// A waiting player.
+pub struct Waiter {
+    pub player: PlayerId,
+    pub place: Place,
+    /// The record as it was read, for the swap that replaces it.
+    pub text: String,
+}
+
+/// A player or a whole party, with the leader first.
+pub struct Candidate {
+    pub entry: Entry,
+    goal: Goal,
+    pub members: Vec<Waiter>,
+}
+
+impl Candidate {
+    /// `None` unless the entry is the one that this waiter's place has now.
+    fn new(entry: &Entry, waiter: Waiter) -> Option<Self> {
+        let entry = Entry::of(waiter.player, &waiter.place).filter(|current| current == entry)?;
+        Some(Self { entry, goal: waiter.place.wish.goal.clone()?, members: vec![waiter] })
+    }
+
+    fn party(&self) -> Option<&str> {
+        self.members.first()?.place.wish.party.as_deref()
+    }
+
+    pub fn to_group(&self, now: Moment) -> Group<'_> {
+        let wishes = self.members.iter().map(|waiter| &waiter.place.wish);
+        let measured = wishes.clone().map(|wish| &wish.pings).filter(|pings| !pings.is_empty());
+        let worst_ping = |region: &str| {
+            measured.clone().map(|pings| pings.get(region).copied().unwrap_or(f32::INFINITY)).fold(0.0, f32::max)
+        };
+        let regions = measured.clone().take(1).flat_map(|pings| pings.keys());
+        let total_rating: f32 = wishes.clone().map(|wish| wish.rating(&self.entry.mode)).sum();
+        Group {
+            goal: &self.goal,
+            versions: wishes.map(|wish| wish.versions).collect(),
+            rating: total_rating / self.members.len() as f32,
+            pings: regions.map(|region| (region.as_str(), worst_ping(region))).collect(),
+            waited: now.since(self.entry.arrived_at),
+        }
+    }
+}
+
+/// What a set of entries turned out to be.
+#[derive(Default)]
+pub struct Line {
+    /// In order of arrival. A party with a member who has not asked yet is left out.
+    pub candidates: Vec<Candidate>,
+    pub refused: Vec<(Candidate, Refusal)>,
+    pub stale: Vec<Entry>,
+}
+
+/// Players' records, of which some came with an earlier round trip.
+#[derive(Default)]
+pub struct Records(pub HashMap<PlayerId, Option<String>>);
+
+impl Records {
+    async fn fetch(&mut self, cx: &Context, players: impl Iterator<Item = PlayerId>) -> Result<()> {
+        let missing: Vec<_> = players.filter(|player| !self.0.contains_key(player)).collect();
+        let keys = missing.iter().copied().map(admission_key).collect();
+        self.0.extend(missing.into_iter().zip(cx.store.get_all(Purpose::Matchmaking, keys).await?));
+        Ok(())
+    }
+
+    fn waiter(&self, player: PlayerId) -> Option<Waiter> {
+        let record = self.0.get(&player)?;
+        match store::decode(record)? {
+            Admission::Waiting(place) => Some(Waiter { player, place, text: record.clone()? }),
+            _ => None,
+        }
+    }
+
+    /// Looks up the places behind these entries, and the parties behind those.
+    pub async fn into_line(mut self, cx: &Context, entries: BTreeSet<Entry>) -> Result<Line> {
+        self.fetch(cx, entries.iter().map(|entry| entry.player)).await?;
+        let mut line = Line::default();
+        let mut leaders = Vec::new();
+        for entry in entries {
+            match self.waiter(entry.player).and_then(|waiter| Candidate::new(&entry, waiter)) {
+                Some(candidate) => leaders.push(candidate),
+                None => line.stale.push(entry),
+            }
+        }
+
+        let keys = leaders.iter().filter_map(Candidate::party).map(party_key).collect();
+        let stored = cx.store.get_all(Purpose::Matchmaking, keys).await?;
+        let parties: HashMap<String, Party> =
+            stored.iter().filter_map(store::decode).map(|party: Party| (party.code.clone(), party)).collect();
+        let members: Vec<_> =
+            parties.values().flat_map(|party| &party.members).map(|member| member.player_id).collect();
+        self.fetch(cx, members.into_iter()).await?;
+
+        for candidate in leaders {
+            match candidate.party().map(|code| parties.get(code).filter(|party| party.leader == candidate.entry.player))
+            {
+                None => line.candidates.push(candidate),
+                Some(None) => line.refused.push((candidate, Refusal::PartyNotFound)),
+                Some(Some(party)) => line.candidates.extend(self.with_followers(candidate, party)),
+            }
+        }
+        Ok(line)
+    }
+
+    fn with_followers(&self, mut candidate: Candidate, party: &Party) -> Option<Candidate> {
+        for member in party.members.iter().filter(|member| member.player_id != party.leader) {
+            let follows = |waiter: &Waiter| waiter.place.wish.party.as_ref() == Some(&party.code);
+            candidate.members.push(self.waiter(member.player_id).filter(follows)?);
+        }
+        Some(candidate)
+    }
+}

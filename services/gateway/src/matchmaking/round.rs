@@ -1,0 +1,173 @@
+//! One round of matchmaking: two round trips to the store when everyone in the queue has just arrived here.
+//!
+//! The lease only keeps rounds from wasting each other's work. A round that outlives it does no harm: servers refuse
+//! what does not fit, and a seat whose record cannot be written is given back.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use futures_util::future::join_all;
+
+use super::{
+    Arrival,
+    commit::{Commit, answer_settled},
+    ledger::{self, Ledger},
+    plan::{self, Budget, Plan},
+    queue::{Entry, Line, Records, Scan},
+    reservation::{self, Reservation},
+};
+use crate::{
+    admission::admission_key,
+    context::Context,
+    crypto,
+    fleet::{self, Server},
+    metrics::Purpose,
+    moment::Moment,
+    problem::Result,
+    store::{self, Batch},
+};
+
+/// How long a gateway that dies in a round stops the others. It allows for a reservation that times out.
+pub const LEASE_LIFETIME: Duration = Duration::from_secs(3);
+const LEASE: &str = "lease";
+/// Outlives the lease, so that the next round can tell that one was cut short.
+const UNFINISHED: &str = "unfinished-round";
+const UNFINISHED_LIFETIME: Duration = Duration::from_secs(60);
+
+/// What to do after a round.
+pub enum Next {
+    /// Everything that can be done now has been.
+    Rest,
+    /// The same, and a queue is so long that rounds are dear.
+    Pause,
+    /// Another round would get further.
+    Continue,
+    AwaitLease,
+}
+
+/// What one gateway remembers between its rounds.
+pub struct Rounds {
+    holder: String,
+    scans: BTreeMap<String, Scan>,
+}
+
+/// What a round read as it took the lease.
+struct Opening {
+    ledger: Option<String>,
+    follows_unfinished: bool,
+    records: Records,
+    /// Entries at the head of a queue.
+    heads: BTreeSet<Entry>,
+    /// Entries further back.
+    others: BTreeSet<Entry>,
+}
+
+impl Rounds {
+    pub fn new() -> Self {
+        Self { holder: crypto::random_hex(), scans: BTreeMap::new() }
+    }
+
+    /// Answers and removes the arrivals that it settles.
+    pub(super) async fn run(&mut self, cx: &Arc<Context>, arrivals: &mut Vec<Arrival>) -> Result<Next> {
+        let Some(opening) = self.open(cx, arrivals).await? else { return Ok(Next::AwaitLease) };
+        let Opening { ledger: stored_ledger, follows_unfinished, records, heads, others } = opening;
+        let mut line = records.into_line(cx, &heads | &others).await?;
+        let may_pass =
+            |entry: &Entry| heads.contains(entry) || self.scans.get(&entry.mode).is_some_and(|scan| scan.is_stuck);
+        line.candidates.retain(|candidate| may_pass(&candidate.entry));
+
+        let now = Moment::now();
+        let servers = cx.fleet.live();
+        let mut ledger = Ledger::load(&stored_ledger, &cx.config, now);
+        let plan = make_plan(cx, &line, &servers, &ledger, now);
+        let reservations = reservation::prepare(cx, &plan, &line.candidates, &servers, now).await?;
+        let outcomes = join_all(reservations.iter().map(Reservation::send)).await;
+
+        let mut commit = Commit::new(cx);
+        line.stale.iter().for_each(|entry| commit.dequeue(entry));
+        line.refused.iter().for_each(|(candidate, refusal)| commit.refuse(candidate, *refusal));
+        plan.refusals.iter().for_each(|(index, refusal)| commit.refuse(&line.candidates[*index], *refusal));
+        let mut is_worth_retrying = false;
+        for (reservation, (outcome, at)) in reservations.iter().zip(outcomes) {
+            is_worth_retrying |= !commit.record(reservation, outcome, at, &mut ledger);
+        }
+        let has_backlog = self.note_progress(&heads, &commit.dequeued, plan.is_saturated);
+
+        commit.batch.swap(ledger::KEY, stored_ledger.as_deref(), &store::encode(&ledger), ledger::LIFETIME);
+        if follows_unfinished {
+            // That round may have reserved seats which no record names. The servers' reports will settle them.
+            servers.iter().for_each(|server| commit.batch.delete(fleet::synced_key(server.id())));
+        }
+        commit.batch.delete(UNFINISHED);
+        commit.batch.delete_if(LEASE, &self.holder);
+        commit.finish(arrivals).await?;
+
+        Ok(if is_worth_retrying || has_backlog {
+            Next::Continue
+        } else if self.scans.values().any(Scan::is_long) {
+            Next::Pause
+        } else {
+            Next::Rest
+        })
+    }
+
+    /// Queues the arrivals, and takes the lease if it is free.
+    async fn open(&mut self, cx: &Context, arrivals: &mut Vec<Arrival>) -> Result<Option<Opening>> {
+        let modes = cx.fleet.modes();
+        self.scans.retain(|mode, _| modes.contains(mode));
+        modes.into_iter().for_each(|mode| _ = self.scans.entry(mode).or_default());
+
+        let mut batch = Batch::default();
+        let mut others: BTreeSet<_> = arrivals.iter().filter_map(|arrival| arrival.entry.clone()).collect();
+        others.iter().for_each(|entry| entry.insert(cx, &mut batch));
+        let records: Vec<_> = arrivals.iter().map(|arrival| batch.get(admission_key(arrival.player))).collect();
+        batch.swap(LEASE, None, &self.holder, LEASE_LIFETIME);
+        // The second swap also renews a lease that this gateway failed to give back.
+        let lease = batch.swap(LEASE, Some(&self.holder), &self.holder, LEASE_LIFETIME);
+        let unfinished = batch.swap(UNFINISHED, None, "yes", UNFINISHED_LIFETIME);
+        let ledger = batch.get(ledger::KEY);
+        let readings: Vec<_> = self.scans.iter().map(|(mode, scan)| scan.start(mode, &mut batch)).collect();
+        let mut replies = cx.store.run(Purpose::Matchmaking, batch).await?;
+
+        let players = arrivals.iter().map(|arrival| arrival.player);
+        let records = Records(players.zip(records.into_iter().map(|slot| replies.take(slot))).collect());
+        answer_settled(arrivals, |player| records.0.get(&player).map(store::decode));
+        if replies.take(lease).as_ref() != Some(&self.holder) {
+            return Ok(None);
+        }
+
+        let mut heads = BTreeSet::new();
+        for ((mode, scan), reading) in self.scans.iter_mut().zip(readings) {
+            let [head, swept] = scan.finish(mode, reading, &mut replies);
+            heads.extend(head);
+            others.extend(swept);
+        }
+        let follows_unfinished = replies.take(unfinished).is_some();
+        Ok(Some(Opening { ledger: replies.take(ledger), follows_unfinished, records, heads, others }))
+    }
+
+    /// Marks the long queues whose heads are stuck. Returns whether a long one moved and can move again.
+    fn note_progress(&mut self, heads: &BTreeSet<Entry>, dequeued: &BTreeSet<Entry>, is_saturated: bool) -> bool {
+        let mut has_backlog = false;
+        for (mode, scan) in &mut self.scans {
+            let has_moved = dequeued.iter().any(|entry| entry.mode == *mode && heads.contains(entry));
+            let could_move = scan.is_long() && !is_saturated;
+            scan.is_stuck = could_move && !has_moved;
+            has_backlog |= could_move && has_moved;
+        }
+        has_backlog
+    }
+}
+
+fn make_plan(cx: &Context, line: &Line, servers: &[Arc<Server>], ledger: &Ledger, now: Moment) -> Plan {
+    let seats = servers.iter().map(|server| ledger.seats_at_most(&server.heartbeat, server.heard_at));
+    let player_cap = cx.settings.get().player_cap.unwrap_or(u32::MAX);
+    let headroom = seats.fold(player_cap, u32::saturating_sub);
+    let budget = Budget { player_cap, headroom, allowance: ledger.allowance(&cx.config) };
+    let hosts = servers.iter().map(|server| ledger.host(&server.heartbeat, server.heard_at)).collect();
+    let groups: Vec<_> = line.candidates.iter().map(|candidate| candidate.to_group(now)).collect();
+    plan::plan(&groups, hosts, budget, cx.config.placement)
+}

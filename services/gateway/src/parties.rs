@@ -1,0 +1,180 @@
+//! Friends who are seated together.
+//!
+//! A party's record says who is in it. Each member also has a pointer to it, which is believed only if the party agrees.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    accounts::Account,
+    admission::{Refusal, announce_changes},
+    codes,
+    context::Context,
+    metrics::Purpose,
+    player_id::PlayerId,
+    problem::{Code, Problem, Result},
+    store::{self, Batch, SWAP_ATTEMPTS},
+};
+
+const MEMBERS_MAX: usize = 16;
+/// Counted from a member's last use of it.
+const LIFETIME: Duration = Duration::from_hours(2);
+
+/// Players who are seated together or not at all.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Party {
+    /// The invite code.
+    pub code: String,
+    pub leader: PlayerId,
+    /// In the order that they joined.
+    pub members: Vec<PartyMember>,
+}
+
+/// One player in a party.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct PartyMember {
+    pub player_id: PlayerId,
+    /// Absent for an account without a password.
+    name: Option<String>,
+}
+
+impl Party {
+    fn has(&self, player: PlayerId) -> bool {
+        self.members.iter().any(|member| member.player_id == player)
+    }
+
+    fn remove(&mut self, player: PlayerId) {
+        self.members.retain(|member| member.player_id != player);
+        self.leader = self.members.first().map_or(self.leader, |member| member.player_id);
+    }
+}
+
+impl From<&Account> for PartyMember {
+    fn from(account: &Account) -> Self {
+        Self { player_id: account.id, name: account.name.clone() }
+    }
+}
+
+pub fn party_key(code: &str) -> String {
+    format!("party:{code}")
+}
+
+fn member_key(player: PlayerId) -> String {
+    format!("party-member:{player}")
+}
+
+/// The party with this code, if the player is in it.
+pub async fn with_member(cx: &Context, code: &str, player: PlayerId) -> Result<Party> {
+    let stored = cx.store.ask(Purpose::Party, |batch| batch.get(party_key(code))).await?;
+    store::decode(&stored).filter(|party: &Party| party.has(player)).ok_or_else(|| Refusal::PartyNotFound.into())
+}
+
+/// The player's party, whose lifetime starts again.
+pub async fn current(cx: &Context, player: PlayerId) -> Result<Party> {
+    let code = code_of(cx, player).await?.ok_or(Refusal::PartyNotFound)?;
+    edit(cx, &code, |party| if party.has(player) { Ok(()) } else { Err(Refusal::PartyNotFound.into()) }).await
+}
+
+pub async fn create(cx: &Context, account: &Account) -> Result<Party> {
+    match current(cx, account.id).await {
+        Err(problem) if problem.code == Code::PartyNotFound => {}
+        existing => return existing,
+    }
+    for _ in 0..SWAP_ATTEMPTS {
+        let party = Party { code: codes::short(), leader: account.id, members: vec![account.into()] };
+        let mut batch = Batch::default();
+        let taken = batch.swap(party_key(&party.code), None, &store::encode(&party), LIFETIME);
+        batch.put(member_key(account.id), &party.code, LIFETIME);
+        if cx.store.run(Purpose::Party, batch).await?.take(taken).is_none() {
+            return Ok(party);
+        }
+    }
+    Err(Problem::contended())
+}
+
+/// Joins first and leaves any other party after, so that a wrong code costs nothing.
+pub async fn join(cx: &Context, account: &Account, typed_code: &str) -> Result<Party> {
+    let code = codes::normalise(typed_code);
+    let previous = code_of(cx, account.id).await?;
+    let add = |party: &mut Party| {
+        if !party.has(account.id) {
+            if party.members.len() == MEMBERS_MAX {
+                return Err(Code::PartyFull.because(format!("a party has at most {MEMBERS_MAX} members")));
+            }
+            party.members.push(account.into());
+        }
+        Ok(())
+    };
+    let party = edit(cx, &code, add).await?;
+    if let Some(previous) = previous.filter(|previous| *previous != code) {
+        leave_party(cx, &previous, account.id).await?;
+    }
+    let mut batch = Batch::default();
+    batch.put(member_key(account.id), code, LIFETIME);
+    cx.store.run(Purpose::Party, batch).await?;
+    Ok(party)
+}
+
+pub async fn leave(cx: &Context, player: PlayerId) -> Result<()> {
+    match code_of(cx, player).await? {
+        Some(code) => leave_party(cx, &code, player).await,
+        None => Ok(()),
+    }
+}
+
+pub async fn expel(cx: &Context, leader: PlayerId, member: PlayerId) -> Result<()> {
+    let code = current(cx, leader).await?.code;
+    let remove = |party: &mut Party| {
+        check_leader(party, leader)?;
+        party.remove(member);
+        Ok(())
+    };
+    edit(cx, &code, remove).await.map(drop)
+}
+
+pub fn check_leader(party: &Party, player: PlayerId) -> Result<()> {
+    if party.leader == player { Ok(()) } else { Err(Code::Forbidden.because("only the party's leader can do that")) }
+}
+
+async fn code_of(cx: &Context, player: PlayerId) -> Result<Option<String>> {
+    cx.store.ask(Purpose::Party, |batch| batch.get(member_key(player))).await
+}
+
+async fn leave_party(cx: &Context, code: &str, player: PlayerId) -> Result<()> {
+    let remove = |party: &mut Party| {
+        party.remove(player);
+        Ok(())
+    };
+    match edit(cx, code, remove).await {
+        Err(problem) if problem.code != Code::PartyNotFound => Err(problem),
+        _ => Ok(()),
+    }
+}
+
+/// Changes a party and renews it. One with no members left is deleted.
+async fn edit(cx: &Context, code: &str, change: impl Fn(&mut Party) -> Result<()>) -> Result<Party> {
+    // A whole party may join at once, and each attempt lets one of them in.
+    for _ in 0..MEMBERS_MAX + SWAP_ATTEMPTS {
+        let stored = cx.store.ask(Purpose::Party, |batch| batch.get(party_key(code))).await?;
+        let before: Party = store::decode(&stored).ok_or(Refusal::PartyNotFound)?;
+        let mut party = before.clone();
+        change(&mut party)?;
+
+        let mut batch = Batch::default();
+        let found = match &stored {
+            Some(text) if party.members.is_empty() => batch.delete_if(party_key(code), text),
+            _ => batch.swap(party_key(code), stored.as_deref(), &store::encode(&party), LIFETIME),
+        };
+        for member in &party.members {
+            batch.swap(member_key(member.player_id), Some(code), code, LIFETIME);
+        }
+        let departed = before.members.iter().map(|member| member.player_id).filter(|player| !party.has(*player));
+        announce_changes(&mut batch, &departed.collect::<Vec<_>>());
+        if cx.store.run(Purpose::Party, batch).await?.take(found) == stored {
+            return Ok(party);
+        }
+    }
+    Err(Problem::contended())
+}

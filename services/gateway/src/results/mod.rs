@@ -1,0 +1,152 @@
+//! Match results, and all that follows from one: history, saved data, leaderboards and ratings.
+
+mod history;
+mod leaderboards;
+mod ratings;
+
+use std::collections::BTreeMap;
+
+use tickwire_proto::{MatchEnding, MatchResult, PlayerResult};
+
+pub use self::{
+    history::{Match, history},
+    leaderboards::{Board, boards},
+    ratings::{Rating, STARTING_RATING, ratings},
+};
+use crate::{
+    accounts::ServerData,
+    context::Context,
+    database::{Query, Session},
+    json_object::JsonObject,
+    metrics::Purpose,
+    moment::Moment,
+    player_id::PlayerId,
+    problem::{Code, Result, check_text},
+};
+
+const PLAYERS_MAX: usize = 4_096;
+
+/// Stores a result and its consequences in one transaction. Storing it again changes nothing.
+///
+/// A game server gives up on a result that is refused as invalid, so only what cannot be stored at all is refused.
+pub async fn store(cx: &Context, result: &MatchResult) -> Result<()> {
+    let stored = store_once(cx, result).await;
+    let outcome = match &stored {
+        Ok(true) => "stored",
+        Ok(false) => "repeated",
+        Err(problem) if problem.code == Code::InvalidRequest => "invalid",
+        Err(_) => "failed",
+    };
+    cx.metrics.results.get_or_create(&[("outcome", outcome)]).inc();
+    stored.map(drop)
+}
+
+async fn store_once(cx: &Context, result: &MatchResult) -> Result<bool> {
+    let insert = insert_match(result)?;
+    // In order of id, so that two results which share players lock them in the same order.
+    let listed: BTreeMap<PlayerId, &PlayerResult> =
+        result.players.iter().filter_map(|player| Some((player.player_id.parse().ok()?, player))).collect();
+
+    let mut transaction = cx.database.begin(Purpose::Result).await?;
+    if transaction.execute(insert).await? == 0 {
+        return transaction.roll_back().await.map(|()| false);
+    }
+    let mut players = Vec::new();
+    for (id, player) in listed {
+        if store_player(cx, &mut transaction, result, id, player).await? {
+            players.push((id, player));
+        }
+    }
+    if !result.unverified {
+        leaderboards::submit(&mut transaction, result, &players).await?;
+        if result.ending() == MatchEnding::Finished {
+            ratings::update(&mut transaction, &result.mode, &players).await?;
+        }
+    }
+    transaction.commit().await.map(|()| true)
+}
+
+fn insert_match(result: &MatchResult) -> Result<Query> {
+    check_text("match_id", &result.match_id, 1, 128)?;
+    check_text("mode", &result.mode, 1, 128)?;
+    check_text("board", &result.board, 0, 256)?;
+    if result.players.len() > PLAYERS_MAX {
+        return Err(Code::InvalidRequest.because(format!("a result has at most {PLAYERS_MAX} players")));
+    }
+    let ending = match result.ending() {
+        MatchEnding::Finished => "finished",
+        MatchEnding::Abandoned => "abandoned",
+        MatchEnding::Interrupted | MatchEnding::Unspecified => "interrupted",
+    };
+    let insert = sqlx::query(
+        "INSERT INTO matches (id, room_id, mode, map, server_id, started_at, ended_at, ending, unverified, summary)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10) ON CONFLICT DO NOTHING",
+    );
+    Ok(insert
+        .bind(&result.match_id)
+        .bind(storable(&result.room_id))
+        .bind(&result.mode)
+        .bind(storable(&result.map))
+        .bind(storable(&result.server_id))
+        .bind(Moment::from_millis(result.started_at_unix_ms))
+        .bind(ended_at(result))
+        .bind(ending)
+        .bind(i64::from(result.unverified))
+        .bind(object_text(result, &result.summary_json)))
+}
+
+/// Returns whether the account still exists.
+async fn store_player(
+    cx: &Context,
+    transaction: &mut Session<'_>,
+    result: &MatchResult,
+    id: PlayerId,
+    player: &PlayerResult,
+) -> Result<bool> {
+    let Some(mut data) = ServerData::lock(transaction, id).await? else { return Ok(false) };
+    let insert = sqlx::query(
+        "INSERT INTO match_players (match_id, player_id, ended_at, name, rank, score, stats)
+         VALUES ($1, $2, $3, $4, $5, $6, $7)",
+    );
+    let insert = insert
+        .bind(&result.match_id)
+        .bind(id)
+        .bind(ended_at(result))
+        .bind(storable(&player.name))
+        .bind((player.rank > 0).then_some(i64::from(player.rank)))
+        .bind(score(player))
+        .bind(object_text(result, &player.stats_json));
+    transaction.execute(insert).await?;
+
+    if !player.changes.is_empty() {
+        let skipped = data.apply(&player.changes, ended_at(result));
+        if let Some((key, reason)) = skipped.first() {
+            cx.metrics.skipped_data_changes.inc_by(skipped.len() as u64);
+            let (match_id, count) = (&result.match_id, skipped.len());
+            tracing::warn!(player = %id, match_id, key, count, "a change to saved data was skipped: {reason}");
+        }
+        transaction.execute(data.update(id)).await?;
+    }
+    Ok(true)
+}
+
+fn ended_at(result: &MatchResult) -> Moment {
+    Moment::from_millis(result.ended_at_unix_ms)
+}
+
+fn score(player: &PlayerResult) -> Option<f64> {
+    player.score.filter(|score| score.is_finite())
+}
+
+/// PostgreSQL's text cannot hold a NUL, and one in a player's name must not cost everyone their result.
+fn storable(text: &str) -> String {
+    text.replace('\0', "\u{FFFD}")
+}
+
+/// What is not a JSON object is kept as text inside one, so that the result is stored and can be read back.
+fn object_text(result: &MatchResult, json: &str) -> String {
+    JsonObject::parse(json).map(|object| object.to_text()).unwrap_or_else(|error| {
+        tracing::warn!(match_id = result.match_id, %error, "a result's summary or stats is not a JSON object");
+        serde_json::json!({ "text": json }).to_string()
+    })
+}
