@@ -134,6 +134,8 @@ pub enum Passage {
     Straight,
     /// It is possible by a way this many metres long, by which its speed is judged.
     Path(f32),
+    /// The same, and it may have struck a wall: its velocity may turn or fall at once, though not rise.
+    Bump(f32),
     /// It is not possible.
     Blocked,
 }

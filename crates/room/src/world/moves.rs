@@ -68,7 +68,7 @@ impl Referee {
         let straight = attempt.from.position.distance(attempt.to.position);
         let distance = match passage {
             Passage::Straight => straight,
-            Passage::Path(length) => length.max(straight),
+            Passage::Path(length) | Passage::Bump(length) => length.max(straight),
             Passage::Blocked => return Err(MoveRefusal::Blocked),
         };
         let span = attempt.from_at.max(attempt.at - MAX_GAP)..attempt.at;
@@ -87,7 +87,10 @@ impl Referee {
         if too_far || speed > max_speed.peak * TOLERANCE + rounding {
             return Err(MoveRefusal::Speed);
         }
-        let change = attempt.from.velocity.distance(attempt.to.velocity);
+        let change = match passage {
+            Passage::Bump(_) => (speed - from_speed).max(0.0),
+            _ => attempt.from.velocity.distance(attempt.to.velocity),
+        };
         self.excess_velocity = (self.excess_velocity + change - max_acceleration.total * TOLERANCE).max(0.0);
         if self.excess_velocity > max_acceleration.peak * SLACK_SECONDS + rounding {
             return Err(MoveRefusal::Acceleration);

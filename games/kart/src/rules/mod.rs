@@ -1,0 +1,132 @@
+//! The room's half of the rules: a lobby, a race, its results, and the next lobby.
+
+mod items;
+mod race;
+mod racer;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use items::MISSILE_RANGE;
+use race::Race;
+use tickwire_room::{Delivery, Game, Inbox, Input, LoadError, Move, Passage, Room, RoomError, Setup};
+use tickwire_wire::{Kind, Rotation, Schema, SeatId, Time};
+
+use crate::physics::{GRIP, TOP_SPEED};
+use crate::{Course, Incident, KartCommand, KartEvent, KartSettings, Phase, RaceState, RacerState};
+
+const KART: &str = "kart";
+const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
+/// How much longer a lobby waits for players who are on their way or still loading.
+const STRAGGLER_WAIT: Duration = Duration::from_secs(10);
+
+/// Kart racing.
+#[derive(Clone)]
+pub struct Kart {
+    course: Arc<Course>,
+    settings: Arc<KartSettings>,
+    stage: Stage,
+}
+
+#[derive(Clone)]
+enum Stage {
+    Lobby { enough_since: Option<Time> },
+    Race(Race),
+    Results { race: Race, until: Time },
+}
+
+impl Schema for Kart {
+    type Command = KartCommand;
+    type Event = KartEvent;
+    type State = ();
+    type Shared = RaceState;
+    type Player = RacerState;
+}
+
+impl Game for Kart {
+    type Settings = KartSettings;
+
+    fn load(settings: KartSettings, setup: &mut Setup) -> Result<Self, LoadError> {
+        settings.check()?;
+        let (name, track) = settings.track(setup)?;
+        let (left, right) = track.edges().unzip();
+        setup.map(&name, &track.to_bytes(), vec![left, right]);
+        setup.kind(kart_kind(track.bounds())).players(2, 8).time_limit(TIME_LIMIT).join_in_progress(false);
+        let stage = Stage::Lobby { enough_since: None };
+        Ok(Self { course: Arc::new(Course::new(track)), settings: Arc::new(settings), stage })
+    }
+
+    fn tick(&mut self, room: &mut Room<Self>, inbox: Inbox<Self>) -> Result<(), RoomError> {
+        for input in inbox {
+            match (&mut self.stage, input) {
+                (Stage::Race(race) | Stage::Results { race, .. }, input) => race.handle(room, input)?,
+                (_, Input::Command(command)) => room.refuse(command.origin, "there is no race"),
+                _ => {}
+            }
+        }
+        self.advance(room)
+    }
+
+    fn check_move(&self, _room: &Room<Self>, attempt: &Move) -> Passage {
+        match &self.stage {
+            Stage::Race(race) | Stage::Results { race, .. } => race.check_move(attempt),
+            Stage::Lobby { .. } => Passage::Blocked,
+        }
+    }
+}
+
+impl Kart {
+    /// The course that the room races on.
+    pub fn course(&self) -> &Course {
+        &self.course
+    }
+
+    fn advance(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
+        let now = room.now();
+        match &mut self.stage {
+            Stage::Lobby { enough_since } => {
+                let ready = room.players().filter(|player| player.is_loaded() && player.is_connected());
+                let ready: Vec<_> = ready.map(|player| player.seat()).collect();
+                let enough = ready.len() >= room.rules().min_players as usize;
+                *enough_since = enough.then(|| enough_since.unwrap_or(now));
+                let due = enough_since.map(|since| since.plus_seconds(self.settings.lobby_seconds));
+                let all_here = ready.len() == room.players().count() && room.reserved() == 0;
+                let full = ready.len() == room.rules().max_players as usize;
+                let waited = due.is_some_and(|due| now >= if all_here { due } else { due + STRAGGLER_WAIT });
+                if (full || waited) && room.start_match() {
+                    room.set_locked(true);
+                    self.stage = Stage::Race(Race::line_up(room, self.course.clone(), self.settings.clone(), &ready)?);
+                }
+            }
+            Stage::Race(race) => {
+                race.tick(room)?;
+                if !room.in_match() {
+                    room.update_shared(|shared| shared.set_phase(Phase::Results))?;
+                    let until = now.plus_seconds(self.settings.results_seconds);
+                    self.stage = Stage::Results { race: race.clone(), until };
+                }
+            }
+            Stage::Results { race, until } if now >= *until => {
+                race.clear_away(room)?;
+                room.set_locked(false);
+                self.stage = Stage::Lobby { enough_since: None };
+            }
+            Stage::Results { .. } => {}
+        }
+        Ok(())
+    }
+}
+
+fn kart_kind(bounds: tickwire_maps::Rect) -> Kind {
+    let range = bounds.min.abs().max(bounds.max.abs()).max_element() + 10.0 * Course::VERGE;
+    // Half a centimetre is an eighth of a millisecond at the finish line.
+    let kind = Kind::new(KART).range(range).precision(0.005).rotation(Rotation::Heading, 0.25);
+    let mut kind = kind.extrapolated().seen_by_everyone().max_speed(TOP_SPEED).max_acceleration(GRIP);
+    (kind.drawing.snap_distance, kind.drawing.snap_per_speed) = (2.0, 0.05);
+    kind
+}
+
+/// Karts are drawn at the present, so their events wait for no timeline.
+fn announce(room: &mut Room<Kart>, seat: SeatId, incident: Incident) -> Result<(), RoomError> {
+    room.emit(Delivery::everyone().immediately(), &KartEvent::new(seat, incident))
+}
