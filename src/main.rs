@@ -1,3 +1,16 @@
-//! The `tickwire` binary.
+//! The `tickwire` binary: every command, with the bundled games.
 
-fn main() {}
+use std::process::ExitCode;
+
+use tickwire::App;
+
+fn main() -> ExitCode {
+    let app = App::new();
+    #[cfg(feature = "games")]
+    let app = app
+        .game::<tickwire_horde::Horde, tickwire_horde::HordeBot>("horde")
+        .game::<tickwire_kart::Kart, tickwire_kart::KartBot>("kart")
+        .game::<tickwire_wave::Wave, tickwire_wave::WaveBot>("wave")
+        .game::<tickwire_relay::Relay, tickwire_relay::RelayBot>("relay");
+    app.run()
+}

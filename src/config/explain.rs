@@ -1,0 +1,51 @@
+//! Turning a deserializer's complaints into words for the person who wrote the file.
+
+/// Rust's names for what a setting must be, and ours.
+const PLAIN_WORDS: [(&[&str], &str); 7] = [
+    (&["u8", "u16", "u32", "u64", "usize"], "a whole number that is not negative or too large"),
+    (&["i8", "i16", "i32", "i64"], "a whole number"),
+    (&["f32", "f64"], "a number"),
+    (&["a duration"], "a duration such as \"30s\" or \"5m\""),
+    (&["socket address"], "an address such as \"0.0.0.0:8080\""),
+    (&["a sequence"], "a list in [brackets]"),
+    (&["a boolean"], "true or false"),
+];
+
+pub(super) fn rephrase(message: &str) -> String {
+    for (opening, noun) in [("unknown field `", "key"), ("unknown variant `", "value")] {
+        if let Some((typed, known)) = message.strip_prefix(opening).and_then(|rest| rest.split_once('`')) {
+            return format!("unknown {noun} `{typed}`; {}", one_of(typed, known.split('`').skip(1).step_by(2)));
+        }
+    }
+    let Some((found, expected)) = message.rsplit_once(", expected ") else { return message.into() };
+    let plain = PLAIN_WORDS.iter().find(|(names, _)| names.contains(&expected)).map(|(_, plain)| *plain);
+    let expected = if expected.starts_with("struct ") { "a table" } else { plain.unwrap_or(expected) };
+    match found.strip_prefix("invalid type: ") {
+        // It may be a secret, so it is not repeated.
+        Some(found) if found.starts_with("string ") => format!("expected {expected}, but found text"),
+        Some(found) => format!("expected {expected}, but found {found}"),
+        None => format!("{found}, expected {expected}"),
+    }
+}
+
+/// Suggests the known name that was probably meant, or else lists them all.
+pub(crate) fn one_of<'a>(typed: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
+    match nearest(typed, known.clone()) {
+        Some(name) => format!("did you mean `{name}`?"),
+        None if known.clone().next().is_none() => "there are none".into(),
+        None => format!("expected one of {}", known.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")),
+    }
+}
+
+pub(super) fn nearest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    // Enough for any real name, and it keeps a comparison cheap whatever the file holds.
+    let typed: String = typed.to_lowercase().chars().take(64).collect();
+    let likeness = |name: &str| {
+        let name = name.to_lowercase();
+        let spelling = strsim::normalized_damerau_levenshtein(&typed, &name);
+        let contains = typed.len().min(name.len()) >= 3 && (typed.contains(&name) || name.contains(&typed));
+        if contains { spelling.max(0.6) } else { spelling }
+    };
+    let best = known.map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0));
+    best.filter(|(likeness, _)| *likeness >= 0.6).map(|(_, name)| name)
+}
