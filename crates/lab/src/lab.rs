@@ -51,8 +51,17 @@ impl<G: Game> Lab<G> {
 
     /// Opens a room of a mode.
     pub fn new(mode: &Mode, seed: u64) -> Result<Self, LabError> {
+        Self::open(mode, seed, false)
+    }
+
+    /// Opens a private room of a mode, as friends do.
+    pub fn private(mode: &Mode, seed: u64) -> Result<Self, LabError> {
+        Self::open(mode, seed, true)
+    }
+
+    fn open(mode: &Mode, seed: u64, private: bool) -> Result<Self, LabError> {
         let mut rng = BotRng::seed_from_u64(seed);
-        let options = RoomOptions { id: "lab".into(), code: "LAB".into(), private: false, seed: rng.random() };
+        let options = RoomOptions { id: "lab".into(), code: "LAB".into(), private, seed: rng.random() };
         let host = mode.open(options, Time::ZERO);
         host.game::<G>().ok_or(LabError::WrongGame)?;
         Ok(Self {
