@@ -40,7 +40,7 @@ struct Shove {
 impl Bot for WaveBot {
     type Schema = Wave;
 
-    const LAB_SCENE: &'static str = "practice = true";
+    const LAB_SCENE: &'static str = "settings.practice = true";
 
     fn new(_: &mut BotRng) -> Self {
         Self::default()

@@ -28,7 +28,7 @@ pub const MAX_SPEED: i32 = 1_500;
 pub const TOLERANCE: i32 = 50;
 
 /// How much longer than its wave a gate's passage is. The whole wave is then still out of sight after the step of
-/// its landmark, so nobody sees a correction.
+/// its landmark, even on a client that is within tolerance.
 const PASSAGE_MARGIN: i32 = 2 * (MAX_SPEED + TOLERANCE) + 1;
 
 /// One wave.

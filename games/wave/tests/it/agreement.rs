@@ -1,7 +1,8 @@
 //! Every client's wave is the server's, whatever the link does.
 
 use serde_json::json;
-use tickwire_lab::{Lab, Report};
+use tickwire_lab::{Experiment, Lab, Report, measure, with_scene};
+use tickwire_room::{Mode, ModeConfig};
 use tickwire_wave::rule::{Flow, Judgement, Place, TOLERANCE};
 use tickwire_wave::{Controls, Level, Wave, WaveBot};
 use tickwire_wire::SimulatedId;
@@ -36,6 +37,16 @@ fn bots_agree_bit_for_bit_at_200_ms_with_20_percent_loss_while_crystals_and_spee
         assert_eq!(assert_agreed(&mut lab, 3_000).rejected_moves, 0);
         assert!(seats.iter().all(|&seat| lab.room().player(seat).unwrap().state().unreported == 0));
     }
+}
+
+#[test]
+fn the_labs_own_scene_compares_steps() {
+    let config = with_scene::<WaveBot>(&ModeConfig::default()).unwrap();
+    let mode = Mode::load::<Wave>("wave", &config, ".".as_ref()).unwrap();
+    let mut experiment = Experiment::default();
+    experiment.seconds = 6.0;
+    let report = measure::<Wave, WaveBot>(&mode, &experiment).unwrap();
+    assert!(report.steps_compared > 300 && report.steps_differing == 0, "{report}");
 }
 
 #[test]
