@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use glam::Vec2;
-use tickwire_room::{Command, Delivery, EntityId, Origin, Passage, SeatId};
+use tickwire_room::{Command, Delivery, EntityId, Origin, Passage, SeatId, Time};
 
 use super::survivors::Survivor;
 use super::zombies::Zombies;
@@ -12,7 +12,7 @@ use crate::weapons::Flight;
 use crate::{Aim, BOLT, Level, News, Ray, Shot, WALK_SPEED, Weapon};
 
 /// Shots that a bad link held up arrive together, so this much reloading can be saved up. The mean rate still holds.
-const RELOAD_SLACK: Duration = Duration::from_millis(600);
+const RELOAD_SLACK: Duration = Duration::from_millis(1_500);
 /// The most seconds of walking by which a shot may start away from its shooter's last known position.
 const MAX_STRAY_SECONDS: f32 = 0.5;
 
@@ -23,7 +23,7 @@ pub(super) struct Trigger {
     weapon: Weapon,
     from: Vec2,
     heading: f32,
-    sent_at: tickwire_room::Time,
+    sent_at: Time,
     origin: Origin,
 }
 

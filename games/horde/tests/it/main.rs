@@ -1,0 +1,9 @@
+//! The game, played in the lab: real rooms and replicas on a simulated clock.
+
+mod fights;
+mod figures;
+mod lobby;
+mod maps;
+mod progress;
+mod shots;
+mod support;
