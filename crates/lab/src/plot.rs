@@ -11,16 +11,26 @@ use tickwire_wire::EntityId;
 const MAX_PATHS: usize = 6;
 const MAX_PATH_POINTS: usize = 2_400;
 const BINS_PER_SECOND: f64 = 2.0;
-/// A path is not joined up across a longer jump than this, in metres.
+/// A path is not joined up across a longer jump than this, in metres, or a longer absence, in seconds.
 const MAX_STROKE: f32 = 5.0;
+const MAX_ABSENCE: f64 = 0.05;
+/// Points are rounded to pixels, so strokes shorter than this share of a chart's width would look ragged.
+const MIN_STROKE_SHARE: f32 = 0.01;
+const CLOSE_UP_FRAMES: usize = 40;
 
 const TRUTH: RGBColor = RGBColor(150, 156, 166);
 const DRAWN: RGBColor = RGBColor(24, 110, 220);
 const BASELINE: RGBColor = RGBColor(226, 120, 30);
 const WALLS: RGBColor = RGBColor(205, 208, 214);
 
-/// The truth, what was drawn, and what the baseline drew.
-pub(crate) type Point = [Vec2; 3];
+/// One entity in one frame.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Point {
+    pub seconds: f64,
+    pub truth: Vec2,
+    pub drawn: Vec2,
+    pub baseline: Vec2,
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Plot {
@@ -31,6 +41,7 @@ pub(crate) struct Plot {
 }
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
+type Drawn = Result<(), Box<dyn Error>>;
 
 impl Plot {
     pub fn add_point(&mut self, entity: EntityId, point: Point) {
@@ -50,49 +61,73 @@ impl Plot {
 
     pub fn to_svg(&self) -> String {
         let mut svg = String::new();
-        let area = SVGBackend::with_string(&mut svg, (900, 1_000)).into_drawing_area();
+        let area = SVGBackend::with_string(&mut svg, (1_200, 900)).into_drawing_area();
         self.draw(&area).expect("drawing into a string has no way to fail");
         drop(area);
         svg
     }
 
-    fn draw(&self, area: &Area<'_>) -> Result<(), Box<dyn Error>> {
+    fn draw(&self, area: &Area<'_>) -> Drawn {
         area.fill(&WHITE)?;
-        let (top, bottom) = area.split_vertically(700);
-        self.draw_paths(&top)?;
+        let (top, bottom) = area.split_vertically(600);
+        let (left, right) = top.split_horizontally(600);
+        self.draw_paths(&left)?;
+        self.draw_close_up(&right)?;
         self.draw_errors(&bottom)?;
         Ok(area.present()?)
     }
 
-    fn draw_paths(&self, area: &Area<'_>) -> Result<(), Box<dyn Error>> {
-        let points = || self.paths.values().flatten().map(|point| point[0]);
-        let (low, high) = (points().reduce(Vec2::min), points().reduce(Vec2::max));
-        let (low, high) = (low.unwrap_or_default(), high.unwrap_or_default());
-        // The same scale on both axes of a chart that is 1.3 times as wide as it is high.
-        let reach = ((high - low) / Vec2::new(1.3, 1.0)).max_element().max(1.0) * Vec2::new(1.3, 1.0) * 0.55;
-        let (low, high) = (low.midpoint(high) - reach, low.midpoint(high) + reach);
+    /// The unbroken stretches of every path.
+    fn runs(&self) -> impl Iterator<Item = &[Point]> {
+        let joined =
+            |a: &Point, b: &Point| b.seconds - a.seconds < MAX_ABSENCE && a.truth.distance(b.truth) < MAX_STROKE;
+        self.paths.values().flat_map(move |path| path.chunk_by(joined))
+    }
+
+    fn draw_paths(&self, area: &Area<'_>) -> Drawn {
+        let (low, high) = square_around(self.runs().flatten().map(|point| point.truth));
         let mut chart =
             builder(area, "Paths, as one player sees them (m)").build_cartesian_2d(low.x..high.x, low.y..high.y)?;
         chart.configure_mesh().disable_mesh().draw()?;
 
+        let shortest = (high.x - low.x) * MIN_STROKE_SHARE;
         let inside = |point: &Vec2| point.cmpge(low).all() && point.cmple(high).all();
-        let stroke =
-            |points: &[Vec2], style| PathElement::new(points.iter().map(|p| (p.x, p.y)).collect::<Vec<_>>(), style);
         let edges = self.outline.iter().flat_map(|shape| shape.iter().zip(shape.iter().cycle().skip(1)));
         let edges = edges.filter(|(from, to)| inside(from) || inside(to));
-        chart.draw_series(edges.map(|(from, to)| stroke(&[*from, *to], WALLS.stroke_width(1))))?;
-        for (which, name, style) in
-            [(0, "truth", TRUTH.stroke_width(4)), (2, "baseline", BASELINE.into()), (1, "drawn", DRAWN.into())]
-        {
-            let paths: Vec<Vec<_>> =
-                self.paths.values().map(|path| path.iter().map(|point| point[which]).collect()).collect();
-            let runs = paths.iter().flat_map(|path| path.chunk_by(|from, to| from.distance(*to) < MAX_STROKE));
-            chart.draw_series(runs.map(|run| stroke(run, style)))?.label(name).legend(move |at| swatch(at, style));
-        }
+        chart.draw_series(edges.map(|(from, to)| stroke([*from, *to], 0.0, WALLS.stroke_width(1))))?;
+
+        let (wide, thin) = (TRUTH.mix(0.5).stroke_width(5), DRAWN.stroke_width(1));
+        let truths = self.runs().map(|run| stroke(run.iter().map(|point| point.truth), shortest, wide));
+        chart.draw_series(truths)?.label("truth").legend(move |at| swatch(at, wide));
+        let drawn = self.runs().map(|run| stroke(run.iter().map(|point| point.drawn), shortest, thin));
+        chart.draw_series(drawn)?.label("drawn").legend(move |at| swatch(at, thin));
         Ok(chart.configure_series_labels().background_style(WHITE).position(SeriesLabelPosition::UpperRight).draw()?)
     }
 
-    fn draw_errors(&self, area: &Area<'_>) -> Result<(), Box<dyn Error>> {
+    /// At the scale of a map the lines cover each other, so this shows one bend with a mark for each frame.
+    fn draw_close_up(&self, area: &Area<'_>) -> Drawn {
+        let bend = |frames: &[Point]| {
+            let [first, middle, last] = [0, CLOSE_UP_FRAMES / 2, CLOSE_UP_FRAMES - 1].map(|index| frames[index].truth);
+            (middle - first).perp_dot(last - middle).abs()
+        };
+        let stretches = self.runs().flat_map(|run| run.windows(CLOSE_UP_FRAMES));
+        let frames = stretches.max_by(|a, b| bend(a).total_cmp(&bend(b))).unwrap_or_default();
+        let (low, high) = square_around(frames.iter().flat_map(|point| [point.truth, point.drawn, point.baseline]));
+        let mut chart =
+            builder(area, "The hardest bend, frame by frame (m)").build_cartesian_2d(low.x..high.x, low.y..high.y)?;
+        chart.configure_mesh().disable_mesh().draw()?;
+
+        let (wide, ring, dot) = (TRUTH.mix(0.5).stroke_width(5), BASELINE.stroke_width(2), DRAWN.filled());
+        let truth = stroke(frames.iter().map(|point| point.truth), 0.0, wide);
+        chart.draw_series([truth])?.label("truth").legend(move |at| swatch(at, wide));
+        let rings = frames.iter().map(|point| Circle::new(point.baseline.into(), 7, ring));
+        chart.draw_series(rings)?.label("baseline").legend(move |(x, y)| Circle::new((x + 9, y), 5, ring));
+        let dots = frames.iter().map(|point| Circle::new(point.drawn.into(), 3, dot));
+        chart.draw_series(dots)?.label("drawn").legend(move |(x, y)| Circle::new((x + 9, y), 3, dot));
+        Ok(chart.configure_series_labels().background_style(WHITE).position(SeriesLabelPosition::UpperRight).draw()?)
+    }
+
+    fn draw_errors(&self, area: &Area<'_>) -> Drawn {
         let series = |which: usize| {
             let bins = (0..).zip(&self.bins).filter(|(_, (count, _))| *count > 0.0);
             bins.map(move |(bin, (count, sums))| (f64::from(bin) / BINS_PER_SECOND, sums[which] / count))
@@ -110,8 +145,22 @@ impl Plot {
 
 fn builder<'a, 'b>(area: &'a Area<'b>, caption: &str) -> ChartBuilder<'a, 'static, SVGBackend<'b>> {
     let mut builder = ChartBuilder::on(area);
-    builder.caption(caption, ("sans-serif", 22)).margin(12).x_label_area_size(28).y_label_area_size(52);
+    builder.caption(caption, ("sans-serif", 22)).margin(12).x_label_area_size(24).y_label_area_size(52);
     builder
+}
+
+/// The low and high corners of a square that holds the points, with a margin.
+fn square_around(points: impl Iterator<Item = Vec2>) -> (Vec2, Vec2) {
+    let (low, high) = points.map(|at| (at, at)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+    let reach = (high - low).max_element().max(1.0) * 0.6;
+    (low.midpoint(high) - reach, low.midpoint(high) + reach)
+}
+
+/// A line through the points, leaving out those within `shortest` of the one before.
+fn stroke(points: impl IntoIterator<Item = Vec2>, shortest: f32, style: ShapeStyle) -> PathElement<(f32, f32)> {
+    let mut points: Vec<_> = points.into_iter().collect();
+    points.dedup_by(|next, kept| next.distance(*kept) < shortest);
+    PathElement::new(points.into_iter().map(Into::into).collect::<Vec<_>>(), style)
 }
 
 fn swatch((x, y): (i32, i32), style: ShapeStyle) -> PathElement<(i32, i32)> {

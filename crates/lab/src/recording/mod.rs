@@ -17,7 +17,7 @@ use truth::Truth;
 use watch::{MOVING, Watch};
 
 use crate::client::{Client, FRAME};
-use crate::plot::Plot;
+use crate::plot::{Plot, Point};
 use crate::{Report, Spread};
 
 /// A frame is judged this long after it was drawn, when the truth on both sides of it is known.
@@ -244,9 +244,11 @@ impl Recording {
         let errors = [drawn.distance(truth), baseline.distance(baseline_truth)];
         self.errors.push(errors[0]);
         self.baseline_errors.push(errors[1]);
-        self.plot.add_errors(frame_at.seconds_since(self.started_at), errors);
+        let seconds = frame_at.seconds_since(self.started_at);
+        self.plot.add_errors(seconds, errors);
         if sighting.plotted {
-            self.plot.add_point(entity, [truth, drawn, baseline].map(Vec3::truncate));
+            let [truth, drawn, baseline] = [truth, drawn, baseline].map(Vec3::truncate);
+            self.plot.add_point(entity, Point { seconds, truth, drawn, baseline });
         }
         if velocity.length() <= MOVING {
             return;
