@@ -1,0 +1,42 @@
+/** @file What admins have changed. */
+
+import { get } from "../api.js";
+import { h } from "../dom.js";
+import { moment, shortId, words } from "../format.js";
+import { paged } from "../live.js";
+import { badge, empty, heading, link, table, typed } from "../widgets.js";
+
+/** @import {AuditEntry, Route} from "../types.js" */
+
+const REFRESH_MS = 5000;
+const ACTIONS_ON_PLAYERS = ["kick", "ban", "lift_ban", "reset_password"];
+
+/** @param {Route} route */
+export function auditPage({ signal }) {
+  const list = paged(signal, REFRESH_MS, async (cursor) => {
+    /** @type {{entries: AuditEntry[], next_cursor: string | null}} */
+    const page = await get("audit", { cursor, limit: 50 });
+    const content = table({
+      items: page.entries,
+      key: (entry) => entry.id,
+      columns: {
+        When: (entry) => moment(entry.at),
+        Action: (entry) => words(entry.action),
+        Target: target,
+        Detail: ({ detail }) => typed(Object.keys(detail).length ? JSON.stringify(detail) : ""),
+        Outcome: (entry) => badge(words(entry.outcome), "bad"),
+        From: (entry) => h("code", {}, entry.address),
+        Request: (entry) => h("code", { class: "muted" }, entry.request_id),
+      },
+      whenEmpty: empty("No admin has changed anything yet"),
+    });
+    return { content, next: page.next_cursor };
+  });
+  return [heading("Audit", []), h("div", { class: "card" }, list)];
+}
+
+/** @param {AuditEntry} entry */
+function target({ action, target: id }) {
+  const label = h("code", { title: id }, shortId(id));
+  return ACTIONS_ON_PLAYERS.includes(action) ? link("players", id, label) : label;
+}

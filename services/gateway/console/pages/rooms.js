@@ -1,0 +1,78 @@
+/** @file The list of rooms. */
+
+import { get } from "../api.js";
+import { h, patch } from "../dom.js";
+import { elapsed, shortId } from "../format.js";
+import { paged } from "../live.js";
+import { badge, empty, filters, heading, link, muted, row, table, typed } from "../widgets.js";
+
+/** @import {Room, Route, Server} from "../types.js" */
+
+const REFRESH_MS = 2000;
+const STATES = ["lobby", "playing", "closing"];
+
+/** @param {Route} route */
+export function roomsPage({ query, signal }) {
+  const filter = { mode: query.get("mode"), state: query.get("state"), server: query.get("server") };
+  const form = filters("rooms");
+  form.addEventListener("change", () => form.requestSubmit());
+
+  const list = paged(signal, REFRESH_MS, async (cursor) => {
+    /** @type {[{rooms: Room[], next_cursor: string | null}, {servers: Server[]}]} */
+    const [page, { servers }] = await Promise.all([get("rooms", { ...filter, cursor, limit: 50 }), get("servers")]);
+    const names = new Map(servers.map((server) => [server.id, server.name]));
+    const modes = new Set(servers.flatMap((server) => server.modes));
+    patch(
+      form,
+      choice("mode", filter.mode, [...modes]),
+      choice("state", filter.state, STATES),
+      choice("server", filter.server, [...names.keys()], names),
+    );
+    const isFiltered = cursor !== null || Object.values(filter).some(Boolean);
+    return { content: roomTable(page.rooms, names, isFiltered), next: page.next_cursor };
+  });
+  return [heading("Rooms", [], form), h("div", { class: "card" }, list)];
+}
+
+/**
+ * @param {string} name
+ * @param {string | null} chosen It is offered even if it no longer exists.
+ * @param {string[]} values
+ * @param {Map<string, string>} [labels]
+ */
+function choice(name, chosen, values, labels) {
+  const options = [...new Set(chosen ? [...values, chosen] : values)].map((value) =>
+    h("option", { value, selected: value === chosen, "data-key": value }, labels?.get(value) ?? value),
+  );
+  return h("select", { name, "aria-label": name }, h("option", { value: "" }, `Any ${name}`), ...options);
+}
+
+/**
+ * @param {Room[]} rooms
+ * @param {Map<string, string>} serverNames
+ * @param {boolean} isFiltered
+ */
+function roomTable(rooms, serverNames, isFiltered) {
+  return table({
+    items: rooms,
+    key: (room) => room.id,
+    columns: {
+      Room: (room) => link("rooms", room.id, h("code", {}, room.code)),
+      Mode: (room) => room.mode,
+      State: (room) => row(...roomBadges(room)),
+      Players: (room) => row(`${room.players} / ${room.max_players}`, room.reserved > 0 && muted(`+${room.reserved}`)),
+      Map: (room) => room.map,
+      Label: (room) => typed(room.label),
+      Server: (room) => serverNames.get(room.server) ?? shortId(room.server),
+      "Open for": (room) => elapsed(room.opened_at),
+    },
+    whenEmpty: isFiltered
+      ? empty("No room matches")
+      : empty("No room is open", "One opens when a player joins. To see some, run tickwire bots."),
+  });
+}
+
+/** @param {Room} room */
+export function roomBadges(room) {
+  return [badge(room.state), room.private && badge("private"), room.locked && badge("locked")];
+}
