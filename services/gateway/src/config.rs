@@ -38,7 +38,7 @@ pub struct Config {
     pub redis_ca_file: Option<PathBuf>,
     /// A `postgres://` URL, or the path of a SQLite file, which is made if it is missing. Default: `tickwire.db`.
     pub database: Secret,
-    /// A request that cannot get one of these connections within 3 s is refused with 503. Default: 16.
+    /// Connections to PostgreSQL. A request that cannot get one within 3 s is refused with 503. Default: 16.
     pub database_connections: u32,
 
     /// Signs access tokens. Required.
@@ -129,6 +129,7 @@ impl Config {
             ("access_token_lifetime", self.access_token_lifetime),
             ("refresh_token_lifetime", self.refresh_token_lifetime),
             ("queue_timeout", self.queue_timeout),
+            ("limits.client_timeout", self.limits.client_timeout),
         ] {
             let sensible = Duration::from_secs(1)..=Duration::from_hours(10 * 366 * 24);
             require(sensible.contains(&duration), setting, "must be from 1 second to 10 years")?;
@@ -185,6 +186,10 @@ pub struct Limits {
     pub exempt: Vec<Network>,
     /// Open HTTP connections. At the limit, new ones wait to be accepted. Default: 100,000.
     pub connections: u32,
+    /// How long a client may take over its headers, stay idle, or leave a reply unread, before its connection is
+    /// closed. A body gets as long, up to 15 s, and is then refused with 408. Default: 30 s.
+    #[serde(with = "humantime_serde")]
+    pub client_timeout: Duration,
 }
 
 impl Default for Limits {
@@ -198,6 +203,7 @@ impl Default for Limits {
                 Network(IpAddr::from(Ipv6Addr::LOCALHOST).into()),
             ],
             connections: 100_000,
+            client_timeout: Duration::from_secs(30),
         }
     }
 }

@@ -41,7 +41,8 @@ impl Database {
         let options: AnyConnectOptions = url.parse().map_err(|error| StartError::unusable("database", error))?;
 
         let pool = AnyPoolOptions::new()
-            .max_connections(config.database_connections)
+            // SQLite has one writer, and more connections would only fight over its lock, unfairly.
+            .max_connections(if is_sqlite { 1 } else { config.database_connections })
             .acquire_timeout(TIMEOUT)
             .test_before_acquire(false)
             .before_acquire(|connection, about| {
@@ -169,8 +170,13 @@ impl Session<'_> {
         Ok(())
     }
 
-    fn account_for<T>(&mut self, outcome: Option<sqlx::Result<T>>) -> Result<T> {
+    fn count_round_trip(&self) {
         self.database.metrics.sql_round_trips.get_or_create(&self.purpose.label()).inc();
+    }
+
+    /// `None` is a statement that timed out.
+    fn account_for<T>(&mut self, outcome: Option<sqlx::Result<T>>) -> Result<T> {
+        self.count_round_trip();
         outcome.unwrap_or_else(|| Err(std::io::Error::from(std::io::ErrorKind::TimedOut).into())).map_err(|error| {
             self.is_reusable &= !is_outage(&error);
             self.database.problem(error)
@@ -180,7 +186,10 @@ impl Session<'_> {
 
 impl Drop for Session<'_> {
     fn drop(&mut self) {
-        if !self.is_reusable {
+        if self.is_reusable {
+            // The pool pings a connection as it takes it back.
+            self.count_round_trip();
+        } else {
             self.connection.close_on_drop();
         }
     }

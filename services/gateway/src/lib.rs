@@ -29,6 +29,7 @@ mod accounts;
 mod admission;
 mod codes;
 mod config;
+mod console;
 mod context;
 mod crypto;
 mod database;

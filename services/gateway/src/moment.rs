@@ -22,8 +22,9 @@ impl Moment {
         Self(micros)
     }
 
+    /// Takes a time from a peer, and holds it to the range that can be written down.
     pub fn from_millis(millis: i64) -> Self {
-        Self(millis.saturating_mul(1_000))
+        Timestamp::from(Self(millis.saturating_mul(1_000))).into()
     }
 
     pub fn micros(self) -> i64 {

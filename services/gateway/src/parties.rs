@@ -36,7 +36,7 @@ pub struct Party {
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 pub struct PartyMember {
     pub player_id: PlayerId,
-    /// Absent for an account without a password.
+    /// `null` for an account without a password.
     name: Option<String>,
 }
 

@@ -29,6 +29,7 @@ pub enum Code {
     PartyNotFound,
     NoAdmission,
     MethodNotAllowed,
+    TooSlow,
     NameTaken,
     IdentityTaken,
     PasswordExists,
@@ -57,6 +58,7 @@ impl Code {
             Banned | Forbidden => StatusCode::FORBIDDEN,
             NotFound | UnknownMode | RoomNotFound | PartyNotFound | NoAdmission => StatusCode::NOT_FOUND,
             MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
+            TooSlow => StatusCode::REQUEST_TIMEOUT,
             NameTaken | IdentityTaken | PasswordExists | NoPassword | TooManyIdentities | LastIdentity | RoomFull
             | RoomLocked | PartyFull | PartyTooLarge => StatusCode::CONFLICT,
             VersionConflict => StatusCode::PRECONDITION_FAILED,

@@ -18,7 +18,7 @@ use crate::{
 pub struct Ban {
     /// Shown to the player.
     pub reason: String,
-    /// Absent for a ban with no end.
+    /// Absent or `null` for a ban with no end.
     pub until: Option<Moment>,
 }
 
@@ -38,6 +38,25 @@ impl BanColumns {
     pub fn check(&self, now: Moment) -> Result<()> {
         self.in_force(now).map_or(Ok(()), |ban| Err(Code::Banned.because(ban.reason).until(ban.until)))
     }
+}
+
+/// Those of a page of players who are banned now.
+pub async fn banned_among(cx: &Context, players: &[PlayerId]) -> Result<Vec<(PlayerId, Ban)>> {
+    #[derive(FromRow)]
+    struct Row {
+        id: PlayerId,
+        #[sqlx(flatten)]
+        ban: BanColumns,
+    }
+    if players.is_empty() {
+        return Ok(Vec::new());
+    }
+    let list = (1..=players.len()).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ");
+    let sql = format!("SELECT id, ban_reason, ban_until FROM players WHERE ban_reason IS NOT NULL AND id IN ({list})");
+    let select = sqlx::query(sqlx::AssertSqlSafe(sql)).persistent(false);
+    let select = players.iter().fold(select, |select, player| select.bind(*player));
+    let rows: Vec<Row> = cx.database.rows(Purpose::Heartbeat, select).await?;
+    Ok(rows.into_iter().filter_map(|row| Some((row.id, row.ban.in_force(Moment::now())?))).collect())
 }
 
 /// Bans a player, or with `None` lifts their ban. Removing them from a match is the caller's job.

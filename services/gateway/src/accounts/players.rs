@@ -18,7 +18,7 @@ use crate::{
 #[derive(Serialize, ToSchema)]
 pub struct Player {
     pub id: PlayerId,
-    /// Absent for an account without a password.
+    /// `null` for an account without a password.
     pub name: Option<String>,
     pub created_at: Moment,
     /// The ban in force, if any.

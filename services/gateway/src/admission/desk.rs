@@ -43,7 +43,7 @@ pub enum Standing {
 pub struct Position {
     /// From 1 within the mode, a party counting once. 0 for a party member whose leader has not asked yet.
     position: u64,
-    /// In seconds. Absent while the queue is not moving.
+    /// In seconds. `null` while the queue is not moving.
     estimated_wait: Option<u64>,
     /// Send it with a new request to get this place back.
     arrival: String,

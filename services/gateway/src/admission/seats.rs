@@ -1,10 +1,13 @@
 //! Keeps the store's records and the servers' seats in agreement.
 
+use std::sync::Arc;
+
 use futures_util::future::join_all;
 use tickwire_proto::{CloseReason, Closed, Departure, ReleaseSeatRequest, SeatClaim, SyncSeatsRequest};
 
 use super::{Admission, SEAT_LIFETIME, Seat, admission_key, announce_changes};
 use crate::{
+    accounts,
     context::Context,
     fleet::{self, RoomAddress, SYNC_INTERVAL, call},
     matchmaking::LEASE_LIFETIME,
@@ -89,7 +92,7 @@ fn judge(reported: &Seat, record: Option<Admission>, now: Moment) -> Verdict {
 }
 
 /// Renews or rebuilds the records of a page of a server's rooms. Returns the seats that the server must evict.
-pub async fn sync_seats(cx: &Context, request: SyncSeatsRequest) -> Result<Vec<SeatClaim>> {
+pub async fn sync_seats(cx: &Arc<Context>, request: SyncSeatsRequest) -> Result<Vec<SeatClaim>> {
     let mut batch = Batch::default();
     batch.put(fleet::synced_key(&request.server_id), "yes", SYNC_INTERVAL);
     let mut reported: Vec<(PlayerId, Seat)> = Vec::new();
@@ -120,7 +123,8 @@ pub async fn sync_seats(cx: &Context, request: SyncSeatsRequest) -> Result<Vec<S
             Verdict::AskLater => is_settled = false,
         }
     }
-    announce_changes(&mut batch, &adopted.iter().map(|(player, ..)| *player).collect::<Vec<_>>());
+    let players: Vec<_> = adopted.iter().map(|(player, ..)| *player).collect();
+    announce_changes(&mut batch, &players);
     let mut replies = cx.store.run(Purpose::Heartbeat, batch).await?;
 
     let mut superseded = Vec::new();
@@ -134,6 +138,14 @@ pub async fn sync_seats(cx: &Context, request: SyncSeatsRequest) -> Result<Vec<S
         batch.delete(fleet::synced_key(&request.server_id));
         cx.store.run(Purpose::Heartbeat, batch).await?;
     }
-    join_all(superseded.iter().map(|(player, seat)| release(cx, *player, seat, CloseReason::Replaced, ""))).await;
+    // The server's call must not wait for other servers or for the database. Each step has its own deadline.
+    tokio::spawn(follow_adoptions(cx.clone(), players, superseded));
     Ok(evicted)
+}
+
+/// Frees the older seats of these players, and removes any who were banned while their seat was out of sight.
+async fn follow_adoptions(cx: Arc<Context>, players: Vec<PlayerId>, superseded: Vec<(PlayerId, Seat)>) {
+    join_all(superseded.iter().map(|(player, seat)| release(&cx, *player, seat, CloseReason::Replaced, ""))).await;
+    let banned = accounts::banned_among(&cx, &players).await.unwrap_or_default();
+    join_all(banned.iter().map(|(player, ban)| super::remove(&cx, *player, CloseReason::Banned, &ban.reason))).await;
 }

@@ -1,9 +1,9 @@
 //! Reads bodies, queries and paths, and refuses bad ones as problems.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use axum::{
-    body::Bytes,
+    body::{Bytes, HttpBody},
     extract::{self, FromRequest, FromRequestParts, Request},
     http::{StatusCode, request::Parts},
 };
@@ -12,25 +12,31 @@ use utoipa::IntoParams;
 
 use super::BODY_BYTES_MAX;
 use crate::{
+    context::Context,
     page::Paging,
     problem::{Code, Problem, Result},
 };
 
-const BODY_TIMEOUT: Duration = Duration::from_secs(15);
+const BODY_TIMEOUT_MAX: Duration = Duration::from_secs(15);
 
 /// A JSON body. No body counts as `{}`. Its content type is not checked, since no route trusts a cookie.
 pub struct Body<T>(pub T);
 
-impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
+impl<T: DeserializeOwned> FromRequest<Arc<Context>> for Body<T> {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, state: &S) -> Result<Self> {
-        let bytes = match tokio::time::timeout(BODY_TIMEOUT, Bytes::from_request(request, state)).await {
+    async fn from_request(request: Request, cx: &Arc<Context>) -> Result<Self> {
+        let too_large = || Code::TooLarge.because(format!("a body is at most {BODY_BYTES_MAX} bytes"));
+        // A declared length is enough to refuse it, before any of it is sent.
+        if request.body().size_hint().lower() > BODY_BYTES_MAX as u64 {
+            return Err(too_large());
+        }
+        let patience = cx.config.limits.client_timeout.min(BODY_TIMEOUT_MAX);
+        let bytes = match tokio::time::timeout(patience, Bytes::from_request(request, cx)).await {
             Ok(Ok(bytes)) => bytes,
-            Ok(Err(rejection)) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => {
-                return Err(Code::TooLarge.because(format!("a body is at most {BODY_BYTES_MAX} bytes")));
-            }
-            _ => return Err(Code::InvalidRequest.because("the body did not arrive whole and in time")),
+            Ok(Err(rejection)) if rejection.status() == StatusCode::PAYLOAD_TOO_LARGE => return Err(too_large()),
+            Ok(Err(_)) => return Err(Code::InvalidRequest.because("the body did not arrive whole")),
+            Err(_) => return Err(Code::TooSlow.because(format!("the body did not arrive within {patience:?}"))),
         };
         let parsed = axum::Json::from_bytes(if bytes.is_empty() { b"{}" } else { &bytes });
         parsed.map(|json| Self(json.0)).map_err(|rejection| Code::InvalidRequest.because(rejection.body_text()))

@@ -1,4 +1,4 @@
-//! Accepts HTTP connections. `axum::serve` would neither cap them nor time out one that sends its headers slowly.
+//! Accepts HTTP connections. `axum::serve` would neither cap them nor time out a slow client.
 
 use std::{net::SocketAddr, pin::pin, sync::Arc, time::Duration};
 
@@ -12,12 +12,11 @@ use tokio::{
     net::{TcpListener, TcpStream},
     task::JoinSet,
 };
+use tokio_io_timeout::TimeoutWriter;
 use tower::ServiceExt;
 
 use crate::{context::Context, outage::Outage};
 
-/// Also how long an idle connection is kept.
-const HEADER_TIMEOUT: Duration = Duration::from_secs(30);
 const HEADER_BYTES_MAX: usize = 32 * 1024;
 const ACCEPT_RETRY: Duration = Duration::from_millis(100);
 
@@ -52,9 +51,13 @@ async fn converse(cx: Arc<Context>, router: Router, stream: TcpStream, peer: Soc
         request.extensions_mut().insert(ConnectInfo(peer));
         request
     });
+    let patience = cx.config.limits.client_timeout;
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(patience));
+    let stream = TokioIo::new(Box::pin(stream));
     let mut builder = http1::Builder::new();
-    builder.timer(TokioTimer::new()).header_read_timeout(HEADER_TIMEOUT).max_buf_size(HEADER_BYTES_MAX);
-    let mut connection = pin!(builder.serve_connection(TokioIo::new(stream), TowerToHyperService::new(service)));
+    builder.timer(TokioTimer::new()).header_read_timeout(patience).max_buf_size(HEADER_BYTES_MAX);
+    let mut connection = pin!(builder.serve_connection(stream, TowerToHyperService::new(service)));
     if cx.stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
         connection.as_mut().graceful_shutdown();
         let _ = connection.await;

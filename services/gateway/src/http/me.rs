@@ -42,7 +42,7 @@ pub fn routes() -> Routes {
 #[derive(Serialize, ToSchema)]
 struct Profile {
     player_id: PlayerId,
-    /// Absent for an account without a password.
+    /// `null` for an account without a password.
     name: Option<String>,
     created_at: Moment,
     identities: Vec<IdentitySummary>,

@@ -50,6 +50,7 @@ fn routes() -> Routes {
 
 fn router(cx: Arc<Context>) -> Router {
     let mut router = Router::from(routes())
+        .merge(crate::console::routes())
         .fallback(async || Code::NotFound.because("there is no such route; /openapi.json lists them"))
         .method_not_allowed_fallback(async || Code::MethodNotAllowed.because("that route has other methods"))
         .layer(DefaultBodyLimit::max(BODY_BYTES_MAX))

@@ -92,6 +92,8 @@ impl<'a> Commit<'a> {
             Outcome::RoomRefused(_) | Outcome::ServerRefused => ledger.note_server_refused(server, at),
             Outcome::Unknown => {
                 ledger.note_server_failed(server, at);
+                // The release may overtake the reservation, so the server is also asked what it holds.
+                self.batch.delete(fleet::synced_key(&server.server_id));
                 give_back(self.cx, reservation.seats().map(|(waiter, seat)| (waiter.player, seat)).collect());
             }
         }

@@ -54,7 +54,7 @@ struct Grant {
 struct RoomNote {
     server_id: String,
     at: Moment,
-    room: OpenRoom,
+    room: OpenRoom<'static>,
 }
 
 impl Ledger {
@@ -145,20 +145,67 @@ impl Ledger {
             if self.rooms.len() == ROOM_NOTES_MAX {
                 self.rooms.remove(0);
             }
+            let [id, code, mode] = [room.id, room.code, room.mode].map(|text| text.into_owned().into());
+            let room = OpenRoom { id, code, mode, free: room.free, rating: room.rating };
             self.rooms.push(RoomNote { server_id: server.server_id.clone(), at, room });
         }
     }
 }
 
-impl From<&RoomSummary> for OpenRoom {
-    fn from(room: &RoomSummary) -> Self {
+impl<'a> From<&'a RoomSummary> for OpenRoom<'a> {
+    fn from(room: &'a RoomSummary) -> Self {
         let taken = room.players.saturating_add(room.reserved);
         Self {
-            id: room.id.clone(),
-            code: room.code.clone(),
-            mode: room.mode.clone(),
+            id: room.id.as_str().into(),
+            code: room.code.as_str().into(),
+            mode: room.mode.as_str().into(),
             free: if room.locked { 0 } else { room.max_players.saturating_sub(taken) },
             rating: if room.rating.is_finite() { room.rating } else { 0.0 },
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(millis: i64) -> Moment {
+        Moment::from_millis(1_000_000 + millis)
+    }
+
+    fn room(players: u32) -> RoomSummary {
+        RoomSummary { id: "room".into(), players, max_players: 4, ..RoomSummary::default() }
+    }
+
+    fn server(players: u32) -> HeartbeatRequest {
+        let (state, open_rooms) = (ServerState::Ready.into(), vec![room(players)]);
+        HeartbeatRequest { players, state, open_rooms, ..HeartbeatRequest::default() }
+    }
+
+    /// The ledger as the next round reads it.
+    fn pass_on(ledger: &Ledger, now: Moment) -> Ledger {
+        Ledger::load(&Some(store::encode(ledger)), &Config::default(), now)
+    }
+
+    #[test]
+    fn a_reservation_counts_until_a_heartbeat_shows_it_and_then_only_once() {
+        let mut ledger = pass_on(&Ledger::default(), at(0));
+        ledger.note_reserved(&server(1), &room(3), 2, at(500));
+        let ledger = pass_on(&ledger, at(1_100));
+        for (server, heard_at) in [(server(1), at(0)), (server(3), at(1_000))] {
+            let host = ledger.host(&server, heard_at);
+            assert_eq!((host.seats, host.rooms.len(), host.rooms[0].free), (3, 1, 1));
+            assert_eq!(ledger.seats_at_most(&server, heard_at), 3);
+        }
+        assert_eq!(ledger.seats_at_most(&server(1), at(510)), 3, "that heartbeat crossed the reservation");
+    }
+
+    #[test]
+    fn a_server_that_failed_a_call_is_avoided_until_it_shows_that_it_is_alive() {
+        let mut ledger = pass_on(&Ledger::default(), at(0));
+        ledger.note_server_failed(&server(0), at(0));
+        let ledger = pass_on(&ledger, at(2_500));
+        assert!(!ledger.host(&server(0), at(100)).takes_players);
+        assert!(ledger.host(&server(0), at(2_000)).takes_players);
     }
 }

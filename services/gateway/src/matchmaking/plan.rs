@@ -6,7 +6,7 @@
 #[cfg(test)]
 mod tests;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{borrow::Cow, collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
 use tickwire_proto::{HeartbeatRequest, ModeOffer, ServerState, Window};
@@ -34,14 +34,15 @@ pub struct Host<'a> {
     /// Taken or promised.
     pub seats: u32,
     pub takes_players: bool,
-    pub rooms: Vec<OpenRoom>,
+    pub rooms: Vec<OpenRoom<'a>>,
 }
 
+/// It borrows from a heartbeat, so that a round copies nothing of the rooms that it does not use.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub struct OpenRoom {
-    pub id: String,
-    pub code: String,
-    pub mode: String,
+pub struct OpenRoom<'a> {
+    pub id: Cow<'a, str>,
+    pub code: Cow<'a, str>,
+    pub mode: Cow<'a, str>,
     pub free: u32,
     pub rating: f32,
 }
@@ -195,8 +196,8 @@ impl Planner<'_> {
         let server_id = self.hosts[host].server.server_id.clone();
         let room = &mut self.hosts[host].rooms[number];
         room.free -= group.size();
-        let address = RoomAddress { server_id, id: room.id.clone(), code: room.code.clone(), mode: room.mode.clone() };
-        self.assign(host, Destination::Open(address), vec![index]);
+        let [id, code, mode] = [&room.id, &room.code, &room.mode].map(ToString::to_string);
+        self.assign(host, Destination::Open(RoomAddress { server_id, id, code, mode }), vec![index]);
         true
     }
 

@@ -44,7 +44,7 @@ struct MatchPlayer {
     match_id: String,
     player_id: PlayerId,
     name: String,
-    /// 1 is first. Absent for an unranked player.
+    /// 1 is first. `null` for an unranked player.
     rank: Option<i64>,
     score: Option<f64>,
     stats: JsonObject,

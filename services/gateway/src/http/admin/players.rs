@@ -71,7 +71,7 @@ struct PlayerDetail {
     identities: Vec<IdentitySummary>,
     ratings: Vec<Rating>,
     data: SavedData,
-    /// Absent when the player has no place and no seat.
+    /// `null` when the player has no place and no seat.
     admission: Option<Whereabouts>,
     /// The latest twenty of the last week, newest first.
     disconnects: Vec<Disconnect>,

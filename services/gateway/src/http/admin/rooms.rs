@@ -179,7 +179,7 @@ struct Entity {
     y: f32,
     /// In radians.
     heading: f32,
-    /// A player's id. Absent when the server owns it.
+    /// A player's id. `null` when the server owns it.
     owner: Option<String>,
 }
 

@@ -20,8 +20,8 @@ fn host(server: &HeartbeatRequest, seats: u32) -> Host<'_> {
     Host { server, seats, takes_players: true, rooms: Vec::new() }
 }
 
-fn room(id: &str, free: u32, rating: f32) -> OpenRoom {
-    OpenRoom { id: id.into(), mode: "game".into(), free, rating, ..OpenRoom::default() }
+fn room(id: &str, free: u32, rating: f32) -> OpenRoom<'static> {
+    OpenRoom { id: id.to_owned().into(), mode: "game".into(), free, rating, ..OpenRoom::default() }
 }
 
 fn party(size: usize) -> Group<'static> {
