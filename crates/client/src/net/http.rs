@@ -6,11 +6,11 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use reqwest::header::{IF_MATCH, RETRY_AFTER};
-use reqwest::{Method, Response, Url};
+use reqwest::{Certificate, Method, Response, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::{Error, Problem, lock};
+use super::{Error, Problem, lock, tls};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
@@ -90,6 +90,8 @@ impl Pools {
         if gateway.scheme() == "http" {
             // This needs no authorities, so it works on a system that has none. And a proxy would read the tokens.
             builder = builder.tls_certs_only([]).no_proxy();
+        } else if let Some(roots) = tls::BUNDLED_ROOTS {
+            builder = builder.tls_certs_only(roots.iter().filter_map(|root| Certificate::from_der(root).ok()));
         }
         Ok(pools.entry(gateway.clone()).or_insert(builder.build()?).clone())
     }

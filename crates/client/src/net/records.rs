@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 /// A player's own account.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Profile {
     /// The account's id.
@@ -18,7 +18,7 @@ pub struct Profile {
 }
 
 /// One way to log in to an account.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Identity {
     /// `device`, `password` and so on.
@@ -28,7 +28,7 @@ pub struct Identity {
 }
 
 /// A player's skill in one mode.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Rating {
     /// The mode's name.
@@ -42,7 +42,7 @@ pub struct Rating {
 }
 
 /// A player's saved progress.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SavedData {
     /// Rises with each write to either part.
@@ -54,7 +54,7 @@ pub struct SavedData {
 }
 
 /// Part of a list.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Page<T> {
     /// This page's items.
@@ -107,7 +107,7 @@ pub struct MatchPlayer {
 }
 
 /// Friends who are seated together or not at all.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Party {
     /// What others type to join it.
@@ -119,7 +119,7 @@ pub struct Party {
 }
 
 /// A player in a [`Party`].
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PartyMember {
     /// The account's id.
@@ -129,7 +129,7 @@ pub struct PartyMember {
 }
 
 /// A public room that takes players.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct OpenRoom {
     /// The room's id.
@@ -153,7 +153,7 @@ pub struct OpenRoom {
 }
 
 /// What the fleet offers now.
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Catalog {
     /// What can be played.
@@ -163,7 +163,7 @@ pub struct Catalog {
 }
 
 /// A mode in the [`Catalog`].
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ModeListing {
     /// For [`Join::mode`](super::Join::mode).
@@ -175,7 +175,7 @@ pub struct ModeListing {
 }
 
 /// A region in the [`Catalog`].
-#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Region {
     /// The operator's label.
@@ -185,7 +185,7 @@ pub struct Region {
 }
 
 /// Each player's best score on one board.
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Leaderboard {
     /// The board's name within its mode, such as a track's.
@@ -197,7 +197,7 @@ pub struct Leaderboard {
 }
 
 /// A row of a [`Leaderboard`].
-#[derive(Clone, Debug, PartialEq, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LeaderboardEntry {
     /// 1 is first.

@@ -3,19 +3,29 @@
 use std::sync::{Arc, LazyLock};
 
 use aws_lc_rs::digest::{SHA256, digest};
+use rustls::client::WebPkiServerVerifier;
 use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, ServerCertVerifier};
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
-use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, SignatureScheme};
+use rustls::{CertificateError, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme};
 
 static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| rustls::crypto::aws_lc_rs::default_provider().into());
 
+/// The authorities to trust in place of the system's. Android's verifier panics unless Java code has set it up.
+pub(super) const BUNDLED_ROOTS: Option<&[CertificateDer<'static>]> =
+    if cfg!(target_os = "android") { Some(webpki_root_certs::TLS_SERVER_ROOT_CERTS) } else { None };
+
 /// Pins the certificate with this SHA-256 in hex. An empty one stands for a publicly signed certificate.
 pub(super) fn config(cert_sha256: &str) -> Result<Arc<ClientConfig>, Error> {
-    let verifier: Arc<dyn ServerCertVerifier> = if cert_sha256.is_empty() {
-        Arc::new(rustls_platform_verifier::Verifier::new(PROVIDER.clone())?)
-    } else {
+    let verifier: Arc<dyn ServerCertVerifier> = if !cert_sha256.is_empty() {
         Arc::new(Pinned(cert_sha256.to_ascii_lowercase()))
+    } else if let Some(bundled) = BUNDLED_ROOTS {
+        let mut roots = RootCertStore::empty();
+        roots.add_parsable_certificates(bundled.iter().cloned());
+        let builder = WebPkiServerVerifier::builder_with_provider(roots.into(), PROVIDER.clone());
+        builder.build().map_err(|error| Error::General(error.to_string()))?
+    } else {
+        Arc::new(rustls_platform_verifier::Verifier::new(PROVIDER.clone())?)
     };
     let builder = ClientConfig::builder_with_provider(PROVIDER.clone()).with_safe_default_protocol_versions()?;
     let mut config = builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth();
