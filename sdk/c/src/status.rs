@@ -1,0 +1,204 @@
+//! How a session is doing.
+
+use tickwire_client::net::{EndReason, Status, Transport};
+
+use crate::error::guard;
+use crate::memory::Out;
+use crate::session::SESSIONS;
+use crate::{TwResult, TwSession};
+
+/// Where a session is in its life.
+#[repr(i32)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TwPhase {
+    /// Logging in, asking for a seat, or connecting to it.
+    #[default]
+    Joining = 0,
+    /// Waiting for a seat.
+    Queued = 1,
+    /// In the room.
+    Playing = 2,
+    /// The connection dropped. The seat is held while the client makes another.
+    Reconnecting = 3,
+    /// The game suspended it.
+    Suspended = 4,
+    /// Over for good.
+    Ended = 5,
+}
+
+/// Why a session ended.
+#[repr(i32)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum TwEndReason {
+    /// It has not.
+    #[default]
+    NotEnded = 0,
+    /// The player left.
+    Left = 1,
+    /// The gateway gave no seat, and the error's code says why.
+    NotAdmitted = 2,
+    /// The game refused the player's join options.
+    Refused = 3,
+    /// The game or an admin removed the player.
+    Kicked = 4,
+    /// The account is banned.
+    Banned = 5,
+    /// The same account is now playing elsewhere.
+    Replaced = 6,
+    /// The game or an admin closed the room.
+    RoomClosed = 7,
+    /// The game's rules failed on the server.
+    RoomFailed = 8,
+    /// The game server is stopping. Joining again leads to another.
+    ShuttingDown = 9,
+    /// No server speaks this version of the game or the protocol.
+    UpdateRequired = 10,
+    /// The client fell too far behind with reliable messages.
+    TooSlow = 11,
+    /// The client sent more than the server allows.
+    Flooding = 12,
+    /// The seat's hold ran out, or its game server is gone.
+    SeatLost = 13,
+    /// The game server could not be reached.
+    Unreachable = 14,
+    /// One end sent what the other cannot read.
+    Incompatible = 15,
+}
+
+/// How things stood at the last `tw_session_update`.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TwStatus {
+    /// The room's time, on the synced clock. It is 0 until the clock is synced, and never runs backwards.
+    pub now: f64,
+    /// While queued, counting from 1. It is 0 while a party waits for its leader.
+    pub queue_position: u64,
+    /// While queued. It is negative while the queue is not moving.
+    pub estimated_wait: f32,
+    /// The time since the frame before, on the synced clock.
+    pub dt: f32,
+    /// Where the session is.
+    pub phase: TwPhase,
+    /// Why it ended.
+    pub end_reason: TwEndReason,
+    /// This player's seat, once the room is reached.
+    pub seat: u32,
+    /// Whether the room has heard that this client is ready. Start to play when it is.
+    pub loaded: bool,
+    /// Whether play is on UDP, and not TCP.
+    pub udp: bool,
+    /// For later versions.
+    pub reserved: [u64; 8],
+}
+
+/// How the link is doing. Counts are totals since the session began.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct TwStats {
+    /// UDP payload and game packets over TCP, received.
+    pub bytes_down: u64,
+    /// The same, sent.
+    pub bytes_up: u64,
+    /// The room's packets that have been applied.
+    pub snapshots: u64,
+    /// How many times an entity's error was too large to blend.
+    pub snaps: u64,
+    /// The smoothed round trip.
+    pub ping: f32,
+    /// The mean deviation in the delay of the room's packets.
+    pub jitter: f32,
+    /// The share of the room's packets that are lost, from 0 to 1.
+    pub loss: f32,
+    /// How far behind the synced clock near entities are drawn.
+    pub back_time: f32,
+    /// How many times play has moved to UDP.
+    pub udp_bindings: u32,
+    /// How many times the connection was lost or cut.
+    pub connections_lost: u32,
+    /// How many times the seat was reclaimed.
+    pub resumes: u32,
+    /// For later versions.
+    pub reserved: [u64; 8],
+}
+
+/// Says where the session is, in any phase.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_session_status(session: *mut TwSession, status: *mut TwStatus) -> TwResult {
+    guard(|| {
+        let out = unsafe { Out::new(status, "status") }?;
+        SESSIONS.with(session, |it| {
+            let mut status = TwStatus::from(it.session.status());
+            if let Some(room) = it.session.replica() {
+                (status.now, status.dt) = (room.now().unwrap_or_default().as_seconds(), room.dt());
+                status.seat = room.seat().0;
+                status.loaded = room.is_loaded() && room.player(room.seat()).is_some_and(|me| me.loaded);
+            }
+            out.put(status)
+        })
+    })
+}
+
+/// Says how the link is doing, in any phase.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_session_stats(session: *mut TwSession, stats: *mut TwStats) -> TwResult {
+    guard(|| {
+        let out = unsafe { Out::new(stats, "stats") }?;
+        SESSIONS.with(session, |it| {
+            let (net, room) = (it.session.stats(), it.session.replica().map(|room| room.stats()).unwrap_or_default());
+            out.put(TwStats {
+                bytes_down: net.udp_bytes_down + net.tcp_bytes_down,
+                bytes_up: net.udp_bytes_up + net.tcp_bytes_up,
+                snapshots: room.snapshots,
+                snaps: room.snaps,
+                ping: room.ping.as_secs_f32(),
+                jitter: room.jitter.as_secs_f32(),
+                loss: room.loss,
+                back_time: room.back_time.as_secs_f32(),
+                udp_bindings: net.udp_bindings,
+                connections_lost: net.connections_lost,
+                resumes: net.resumes,
+                ..TwStats::default()
+            })
+        })
+    })
+}
+
+impl From<&Status> for TwStatus {
+    fn from(status: &Status) -> Self {
+        let in_phase = |phase| Self { phase, estimated_wait: -1.0, ..Self::default() };
+        match status {
+            Status::Queued { position, estimated_wait } => Self {
+                queue_position: *position,
+                estimated_wait: estimated_wait.map_or(-1.0, |wait| wait.as_secs_f32()),
+                ..in_phase(TwPhase::Queued)
+            },
+            Status::Playing(transport) => Self { udp: *transport == Transport::Udp, ..in_phase(TwPhase::Playing) },
+            Status::Reconnecting => in_phase(TwPhase::Reconnecting),
+            Status::Suspended => in_phase(TwPhase::Suspended),
+            Status::Ended(reason) => Self { end_reason: reason.into(), ..in_phase(TwPhase::Ended) },
+            _ => in_phase(TwPhase::Joining),
+        }
+    }
+}
+
+impl From<&EndReason> for TwEndReason {
+    fn from(reason: &EndReason) -> Self {
+        match reason {
+            EndReason::Left => Self::Left,
+            EndReason::NotAdmitted(_) => Self::NotAdmitted,
+            EndReason::Refused(_) => Self::Refused,
+            EndReason::Kicked(_) => Self::Kicked,
+            EndReason::Banned(_) => Self::Banned,
+            EndReason::Replaced => Self::Replaced,
+            EndReason::RoomClosed(_) => Self::RoomClosed,
+            EndReason::RoomFailed => Self::RoomFailed,
+            EndReason::ShuttingDown => Self::ShuttingDown,
+            EndReason::UpdateRequired => Self::UpdateRequired,
+            EndReason::TooSlow => Self::TooSlow,
+            EndReason::Flooding => Self::Flooding,
+            EndReason::SeatLost => Self::SeatLost,
+            EndReason::Unreachable(_) => Self::Unreachable,
+            _ => Self::Incompatible,
+        }
+    }
+}
