@@ -60,6 +60,10 @@ impl Database {
         Ok(Self { pool, is_sqlite, metrics, outage: Outage::default() })
     }
 
+    pub fn is_postgres(&self) -> bool {
+        !self.is_sqlite
+    }
+
     pub async fn close(&self) {
         self.pool.close().await;
     }

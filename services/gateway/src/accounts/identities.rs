@@ -4,7 +4,12 @@ use serde::Serialize;
 use sqlx::FromRow;
 use utoipa::ToSchema;
 
-use super::{Tokens, bans::BanColumns, logins, players};
+use super::{
+    Tokens,
+    bans::BanColumns,
+    logins::{self, NewLogin},
+    players,
+};
 use crate::{
     context::Context,
     crypto,
@@ -56,18 +61,36 @@ pub async fn sign_in(cx: &Context, identity: &Identity) -> Result<Tokens> {
         return Ok(tokens);
     }
     let player = PlayerId::generate();
-    let (insert_login, tokens) = logins::prepare(cx, player)?;
+    let login = NewLogin::new(cx, player)?;
+    if create_account(cx, player, identity, &login).await? {
+        return Ok(login.tokens);
+    }
+    log_in(cx, identity).await?.ok_or_else(Problem::contended)
+}
+
+/// Writes the player, the identity and the login, or nothing if another request with this identity got there first.
+async fn create_account(cx: &Context, player: PlayerId, identity: &Identity, login: &NewLogin) -> Result<bool> {
+    // Every new player comes this way, and PostgreSQL can do in one round trip what takes a transaction five.
+    if cx.database.is_postgres() {
+        let insert = login.bind_row(sqlx::query(
+            "WITH identity AS (
+                 INSERT INTO identities (id, player_id, kind, label, created_at) VALUES ($6, $2, $7, $8, $9)
+                 ON CONFLICT DO NOTHING RETURNING player_id
+             ), player AS (INSERT INTO players (id, created_at) SELECT player_id, $9 FROM identity)
+             INSERT INTO logins (id, player_id, salt, current_hash, expires_at)
+             SELECT $1, player_id, $3, $4, $5 FROM identity",
+        ));
+        let insert = insert.bind(&identity.id).bind(identity.kind).bind(&identity.label).bind(Moment::now());
+        return Ok(cx.database.execute(Purpose::Login, insert).await? > 0);
+    }
     let insert_player = sqlx::query("INSERT INTO players (id, created_at) VALUES ($1, $2)");
     let mut transaction = cx.database.begin(Purpose::Login).await?;
     transaction.execute(insert_player.bind(player).bind(Moment::now())).await?;
     if transaction.execute(identity.insert(player)).await? == 0 {
-        // Another request with this identity got there first.
-        transaction.roll_back().await?;
-        return log_in(cx, identity).await?.ok_or_else(Problem::contended);
+        return transaction.roll_back().await.map(|()| false);
     }
-    transaction.execute(insert_login).await?;
-    transaction.commit().await?;
-    Ok(tokens)
+    transaction.execute(login.insert()).await?;
+    transaction.commit().await.map(|()| true)
 }
 
 async fn log_in(cx: &Context, identity: &Identity) -> Result<Option<Tokens>> {

@@ -70,24 +70,41 @@ impl RefreshToken {
     }
 }
 
-/// Makes a login, whose tokens work once the caller has run the query.
-pub(super) fn prepare(cx: &Context, player: PlayerId) -> Result<(Query, Tokens)> {
-    let now = Moment::now();
-    let token = RefreshToken { family: crypto::random_hex(), secret: crypto::random_hex() };
-    let salt = crypto::random_hex();
-    let tokens = token.hand_out(cx, player, &salt, now)?;
-    let insert = sqlx::query(
-        "INSERT INTO logins (id, player_id, salt, current_hash, expires_at)
-         SELECT $1, id, $3, $4, $5 FROM players WHERE id = $2",
-    );
-    let expires_at = now + cx.config.refresh_token_lifetime;
-    Ok((insert.bind(token.login_id()).bind(player).bind(salt).bind(token.hash()).bind(expires_at), tokens))
+/// A login whose tokens work once its row is stored.
+pub(super) struct NewLogin {
+    token: RefreshToken,
+    salt: String,
+    expires_at: Moment,
+    pub tokens: Tokens,
+}
+
+impl NewLogin {
+    pub fn new(cx: &Context, player: PlayerId) -> Result<Self> {
+        let now = Moment::now();
+        let token = RefreshToken { family: crypto::random_hex(), secret: crypto::random_hex() };
+        let salt = crypto::random_hex();
+        let tokens = token.hand_out(cx, player, &salt, now)?;
+        Ok(Self { token, salt, expires_at: now + cx.config.refresh_token_lifetime, tokens })
+    }
+
+    /// Binds `id`, `player_id`, `salt`, `current_hash` and `expires_at`, in that order.
+    pub fn bind_row(&self, query: Query) -> Query {
+        let keyed = query.bind(self.token.login_id()).bind(self.tokens.player_id);
+        keyed.bind(&self.salt).bind(self.token.hash()).bind(self.expires_at)
+    }
+
+    pub fn insert(&self) -> Query {
+        self.bind_row(sqlx::query(
+            "INSERT INTO logins (id, player_id, salt, current_hash, expires_at)
+             SELECT $1, id, $3, $4, $5 FROM players WHERE id = $2",
+        ))
+    }
 }
 
 pub(super) async fn start(cx: &Context, player: PlayerId) -> Result<Tokens> {
-    let (insert, tokens) = prepare(cx, player)?;
-    cx.database.execute(Purpose::Login, insert).await?;
-    Ok(tokens)
+    let login = NewLogin::new(cx, player)?;
+    cx.database.execute(Purpose::Login, login.insert()).await?;
+    Ok(login.tokens)
 }
 
 #[derive(FromRow)]

@@ -278,3 +278,13 @@ async fn tokens_expire() {
     until("the access token expires", async || player.get("/v1/me").await.status == 401).await;
     refresh(&player, &player.tokens["refresh_token"]).await.fails(401, "invalid_refresh_token");
 }
+
+#[tokio::test]
+#[ignore = "needs Redis and PostgreSQL: run scripts/test"]
+async fn a_new_account_takes_two_statements_on_postgres() {
+    let site = Site::on_servers().await;
+    let gateway = site.start().await;
+    Client::guest(&gateway).await;
+    let round_trips = Client::admin(&gateway).metric("sql_round_trips_total{purpose=\"login\"}").await;
+    assert_eq!(round_trips, 4.0, "each is followed by the pool's ping");
+}
