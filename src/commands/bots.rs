@@ -36,6 +36,9 @@ pub(super) struct Args {
     /// How many bots
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     players: u32,
+    /// The name that they all play under [default: Bot 1, Bot 2 and so on]
+    #[arg(long)]
+    name: Option<String>,
     /// How long they play
     #[arg(long, value_name = "S", default_value = "30", value_parser = seconds)]
     seconds: Duration,
@@ -91,6 +94,7 @@ impl Args {
             self.players,
         );
         plan.gateways.clone_from(&self.gateways);
+        plan.name.clone_from(&self.name);
         (plan.join_rate, plan.frame_rate, plan.seed) = (self.join_rate, self.frame_rate, self.seed);
         (plan.churn, plan.one_match) = (self.churn, self.one_match);
         plan

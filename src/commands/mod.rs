@@ -10,6 +10,7 @@ mod gateway;
 mod lab;
 mod new;
 mod output;
+mod probe;
 
 use std::io::{Write, stdout};
 use std::path::PathBuf;
@@ -49,6 +50,8 @@ enum Command {
     Check(check::Args),
     /// Write a project with a small game of your own, its bot, tests, a config and a Dockerfile
     New(new::Args),
+    /// Ask a service whether it is healthy, and fail if it is not
+    Probe(probe::Args),
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -82,6 +85,7 @@ impl Cli {
             Command::Lab(args) => args.run(games, sources()?),
             Command::Check(args) => args.run(games),
             Command::New(args) => args.run(),
+            Command::Probe(args) => args.run(),
             Command::Completions { shell } => print_completions(shell),
         }
     }

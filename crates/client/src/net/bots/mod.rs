@@ -45,6 +45,8 @@ pub struct Plan {
     pub join: Join,
     /// How many bots. Each is a new guest.
     pub players: u32,
+    /// The name that every bot plays under. Default: `Bot 1`, `Bot 2` and so on.
+    pub name: Option<String>,
     /// How many bots start each second. Default: 200.
     pub join_rate: u32,
     /// How many times a second each bot reads, thinks and sends. Default: 60.
@@ -61,7 +63,17 @@ impl Plan {
     /// A plan with the defaults.
     pub fn new(gateway: impl Into<String>, join: Join, players: u32) -> Self {
         let gateways = vec![gateway.into()];
-        Self { gateways, join, players, join_rate: 200, frame_rate: 60, churn: None, one_match: false, seed: 0 }
+        Self {
+            gateways,
+            join,
+            players,
+            name: None,
+            join_rate: 200,
+            frame_rate: 60,
+            churn: None,
+            one_match: false,
+            seed: 0,
+        }
     }
 }
 

@@ -51,7 +51,7 @@ impl<B: Bot> Player<B> {
 
     fn begin_visit(&mut self, plan: &Plan, now: Instant) {
         self.visit = Some(Visit {
-            session: self.client.join(plan.join.clone().name(&self.name)),
+            session: self.client.join(plan.join.clone().name(plan.name.as_ref().unwrap_or(&self.name))),
             bot: B::new(&mut self.rng),
             last_frame_at: now,
             time_left: plan.churn.map(|stay| stay.mul_f32(self.rng.random_range(0.5..1.5))),
