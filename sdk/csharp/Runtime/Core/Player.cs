@@ -1,0 +1,25 @@
+#nullable enable
+
+namespace Tickwire
+{
+    /// <summary>A player in the room. The <see cref="Room"/> gives their name and state.</summary>
+    public readonly struct Player
+    {
+        // The only field, so that the library can fill an array of these directly.
+        readonly TwPlayer raw;
+
+        internal Player(in TwPlayer raw) => this.raw = raw;
+
+        /// <summary>Their seat, which the room never gives twice.</summary>
+        public uint Seat => raw.seat;
+
+        /// <summary>Their round trip in seconds, as the room measures it.</summary>
+        public float Ping => raw.ping;
+
+        /// <summary>False while their seat is held.</summary>
+        public bool IsConnected => raw.connected;
+
+        /// <summary>Whether they are ready to play on the present map.</summary>
+        public bool IsLoaded => raw.loaded;
+    }
+}

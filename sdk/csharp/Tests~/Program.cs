@@ -1,0 +1,51 @@
+using System;
+
+namespace Tickwire.Tests
+{
+    /// <summary>The package as a game uses it, against a real server. scripts/test-sdk builds and runs it.</summary>
+    static class Program
+    {
+        /// <summary>It serves sdk/test-modes.toml, with one bot in its relay room.</summary>
+        public static string Gateway { get; private set; } = "";
+
+        static int Main(string[] arguments)
+        {
+            Gateway = arguments[0];
+            if (arguments.Length > 1)
+            {
+                LifetimeTests.PlayAndNeverDispose();
+                return 0;
+            }
+            Action[] tests =
+            {
+                PlayTests.PlaysBesideABotAndResumes,
+                PlayTests.AFrameAllocatesNothing,
+                PlayTests.APredictionKeepsItsViewWhenItIsConfirmed,
+                PlayTests.ALeadersResultReachesTheHistory,
+                PlayTests.GetsTheStepsOfASimulatedObject,
+                GatewayTests.SavedDataFollowsTheCredentials,
+                GatewayTests.CancellingAJoinGivesUpThePlaceInTheQueue,
+                GatewayTests.APartyIsSeatedTogether,
+                MisuseTests.BadArgumentsThrow,
+                MisuseTests.UseAfterDisposeThrows,
+                UnityTests.TheSampleShowsTwoMovingCubes,
+                LifetimeTests.AHundredClientsLeaveNoThreadOrSocket,
+                LifetimeTests.AClientThatIsNeverDisposedOfLeavesNoneEither,
+            };
+            foreach (Action test in tests)
+            {
+                try
+                {
+                    test();
+                }
+                catch (Exception error)
+                {
+                    Console.Error.WriteLine($"FAILED {test.Method.Name}: {error}");
+                    return 1;
+                }
+                Console.WriteLine($"ok {test.Method.Name}");
+            }
+            return 0;
+        }
+    }
+}
