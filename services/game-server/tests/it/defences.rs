@@ -126,6 +126,17 @@ async fn a_flood_of_sealed_datagrams_is_thinned() {
 }
 
 #[tokio::test]
+async fn a_flood_of_commands_frees_its_senders_seat_and_no_other() {
+    let stage = Stage::new().await;
+    let (mut ana, mut ben) = (stage.join("room", "ana").await, stage.join("room", "ben").await);
+    ben.bind().await;
+    (0..5000).for_each(|_| ben.order("again"));
+    assert_eq!(ben.play_until_closed().await.reason(), CloseReason::Flooding);
+    ana.say("undisturbed").await;
+    assert_eq!(stage.seats("room").await, ["loading"]);
+}
+
+#[tokio::test]
 async fn a_client_that_lives_but_acknowledges_nothing_is_told_that_it_is_too_slow() {
     let stage = Stage::new().await;
     let mut ana = stage.join("room", "ana").await;

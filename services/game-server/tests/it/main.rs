@@ -8,5 +8,6 @@ mod drain;
 mod failing_games;
 mod results;
 mod sessions;
+mod slow_clients;
 mod support;
 mod udp;
