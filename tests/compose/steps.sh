@@ -1,0 +1,163 @@
+# shellcheck shell=bash disable=SC2154
+# The steps of scripts/test-compose, in order. stage.sh sets the variables that they share.
+
+BOTS=8
+
+the_image_builds() {
+    quietly compose build
+    expect "the image's user" 10001 "$(docker run --rm --entrypoint id "$project:first" -u)"
+    # The bots are the very binary that was shipped.
+    docker run --rm --entrypoint cat "$project:first" /usr/local/bin/tickwire >tickwire
+    chmod +x tickwire
+}
+
+everything_turns_healthy_and_only_the_players_ports_are_public() {
+    local service
+    quietly compose up --detach
+    expect "the ports that are published" "7000/tcp 7000/tcp 7000/udp 7000/udp 8080/tcp" \
+        "$(compose ps --quiet | xargs -n 1 docker port | cut -d ' ' -f 1 | sort | xargs)"
+
+    quietly with_profiles up --detach --no-deps "${profile_services[@]}"
+    for service in redis postgres gateway game-1 game-2 "${profile_services[@]}"; do
+        await_health "$service" || fail "$service is not healthy"
+    done
+    admin_token=$(compose exec -T gateway cat /secrets/gateway/admin-token)
+    expect "the admin token's length" 64 "${#admin_token}"
+    expect "the secrets that a game server has" cluster "$(compose exec -T game-1 ls /secrets)"
+    [[ $(compose exec -T redis redis-cli ping) == NOAUTH* ]] || fail "Redis asks for no password"
+}
+
+bots_outside_play_over_udp() {
+    ana=$(account register Ana)
+    ./tickwire bots --gateway "$gateway_url" --mode horde --players "$BOTS" --join-rate 2 --frame-rate 30 \
+        --seconds 1800 --json >bots.json 2>bots.log &
+    bots=$!
+    eventually "the bots are on both servers" admin_says servers \
+        ".servers | length == 2 and all(.players > 0) and (map(.players) | add) == $BOTS"
+    eventually "they all use UDP" has_data "sum(tickwire_game_server_players_on_udp) == $BOTS"
+}
+
+a_game_server_is_cut_off_from_the_gateway_and_comes_back() {
+    local id
+    id=$(admin servers | jq '.servers[] | select(.name == "game-1") | .id')
+    docker network disconnect "${project}_cluster" "$(container_of game-1)"
+    eventually "the gateway misses it" admin_says servers ".servers | all(.id != $id)"
+    eventually "an alert notices" has_data 'ALERTS{alertname="GameServerDown", instance="game-1:9100"}'
+
+    docker network connect --alias game-1 "${project}_cluster" "$(container_of game-1)"
+    eventually "it is back, with its players" admin_says servers ".servers | any(.id == $id and .players > 0)"
+    eventually "the gateway can call it" admin_says rooms ".rooms | any(.server == $id)"
+}
+
+a_rollout_replaces_everything_and_cuts_no_match_short() {
+    local old_servers line name id told_at
+    old_servers=$(admin servers | jq --raw-output '.servers[] | "\(.name) \(.id)"')
+    quietly docker build --tag "$project:second" - <<<"FROM $project:first"$'\nLABEL release=second'
+    deploy/rollout "$project:second" 2>&1 | while read -r line; do echo "$(date +%s%3N) $line"; done >rollout.log
+    expect "the images" "$project:second" "$(running_images)"
+
+    expect "the servers that were replaced" 2 "$(wc -l <<<"$old_servers")"
+    while read -r name id; do
+        told_at=$(awk -v name="$name" '$2 ~ /:/ && $3 == "Stopping" && $4 == name { print $1 }' rollout.log)
+        expect "whether a match on $name ended during its drain" t \
+            "$(sql "SELECT count(*) > 0 FROM matches WHERE server_id = '$id' AND ended_at > $told_at")"
+    done <<<"$old_servers"
+    expect "the matches that were cut short" "" "$(sql "SELECT ending, ended_at - started_at FROM matches
+        WHERE ending <> 'finished' OR ended_at - started_at < $MATCH_SECONDS * 1000 - 500")"
+    eventually "the bots play on the new servers" admin_says servers "(.servers | map(.players) | add) == $BOTS"
+}
+
+no_bot_was_disconnected() {
+    kill -INT "$bots"
+    wait "$bots"
+    bots=
+    expect "the bots admitted, bound and disconnected" "[$BOTS,$BOTS,0]" \
+        "$(jq --compact-output '[.admitted, .udp_bound, .disconnects]' bots.json)"
+}
+
+https_works_and_only_its_proxy_is_believed() {
+    local url=https://127.0.0.1:$((base_port + 4)) through address
+    compose exec -T caddy cat /data/caddy/pki/authorities/local/root.crt >authority.pem
+    SSL_CERT_FILE=authority.pem ./tickwire bots --gateway "$url" --mode horde --players 1 --one-match --seconds 90 \
+        --frame-rate 30 --json >https.json 2>https.log
+    expect "the bots that played through HTTPS" 1 "$(jq .results https.json)"
+
+    for through in "$gateway_url" "$url"; do
+        gateway_url=$through admin announcements --cacert authority.pem --json '{"text": "Hello"}' \
+            --header 'X-Forwarded-For: 203.0.113.9'
+        address=$(admin audit | jq --exit-status --raw-output '.entries[0].address')
+        [[ $address != 203.0.113.9 ]] || fail "a client named its own address through $through"
+        [[ $address != "$proxy_prefix".* ]] || fail "the proxy was taken for the client"
+    done
+}
+
+every_query_of_the_dashboard_has_data() {
+    local queries query password path
+    queries=$(jq --raw-output '.panels[].targets[].expr' deploy/grafana/dashboards/tickwire.json)
+    while read -r query; do
+        eventually "there is data for $query" has_data "${query//\$__rate_interval/15m}"
+    done <<<"$queries"
+    eventually "every target is up" has_data 'sum(up) == 3'
+    expect "the health of the alert rules" ok \
+        "$(http "http://127.0.0.1:$((base_port + 5))/api/v1/rules" | jq -r '.data.groups[].rules[].health' | sort -u)"
+
+    if [[ ${profile_services[*]} == *grafana* ]]; then
+        password=$(compose exec -T grafana cat /secrets/monitoring/grafana-password)
+        for path in dashboards/uid/tickwire datasources/uid/prometheus/health; do
+            eventually "Grafana has $path" http --user "admin:$password" "http://127.0.0.1:$((base_port + 6))/api/$path"
+        done
+    fi
+}
+
+accounts_results_and_secrets_outlive_down_and_up() {
+    local finished="SELECT count(*), min(id), max(id) FROM matches WHERE ending = 'finished'" before
+    eventually "the rooms have closed" admin_says servers '.servers | all(.rooms == 0)'
+    before=$(sql "$finished")
+    [[ $before != 0* ]] || fail "no match was stored"
+
+    quietly with_profiles down
+    export COMPOSE=${NEXT_COMPOSE:-${COMPOSE:-}}
+    quietly compose up --detach
+    eventually "the old admin token shows both servers" admin_says servers '.servers | length == 2'
+    expect "Ana's account" "$ana" "$(account login Ana)"
+    expect "the results" "$before" "$(sql "$finished")"
+    expect "the images" "$project:second" "$(running_images)"
+}
+
+a_bad_config_or_image_changes_nothing() {
+    local containers
+    containers=$(compose ps --quiet)
+    echo 'max_playres = 3' >>deploy/config/tickwire.toml
+    ! quietly deploy/rollout "$project:first" || fail "a mistyped setting was rolled out"
+    expect "the containers" "$containers" "$(compose ps --quiet)"
+    sed -i 's/^max_playres = 3$/tick_rate = 30/' deploy/config/tickwire.toml
+
+    # Its gateway works, so the rollback has to undo a step that went well too.
+    quietly docker build --tag "$project:broken" - <<END
+FROM $project:second
+ENTRYPOINT ["sh", "-c", "test \$0 != game-server && exec tickwire \$0 \$@"]
+END
+    ! deploy/rollout "$project:broken" >rollback.log 2>&1 || fail "a broken image was rolled out"
+    grep -qF "gateway is healthy on $project:broken" rollback.log
+    expect "its last words" "rollout: rolled back to $project:second" "$(tail -n 1 rollback.log)"
+    expect "the images" "$project:second" "$(running_images)"
+    expect "the new settings that were left" 0 "$(compose exec -T game-1 grep -c tick_rate /etc/tickwire/tickwire.toml)"
+    eventually "both servers are ready" admin_says servers '.servers | map(.state) == ["ready", "ready"]'
+}
+
+a_backup_is_restored() {
+    local backup matches
+    backup=$(deploy/backup)
+    matches=$(sql 'SELECT count(*) FROM matches')
+    quietly account register Ben
+    quietly sql 'DELETE FROM matches'
+
+    head -c "$(($(wc -c <"$backup") - 200))" "$backup" >damaged.dump
+    ! quietly deploy/restore damaged.dump || fail "a damaged backup was restored"
+    quietly account login Ben
+
+    quietly deploy/restore "$backup"
+    expect "Ana's account" "$ana" "$(account login Ana)"
+    expect "the matches" "$matches" "$(sql 'SELECT count(*) FROM matches')"
+    admin_says 'players?query=Ben' '.players == []' >/dev/null || fail "an account newer than the backup is still there"
+}
