@@ -6,6 +6,7 @@ use macroquad::time::get_time;
 use tickwire::glam::{Vec2, vec2};
 
 use crate::canvas::{Align, Canvas, hud_size};
+use crate::panels::MARGIN;
 use crate::theme::{self, Color, faded};
 
 /// Past either limit, the oldest goes.
@@ -58,8 +59,9 @@ impl Effects {
 
     pub fn draw_news(&self) {
         for ((told_at, news), line) in self.news.iter().rev().zip(0u8..) {
-            let at = vec2(hud_size().x / 2.0, hud_size().y - 70.0 - 24.0 * f32::from(line));
-            Canvas::HUD.text(news, at, 18.0, Align::Centre, faded(theme::TEXT, (told_at + 4.0 - get_time()) as f32));
+            // Above the dashboard, and clear of the player in the middle.
+            let at = vec2(MARGIN + 4.0, hud_size().y - 152.0 - 24.0 * f32::from(line));
+            Canvas::HUD.text(news, at, 18.0, Align::Left, faded(theme::TEXT, (told_at + 4.0 - get_time()) as f32));
         }
     }
 }

@@ -4,7 +4,8 @@ pub use macroquad::color::Color;
 use tickwire::client::SeatId;
 
 pub const NIGHT: Color = Color::from_hex(0x0d1117);
-pub const PANEL: Color = Color::new(0.06, 0.08, 0.11, 0.9);
+pub const PANEL: Color = Color::new(0.06, 0.08, 0.11, 0.92);
+pub const PANEL_EDGE: Color = Color::new(0.2, 0.25, 0.32, 0.7);
 pub const TROUGH: Color = Color::from_hex(0x2b3442);
 pub const SHADOW: Color = Color::new(0.0, 0.0, 0.0, 0.3);
 pub const TEXT: Color = Color::from_hex(0xf4f7fb);

@@ -77,10 +77,24 @@ fn easing(dt: f32, lag: f32) -> f32 {
     1.0 - (-dt / lag).exp()
 }
 
-/// Another player's name, over a point of the HUD.
-fn name_tag<S: Schema>(world: &Replica<S>, entity: &Entity<S>, at: Vec2) {
-    if let Some(seat) = entity.owner().filter(|_| !entity.is_own()) {
-        HUD.text(&name_of(world, seat), at, 14.0, Align::Centre, theme::player(Some(seat)));
+/// Draws each other player's name some way above their body, and higher if a name is already there.
+fn name_tags<V: View>(view: &V, world: &Replica<V::Game>, height: f32) {
+    const TAG: Vec2 = vec2(44.0, 15.0);
+    let mut taken: Vec<Vec2> = Vec::new();
+    for body in world.entities().filter(|entity| entity.kind() == V::PLAYER_KIND && !entity.is_own()) {
+        let Some(seat) = body.owner() else { continue };
+        let mut at = view.camera().to_hud(body.transform().xy()) - Vec2::Y * height;
+        // From the lowest up, so that one pass clears them all.
+        taken.sort_by(|a, b| b.y.total_cmp(&a.y));
+        for other in &taken {
+            if (at - *other).abs().cmplt(TAG).all() {
+                at.y = other.y - TAG.y;
+            }
+        }
+        taken.push(at);
+        let name = name_of(world, seat);
+        HUD.text(&name, at + 1.0, 14.0, Align::Centre, theme::NIGHT);
+        HUD.text(&name, at, 14.0, Align::Centre, theme::player(Some(seat)));
     }
 }
 

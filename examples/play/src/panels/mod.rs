@@ -22,6 +22,7 @@ pub const FOOTER: f32 = 30.0;
 const HUD: Canvas = Canvas::HUD;
 
 pub fn panel(area: Rect) {
+    HUD.rounded(centred(area.centre(), area.size() + 2.0), 11.0, theme::PANEL_EDGE);
     HUD.rounded(area, 10.0, theme::PANEL);
 }
 

@@ -17,7 +17,8 @@ pub enum Choice {
 }
 
 pub fn options(preferences: Preferences, is_host: bool) -> Option<Choice> {
-    let corner = vec2(MARGIN, hud_size().y / 2.0 - 150.0);
+    // Between the longest roster and the dashboard.
+    let corner = vec2(MARGIN, hud_size().y / 2.0 - 61.0);
     let at = |x, y| corner + vec2(x, y);
     panel(rect(corner, vec2(380.0, 276.0)));
     HUD.text("Options", at(20.0, 32.0), 24.0, Align::Left, theme::TEXT);

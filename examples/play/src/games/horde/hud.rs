@@ -20,7 +20,10 @@ pub fn draw(world: &Replica<Horde>, pain: f32) {
         ("Lobby".into(), world.map().map_or("", |map| map.name()).into())
     } else {
         let left = (situation.ends_at - seconds(world)).max(0.0).ceil() as u64;
-        let line = format!("{} zombies  ·  {}:{:02} left", situation.zombies_left, left / 60, left % 60);
+        let line = match situation.phase() {
+            Phase::Results => format!("Next map in {left} s"),
+            _ => format!("{} zombies  ·  {}:{:02} left", situation.zombies_left, left / 60, left % 60),
+        };
         (format!("Wave {} of {}", situation.wave.max(1), situation.last_wave), line)
     };
     roster(&heading, &line, world.players().collect(), |player, at| match (in_lobby, player.state.ready) {

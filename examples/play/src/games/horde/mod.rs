@@ -108,7 +108,7 @@ impl View for HordeView {
         (situation.phase() == Phase::Results).then(|| match situation.ending() {
             Ending::Overrun => format!("Overrun in wave {}", situation.wave),
             Ending::Cleared => "Every wave is beaten".into(),
-            Ending::Survived | Ending::Undecided => "You survived".into(),
+            Ending::Survived | Ending::Undecided => "The team survived".into(),
         })
     }
 }

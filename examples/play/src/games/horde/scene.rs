@@ -7,7 +7,7 @@ use tickwire_horde::{Activity, BODY_RADIUS, BOLT, Breed, Horde, REVIVE_DISTANCE,
 
 use super::HordeView;
 use crate::canvas::{Canvas, centred, rect};
-use crate::games::{View, name_tag, seconds};
+use crate::games::{View, name_tags, seconds};
 use crate::theme::{self, Color, faded};
 
 const FLOOR: Color = Color::from_hex(0x232b36);
@@ -38,10 +38,8 @@ pub fn draw(view: &HordeView, world: &Replica<Horde>) {
     let night = faded(theme::NIGHT, 0.92);
     camera.band(view.focus, [(DUSK, faded(night, 0.0)), (DARK, night)], 1.0);
     camera.band(view.focus, [(DARK, night), (5.0 * DARK, night)], 1.0);
-    for survivor in of_kind(SURVIVOR) {
-        draw_survivor(camera, survivor);
-        name_tag(world, survivor, camera.to_hud(survivor.transform().xy() - Vec2::Y * 0.95));
-    }
+    of_kind(SURVIVOR).for_each(|survivor| draw_survivor(camera, survivor));
+    name_tags(view, world, 30.0);
 }
 
 fn draw_floor(camera: Canvas, bounds: Rect, cell: f32) {

@@ -6,7 +6,7 @@ use tickwire_kart::{Course, Effect, Item, Kart, Missile};
 
 use super::{KartView, is_before, position_of, seconds_until};
 use crate::canvas::{Canvas, centred, hud_size, rect};
-use crate::games::{HUD, View, name_tag, own_state, seconds};
+use crate::games::{HUD, View, name_tags, own_state, seconds};
 use crate::theme::{self, Color, faded};
 
 /// A kart from above, with its nose towards +x.
@@ -37,6 +37,7 @@ pub fn draw(view: &KartView, world: &Replica<Kart>) {
 
     let rivals = world.entities().filter(|kart| !kart.is_own());
     rivals.chain(world.own_entity()).for_each(|kart| draw_kart(camera, world, kart));
+    name_tags(view, world, 34.0);
     if own_state(world).item() == Item::Missile
         && let Some(target) = view.target(world).and_then(|seat| position_of(world, seat))
     {
@@ -126,7 +127,6 @@ fn draw_kart(camera: Canvas, world: &Replica<Kart>, kart: &Entity<Kart>) {
     if is_before(world, racer.shielded_until) {
         canvas.band(Vec2::ZERO, [(1.4, faded(theme::ACCENT, 0.0)), (2.5, faded(theme::ACCENT, 0.8))], 1.0);
     }
-    name_tag(world, kart, camera.to_hud(at) - Vec2::Y * 34.0);
 }
 
 /// A missile cannot miss, so it is drawn between the two karts, wherever they now are.

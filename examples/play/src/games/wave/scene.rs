@@ -9,7 +9,7 @@ use tickwire_wave::{Character, Level, Wave};
 
 use super::{WaveView, is_stunned};
 use crate::canvas::{Canvas, centred, hud_size, rect};
-use crate::games::{HUD, View, name_tag, seconds};
+use crate::games::{HUD, View, name_tags, seconds};
 use crate::theme::{self, Color, faded};
 
 const DEEP: Color = Color::from_hex(0x1d2a44);
@@ -36,10 +36,9 @@ pub fn draw(view: &WaveView, world: &Replica<Wave>) {
     view.client.drawn_crystals(world).into_iter().for_each(|crystal| draw_crystal(camera, crystal));
 
     for other in world.entities().filter(|entity| !entity.is_own()) {
-        let transform = other.transform();
-        draw_character(camera, other, other.state().pose(), transform.velocity.x.clamp(-1.0, 1.0), time);
-        name_tag(world, other, camera.to_hud(transform.xy() - Vec2::Y * (Character::SIZE.y + 0.5)));
+        draw_character(camera, other, other.state().pose(), other.transform().velocity.x.clamp(-1.0, 1.0), time);
     }
+    name_tags(view, world, view.zoom * (Character::SIZE.y + 0.5));
     if let Some((own, character)) = world.own_entity().zip(view.client.character()) {
         // The room hears of a catch a round trip after this client has judged it.
         let pose = match view.client.condition() {
