@@ -112,6 +112,11 @@ impl<G: Game> Lab<G> {
         self.now
     }
 
+    /// The true time of a player's last frame, which their replica's `now` is an estimate of.
+    pub fn last_frame_at(&self, seat: SeatId) -> Time {
+        self.client(seat).next_frame_at - FRAME
+    }
+
     /// Runs for a sixtieth of a second, in which each player draws one frame.
     pub fn frame(&mut self) {
         self.run_for(FRAME);
@@ -144,6 +149,11 @@ impl<G: Game> Lab<G> {
     pub fn skip(&mut self, duration: Duration) {
         self.now += duration;
         self.clients.iter_mut().for_each(|client| client.next_frame_at += duration);
+    }
+
+    /// The mode that it runs.
+    pub fn mode(&self) -> &Mode {
+        &self.mode
     }
 
     /// The game's own state.

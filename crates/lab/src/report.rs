@@ -114,7 +114,12 @@ impl fmt::Display for Report {
             writeln!(f, "{name:<26}{mean:>10.places$}{p95:>10.places$}{p99:>10.places$}{max:>10.places$}")?;
         }
         let Self { entities, entities_in_view, entities_near, snaps, rejected_moves, jerk_m_s3, .. } = self;
-        writeln!(f, "\nentities   {entities:.0} in the room, {entities_in_view:.1} in view, {entities_near:.1} near")?;
+        write!(f, "\nentities   {entities:.0} in the room")?;
+        // These leave out what players move, which is all that some games have.
+        if *entities_in_view > 0.0 {
+            write!(f, ", {entities_in_view:.1} in view, {entities_near:.1} near")?;
+        }
+        writeln!(f)?;
         let stalled = self.stalled_share * 100.0;
         writeln!(f, "motion     {stalled:.2}% of frames stall, jerk {jerk_m_s3:.0} m/s³, {snaps} snaps")?;
         writeln!(f, "moves      {rejected_moves} refused")?;

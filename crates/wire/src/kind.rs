@@ -124,6 +124,9 @@ pub struct Drawing {
     pub snap_per_metre: f32,
     /// Added to that for each metre a second of its speed; 0 by default.
     pub snap_per_speed: f32,
+    /// How far an extrapolated entity's course is taken to follow the turning of its body, from 0, the default, for a
+    /// thing that can spin without swerving, to 1 for one that never skids. Its acceleration is trusted less too.
+    pub steering: f32,
 }
 
 /// A kind that cannot work.
@@ -172,6 +175,7 @@ impl Default for Drawing {
             snap_distance: 3.0,
             snap_per_metre: 0.1,
             snap_per_speed: 0.0,
+            steering: 0.0,
         }
     }
 }
@@ -272,6 +276,7 @@ impl Kind {
             (limits.into_iter().flatten().all(positive), "limits on speed and acceleration must be above 0"),
             (self.velocities || self.max_acceleration.is_none(), "`max_acceleration` needs `velocities`"),
             (scales.into_iter().chain(snaps).all(amount), "smoothing and snap settings must be 0 to 1,000,000"),
+            ((0.0..=1.0).contains(&drawing.steering), "`steering` must be 0 to 1"),
             (times.into_iter().flatten().all(|time| (0.0..=10.0).contains(&time)), "drawing times must be 0 to 10 s"),
         ];
         match rules.into_iter().find(|(holds, _)| !holds) {
@@ -309,6 +314,7 @@ impl From<&Kind> for EntityKind {
             snap_distance: kind.drawing.snap_distance,
             snap_per_metre: kind.drawing.snap_per_metre,
             snap_per_speed: kind.drawing.snap_per_speed,
+            steering: kind.drawing.steering,
         }
     }
 }
@@ -343,6 +349,7 @@ impl TryFrom<&EntityKind> for Kind {
                 snap_distance: sent.snap_distance,
                 snap_per_metre: sent.snap_per_metre,
                 snap_per_speed: sent.snap_per_speed,
+                steering: sent.steering,
             },
             ..Self::default()
         };

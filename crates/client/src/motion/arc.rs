@@ -7,23 +7,27 @@ use tickwire_wire::Transform;
 const MIN_COURSE_SPEED: f32 = 0.5;
 /// Nothing is carried further round a bend than this many radians.
 const MAX_BEND: f32 = 1.5;
+/// What steers has a driver, who will not stay on one pedal. This is how fast that doubt grows, each second.
+const PEDAL_DOUBT: f32 = 3.0;
 
 /// How a velocity is changing.
 #[derive(Clone, Copy, Debug, Default)]
 pub(super) struct Trend {
     /// Along the direction of travel.
     acceleration: f32,
+    /// After `t` seconds, only `1 / (1 + doubt * t)` of the change in speed is believed.
+    doubt: f32,
     /// The axis about which that direction turns, scaled by radians a second.
     course_rate: Vec3,
 }
 
 impl Trend {
-    /// The trend at `newest`, given the state `seconds` before it.
-    pub fn between(earlier: &Transform, newest: &Transform, seconds: f32) -> Self {
+    /// The trend at `newest`, given the state `seconds` before it and its kind's `steering`.
+    pub fn between(earlier: &Transform, newest: &Transform, seconds: f32, steering: f32) -> Self {
         let (from_speed, speed) = (earlier.velocity.length(), newest.velocity.length());
-        let acceleration = (speed - from_speed) / seconds;
+        let (acceleration, doubt) = ((speed - from_speed) / seconds, steering * PEDAL_DOUBT);
         if from_speed.min(speed) < MIN_COURSE_SPEED {
-            return Self { acceleration, course_rate: Vec3::ZERO };
+            return Self { acceleration, doubt, course_rate: Vec3::ZERO };
         }
         let axis = earlier.velocity.cross(newest.velocity);
         let bend = axis.length().atan2(earlier.velocity.dot(newest.velocity));
@@ -31,21 +35,31 @@ impl Trend {
             // That was a bounce, and says nothing of what comes next.
             return Self::default();
         }
-        // The velocities give the mean rate over the interval, even in a skid. The body's own rate of turn is fresher,
-        // and shows a change of steering within it.
-        let steered = newest.angular_velocity - turn_rate(earlier.rotation, newest.rotation, seconds);
-        let steered = if earlier.angular_velocity == newest.angular_velocity { Vec3::ZERO } else { steered };
-        Self { acceleration, course_rate: axis.normalize_or_zero() * bend / seconds + steered }
+        // The velocities give the mean rate over the interval, even in a skid. A skid does not last, so the course of
+        // what steers will come round to its body's rate of turn. That rate is also fresher, and shows a change of
+        // steering within the interval.
+        let course = axis.normalize_or_zero() * bend / seconds;
+        let is_steady = earlier.angular_velocity == newest.angular_velocity;
+        // A steady rate is far finer than the difference of two rounded rotations. Zero may mean that none was given.
+        let body = match is_steady && newest.angular_velocity != Vec3::ZERO {
+            true => newest.angular_velocity,
+            false => turn_rate(earlier.rotation, newest.rotation, seconds),
+        };
+        let steered = if is_steady { Vec3::ZERO } else { newest.angular_velocity - body };
+        Self { acceleration, doubt, course_rate: course.lerp(body, steering) + steered }
     }
 
     /// Where a state will be after `seconds`. Braking stops it, and never reverses it.
     pub fn carry(self, from: &Transform, seconds: f32) -> Transform {
         let (direction, speed) = from.velocity.normalize_and_length();
         let direction = if speed > 0.0 { direction } else { Vec3::ZERO };
-        let moving = if self.acceleration < 0.0 { seconds.min(speed / -self.acceleration) } else { seconds };
+        let stopping = -self.acceleration - self.doubt * speed;
+        let moving = if stopping > 0.0 { seconds.min(speed / stopping) } else { seconds };
         let velocity_at = |time: f32| {
             let bend = (self.course_rate * time).clamp_length_max(MAX_BEND);
-            Quat::from_scaled_axis(bend) * direction * (speed + self.acceleration * time)
+            Quat::from_scaled_axis(bend)
+                * direction
+                * (speed + self.acceleration * time / (1.0 + self.doubt * time.abs()))
         };
         let velocity = velocity_at(moving);
         // Simpson's rule, which is within a centimetre over any arc that is worth predicting.
@@ -82,15 +96,24 @@ mod tests {
             let along = Vec2::from_angle(angle).perp();
             Transform::at(Vec2::from_angle(angle) * 100.0).moving(along * 37.5).facing(along.to_angle()).turning(0.375)
         };
-        let carried = Trend::between(&on_circle(-0.05), &on_circle(0.0), 0.05).carry(&on_circle(0.0), 0.5);
+        let carried = Trend::between(&on_circle(-0.05), &on_circle(0.0), 0.05, 0.0).carry(&on_circle(0.0), 0.5);
         assert!(carried.position.distance(on_circle(0.5).position) < 0.01);
         assert!(turn(carried.rotation, on_circle(0.5).rotation).length() < 0.001);
     }
 
     #[test]
+    fn a_turning_body_bends_the_course_only_of_what_steers() {
+        let sliding = |time: f32| Transform::at(Vec2::X * 20.0 * time).moving(Vec2::X * 20.0).facing(time).turning(1.0);
+        let swerve =
+            |steering| Trend::between(&sliding(-0.05), &sliding(0.0), 0.05, steering).carry(&sliding(0.0), 0.2);
+        assert_eq!(swerve(0.0).position.y, 0.0);
+        assert!((swerve(1.0).position.y - 0.4).abs() < 0.01);
+    }
+
+    #[test]
     fn braking_ends_in_a_stop() {
         let rolling = |speed: f32| Transform::default().moving(Vec2::X * speed);
-        let carried = Trend::between(&rolling(3.0), &rolling(2.0), 0.1).carry(&rolling(2.0), 0.7);
+        let carried = Trend::between(&rolling(3.0), &rolling(2.0), 0.1, 0.0).carry(&rolling(2.0), 0.7);
         assert!(carried.position.abs_diff_eq(Vec3::X * 0.2, 1e-4) && carried.velocity.length() < 1e-4);
     }
 }

@@ -91,7 +91,8 @@ impl Track {
             _ if !kind.velocities => straight(&self.measured_newest(interval), seconds),
             Some(earlier) if TREND_SPANS.contains(&(newest.at.seconds_since(earlier.at) as f32)) => {
                 let span = newest.at.seconds_since(earlier.at) as f32;
-                Trend::between(&earlier.transform, &newest.transform, span).carry(&newest.transform, seconds)
+                let trend = Trend::between(&earlier.transform, &newest.transform, span, kind.drawing.steering);
+                trend.carry(&newest.transform, seconds)
             }
             _ => straight(&newest.transform, seconds),
         };

@@ -17,6 +17,10 @@ use crate::motion::Correction;
 const MAX_PACKETS_PER_CALL: usize = 8;
 /// This many packets from the room are answered at once, since an ack only reaches 32 back.
 const MAX_UNANSWERED: u32 = 12;
+/// A report is aimed to arrive this many mean deviations of delay before its tick.
+const JITTER_MARGIN: f64 = 2.0;
+/// The share of its miss that each report makes up.
+const AIM_GAIN: f64 = 0.1;
 
 /// Why something was not sent.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -129,6 +133,7 @@ impl<S: Schema> Replica<S> {
         }
         if on_schedule {
             self.next_report_at = self.next_report_at.max(now - self.report_interval / 2) + self.report_interval;
+            self.aim_report_at_tick();
         }
         let synced = self.now.unwrap_or_default();
         self.scene.reports.pick(synced, self.report_interval);
@@ -144,6 +149,18 @@ impl<S: Schema> Replica<S> {
                 break;
             }
         }
+    }
+
+    /// Moves the next report a little towards arriving just before a tick, so that it does not wait in the room.
+    fn aim_report_at_tick(&mut self) {
+        let (tick, interval) = (1.0 / f64::from(self.info.tick_rate), self.report_interval.as_secs_f64());
+        let keeps_step = ((interval / tick).round() * tick - interval).abs() < 1e-6;
+        let Some(due) = self.clock.estimate(self.next_report_at).filter(|_| keeps_step) else { return };
+        // It leaves with a frame, which may be nearly a whole one after the earliest moment that it could.
+        let leaves = due.as_seconds() - interval / 8.0 + f64::from(self.dt);
+        let arrives = leaves + self.channel.round_trip().as_secs_f64() / 2.0 + JITTER_MARGIN * self.pacing.jitter();
+        let late = arrives - (arrives / tick).round() * tick;
+        self.next_report_at = self.next_report_at.plus_seconds(-late * AIM_GAIN);
     }
 
     fn send_message(&mut self, message: player_message::Kind) -> Result<(), SendError> {

@@ -51,6 +51,8 @@ pub(crate) struct Referee {
     /// How far past its limits the entity has lately gone, in metres and in metres a second.
     excess_distance: f32,
     excess_velocity: f32,
+    /// The highest speed that it has claimed since it last had no excess distance.
+    speed_in_excess: f32,
     grants: VecDeque<(MoveLimits, Range<Time>)>,
 }
 
@@ -79,11 +81,18 @@ impl Referee {
         let max_acceleration = self.over(&span, |limits| limits.acceleration.filter(|_| kind.velocities), kind);
 
         // Positions must also agree with the velocities claimed for them.
-        let by_velocities = from_speed.max(speed) * seconds + max_acceleration.total * seconds / 4.0;
-        let reach = max_speed.total.min(by_velocities) * TOLERANCE;
+        let fastest = from_speed.max(speed);
+        let claimed = if matches!(passage, Passage::Bump(_)) { fastest } else { from_speed.midpoint(speed) };
+        let reach = max_speed.total.min((claimed + max_acceleration.total / 4.0) * seconds) * TOLERANCE;
+        self.speed_in_excess = if self.excess_distance > 0.0 { self.speed_in_excess.max(fastest) } else { fastest };
         self.excess_distance = (self.excess_distance + distance - reach).max(0.0);
-        let top_speed = if max_speed.peak.is_finite() { max_speed.peak } else { from_speed.max(speed) };
-        let too_far = self.excess_distance > top_speed * SLACK_SECONDS + rounding;
+        // An error of timing is worth less distance to what is known to be slow. Half stays, for being pushed about.
+        let slack_speed = match (max_speed.peak.is_finite(), max_acceleration.peak.is_finite()) {
+            (true, true) => self.speed_in_excess.max(max_speed.peak / 2.0).min(max_speed.peak),
+            (true, false) => max_speed.peak,
+            (false, _) => self.speed_in_excess,
+        };
+        let too_far = self.excess_distance > slack_speed * SLACK_SECONDS + rounding;
         if too_far || speed > max_speed.peak * TOLERANCE + rounding {
             return Err(MoveRefusal::Speed);
         }
@@ -162,7 +171,10 @@ impl World {
             body.referee.get_or_insert_default().judge(&self.blueprint.kinds[kind], attempt, passage)
         };
         let Err(refusal) = verdict else {
-            body.set_motion(attempt.to, Motion { at: attempt.at, far: false, epoch: body.motion.epoch, ..report.motion });
+            body.set_motion(
+                attempt.to,
+                Motion { at: attempt.at, far: false, epoch: body.motion.epoch, ..report.motion },
+            );
             return Ok(());
         };
         // Put back at rest, since going on at the same velocity would often be refused again.

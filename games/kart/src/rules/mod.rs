@@ -123,6 +123,7 @@ fn kart_kind(bounds: tickwire_maps::Rect) -> Kind {
     let kind = Kind::new(KART).range(range).precision(0.005).rotation(Rotation::Heading, 0.25);
     let mut kind = kind.extrapolated().seen_by_everyone().max_speed(TOP_SPEED).max_acceleration(GRIP);
     (kind.drawing.snap_distance, kind.drawing.snap_per_speed) = (2.0, 0.05);
+    kind.drawing.steering = 0.6;
     kind
 }
 

@@ -1,0 +1,142 @@
+//! Measures the figures in `docs/kart.md`, on a simulated clock.
+//!
+//! Run it as `cargo run -p tickwire-kart --example figures -- WHAT`. With no track given, it uses the built-in one.
+
+#[path = "../tests/it/support/mod.rs"]
+mod support;
+
+use std::error::Error;
+use std::path::Path;
+
+use plotters::prelude::*;
+use support::cheats::{self, CHEATS};
+use support::ring::{self, HONEST, circling, duel, flat_out, near_and_far};
+use support::{Circuit, SECOND, driving, lab_report, on_the_grid, own, refused, starts_at};
+use tickwire_kart::{Cockpit, GRIP, TOP_SPEED};
+use tickwire_lab::{LinkConditions, Report};
+
+const USAGE: &str = "usage: figures circuit [TRACK.csv] | plot PLOT.svg [TRACK.csv] | finishes | lies";
+/// More than a lap of a circuit of 7 km.
+const SECONDS: u32 = 240;
+/// More than a lap of one of 2.5 km.
+const PLOT_SECONDS: f64 = 90.0;
+const JITTERY_DUELS: u64 = 1_000;
+
+fn main() -> Result<(), Box<dyn Error>> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let path = |index: usize| arguments.get(index).map(Path::new);
+    match arguments.first().ok_or(USAGE)?.as_str() {
+        "circuit" => print_circuit(path(1)),
+        "plot" => plot_against_delay(path(2), path(1).ok_or(USAGE)?)?,
+        "finishes" => print_close_finishes(),
+        "lies" => {
+            print_gain_from_backdating();
+            print_gain_from_driving_at_the_limits();
+        }
+        _ => return Err(USAGE.into()),
+    }
+    Ok(())
+}
+
+fn name(circuit: Circuit) -> String {
+    circuit.and_then(Path::file_stem).map_or("thimble".into(), |stem| stem.to_string_lossy().into())
+}
+
+fn print_circuit(circuit: Circuit) {
+    let report = lab_report(circuit, LinkConditions::new(100, 10, 5.0), SECONDS.into());
+    let Report { error_m, baseline_error_m, snaps, bytes_down_per_player_s: bytes, .. } = report;
+    let (arc, line) = (error_m.p95, baseline_error_m.p95);
+    println!("{}: p95 {arc:.3} m, straight line {line:.3} m, {snaps} snaps, {bytes:.0} B/s", name(circuit));
+    println!("  {:.3?}", driving::observe(circuit, SECONDS));
+    for cheat in CHEATS {
+        let fates = [20, 200].map(|delay| cheats::race(circuit, cheat, LinkConditions::new(delay, 10, 5.0)));
+        println!("  {cheat:?} at 20 and 200 ms: (seconds, rank) {:.2?}", fates.map(|it| (it.caught_after, it.rank)));
+    }
+}
+
+fn plot_against_delay(circuit: Circuit, path: &Path) -> Result<(), Box<dyn Error>> {
+    let measure = |delay| (delay, lab_report(circuit, LinkConditions::new(delay, 10, 5.0), PLOT_SECONDS));
+    let reports: Vec<_> = (20..=200).step_by(20).map(measure).collect();
+    let top = reports.iter().map(|(_, report)| report.baseline_error_m.p95).fold(0.0, f64::max) * 1.05;
+
+    let area = SVGBackend::new(path, (720, 420)).into_drawing_area();
+    area.fill(&WHITE)?;
+    let mut chart = ChartBuilder::on(&area)
+        .caption(format!("Error of a drawn rival on {}", name(circuit)), ("sans-serif", 22))
+        .margin(16)
+        .x_label_area_size(44)
+        .y_label_area_size(56)
+        .build_cartesian_2d(20..200_u64, 0.0..top)?;
+    chart
+        .configure_mesh()
+        .light_line_style(TRANSPARENT)
+        .bold_line_style(RGBColor(225, 228, 233))
+        .label_style(("sans-serif", 16))
+        .x_desc("delay each way (ms), with 10 ms of jitter and 5% loss")
+        .y_desc("95th percentile (m)")
+        .draw()?;
+    let estimators: [(_, _, fn(&Report) -> f64); 2] = [
+        ("straight line", RGBColor(226, 120, 30), |report| report.baseline_error_m.p95),
+        ("arc with acceleration", RGBColor(24, 110, 220), |report| report.error_m.p95),
+    ];
+    for (label, colour, error) in estimators {
+        let points: Vec<_> = reports.iter().map(|(delay, report)| (*delay, error(report))).collect();
+        println!("{label}: {points:.3?}");
+        let style = colour.filled().stroke_width(2);
+        let series = chart.draw_series(LineSeries::new(points, style).point_size(3))?;
+        series.label(label).legend(move |(x, y)| PathElement::new([(x, y), (x + 18, y)], style));
+    }
+    let mut legend = chart.configure_series_labels();
+    legend.label_font(("sans-serif", 16)).background_style(WHITE).position(SeriesLabelPosition::UpperLeft).draw()?;
+    Ok(area.present()?)
+}
+
+/// A kart is ranked wrongly when its time's error, less its rival's, is more than its lead. So the 99th percentile of
+/// that difference is the smallest gap that is ranked rightly 99 times in 100.
+fn print_close_finishes() {
+    let mode = ring::mode("", "laps = 1");
+    for (jitter_ms, seeds) in [(0, 100), (20, JITTERY_DUELS)] {
+        let race = |seed| duel(&mode, seed, near_and_far(seed, jitter_ms), 0.001, HONEST);
+        let duels: Vec<_> = (0..seeds).map(race).collect();
+        let right = duels.iter().filter(|duel| duel.ranks == [1, 2]).count();
+        let mut lost_ms: Vec<_> = duels.iter().map(|duel| (duel.errors[0] - duel.errors[1]) * 1e3).collect();
+        lost_ms.sort_by(f64::total_cmp);
+        let [gap, worst] = [99, 100].map(|percent| lost_ms[duels.len() * percent / 100 - 1]);
+        println!("{jitter_ms} ms of jitter: a lead of 1 ms wins in {right} of {seeds} seeds");
+        println!("  {gap:.2} ms is enough in 99% of them, and {worst:.2} ms in all");
+    }
+}
+
+fn print_gain_from_backdating() {
+    let mode = ring::mode("", "laps = 1\nmax_refusals = 0");
+    for over in [1.0, 20.0] {
+        let lie = |ms: u32| duel(&mode, 1, [LinkConditions::new(100, 0, 0.0); 2], 0.0, (f64::from(ms) / 1e3, over));
+        let unnoticed = (0..1_000).step_by(5).map(lie).take_while(|duel| duel.refused == 0);
+        let gain = unnoticed.map(|duel| -duel.errors[0]).fold(0.0, f64::max);
+        println!("backdating over the last {over} s gains {:.0} ms unrefused", gain * 1e3);
+    }
+}
+
+/// A lap of the ring on one line: flat out with the real physics, and with none but the room's limits.
+fn print_gain_from_driving_at_the_limits() {
+    let lap = |lies: bool| {
+        let mode = ring::mode("min_players = 1", "laps = 1\nitems = false");
+        let (mut lab, [seat]) = on_the_grid(&mode, 1, [LinkConditions::new(100, 0, 0.0)]);
+        let (start, grid) = (starts_at(&lab), own(&lab, seat).xy());
+        let (mut cockpit, radius, mut angle, mut speed) = (Cockpit::default(), grid.length(), grid.to_angle(), 0.0_f32);
+        lab.drive(seat, move |replica, dt, _| {
+            if !lies {
+                let controls = cockpit.chassis().map(|chassis| flat_out(chassis, radius));
+                cockpit.drive(replica, controls.unwrap_or_default());
+            } else if let Some(kart) = replica.own_entity().filter(|_| replica.now() > Some(start)) {
+                let spare_grip = (GRIP.powi(2) - (speed * speed / radius).powi(2)).max(0.0).sqrt();
+                speed = (speed + spare_grip * dt).min(TOP_SPEED * 1.009);
+                angle += speed * dt / radius;
+                replica.report_move(kart.id(), circling(radius.into(), angle.into(), speed.into())).unwrap();
+            }
+        });
+        assert!(lab.run_until(60 * SECOND, |lab| !lab.results().is_empty()) && refused(&lab, seat) == 0);
+        lab.results()[0].players[0].score.unwrap()
+    };
+    println!("a lap of the ring takes {:.2} s honestly, and {:.2} s at the room's limits", lap(false), lap(true));
+}
