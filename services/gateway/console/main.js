@@ -39,7 +39,7 @@ function show(complaint) {
   const section = SECTIONS.find((candidate) => candidate.path === path);
   const page = id ? section?.item : section?.list;
   const route = { id, query: new URLSearchParams(query), signal: visit.signal };
-  const content = page?.(route) ?? [empty("There is no such page")];
+  const content = page?.(route) ?? [empty("There is no such page", "Choose a section above.")];
   document.title = `${section?.title ?? "Not found"} · Tickwire`;
   document.body.replaceChildren(topBar(path), h("main", { class: "stack" }, ...content));
 }

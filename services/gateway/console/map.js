@@ -123,7 +123,7 @@ export class RoomMap {
     if (eye) drawRings(pen, view, eye, kinds);
     for (const entity of entities) {
       const range = kinds[entity.kind]?.leave_m;
-      pen.globalAlpha = eye && range && Math.hypot(entity.x - eye.x, entity.y - eye.y) > range ? 0.35 : 1;
+      pen.globalAlpha = eye && range && Math.hypot(entity.x - eye.x, entity.y - eye.y) > range ? 0.45 : 1;
       pen.fillStyle = colours[entity.kind] ?? "";
       pen.fill(circle(view.transformPoint(entity), 3.2));
     }
@@ -166,9 +166,9 @@ function circle({ x, y }, radius) {
 function drawOutline(pen, view, outline) {
   const path = new Path2D();
   path.addPath(outline, view);
-  pen.fillStyle = pen.strokeStyle = "#273142";
+  // A stroke would show the seams between walls that touch.
+  pen.fillStyle = "#273142";
   pen.fill(path, "evenodd");
-  pen.stroke(path);
 }
 
 /**
@@ -195,7 +195,8 @@ function drawRings(pen, view, eye, kinds) {
       pen.fillStyle = `${RING_COLOUR}0d`;
       pen.fill(ring);
       pen.stroke(ring);
-      label(pen, `${name} ${+metres.toFixed(1)} m`, centre.x, centre.y + side * metres * view.a, RING_COLOUR);
+      const y = centre.y + side * (metres * view.a - 11);
+      label(pen, `${name} ${+metres.toFixed(1)} m`, centre.x, y, RING_COLOUR);
     }
   }
   pen.restore();
@@ -242,8 +243,8 @@ function drawScale(pen, view, height) {
 function label(pen, text, x, y, colour) {
   pen.save();
   pen.setLineDash([]);
-  Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 4 });
-  pen.strokeStyle = "#0d1117";
+  Object.assign(pen, { textAlign: "center", textBaseline: "middle", lineJoin: "round", lineWidth: 3 });
+  pen.strokeStyle = "#151b24";
   pen.strokeText(text, x, y);
   pen.fillStyle = colour;
   pen.fillText(text, x, y);

@@ -23,7 +23,7 @@ export function auditPage({ signal }) {
         When: (entry) => moment(entry.at),
         Action: (entry) => words(entry.action),
         Target: target,
-        Detail: ({ detail }) => typed(Object.keys(detail).length ? JSON.stringify(detail) : ""),
+        Detail: ({ detail }) => typed(describeDetail(detail)),
         Outcome: (entry) => badge(words(entry.outcome), "bad"),
         From: (entry) => h("code", {}, entry.address),
         Request: (entry) => h("code", { class: "muted" }, entry.request_id),
@@ -39,4 +39,13 @@ export function auditPage({ signal }) {
 function target({ action, target: id }) {
   const label = h("code", { title: id }, shortId(id));
   return ACTIONS_ON_PLAYERS.includes(action) ? link("players", id, label) : label;
+}
+
+/**
+ * Values stay in JSON, so that text which someone typed cannot pass for another field.
+ * @param {object} detail
+ */
+function describeDetail(detail) {
+  const given = Object.entries(detail).filter(([, value]) => value !== "");
+  return given.map(([name, value]) => `${words(name)}: ${JSON.stringify(value)}`).join(", ");
 }

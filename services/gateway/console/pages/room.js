@@ -111,7 +111,7 @@ function seatTable({ seats, kinds }, map) {
       disabled: viewpoint === null,
     });
   return table({
-    items: seats,
+    items: seats.toSorted((a, b) => nameOf(a).localeCompare(nameOf(b), undefined, { numeric: true })),
     key: (seat) => seat.player_id,
     columns: {
       Name: (seat) => link("players", seat.player_id, typed(nameOf(seat))),
