@@ -10,7 +10,6 @@
 //! assert_eq!(Hello::decode(&*hello.encode_to_vec()), Ok(hello));
 //! ```
 
-#![allow(missing_docs, reason = "a field has a comment only where its name does not say enough")]
 #![allow(clippy::large_enum_variant, reason = "the code is generated")]
 
 include!(concat!(env!("OUT_DIR"), "/tickwire.v1.rs"));
