@@ -80,8 +80,26 @@ pub unsafe extern "C" fn tw_client_create(
         let out = Out::new(client, "client")?;
         let gateways: Vec<_> = text(gateways, "gateways")?.split_whitespace().collect();
         let login = optional_value(login).map_or_else(|| Ok(Login::guest()), |login| read_login(login))?;
-        out.put(CLIENTS.insert(TwClient { client: Client::with_gateways(&gateways, login)?, unsaved: None }))
+        let client = without_sigpipe(|| Client::with_gateways(&gateways, login))?;
+        out.put(CLIENTS.insert(TwClient { client, unsaved: None }))
     })
+}
+
+/// A write to a connection that the server has closed raises SIGPIPE, which ends a C program. The network thread takes
+/// its signal mask from the thread that starts it, so it can be spared without touching the game's own handlers.
+#[cfg(unix)]
+fn without_sigpipe<T>(start_thread: impl FnOnce() -> T) -> T {
+    use nix::sys::signal::{SigSet, SigmaskHow, Signal};
+
+    let before = SigSet::from(Signal::SIGPIPE).thread_swap_mask(SigmaskHow::SIG_BLOCK);
+    let started = start_thread();
+    _ = before.and_then(|mask| mask.thread_set_mask());
+    started
+}
+
+#[cfg(not(unix))]
+fn without_sigpipe<T>(start_thread: impl FnOnce() -> T) -> T {
+    start_thread()
 }
 
 /// Frees a client. Its sessions and calls go on until they are destroyed too.
