@@ -1,0 +1,21 @@
+// Each case takes the address of a gateway that serves sdk/test-modes.toml, with one bot in its `relay` room.
+
+#ifndef CASES_H
+#define CASES_H
+
+void plays_beside_a_bot_and_resumes(const char *gateway);
+void a_restarted_game_reclaims_its_seat(const char *gateway);
+void a_leader_runs_a_room_that_a_friend_joins_by_code(const char *gateway);
+void gets_the_steps_of_a_simulated_object(const char *gateway);
+
+void saves_data_and_logs_in_by_password(const char *gateway);
+void queues_and_is_seated_with_a_party(const char *gateway);
+
+void null_pointers_are_errors(const char *gateway);
+void small_buffers_are_errors_that_lose_nothing(const char *gateway);
+void bad_text_and_arguments_are_errors(const char *gateway);
+void destroyed_handles_are_errors(const char *gateway);
+
+void a_broken_pipe_does_not_end_the_game(const char *gateway);
+
+#endif

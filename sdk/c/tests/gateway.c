@@ -1,0 +1,63 @@
+// Accounts, saved data, the queue and parties.
+
+#include <stdlib.h>
+
+#include "cases.h"
+#include "check.h"
+#include "game.h"
+
+void saves_data_and_logs_in_by_password(const char *gateway) {
+    TwClient *guest = new_guest(gateway), *returning = NULL;
+    TwCall *call = NULL;
+    EXPECT(OK, tw_client_saved_data(guest, &call));
+    EXPECT(OK, finish(call));
+    const uint64_t version = strtoull(field(answer(), "/version"), NULL, 10);
+    EXPECT(OK, tw_client_save_data(guest, version, "{\"level\":7}", &call));
+    EXPECT(OK, finish(call));
+    EXPECT(OK, tw_client_save_data(guest, version, "{\"level\":1}", &call));
+    EXPECT(REFUSED, finish(call));
+    CHECK(equal(tw_last_error_code(), "version_conflict"));
+    EXPECT(OK, tw_client_add_password(guest, "ritchie", "a long password", &call));
+    EXPECT(OK, finish(call));
+
+    EXPECT(OK, tw_client_create(gateway, &(TwLogin){.name = "ritchie", .password = "a long password"}, &returning));
+    EXPECT(OK, tw_client_saved_data(returning, &call));
+    EXPECT(OK, finish(call));
+    CHECK(equal(field(answer(), "/client/level"), "7"));
+    EXPECT(OK, tw_client_delete_account(returning, &call));
+    EXPECT(OK, finish(call));
+    EXPECT(OK, tw_client_destroy(guest));
+    EXPECT(OK, tw_client_destroy(returning));
+}
+
+static size_t player_count(const Game *game) {
+    TwPlayer players[2];
+    size_t count = 0;
+    return tw_room_players(game->session, players, 2, &count) == TW_RESULT_OK ? count : 0;
+}
+
+void queues_and_is_seated_with_a_party(const char *gateway) {
+    TwClient *leader = new_guest(gateway), *member = new_guest(gateway);
+    Game alone = game_start(leader, (TwJoin){.mode = "duel"});
+    UNTIL(alone.status.phase == TW_PHASE_QUEUED, game_frame(&alone));
+    CHECK(alone.status.queue_position == 1);
+    EXPECT(NOT_READY, tw_room_chat(alone.session, "anybody?"));
+    game_leave(&alone);
+
+    TwCall *call = NULL;
+    size_t members = 0;
+    EXPECT(OK, tw_client_create_party(leader, &call));
+    EXPECT(OK, finish(call));
+    EXPECT(OK, tw_client_join_party(member, field(answer(), "/code"), &call));
+    EXPECT(OK, finish(call));
+    EXPECT(OK, tw_json_count(answer(), "/members", &members));
+    CHECK(members == 2);
+
+    Game ana = game_start(leader, (TwJoin){.mode = "duel", .with_party = true});
+    Game ben = game_start(member, (TwJoin){.follow_party = true});
+    UNTIL(player_count(&ana) == 2 && player_count(&ben) == 2, (game_frame(&ana), game_frame(&ben)));
+    game_leave(&ana);
+    game_leave(&ben);
+    EXPECT(OK, tw_client_destroy(leader));
+    EXPECT(OK, tw_client_destroy(member));
+}
