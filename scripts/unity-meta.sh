@@ -21,7 +21,7 @@ unity_desktop_platforms() {
 
 unity_plugin_importer() {
     printf 'PluginImporter:\n  serializedVersion: 2\n  platformData:\n'
-    unity_platform "Any:" 0
+    unity_platform "Any: " 0
     case $1 in
         linux) unity_desktop_platforms Linux Linux64 x86_64 ;;
         windows) unity_desktop_platforms Windows Win64 x86_64 ;;

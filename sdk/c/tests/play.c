@@ -59,6 +59,12 @@ static uint32_t leader_of(const Game *game) {
     return shared.leader;
 }
 
+static TwResult log_in(TwClient *client) {
+    TwCall *call = NULL;
+    EXPECT(OK, tw_client_log_in(client, &call));
+    return finish(call);
+}
+
 static bool has_open_room(TwClient *client) {
     TwCall *call = NULL;
     EXPECT(OK, tw_client_open_rooms(client, "relay", NULL, &call));
@@ -74,11 +80,12 @@ static Game join_room_of(const Game *host, TwClient *client, bool no_udp) {
 
 void plays_beside_a_bot_and_resumes(const char *gateway) {
     TwClient *client = new_guest(gateway), *friend = new_guest(gateway);
-    TwCall *call = NULL;
     char text[64];
     EXPECT(NOTHING, tw_client_player_id(client, BUFFER(text)));
-    EXPECT(OK, tw_client_log_in(client, &call));
-    EXPECT(OK, finish(call));
+    // Valgrind translates code as it first runs, so on a busy machine the first call can outlast its timeout.
+    TwResult logged_in = TW_RESULT_UNREACHABLE;
+    UNTIL(logged_in != TW_RESULT_UNREACHABLE, logged_in = log_in(client));
+    EXPECT(OK, logged_in);
     EXPECT(OK, tw_client_player_id(client, BUFFER(text)));
     CHECK(equal(text, field(answer(), "/player_id")));
 
