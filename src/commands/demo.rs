@@ -119,7 +119,8 @@ fn throwaway(folder: &Path, secrets: &Secrets) -> Config {
 impl fmt::Display for DemoReport {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         for record in &self.matches {
-            writeln!(formatter, "Match {} on {}: {}{}", record.id, record.map, record.ending, Fields(&record.summary))?;
+            let place = if record.map.is_empty() { String::new() } else { format!(" on {}", record.map) };
+            writeln!(formatter, "Match {}{place}: {}{}", record.id, record.ending, Fields(&record.summary))?;
             let mut players: Vec<_> = record.players.iter().collect();
             players.sort_by_key(|player| player.rank.unwrap_or(u32::MAX));
             for player in players {
