@@ -19,10 +19,10 @@ const PATIENCE: Duration = Duration::from_secs(90);
 fn under_xvfb_keys_move_the_player_on_the_server_in_every_game() {
     let desk = Desk::new();
     // Each key is held until the player has gone a metre that way. A kart's way depends on the track.
-    let walks: [(&str, &[(&str, Option<Vec2>)]); 3] = [
-        ("horde", &[("d", Some(Vec2::X)), ("a", Some(Vec2::NEG_X))]),
-        ("wave", &[("Left", Some(Vec2::NEG_X)), ("Right", Some(Vec2::X))]),
-        ("kart", &[("w", None)]),
+    let walks = [
+        ("horde", vec![("d", Some(Vec2::X)), ("a", Some(Vec2::NEG_X))]),
+        ("wave", vec![("Left", Some(Vec2::NEG_X)), ("Right", Some(Vec2::X))]),
+        ("kart", vec![("w", None)]),
     ];
     for (game, steps) in walks {
         let window = desk.open(&[game, "--host", "--name", "Ana"]);
