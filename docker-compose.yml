@@ -56,7 +56,11 @@ services:
     image: ${TICKWIRE_IMAGE:-tickwire:local}
     build:
       context: .
-      args: [RUST_IMAGE, BASE_IMAGE, BINARY, PREBUILT]
+      # Compose 1.29 passes an unset argument as empty, so the Dockerfile's defaults are repeated here.
+      args:
+        RUST_IMAGE: ${RUST_IMAGE:-rust:1.95-bookworm}
+        BASE_IMAGE: ${BASE_IMAGE:-debian:bookworm-slim}
+        PREBUILT: ${PREBUILT:-}
     entrypoint: [sh, /make-secrets]
     user: root
     network_mode: none

@@ -4,6 +4,10 @@
 BOTS=8
 
 the_image_builds() {
+    touch empty.env
+    expect "the base images where no variable is set" \
+        "$(sed -nE 's/^ARG (\w+_IMAGE)=/\1: /p' Dockerfile | sort | xargs)" \
+        "$(compose --env-file empty.env config | grep -E '^ +\w+_IMAGE:' | sort | xargs)"
     quietly compose build
     expect "the image's user" 10001 "$(docker run --rm --entrypoint id "$project:first" -u)"
     # The bots are the very binary that was shipped.
