@@ -47,7 +47,7 @@ impl GameServer {
     ///
     /// It must be called on a Tokio runtime, which then serves TCP and gRPC. Rooms run on threads of their own.
     pub async fn start(config: Config, modes: Vec<Mode>) -> Result<Self, StartError> {
-        let span = tracing::info_span!("game_server", name = config.name);
+        let span = tracing::info_span!("game_server", server = config.name);
         Self::start_in_span(config, modes).instrument(span).await
     }
 
