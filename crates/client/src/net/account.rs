@@ -124,7 +124,14 @@ impl Account {
         match (proof, credentials.device_id) {
             (Some(proof), _) => self.prove(proof).await,
             (None, Some(id)) => {
-                self.gateways.send(&Call::post("v1/auth/guest", json!({ "device_id": id })), None).await
+                let call = Call::post("v1/auth/guest", json!({ "device_id": id }));
+                let tokens: Tokens = self.gateways.send(&call, None).await?;
+                // A device that was unlinked, or whose account was deleted, is given a new and empty one.
+                if credentials.player_id.is_some_and(|known| known != tokens.player_id) {
+                    self.forget();
+                    return Err(Error::LoggedOut);
+                }
+                Ok(tokens)
             }
             (None, None) => Err(Error::LoggedOut),
         }

@@ -74,9 +74,15 @@ impl Admission {
     }
 }
 
-/// True only on the gateway's word that the player has no seat.
-pub(super) async fn is_gone(account: &Account) -> bool {
-    account.send::<Reply>(&Call::get(PATH)).await.is_err_and(|error| error.code() == Some(ErrorCode::NoAdmission))
+/// True only on the gateway's word that the player has no seat at this server.
+pub(super) async fn is_gone(account: &Account, server: &Endpoint) -> bool {
+    match account.send(&Call::get(PATH)).await {
+        Ok(Reply::Admitted { url, cert_sha256, .. }) => {
+            *server != Endpoint { url, cert_sha256: cert_sha256.unwrap_or_default() }
+        }
+        Ok(Reply::Waiting { .. }) => false,
+        Err(error) => error.code() == Some(ErrorCode::NoAdmission),
+    }
 }
 
 /// Gives up the player's place or seat.

@@ -4,7 +4,7 @@ use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tickwire_proto::{Hello, PROTOCOL_VERSION, Resume, Welcome, client_frame, server_frame};
+use tickwire_proto::{Hello, Leave, PROTOCOL_VERSION, Resume, Welcome, client_frame, server_frame};
 use tokio::time::{Instant, sleep, timeout};
 
 use super::account::Account;
@@ -18,8 +18,10 @@ use super::{EndReason, ErrorCode, Join, Status};
 
 /// For TCP, TLS, the WebSocket upgrade and the Welcome together.
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(8);
-/// For calls to the gateway that are a courtesy or a hint, and must not hold up the session.
+/// For calls that are a courtesy or a hint, and must not hold up the session.
 const ASIDE_TIMEOUT: Duration = Duration::from_secs(3);
+/// Most resumes take less than this, and never trouble the gateway.
+const GONE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 const RETRY: Backoff = Backoff::new(Duration::from_millis(200), Duration::from_secs(2));
 /// Keeps a gateway that answers long polls at once from being asked in a tight loop.
 const POLL_INTERVAL_MIN: Duration = Duration::from_millis(100);
@@ -67,8 +69,8 @@ impl Driver {
                     self.mailbox.wish_changes_from(Wish::Suspend).await;
                 }
                 Wish::Leave => {
-                    // If the gateway does not hear this, the place or the seat lapses by itself.
-                    _ = timeout(ASIDE_TIMEOUT, admission::cancel(&self.account)).await;
+                    // If nobody hears this, the place or the seat lapses by itself.
+                    _ = timeout(ASIDE_TIMEOUT, self.leave()).await;
                     return Some(EndReason::Left);
                 }
                 Wish::Abandon => return None,
@@ -112,7 +114,10 @@ impl Driver {
             match self.resume(&seat).await {
                 Ok((stream, welcome)) => return Ok((stream, seat.endpoint, welcome)),
                 // Saved credentials may be older than the seat that the player has now.
-                Err(EndReason::SeatLost) if !self.started => {}
+                Err(EndReason::SeatLost) if !self.started => {
+                    self.seat = None;
+                    self.account.set_seat(None);
+                }
                 Err(reason) => return Err(reason),
             }
         }
@@ -160,29 +165,58 @@ impl Driver {
 
     /// Tries for as long as the seat is held, and needs no gateway to succeed.
     async fn resume(&self, seat: &Seat) -> Result<(Stream, Welcome), EndReason> {
-        let resume = client_frame::Kind::Resume(Resume {
+        let attempts = async {
+            let give_up_at = Instant::now() + Duration::from_millis(seat.hold_ms.into());
+            let mut retry = RETRY;
+            loop {
+                match handshake(&seat.endpoint, self.resume_frame(seat)).await {
+                    Err(EndReason::Unreachable(_)) if Instant::now() < give_up_at => {}
+                    outcome => return outcome.inspect(|_| self.mailbox.open().stats.resumes += 1),
+                }
+                let pause = retry.pause(&mut rand::rng());
+                sleep(pause).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            outcome = attempts => outcome,
+            () = self.word_that_it_is_gone(seat) => Err(EndReason::SeatLost),
+        }
+    }
+
+    /// A dead or frozen server cannot say that a seat is gone, but the gateway can, long before the hold is over. It
+    /// must say so twice, because it also knows of no seats for a moment after Redis is flushed.
+    async fn word_that_it_is_gone(&self, seat: &Seat) {
+        let mut said_gone = false;
+        loop {
+            sleep(GONE_CHECK_INTERVAL).await;
+            let gone = timeout(ASIDE_TIMEOUT, admission::is_gone(&self.account, &seat.endpoint)).await.unwrap_or(false);
+            if std::mem::replace(&mut said_gone, gone) && gone {
+                return;
+            }
+        }
+    }
+
+    /// A seat is given up with its own key. The gateway would free whichever seat the player has now, and that may be
+    /// another device's.
+    async fn leave(&self) {
+        let Some(seat) = &self.seat else {
+            _ = admission::cancel(&self.account).await;
+            return;
+        };
+        if let Ok((mut stream, _)) = handshake(&seat.endpoint, self.resume_frame(seat)).await {
+            stream.send(client_frame::Kind::Leave(Leave {}));
+            while !matches!(stream.receive().await, Err(_) | Ok(Some(server_frame::Kind::Closed(_)))) {}
+        }
+    }
+
+    fn resume_frame(&self, seat: &Seat) -> client_frame::Kind {
+        client_frame::Kind::Resume(Resume {
             protocol_version: PROTOCOL_VERSION,
             session_id: seat.session_id,
             resume_key: seat.resume_key.clone(),
             restart: !self.started,
-        });
-        let give_up_at = Instant::now() + Duration::from_millis(seat.hold_ms.into());
-        let mut retry = RETRY;
-        let mut said_gone = false;
-        loop {
-            match handshake(&seat.endpoint, resume.clone()).await {
-                Err(EndReason::Unreachable(_)) if Instant::now() < give_up_at => {}
-                outcome => return outcome.inspect(|_| self.mailbox.open().stats.resumes += 1),
-            }
-            // A dead server cannot say so, but the gateway can, long before the hold is over. It must say it twice,
-            // because it also knows of no seats for a moment after Redis is flushed.
-            let gone = timeout(ASIDE_TIMEOUT, admission::is_gone(&self.account)).await.unwrap_or(false);
-            if std::mem::replace(&mut said_gone, gone) && gone {
-                return Err(EndReason::SeatLost);
-            }
-            let pause = if gone { Duration::from_secs(1) } else { retry.pause(&mut rand::rng()) };
-            sleep(pause).await;
-        }
+        })
     }
 
     fn hello(&self, ticket: String) -> client_frame::Kind {
