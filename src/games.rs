@@ -47,6 +47,11 @@ impl Games {
         self.find(config.modes.get(mode).and_then(|mode| mode.game.as_deref()).unwrap_or(mode))
     }
 
+    /// The game of a binary that has just one, which every mode must then play.
+    pub(crate) fn only(&self) -> Option<&Entry> {
+        self.0.first().filter(|_| self.0.len() == 1)
+    }
+
     /// The modes that the file declares, or one for each game if it declares none. Variables may add more.
     pub(crate) fn modes(&self, config: &Config, sources: &Sources) -> BTreeMap<String, ModeConfig> {
         let mut modes = config.modes.clone();

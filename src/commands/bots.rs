@@ -70,9 +70,12 @@ impl Args {
     pub(super) fn run(self, games: &Games, mut sources: Sources) -> Result<()> {
         let config = settle(&mut sources, TOOL_FILTER)?;
         let mode = self.mode.clone().map_or_else(|| games.choose_mode(None, &config, &sources), Ok)?;
-        let game = match &self.game {
-            Some(game) => games.find(game)?,
-            None => games.of_mode(&mode, &config).with_context(|| format!("give --game or --config for `{mode}`"))?,
+        let game = match (&self.game, games.only()) {
+            (Some(game), _) => games.find(game)?,
+            (None, Some(game)) => game,
+            (None, None) => games
+                .of_mode(&mode, &config)
+                .with_context(|| format!("no --game or --config says what the mode `{mode}` plays"))?,
         };
         wait_for_mode(&self.gateways, &mode)?;
 

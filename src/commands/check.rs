@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::json;
 use tickwire_maps::Summary;
 
-use super::output::{Output, announce};
+use super::output::{Output, announce, remark};
 use crate::config::{Config, Sources};
 use crate::games::Games;
 
@@ -62,6 +62,9 @@ fn is_config(path: &Path) -> bool {
 fn check_config(path: &Path, games: &Games) -> Result<ConfigSummary> {
     let mut sources = Sources::of_file(path)?;
     let config = Config::read(&mut sources)?;
+    if sources.is_empty() {
+        remark(format_args!("warning: {} sets nothing, so every setting has its default", path.display()));
+    }
     let modes = games.load_all(&config, &sources)?.into_iter().map(|mode| {
         let rules = mode.rules();
         Ok(ModeSummary {

@@ -40,8 +40,8 @@ impl Progress {
     pub(super) fn show(&mut self, report: &Report) {
         let Report { seconds, players, playing, queued, udp_bound, snapshots, disconnects, .. } = report;
         let line = format!(
-            "{seconds:4.0} s  {playing}/{players} playing  {queued} queued  {udp_bound} on UDP  {snapshots} snapshots  \
-             {disconnects} disconnects"
+            "{seconds:4.0} s  {playing}/{players} playing  {queued} queued  {udp_bound} bound UDP  \
+             {snapshots} snapshots  {disconnects} disconnects"
         );
         if stderr().is_terminal() {
             _ = write!(stderr(), "\r{line}\x1b[K");

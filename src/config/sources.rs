@@ -94,6 +94,10 @@ impl Sources {
         has(&self.merged(), path)
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.merged().is_empty()
+    }
+
     /// What was ignored, to be logged once there is a log.
     pub(crate) fn warnings(&self) -> &[String] {
         &self.warnings
