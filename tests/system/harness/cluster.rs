@@ -1,0 +1,195 @@
+//! Gateways and game servers as separate processes, wired as in a deployment.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use reqwest::Method;
+use serde_json::{Value, json};
+use tempfile::TempDir;
+use tickwire::client::net::{Client, Login};
+
+use super::{Process, RUNTIME, Relay, Stores, free_port, tickwire, wait_until};
+
+const ADMIN_TOKEN: &str = "an admin token for tests";
+
+pub struct Setup<'a> {
+    pub gateways: usize,
+    pub servers: usize,
+    pub stores: Stores,
+    /// The `tickwire.toml` of every process.
+    pub config: &'a str,
+    /// Other files to put beside it.
+    pub files: &'a [(&'a str, &'a str)],
+}
+
+impl Default for Setup<'_> {
+    fn default() -> Self {
+        Self { gateways: 1, servers: 1, stores: Stores::default(), config: "", files: &[] }
+    }
+}
+
+/// A gateway or a game server. It keeps its ports and its folder when it is started again.
+pub struct Node {
+    pub process: Process,
+    /// Where players call it.
+    pub url: String,
+    /// Carries the gRPC calls that it serves.
+    pub grpc: Relay,
+}
+
+pub struct Cluster {
+    pub gateways: Vec<Node>,
+    pub servers: Vec<Node>,
+    pub stores: Stores,
+    folder: TempDir,
+}
+
+impl Cluster {
+    /// Returns once every game server is known to the gateways.
+    pub fn start(setup: Setup) -> Self {
+        let folder = TempDir::new().unwrap();
+        for (name, text) in setup.files.iter().chain(&[("tickwire.toml", setup.config)]) {
+            std::fs::write(folder.path().join(name), text).unwrap();
+        }
+        let mut cluster = Self { gateways: Vec::new(), servers: Vec::new(), stores: setup.stores, folder };
+        (0..setup.gateways).for_each(|_| cluster.add_gateway());
+        (0..setup.servers).for_each(|_| cluster.add_server(free_port(), &[]));
+        cluster
+    }
+
+    pub fn url(&self) -> &str {
+        &self.gateways[0].url
+    }
+
+    pub fn urls(&self) -> Vec<String> {
+        self.gateways.iter().map(|gateway| gateway.url.clone()).collect()
+    }
+
+    pub fn client(&self, login: Login) -> Client {
+        Client::with_gateways(&self.urls(), login).unwrap()
+    }
+
+    pub fn admin(&self) -> Api {
+        Api::new(self.url(), ADMIN_TOKEN)
+    }
+
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+
+    /// The results that a game server holds on disk.
+    pub fn spooled(&self, server: usize) -> Vec<PathBuf> {
+        let files = std::fs::read_dir(self.folder().join(format!("server-{server}/results"))).into_iter().flatten();
+        files
+            .flatten()
+            .map(|file| file.path())
+            .filter(|path| path.extension().is_some_and(|it| it == "result"))
+            .collect()
+    }
+
+    /// Runs `tickwire bots` against the cluster.
+    pub fn bots(&self, arguments: &str) -> Command {
+        let gateways: String = self.urls().iter().map(|url| format!(" --gateway {url}")).collect();
+        tickwire(self.folder(), &format!("bots{gateways} {arguments}"))
+    }
+
+    /// Takes settings of `[game_server]` for this one alone, by their upper-case names.
+    pub fn add_server(&mut self, port: u16, settings: &[(&str, &str)]) {
+        let (name, grpc_port) = (format!("server-{}", self.servers.len()), free_port());
+        let grpc = Relay::to(grpc_port);
+        let mut command = self.service(&format!("game-server --name {name} --data-dir {name}"));
+        // Each prefers a different gateway.
+        for gateway in self.gateways.iter().cycle().skip(self.servers.len()).take(self.gateways.len()) {
+            command.arg(format!("--gateway=http://127.0.0.1:{}", gateway.grpc.port));
+        }
+        command
+            .arg(format!("--grpc-listen=127.0.0.1:{grpc_port}"))
+            .arg(format!("--grpc-url=http://127.0.0.1:{}", grpc.port));
+        command.env("TICKWIRE_GAME_SERVER_LISTEN", format!("127.0.0.1:{port}")).env("TICKWIRE_GAME_SERVER_SHARDS", "1");
+        command.envs(settings.iter().map(|(key, value)| (format!("TICKWIRE_GAME_SERVER_{key}"), value)));
+        self.servers.push(Node {
+            process: Process::start(&name, command),
+            url: format!("wss://127.0.0.1:{port}"),
+            grpc,
+        });
+
+        let admin = self.admin();
+        wait_until(&format!("{name} is listed"), || admin.servers().iter().any(|server| server["name"] == name));
+    }
+
+    fn add_gateway(&mut self) {
+        let (port, grpc_port) = (free_port(), free_port());
+        let mut command =
+            self.service(&format!("gateway --listen 127.0.0.1:{port} --grpc-listen 127.0.0.1:{grpc_port}"));
+        command.env("TICKWIRE_JWT_SECRET", "a signing secret for tests").env("TICKWIRE_ADMIN_TOKEN", ADMIN_TOKEN);
+        command.env("TICKWIRE_REDIS_URL", &self.stores.redis).env("TICKWIRE_DATABASE_URL", &self.stores.database);
+        command.env("TICKWIRE_GATEWAY_REDIS_PREFIX", &self.stores.redis_prefix);
+        let process = Process::start(format!("gateway-{}", self.gateways.len()), command);
+        let url = format!("http://127.0.0.1:{port}");
+        let admin = Api::new(&url, ADMIN_TOKEN);
+        self.gateways.push(Node { process, url, grpc: Relay::to(grpc_port) });
+        wait_until("the gateway is ready", || admin.get("/readyz").is_some());
+    }
+
+    fn service(&self, arguments: &str) -> Command {
+        let mut command = tickwire(self.folder(), arguments);
+        command.env("TICKWIRE_CLUSTER_SECRET", "a cluster secret for tests");
+        command
+    }
+}
+
+/// Plain HTTP calls to a gateway, with a bearer token. `None` stands for any failure.
+#[derive(Clone)]
+pub struct Api {
+    http: reqwest::Client,
+    url: String,
+    token: String,
+}
+
+impl Api {
+    pub fn new(url: &str, token: &str) -> Self {
+        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(10));
+        Self { http: http.build().unwrap(), url: url.into(), token: token.into() }
+    }
+
+    pub fn at(&self, url: &str) -> Self {
+        Self { url: url.into(), ..self.clone() }
+    }
+
+    pub fn as_new_guest(&self) -> Option<Self> {
+        let device_id = format!("{:032x}", rand::random::<u128>());
+        let tokens = self.call(Method::POST, "/v1/auth/guest", json!({ "device_id": device_id }))?;
+        Some(Self { token: tokens["access_token"].as_str()?.into(), ..self.clone() })
+    }
+
+    pub fn call(&self, method: Method, path: &str, body: Value) -> Option<Value> {
+        let request = self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token);
+        let request = if body.is_null() { request } else { request.json(&body) };
+        RUNTIME.block_on(async {
+            let reply = request.send().await.ok()?.error_for_status().ok()?.bytes().await.ok()?;
+            Some(serde_json::from_slice(&reply).unwrap_or_default())
+        })
+    }
+
+    pub fn get(&self, path: &str) -> Option<Value> {
+        self.call(Method::GET, path, Value::Null)
+    }
+
+    pub fn servers(&self) -> Vec<Value> {
+        self.list("/admin/v1/servers", "servers").unwrap_or_default()
+    }
+
+    pub fn rooms(&self) -> Option<Vec<Value>> {
+        self.list("/admin/v1/rooms?limit=1000", "rooms")
+    }
+
+    /// The player of each seat in a room, whether it is reserved, connected or held.
+    pub fn seats(&self, room_id: &str) -> Option<Vec<Value>> {
+        self.list(&format!("/admin/v1/rooms/{room_id}"), "seats")
+    }
+
+    fn list(&self, path: &str, key: &str) -> Option<Vec<Value>> {
+        Some(self.get(path)?[key].as_array().expect(key).clone())
+    }
+}

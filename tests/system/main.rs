@@ -1,0 +1,16 @@
+//! The whole system: the real binary, as separate processes, played by the real client over real sockets.
+//!
+//! Tests that are not ignored use SQLite and the in-memory store. `scripts/test` runs the others too.
+
+#![cfg(all(unix, feature = "games"))]
+
+mod accounts;
+mod admission;
+mod chaos;
+mod commands;
+mod connection;
+mod friends;
+mod harness;
+mod operations;
+mod play;
+mod released_configs;

@@ -1,0 +1,127 @@
+//! What `docs/operations.md` promises for one part at a time.
+
+use nix::sys::signal::Signal;
+use tickwire::client::net::{EndReason, Join, Login, Status, Transport};
+
+use crate::harness::*;
+
+const SHORT_MATCHES: &str = "[modes.horde]\ntime_limit = '6s'";
+
+fn in_a_match(cluster: &Cluster) -> (Player, String) {
+    let mut player = Player::seated(cluster, Join::mode("horde"));
+    player.fight();
+    player.until("the match has begun", |player| player.match_id().is_some());
+    let id = player.match_id().unwrap().to_owned();
+    (player, id)
+}
+
+fn history(player: &Player) -> Vec<(String, String)> {
+    let matches = player.client.matches(None).wait().map(|page| page.items).unwrap_or_default();
+    matches.into_iter().map(|record| (record.id, record.ending)).collect()
+}
+
+#[test]
+fn on_sigterm_a_server_finishes_its_match_takes_nobody_new_and_exits() {
+    let _machine = share_the_machine();
+    let mut cluster = Cluster::start(Setup { config: "[modes.horde]\ntime_limit = '12s'", ..Setup::default() });
+    let (mut ana, id) = in_a_match(&cluster);
+    cluster.servers[0].process.signal(Signal::SIGTERM);
+    cluster.add_server(free_port(), &[]);
+
+    ana.session.cut_connection();
+    let mut ben = Player::guest(&cluster, Join::mode("horde"));
+    play_until([&mut ana, &mut ben], "Ben is in", |[_, ben]| ben.is_on_udp());
+    assert_eq!(ben.session.server().unwrap(), cluster.servers[1].url);
+
+    assert_eq!(ana.until_ended(), EndReason::ShuttingDown);
+    assert_eq!((ana.finished_match(), ana.session.stats().resumes), (Some(id.as_str()), 1));
+    assert!(cluster.servers[0].process.wait_for_exit().success());
+    assert_eq!(history(&ana), [(id, "finished".into())]);
+}
+
+#[test]
+fn a_second_signal_ends_the_match_as_interrupted_and_stores_it() {
+    let _machine = share_the_machine();
+    let mut cluster = Cluster::start(Setup::default());
+    let (mut ana, id) = in_a_match(&cluster);
+    let admin = cluster.admin();
+    cluster.servers[0].process.signal(Signal::SIGTERM);
+    ana.until("it is draining", |_| admin.servers()[0]["state"] == "draining");
+    cluster.servers[0].process.signal(Signal::SIGTERM);
+
+    assert_eq!(ana.until_ended(), EndReason::ShuttingDown);
+    assert!(cluster.servers[0].process.wait_for_exit().success());
+    assert_eq!(history(&ana), [(id, "interrupted".into())]);
+}
+
+#[test]
+fn a_killed_servers_rooms_vanish_and_its_players_join_again_even_if_it_was_draining() {
+    let _machine = share_the_machine();
+    for was_draining in [false, true] {
+        let mut cluster = Cluster::start(Setup { config: "[modes.horde]\nseat_hold = '10m'", ..Setup::default() });
+        let (mut ana, _) = in_a_match(&cluster);
+        let admin = cluster.admin();
+        if was_draining {
+            cluster.servers[0].process.signal(Signal::SIGTERM);
+            ana.until("it is draining", |_| admin.servers()[0]["state"] == "draining");
+        }
+        cluster.servers[0].process.kill();
+        cluster.add_server(free_port(), &[]);
+
+        assert_eq!(ana.until_ended(), EndReason::SeatLost);
+        assert_eq!((admin.rooms().unwrap().len(), admin.servers().len()), (0, 1));
+        ana.join(Join::mode("horde"));
+        ana.until("she plays again", Player::is_on_udp);
+    }
+}
+
+#[test]
+fn a_frozen_servers_players_give_it_up_on_the_gateways_word() {
+    let _machine = share_the_machine();
+    let mut cluster = Cluster::start(Setup { config: "[modes.horde]\nseat_hold = '10m'", ..Setup::default() });
+    let (mut ana, _) = in_a_match(&cluster);
+    cluster.servers[0].process.freeze();
+    let frozen_at = std::time::Instant::now();
+    assert_eq!(ana.until_ended(), EndReason::SeatLost);
+    // Six seconds of silence and a handshake that times out would take 14.
+    assert!(frozen_at.elapsed().as_secs() < 14, "{:?}", frozen_at.elapsed());
+}
+
+#[test]
+fn a_match_outlives_the_gateway_and_its_result_outlives_the_server() {
+    let _machine = share_the_machine();
+    let mut cluster = Cluster::start(Setup { config: SHORT_MATCHES, ..Setup::default() });
+    let (ana, id) = in_a_match(&cluster);
+    cluster.gateways[0].process.kill();
+
+    // A crash and a restart need no gateway either, but UDP needs its token.
+    let saved = ana.client.export_credentials();
+    drop(ana);
+    let mut ana = Player::new(cluster.client(Login::restore(&saved).unwrap()), Join::held_seat());
+    ana.until("the match is over", |ana| ana.finished_match() == Some(&id));
+    assert_eq!(*ana.session.status(), Status::Playing(Transport::Tcp));
+
+    cluster.servers[0].process.kill();
+    assert!(!cluster.spooled(0).is_empty());
+    cluster.gateways[0].process.revive();
+    cluster.servers[0].process.revive();
+    wait_until("the spool is empty", || cluster.spooled(0).is_empty());
+    assert_eq!(history(&ana).iter().filter(|(stored, ending)| *stored == id && ending == "finished").count(), 1);
+}
+
+#[test]
+#[ignore = "needs Redis and PostgreSQL: run scripts/test"]
+fn a_queued_player_moves_to_the_other_gateway_when_theirs_stops() {
+    let _machine = share_the_machine();
+    let config = "[game_server]\nmax_players = 1";
+    let mut cluster = Cluster::start(Setup { gateways: 2, stores: Stores::shared(), config, ..Setup::default() });
+    let mut ana = Player::seated(&cluster, Join::mode("horde"));
+    let mut ben = Player::guest(&cluster, Join::mode("horde"));
+    ben.until("Ben is queued", |ben| matches!(ben.session.status(), Status::Queued { position: 1, .. }));
+
+    cluster.gateways[0].process.signal(Signal::SIGTERM);
+    assert!(cluster.gateways[0].process.wait_for_exit().success());
+    ana.session.leave();
+    assert_eq!(ana.until_ended(), EndReason::Left);
+    ben.until("Ben is in", Player::is_on_udp);
+}
