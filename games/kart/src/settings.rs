@@ -31,7 +31,7 @@ pub struct KartSettings {
     pub finish_seconds: f64,
     /// From the end of a race to the next lobby; 5 by default.
     pub results_seconds: f64,
-    /// A player with this many moves refused in one race is removed; 5 by default, and 0 for never.
+    /// A player with this many moves refused is removed, but one is forgiven every 5 s; 5 by default, and 0 for never.
     pub max_refusals: u32,
 }
 

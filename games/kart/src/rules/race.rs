@@ -140,8 +140,7 @@ impl Race {
 
     fn handle_refusal(&mut self, room: &mut Room<Kart>, seat: SeatId) {
         let Some(racer) = self.racers.iter_mut().find(|racer| racer.seat == seat && racer.is_racing()) else { return };
-        racer.refusals += 1;
-        if racer.refusals == self.settings.max_refusals {
+        if racer.offend(room.now(), self.settings.max_refusals) {
             racer.gone = true;
             room.kick(seat, "too many impossible moves");
         }

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use tickwire_maps::TrackPosition;
-use tickwire_room::{Move, Passage};
+use tickwire_room::{Allowance, Move, Passage};
 use tickwire_wire::{EntityId, SeatId, Time, Transform};
 
 use crate::course::clearance;
@@ -17,6 +17,8 @@ const MIN_REACH: f32 = 40.0;
 const TOUCHING: f32 = 1.0;
 /// Live standings carry a kart on for at most this many seconds past its last report.
 const MAX_GUESS_SECONDS: f64 = 0.75;
+/// One refusal is forgiven in this time. An outage that gets an honest kart put back lasts longer.
+const PARDON_SECONDS: f64 = 5.0;
 
 #[derive(Clone)]
 pub(super) struct Racer {
@@ -25,6 +27,8 @@ pub(super) struct Racer {
     /// What everyone is told.
     pub state: RacerState,
     pub refusals: u32,
+    /// The refusals that it can still get away with, from its first on.
+    pardons: Option<Allowance>,
     pub gone: bool,
     pub shielded_from: Time,
     /// After a hit: when it is slowed even if it has not said that it knows.
@@ -47,6 +51,7 @@ impl Racer {
             kart,
             state: RacerState::default(),
             refusals: 0,
+            pardons: None,
             gone: false,
             shielded_from: Time::ZERO,
             must_yield_by: None,
@@ -62,6 +67,13 @@ impl Racer {
 
     pub fn is_racing(&self) -> bool {
         !self.gone && self.state.finish_seconds.is_none()
+    }
+
+    /// Counts a refused move. It returns true if that makes `limit` which are not forgiven yet; never if `limit` is 0.
+    pub fn offend(&mut self, now: Time, limit: u32) -> bool {
+        self.refusals += 1;
+        let Some(spare) = limit.checked_sub(1) else { return false };
+        !self.pardons.get_or_insert_with(|| Allowance::new(1.0 / PARDON_SECONDS, spare.into())).take(1.0, now)
     }
 
     pub fn check_move(&self, course: &Course, attempt: &Move) -> Passage {

@@ -174,6 +174,19 @@ fn a_refused_kart_is_put_back_once_and_drives_on() {
 }
 
 #[test]
+fn refusals_that_are_far_apart_are_forgiven() {
+    let (mut lab, [seat, _]) =
+        on_the_grid(&ring::mode("", "max_refusals = 2"), 1, [LinkConditions::new(20, 0, 0.0); 2]);
+    for _ in 0..4 {
+        lab.run_for(6 * SECOND);
+        let leap = displaced(own(&lab, seat), 300.0, 0.0);
+        report(&mut lab, seat, leap, 0.0);
+    }
+    lab.run_for(SECOND);
+    assert_eq!((lab.removal(seat), refused(&lab, seat)), (None, 4));
+}
+
+#[test]
 fn a_repeat_offender_is_removed_and_ranked_last() {
     let mode = ring::mode("time_limit = '10s'", "max_refusals = 3");
     let (mut lab, [cheater, _]) = on_the_grid(&mode, 1, [LinkConditions::new(20, 0, 0.0); 2]);
