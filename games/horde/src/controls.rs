@@ -65,7 +65,9 @@ impl Controls {
             return Ok(None);
         };
         let (id, is_down, dt) = (body.id(), body.state().is_down(), replica.dt().min(MAX_FRAME_SECONDS));
-        let wanted = intent.walk.clamp_length_max(1.0) * if is_down { CRAWL_SPEED } else { WALK_SPEED };
+        // Normalising "no keys held" gives NaN, which would stay in the velocity for good.
+        let walk = if intent.walk.is_finite() { intent.walk.clamp_length_max(1.0) } else { Vec2::ZERO };
+        let wanted = walk * if is_down { CRAWL_SPEED } else { WALK_SPEED };
         self.velocity = self.velocity.move_towards(wanted, ACCELERATION * dt);
         let position = level.walk(body.transform().xy(), self.velocity * dt);
         replica.report_move(id, Transform::at(position).facing(intent.heading))?;
