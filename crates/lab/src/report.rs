@@ -132,11 +132,12 @@ impl fmt::Display for Report {
                 "simulated  {compared} steps compared, {differing} differing, {corrections} landmark corrections"
             )?;
         }
-        writeln!(
-            f,
-            "down       {:.0} B/s for each player ({:.0} for every entity in full), {:.2} B for each update",
-            self.bytes_down_per_player_s, self.plain_bytes_down_per_player_s, self.bytes_per_update
-        )?;
+        write!(f, "down       {:.0} B/s for each player", self.bytes_down_per_player_s)?;
+        // The plain encoding has no velocities, so it is no yardstick for what is extrapolated.
+        if self.behind_ms.max > 0.0 {
+            write!(f, " ({:.0} at 5 B for every entity and tick)", self.plain_bytes_down_per_player_s)?;
+        }
+        writeln!(f, ", {:.2} B for each update", self.bytes_per_update)?;
         write!(
             f,
             "up         {:.0} B/s for each player, {:.2} B for each report, {:.2} B of it position",
