@@ -33,7 +33,8 @@ type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 const SECRET: &str = "a secret for this benchmark alone";
 const POLL_INTERVAL_S: f64 = 25.0;
 const ROUNDS: usize = 3;
-const POLLS_PER_ROUND: usize = 3_000;
+/// They come fast, so that they and not the timers are most of what is measured meanwhile.
+const POLLS_PER_ROUND: usize = 20_000;
 const IDLE_PER_ROUND: Duration = Duration::from_secs(4);
 const CONCURRENCY: usize = 128;
 
@@ -154,7 +155,7 @@ impl Crowd {
     async fn poll_at_random(&self, rng: &mut StdRng) -> Result<()> {
         let polls = stream::iter(0..POLLS_PER_ROUND).map(|_| {
             let token = &self.tokens[rng.random_range(..self.tokens.len())];
-            send(self.http.get(format!("{}/v1/admission?wait=0.25", self.url)).bearer_auth(token), 202)
+            send(self.http.get(format!("{}/v1/admission?wait=0.02", self.url)).bearer_auth(token), 202)
         });
         polls.buffer_unordered(CONCURRENCY).try_for_each(async |_| Ok(())).await
     }

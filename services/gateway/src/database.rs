@@ -64,6 +64,13 @@ impl Database {
         !self.is_sqlite
     }
 
+    /// A statement that ends in a `SELECT`, which waits for any transaction that is changing its rows and then holds them.
+    pub fn locking(&self, statement: &str) -> Query {
+        // SQLite's one writer already keeps out every other.
+        let lock = if self.is_sqlite { "" } else { "FOR NO KEY UPDATE" };
+        sqlx::query(sqlx::AssertSqlSafe(format!("{statement} {lock}")))
+    }
+
     pub async fn close(&self) {
         self.pool.close().await;
     }
@@ -154,9 +161,7 @@ impl Session<'_> {
 
     /// A `SELECT` whose rows no other transaction can change until this one ends.
     pub fn locking(&self, select: &'static str) -> Query {
-        // SQLite's transaction already keeps out every other writer.
-        let lock = if self.database.is_sqlite { "" } else { "FOR NO KEY UPDATE" };
-        sqlx::query(sqlx::AssertSqlSafe(format!("{select} {lock}")))
+        self.database.locking(select)
     }
 
     pub async fn commit(self) -> Result<()> {

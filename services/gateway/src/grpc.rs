@@ -20,7 +20,7 @@ use crate::{
     config::{StartError, read_file},
     context::Context,
     fleet,
-    problem::{Code, Result},
+    problem::{Code, Problem, Result},
     request_id, results,
 };
 
@@ -123,7 +123,10 @@ impl Gateway for Service {
 
     async fn submit_result(&self, request: Request<SubmitResultRequest>) -> Answer<SubmitResultResponse> {
         let handle = |request: SubmitResultRequest| async {
-            results::store(&self.0, &request.result.unwrap_or_default()).await?;
+            // It runs on past the caller's deadline, so that a retry finds even a very large result stored.
+            let (cx, result) = (self.0.clone(), request.result.unwrap_or_default());
+            let storing = async move { results::store(&cx, &result).await };
+            tokio::spawn(request_id::scope(request_id::current(), storing)).await.map_err(Problem::internal)??;
             Ok(SubmitResultResponse {})
         };
         self.answer("submit_result", request, handle).await

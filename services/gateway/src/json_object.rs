@@ -9,6 +9,11 @@ use sqlx::{
 };
 use utoipa::ToSchema;
 
+/// Well under what JSON parsers accept, so that an object can still be read inside a reply.
+pub const DEPTH_MAX: usize = 64;
+/// serde_json takes a key like this for a marker of its own, and then fails to read what it wrote.
+const RESERVED_PREFIX: &str = "$serde_json::";
+
 /// Any JSON object.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(value_type = Object)]
@@ -20,9 +25,26 @@ impl JsonObject {
         if text.is_empty() { Ok(Self::default()) } else { serde_json::from_str(text) }
     }
 
+    pub fn can_be_read_back(&self) -> bool {
+        self.0.iter().all(|(key, value)| field_can_be_read_back(key, value))
+    }
+
     pub fn to_text(&self) -> String {
         serde_json::to_string(self).expect("a map with string keys is JSON")
     }
+}
+
+pub fn field_can_be_read_back(key: &str, value: &Value) -> bool {
+    field_fits(key, value, DEPTH_MAX - 1)
+}
+
+fn field_fits(key: &str, value: &Value, levels: usize) -> bool {
+    !key.starts_with(RESERVED_PREFIX)
+        && match value {
+            Value::Array(items) => levels > 0 && items.iter().all(|item| field_fits("", item, levels - 1)),
+            Value::Object(fields) => levels > 0 && fields.iter().all(|(key, value)| field_fits(key, value, levels - 1)),
+            _ => true,
+        }
 }
 
 impl Type<Any> for JsonObject {

@@ -38,6 +38,9 @@ async fn every<F: Future<Output = Result<()>>>(period: Duration, chore: impl Fn(
 /// Learns what the other gateways have done, in one round trip.
 async fn watch(cx: &Context) -> Result<()> {
     let mut batch = Batch::default();
+    if cx.store.take_failure() {
+        cx.fleet.live().iter().for_each(|server| batch.delete(fleet::synced_key(server.id())));
+    }
     let fleet = fleet::Reading::start(cx, &mut batch);
     let queues = matchmaking::Reading::start(cx, &mut batch);
     let wakes = cx.wakes.start_reading(&mut batch);

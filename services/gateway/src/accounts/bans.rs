@@ -1,5 +1,7 @@
 //! Keeping a player out.
 
+use std::collections::HashMap;
+
 use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use utoipa::ToSchema;
@@ -40,8 +42,8 @@ impl BanColumns {
     }
 }
 
-/// Those of a page of players who are banned now.
-pub async fn banned_among(cx: &Context, players: &[PlayerId]) -> Result<Vec<(PlayerId, Ban)>> {
+/// Those of a page of players who are banned now, or with `None`, whose account has been deleted.
+pub async fn unwelcome_among(cx: &Context, players: &[PlayerId]) -> Result<Vec<(PlayerId, Option<Ban>)>> {
     #[derive(FromRow)]
     struct Row {
         id: PlayerId,
@@ -52,11 +54,16 @@ pub async fn banned_among(cx: &Context, players: &[PlayerId]) -> Result<Vec<(Pla
         return Ok(Vec::new());
     }
     let list = (1..=players.len()).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ");
-    let sql = format!("SELECT id, ban_reason, ban_until FROM players WHERE ban_reason IS NOT NULL AND id IN ({list})");
+    let sql = format!("SELECT id, ban_reason, ban_until FROM players WHERE id IN ({list})");
     let select = sqlx::query(sqlx::AssertSqlSafe(sql)).persistent(false);
     let select = players.iter().fold(select, |select, player| select.bind(*player));
     let rows: Vec<Row> = cx.database.rows(Purpose::Heartbeat, select).await?;
-    Ok(rows.into_iter().filter_map(|row| Some((row.id, row.ban.in_force(Moment::now())?))).collect())
+    let bans: HashMap<_, _> = rows.into_iter().map(|row| (row.id, row.ban.in_force(Moment::now()))).collect();
+    let verdict = |player: &PlayerId| match bans.get(player) {
+        Some(None) => None,
+        found => Some((*player, found.cloned().flatten())),
+    };
+    Ok(players.iter().filter_map(verdict).collect())
 }
 
 /// Bans a player, or with `None` lifts their ban. Removing them from a match is the caller's job.

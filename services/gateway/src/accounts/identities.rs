@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use super::{
     Tokens,
     bans::BanColumns,
-    logins::{self, NewLogin},
+    logins::{self, NewLogin, Proof},
     players,
 };
 use crate::{
@@ -108,7 +108,7 @@ async fn log_in(cx: &Context, identity: &Identity) -> Result<Option<Tokens>> {
         return Ok(None);
     };
     owner.ban.check(Moment::now())?;
-    logins::start(cx, owner.player_id).await.map(Some)
+    logins::start(cx, owner.player_id, Proof::Identity(&identity.id)).await.map(Some)
 }
 
 /// Adds an identity to an account. One that belongs to another account stays there, so no login is ever lost.

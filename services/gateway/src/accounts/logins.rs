@@ -94,17 +94,31 @@ impl NewLogin {
     }
 
     pub fn insert(&self) -> Query {
-        self.bind_row(sqlx::query(
-            "INSERT INTO logins (id, player_id, salt, current_hash, expires_at)
-             SELECT $1, id, $3, $4, $5 FROM players WHERE id = $2",
-        ))
+        let insert = "INSERT INTO logins (id, player_id, salt, current_hash, expires_at) VALUES ($1, $2, $3, $4, $5)";
+        self.bind_row(sqlx::query(insert))
     }
 }
 
-pub(super) async fn start(cx: &Context, player: PlayerId) -> Result<Tokens> {
+/// What let a player in.
+pub(super) enum Proof<'a> {
+    PasswordHash(&'a str),
+    Identity(&'a str),
+}
+
+/// Checks the proof again as it writes, or a login that was under way would outlive a change of password.
+pub(super) async fn start(cx: &Context, player: PlayerId, proof: Proof<'_>) -> Result<Tokens> {
+    let (source, value) = match proof {
+        Proof::PasswordHash(hash) => ("players WHERE id = $2 AND password_hash = $6", hash),
+        Proof::Identity(id) => ("identities WHERE player_id = $2 AND id = $6", id),
+    };
+    let insert = cx.database.locking(&format!(
+        "INSERT INTO logins (id, player_id, salt, current_hash, expires_at) SELECT $1, $2, $3, $4, $5 FROM {source}"
+    ));
     let login = NewLogin::new(cx, player)?;
-    cx.database.execute(Purpose::Login, login.insert()).await?;
-    Ok(login.tokens)
+    match cx.database.execute(Purpose::Login, login.bind_row(insert).bind(value)).await? {
+        0 => Err(Code::InvalidCredentials.because("that way into the account has just been changed or removed")),
+        _ => Ok(login.tokens),
+    }
 }
 
 #[derive(FromRow)]

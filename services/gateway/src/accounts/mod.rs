@@ -11,7 +11,7 @@ mod saved_data;
 
 pub use self::{
     access_tokens::{AccessTokens, Claims},
-    bans::{Ban, banned_among, set_ban},
+    bans::{Ban, set_ban, unwelcome_among},
     identities::{Identity, IdentitySummary, identities, link, sign_in, unlink},
     logins::{Account, Tokens, authenticate, forget_expired_logins, log_out, refresh},
     passwords::{Hasher, add_password, change_password, log_in, register, reset_password},

@@ -9,9 +9,15 @@ use argon2::{
 use sqlx::FromRow;
 use tokio::{sync::Semaphore, time::timeout};
 
-use super::{Account, Tokens, bans::BanColumns, logins, players};
+use super::{
+    Account, Tokens,
+    bans::BanColumns,
+    logins::{self, Proof},
+    players,
+};
 use crate::{
     context::Context,
+    database::Query,
     limits::{Origin, PasswordAttempt},
     metrics::Purpose,
     moment::Moment,
@@ -77,16 +83,18 @@ pub async fn register(cx: &Context, name: &str, password: &str) -> Result<Tokens
     let player = PlayerId::generate();
     let insert =
         sqlx::query("INSERT INTO players (id, created_at, name, name_key, password_hash) VALUES ($1, $2, $3, $4, $5)");
-    let insert = insert.bind(player).bind(Moment::now()).bind(name).bind(name_key).bind(hash);
+    let insert = insert.bind(player).bind(Moment::now()).bind(name).bind(name_key).bind(&hash);
     cx.database.execute(Purpose::Login, insert).await?;
-    logins::start(cx, player).await
+    logins::start(cx, player, Proof::PasswordHash(&hash)).await
 }
 
 pub async fn log_in(cx: &Context, name: &str, password: &str, origin: Origin) -> Result<Tokens> {
-    logins::start(cx, verify(cx, name, password, origin).await?).await
+    let (player, hash) = verify(cx, name, password, origin).await?;
+    logins::start(cx, player, Proof::PasswordHash(&hash)).await
 }
 
-async fn verify(cx: &Context, name: &str, password: &str, origin: Origin) -> Result<PlayerId> {
+/// Returns the name's owner, and the hash that the password matched.
+async fn verify(cx: &Context, name: &str, password: &str, origin: Origin) -> Result<(PlayerId, String)> {
     #[derive(FromRow)]
     struct Owner {
         id: PlayerId,
@@ -103,7 +111,7 @@ async fn verify(cx: &Context, name: &str, password: &str, origin: Origin) -> Res
     let owner = owner.filter(|_| is_right).ok_or_else(wrong)?;
     attempt.succeeded(cx).await?;
     owner.ban.check(Moment::now())?;
-    Ok(owner.id)
+    Ok((owner.id, owner.password_hash))
 }
 
 /// Gives a name and password to an account that has none. Repeating it with the same two is no error.
@@ -129,24 +137,33 @@ pub async fn add_password(cx: &Context, account: &Account, name: &str, password:
 
 /// Ends every login, the caller's too in case its token was stolen, and starts a new one.
 pub async fn change_password(cx: &Context, account: &Account, old: &str, new: &str, origin: Origin) -> Result<Tokens> {
-    verify(cx, account.name.as_ref().ok_or_else(no_password)?, old, origin).await?;
-    replace(cx, account.id, new).await?;
-    logins::start(cx, account.id).await
+    let (player, old_hash) = verify(cx, account.name.as_ref().ok_or_else(no_password)?, old, origin).await?;
+    let hash = cx.hasher.hash(new).await?;
+    let update = sqlx::query("UPDATE players SET password_hash = $2 WHERE id = $1 AND password_hash = $3");
+    let mut transaction = cx.database.begin(Purpose::Profile).await?;
+    if transaction.execute(update.bind(player).bind(&hash).bind(old_hash)).await? > 0 {
+        transaction.execute(end_logins(player)).await?;
+    }
+    transaction.commit().await?;
+    // This refuses the caller if another change came first.
+    logins::start(cx, player, Proof::PasswordHash(&hash)).await
 }
 
-/// Sets a password without the old one, and ends every login.
+/// Sets a password without the old one, ends every login, and unlinks every device, since a thief may have added one.
 pub async fn reset_password(cx: &Context, player: PlayerId, password: &str) -> Result<()> {
     players::find(cx, player).await?.name.ok_or_else(no_password)?;
-    replace(cx, player, password).await
-}
-
-async fn replace(cx: &Context, player: PlayerId, password: &str) -> Result<()> {
     let hash = cx.hasher.hash(password).await?;
     let update = sqlx::query("UPDATE players SET password_hash = $2 WHERE id = $1");
+    let unlink = sqlx::query("DELETE FROM identities WHERE player_id = $1 AND kind = 'device'");
     let mut transaction = cx.database.begin(Purpose::Profile).await?;
     transaction.execute(update.bind(player).bind(hash)).await?;
-    transaction.execute(sqlx::query("DELETE FROM logins WHERE player_id = $1").bind(player)).await?;
+    transaction.execute(unlink.bind(player)).await?;
+    transaction.execute(end_logins(player)).await?;
     transaction.commit().await
+}
+
+fn end_logins(player: PlayerId) -> Query {
+    sqlx::query("DELETE FROM logins WHERE player_id = $1").bind(player)
 }
 
 fn no_password() -> Problem {

@@ -12,7 +12,7 @@ use super::{bans::BanColumns, players};
 use crate::{
     context::Context,
     database::{Query, Session},
-    json_object::JsonObject,
+    json_object::{DEPTH_MAX, JsonObject, field_can_be_read_back},
     metrics::Purpose,
     moment::Moment,
     player_id::PlayerId,
@@ -20,8 +20,6 @@ use crate::{
 };
 
 const PART_BYTES_MAX: usize = 64 * 1024;
-/// Well under what JSON parsers accept, so that data can still be read inside a reply.
-const DEPTH_MAX: usize = 64;
 /// How long a removed key is remembered, so that a late result does not bring it back.
 const REMOVAL_MEMORY: Duration = Duration::from_hours(30 * 24);
 
@@ -46,9 +44,13 @@ pub async fn saved_data(cx: &Context, player: PlayerId) -> Result<SavedData> {
 
 pub async fn write_client_data(cx: &Context, player: PlayerId, version: i64, client: JsonObject) -> Result<SavedData> {
     let text = client.to_text();
-    if text.len() > PART_BYTES_MAX || client.0.values().any(|value| depth(value) >= DEPTH_MAX) {
-        let limits = format!("saved data is at most {PART_BYTES_MAX} bytes and {DEPTH_MAX} levels deep");
-        return Err(Code::TooLarge.because(limits));
+    if text.len() > PART_BYTES_MAX {
+        return Err(Code::TooLarge.because(format!("saved data is at most {PART_BYTES_MAX} bytes")));
+    }
+    if !client.can_be_read_back() {
+        let rule =
+            format!("client must be at most {DEPTH_MAX} levels deep, with no key that starts with $serde_json::");
+        return Err(Code::InvalidRequest.because(rule));
     }
     let update = sqlx::query(
         "UPDATE players SET client_data = $3, data_version = data_version + 1 WHERE id = $1 AND data_version = $2
@@ -116,8 +118,8 @@ impl ServerData {
         let entry_bytes = |value: &Value| Value::from(&**key).to_string().len() + value.to_string().len() + 2;
         let kept = Some(&new).filter(|value: &&Value| !value.is_null());
         let new_bytes = (*bytes + kept.map_or(0, entry_bytes)).saturating_sub(old.map_or(0, entry_bytes));
-        if new_bytes > PART_BYTES_MAX || depth(&new) >= DEPTH_MAX {
-            return Err("the data would be too large");
+        if new_bytes > PART_BYTES_MAX || !field_can_be_read_back(key, &new) {
+            return Err("the data would be too large or too deep, or have a reserved key");
         }
         *bytes = new_bytes;
         self.stamps.0.insert(key.clone(), changed_at.unwrap_or(ended_at).max(ended_at).micros().into());
@@ -133,15 +135,6 @@ impl ServerData {
             "UPDATE players SET server_data = $2, server_stamps = $3, data_version = data_version + 1 WHERE id = $1",
         );
         update.bind(player).bind(self.values.to_text()).bind(self.stamps.to_text())
-    }
-}
-
-/// The parser has already bounded the recursion.
-fn depth(value: &Value) -> usize {
-    match value {
-        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
-        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
-        _ => 0,
     }
 }
 

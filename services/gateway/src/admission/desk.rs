@@ -192,6 +192,9 @@ async fn keep_place(cx: &Context, player: PlayerId, text: &str, place: &Place) -
 /// A party waits at its leader's place.
 async fn leaders_entry(cx: &Context, member: PlayerId, code: &str) -> Result<Option<Entry>> {
     let leader = parties::with_member(cx, code, member).await?.leader;
+    if leader == member {
+        return Err(Code::InvalidRequest.because("you now lead the party, so ask again with mode or room_code"));
+    }
     Ok(match read_admission(cx, leader).await? {
         Some((_, Admission::Waiting(place))) if place.wish.party.as_deref() == Some(code) => Entry::of(leader, &place),
         _ => None,

@@ -1,6 +1,6 @@
 //! Keeps the store's records and the servers' seats in agreement.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
 use tickwire_proto::{CloseReason, Closed, Departure, ReleaseSeatRequest, SeatClaim, SyncSeatsRequest};
@@ -9,7 +9,7 @@ use super::{Admission, SEAT_LIFETIME, Seat, admission_key, announce_changes};
 use crate::{
     accounts,
     context::Context,
-    fleet::{self, RoomAddress, SYNC_INTERVAL, call},
+    fleet::{self, RoomAddress, call},
     matchmaking::LEASE_LIFETIME,
     metrics::Purpose,
     moment::Moment,
@@ -17,6 +17,8 @@ use crate::{
     problem::{Code, Result},
     store::{self, Batch},
 };
+
+const DATABASE_RETRY: Duration = Duration::from_secs(2);
 
 /// Frees a seat at its server. If that does not answer, it is made to report its seats when it next can.
 pub async fn release(cx: &Context, player: PlayerId, seat: &Seat, reason: CloseReason, detail: &str) -> Result<()> {
@@ -94,7 +96,7 @@ fn judge(reported: &Seat, record: Option<Admission>, now: Moment) -> Verdict {
 /// Renews or rebuilds the records of a page of a server's rooms. Returns the seats that the server must evict.
 pub async fn sync_seats(cx: &Arc<Context>, request: SyncSeatsRequest) -> Result<Vec<SeatClaim>> {
     let mut batch = Batch::default();
-    batch.put(fleet::synced_key(&request.server_id), "yes", SYNC_INTERVAL);
+    fleet::note_synced(&mut batch, &request.server_id);
     let mut reported: Vec<(PlayerId, Seat)> = Vec::new();
     for room in request.rooms {
         let server_id = request.server_id.clone();
@@ -143,9 +145,21 @@ pub async fn sync_seats(cx: &Arc<Context>, request: SyncSeatsRequest) -> Result<
     Ok(evicted)
 }
 
-/// Frees the older seats of these players, and removes any who were banned while their seat was out of sight.
+/// Frees the older seats of these players, and removes any who were banned or deleted while their seat was out of sight.
 async fn follow_adoptions(cx: Arc<Context>, players: Vec<PlayerId>, superseded: Vec<(PlayerId, Seat)>) {
     join_all(superseded.iter().map(|(player, seat)| release(&cx, *player, seat, CloseReason::Replaced, ""))).await;
-    let banned = accounts::banned_among(&cx, &players).await.unwrap_or_default();
-    join_all(banned.iter().map(|(player, ban)| super::remove(&cx, *player, CloseReason::Banned, &ban.reason))).await;
+    // Later reports only renew these seats, so this is the one check that they get.
+    let give_up_at = Moment::now() + SEAT_LIFETIME;
+    let unwelcome = loop {
+        match accounts::unwelcome_among(&cx, &players).await {
+            Ok(unwelcome) => break unwelcome,
+            Err(_) if cx.stopping.is_cancelled() || Moment::now() > give_up_at => return,
+            Err(_) => tokio::time::sleep(DATABASE_RETRY).await,
+        }
+    };
+    let removals = unwelcome.iter().map(|(player, ban)| match ban {
+        Some(ban) => super::remove(&cx, *player, CloseReason::Banned, &ban.reason),
+        None => super::remove(&cx, *player, CloseReason::Left, ""),
+    });
+    join_all(removals).await;
 }

@@ -95,7 +95,15 @@ fn server_key(id: &str) -> String {
     format!("server:{id}")
 }
 
-/// Present while the store's record of a server's seats is believed to be whole.
+const SYNC_ASKED: &str = "asked";
+const SYNC_DONE: &str = "yes";
+
+/// Notes a page of a server's seats. It does not undo a deletion of [`synced_key`] since the report was asked for.
+pub fn note_synced(batch: &mut Batch, server_id: &str) {
+    batch.swap(synced_key(server_id), Some(SYNC_ASKED), SYNC_DONE, SYNC_INTERVAL);
+}
+
+/// Says whether the store's record of a server's seats is believed to be whole. Delete it to have them reported again.
 pub fn synced_key(server_id: &str) -> String {
     format!("synced:{server_id}")
 }
@@ -118,12 +126,13 @@ pub async fn handle_heartbeat(cx: &Context, heartbeat: HeartbeatRequest) -> Resu
         batch.swap(server_key(&id), stored.as_deref(), &record, SILENCE_LIMIT);
         batch.insert(ROSTER, &id, SILENCE_LIMIT);
     }
-    if stored.is_none() {
-        // It was taken for dead, so its players may have been seated elsewhere.
-        batch.delete(synced_key(&id));
+    // Without a record it was taken for dead, so its players may have been seated elsewhere.
+    let needs_sync = stored.is_none() || synced.as_deref() != Some(SYNC_DONE);
+    if needs_sync {
+        batch.put(synced_key(&id), SYNC_ASKED, SYNC_INTERVAL);
     }
     cx.store.run(Purpose::Heartbeat, batch).await?;
-    Ok(has_rooms && (stored.is_none() || synced.is_none()))
+    Ok(has_rooms && needs_sync)
 }
 
 /// A live server. The store is asked before the answer is no, since the server may have only just started.

@@ -16,6 +16,8 @@ use crate::{
 
 /// Boards in one reply. A mode with more is read a board at a time.
 const BOARDS_MAX: i64 = 32;
+/// A longer name is cut, since it is part of an index.
+const NAME_CHARACTERS_MAX: usize = 256;
 
 /// One leaderboard, such as a track's.
 #[derive(Serialize, ToSchema, FromRow)]
@@ -49,10 +51,11 @@ pub(super) async fn submit(
     if result.board.is_empty() || players.iter().all(|(_, player)| super::score(player).is_none()) {
         return Ok(());
     }
+    let board: String = super::storable(&result.board).chars().take(NAME_CHARACTERS_MAX).collect();
     // A board keeps the direction of its first result, or its old scores would sort against its new ones.
     let insert =
         sqlx::query("INSERT INTO boards (mode, name, lower_is_better) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING");
-    transaction.execute(insert.bind(&result.mode).bind(&result.board).bind(i64::from(result.lower_is_better))).await?;
+    transaction.execute(insert.bind(&result.mode).bind(&board).bind(i64::from(result.lower_is_better))).await?;
 
     for (id, player) in players {
         let Some(score) = super::score(player) else { continue };
@@ -64,7 +67,7 @@ pub(super) async fn submit(
                  sort_key = excluded.sort_key, match_id = excluded.match_id, achieved_at = excluded.achieved_at
              WHERE excluded.sort_key < scores.sort_key",
         );
-        let upsert = upsert.bind(&result.mode).bind(&result.board).bind(*id).bind(super::storable(&player.name));
+        let upsert = upsert.bind(&result.mode).bind(&board).bind(*id).bind(super::storable(&player.name));
         transaction.execute(upsert.bind(score).bind(&result.match_id).bind(super::ended_at(result))).await?;
     }
     Ok(())

@@ -69,7 +69,6 @@ async fn store_once(cx: &Context, result: &MatchResult) -> Result<bool> {
 fn insert_match(result: &MatchResult) -> Result<Query> {
     check_text("match_id", &result.match_id, 1, 128)?;
     check_text("mode", &result.mode, 1, 128)?;
-    check_text("board", &result.board, 0, 256)?;
     if result.players.len() > PLAYERS_MAX {
         return Err(Code::InvalidRequest.because(format!("a result has at most {PLAYERS_MAX} players")));
     }
@@ -143,10 +142,15 @@ fn storable(text: &str) -> String {
     text.replace('\0', "\u{FFFD}")
 }
 
-/// What is not a JSON object is kept as text inside one, so that the result is stored and can be read back.
+/// Anything else is kept as text inside an object, so that the result is stored and can be read back.
 fn object_text(result: &MatchResult, json: &str) -> String {
-    JsonObject::parse(json).map(|object| object.to_text()).unwrap_or_else(|error| {
-        tracing::warn!(match_id = result.match_id, %error, "a result's summary or stats is not a JSON object");
-        serde_json::json!({ "text": json }).to_string()
-    })
+    JsonObject::parse(json).ok().filter(JsonObject::can_be_read_back).map(|object| object.to_text()).unwrap_or_else(
+        || {
+            tracing::warn!(
+                match_id = result.match_id,
+                "a result's summary or stats is not a JSON object, or is too deep"
+            );
+            serde_json::json!({ "text": json }).to_string()
+        },
+    )
 }

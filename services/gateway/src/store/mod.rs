@@ -9,7 +9,10 @@ mod memory;
 mod redis;
 
 use std::{
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Instant,
 };
 
@@ -31,6 +34,7 @@ pub struct Store {
     backend: Backend,
     metrics: Arc<Metrics>,
     outage: Outage,
+    has_failed: AtomicBool,
 }
 
 enum Backend {
@@ -44,7 +48,12 @@ impl Store {
             Some(url) => Backend::Redis(Box::new(Redis::open(url, config).await?)),
             None => Backend::Memory(Box::default()),
         };
-        Ok(Self { backend, metrics, outage: Outage::default() })
+        Ok(Self { backend, metrics, outage: Outage::default(), has_failed: AtomicBool::new(false) })
+    }
+
+    /// Whether a batch has failed since this was last asked. Every failover shows so, and it may have lost writes.
+    pub fn take_failure(&self) -> bool {
+        self.has_failed.swap(false, Ordering::Relaxed)
     }
 
     /// Carries out a batch, atomically, in one round trip. After an error it may or may not have happened.
@@ -57,6 +66,7 @@ impl Store {
             Backend::Memory(memory) => Ok(Replies(crate::lock(memory).run(batch.operations, Instant::now()))),
             Backend::Redis(redis) => redis.run(&batch.operations).await.map(Replies).map_err(|error| {
                 self.metrics.store_errors.inc();
+                self.has_failed.store(true, Ordering::Relaxed);
                 self.outage.report("Redis failed", error);
                 Code::Unavailable.because("Redis is not available")
             }),

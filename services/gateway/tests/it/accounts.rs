@@ -9,6 +9,7 @@ use tickwire_proto::CloseReason;
 use crate::support::{Client, MockServer, Reply, SERVER_KEY, Site, mode, on_each_store, until};
 
 on_each_store!(
+    a_login_under_way_does_not_outlive_a_change_of_password,
     a_device_finds_its_account_again_after_a_restart,
     racing_first_logins_make_one_account,
     a_name_logs_in_whatever_its_case,
@@ -197,6 +198,10 @@ async fn of_two_writes_from_one_version_one_is_refused(site: Site) {
     writer.put("/v1/me/data", json!({ "client": {}, "server": { "xp": 9 } })).await.fails(400, "invalid_request");
     writer.put("/v1/me/data", json!({ "client": [] })).await.fails(400, "invalid_request");
     writer.put("/v1/me/data", json!({ "client": { "a": "x".repeat(70_000) } })).await.fails(413, "too_large");
+    let deep = (0..64).fold(json!(1), |inner, _| json!([inner]));
+    for unreadable in [deep, json!({ "!": 1, "$serde_json::private::RawValue": 5 })] {
+        writer.put("/v1/me/data", json!({ "client": { "a": unreadable } })).await.fails(400, "invalid_request");
+    }
     player.put("/v1/me/data", json!({ "client": {} })).await.fails(428, "version_required");
     assert_eq!(player.get("/v1/me/data").await.body, replies[0].body);
 }
@@ -287,4 +292,25 @@ async fn a_new_account_takes_two_statements_on_postgres() {
     Client::guest(&gateway).await;
     let round_trips = Client::admin(&gateway).metric("sql_round_trips_total{purpose=\"login\"}").await;
     assert_eq!(round_trips, 4.0, "each is followed by the pool's ping");
+}
+
+async fn a_login_under_way_does_not_outlive_a_change_of_password(site: Site) {
+    let gateway = site.start().await;
+    let owner = Client::new(&gateway).log_in("/v1/auth/register", ana()).await;
+    let log_in_until_refused = async || {
+        let mut tokens = Vec::new();
+        loop {
+            let reply = owner.post("/v1/auth/login", ana()).await;
+            if reply.status != 200 {
+                return tokens;
+            }
+            tokens.push(reply["refresh_token"].clone());
+        }
+    };
+    let change = json!({ "current_password": "correct horse", "new_password": "battery staple" });
+    let changing = async { owner.put("/v1/me/password", change).await.ok() };
+    let (one, other, _) = tokio::join!(log_in_until_refused(), log_in_until_refused(), changing);
+    for token in one.iter().chain(&other) {
+        refresh(&owner, token).await.fails(401, "invalid_refresh_token");
+    }
 }

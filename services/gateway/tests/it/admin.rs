@@ -142,6 +142,8 @@ async fn an_admin_finds_a_player_and_resets_their_password(site: Site) {
     assert_eq!(names("limit=2").await, ["Ben", "an%"]);
 
     let ben = format!("/admin/v1/players/{}", players[2].id());
+    let planted = json!({ "kind": "device", "device_id": "the-device-of-a-thief" });
+    players[2].post("/v1/me/identities", planted).await.ok();
     admin.put(&format!("{ben}/password"), json!({ "password": "a fresh start" })).await.ok();
     players[2].get("/v1/me").await.fails(401, "invalid_token");
     players[2].post("/v1/auth/login", login("Ben", "a fresh start")).await.ok();

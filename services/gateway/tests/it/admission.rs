@@ -235,3 +235,14 @@ async fn players_go_to_the_region_that_they_measured_as_nearest() {
     assert!(europe.hosts(&parisian.admit(json!({ "mode": "horde", "pings": { "eu": 20, "asia": 250 } })).await));
     assert!(asia.hosts(&osakan.admit(json!({ "mode": "horde", "pings": { "eu": 250, "asia": 90 } })).await));
 }
+
+#[tokio::test]
+async fn a_waiting_member_who_comes_to_lead_the_party_is_told_to_choose() {
+    let site = Site::embedded();
+    let gateway = site.start().await;
+    let [leader, member] = Client::guests(&gateway).await;
+    member.post("/v1/party/join", json!({ "code": leader.post("/v1/party", json!({})).await["code"] })).await.ok();
+    member.ask(json!({ "party": true })).await.waiting_at(0);
+    leader.delete("/v1/party").await.ok();
+    member.get("/v1/admission").await.fails(400, "invalid_request");
+}

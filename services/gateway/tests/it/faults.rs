@@ -3,14 +3,14 @@
 use futures_util::future::join_all;
 use serde_json::json;
 use tickwire_gateway::{Gateway, Placement};
-use tickwire_proto::{CloseReason, HeartbeatRequest, ServerState};
+use tickwire_proto::{CloseReason, HeartbeatRequest, RoomSeats, SeatClaim, ServerState, SyncSeatsRequest};
 
 use crate::support::{Client, MockServer, Site, cluster_call, mode, on_each_store, until};
 
 on_each_store!(
     a_reservation_that_a_frozen_server_reads_late_holds_nothing,
     a_frozen_server_that_returns_evicts_the_older_seat,
-    a_ban_reaches_a_player_whose_server_was_cut_off,
+    a_ban_or_a_deletion_reaches_a_player_whose_server_was_cut_off,
     a_reservation_whose_reply_is_lost_leaves_one_seat,
     a_killed_servers_rooms_vanish_and_its_players_join_again,
     a_second_player_joins_while_the_first_is_half_way_in,
@@ -54,18 +54,21 @@ async fn a_frozen_server_that_returns_evicts_the_older_seat(site: Site) {
     assert!(frozen.hosts(&bystander.play("horde").await) && spare.hosts(&resident.play("horde").await));
 }
 
-async fn a_ban_reaches_a_player_whose_server_was_cut_off(site: Site) {
+async fn a_ban_or_a_deletion_reaches_a_player_whose_server_was_cut_off(site: Site) {
     let gateway = site.start().await;
     let server = MockServer::start(&gateway, 10, [mode("horde", 1, 4)]).await;
     let (admin, cheat) = (Client::admin(&gateway), Client::guest(&gateway).await);
+    let quitter = Client::guest(&gateway).await;
     server.connect(&cheat.play("horde").await).await;
+    server.connect(&quitter.play("horde").await).await;
     server.freeze(true);
     until("the server is taken for dead", async || admin.get("/admin/v1/servers").await["servers"] == json!([])).await;
     admin.put(&format!("/admin/v1/players/{}/ban", cheat.id()), json!({ "reason": "Speed hack" })).await.ok();
+    quitter.delete("/v1/me").await.ok();
 
     server.freeze(false);
-    until("the player is removed", async || server.seats() == 0).await;
-    assert_eq!(server.state().removals[0].1.reason(), CloseReason::Banned);
+    until("both are removed", async || server.seats() == 0).await;
+    assert!(server.state().removals.iter().any(|(id, told)| id == cheat.id() && told.reason() == CloseReason::Banned));
 }
 
 async fn a_reservation_whose_reply_is_lost_leaves_one_seat(site: Site) {
@@ -226,4 +229,23 @@ async fn a_seat_that_a_dying_gateway_reserved_is_not_left_behind() {
     player.play("solo").await;
     until("each player has one seat", async || server.seats() == 2).await;
     server.connect(&player.play("solo").await).await;
+}
+
+#[tokio::test]
+async fn an_unsettled_page_of_seats_is_asked_for_again_whatever_page_follows() {
+    let site = Site::embedded();
+    let gateway = site.start().await;
+    let server = MockServer::start(&gateway, 0, [mode("horde", 1, 4)]).await;
+    let player = Client::guest(&gateway).await;
+    player.ask(json!({ "mode": "horde" })).await.waiting_at(1);
+
+    // A round of matchmaking might be about to record a seat this new.
+    let admission = jiff::Timestamp::now().as_microsecond() as u64 + 60_000_000;
+    let room = RoomSeats { seats: vec![SeatClaim { player_id: player.id().into(), admission }], ..Default::default() };
+    for rooms in [vec![room], Vec::new()] {
+        let page = SyncSeatsRequest { server_id: server.id.clone(), rooms };
+        server.gateway().sync_seats(cluster_call(page)).await.unwrap();
+    }
+    let heartbeat = HeartbeatRequest { rooms: 1, ..server.state().heartbeat.clone() };
+    assert!(server.gateway().heartbeat(cluster_call(heartbeat)).await.unwrap().into_inner().sync_seats);
 }

@@ -156,3 +156,20 @@ async fn a_database_that_hangs_gives_a_retryable_error_and_spends_no_ticket() {
     server.connect(&admitted).await;
     player.get("/v1/me/data").await.ok();
 }
+
+#[tokio::test]
+#[ignore = "needs Redis and PostgreSQL: run scripts/test"]
+async fn a_seat_that_a_quick_failover_forgot_comes_back() {
+    let redis = RedisProcess::start().await;
+    let site = Site::on_own_redis(&redis);
+    let gateway = site.start().await;
+    let server = MockServer::start(&gateway, 10, [mode("horde", 1, 4)]).await;
+    let player = Client::guest(&gateway).await;
+    server.connect(&player.play("horde").await).await;
+    let synced = format!("GET tickwire:synced:{}", server.id);
+    until("the seats are reported", async || redis.run::<String>(&synced).await.is_ok_and(|mark| mark == "yes")).await;
+
+    redis.run::<()>(&format!("DEL tickwire:admission:{}", player.id())).await.unwrap();
+    redis.run::<()>("CLIENT KILL TYPE normal").await.unwrap();
+    until("the seat is known again", async || player.get("/v1/admission").await.status == 200).await;
+}

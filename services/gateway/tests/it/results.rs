@@ -4,7 +4,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tickwire_proto::{DataChange, MatchEnding, MatchResult, PlayerResult, SubmitResultRequest, data_change::Operation};
 
-use crate::support::{Client, MockServer, Site, cluster_call, mode, on_each_store};
+use crate::support::{Client, MockServer, Site, cluster_call, mode, on_each_store, until};
 
 on_each_store!(
     a_result_delivered_three_times_counts_once,
@@ -147,10 +147,29 @@ async fn one_odd_player_does_not_cost_the_others_their_result(site: Site) {
         PlayerResult { player_id: "a bot".into(), ..Default::default() },
         PlayerResult { name: "nul\0".into(), score: Some(f64::NAN), stats_json: "[".into(), ..broken },
     ];
-    submit(&server, MatchResult { board: "ring".into(), ..result("odd", i64::MAX / 1_000, players) }).await;
+    let summary_json = format!(r#"{{"a":{}{}}}"#, "[".repeat(125), "]".repeat(125));
+    submit(&server, MatchResult { board: "ring\0\n".into(), summary_json, ..result("odd", i64::MAX / 1_000, players) })
+        .await;
     submit(&server, result("plain", 1, [part(&odd, 1, 5.0)])).await;
 
     assert_eq!(odd.get("/v1/me/data").await["server"], json!({ "xp": 1 }));
     assert_eq!(ana.get("/v1/me/matches").await["matches"][0]["players"].as_array().unwrap().len(), 2);
     assert_eq!(try_submit(&server, result("", 1, [])).await, Err(tonic::Code::InvalidArgument));
+}
+
+#[tokio::test]
+async fn a_result_that_takes_longer_than_its_deadline_is_still_stored() {
+    let site = Site::embedded();
+    let gateway = site.start().await;
+    let server = MockServer::start(&gateway, 10, []).await;
+    let ana = Client::guest(&gateway).await;
+    let stranger = |_| PlayerResult { player_id: uuid::Uuid::new_v4().to_string(), ..Default::default() };
+    let large = result("large", 1, (0..2_000).map(stranger).chain([part(&ana, 1, 1.0)]).collect::<Vec<_>>());
+    let is_stored = async || {
+        let mut request = cluster_call(SubmitResultRequest { result: Some(large.clone()) });
+        request.set_timeout(std::time::Duration::from_millis(50));
+        let _late = server.gateway().submit_result(request).await;
+        ana.get("/v1/me/matches").await["matches"][0]["id"] == "large"
+    };
+    until("the result is stored", is_stored).await;
 }

@@ -178,7 +178,7 @@ struct NewPassword {
     password: String,
 }
 
-/// Sets the player's password, and ends all their logins.
+/// Sets the player's password, ends all their logins and unlinks their devices.
 #[utoipa::path(
     put, path = "/admin/v1/players/{id}/password", security(("admin" = [])), params(("id" = String, Path)),
     request_body = NewPassword, responses((status = NO_CONTENT)),
