@@ -57,6 +57,8 @@
 //! ```
 //!
 //! The default feature `games` builds the bundled games into the `tickwire` binary. A team's own binary turns it off.
+//!
+//! The libraries whose types appear in this API are re-exported. Items that these docs hide may change in any release.
 
 mod app;
 mod commands;
@@ -71,12 +73,14 @@ pub use app::App;
 pub use host::{Host, HostError, HostOptions};
 pub use prost;
 pub use rand;
+pub use serde_json;
 pub use tickwire_client as client;
 pub use tickwire_lab as lab;
 pub use tickwire_maps as maps;
 pub use tickwire_room as room;
 pub use tickwire_wire as wire;
 pub use tickwire_wire::glam;
+pub use toml;
 
 /// What most games and their bots need, for `use tickwire::prelude::*`.
 pub mod prelude {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::Result;
-use tickwire_wire::link::LinkConditions;
+use tickwire_wire::LinkConditions;
 
 use crate::config::{Config, Sources};
 use crate::games::Games;
@@ -33,12 +33,10 @@ impl LinkFlags {
     /// `None` if no flag was given. Otherwise those that were left out are 0.
     pub(super) fn conditions(&self) -> Option<LinkConditions> {
         let is_given = self.delay.or(self.jitter).is_some() || self.loss.or(self.duplicates).is_some();
-        is_given.then(|| LinkConditions {
-            delay: self.delay.unwrap_or_default(),
-            jitter: self.jitter.unwrap_or_default(),
-            loss: self.loss.unwrap_or_default(),
-            duplicates: self.duplicates.unwrap_or_default(),
-        })
+        let mut link = LinkConditions::default().duplicates(self.duplicates.unwrap_or_default());
+        (link.delay, link.jitter) = (self.delay.unwrap_or_default(), self.jitter.unwrap_or_default());
+        link.loss = self.loss.unwrap_or_default();
+        is_given.then_some(link)
     }
 }
 

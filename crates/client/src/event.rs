@@ -8,6 +8,7 @@ use tickwire_wire::{CommandKey, EntityId, MoveRefusal, Schema, SeatId};
 #[non_exhaustive]
 pub enum Event<E> {
     /// One of the game's own events.
+    #[non_exhaustive]
     Game {
         /// The event.
         body: E,

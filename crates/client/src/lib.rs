@@ -35,6 +35,7 @@ pub mod simulated;
 
 pub use bot::{Bot, BotRng};
 pub use event::Event;
+#[doc(hidden)]
 pub use motion::{Correction, Frame};
 pub use options::{ReplicaOptions, Smoothing};
 pub use replica::{Entity, InvalidRoom, Player, Replica, SendError, Stats};

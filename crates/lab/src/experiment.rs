@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tickwire_client::{Bot, InvalidRoom, Smoothing};
 use tickwire_room::{Game, Mode, ModeConfig, ModeError};
-use tickwire_wire::link::LinkConditions;
+use tickwire_wire::LinkConditions;
 
 use crate::{Lab, PlayerSetup, Report};
 

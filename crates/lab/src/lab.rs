@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use tickwire_client::{Bot, BotRng, Event, Replica};
 use tickwire_proto::{CloseReason, MatchResult};
 use tickwire_room::{Game, HostedRoom, Mode, ModeConfig, Output, Room, RoomOptions};
-use tickwire_wire::link::LinkConditions;
+use tickwire_wire::LinkConditions;
 use tickwire_wire::{PacketError, SeatId, Time};
 
 use crate::client::{Client, FRAME, datagram_bytes};
@@ -61,7 +61,8 @@ impl<G: Game> Lab<G> {
 
     fn open(mode: &Mode, seed: u64, private: bool) -> Result<Self, LabError> {
         let mut rng = BotRng::seed_from_u64(seed);
-        let options = RoomOptions { id: "lab".into(), code: "LAB".into(), private, seed: rng.random() };
+        let mut options = RoomOptions::default();
+        (options.id, options.code, options.private, options.seed) = ("lab".into(), "LAB".into(), private, rng.random());
         let host = mode.open(options, Time::ZERO);
         host.game::<G>().ok_or(LabError::WrongGame)?;
         Ok(Self {
@@ -392,6 +393,7 @@ impl<G: Game> Lab<G> {
                 }
                 Output::Failed(error) => self.failure = Some(error),
                 Output::Closed => self.closed = true,
+                _ => {}
             }
         }
     }

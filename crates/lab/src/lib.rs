@@ -43,4 +43,4 @@ pub use experiment::{Experiment, LabError, measure, with_scene};
 pub use lab::Lab;
 pub use report::{Report, Spread};
 pub use tickwire_proto::CloseReason;
-pub use tickwire_wire::link::LinkConditions;
+pub use tickwire_wire::LinkConditions;

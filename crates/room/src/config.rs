@@ -31,11 +31,11 @@ pub struct ModeConfig {
     /// Whether players may join a running match; the game's own choice by default.
     pub join_in_progress: Option<bool>,
     /// How far apart ratings may be; any distance by default.
-    pub rating_window: Option<Window>,
+    pub rating_window: Option<WideningLimit>,
     /// The highest ping to a region, in milliseconds; any by default.
-    pub ping_window: Option<Window>,
+    pub ping_window: Option<WideningLimit>,
     /// The versions of the game's client that may play; all by default.
-    pub game_versions: Versions,
+    pub game_versions: VersionRange,
     /// The most bytes a second of entity updates for each player; 128,000 by default, and 0 for no limit.
     pub byte_budget: u32,
     /// The most of a shooter's round trip that a rewind makes up for; 300 ms by default, and at most 1 s.
@@ -48,7 +48,7 @@ pub struct ModeConfig {
 /// A limit that widens while a player waits.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Window {
+pub struct WideningLimit {
     /// Its width at first.
     pub start: f32,
     /// What each second of waiting adds.
@@ -60,7 +60,7 @@ pub struct Window {
 /// A range of versions, inclusive at both ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Versions {
+pub struct VersionRange {
     /// The oldest.
     pub min: u32,
     /// The newest.
@@ -70,7 +70,7 @@ pub struct Versions {
 /// A mode's [`ModeConfig`], with the game's own choices filled in.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Rules {
+pub struct ModeRules {
     /// Ticks a second.
     pub tick_rate: u32,
     /// The fewest players that matchmaking opens a room for.
@@ -86,11 +86,11 @@ pub struct Rules {
     /// Whether players may join a running match.
     pub join_in_progress: bool,
     /// How far apart ratings may be.
-    pub rating_window: Option<Window>,
+    pub rating_window: Option<WideningLimit>,
     /// The highest ping to a region, in milliseconds.
-    pub ping_window: Option<Window>,
+    pub ping_window: Option<WideningLimit>,
     /// The versions of the game's client that may play.
-    pub game_versions: Versions,
+    pub game_versions: VersionRange,
     /// The most bytes a second of entity updates for each player.
     pub byte_budget: Option<u32>,
     /// The most of a shooter's round trip that a rewind makes up for.
@@ -112,7 +112,7 @@ impl Default for GameChoices {
     }
 }
 
-impl Default for Versions {
+impl Default for VersionRange {
     fn default() -> Self {
         Self { min: 0, max: u32::MAX }
     }
@@ -131,7 +131,7 @@ impl Default for ModeConfig {
             join_in_progress: None,
             rating_window: None,
             ping_window: None,
-            game_versions: Versions::default(),
+            game_versions: VersionRange::default(),
             byte_budget: 128_000,
             max_rewind: Duration::from_millis(300),
             settings: toml::Table::new(),
@@ -140,11 +140,11 @@ impl Default for ModeConfig {
 }
 
 impl ModeConfig {
-    pub(crate) fn resolve(&self, game: GameChoices) -> Result<Rules, LoadError> {
+    pub(crate) fn resolve(&self, game: GameChoices) -> Result<ModeRules, LoadError> {
         const HOUR: Duration = Duration::from_secs(3_600);
         let max_players = self.max_players.unwrap_or(game.max_players);
         let min_players = self.min_players.unwrap_or(game.min_players.min(max_players));
-        let widens = |window: &Window| {
+        let widens = |window: &WideningLimit| {
             (0.0..=window.max).contains(&window.start) && window.max.is_finite() && window.growth_per_second >= 0.0
         };
         let checks = [
@@ -163,7 +163,7 @@ impl ModeConfig {
         if let Some((_, rule)) = checks.into_iter().find(|(holds, _)| !holds) {
             return Err(LoadError::new(rule));
         }
-        Ok(Rules {
+        Ok(ModeRules {
             tick_rate: self.tick_rate,
             min_players,
             max_players,

@@ -42,6 +42,7 @@ pub struct NoSettings {}
 
 /// A player who asks for a seat.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Joining {
     /// Their account.
     pub player_id: String,
@@ -55,8 +56,23 @@ pub struct Joining {
     pub server_data: Value,
 }
 
+impl Joining {
+    /// A player with no options and no saved data.
+    pub fn new(player_id: impl Into<String>, name: impl Into<String>) -> Self {
+        Self { player_id: player_id.into(), name: name.into(), ..Self::default() }
+    }
+}
+
 /// What has happened since the last tick, in order.
-pub type Inbox<'a, G> = std::vec::Drain<'a, Input<G>>;
+pub struct Inbox<'a, S: Schema>(pub(crate) std::vec::Drain<'a, Input<S>>);
+
+impl<S: Schema> Iterator for Inbox<'_, S> {
+    type Item = Input<S>;
+
+    fn next(&mut self) -> Option<Input<S>> {
+        self.0.next()
+    }
+}
 
 /// One thing that a player did, or that happened to them.
 #[non_exhaustive]

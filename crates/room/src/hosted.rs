@@ -7,7 +7,7 @@ use serde_json::Value;
 use tickwire_proto::{
     CloseReason, EntityPosition, KindDetail, MatchResult, Polygon, RoomInfo, RoomState, room_message,
 };
-use tickwire_wire::snapshot::Tally;
+use tickwire_wire::snapshot::UpdateCost;
 use tickwire_wire::{EntityId, PacketError, SeatId, StepRecord, Time, Visibility};
 
 use crate::runner::{Runner, Running};
@@ -28,6 +28,7 @@ pub struct HostedRoom {
 
 /// Something that a room needs its host to do.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Output {
     /// End this player's session. The room has already freed the seat.
     Remove {
@@ -88,7 +89,7 @@ pub struct SeatStatus<'a> {
     /// The entity that they look from.
     pub viewpoint: Option<EntityId>,
     /// What the transform updates sent to them have cost.
-    pub updates: Tally,
+    pub updates: UpdateCost,
 }
 
 impl HostedRoom {
@@ -234,11 +235,12 @@ impl HostedRoom {
             loss: seat.link.channel.loss(),
             refused_moves: seat.refused_moves,
             viewpoint: if let Viewpoint::Entity(entity) = seat.viewpoint { Some(entity) } else { None },
-            updates: seat.link.view.tally(),
+            updates: seat.link.view.update_cost(),
         })
     }
 
     /// Where the entities are, for admins.
+    #[doc(hidden)]
     pub fn entity_positions(&self) -> impl Iterator<Item = EntityPosition> {
         let world = self.running.world();
         world.entities.iter().map(|(_, entity)| {
@@ -255,6 +257,7 @@ impl HostedRoom {
     }
 
     /// The kinds and their rings of interest, for admins.
+    #[doc(hidden)]
     pub fn kind_details(&self) -> Vec<KindDetail> {
         let kinds = self.running.world().blueprint.kinds.iter();
         let details = kinds.map(|kind| {
@@ -270,12 +273,14 @@ impl HostedRoom {
     }
 
     /// The map's walls or edges.
+    #[doc(hidden)]
     pub fn outline(&self) -> Vec<Polygon> {
         let shapes = self.running.world().map().outline.iter();
         shapes.map(|shape| Polygon { points: shape.iter().flat_map(|point| point.to_array()).collect() }).collect()
     }
 
     /// The steps of simulated objects since the last call, for the lab. None are kept before the first.
+    #[doc(hidden)]
     pub fn take_step_records(&mut self) -> Vec<StepRecord> {
         self.running.world_mut().step_records.replace(Vec::new()).unwrap_or_default()
     }

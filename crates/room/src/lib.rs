@@ -54,7 +54,7 @@ mod setup;
 mod simulated;
 mod world;
 
-pub use config::{ModeConfig, Rules, Versions, Window};
+pub use config::{ModeConfig, ModeRules, VersionRange, WideningLimit};
 pub use error::{LoadError, ModeError, RoomError};
 pub use game::{Command, Game, Inbox, Input, Joining, Move, NoSettings, Origin, Passage};
 pub use hosted::{HostedRoom, Output, RoomStatus, SeatStatus};

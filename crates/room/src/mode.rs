@@ -9,7 +9,7 @@ use tickwire_wire::{Kind, Time};
 
 use crate::runner::{Runner, Running};
 use crate::setup::Blueprint;
-use crate::{Game, HostedRoom, LoadError, ModeConfig, ModeError, Rules, Setup};
+use crate::{Game, HostedRoom, LoadError, ModeConfig, ModeError, ModeRules, Setup};
 
 type Opener = dyn Fn(Arc<Blueprint>, RoomOptions) -> Box<dyn Running> + Send + Sync;
 
@@ -22,6 +22,7 @@ pub struct Mode {
 
 /// What tells one room of a mode from another.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct RoomOptions {
     /// Unique across the fleet.
     pub id: String,
@@ -53,7 +54,7 @@ impl Mode {
     }
 
     /// Its rules for ticking, seating and matching.
-    pub fn rules(&self) -> &Rules {
+    pub fn rules(&self) -> &ModeRules {
         &self.blueprint.rules
     }
 

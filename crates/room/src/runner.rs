@@ -8,7 +8,7 @@ use tickwire_wire::{Payload, SeatId};
 
 use crate::setup::Blueprint;
 use crate::world::{Arrival, Synced, World};
-use crate::{Command, Game, Input, Joining, Room, RoomError, RoomOptions};
+use crate::{Command, Game, Inbox, Input, Joining, Room, RoomError, RoomOptions};
 
 /// A [`Runner`] of any game.
 pub(crate) trait Running: Any + Send {
@@ -80,7 +80,7 @@ impl<G: Game> Running for Runner<G> {
             let input = self.input(arrival);
             self.inbox.extend(input);
         }
-        self.game.tick(&mut self.room, self.inbox.drain(..))
+        self.game.tick(&mut self.room, Inbox(self.inbox.drain(..)))
     }
 
     fn adjust(&mut self, settings: &Value) -> Result<(), String> {

@@ -9,7 +9,7 @@ use tickwire_wire::snapshot::Layout;
 use tickwire_wire::{Kind, MapData};
 
 use crate::config::GameChoices;
-use crate::{LoadError, ModeConfig, Rules};
+use crate::{LoadError, ModeConfig, ModeRules};
 
 const MAX_KINDS: usize = 256;
 const MAX_PUBLIC_SETTINGS_BYTES: usize = 16 << 10;
@@ -32,7 +32,7 @@ pub(crate) struct Map {
 /// All that a mode's rooms share.
 pub(crate) struct Blueprint {
     pub name: String,
-    pub rules: Rules,
+    pub rules: ModeRules,
     pub kinds: Vec<Kind>,
     pub layouts: Vec<Layout>,
     /// Never empty: a game with no map has one with no bytes.

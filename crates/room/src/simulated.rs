@@ -25,7 +25,6 @@ const MAX_CHANGES: usize = 1_024;
 #[derive(Clone)]
 pub struct Simulation<R: Rule> {
     objects: BTreeMap<SimulatedId, Object<R>>,
-    last_id: u32,
     map_serial: u32,
     /// The last tick that has been run. Nothing can be dated this early any more.
     tick: u64,
@@ -50,7 +49,7 @@ enum Form<R: Rule> {
 
 impl<R: Rule> Default for Simulation<R> {
     fn default() -> Self {
-        Self { objects: BTreeMap::new(), last_id: 0, map_serial: 0, tick: 0, confirmed_tick: 0 }
+        Self { objects: BTreeMap::new(), map_serial: 0, tick: 0, confirmed_tick: 0 }
     }
 }
 
@@ -121,7 +120,7 @@ impl<R: Rule> Simulation<R> {
         let first_due = if self.objects.is_empty() { room.tick } else { self.tick } + 1;
         for tick in first_due..=room.tick {
             for (&id, object) in &mut self.objects {
-                let step = Step { object: id, tick };
+                let step = Step::new(id, tick);
                 let Some((state, stepped)) = object.step(world, step) else { continue };
                 if let Some(records) = &mut room.step_records {
                     records.push(StepRecord { step, state: state.save().to_bytes() });
@@ -165,9 +164,10 @@ impl<R: Rule> Simulation<R> {
         self.follow_map(room);
         RoomError::within("the number of simulated objects", self.objects.len() + 1, MAX_SIMULATED_OBJECTS)?;
         RoomError::within("the bytes of a spawn", spawn.byte_len(), MAX_MESSAGE_BYTES)?;
-        RoomError::within("the simulated objects in a room's life", self.last_id as usize, u32::MAX as usize - 1)?;
-        self.last_id += 1;
-        let (id, tick) = (SimulatedId(self.last_id), date(room, ahead));
+        let so_far = room.last_simulated_id as usize;
+        RoomError::within("the simulated objects in a room's life", so_far, u32::MAX as usize - 1)?;
+        room.last_simulated_id += 1;
+        let (id, tick) = (SimulatedId(room.last_simulated_id), date(room, ahead));
         tell_followers(room, event(id, tick, Kind::Spawn(spawn.to_bytes())));
         self.objects.insert(id, Object { form, tick, changes: Vec::new() });
         Ok(id)

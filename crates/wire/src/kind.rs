@@ -49,6 +49,7 @@ pub struct Kind {
 /// How much of a rotation travels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Rotation {
     /// None of it.
     None,
@@ -182,6 +183,7 @@ impl Default for Drawing {
 
 impl Interest {
     /// The ticks from one update to the next.
+    #[doc(hidden)]
     pub fn interval_ticks(&self, far: bool, tick_rate: u32) -> u64 {
         let rate = if far { self.far_rate } else { self.near_rate };
         ((tick_rate as f32 / rate).round() as u64).max(1)

@@ -1,28 +1,29 @@
 //! What both ends of a Tickwire connection share. Nothing here does I/O or reads a clock.
 //!
-//! Games use the items at the top: a [`Schema`] names their messages, and a [`Kind`] says how an entity's
-//! [`Transform`] travels. The modules are the layers of the protocol, for the engine's own crates.
+//! A [`Schema`] names a game's messages, and a [`Kind`] says how an entity's [`Transform`] travels. The layers of the
+//! protocol are here too, hidden, since they are for the engine's own crates and may change in any release.
 //!
 //! ```
-//! use tickwire_wire::glam::Vec2;
-//! use tickwire_wire::snapshot::Layout;
-//! use tickwire_wire::{Kind, Transform};
+//! use tickwire_wire::{Kind, Model};
 //!
-//! let layout = Layout::new(&Kind::new("crate").range(100.0).precision(0.5));
-//! let pose = layout.quantise(&Transform::at(Vec2::new(1.4, -2.0)))?;
-//! assert_eq!(layout.restore(&pose).xy(), Vec2::new(1.5, -2.0));
-//! assert!(layout.quantise(&Transform::at(Vec2::new(101.0, 0.0))).is_err());
-//! # Ok::<(), tickwire_wire::OutOfRange>(())
+//! let car = Kind::new("car").range(3_000.0).heading().extrapolated().max_speed(45.0);
+//! assert_eq!(car.model, Model::Extrapolated);
+//! assert!(car.check().is_ok());
+//! assert!(car.precision(0.000_001).check().is_err(), "3 km has too many steps of a micrometre");
 //! ```
 
+#[doc(hidden)]
 pub mod datagram;
 mod ids;
 mod kind;
+#[doc(hidden)]
 pub mod link;
 mod map;
+#[doc(hidden)]
 pub mod packet;
 mod schema;
 mod simulated;
+#[doc(hidden)]
 pub mod snapshot;
 mod time;
 mod transform;
@@ -30,11 +31,12 @@ mod transform;
 pub use glam;
 pub use ids::{CommandKey, EntityId, SeatId};
 pub use kind::{Drawing, Interest, InvalidKind, Kind, Model, Rotation, Visibility};
+pub use link::LinkConditions;
 pub use map::MapData;
 pub use packet::PacketError;
 pub use schema::{Opaque, Payload, Schema};
 pub use simulated::{MAX_SIMULATED_OBJECTS, Rule, SimulatedId, Step, StepRecord, Stepped};
-pub use snapshot::{MoveRefusal, OutOfRange};
+pub use snapshot::{MoveRefusal, OutOfRange, UpdateCost};
 pub use time::Time;
 pub use transform::Transform;
 

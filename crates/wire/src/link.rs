@@ -13,6 +13,7 @@ const MAX_IN_FLIGHT: usize = 65_536;
 
 /// What one direction of a link does to packets. The default is a perfect link.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct LinkConditions {
     /// The least time that a packet takes.
     pub delay: Duration,
@@ -33,6 +34,11 @@ impl LinkConditions {
             loss: loss_percent / 100.0,
             duplicates: 0.0,
         }
+    }
+
+    /// The same, with this share of packets arriving twice.
+    pub fn duplicates(self, share: f64) -> Self {
+        Self { duplicates: share, ..self }
     }
 }
 

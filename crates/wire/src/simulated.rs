@@ -53,6 +53,7 @@ pub trait Rule: Clone + Send + 'static {
 
 /// Which step a [`Rule`] is running.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Step {
     /// The object that takes the step.
     pub object: SimulatedId,
@@ -60,8 +61,16 @@ pub struct Step {
     pub tick: u64,
 }
 
+impl Step {
+    /// One object's step to a tick.
+    pub const fn new(object: SimulatedId, tick: u64) -> Self {
+        Self { object, tick }
+    }
+}
+
 /// What a step came to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Stepped {
     /// Nothing that the engine needs to know of.
     Onward,
@@ -71,6 +80,7 @@ pub enum Stepped {
 
 /// An object's encoded state after a step, which the lab compares between a room and its clients.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct StepRecord {
     /// The step.
     pub step: Step,

@@ -61,11 +61,13 @@ impl Time {
     }
 
     /// The instant for a timestamp on the wire, which counts tenths of a millisecond.
+    #[doc(hidden)]
     pub const fn from_stamp(stamp: i64) -> Self {
         Self(stamp.saturating_mul(MICROS_PER_STAMP))
     }
 
     /// The nearest timestamp on the wire.
+    #[doc(hidden)]
     pub const fn stamp(self) -> i64 {
         self.0.saturating_add(MICROS_PER_STAMP / 2).div_euclid(MICROS_PER_STAMP)
     }

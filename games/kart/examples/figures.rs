@@ -75,7 +75,8 @@ fn plot_against_delay(circuit: Circuit, path: &Path) -> Result<(), Box<dyn Error
         .x_desc("delay each way (ms), with 10 ms of jitter and 5% loss")
         .y_desc("95th percentile (m)")
         .draw()?;
-    let estimators: [(_, _, fn(&Report) -> f64); 2] = [
+    type Error = fn(&Report) -> f64;
+    let estimators: [(_, _, Error); 2] = [
         ("straight line", RGBColor(226, 120, 30), |report| report.baseline_error_m.p95),
         ("arc with acceleration", RGBColor(24, 110, 220), |report| report.error_m.p95),
     ];

@@ -87,13 +87,10 @@ pub(crate) fn owned(room: &Room<Relay>, seat: SeatId, entity: EntityId) -> Resul
     room.entity(entity).filter(|found| found.owner() == Some(seat)).ok_or(Refusal::NotOwner(entity))
 }
 
-/// Drops the parts that the kind does not have. The room would keep them, and measure distances with them.
+/// Holds a velocity to what the kind can have. The room would keep any other, and judge the first move by it.
 fn fit(placement: Option<Placement>, kind: &Kind) -> Result<Transform, Refusal> {
     let transform = placement.unwrap_or_default().to_transform();
     let mut transform = transform.ok_or(Refusal::Invalid("the transform is malformed or not finite"))?;
-    if kind.dimensions == 2 {
-        (transform.position.z, transform.velocity.z) = (0.0, 0.0);
-    }
     if !kind.velocities {
         transform = transform.stopped();
     }

@@ -657,7 +657,7 @@ TwResult tw_room_predict(TwSession *session,
 TwResult tw_room_cancel_prediction(TwSession *session, uint32_t key);
 
 // Sets where the player looks from, which decides when errors snap. Without `point`, it is their own entity.
-TwResult tw_room_set_viewpoint(TwSession *session, const TwVector *point);
+TwResult tw_room_set_camera(TwSession *session, const TwVector *point);
 
 // What this thread's last error was, for people. It is never null, and lasts until this thread's next error.
 const char *tw_last_error_message(void);

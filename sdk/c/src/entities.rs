@@ -160,13 +160,13 @@ pub extern "C" fn tw_room_cancel_prediction(session: *mut TwSession, key: u32) -
 
 /// Sets where the player looks from, which decides when errors snap. Without `point`, it is their own entity.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_room_set_viewpoint(session: *mut TwSession, point: *const TwVector) -> TwResult {
+pub unsafe extern "C" fn tw_room_set_camera(session: *mut TwSession, point: *const TwVector) -> TwResult {
     with_room(session, |room| {
         let point = unsafe { optional_value(point) }.map(Vec3::from);
         if point.is_some_and(|point| !point.is_finite()) {
             return Err(Failure::invalid("`point` is not finite"));
         }
-        room.set_viewpoint(point);
+        room.set_camera(point);
         Ok(())
     })
 }

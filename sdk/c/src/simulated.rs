@@ -1,6 +1,6 @@
 //! The Simulated model, for a game that runs its rule itself.
 
-use tickwire_client::simulated::{Action, Track};
+use tickwire_client::simulated::{Action, WhichCopy};
 
 use crate::error::{Failure, guard};
 use crate::memory::{Out, OutBytes};
@@ -87,11 +87,11 @@ fn split(action: &Action) -> (TwStepAction, &[u8]) {
     match action {
         Action::Spawn(bytes) => (TwStepAction::Spawn, bytes),
         Action::Restore(bytes) => (TwStepAction::Restore, bytes),
-        Action::Change(Track::Confirmed, bytes) => (TwStepAction::ChangeConfirmed, bytes),
-        Action::Change(Track::Present, bytes) => (TwStepAction::ChangePresent, bytes),
+        Action::Change(WhichCopy::Confirmed, bytes) => (TwStepAction::ChangeConfirmed, bytes),
+        Action::Change(WhichCopy::Present, bytes) => (TwStepAction::ChangePresent, bytes),
         Action::Live => (TwStepAction::Live, &[]),
-        Action::Replay(Track::Confirmed) => (TwStepAction::ReplayConfirmed, &[]),
-        Action::Replay(Track::Present) => (TwStepAction::ReplayPresent, &[]),
+        Action::Replay(WhichCopy::Confirmed) => (TwStepAction::ReplayConfirmed, &[]),
+        Action::Replay(WhichCopy::Present) => (TwStepAction::ReplayPresent, &[]),
         Action::Landmark(bytes) => (TwStepAction::Landmark, bytes),
         Action::Rewind => (TwStepAction::Rewind, &[]),
         Action::Remove => (TwStepAction::Remove, &[]),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tickwire_proto::PROTOCOL_VERSION;
-use tickwire_wire::link::LinkConditions;
+use tickwire_wire::LinkConditions;
 
 use crate::ReplicaOptions;
 

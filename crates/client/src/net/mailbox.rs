@@ -5,9 +5,9 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard};
 
 use tickwire_proto::RoomInfo;
+use tickwire_wire::LinkConditions;
 use tickwire_wire::Time;
 use tickwire_wire::datagram::MAX_DATAGRAM_BYTES;
-use tickwire_wire::link::LinkConditions;
 use tokio::sync::Notify;
 
 use super::{NetStats, Status, Transport, lock};

@@ -47,7 +47,7 @@ mod udp;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use tickwire_wire::link::LinkConditions;
+pub use tickwire_wire::LinkConditions;
 
 pub use self::client::Client;
 pub use self::error::{Error, ErrorCode, Problem};

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
-use tickwire_wire::link::LinkConditions;
+use tickwire_wire::LinkConditions;
 use tickwire_wire::{PacketError, Schema, Time};
 
 use super::mailbox::{Bytes, Mailbox, Wish};

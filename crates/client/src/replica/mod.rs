@@ -20,7 +20,7 @@ pub use send::SendError;
 use serde::de::DeserializeOwned;
 use tickwire_proto::{MatchResult, RoomInfo};
 use tickwire_wire::packet::{BitWriter, Channel};
-use tickwire_wire::snapshot::{Layout, MAX_SEEN, Receiver, Tally};
+use tickwire_wire::snapshot::{Layout, MAX_SEEN, Receiver, UpdateCost};
 use tickwire_wire::{Drawing, EntityId, InvalidKind, Kind, MapData, Schema, SeatId, Time};
 
 use crate::clock::Clock;
@@ -82,7 +82,7 @@ pub struct Stats {
     /// How many times a simulated object was corrected at a landmark.
     pub landmark_corrections: u64,
     /// What this client's reports of moves have cost.
-    pub reports: Tally,
+    pub reports: UpdateCost,
 }
 
 /// An event that waits for a drawn timeline.
@@ -114,7 +114,7 @@ pub struct Replica<S: Schema> {
     /// The timeline of near entities, and of events that follow no entity.
     drawn_at: Time,
     smoothing: Smoothing,
-    viewpoint: Option<Vec3>,
+    camera: Option<Vec3>,
     scene: Scene<S>,
     timeline: Timeline,
     audit: Audit,
@@ -155,7 +155,7 @@ impl<S: Schema> Replica<S> {
             dt: 0.0,
             drawn_at: Time::ZERO,
             smoothing: options.smoothing,
-            viewpoint: None,
+            camera: None,
             scene: Scene::new(SeatId(info.seat), kinds.collect(), layouts),
             timeline: Timeline::default(),
             audit: Audit::default(),
@@ -174,7 +174,7 @@ impl<S: Schema> Replica<S> {
     pub fn advance(&mut self, local: Time) {
         let Some(now) = self.clock.advance(local) else { return };
         self.dt = now.seconds_since(self.now.replace(now).unwrap_or(now)) as f32;
-        let viewer = self.viewpoint.or_else(|| Some(self.own_entity()?.transform().position));
+        let viewer = self.camera.or_else(|| Some(self.own_entity()?.transform().position));
         self.scene.draw(now, &self.pacing, Frame { dt: self.dt, smoothing: self.smoothing, viewer }, &mut self.events);
 
         let tick = 1.0 / f64::from(self.info.tick_rate);
@@ -303,8 +303,8 @@ impl<S: Schema> Replica<S> {
     }
 
     /// Where the player looks from, which decides when errors snap. By default it is their own entity.
-    pub fn set_viewpoint(&mut self, viewpoint: Option<Vec3>) {
-        self.viewpoint = viewpoint;
+    pub fn set_camera(&mut self, camera: Option<Vec3>) {
+        self.camera = camera;
     }
 
     /// How the link and the replica are doing.
@@ -318,7 +318,7 @@ impl<S: Schema> Replica<S> {
             snapshots: self.packets,
             snaps: self.scene.snaps,
             landmark_corrections: self.audit.corrections,
-            reports: self.scene.reports.tally(),
+            reports: self.scene.reports.update_cost(),
         }
     }
 }

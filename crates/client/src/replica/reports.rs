@@ -5,12 +5,17 @@ use std::time::Duration;
 
 use tickwire_wire::packet::{Acks, BitWriter};
 use tickwire_wire::snapshot::{
-    Control, Cursor, Identity, Layout, MAX_OWNED, Motion, Need, Pose, Sender, Subject, Tally, Versions,
+    Control, Cursor, Identity, Layout, MAX_OWNED, Motion, Need, Sender, Subject, UpdateCost, Versions,
 };
 use tickwire_wire::{EntityId, Time};
 
+/// A shorter time without a move may only be a frame in which no step of physics fell.
+const MIN_STILLNESS: Duration = Duration::from_millis(45);
+
 struct Reported {
     motion: Motion,
+    /// The frame that last moved it. Its `motion` may be dated well before that.
+    moved_in: Time,
     version: u32,
 }
 
@@ -38,18 +43,20 @@ impl Default for Reports {
 }
 
 impl Reports {
-    pub fn tally(&self) -> Tally {
-        self.sender.tally()
+    pub fn update_cost(&self) -> UpdateCost {
+        self.sender.update_cost()
     }
 
     /// Notes where an entity is. With no slot free, a later report gets one.
-    pub fn report(&mut self, identity: Identity, pose: Pose, at: Time, correction: u8) {
-        let motion = Motion { pose, at, epoch: correction, ..Motion::default() };
+    pub fn report(&mut self, identity: Identity, motion: Motion, now: Time) {
         match self.slots.get(&identity.id).and_then(|slot| self.sender.slot_mut(*slot)) {
-            Some(slot) if (slot.notes.motion.pose, slot.notes.motion.epoch) == (pose, correction) => {}
-            Some(slot) => slot.notes.set(motion),
+            Some(slot) if (slot.notes.motion.pose, slot.notes.motion.epoch) == (motion.pose, motion.epoch) => {}
+            Some(slot) => {
+                slot.notes.set(motion);
+                slot.notes.moved_in = now;
+            }
             None => {
-                let slot = self.sender.open(identity, Reported { motion, version: 0 });
+                let slot = self.sender.open(identity, Reported { motion, moved_in: now, version: 0 });
                 self.slots.extend(slot.map(|slot| (identity.id, slot)));
             }
         }
@@ -70,7 +77,7 @@ impl Reports {
         self.due.clear();
         for (index, slot) in self.sender.slots_mut() {
             let motion = slot.notes.motion;
-            if !motion.resting && now.since(motion.at) >= interval.mul_f32(0.9) {
+            if !motion.resting && now.since(slot.notes.moved_in) >= interval.mul_f32(0.9).max(MIN_STILLNESS) {
                 slot.notes.set(Motion { resting: true, ..motion });
             }
             if slot.need(slot.notes.versions()) != Need::Nothing {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tickwire_proto::{GameCommand, PlayerMessage, player_message};
 use tickwire_wire::packet::{StreamError, write_client_time};
-use tickwire_wire::snapshot::{Cursor, Identity};
+use tickwire_wire::snapshot::{Cursor, Identity, Motion};
 use tickwire_wire::{
     CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, OutOfRange, Payload, Schema, Time, Transform,
 };
@@ -57,7 +57,8 @@ impl<S: Schema> Replica<S> {
         let own = self.scene.entities.get_mut(&entity).filter(|own| own.is_own()).ok_or(SendError::NotOwned(entity))?;
         let pose = self.scene.layouts[own.kind_index()].quantise(&transform)?;
         own.correction = Correction::new(transform);
-        self.scene.reports.report(Identity { id: entity, kind: own.kind, key: None }, pose, at, own.control.correction);
+        let motion = Motion { pose, at, epoch: own.control.correction, ..Motion::default() };
+        self.scene.reports.report(Identity { id: entity, kind: own.kind, key: None }, motion, self.now.unwrap_or(at));
         Ok(())
     }
 

@@ -23,6 +23,7 @@ impl<S: Schema> Replica<S> {
     }
 
     /// The confirmed steps that have been run since the last call, for the lab. None are kept before the first.
+    #[doc(hidden)]
     pub fn take_step_records(&mut self) -> Vec<StepRecord> {
         self.audit.records.replace(Vec::new()).unwrap_or_default()
     }

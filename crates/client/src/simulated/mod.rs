@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use tickwire_wire::{Payload, Rule, Schema, SimulatedId, Step, StepRecord};
 
 pub(crate) use self::timeline::Timeline;
-pub use self::timeline::{Action, Instruction, Track};
+pub use self::timeline::{Action, Instruction, WhichCopy};
 use crate::Replica;
 
 /// The room's simulated objects, run on this client. Call [`advance`](Self::advance) in every frame.
@@ -28,10 +28,10 @@ struct Copies<R> {
 }
 
 impl<R> Copies<R> {
-    fn track(&mut self, track: Track) -> &mut R {
-        match track {
-            Track::Confirmed => &mut self.confirmed,
-            Track::Present => &mut self.present,
+    fn copy(&mut self, copy: WhichCopy) -> &mut R {
+        match copy {
+            WhichCopy::Confirmed => &mut self.confirmed,
+            WhichCopy::Present => &mut self.present,
         }
     }
 }
@@ -103,15 +103,15 @@ impl<R: Rule> Simulation<R> {
             (Action::Restore(bytes), _) => self.start(step, restore(&bytes)),
             (Action::Remove, _) => _ = self.objects.remove(&step.object),
             (_, None) => {}
-            (Action::Change(track, bytes), Some(copies)) => {
+            (Action::Change(copy, bytes), Some(copies)) => {
                 if let Some(change) = Payload::from_bytes(&bytes) {
-                    copies.track(track).change(world, &change);
+                    copies.copy(copy).change(world, &change);
                 }
             }
             (Action::Live, Some(copies)) => _ = copies.present.step(world, step, local),
-            (Action::Replay(track), Some(copies)) => {
-                copies.track(track).step(world, step, None);
-                if let (Track::Confirmed, Some(records)) = (track, &mut audit.records) {
+            (Action::Replay(copy), Some(copies)) => {
+                copies.copy(copy).step(world, step, None);
+                if let (WhichCopy::Confirmed, Some(records)) = (copy, &mut audit.records) {
                     records.push(StepRecord { step, state: copies.confirmed.save().to_bytes() });
                 }
             }

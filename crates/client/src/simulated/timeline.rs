@@ -17,7 +17,7 @@ const MAX_OBJECTS: usize = 16 * MAX_SIMULATED_OBJECTS;
 
 /// A client keeps two copies of each simulated object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Track {
+pub enum WhichCopy {
     /// At the last tick for which every event has arrived. It never has to go back.
     Confirmed,
     /// At the present, on the assumption that no event is late. This is the one to draw.
@@ -41,11 +41,11 @@ pub enum Action {
     /// Make both copies from this state.
     Restore(Vec<u8>),
     /// Apply a change to one copy.
-    Change(Track, Arc<[u8]>),
+    Change(WhichCopy, Arc<[u8]>),
     /// Run a step of the present copy as the player lives through it. Judge their character in these steps only.
     Live,
     /// Run a step of one copy, with no effect on the player.
-    Replay(Track),
+    Replay(WhichCopy),
     /// The server's state. Replace the confirmed copy with it if that is too far off.
     Landmark(Vec<u8>),
     /// Replace the present copy with a clone of the confirmed one.
@@ -112,7 +112,7 @@ impl Timeline {
     pub fn clear(&mut self) {
         for (id, object) in std::mem::take(&mut self.objects) {
             if object.origin.is_none() {
-                let step = Step { object: id, tick: object.present };
+                let step = Step::new(id, object.present);
                 self.planned.push_back(Instruction { step, action: Action::Remove });
             }
         }
@@ -143,7 +143,7 @@ impl Timeline {
     fn settle(&mut self, lived: u64) {
         let Self { objects, planned, confirmed, .. } = self;
         objects.retain(|&id, object| {
-            let mut plan = |tick, action| planned.push_back(Instruction { step: Step { object: id, tick }, action });
+            let mut plan = |tick, action| planned.push_back(Instruction { step: Step::new(id, tick), action });
             object.settle(lived, *confirmed, &mut plan)
         });
     }
@@ -151,8 +151,7 @@ impl Timeline {
     fn live_through(&mut self, tick: u64) {
         self.lived = Some(tick);
         for (&id, object) in self.objects.iter_mut().filter(|(_, object)| object.can_reach(tick)) {
-            let mut plan =
-                |tick, action| self.planned.push_back(Instruction { step: Step { object: id, tick }, action });
+            let mut plan = |tick, action| self.planned.push_back(Instruction { step: Step::new(id, tick), action });
             object.step_present(Action::Live, &mut plan);
         }
     }
@@ -212,7 +211,7 @@ impl Object {
             (self.present, self.is_stale) = (self.confirmed, false);
             plan(self.present, Action::Rewind);
         } else if self.can_reach(lived) {
-            self.step_present(Action::Replay(Track::Present), plan);
+            self.step_present(Action::Replay(WhichCopy::Present), plan);
         }
         true
     }
@@ -220,16 +219,16 @@ impl Object {
     fn step_confirmed(&mut self, plan: &mut impl FnMut(u64, Action)) {
         self.confirmed += 1;
         while let Some((tick, change)) = self.changes.pop_front_if(|(tick, _)| *tick <= self.confirmed) {
-            plan(tick, Action::Change(Track::Confirmed, change));
+            plan(tick, Action::Change(WhichCopy::Confirmed, change));
         }
-        plan(self.confirmed, Action::Replay(Track::Confirmed));
+        plan(self.confirmed, Action::Replay(WhichCopy::Confirmed));
     }
 
     fn step_present(&mut self, step: Action, plan: &mut impl FnMut(u64, Action)) {
         self.present += 1;
         let first = self.changes.partition_point(|(tick, _)| *tick < self.present);
         for (tick, change) in self.changes.range(first..).take_while(|(tick, _)| *tick == self.present) {
-            plan(*tick, Action::Change(Track::Present, Arc::clone(change)));
+            plan(*tick, Action::Change(WhichCopy::Present, Arc::clone(change)));
         }
         plan(self.present, step);
     }

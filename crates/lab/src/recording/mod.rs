@@ -11,7 +11,7 @@ use glam::{Vec2, Vec3};
 use steps::Steps;
 use tickwire_client::{Entity, Event, Frame};
 use tickwire_room::{Game, HostedRoom, Mode, Room};
-use tickwire_wire::snapshot::Tally;
+use tickwire_wire::snapshot::UpdateCost;
 use tickwire_wire::{EntityId, Kind, Model, SeatId, StepRecord, Time};
 use truth::Truth;
 use watch::{MOVING, Watch};
@@ -63,8 +63,8 @@ struct Totals {
     snaps: u64,
     landmark_corrections: u64,
     refused_moves: u64,
-    updates: Tally,
-    reports: Tally,
+    updates: UpdateCost,
+    reports: UpdateCost,
 }
 
 impl Totals {

@@ -1,6 +1,7 @@
 //! Who sees what, how often, and at what cost.
 
-use glam::Vec2;
+use glam::{Quat, Vec2, Vec3};
+use rand::RngExt;
 use tickwire_client::Event;
 use tickwire_lab::{Lab, LinkConditions};
 use tickwire_room::{Delivery, EntityId, SeatId, Transform, Viewpoint};
@@ -87,6 +88,24 @@ fn over_the_budget_the_nearest_go_first_and_none_starves() {
     assert!((1_000..1_100 + headers).contains(&((lab.bytes_down(ana) - before) / 10)));
     assert!(counts.iter().all(|count| *count >= 5), "{counts:?}");
     assert!(counts[0] > 2 * counts[199], "{counts:?}");
+}
+
+#[test]
+fn none_starves_when_a_tick_has_no_more_packets() {
+    let mut lab = Lab::load("byte_budget = 0", 6).unwrap();
+    let ana = lab.enter(LinkConditions::default());
+    let drones: Vec<_> = (0..1_300).map(|_| lab.put("drone", 0.0, 0.0)).collect();
+    for _ in 0..80 {
+        let room = lab.room_mut();
+        for drone in &drones {
+            let anywhere = Transform::at_3d(Vec3::from_array(room.rng().random()) * 900.0);
+            let turned = Quat::from_scaled_axis(Vec3::from_array(room.rng().random()) * 6.0);
+            room.set_transform(*drone, Transform { rotation: turned, ..anywhere }).unwrap();
+        }
+        lab.run_for(SECOND / 20);
+    }
+    let age = |drone| lab.now().since(lab.replica(ana).entity(drone).unwrap().received().1);
+    assert!(drones.into_iter().all(|drone| age(drone) < SECOND / 2));
 }
 
 #[test]

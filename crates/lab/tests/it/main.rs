@@ -1,5 +1,6 @@
 //! The engine's behaviour, as players see it.
 
+mod allocation;
 mod hostile;
 mod interest;
 mod life;

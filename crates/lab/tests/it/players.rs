@@ -45,7 +45,7 @@ fn running_is_refused_unless_the_game_has_granted_it() {
         let ana = lab.enter(slow_link());
         let (walker, now) = (lab.game().walkers[&ana], lab.now());
         if granted {
-            let limits = MoveLimits { speed: Some(2.0 * WALKING_SPEED), acceleration: None };
+            let limits = MoveLimits::default().speed(2.0 * WALKING_SPEED);
             lab.room_mut().set_move_limits(walker, limits, now..now + 3 * SECOND).unwrap();
         }
         lab.walk(ana, Vec2::X * 2.0 * WALKING_SPEED);
@@ -54,6 +54,52 @@ fn running_is_refused_unless_the_game_has_granted_it() {
         lab.expect_within(SECOND, |lab| lab.game().refusals.contains(&MoveRefusal::Speed));
         assert_eq!(lab.room().player(ana).unwrap().refused_moves() as usize, lab.game().refusals.len());
     }
+}
+
+#[test]
+fn a_height_does_not_stop_a_flat_entity_from_moving() {
+    let mut lab = open(12);
+    let ana = lab.enter(slow_link());
+    let walker = lab.game().walkers[&ana];
+    lab.room_mut().teleport(walker, Transform::at_3d(Vec2::ZERO.extend(50.0))).unwrap();
+    lab.walk(ana, Vec2::X * WALKING_SPEED);
+    lab.expect_within(3 * SECOND, |lab| lab.true_xy(walker).x > 5.0);
+    assert_eq!(lab.game().refusals, []);
+}
+
+#[test]
+fn a_player_who_drops_in_mid_stride_or_is_pushed_while_away_is_drawn_where_the_room_has_them() {
+    let mut lab = open(13);
+    let (ana, ben) = (lab.enter(slow_link()), lab.enter(slow_link()));
+    let walker = lab.game().walkers[&ana];
+    lab.walk(ana, Vec2::X * WALKING_SPEED);
+    lab.run_for(2 * SECOND);
+    lab.disconnect(ana);
+    lab.run_for(7 * SECOND);
+    assert!(same(lab.drawn_xy(ben, walker), lab.true_xy(walker)));
+
+    let pushed = lab.true_xy(walker) + Vec2::Y;
+    lab.room_mut().set_transform(walker, Transform::at(pushed)).unwrap();
+    lab.run_for(2 * SECOND);
+    assert!(same(lab.drawn_xy(ben, walker), pushed));
+}
+
+#[test]
+fn physics_that_runs_behind_the_frame_is_not_taken_for_rest() {
+    let mut lab = open(14);
+    let (ana, ben) = (lab.enter(slow_link()), lab.enter(slow_link()));
+    let bullet = lab.room_mut().spawn_owned(ana, "bullet", Transform::default(), bytes("")).unwrap();
+    let started = lab.now();
+    lab.drive(ana, move |replica, _, _| {
+        let at = replica.now().unwrap() - SECOND / 16;
+        _ = replica.report_move_at(
+            bullet,
+            Transform::at(Vec2::X * at.seconds_since(started) as f32).moving(Vec2::X),
+            at,
+        );
+    });
+    lab.run_for(4 * SECOND);
+    assert!((lab.drawn_xy(ben, bullet).unwrap().x - 4.0).abs() < 0.05);
 }
 
 #[test]
@@ -93,6 +139,23 @@ fn a_shot_is_judged_against_what_its_shooter_saw_up_to_the_cap() {
     assert!(rewind_error(LinkConditions::new(140, 10, 0.0), 5.0) < 0.02);
     assert!(rewind_error(LinkConditions::new(140, 10, 0.0), 15.0) < 0.02);
     assert!(rewind_error(LinkConditions::new(500, 10, 0.0), 5.0) > 1.0);
+}
+
+#[test]
+fn a_target_on_a_slow_link_is_hit_where_it_was_drawn() {
+    let mut lab = open(15);
+    let (ana, ben) = (lab.enter(LinkConditions::new(10, 0, 0.0)), lab.enter(LinkConditions::new(450, 0, 0.0)));
+    let target = lab.room_mut().spawn_owned(ben, "crate", Transform::default(), bytes("")).unwrap();
+    lab.game_mut().0.target = Some(target);
+    lab.drive(ben, move |replica, dt, _| {
+        let Some(at) = replica.entity(target).map(|target| target.transform().xy()) else { return };
+        replica.report_move(target, Transform::at(at + Vec2::X * dt)).unwrap();
+    });
+    lab.run_for(8 * SECOND);
+    let drawn = lab.drawn_xy(ana, target).unwrap();
+    lab.replica_mut(ana).send_aimed(&bytes("bang"), Some(target)).unwrap();
+    lab.expect_within(SECOND, |lab| !lab.game().rewinds.is_empty());
+    assert!(lab.game().rewinds[0].unwrap().truncate().distance(drawn) < 0.02);
 }
 
 #[test]

@@ -125,8 +125,8 @@ impl<S: Schema> Room<S> {
 
     /// Replaces the limits of an entity's kind for the moves that its owner dates within `during`.
     ///
-    /// Where calls overlap, the last wins. The owner hears of a change a round trip late, so start lower limits late
-    /// and end higher ones late.
+    /// The last eight calls count, and where they overlap the last wins. The owner hears of a change a round trip late,
+    /// so start lower limits late and end higher ones late.
     pub fn set_move_limits(
         &mut self,
         entity: EntityId,

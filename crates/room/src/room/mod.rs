@@ -15,7 +15,7 @@ use tickwire_proto::CloseReason;
 use tickwire_wire::{MAX_MESSAGE_BYTES, Payload, Schema, Time};
 
 use crate::world::World;
-use crate::{Outcome, RoomError, Rules};
+use crate::{ModeRules, Outcome, RoomError};
 
 const MAX_LABEL_BYTES: usize = 128;
 
@@ -53,7 +53,7 @@ impl<S: Schema> Room<S> {
     }
 
     /// The rules of its mode.
-    pub fn rules(&self) -> &Rules {
+    pub fn rules(&self) -> &ModeRules {
         &self.world.blueprint.rules
     }
 

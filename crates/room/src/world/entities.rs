@@ -1,10 +1,11 @@
 //! The store of a room's entities, and the changes that a game can make to them.
 
+use glam::Vec3;
 use rustc_hash::FxHashMap;
 use tickwire_wire::snapshot::{Control, Motion, Versions};
-use tickwire_wire::{CommandKey, EntityId, MoveRefusal, SeatId, Time, Transform};
+use tickwire_wire::{CommandKey, EntityId, Kind, MoveRefusal, SeatId, Time, Transform};
 
-use super::moves::Referee;
+use super::referee::{MAX_GAP, Referee};
 use super::rewind::Trail;
 use super::{Synced, World};
 use crate::{RoomError, Viewpoint};
@@ -59,7 +60,7 @@ impl Body {
     pub fn correct(&mut self, refusal: Option<MoveRefusal>, now: Time) {
         self.control = Control { correction: self.control.correction.wrapping_add(1), refusal, ..self.control };
         self.control_version = self.control_version.wrapping_add(1);
-        self.referee.get_or_insert_default().restart(now);
+        self.referee.get_or_insert_default().restart(now, refusal);
     }
 }
 
@@ -96,11 +97,17 @@ impl Entities {
         body.ok_or(RoomError::NoEntity(id))
     }
 
-    /// Marks what the game has not moved in this tick as at rest.
+    /// Marks as at rest what the game has not moved in this tick, and what a silent owner can no longer move far.
     pub fn settle(&mut self, now: Time) {
-        let still =
-            self.bodies.iter_mut().flatten().filter(|body| body.control.owner.is_none() && body.motion.at < now);
-        still.for_each(Body::come_to_rest);
+        let is_still = |body: &Body| body.motion.at < if body.control.owner.is_some() { now - MAX_GAP } else { now };
+        self.bodies.iter_mut().flatten().filter(|body| is_still(body)).for_each(Body::come_to_rest);
+    }
+
+    /// A client that has restarted counts its commands from the start again.
+    pub fn forget_commands_of(&mut self, seat: SeatId) {
+        for body in self.bodies.iter_mut().flatten() {
+            body.answers.take_if(|(sender, _)| *sender == seat);
+        }
     }
 
     fn insert(&mut self, body: Body) {
@@ -123,6 +130,7 @@ impl World {
     pub fn spawn(&mut self, kind: &str, transform: Transform, state: Synced) -> Result<EntityId, RoomError> {
         let kinds = &self.blueprint.kinds;
         let kind = kinds.iter().position(|known| known.name == kind).ok_or_else(|| RoomError::NoKind(kind.into()))?;
+        let transform = within_dimensions(transform, &kinds[kind]);
         let pose = self.blueprint.layouts[kind].quantise(&transform)?;
         let id = EntityId(self.entities.last_id + 1);
         RoomError::within("the number of entities", self.entities.len() + 1, MAX_ENTITIES)?;
@@ -167,10 +175,13 @@ impl World {
     pub fn place(&mut self, id: EntityId, transform: Transform, teleport: bool) -> Result<(), RoomError> {
         let now = self.now();
         let body = self.entities.require(id)?;
+        let transform = within_dimensions(transform, &self.blueprint.kinds[usize::from(body.kind)]);
         let pose = self.blueprint.layouts[usize::from(body.kind)].quantise(&transform)?;
         if teleport || pose != body.motion.pose {
             let epoch = body.motion.epoch.wrapping_add(teleport.into());
-            body.set_motion(transform, Motion { pose, at: now.max(body.motion.at), epoch, ..Motion::default() });
+            // Its owner may have nothing more to report, and others must not take this step for a velocity.
+            let resting = body.control.owner.is_some() && transform == transform.stopped();
+            body.set_motion(transform, Motion { pose, at: now.max(body.motion.at), epoch, resting, far: false });
         }
         body.transform = transform;
         if body.control.owner.is_some() {
@@ -206,4 +217,10 @@ impl World {
         body.owner_version = body.control_version;
         Ok(())
     }
+}
+
+/// A flat kind's height does not travel, so it must not count in distances either.
+fn within_dimensions(transform: Transform, kind: &Kind) -> Transform {
+    let flat = |vector: Vec3| if kind.dimensions == 2 { vector.with_z(0.0) } else { vector };
+    Transform { position: flat(transform.position), velocity: flat(transform.velocity), ..transform }
 }

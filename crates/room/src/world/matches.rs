@@ -15,6 +15,8 @@ use crate::{Order, Outcome, Output, Progress, RoomError};
 const MAX_PARTICIPANTS: usize = 4_096;
 /// With this many results not yet safe, no match starts.
 const MAX_UNSAVED: usize = 16;
+/// When a player has left and joined one match this often, their oldest seat is forgotten.
+const MAX_SEATS_PER_ACCOUNT: usize = 16;
 const MAX_CHANGES: usize = 64;
 const MAX_KEY_BYTES: usize = 64;
 const MAX_VALUE_BYTES: usize = 4 << 10;
@@ -23,8 +25,8 @@ const MAX_SUMMARY_BYTES: usize = 16 << 10;
 struct Match {
     id: String,
     started_at: Time,
-    /// One for each account, with the last seat that it had.
-    participants: Vec<(SeatId, PlayerResult)>,
+    /// One for each account, with the seats that it has had, newest first.
+    participants: Vec<(Vec<SeatId>, PlayerResult)>,
 }
 
 #[derive(Default)]
@@ -55,8 +57,11 @@ impl Matches {
         let Some(Match { participants, .. }) = &mut self.running else { return };
         let (player_id, name) = (seat.joining.player_id.clone(), seat.joining.name.clone());
         match participants.iter_mut().find(|(_, known)| known.player_id == player_id) {
-            Some((last_seat, _)) => *last_seat = seat.id,
-            None => participants.push((seat.id, PlayerResult { player_id, name, ..PlayerResult::default() })),
+            Some((seats, _)) => {
+                seats.truncate(MAX_SEATS_PER_ACCOUNT - 1);
+                seats.insert(0, seat.id);
+            }
+            None => participants.push((vec![seat.id], PlayerResult { player_id, name, ..PlayerResult::default() })),
         }
     }
 
@@ -107,7 +112,7 @@ impl World {
 
         let participants = &mut self.matches.running.as_mut().ok_or(RoomError::NoMatch)?.participants;
         for (standing, stats_json) in outcome.standings.iter().zip(stats) {
-            if let Some((_, player)) = participants.iter_mut().find(|(seat, _)| *seat == standing.seat) {
+            if let Some((_, player)) = participants.iter_mut().find(|(seats, _)| seats.contains(&standing.seat)) {
                 (player.rank, player.score, player.stats_json) = (standing.rank, standing.score, stats_json);
             }
         }

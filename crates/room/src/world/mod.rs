@@ -6,6 +6,7 @@ mod grid;
 mod matches;
 mod moves;
 mod receive;
+mod referee;
 mod rewind;
 mod seats;
 mod send;
@@ -18,9 +19,9 @@ use std::time::Duration;
 
 pub use allowance::Allowance;
 pub(crate) use entities::Body;
-pub use moves::MoveLimits;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
+pub use referee::MoveLimits;
 pub(crate) use seats::Seat;
 pub(crate) use synced::Synced;
 use tickwire_proto::{CloseReason, MatchEnding, MatchResult};
@@ -71,6 +72,7 @@ pub(crate) struct World {
     pub outputs: VecDeque<Output>,
     /// Kept only once the lab has asked for them.
     pub step_records: Option<Vec<StepRecord>>,
+    pub last_simulated_id: u32,
     life: Life,
     map_index: usize,
     pub map_serial: u32,
@@ -106,6 +108,7 @@ impl World {
             events: Vec::new(),
             outputs: VecDeque::new(),
             step_records: None,
+            last_simulated_id: 0,
             life: Life::Open,
             map_index: 0,
             map_serial: 0,

@@ -8,10 +8,11 @@ use tickwire_wire::snapshot::Motion;
 use tickwire_wire::{EntityId, Time};
 
 use super::World;
+use super::moves::MAX_REPORT_AGE;
 use crate::Origin;
 
 /// Longer than the furthest rewind at the default rates.
-const KEPT: Duration = Duration::from_millis(2_500);
+const KEPT: Duration = Duration::from_millis(3_000);
 /// An owner decides how often it reports, so time alone would not bound a trail.
 const MAX_POINTS: usize = 512;
 /// What jitter and a player's choice of smoothing may add to the time that they draw an entity in the past.
@@ -55,7 +56,7 @@ impl Trail {
 impl World {
     pub fn rewind(&self, origin: Origin, id: EntityId) -> Option<Vec3> {
         let (link, body) = (&self.seats.get(origin.seat)?.link, self.entities.get(id)?);
-        let far = link.view.is_far(id)?;
+        let far = link.view.is_far(id, self.tick.saturating_sub(self.tick_rate().into()))?;
         let Some(trail) = &body.trail else { return Some(body.transform.position) };
 
         let interest = &self.blueprint.kinds[usize::from(body.kind)].interest;
@@ -66,6 +67,9 @@ impl World {
         };
         // The command also waited for this tick.
         let transit = link.channel.round_trip().min(self.blueprint.rules.max_rewind) + self.tick_length();
-        trail.position_at(claimed.max(self.now() - transit - 2 * interval - BACK_TIME_MARGIN))
+        // Others draw what an owner moves further back by the age of its reports.
+        let is_reported = body.control.owner.is_some() && !body.motion.resting;
+        let age = if is_reported { self.now().since(body.motion.at).min(MAX_REPORT_AGE) } else { Duration::ZERO };
+        trail.position_at(claimed.max(self.now() - transit - age - 2 * interval - BACK_TIME_MARGIN))
     }
 }

@@ -10,7 +10,7 @@ use tickwire_wire::{SeatId, Time};
 use super::allowance::Allowance;
 use super::view::View;
 use super::{Arrival, Synced, World};
-use crate::{Joining, Output, RoomError, Rules, Viewpoint};
+use crate::{Joining, ModeRules, Output, RoomError, Viewpoint};
 
 /// A player's place in the room.
 pub(crate) struct Seat {
@@ -49,13 +49,15 @@ pub(crate) struct Link {
     /// The map whose simulated objects the client has been sent.
     pub simulated_map: Option<u32>,
     pub budget: Option<Allowance>,
+    /// The share of a tick's packets that records are picked for. It falls while those picked do not all fit.
+    pub record_share: f64,
     pub last_sent_at: Option<Time>,
     /// A message did not fit in the backlog, so the player must go.
     pub overflowed: bool,
 }
 
 impl Link {
-    fn new(seat: SeatId, rules: &Rules) -> Self {
+    fn new(seat: SeatId, rules: &ModeRules) -> Self {
         Self {
             channel: Channel::default(),
             view: View::new(seat),
@@ -67,6 +69,7 @@ impl Link {
             map_sent: None,
             simulated_map: None,
             budget: rules.byte_budget.map(|rate| Allowance::new(rate.into(), f64::from(rate) / 4.0)),
+            record_share: 1.0,
             last_sent_at: None,
             overflowed: false,
         }
@@ -172,6 +175,7 @@ impl World {
     pub fn restart(&mut self, id: SeatId) {
         let Some(seat) = self.seats.present_mut(id) else { return };
         seat.link = Link::new(id, &self.blueprint.rules);
+        self.entities.forget_commands_of(id);
         self.introduce(id);
     }
 

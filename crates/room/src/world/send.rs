@@ -82,7 +82,7 @@ impl World {
         due.clear();
         if link.channel.is_open() {
             let budget = link.budget.as_mut().map_or(f64::MAX, |budget| budget.level(tick_time));
-            link.view.pick(scene, 8.0 * budget.min(MAX_RECORD_BYTES_PER_TICK), due);
+            link.view.pick(scene, 8.0 * budget.min(link.record_share * MAX_RECORD_BYTES_PER_TICK), due);
         }
         let mut due = due.iter().peekable();
         for packet in 0..MAX_PACKETS_PER_TICK {
@@ -102,6 +102,9 @@ impl World {
             link.last_sent_at = Some(tick_time);
             send(writer.as_bytes());
         }
+        // Records go in the order of their slots, so those that do not fit would always be the same ones.
+        let all_fitted = due.peek().is_none();
+        link.record_share = (link.record_share * if all_fitted { 1.01 } else { 0.8 }).clamp(0.05, 1.0);
     }
 
     fn next_roster_change(&mut self) -> Option<room_message::Kind> {

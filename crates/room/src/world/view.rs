@@ -3,7 +3,7 @@
 use glam::Vec3;
 use rustc_hash::FxHashMap;
 use tickwire_wire::packet::{Acks, BitWriter};
-use tickwire_wire::snapshot::{Cursor, Identity, MAX_SEEN, Motion, Need, Sender, Subject, Tally};
+use tickwire_wire::snapshot::{Cursor, Identity, MAX_SEEN, Motion, Need, Sender, Subject, UpdateCost};
 use tickwire_wire::{EntityId, Interest, SeatId, Visibility};
 
 use super::entities::{Body, Entities};
@@ -58,8 +58,8 @@ impl View {
         Self { seat, sender: Sender::new(MAX_SEEN), slots: FxHashMap::default() }
     }
 
-    pub fn tally(&self) -> Tally {
-        self.sender.tally()
+    pub fn update_cost(&self) -> UpdateCost {
+        self.sender.update_cost()
     }
 
     pub fn handle_acks(&mut self, acks: &Acks) {
@@ -74,9 +74,10 @@ impl View {
         slot.is_some_and(|slot| !slot.is_closing() || slot.notes.last_tick == tick)
     }
 
-    /// `None` for an entity that the player does not know of.
-    pub fn is_far(&self, id: EntityId) -> Option<bool> {
-        Some(self.sender.slot(*self.slots.get(&id)?)?.notes.far)
+    /// `None` for an entity that the player does not know of, or has not seen since `tick`.
+    pub fn is_far(&self, id: EntityId, tick: u64) -> Option<bool> {
+        let slot = self.sender.slot(*self.slots.get(&id)?)?;
+        (!slot.is_closing() || slot.notes.last_tick >= tick).then_some(slot.notes.far)
     }
 
     /// Closes what has left view and opens what has entered it. A player who has not loaded has no `viewpoint`.

@@ -16,7 +16,7 @@ pub use layout::{Layout, OutOfRange, Pose};
 pub use receiver::{Receiver, Update};
 pub use record::{Control, Identity, MoveRefusal};
 pub use sample::Motion;
-pub use sender::{Cursor, Need, Sender, Slot, Subject, Tally, Versions};
+pub use sender::{Cursor, Need, Sender, Slot, Subject, UpdateCost, Versions};
 
 /// The most entities that one player sees at once. Others wait for a slot.
 pub const MAX_SEEN: usize = 16_384;

@@ -49,7 +49,8 @@ pub enum Need {
 
 /// What updates of motion have cost.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Tally {
+#[non_exhaustive]
+pub struct UpdateCost {
     /// Records that moved an entity that the peer knew.
     pub updates: u64,
     /// Their bits: slot, flags, time and transform, but not state or control.
@@ -193,13 +194,19 @@ pub struct Sender<T> {
     first_free: usize,
     /// Bounded by the channel's window of packets.
     in_flight: VecDeque<InFlight>,
-    tally: Tally,
+    update_cost: UpdateCost,
 }
 
 impl<T> Sender<T> {
     /// A sender that tells of at most `max_slots` entities at once.
     pub fn new(max_slots: usize) -> Self {
-        Self { slots: Vec::new(), max_slots, first_free: 0, in_flight: VecDeque::new(), tally: Tally::default() }
+        Self {
+            slots: Vec::new(),
+            max_slots,
+            first_free: 0,
+            in_flight: VecDeque::new(),
+            update_cost: UpdateCost::default(),
+        }
     }
 
     /// Gives an entity the lowest free slot, or `None` if there is none. It must not have one, even a closing one.
@@ -241,8 +248,8 @@ impl<T> Sender<T> {
     }
 
     /// What updates have cost so far.
-    pub fn tally(&self) -> Tally {
-        self.tally
+    pub fn update_cost(&self) -> UpdateCost {
+        self.update_cost
     }
 
     /// Adds a slot's record to a packet, or leaves the packet as it was and returns false if it does not fit.
@@ -273,9 +280,9 @@ impl<T> Sender<T> {
             return false;
         }
         if sample.is_some() && slot.acked.is_some() {
-            self.tally.updates += 1;
-            self.tally.bits += (writer.len_bits() - start - cost.other_bits) as u64;
-            self.tally.position_bits += cost.position_bits;
+            self.update_cost.updates += 1;
+            self.update_cost.bits += (writer.len_bits() - start - cost.other_bits) as u64;
+            self.update_cost.position_bits += cost.position_bits;
         }
         let versions = subject.map(|subject| subject.versions);
         cursor.next_slot = index + 1;

@@ -143,7 +143,7 @@ impl Survivor {
     }
 
     fn limit_speed(&self, room: &mut Room, speed: f32, from: Time) -> Done {
-        room.set_move_limits(self.entity, MoveLimits { speed: Some(speed), acceleration: None }, from..from + FOR_GOOD)
+        room.set_move_limits(self.entity, MoveLimits::default().speed(speed), from..from + FOR_GOOD)
     }
 
     fn show(&self, room: &mut Room) -> Done {

@@ -176,7 +176,7 @@ impl Racer {
 
 /// The limits of a kart that an item pushes or holds back.
 fn with_drag(speed: f32) -> MoveLimits {
-    MoveLimits { speed: Some(speed), acceleration: Some(GRIP + DRAG) }
+    MoveLimits::default().speed(speed).acceleration(GRIP + DRAG)
 }
 
 /// From the highest speed, with a little to spare.

@@ -39,7 +39,7 @@ impl Race {
         seats: &[SeatId],
     ) -> Result<Self, RoomError> {
         let starts_at = room.now().plus_seconds(settings.countdown_seconds);
-        let held = MoveLimits { speed: Some(0.0), acceleration: Some(0.0) };
+        let held = MoveLimits::default().speed(0.0).acceleration(0.0);
         let mut racers = Vec::new();
         for (slot, &seat) in seats.iter().enumerate() {
             let (transform, distance) = course.grid_slot(slot);

@@ -82,14 +82,30 @@ fn a_teleport_along_the_road_is_refused() {
 
 #[test]
 fn leaving_the_track_is_refused() {
-    assert_eq!(refusals_of(|kart, seconds| (displaced(kart, 0.0, -3.0 * seconds), 0.0)), [MoveRefusal::Blocked]);
+    let refusals = refusals_of(|kart, seconds| {
+        let moved = displaced(kart, 0.0, -seconds * seconds);
+        let inwards = -moved.position.normalize() * 2.0 * seconds as f32;
+        let along = moved.velocity * moved.position.length() / kart.position.length();
+        (Transform { velocity: along + inwards, ..moved }, 0.0)
+    });
+    assert_eq!(refusals, [MoveRefusal::Blocked]);
+}
+
+#[test]
+fn a_bend_taken_with_no_change_of_velocity_is_refused() {
+    let claimed = std::cell::OnceCell::new();
+    let refusals = refusals_of(|kart, _| (Transform { velocity: *claimed.get_or_init(|| kart.velocity), ..kart }, 0.0));
+    assert_eq!(refusals, [MoveRefusal::Acceleration]);
 }
 
 #[test]
 fn timestamps_that_go_backwards_lie_in_the_future_or_run_fast_are_refused() {
     assert_eq!(refusals_of(|kart, _| (kart, -0.1)), [MoveRefusal::Timestamp]);
     assert_eq!(refusals_of(|kart, _| (kart, 0.2)), [MoveRefusal::Timestamp]);
-    assert_eq!(refusals_of(|kart, seconds| (kart, 0.1 * seconds)), [MoveRefusal::Timestamp]);
+    assert_eq!(
+        refusals_of(|kart, seconds| (displaced(kart, 4.0 * seconds, 0.0), 0.1 * seconds)),
+        [MoveRefusal::Timestamp]
+    );
 }
 
 #[test]

@@ -87,8 +87,8 @@ impl Watch {
         // A client that had not heard of a change saw its wave go on another way, or not yet go out of sight.
         let doubt = evidence.history.ticks_in_doubt(catch.tick, self.ticks(DOUBT_SECONDS)).map_or(0, |ticks| ticks + 1);
         let mut ticks = (0..=doubt + 1).filter_map(|back| catch.tick.checked_sub(back));
-        let segment = ticks
-            .find_map(|tick| evidence.history.position(Step { object: SimulatedId(catch.wave), tick }, catch.segment));
+        let segment =
+            ticks.find_map(|tick| evidence.history.position(Step::new(SimulatedId(catch.wave), tick), catch.segment));
         let leeway = LEEWAY_METRES + 2.0 * evidence.wave_speed * self.seconds(doubt);
         if !segment.is_some_and(|segment| self.could_be_at(segment, catch.tick, leeway)) {
             return Err("that wave was not there");

@@ -12,7 +12,7 @@ use tickwire_wire::{Payload, Rule, SimulatedId, Step};
 
 /// Levels are this many centimetres square, so small that one fast step holds many turns.
 const SIDE: i32 = 40;
-const STEP: Step = Step { object: SimulatedId(1), tick: 1 };
+const STEP: Step = Step::new(SimulatedId(1), 1);
 
 #[derive(Clone, Debug)]
 struct Scene {

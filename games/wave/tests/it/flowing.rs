@@ -28,7 +28,7 @@ fn spawn(terrain: &Terrain, segments: u32, speed: i32, crystals: &[Area]) -> Flo
 }
 
 fn step(tick: u64) -> Step {
-    Step { object: SimulatedId(1), tick }
+    Step::new(SimulatedId(1), tick)
 }
 
 /// Where a lone segment is after so many metres.

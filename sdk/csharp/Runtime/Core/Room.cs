@@ -154,10 +154,10 @@ namespace Tickwire
         public void FinishLoading() => Native.tw_room_finish_loading(handle.AsSession).Check();
 
         /// <summary>Where the player looks from, which decides when errors snap. Null is their own entity.</summary>
-        public void SetViewpoint(Vector3? point)
+        public void SetCamera(Vector3? point)
         {
             TwVector raw = Placement.ToNative(point.GetValueOrDefault());
-            Native.tw_room_set_viewpoint(handle.AsSession, point.HasValue ? &raw : null).Check();
+            Native.tw_room_set_camera(handle.AsSession, point.HasValue ? &raw : null).Check();
         }
 
         internal void Update()

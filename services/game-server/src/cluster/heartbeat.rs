@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tickwire_proto as proto;
 use tickwire_proto::{CloseReason, PROTOCOL_VERSION, ServerState};
-use tickwire_room::{Mode, Window};
+use tickwire_room::{Mode, WideningLimit};
 use tokio::sync::{Notify, mpsc};
 use tonic::Status;
 
@@ -140,7 +140,7 @@ fn pages(rooms: Vec<proto::RoomSeats>) -> Vec<Vec<proto::RoomSeats>> {
 
 fn offer(mode: &Mode) -> proto::ModeOffer {
     let rules = mode.rules();
-    let window = |Window { start, growth_per_second, max }| proto::Window { start, growth_per_second, max };
+    let window = |WideningLimit { start, growth_per_second, max }| proto::Window { start, growth_per_second, max };
     proto::ModeOffer {
         name: mode.name().into(),
         min_players: rules.min_players,

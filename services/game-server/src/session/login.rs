@@ -94,14 +94,11 @@ async fn claim(state: &State, hello: proto::Hello) -> Result<Seated<'_>, Closed>
         _ => unavailable(),
     })?;
     let (token, udp_token) = ticket.udp_token.and_then(|issued| Offer::new(issued, state.clock.now())).unzip();
-    let joining = Joining {
-        player_id: ticket.player_id.clone(),
-        name: if hello.name.is_empty() { ticket.name } else { hello.name },
-        options,
-        // Playing on without the saved data could overwrite it.
-        client_data: object(&ticket.client_data_json).ok_or_else(unavailable)?,
-        server_data: object(&ticket.server_data_json).ok_or_else(unavailable)?,
-    };
+    let mut joining = Joining::new(&ticket.player_id, if hello.name.is_empty() { ticket.name } else { hello.name });
+    joining.options = options;
+    // Playing on without the saved data could overwrite it.
+    joining.client_data = object(&ticket.client_data_json).ok_or_else(unavailable)?;
+    joining.server_data = object(&ticket.server_data_json).ok_or_else(unavailable)?;
     let claim = proto::SeatClaim { player_id: ticket.player_id, admission: ticket.admission };
     let claim = Box::new(Claim { claim, ticket_serial: ticket.ticket_serial, joining, token });
 

@@ -44,7 +44,8 @@ impl Room {
     pub(super) fn open(key: RoomKey, id: String, wanted: NewRoom, mode: Mode, tenancy: Tenancy, start: Time) -> Self {
         let NewRoom { code, private, .. } = wanted;
         tracing::debug!(room = id, mode = mode.name(), "a room has opened");
-        let options = RoomOptions { id: id.clone(), code: code.clone(), private, seed: rand::random() };
+        let mut options = RoomOptions::default();
+        (options.id, options.code, options.private, options.seed) = (id.clone(), code.clone(), private, rand::random());
         let game = Sandbox::open(tenancy, || mode.open(options, start));
         let (seats, tick_times) = Default::default();
         Self { key, id, code, private, mode, opened_at_unix_ms: unix_ms(), game, seats, tick_times }
@@ -93,6 +94,7 @@ impl Room {
                 Output::Result { result, duration } => hand_over(*result, duration, context),
                 Output::Failed(error) => self.report_failure(&error, context),
                 Output::Closed => return self.end(CloseReason::RoomClosed, context),
+                _ => {}
             }
         }
         let Some(panic) = self.game.panic() else { return ControlFlow::Continue(()) };

@@ -231,8 +231,8 @@ namespace Tickwire
         /// <summary>
         ///  Sets where the player looks from, which decides when errors snap. Without `point`, it is their own entity.
         /// </summary>
-        [DllImport(__DllName, EntryPoint = "tw_room_set_viewpoint", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
-        internal static extern ResultCode tw_room_set_viewpoint(TwSession* session, TwVector* point);
+        [DllImport(__DllName, EntryPoint = "tw_room_set_camera", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_room_set_camera(TwSession* session, TwVector* point);
 
         /// <summary>
         ///  What this thread's last error was, for people. It is never null, and lasts until this thread's next error.
