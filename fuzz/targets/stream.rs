@@ -1,0 +1,20 @@
+//! Any packets, to a channel that has messages of its own in flight.
+#![no_main]
+
+use tickwire_proto::RoomMessage;
+use tickwire_wire::Time;
+use tickwire_wire::packet::{BitReader, BitWriter, Channel};
+
+libfuzzer_sys::fuzz_target!(|packets: Vec<(u16, &[u8])>| {
+    let (mut channel, mut writer, mut now) = (Channel::default(), BitWriter::default(), Time::ZERO);
+    for (amount, packet) in packets {
+        now = now.plus_seconds(f64::from(amount) / 1e4);
+        _ = channel.send(&vec![0_u8; usize::from(amount % 4_096)]);
+        channel.begin_packet(&mut writer, now, true);
+        assert!(writer.fits());
+        if let Ok(incoming) = channel.read(&mut BitReader::new(packet)) {
+            channel.accept(&incoming, now);
+            while let Ok(Some(RoomMessage { .. })) = channel.poll_message() {}
+        }
+    }
+});
