@@ -1,0 +1,102 @@
+//! The two services, started as the `tickwire` command starts them, with default settings but for capacity.
+
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::Result;
+use clap::Args;
+use serde::{Deserialize, Serialize};
+use tickwire_game_server::GameServer;
+use tickwire_gateway::Gateway;
+use tickwire_horde::Horde;
+use tickwire_room::{Mode, ModeConfig};
+use tokio::runtime::Runtime;
+
+use crate::cpu::noise;
+use crate::machine::{Core, pin_to};
+use crate::server::{Counters, serve};
+
+/// Both services listen only on loopback, and for minutes.
+const SECRET: &str = "only for the benchmarks";
+const MAX_PLAYERS: u32 = 20_000;
+
+#[derive(Args)]
+pub struct RunGateway {
+    database: String,
+    redis: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct GatewayAddresses {
+    pub http_url: String,
+    pub grpc_url: String,
+}
+
+impl RunGateway {
+    pub fn run(self) -> Result<()> {
+        let runtime = runtime()?;
+        let mut config = tickwire_gateway::Config::default();
+        config.listen.set_port(0);
+        config.grpc_listen.set_port(0);
+        (config.database, config.redis) = (self.database.into(), self.redis.map(Into::into));
+        config.redis_prefix = format!("bench-{}:", std::process::id());
+        (config.jwt_secret, config.cluster_secret, config.admin_token) = (SECRET.into(), SECRET.into(), SECRET.into());
+        let gateway = runtime.block_on(Gateway::start(config))?;
+
+        let addresses = GatewayAddresses { http_url: gateway.http_url(), grpc_url: gateway.grpc_url() };
+        let http = reqwest::Client::builder().tls_certs_only([]).no_proxy().build()?;
+        let metrics = async || {
+            let response = http.get(format!("{}/metrics", addresses.http_url)).bearer_auth(SECRET).send().await?;
+            response.error_for_status()?.text().await
+        };
+        serve(&addresses, || Ok(Counters::parse(&runtime.block_on(metrics())?)))
+    }
+}
+
+#[derive(Args)]
+pub struct RunGameServer {
+    gateway: String,
+    data_dir: PathBuf,
+    #[arg(long)]
+    pinned: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct GameServerAddresses {
+    pub tcp: SocketAddr,
+    pub udp: Vec<SocketAddr>,
+}
+
+impl RunGameServer {
+    pub fn run(self) -> Result<()> {
+        if self.pinned {
+            pin_to(Core::Server)?;
+        }
+        let runtime = runtime()?;
+        let mut config = tickwire_game_server::Config::default();
+        (config.gateways, config.cluster_secret) = (vec![self.gateway], SECRET.into());
+        (config.data_dir, config.max_players) = (self.data_dir, MAX_PLAYERS);
+        let server = runtime.block_on(GameServer::start(config, modes()?))?;
+        runtime.block_on(server.registered());
+
+        let addresses = GameServerAddresses { tcp: server.session_addr(), udp: server.udp_addrs() };
+        serve(&addresses, || Ok(Counters::parse(&server.metrics()).with("moves", noise::moves_accepted())))
+    }
+}
+
+fn modes() -> Result<Vec<Mode>> {
+    let mut horde = ModeConfig::default();
+    // `admission` fills its fleet with seats that are held.
+    horde.seat_hold = Duration::from_secs(600);
+    let here = Path::new(".");
+    Ok(vec![
+        Mode::load::<Horde>("horde", &horde, here)?,
+        Mode::load::<noise::Noise>(noise::MODE, &ModeConfig::default(), here)?,
+    ])
+}
+
+fn runtime() -> Result<Runtime> {
+    tracing_subscriber::fmt().with_writer(std::io::stderr).init();
+    Ok(Runtime::new()?)
+}

@@ -1,0 +1,127 @@
+//! Redis and PostgreSQL: the caller's, or throwaway ones. PostgreSQL keeps its defaults, and so syncs each commit.
+
+use std::fs;
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+use tempfile::TempDir;
+
+use crate::machine::{cpu_time_of, memory_of};
+
+const START_TIMEOUT: Duration = Duration::from_secs(30);
+const NOBODY: u32 = 65_534;
+
+#[derive(Args)]
+pub struct StoreUrls {
+    /// A Redis to use, in place of a throwaway one.
+    #[arg(long, value_name = "URL")]
+    redis: Option<String>,
+    /// A PostgreSQL database to fill with guests, in place of a throwaway one.
+    #[arg(long, value_name = "URL")]
+    database: Option<String>,
+}
+
+pub struct Stores {
+    pub redis_url: String,
+    pub database_url: String,
+    pub redis: Option<Throwaway>,
+    pub postgres: Option<Throwaway>,
+}
+
+impl Stores {
+    pub fn start(urls: &StoreUrls) -> Result<Self> {
+        let given_or = |url: &Option<String>, start: fn() -> Result<(String, Throwaway)>| match url {
+            Some(url) => Ok((url.clone(), None)),
+            None => start().map(|(url, server)| (url, Some(server))),
+        };
+        let (redis_url, redis) = given_or(&urls.redis, start_redis).context("cannot start Redis")?;
+        let (database_url, postgres) = given_or(&urls.database, start_postgres).context("cannot start PostgreSQL")?;
+        Ok(Self { redis_url, database_url, redis, postgres })
+    }
+}
+
+pub struct Throwaway {
+    process: Child,
+    data: TempDir,
+}
+
+impl Throwaway {
+    fn start(command: &mut Command, port: u16, data: TempDir) -> Result<Self> {
+        let log = fs::File::create(data.path().join("log"))?;
+        let mut server = Self { process: command.stdout(log.try_clone()?).stderr(log).spawn()?, data };
+        let started = Instant::now();
+        while TcpStream::connect(("127.0.0.1", port)).is_err() {
+            let may_come = server.process.try_wait()?.is_none() && started.elapsed() < START_TIMEOUT;
+            ensure!(may_come, "{}", fs::read_to_string(server.data.path().join("log"))?);
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        Ok(server)
+    }
+
+    /// With that of its children, since PostgreSQL has a process for each connection.
+    pub fn cpu_time(&self) -> Result<Duration> {
+        let id = self.process.id();
+        let is_child = |process: &u32| {
+            let status = fs::read_to_string(format!("/proc/{process}/status"));
+            status.is_ok_and(|status| status.contains(&format!("\nPPid:\t{id}\n")))
+        };
+        let processes = fs::read_dir("/proc")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+        Ok(cpu_time_of(id)? + processes.filter(is_child).filter_map(|child| cpu_time_of(child).ok()).sum::<Duration>())
+    }
+
+    pub fn memory_kib(&self) -> Result<f64> {
+        memory_of(self.process.id())
+    }
+}
+
+impl Drop for Throwaway {
+    fn drop(&mut self) {
+        // Both take it as a request to stop now, and PostgreSQL to stop its children too.
+        _ = kill(Pid::from_raw(self.process.id().cast_signed()), Signal::SIGINT);
+        _ = self.process.wait();
+    }
+}
+
+fn start_redis() -> Result<(String, Throwaway)> {
+    let (port, data) = (free_port()?, TempDir::new()?);
+    let mut redis = Command::new("redis-server");
+    redis.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]).current_dir(&data);
+    Ok((format!("redis://127.0.0.1:{port}"), Throwaway::start(&mut redis, port, data)?))
+}
+
+fn start_postgres() -> Result<(String, Throwaway)> {
+    let (port, data) = (free_port()?, TempDir::new()?);
+    // PostgreSQL refuses to run as root, and only root can give a folder away.
+    let is_root = std::os::unix::fs::chown(&data, Some(NOBODY), None).is_ok();
+    let command = |program| {
+        let mut command = Command::new(postgres_program(program));
+        command.current_dir(&data).args(["-D", "data"]).stdin(Stdio::null());
+        if is_root {
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        command
+    };
+    let made = command("initdb").args(["-U", "tickwire", "-A", "trust", "-E", "UTF8", "--locale=C", "-N"]).output()?;
+    ensure!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
+    let mut postgres = command("postgres");
+    postgres.args(["-h", "127.0.0.1", "-k", "", "-p", &port.to_string()]);
+    Ok((format!("postgres://tickwire@127.0.0.1:{port}/postgres"), Throwaway::start(&mut postgres, port, data)?))
+}
+
+/// Debian keeps them off the PATH, in one folder for each version.
+fn postgres_program(name: &str) -> PathBuf {
+    let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
+    let programs = versions.map(|version| version.path().join("bin").join(name));
+    programs.filter(|program| program.exists()).max().unwrap_or_else(|| Path::new(name).into())
+}
+
+fn free_port() -> Result<u16> {
+    Ok(TcpListener::bind("127.0.0.1:0")?.local_addr()?.port())
+}

@@ -1,0 +1,91 @@
+//! One contender's round.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+
+use super::{Contender, DOWN_BYTES, TICK, TICK_RATE, UP_BYTES};
+use crate::rounds::MIN_DELIVERED;
+
+/// Clients take their frames in this many groups, spread over a tick, since real ones are not in step.
+const GROUPS: u32 = 10;
+const JOINS_PER_TICK: usize = 20;
+const JOIN_TIMEOUT: Duration = Duration::from_secs(60);
+const WARM_UP_TICKS: u32 = 60;
+const SIZE_TOLERANCE: f64 = 0.1;
+
+#[derive(Debug, Serialize)]
+pub struct Measured {
+    pub us_per_client_tick: f64,
+    pub kib_per_client: f64,
+    pub bytes_up: f64,
+    pub bytes_down: f64,
+    /// The share of messages that arrived, in the worse direction.
+    pub delivered: f64,
+    pub missed_ticks: f64,
+}
+
+impl Measured {
+    pub fn counts(&self) -> bool {
+        let is_near = |bytes: f64, wanted: usize| (bytes / wanted as f64 - 1.0).abs() <= SIZE_TOLERANCE;
+        let has_its_sizes = is_near(self.bytes_up, UP_BYTES) && is_near(self.bytes_down, DOWN_BYTES);
+        self.delivered >= MIN_DELIVERED && self.missed_ticks == 0.0 && has_its_sizes
+    }
+}
+
+pub fn measure<C: Contender>(clients: usize, seconds: u32) -> Result<Measured> {
+    let mut contender = C::start(clients)?;
+    let empty_kib = contender.server().memory_kib()?;
+    let mut frames = Frames { due: Instant::now(), clients: 0 };
+    let started = Instant::now();
+    while frames.play(&mut contender, 1)? < clients {
+        ensure!(started.elapsed() < JOIN_TIMEOUT, "not every client got in");
+        for _ in 0..JOINS_PER_TICK.min(clients - frames.clients) {
+            contender.connect()?;
+            frames.clients += 1;
+        }
+    }
+    frames.play(&mut contender, WARM_UP_TICKS)?;
+
+    let counters = contender.server().counters()?;
+    let (started, received, cpu) = (Instant::now(), contender.received(), contender.server().cpu_time()?);
+    frames.play(&mut contender, seconds * TICK_RATE)?;
+    let cpu = contender.server().cpu_time()? - cpu;
+    // By the clock, so that clients which fall behind show as messages that did not arrive.
+    let client_ticks = clients as f64 * started.elapsed().div_duration_f64(TICK);
+    let received = (contender.received() - received) as f64;
+    let served = C::served(&(contender.server().counters()? - counters));
+    Ok(Measured {
+        us_per_client_tick: cpu.as_secs_f64() * 1e6 / client_ticks,
+        kib_per_client: (contender.server().memory_kib()? - empty_kib) / clients as f64,
+        bytes_up: served.bytes_up,
+        bytes_down: served.bytes_down,
+        delivered: received.min(served.received) / client_ticks,
+        missed_ticks: served.missed_ticks,
+    })
+}
+
+struct Frames {
+    due: Instant,
+    clients: usize,
+}
+
+impl Frames {
+    /// Gives every client a frame in each tick, and says how many were playing in the last.
+    fn play(&mut self, contender: &mut impl Contender, ticks: u32) -> Result<usize> {
+        let mut playing = 0;
+        for _ in 0..ticks {
+            playing = 0;
+            for group in 0..GROUPS as usize {
+                // Frames that are over a tick late are skipped, not made up.
+                self.due = (self.due + TICK / GROUPS).max(Instant::now() - TICK);
+                std::thread::sleep(self.due.saturating_duration_since(Instant::now()));
+                for client in (group..self.clients).step_by(GROUPS as usize) {
+                    playing += usize::from(contender.frame(client)?);
+                }
+            }
+        }
+        Ok(playing)
+    }
+}

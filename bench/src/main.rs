@@ -1,0 +1,79 @@
+//! Tickwire beside its peers. `docs/performance.md` gives the method and the figures.
+
+mod admission;
+mod bandwidth;
+mod churn;
+mod cluster;
+mod cpu;
+mod horde;
+mod machine;
+mod overload;
+mod replication;
+mod rounds;
+mod server;
+
+use std::fmt::Display;
+
+use anyhow::Result;
+use clap::{Parser, Subcommand};
+use serde::Serialize;
+
+#[derive(Parser)]
+#[command(about = "Measures Tickwire beside its peers")]
+struct Arguments {
+    #[command(subcommand)]
+    benchmark: Benchmark,
+    /// Print one JSON object.
+    #[arg(long, global = true)]
+    json: bool,
+}
+
+#[derive(Subcommand)]
+enum Benchmark {
+    /// CPU and memory for each of 500 clients, beside a bare loop, renet and quinn.
+    Cpu(cpu::Arguments),
+    /// CPU and bytes for one room of 200 clients and 2,000 entities, beside bevy_replicon.
+    Replication(replication::Arguments),
+    /// Bytes a second for 500 objects in three kinds of motion.
+    Bandwidth,
+    /// How many bots in real matches one server core holds.
+    Horde(horde::Arguments),
+    /// Joins a second, from guest login to bound UDP, on Redis and PostgreSQL.
+    Admission(admission::Arguments),
+    /// 500 bots beside junk datagrams and silent connections, on loopback.
+    Overload(overload::Arguments),
+    /// The services' memory while players come and go.
+    Churn(churn::Arguments),
+    #[command(hide = true)]
+    RunGateway(cluster::RunGateway),
+    #[command(hide = true)]
+    RunGameServer(cluster::RunGameServer),
+    #[command(hide = true, subcommand)]
+    RunPeer(cpu::RunPeer),
+    /// One round of `replication`, in a process of its own.
+    #[command(hide = true)]
+    ReplicationRound(replication::Round),
+}
+
+fn main() -> Result<()> {
+    let Arguments { benchmark, json } = Arguments::parse();
+    machine::raise_file_limit()?;
+    match benchmark {
+        Benchmark::Cpu(arguments) => show(&cpu::run(&arguments)?, json),
+        Benchmark::Replication(arguments) => show(&replication::run(&arguments)?, json),
+        Benchmark::Bandwidth => show(&bandwidth::run()?, json),
+        Benchmark::Horde(arguments) => show(&horde::run(&arguments)?, json),
+        Benchmark::Admission(arguments) => show(&admission::run(&arguments)?, json),
+        Benchmark::Overload(arguments) => show(&overload::run(&arguments)?, json),
+        Benchmark::Churn(arguments) => show(&churn::run(&arguments)?, json),
+        Benchmark::RunGateway(gateway) => gateway.run(),
+        Benchmark::RunGameServer(server) => server.run(),
+        Benchmark::RunPeer(peer) => peer.run(),
+        Benchmark::ReplicationRound(round) => rounds::reply(&round.run()?),
+    }
+}
+
+fn show(report: &(impl Display + Serialize), json: bool) -> Result<()> {
+    println!("{}", if json { serde_json::to_string(report)? } else { report.to_string() });
+    Ok(())
+}

@@ -1,0 +1,56 @@
+//! Rounds: contenders take turns, each in a process of its own, and the median counts.
+
+use std::fmt;
+use std::process::{Command, Stdio};
+
+use anyhow::{Result, ensure};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+pub const ROUNDS: usize = 3;
+/// A round in which a smaller share of messages arrives has failed, however fast it was.
+pub const MIN_DELIVERED: f64 = 0.99;
+
+/// One figure over several rounds.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub struct Figure {
+    pub median: f64,
+    pub min: f64,
+    pub max: f64,
+}
+
+impl Figure {
+    /// `None` if there are no values, as when every round failed.
+    pub fn of(values: impl IntoIterator<Item = f64>) -> Option<Self> {
+        let mut values: Vec<_> = values.into_iter().collect();
+        values.sort_by(f64::total_cmp);
+        let (min, max) = (*values.first()?, *values.last()?);
+        Some(Self { median: values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]), min, max })
+    }
+}
+
+impl fmt::Display for Figure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (Self { median, min, max }, places) = (self, f.precision().unwrap_or(1));
+        write!(f, "{median:.places$} ({min:.places$} to {max:.places$})")
+    }
+}
+
+/// Runs this program again with other arguments, and reads what it gives to [`reply`].
+pub fn in_own_process<T: DeserializeOwned>(arguments: &[&str]) -> Result<T> {
+    let output = Command::new(std::env::current_exe()?).args(arguments).stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "`{}` ended with {}", arguments.join(" "), output.status);
+    Ok(serde_json::from_slice(&output.stdout)?)
+}
+
+pub fn reply(value: &impl Serialize) -> Result<()> {
+    println!("{}", serde_json::to_string(value)?);
+    Ok(())
+}
+
+/// The version of a dependency that this program was built with.
+pub fn version_of(package: &str) -> &'static str {
+    let mut entries = include_str!("../../Cargo.lock").split("[[package]]\nname = \"");
+    let version = entries.find_map(|entry| entry.strip_prefix(package)?.strip_prefix("\"\nversion = \""));
+    version.and_then(|rest| rest.split('"').next()).unwrap_or("unknown")
+}
