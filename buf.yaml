@@ -1,0 +1,8 @@
+# Checked by scripts/check-surface. The build itself uses protox, and needs neither buf nor protoc.
+version: v2
+modules:
+  - path: proto
+  - path: games/horde/proto
+  - path: games/relay
+breaking:
+  use: [FILE]
