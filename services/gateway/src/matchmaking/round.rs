@@ -32,6 +32,8 @@ use crate::{
 
 /// How long a gateway that dies in a round stops the others. It allows for a reservation that times out.
 pub const LEASE_LIFETIME: Duration = Duration::from_secs(3);
+/// Time for every server to report its seats, and again for any that were too new to judge.
+const SETTLING_TIME: Duration = LEASE_LIFETIME.saturating_add(Duration::from_secs(2));
 const LEASE: &str = "lease";
 /// Outlives the lease, so that the next round can tell that one was cut short.
 const UNFINISHED: &str = "unfinished-round";
@@ -80,6 +82,9 @@ impl Rounds {
         line.candidates.retain(|candidate| may_pass(&candidate.entry));
 
         let now = Moment::now();
+        if may_hold_revived_places(cx, &line, now) {
+            line.candidates.clear();
+        }
         let servers = cx.fleet.live();
         let mut ledger = Ledger::load(&stored_ledger, &cx.config, now);
         let plan = make_plan(cx, &line, &servers, &ledger, now);
@@ -160,6 +165,13 @@ impl Rounds {
         }
         has_backlog
     }
+}
+
+/// A failover can bring back the place of a player who has since been seated, and a second seat would evict them from
+/// their match. So the whole line waits, in its order, until the servers have said whom they hold.
+fn may_hold_revived_places(cx: &Context, line: &Line, now: Moment) -> bool {
+    let since = cx.store.watched_since();
+    now.since(since) < SETTLING_TIME && line.candidates.iter().any(|candidate| candidate.entry.arrived_at < since)
 }
 
 fn make_plan(cx: &Context, line: &Line, servers: &[Arc<Server>], ledger: &Ledger, now: Moment) -> Plan {

@@ -23,6 +23,7 @@ use self::{memory::Memory, redis::Redis};
 use crate::{
     config::{Config, StartError},
     metrics::{Metrics, Purpose},
+    moment::Moment,
     outage::Outage,
     problem::{Code, Result},
 };
@@ -35,6 +36,7 @@ pub struct Store {
     metrics: Arc<Metrics>,
     outage: Outage,
     has_failed: AtomicBool,
+    watched_since: Mutex<Moment>,
 }
 
 enum Backend {
@@ -48,7 +50,13 @@ impl Store {
             Some(url) => Backend::Redis(Box::new(Redis::open(url, config).await?)),
             None => Backend::Memory(Box::default()),
         };
-        Ok(Self { backend, metrics, outage: Outage::default(), has_failed: AtomicBool::new(false) })
+        let (has_failed, watched_since) = (AtomicBool::new(false), Mutex::new(Moment::now()));
+        Ok(Self { backend, metrics, outage: Outage::default(), has_failed, watched_since })
+    }
+
+    /// When it was opened or last failed. A record from before then may be one that a failover has revived.
+    pub fn watched_since(&self) -> Moment {
+        *crate::lock(&self.watched_since)
     }
 
     /// Whether a batch has failed since this was last asked. Every failover shows so, and it may have lost writes.
@@ -67,6 +75,7 @@ impl Store {
             Backend::Redis(redis) => redis.run(&batch.operations).await.map(Replies).map_err(|error| {
                 self.metrics.store_errors.inc();
                 self.has_failed.store(true, Ordering::Relaxed);
+                *crate::lock(&self.watched_since) = Moment::now();
                 self.outage.report("Redis failed", error);
                 Code::Unavailable.because("Redis is not available")
             }),

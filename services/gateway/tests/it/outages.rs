@@ -173,3 +173,25 @@ async fn a_seat_that_a_quick_failover_forgot_comes_back() {
     redis.run::<()>("CLIENT KILL TYPE normal").await.unwrap();
     until("the seat is known again", async || player.get("/v1/admission").await.status == 200).await;
 }
+
+#[tokio::test]
+#[ignore = "needs Redis and PostgreSQL: run scripts/test"]
+async fn a_place_that_a_failover_revives_does_not_cost_its_player_their_seat() {
+    let redis = RedisProcess::start().await;
+    let site = Site::on_own_redis(&redis);
+    let gateway = site.start().await;
+    let server = MockServer::start(&gateway, 0, [mode("horde", 1, 4)]).await;
+    let (player, admin) = (Client::guest(&gateway).await, Client::admin(&gateway));
+    let record = format!("tickwire:admission:{}", player.id());
+    player.ask(horde()).await.waiting_at(1);
+    redis.run::<()>(&format!("COPY {record} earlier")).await.unwrap();
+    server.state().heartbeat.max_players = 10;
+    let seat = server.connect(&player.play("horde").await).await;
+
+    redis.run::<()>("CLIENT KILL TYPE normal").await.unwrap();
+    until("the gateway has noticed", async || admin.metric("store_errors_total").await > 0.0).await;
+    redis.run::<()>(&format!("COPY earlier {record} REPLACE")).await.unwrap();
+    redis.run::<()>(&format!("DEL tickwire:synced:{}", server.id)).await.unwrap();
+    until("the player has a seat", async || player.get("/v1/admission").await.status == 200).await;
+    assert_eq!(server.connect(&player.play("horde").await).await.admission, seat.admission);
+}
