@@ -117,7 +117,7 @@ impl Gateways {
             };
             let status = match tokio::time::timeout(deadline, attempt).await {
                 Ok(Ok(response)) => return Ok(response.into_inner()),
-                Ok(Err(status)) if matches!(status.code(), Code::NotFound | Code::InvalidArgument) => {
+                Ok(Err(status)) if status.code() == Code::NotFound || can_never_succeed(&status) => {
                     return Err(status);
                 }
                 Ok(Err(status)) => status,
@@ -161,4 +161,9 @@ impl Gateways {
         let endpoint = endpoint.map_err(|error| unreachable(&error))?;
         Ok(endpoint.origin(url.clone()).connect_timeout(BACKGROUND_DEADLINE).connect_lazy())
     }
+}
+
+/// The gateway has judged the message wrong, or too large to read.
+pub(crate) fn can_never_succeed(status: &Status) -> bool {
+    matches!(status.code(), Code::InvalidArgument | Code::OutOfRange)
 }

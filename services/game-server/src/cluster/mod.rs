@@ -7,7 +7,7 @@ mod service;
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 use tonic::metadata::{AsciiMetadataValue, MetadataMap};
 
-pub(crate) use self::gateways::Gateways;
+pub(crate) use self::gateways::{Gateways, can_never_succeed};
 pub(crate) use self::heartbeat::Heartbeat;
 pub(crate) use self::service::router;
 use crate::config::require;

@@ -14,10 +14,9 @@ use tickwire_proto::MatchResult;
 use tokio::sync::{Notify, mpsc};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
-use tonic::Code;
 
 use self::spool::Spool;
-use crate::cluster::Gateways;
+use crate::cluster::{Gateways, can_never_succeed};
 use crate::metrics::{Fault, Metrics};
 use crate::shard::RoomCommand;
 use crate::shards::Shards;
@@ -84,7 +83,7 @@ impl Results {
                     self.metrics.results_delivered.inc();
                     return;
                 }
-                Err(status) if status.code() == Code::InvalidArgument => {
+                Err(status) if can_never_succeed(&status) => {
                     self.metrics.faults.count(Fault::ResultRejected);
                     return tracing::error!(?result, cause = status.message(), "a result is lost: it cannot be stored");
                 }
@@ -133,7 +132,7 @@ impl Results {
         let rejection = match off_thread(move || spool::read(&file)).await {
             Ok(result) => match self.gateways.submit_result(result).await {
                 Ok(()) => None,
-                Err(status) if status.code() == Code::InvalidArgument => Some(status.message().to_owned()),
+                Err(status) if can_never_succeed(&status) => Some(status.message().to_owned()),
                 Err(_) => return Err(Undelivered),
             },
             Err(error) if error.kind() == io::ErrorKind::InvalidData => Some(error.to_string()),

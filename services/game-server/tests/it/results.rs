@@ -87,11 +87,13 @@ async fn results_that_can_never_be_stored_are_set_aside_and_hold_up_no_others() 
     let stage = Stage::new().await;
     fs::write(stage.folder.path().join("results/damaged.result"), [0xff; 20]).unwrap();
     let mut ana = stage.join("room", "ana").await;
-    stage.gateway.books().rejects_results = true;
-    play_a_match(&mut ana).await;
-    eventually(async || stage.spooled("rejected").len() == 2).await;
+    for (code, set_aside) in [(tonic::Code::InvalidArgument, 2), (tonic::Code::OutOfRange, 3)] {
+        stage.gateway.books().rejects_results = Some(code);
+        play_a_match(&mut ana).await;
+        eventually(async || stage.spooled("rejected").len() == set_aside).await;
+    }
 
-    stage.gateway.books().rejects_results = false;
+    stage.gateway.books().rejects_results = None;
     play_a_match(&mut ana).await;
     eventually(async || stage.gateway.books().results.len() == 1).await;
 }

@@ -36,7 +36,7 @@ pub struct Books {
     pub wants_seats: bool,
     pub evict: Vec<SeatClaim>,
     pub refuses_tokens: bool,
-    pub rejects_results: bool,
+    pub rejects_results: Option<tonic::Code>,
     pub token_lifetime_ms: Option<u32>,
     tickets: HashMap<String, RedeemTicketResponse>,
 }
@@ -161,8 +161,8 @@ impl Gateway for Service {
 
     async fn submit_result(&self, call: Request<SubmitResultRequest>) -> Answer<SubmitResultResponse> {
         let act = |books: &mut Books, request: SubmitResultRequest| {
-            if books.rejects_results {
-                return Err(Status::invalid_argument("it can never be stored"));
+            if let Some(code) = books.rejects_results {
+                return Err(Status::new(code, "it can never be stored"));
             }
             books.results.extend(request.result);
             books.results.dedup();
