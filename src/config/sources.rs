@@ -135,7 +135,8 @@ impl Sources {
     pub(crate) fn blame(&self, path: &[&str], problem: impl Display) -> anyhow::Error {
         let problem = problem.to_string();
         let (first_word, rest) = problem.split_once(' ').unwrap_or_default();
-        let named: Vec<_> = path.iter().copied().chain(first_word.trim_matches(['`', ':']).split('.')).collect();
+        let keys = first_word.trim_matches(['`', ':']).split('.').map(|key| key.trim_matches(['[', ']']));
+        let named: Vec<_> = path.iter().copied().chain(keys).collect();
         let (exact, subject, problem) = match (has(&self.merged(), &named), first_word.ends_with(':')) {
             (true, true) => (&named[..], &named[..], rest),
             (true, false) => (&named[..], path, problem.as_str()),
@@ -171,8 +172,12 @@ fn is_unknown_key(problem: &str) -> bool {
 
 fn has(table: &Table, path: &[&str]) -> bool {
     let Some((first, rest)) = path.split_first() else { return true };
-    let mut parts = rest.iter();
-    table.get(*first).and_then(|value| parts.try_fold(value, |value, part| value.get(part))).is_some()
+    table.get(*first).and_then(|value| rest.iter().copied().try_fold(value, child)).is_some()
+}
+
+/// A table's entry by its key, or a list's by its number.
+fn child<'a>(value: &'a Value, part: &str) -> Option<&'a Value> {
+    value.get(part).or_else(|| value.get(part.parse::<usize>().ok()?))
 }
 
 fn segment_name(segment: &Segment) -> Option<String> {

@@ -139,6 +139,11 @@ fn check_reads_each_kind_of_file_and_says_where_a_config_is_wrong() {
         ("= 2", "= 0", "line 3: modes.duo: `max_players` must be"),
         ("map =", "mpa =", "line 5: modes.duo.settings: unknown key `mpa`; did you mean `map`?"),
         ("yard.tmx", "gone.tmx", "gone.tmx"),
+        (
+            "'yard.tmx'",
+            "'yard.tmx'\n[[modes.relay.settings.kinds]]\nname = 'tank'\nmax_sped = 8",
+            "line 8: modes.relay.settings.kinds.0: unknown key `max_sped`; did you mean `max_speed`?",
+        ),
     ];
     for (right, wrong, expected) in mistakes {
         let complaint = complaint_of(&mut check("bad.toml", &config.replace(right, wrong)));

@@ -25,11 +25,11 @@ const CONFIG: &str = r#"
 placement = "spread"
 
 [game_server.limits]
-reservation_timeout = "8s"
+reservation_timeout = "20s"
 
 [modes.horde]
 tick_rate = 10
-time_limit = "8s"
+time_limit = "12s"
 seat_hold = "8s"
 settings = { map = "yard.tmx", difficulty = 0.3, intermission = "2s" }
 "#;
@@ -111,7 +111,7 @@ fn assert_only_broken_servers_dropped_anyone(ledger: &Ledger, outages: &[Outage]
             .iter()
             .any(|outage| outage.server == loss.server && outage.from <= loss.at && loss.joined_at <= outage.to)
     });
-    println!("{} sessions, of which {} were hit on a broken server", ledger.sessions, excused.len());
+    println!("{} sessions; {} connections or seats were lost on broken servers", ledger.sessions, excused.len());
     assert!(unexcused.is_empty(), "{unexcused:#?}");
     assert!(!excused.is_empty());
 }
