@@ -123,6 +123,16 @@ fn leaving_while_suspended_frees_ones_own_seat_but_not_one_that_another_device_h
 }
 
 #[test]
+fn a_leave_that_is_not_answered_is_no_lost_connection() {
+    let _machine = share_the_machine();
+    let mut cluster = Cluster::start(Setup::default());
+    let mut ana = Player::seated(&cluster, Join::mode("horde"));
+    cluster.servers[0].process.freeze();
+    ana.session.leave();
+    assert_eq!((ana.until_ended(), ana.session.stats().connections_lost), (EndReason::Left, 0));
+}
+
+#[test]
 fn credentials_that_name_a_dead_server_lead_to_the_players_newer_seat() {
     let _machine = share_the_machine();
     let mut cluster = Cluster::start(Setup { config: "[modes.horde]\nseat_hold = '10m'", ..Setup::default() });

@@ -28,7 +28,7 @@ const READS_MAX: usize = 64;
 pub(super) enum Ending {
     Closed(Closed),
     Lost,
-    /// The game suspended or dropped the session.
+    /// The game suspended or dropped the session, or left it and was not answered.
     HungUp,
 }
 
@@ -118,8 +118,10 @@ impl<'a> Connection<'a> {
     pub(super) async fn run(mut self) -> Ending {
         let mut timer = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
         loop {
-            if let Err(ending) = self.step() {
-                return ending;
+            match self.step() {
+                Ok(()) => {}
+                Err(Ending::Lost) if self.leaving_since.is_some() => return Ending::HungUp,
+                Err(ending) => return ending,
             }
             timer.as_mut().reset(clock::instant(self.next_step_at()));
             tokio::select! {
