@@ -8,6 +8,7 @@ mod cpu;
 mod horde;
 mod machine;
 mod overload;
+mod queue;
 mod replication;
 mod rounds;
 mod server;
@@ -40,6 +41,8 @@ enum Benchmark {
     Horde(horde::Arguments),
     /// Joins a second, from guest login to bound UDP, on Redis and PostgreSQL.
     Admission(admission::Arguments),
+    /// What a waiting player costs, with 5,000 in the queue and with 50,000.
+    Queue,
     /// 500 bots beside junk datagrams and silent connections, on loopback.
     Overload(overload::Arguments),
     /// The services' memory while players come and go.
@@ -64,6 +67,7 @@ fn main() -> Result<()> {
         Benchmark::Bandwidth => show(&bandwidth::run()?, json),
         Benchmark::Horde(arguments) => show(&horde::run(&arguments)?, json),
         Benchmark::Admission(arguments) => show(&admission::run(&arguments)?, json),
+        Benchmark::Queue => show(&queue::run()?, json),
         Benchmark::Overload(arguments) => show(&overload::run(&arguments)?, json),
         Benchmark::Churn(arguments) => show(&churn::run(&arguments)?, json),
         Benchmark::RunGateway(gateway) => gateway.run(),

@@ -11,8 +11,8 @@ use tickwire_client::net::Join;
 use tickwire_client::net::bots::{Plan, Swarm};
 use tickwire_horde::HordeBot;
 
-use self::services::{GameServerAddresses, GatewayAddresses};
-pub use self::services::{RunGameServer, RunGateway};
+use self::services::GameServerAddresses;
+pub use self::services::{GatewayAddresses, RunGameServer, RunGateway, SECRET};
 pub use self::stores::{StoreUrls, Stores};
 use crate::server::{Counters, Server};
 

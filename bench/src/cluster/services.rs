@@ -18,13 +18,16 @@ use crate::machine::{Core, pin_to};
 use crate::server::{Counters, serve};
 
 /// Both services listen only on loopback, and for minutes.
-const SECRET: &str = "only for the benchmarks";
+pub const SECRET: &str = "only for the benchmarks";
 const MAX_PLAYERS: u32 = 20_000;
 
 #[derive(Args)]
 pub struct RunGateway {
     database: String,
     redis: Option<String>,
+    /// Places in the queue and logins outlast the run, so that nobody has to poll.
+    #[arg(long)]
+    patient: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -42,6 +45,9 @@ impl RunGateway {
         (config.database, config.redis) = (self.database.into(), self.redis.map(Into::into));
         config.redis_prefix = format!("bench-{}:", std::process::id());
         (config.jwt_secret, config.cluster_secret, config.admin_token) = (SECRET.into(), SECRET.into(), SECRET.into());
+        if self.patient {
+            [config.queue_timeout, config.access_token_lifetime] = [Duration::from_hours(2); 2];
+        }
         let gateway = runtime.block_on(Gateway::start(config))?;
 
         let addresses = GatewayAddresses { http_url: gateway.http_url(), grpc_url: gateway.grpc_url() };

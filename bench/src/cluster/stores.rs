@@ -18,7 +18,7 @@ use crate::machine::{cpu_time_of, memory_of};
 const START_TIMEOUT: Duration = Duration::from_secs(30);
 const NOBODY: u32 = 65_534;
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct StoreUrls {
     /// A Redis to use, in place of a throwaway one.
     #[arg(long, value_name = "URL")]
