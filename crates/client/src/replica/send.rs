@@ -156,7 +156,9 @@ impl<S: Schema> Replica<S> {
     fn aim_report_at_tick(&mut self) {
         let (tick, interval) = (1.0 / f64::from(self.info.tick_rate), self.report_interval.as_secs_f64());
         let keeps_step = ((interval / tick).round() * tick - interval).abs() < 1e-6;
-        let Some(due) = self.clock.estimate(self.next_report_at).filter(|_| keeps_step) else { return };
+        // With hardly more frames than reports there is no moment to choose, and trying would skip some.
+        let can_aim = keeps_step && f64::from(self.dt) < 0.75 * interval;
+        let Some(due) = self.clock.estimate(self.next_report_at).filter(|_| can_aim) else { return };
         // It leaves with a frame, which may be nearly a whole one after the earliest moment that it could.
         let leaves = due.as_seconds() - interval / 8.0 + f64::from(self.dt);
         let arrives = leaves + self.channel.round_trip().as_secs_f64() / 2.0 + JITTER_MARGIN * self.pacing.jitter();
