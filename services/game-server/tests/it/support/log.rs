@@ -23,6 +23,6 @@ pub fn capture() {
 }
 
 pub fn lines_of(server_name: &str) -> Vec<String> {
-    let (log, name) = (LOG.lock().unwrap(), format!("name=\"{server_name}\""));
+    let (log, name) = (LOG.lock().unwrap(), format!("server=\"{server_name}\""));
     String::from_utf8_lossy(&log).lines().filter(|line| line.contains(&name)).map(Into::into).collect()
 }
