@@ -28,12 +28,10 @@ impl SessionTls {
                 (parse_chain("cert_file", cert_file, &read("cert_file", cert_file)?)?, key, None)
             }
             _ => {
-                let made = rcgen::generate_simple_self_signed(["tickwire".to_owned()]);
-                let made =
-                    made.map_err(|error| StartError::setting("cert_file", format!("cannot be made: {error}")))?;
-                let hash = hex::encode(digest(&SHA256, made.cert.der()));
-                let key = PrivatePkcs8KeyDer::from(made.signing_key.serialize_der());
-                (vec![made.cert.der().clone()], key.into(), Some(hash))
+                let (cert, key) = self_signed()
+                    .map_err(|error| StartError::setting("cert_file", format!("cannot be made: {error}")))?;
+                let hash = hex::encode(digest(&SHA256, &cert));
+                (vec![cert], key, Some(hash))
             }
         };
         let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
@@ -45,6 +43,13 @@ impl SessionTls {
         tls.send_tls13_tickets = 0;
         Ok(Self { acceptor: Arc::new(tls).into(), cert_sha256 })
     }
+}
+
+/// Every TLS library knows P-256, and it costs a join far less than the larger curve that rcgen would choose.
+fn self_signed() -> Result<(CertificateDer<'static>, PrivateKeyDer<'static>), rcgen::Error> {
+    let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
+    let cert = rcgen::CertificateParams::new(["tickwire".to_owned()])?.self_signed(&key)?;
+    Ok((cert.into(), PrivatePkcs8KeyDer::from(key.serialize_der()).into()))
 }
 
 /// How gRPC is served, if over TLS.
