@@ -94,10 +94,13 @@ impl Reports {
     /// Adds as many of the picked records as fit.
     pub fn write(&mut self, writer: &mut BitWriter, mut cursor: Cursor, layouts: &[Layout]) {
         while let Some(&index) = self.due.last() {
-            let subject = self.sender.slot(index).filter(|slot| !slot.is_closing()).map(|slot| Subject {
-                layout: &layouts[usize::from(slot.identity().kind)],
-                versions: slot.notes.versions(),
-                motion: slot.notes.motion,
+            let open = self.sender.slot(index).filter(|slot| !slot.is_closing());
+            let open = open.map(|slot| (slot.identity().kind, slot.notes.versions(), slot.notes.motion));
+            let subject = open.as_ref().map(|(kind, versions, motion)| Subject {
+                layout: &layouts[usize::from(*kind)],
+                versions: *versions,
+                motion,
+                far: false,
                 state: &[],
                 control: Control::default(),
             });

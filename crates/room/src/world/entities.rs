@@ -78,6 +78,11 @@ impl Entities {
         self.indices.len()
     }
 
+    /// Every entity's index is below this.
+    pub fn indices_in_use(&self) -> usize {
+        self.bodies.len()
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = (u32, &Body)> {
         (0..).zip(&self.bodies).filter_map(|(index, body)| Some((index, body.as_ref()?)))
     }

@@ -1,12 +1,13 @@
 //! The broad phase of interest: which entities might a player see?
 
 use glam::{IVec3, Vec3};
-use rustc_hash::FxHashMap;
 use tickwire_wire::{EntityId, Kind, SeatId, Visibility};
 
 use super::entities::Entities;
 
 const CELL_METRES: f32 = 15.0;
+/// For each axis of a cell. Whatever lies beyond, some 15,000 km out, shares the outermost cells.
+const CELL_BITS: u32 = 21;
 
 /// An entity and its index in the store.
 #[derive(Clone, Copy)]
@@ -19,15 +20,14 @@ struct Placed {
     found: Found,
     position: Vec3,
     enter_squared: f32,
-    /// The entity before it in the same cell.
-    previous: Option<u32>,
+    cell: u64,
 }
 
 /// Rebuilt at each tick, into the memory that it had.
 #[derive(Default)]
 pub(crate) struct Grid {
+    /// By cell, so that the cells of one row lie side by side.
     placed: Vec<Placed>,
-    last_in_cell: FxHashMap<IVec3, u32>,
     /// The corners of the cells in use, which keep a search of a flat world flat.
     occupied: (IVec3, IVec3),
     widest_enter: f32,
@@ -39,7 +39,6 @@ pub(crate) struct Grid {
 impl Grid {
     pub fn rebuild(&mut self, entities: &Entities, kinds: &[Kind]) {
         self.placed.clear();
-        self.last_in_cell.clear();
         self.seen_by_all.clear();
         self.owned.clear();
         (self.occupied, self.widest_enter) = ((IVec3::MAX, IVec3::MIN), 0.0);
@@ -53,6 +52,7 @@ impl Grid {
                 _ => {}
             }
         }
+        self.placed.sort_unstable_by_key(|placed| placed.cell);
         self.owned.sort_unstable_by_key(|(owner, found)| (*owner, found.id));
     }
 
@@ -68,10 +68,11 @@ impl Grid {
         self.placed.iter().map(|placed| placed.found)
     }
 
-    /// Visits the entities that are within their own kind's `enter` of a point.
-    pub fn visit_near(&self, point: Vec3, mut visit: impl FnMut(Found)) {
+    /// Visits the entities that are within their own kind's `enter` of a point, and are not `known`.
+    pub fn visit_near(&self, point: Vec3, known: &Marks, mut visit: impl FnMut(Found)) {
         let mut consider = |placed: &Placed| {
-            if placed.position.distance_squared(point) <= placed.enter_squared {
+            // Either test alone is a toss-up for the processor's branch predictor, and both together seldom pass.
+            if (placed.position.distance_squared(point) <= placed.enter_squared) & !known.has(placed.found.index) {
                 visit(placed.found);
             }
         };
@@ -83,26 +84,51 @@ impl Grid {
         }
         for z in low.z..=high.z {
             for y in low.y..=high.y {
-                for x in low.x..=high.x {
-                    let mut next = self.last_in_cell.get(&IVec3::new(x, y, z)).copied();
-                    while let Some(placed) = next.map(|index| &self.placed[index as usize]) {
-                        consider(placed);
-                        next = placed.previous;
-                    }
-                }
+                let [first, last] = [low.x, high.x].map(|x| key_of(IVec3::new(x, y, z)));
+                let row = &self.placed[self.placed.partition_point(|placed| placed.cell < first)..];
+                row.iter().take_while(|placed| placed.cell <= last).for_each(&mut consider);
             }
         }
     }
 
     fn place(&mut self, found: Found, position: Vec3, enter: f32) {
         let cell = cell_of(position);
-        let previous = self.last_in_cell.insert(cell, self.placed.len() as u32);
-        self.placed.push(Placed { found, position, enter_squared: enter * enter, previous });
+        self.placed.push(Placed { found, position, enter_squared: enter * enter, cell: key_of(cell) });
         self.occupied = (self.occupied.0.min(cell), self.occupied.1.max(cell));
         self.widest_enter = self.widest_enter.max(enter);
     }
 }
 
+/// A set of entities, by index, that takes no time to empty. A room's views use one in turn.
+#[derive(Default)]
+pub(crate) struct Marks {
+    marked_in: Vec<u64>,
+    turn: u64,
+}
+
+impl Marks {
+    pub fn clear(&mut self, entities: &Entities) {
+        self.marked_in.resize(entities.indices_in_use(), 0);
+        self.turn += 1;
+    }
+
+    #[inline]
+    pub fn insert(&mut self, index: u32) {
+        self.marked_in[index as usize] = self.turn;
+    }
+
+    #[inline]
+    pub fn has(&self, index: u32) -> bool {
+        self.marked_in[index as usize] == self.turn
+    }
+}
+
+/// Counted from the corner of the space that cells cover.
 fn cell_of(position: Vec3) -> IVec3 {
-    (position / CELL_METRES).floor().as_ivec3()
+    let middle = (1 << (CELL_BITS - 1)) as f32;
+    ((position / CELL_METRES).floor() + middle).clamp(Vec3::ZERO, Vec3::splat(2.0 * middle - 1.0)).as_ivec3()
+}
+
+fn key_of(cell: IVec3) -> u64 {
+    [cell.z, cell.y, cell.x].into_iter().fold(0, |key, axis| key << CELL_BITS | axis as u64)
 }

@@ -78,6 +78,7 @@ pub(crate) struct World {
     pub map_serial: u32,
     next_pings_at: Time,
     grid: grid::Grid,
+    known: grid::Marks,
     intervals: Vec<[u64; 2]>,
     writer: BitWriter,
     due: Vec<view::Due>,
@@ -114,6 +115,7 @@ impl World {
             map_serial: 0,
             next_pings_at: Time::ZERO,
             grid: grid::Grid::default(),
+            known: grid::Marks::default(),
             writer: BitWriter::default(),
             due: Vec::new(),
         }

@@ -34,7 +34,7 @@ impl World {
             }
         }
         link.channel.accept(&incoming, at);
-        link.view.handle_acks(&incoming.acks);
+        link.view.handle_acks(incoming.acks);
         if let Err(reason) = self.handle_messages(id, at) {
             self.remove(id, reason, "");
         }

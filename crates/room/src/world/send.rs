@@ -8,7 +8,7 @@ use tickwire_wire::snapshot::Cursor;
 use tickwire_wire::{MAX_PACKET_BYTES, MapData, SeatId, Time};
 
 use super::World;
-use super::seats::Link;
+use super::seats::{Link, Seat};
 use super::view::Scene;
 use crate::Origin;
 
@@ -31,19 +31,22 @@ impl World {
         }
     }
 
-    /// Works out what each player sees, and queues the tick's messages for them.
+    /// Queues the tick's messages for each player.
     pub fn publish(&mut self) {
         self.grid.rebuild(&self.entities, &self.blueprint.kinds);
         while let Some(entry) = self.next_roster_change() {
             self.seats.broadcast(entry);
         }
         let pings = self.due_pings();
-        let Self { blueprint, entities, grid, intervals, tick, .. } = self;
+        let Self { blueprint, entities, grid, intervals, tick, known, .. } = self;
         let scene = Scene { blueprint, entities, grid, intervals, tick: *tick };
+        let has_events_for_watchers = self.events.iter().any(|(delivery, _)| delivery.entity.is_some());
         for seat in self.seats.iter_mut() {
             let link = &mut seat.link;
             link.queued_moves = 0;
-            link.view.refresh(scene, link.ready.then_some(seat.viewpoint));
+            if has_events_for_watchers || !seat.connected {
+                link.view.refresh(scene, link.ready.then_some(seat.viewpoint), known);
+            }
             link.offer_map(&scene.blueprint.maps[self.map_index].data, self.map_serial);
             if seat.connected && link.channel.backlog_bytes() < BUSY_BACKLOG_BYTES {
                 if link.shared_version.replace(self.shared.version()) != Some(self.shared.version()) {
@@ -73,12 +76,13 @@ impl World {
     }
 
     pub fn send_packets(&mut self, id: SeatId, now: Time, send: &mut dyn FnMut(&[u8])) {
-        let Some(link) = self.seats.present_mut(id).map(|seat| &mut seat.link) else { return };
-        let Self { blueprint, entities, grid, intervals, tick, writer, due, .. } = self;
+        let Some(Seat { link, viewpoint, .. }) = self.seats.present_mut(id) else { return };
+        let Self { blueprint, entities, grid, intervals, tick, known, writer, due, .. } = self;
         let scene = Scene { blueprint, entities, grid, intervals, tick: *tick };
         let tick_rate = blueprint.rules.tick_rate;
         let tick_time = Time::of_tick(scene.tick, tick_rate);
 
+        link.view.refresh(scene, link.ready.then_some(*viewpoint), known);
         due.clear();
         if link.channel.is_open() {
             let budget = link.budget.as_mut().map_or(f64::MAX, |budget| budget.level(tick_time));

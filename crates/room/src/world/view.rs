@@ -3,11 +3,11 @@
 use glam::Vec3;
 use rustc_hash::FxHashMap;
 use tickwire_wire::packet::{Acks, BitWriter};
-use tickwire_wire::snapshot::{Cursor, Identity, MAX_SEEN, Motion, Need, Sender, Subject, UpdateCost};
+use tickwire_wire::snapshot::{Cursor, Identity, MAX_SEEN, Need, Sender, Subject, UpdateCost};
 use tickwire_wire::{EntityId, Interest, SeatId, Visibility};
 
 use super::entities::{Body, Entities};
-use super::grid::{Found, Grid};
+use super::grid::{Found, Grid, Marks};
 use crate::Viewpoint;
 use crate::setup::Blueprint;
 
@@ -47,25 +47,34 @@ pub(crate) struct Due {
     bits: u32,
 }
 
+/// Memory is slower than anything that a view computes. So its work waits until the player's packets are built, and its
+/// slots are fetched once in a tick.
 pub(crate) struct View {
     seat: SeatId,
     sender: Sender<Seen>,
     slots: FxHashMap<EntityId, usize>,
+    unread_acks: Option<Acks>,
+    refreshed_in: u64,
 }
 
 impl View {
     pub fn new(seat: SeatId) -> Self {
-        Self { seat, sender: Sender::new(MAX_SEEN), slots: FxHashMap::default() }
+        Self { seat, sender: Sender::new(MAX_SEEN), slots: FxHashMap::default(), unread_acks: None, refreshed_in: 0 }
     }
 
     pub fn update_cost(&self) -> UpdateCost {
         self.sender.update_cost()
     }
 
-    pub fn handle_acks(&mut self, acks: &Acks) {
-        self.sender.handle_acks(acks, |forgotten| {
-            self.slots.remove(&forgotten.id);
-        });
+    pub fn handle_acks(&mut self, acks: Acks) {
+        self.read_acks();
+        self.unread_acks = Some(acks);
+    }
+
+    fn read_acks(&mut self) {
+        if let Some(acks) = self.unread_acks.take() {
+            self.sender.handle_acks(&acks, |forgotten| _ = self.slots.remove(&forgotten.id));
+        }
     }
 
     /// Whether the player sees an entity, or did until this tick.
@@ -80,8 +89,13 @@ impl View {
         (!slot.is_closing() || slot.notes.last_tick >= tick).then_some(slot.notes.far)
     }
 
-    /// Closes what has left view and opens what has entered it. A player who has not loaded has no `viewpoint`.
-    pub fn refresh(&mut self, scene: Scene<'_>, viewpoint: Option<Viewpoint>) {
+    /// Closes what has left view and opens what has entered it, once in a tick. A player who has not loaded has no
+    /// `viewpoint`.
+    pub fn refresh(&mut self, scene: Scene<'_>, viewpoint: Option<Viewpoint>, known: &mut Marks) {
+        self.read_acks();
+        if std::mem::replace(&mut self.refreshed_in, scene.tick) == scene.tick {
+            return;
+        }
         let eye = match viewpoint {
             Some(Viewpoint::Entity(id)) => scene.entities.get(id).map(|body| body.transform.position),
             Some(Viewpoint::Point(point)) => Some(point),
@@ -90,6 +104,7 @@ impl View {
         let sight = Sight { seat: self.seat, eye, everywhere: viewpoint == Some(Viewpoint::Everywhere) };
         let ticks_of_approach = APPROACH_SECONDS * scene.blueprint.rules.tick_rate as f32;
 
+        known.clear(scene.entities);
         for (_, slot) in self.sender.slots_mut().filter(|(_, slot)| !slot.is_closing()) {
             let body = scene.entities.at(slot.notes.index, slot.identity().id);
             let distance = body.filter(|_| viewpoint.is_some()).and_then(|body| {
@@ -105,16 +120,17 @@ impl View {
             let soon = distance.min(distance + (distance - seen.distance) * ticks_of_approach);
             seen.far = soon > if seen.far { near } else { near * NEAR_MARGIN };
             seen.distance = distance;
+            known.insert(seen.index);
         }
         if viewpoint.is_none() {
             return;
         }
-        let mut open = |found| self.open(scene, sight, found);
-        scene.grid.always_seen_by(sight.seat).for_each(&mut open);
+        let (mut open, is_new) = (|found| self.open(scene, sight, found), |found: &Found| !known.has(found.index));
+        scene.grid.always_seen_by(sight.seat).filter(is_new).for_each(&mut open);
         if sight.everywhere {
-            scene.grid.all_placed().for_each(open);
+            scene.grid.all_placed().filter(is_new).for_each(open);
         } else if let Some(eye) = eye {
-            scene.grid.visit_near(eye, open);
+            scene.grid.visit_near(eye, known, open);
         }
     }
 
@@ -154,7 +170,8 @@ impl View {
         let subject = body.map(|body| Subject {
             layout: &scene.blueprint.layouts[usize::from(body.kind)],
             versions: body.versions_for(self.seat),
-            motion: Motion { far: slot.notes.far, ..body.motion },
+            motion: &body.motion,
+            far: slot.notes.far,
             state: body.state.bytes(),
             control: body.control,
         });
@@ -169,7 +186,6 @@ impl View {
     }
 
     /// An entity whose slot is still closing comes back once the player has acknowledged that.
-    #[inline]
     fn open(&mut self, scene: Scene<'_>, sight: Sight, Found { id, index }: Found) {
         if self.slots.contains_key(&id) {
             return;

@@ -16,6 +16,7 @@ impl Acks {
     pub(super) const NONE: Self = Self { newest: 0, before: u32::MAX };
 
     /// Whether a packet arrived, or `None` if it may still be on its way.
+    #[inline]
     pub fn fate(&self, number: u64) -> Option<bool> {
         Some(match self.newest.checked_sub(number)? {
             0 => true,

@@ -20,11 +20,13 @@ impl Default for BitWriter {
 
 impl BitWriter {
     /// How much has been written.
+    #[inline]
     pub fn len_bits(&self) -> usize {
         self.len_bits
     }
 
     /// Whether what has been written is within the size of a packet.
+    #[inline]
     pub fn fits(&self) -> bool {
         self.len_bits <= MAX_PACKET_BYTES * 8
     }
@@ -57,13 +59,17 @@ impl BitWriter {
     }
 
     /// Writes a number below 2^48 in an exponential-Golomb code: those below 2^`order` take `order` + 1 bits.
-    #[inline]
+    #[inline(always)]
     pub fn number(&mut self, value: u64, order: u32) {
         let shifted = value + (1 << order);
         let width = shifted.ilog2();
         let zeros = width - order;
-        self.bits(1 << zeros, zeros + 1);
-        self.bits(shifted, width);
+        if zeros + 1 + width <= 56 {
+            self.bits((shifted << 1 | 1) << zeros, zeros + 1 + width);
+        } else {
+            self.bits(1 << zeros, zeros + 1);
+            self.bits(shifted, width);
+        }
     }
 
     /// Writes a number of either sign.

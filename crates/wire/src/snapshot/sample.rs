@@ -20,7 +20,7 @@ pub struct Motion {
     pub at: Time,
     /// It stays there until further notice.
     pub resting: bool,
-    /// Its updates come at the far rate.
+    /// Its updates come at the far rate. A sender takes this from [`Subject::far`](super::Subject::far).
     pub far: bool,
     /// From a room, this counts teleports. From a client, it is the last correction that it applied.
     pub epoch: u8,
@@ -37,8 +37,9 @@ pub(super) struct Flags {
 }
 
 impl Flags {
-    pub fn of(motion: &Motion, packet_stamp: i64) -> Self {
-        Self { resting: motion.resting, far: motion.far, dated: motion.at.stamp() != packet_stamp, epoch: motion.epoch }
+    #[inline]
+    pub fn of(motion: &Motion, far: bool, packet_stamp: i64) -> Self {
+        Self { resting: motion.resting, far, dated: motion.at.stamp() != packet_stamp, epoch: motion.epoch }
     }
 
     pub fn write(self, writer: &mut BitWriter, baseline: Self) {
@@ -71,20 +72,20 @@ pub(super) struct Sample {
 
 impl Sample {
     /// Writes a motion, and adds the bits that its position took to `position_bits`.
+    #[inline]
     pub fn write(
         writer: &mut BitWriter,
         layout: &Layout,
         baseline: Option<&Self>,
-        motion: &Motion,
+        (motion, flags): (&Motion, Flags),
         packet_stamp: i64,
         position_bits: &mut u64,
     ) -> Self {
-        let flags = Flags::of(motion, packet_stamp);
         let age = (packet_stamp - motion.at.stamp()).clamp(i32::MIN.into(), i32::MAX.into());
         if flags.dated {
             writer.signed(age, AGE_ORDER);
         }
-        let mut sample = Self::after(baseline, flags, packet_stamp - age);
+        let mut sample = Self { pose: motion.pose, ..Self::after(baseline, flags, packet_stamp - age) };
         let ratio = baseline.map_or(0, |baseline| baseline.ratio_at(sample.stamp));
         for part in layout.parts.iter().filter(|part| !part.axes.is_empty()) {
             let start = writer.len_bits();
@@ -100,7 +101,6 @@ impl Sample {
                 *position_bits += (writer.len_bits() - start) as u64;
             }
         }
-        sample.pose = motion.pose;
         sample
     }
 
@@ -174,6 +174,10 @@ impl Sample {
     #[inline]
     fn ratio_at(&self, stamp: i64) -> i64 {
         let elapsed = (stamp - self.stamp).clamp(0, u32::MAX.into());
+        // Updates mostly come at one rate, and a division is slow.
+        if elapsed == i64::from(self.span) && elapsed > 0 {
+            return 1 << RATIO_BITS;
+        }
         (elapsed << RATIO_BITS).checked_div(self.span.into()).map_or(0, |ratio| ratio.min(MAX_RATIO))
     }
 

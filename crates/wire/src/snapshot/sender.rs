@@ -29,7 +29,9 @@ pub struct Subject<'a> {
     /// Which of its parts have changed.
     pub versions: Versions,
     /// Where it is.
-    pub motion: Motion,
+    pub motion: &'a Motion,
+    /// Whether this peer gets its updates at the far rate.
+    pub far: bool,
     /// The game's state, of at most [`MAX_STATE_BYTES`](crate::MAX_STATE_BYTES).
     pub state: &'a [u8],
     /// Who moves it.
@@ -146,7 +148,7 @@ impl<T> Slot<T> {
         let baseline =
             self.baseline.as_ref().filter(|held| self.samples_sent - held.ordinal < MAX_SAMPLES_SINCE_BASELINE);
         let baseline_flags = baseline.map(|baseline| baseline.sample.flags);
-        let flags = Flags::of(motion, cursor.stamp);
+        let flags = Flags::of(motion, subject.far, cursor.stamp);
 
         let usual = moved && !restated && !handed && !self.baseline_in_doubt && baseline_flags == Some(flags);
         if !writer.flag(usual) {
@@ -172,7 +174,7 @@ impl<T> Slot<T> {
             flags.write(writer, baseline_flags.unwrap_or_default());
         }
         let baseline = baseline.map(|baseline| &baseline.sample);
-        Some(Sample::write(writer, subject.layout, baseline, motion, cursor.stamp, &mut cost.position_bits))
+        Some(Sample::write(writer, subject.layout, baseline, (motion, flags), cursor.stamp, &mut cost.position_bits))
     }
 }
 

@@ -32,7 +32,14 @@ fn the_documented_packets_are_what_is_sent_and_decode_to_their_values() {
         let mut writer = BitWriter::default();
         let mut cursor = Cursor::new(room.begin_packet(&mut writer, at, true), at);
         RoomTime { tick: tick as u64, sent_at: at }.write(&mut writer, 20);
-        let subject = Subject { layout: &layouts[0], versions, motion, state: &[0x2a], control: Control::default() };
+        let subject = Subject {
+            layout: &layouts[0],
+            versions,
+            motion: &motion,
+            far: motion.far,
+            state: &[0x2a],
+            control: Control::default(),
+        };
         assert!(sender.write(&mut writer, &mut cursor, slot, Some(&subject)));
         assert_eq!(hex::encode(writer.as_bytes()), cells[5]);
 

@@ -22,7 +22,7 @@ impl Shard {
         let (id, connection) = room.seats.connection(seat.index).ok_or(Dropped::UnknownPeer)?;
         let packet = connection.path.open(datagram, at, &mut self.context)?;
         if !packet.is_empty() {
-            room.game.run(|game| game.handle_packet(id, packet, at)).transpose()?;
+            room.game.post(id, packet, at);
         }
         Ok(())
     }

@@ -7,7 +7,6 @@ use tickwire_proto::{CloseReason, RoomState, SeatRefusal};
 use tickwire_room::HostedRoom;
 
 use super::room::{Room, RoomKey};
-use super::schedule::staggered_start;
 use super::{
     Command, ConnectionCommand, ConnectionKey, Context, Effort, Life, Report, Reserve, Reserved, RoomCommand,
     SessionId, Shard,
@@ -58,8 +57,7 @@ impl Shard {
             }
             let key = RoomKey(self.rooms_opened);
             self.rooms_opened += 1;
-            let start = staggered_start(key.0, mode.rules().tick_rate, self.context.now());
-            let mut room = Room::open(key, request.room_id.clone(), new_room, mode, tenancy, start);
+            let mut room = Room::open(key, request.room_id.clone(), new_room, mode, tenancy, &self.context);
             self.schedule.push(room.next_tick_at(), key);
             self.room_keys.insert(request.room_id.clone(), key);
             self.rooms.insert(key, room);

@@ -12,6 +12,7 @@ mod describe;
 mod dispatch;
 mod handle;
 mod path;
+mod postbox;
 mod room;
 mod sandbox;
 mod schedule;

@@ -7,7 +7,9 @@ use tickwire_proto::{CloseReason, MatchResult, NewRoom, RoomState};
 use tickwire_room::{Mode, Output, RoomOptions};
 use tickwire_wire::Time;
 
+use super::postbox::Postbox;
 use super::sandbox::Sandbox;
+use super::schedule::staggered_start;
 use super::seats::Seats;
 use super::{Context, closed};
 use crate::clock::unix_ms;
@@ -41,12 +43,20 @@ pub(super) struct Ticked {
 }
 
 impl Room {
-    pub(super) fn open(key: RoomKey, id: String, wanted: NewRoom, mode: Mode, tenancy: Tenancy, start: Time) -> Self {
+    pub(super) fn open(
+        key: RoomKey,
+        id: String,
+        wanted: NewRoom,
+        mode: Mode,
+        tenancy: Tenancy,
+        context: &Context,
+    ) -> Self {
         let NewRoom { code, private, .. } = wanted;
         tracing::debug!(room = id, mode = mode.name(), "a room has opened");
         let mut options = RoomOptions::default();
         (options.id, options.code, options.private, options.seed) = (id.clone(), code.clone(), private, rand::random());
-        let game = Sandbox::open(tenancy, || mode.open(options, start));
+        let start = staggered_start(key.0, mode.rules().tick_rate, context.now());
+        let game = Sandbox::open(tenancy, Postbox::new(context.metrics.dropped.clone()), || mode.open(options, start));
         let (seats, tick_times) = Default::default();
         Self { key, id, code, private, mode, opened_at_unix_ms: unix_ms(), game, seats, tick_times }
     }

@@ -4,29 +4,43 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use tickwire_proto::CloseReason;
 use tickwire_room::{HostedRoom, Output};
+use tickwire_wire::{SeatId, Time};
 
+use super::postbox::Postbox;
 use crate::shards::Tenancy;
 
 /// The only way to a room's game. After a panic the game's state cannot be trusted, so it runs no more.
 pub(super) struct Sandbox {
     game: Option<HostedRoom>,
+    postbox: Postbox,
     tenancy: Tenancy,
     panic: Option<String>,
 }
 
 impl Sandbox {
-    pub(super) fn open(tenancy: Tenancy, open: impl FnOnce() -> HostedRoom) -> Self {
+    pub(super) fn open(tenancy: Tenancy, postbox: Postbox, open: impl FnOnce() -> HostedRoom) -> Self {
         let (game, panic) = match guarded(&tenancy, open) {
             Ok(game) => (Some(game), None),
             Err(message) => (None, Some(message)),
         };
-        Self { game, tenancy, panic }
+        Self { game, postbox, tenancy, panic }
+    }
+
+    /// Leaves a packet for the room, which gets it before whatever is run next.
+    pub(super) fn post(&mut self, seat: SeatId, packet: &[u8], at: Time) {
+        if !self.postbox.is_full() || self.run(|_| ()).is_some() {
+            self.postbox.push(seat, packet, at);
+        }
     }
 
     /// Returns `None` if the game panics, or did before.
     pub(super) fn run<T>(&mut self, action: impl FnOnce(&mut HostedRoom) -> T) -> Option<T> {
         let game = self.game.as_mut().filter(|_| self.panic.is_none())?;
-        guarded(&self.tenancy, || action(game)).map_err(|message| self.panic = Some(message)).ok()
+        let action = || {
+            self.postbox.deliver(game);
+            action(game)
+        };
+        guarded(&self.tenancy, action).map_err(|message| self.panic = Some(message)).ok()
     }
 
     /// What the game said when it panicked.
