@@ -57,6 +57,7 @@
 //! ```
 //!
 //! The default feature `games` builds the bundled games into the `tickwire` binary. A team's own binary turns it off.
+//! The default feature `mimalloc` sets the program's allocator, which makes joins and ticks cheaper.
 //!
 //! The libraries whose types appear in this API are re-exported. Items that these docs hide may change in any release.
 
@@ -81,6 +82,10 @@ pub use tickwire_room as room;
 pub use tickwire_wire as wire;
 pub use tickwire_wire::glam;
 pub use toml;
+
+#[cfg(feature = "mimalloc")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// What most games and their bots need, for `use tickwire::prelude::*`.
 pub mod prelude {

@@ -2,6 +2,7 @@
 
 mod admission;
 mod bandwidth;
+mod chart;
 mod churn;
 mod cluster;
 mod cpu;
@@ -18,6 +19,10 @@ use std::fmt::Display;
 use anyhow::Result;
 use clap::{Parser, Subcommand};
 use serde::Serialize;
+
+/// The allocator of the `tickwire` binary. Every contender gets it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[derive(Parser)]
 #[command(about = "Measures Tickwire beside its peers")]
@@ -47,6 +52,8 @@ enum Benchmark {
     Overload(overload::Arguments),
     /// The services' memory while players come and go.
     Churn(churn::Arguments),
+    /// Draws the reports of `cpu` and `replication`.
+    Chart(chart::Arguments),
     #[command(hide = true)]
     RunGateway(cluster::RunGateway),
     #[command(hide = true)]
@@ -70,6 +77,7 @@ fn main() -> Result<()> {
         Benchmark::Queue => show(&queue::run()?, json),
         Benchmark::Overload(arguments) => show(&overload::run(&arguments)?, json),
         Benchmark::Churn(arguments) => show(&churn::run(&arguments)?, json),
+        Benchmark::Chart(arguments) => chart::run(&arguments),
         Benchmark::RunGateway(gateway) => gateway.run(),
         Benchmark::RunGameServer(server) => server.run(),
         Benchmark::RunPeer(peer) => peer.run(),
