@@ -103,6 +103,6 @@ fn modes() -> Result<Vec<Mode>> {
 }
 
 fn runtime() -> Result<Runtime> {
-    tracing_subscriber::fmt().with_writer(std::io::stderr).init();
+    tracing_subscriber::fmt().with_ansi(false).with_writer(std::io::stderr).init();
     Ok(Runtime::new()?)
 }

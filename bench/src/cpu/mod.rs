@@ -98,7 +98,7 @@ pub struct Report {
     #[serde(skip_serializing_if = "Option::is_none")]
     idle_percent_of_a_core: Option<f64>,
     details: BTreeMap<&'static str, Detail>,
-    versions: BTreeMap<&'static str, &'static str>,
+    versions: BTreeMap<&'static str, String>,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Report> {

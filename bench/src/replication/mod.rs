@@ -120,7 +120,7 @@ pub struct Report {
     bytes_per_client_s: BTreeMap<&'static str, Option<f64>>,
     failed_rounds: BTreeMap<&'static str, usize>,
     details: BTreeMap<&'static str, Option<Detail>>,
-    replicon_version: &'static str,
+    replicon_version: String,
 }
 
 pub fn run(arguments: &Arguments) -> Result<Report> {
