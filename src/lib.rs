@@ -57,7 +57,7 @@
 //! ```
 //!
 //! The default feature `games` builds the bundled games into the `tickwire` binary. A team's own binary turns it off.
-//! The default feature `mimalloc` sets the program's allocator, which makes joins and ticks cheaper.
+//! The default feature `mimalloc` sets the program's allocator; turn it off to choose another.
 //!
 //! The libraries whose types appear in this API are re-exported. Items that these docs hide may change in any release.
 
