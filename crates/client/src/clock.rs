@@ -22,6 +22,8 @@ const MAX_SLEW: f64 = 0.05;
 const SLEW_GAIN: f64 = 3.0;
 /// An error above this is closed by a jump forwards, or by running at half speed.
 const LARGE_ERROR_SECONDS: f64 = 0.1;
+/// Being ahead is large sooner, since the room refuses each move that is dated further ahead than this.
+const FAR_AHEAD_SECONDS: f64 = 0.025;
 
 /// A bound on the room's clock minus the local one, in seconds, as it stood at a local time.
 #[derive(Clone, Copy)]
@@ -94,7 +96,7 @@ impl Clock {
         let error = target.seconds_since(last) - elapsed;
         let correction = if error > LARGE_ERROR_SECONDS {
             error
-        } else if error < -LARGE_ERROR_SECONDS {
+        } else if error < -FAR_AHEAD_SECONDS {
             error.max(-elapsed / 2.0)
         } else {
             (error * (SLEW_GAIN * elapsed).min(1.0)).clamp(-MAX_SLEW * elapsed, MAX_SLEW * elapsed)

@@ -23,6 +23,18 @@ fn a_walker_at_the_limit_is_never_refused_on_a_bad_link_or_after_a_blackout() {
 }
 
 #[test]
+fn a_route_change_that_leaves_the_clock_ahead_starts_no_correction_war() {
+    let mut lab = open(16);
+    let ana = lab.enter(slow_link());
+    lab.set_links(ana, LinkConditions::new(200, 0, 0.0), LinkConditions::new(10, 0, 0.0));
+    lab.walk(ana, Vec2::X * WALKING_SPEED / 2.0);
+    lab.run_for(40 * SECOND);
+    lab.set_link(ana, LinkConditions::new(10, 0, 0.0));
+    lab.run_for(5 * SECOND);
+    assert!(lab.game().refusals.len() <= 3, "{:?}", lab.game().refusals);
+}
+
+#[test]
 fn a_move_into_a_wall_is_corrected_once_though_more_are_on_their_way() {
     let mut lab = open(2);
     let ana = lab.enter(slow_link());
