@@ -168,13 +168,15 @@ impl Loader<'_> {
     }
 
     fn tilesets(&mut self, uses: impl IntoIterator<Item = TilesetUse>, from: &Path, text: &str) -> Result<Tilesets> {
-        let mut tilesets = Tilesets::default();
+        // Finding a file may mean listing its folder.
+        let (mut tilesets, mut located) = (Tilesets::default(), HashMap::new());
         for TilesetUse { first_id, place, at } in uses {
             let tileset = match place {
                 TilesetPlace::Embedded(tileset) => Rc::new(tileset),
-                TilesetPlace::File(link) => self
-                    .tileset_file(self.files.locate(from, &link))
-                    .map_err(|error| error.on_line(line_of(text, at)))?,
+                TilesetPlace::File(link) => {
+                    let path = located.entry(link).or_insert_with_key(|link| self.files.locate(from, link));
+                    self.tileset_file(path.clone()).map_err(|error| error.on_line(line_of(text, at)))?
+                }
             };
             tilesets.0.insert(first_id, tileset);
         }

@@ -131,7 +131,9 @@ impl Map {
 }
 
 fn is_misspelling(typed: &str, name: &str) -> bool {
-    typed.len().abs_diff(name.len()) <= 2 && strsim::osa_distance(&typed.to_lowercase(), &name.to_lowercase()) <= 2
+    // The distance costs the product of the lengths.
+    let may_be = typed.len() <= 64 && typed.len().abs_diff(name.len()) <= 2;
+    may_be && strsim::osa_distance(&typed.to_lowercase(), &name.to_lowercase()) <= 2
 }
 
 fn list<'a>(mut layers: impl Iterator<Item = &'a Layer>) -> String {

@@ -79,7 +79,7 @@ fn map(element: Element, budget: &mut Budget) -> Result<SourceMap> {
         tile_size: element.size("tilewidth", "tileheight")?,
         properties: properties(element, 0)?,
         tilesets: element.all("tileset").map(tileset_use).collect::<Result<_>>()?,
-        layers: layers(element, 0, budget)?,
+        layers: layers(element, infinite, 0, budget)?,
     })
 }
 
@@ -114,7 +114,7 @@ fn tileset(element: Element) -> Result<Tileset> {
     })
 }
 
-fn layers(parent: Element, depth: usize, budget: &mut Budget) -> Result<Vec<SourceLayer>> {
+fn layers(parent: Element, infinite: bool, depth: usize, budget: &mut Budget) -> Result<Vec<SourceLayer>> {
     if depth > limits::DEPTH {
         return Err(parent.blame(Error::too_large("groups within groups", limits::DEPTH)));
     }
@@ -123,14 +123,15 @@ fn layers(parent: Element, depth: usize, budget: &mut Budget) -> Result<Vec<Sour
         let name = element.text_of("name").unwrap_or_default();
         let content = match element.name() {
             "layer" => SourceContent::Tiles(
-                chunks(element, budget).map_err(|error| error.within(format_args!("layer {}", quoted(name))))?,
+                chunks(element, infinite, budget)
+                    .map_err(|error| error.within(format_args!("layer {}", quoted(name))))?,
             ),
             "objectgroup" => {
                 let objects =
                     element.all("object").map(|element| budget.hold::<SourceObject>().and_then(|()| object(element)));
                 SourceContent::Objects(objects.collect::<Result<_>>()?)
             }
-            "group" => SourceContent::Group(layers(element, depth + 1, budget)?),
+            "group" => SourceContent::Group(layers(element, infinite, depth + 1, budget)?),
             _ => continue,
         };
         budget.hold::<SourceLayer>()?;
@@ -145,7 +146,7 @@ fn layers(parent: Element, depth: usize, budget: &mut Budget) -> Result<Vec<Sour
     Ok(found)
 }
 
-fn chunks(layer: Element, budget: &mut Budget) -> Result<Vec<Chunk>> {
+fn chunks(layer: Element, infinite: bool, budget: &mut Budget) -> Result<Vec<Chunk>> {
     let data = layer.first("data").ok_or_else(|| layer.lacks("a <data>"))?;
     let mut decode = |holder: Element, origin, size| {
         let cells = match data.text_of("encoding").unwrap_or_default() {
@@ -163,9 +164,8 @@ fn chunks(layer: Element, budget: &mut Budget) -> Result<Vec<Chunk>> {
         cells::decode(EncodedChunk { origin, size, cells }, &mut budget.cells).map_err(|error| holder.blame(error))
     };
 
-    let root = Element(layer.0.document().root_element());
     let is_blank = data.children().next().is_none() && data.text().trim().is_empty();
-    if data.first("chunk").is_none() && !(is_blank && root.flag("infinite")? == Some(true)) {
+    if data.first("chunk").is_none() && !(is_blank && infinite) {
         return Ok(vec![decode(data, IVec2::ZERO, layer.size("width", "height")?)?]);
     }
     data.all("chunk")
