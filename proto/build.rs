@@ -4,15 +4,22 @@ use std::error::Error;
 
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=tickwire");
-    let mut files = vec!["tickwire/v1/session.proto", "tickwire/v1/result.proto"];
+    // A room describes itself in the game server's messages, so those are needed without gRPC too.
+    let mut files = vec!["tickwire/v1/session.proto", "tickwire/v1/game_server.proto"];
     if cfg!(feature = "grpc") {
         files.push("tickwire/v1/gateway.proto");
     }
     let descriptors = protox::compile(files, ["."])?;
 
+    let mut config = prost_build::Config::new();
+    // Games match on these, and later versions add values.
+    for name in [".tickwire.v1.CloseReason", ".tickwire.v1.MatchEnding"] {
+        config.enum_attribute(name, "#[non_exhaustive]");
+    }
+
     #[cfg(feature = "grpc")]
-    tonic_prost_build::configure().compile_fds(descriptors)?;
+    tonic_prost_build::configure().compile_fds_with_config(descriptors, config)?;
     #[cfg(not(feature = "grpc"))]
-    prost_build::Config::new().compile_fds(descriptors)?;
+    config.compile_fds(descriptors)?;
     Ok(())
 }

@@ -7,9 +7,10 @@ use anyhow::{Context, Result, anyhow, ensure};
 use tickwire_client::Bot;
 use tickwire_client::net::bots::{Plan, Swarm};
 use tickwire_lab::{Experiment, LabError};
+use tickwire_room::explain::one_of;
 use tickwire_room::{Game, Mode, ModeConfig, ModeError};
 
-use crate::config::{Config, Sources, one_of};
+use crate::config::{Config, Sources};
 
 /// A game and its bot, with their types erased.
 #[derive(Debug)]

@@ -2,7 +2,7 @@
 //! smoothly drawn position on each player's screen.
 //!
 //! A [`Game`](room::Game) runs on the server and a [`Bot`](client::Bot) plays it. [`App`] makes a binary of the two,
-//! with every command: `demo`, `dev`, `gateway`, `game-server`, `bots`, `lab` and `check`.
+//! with every command, such as `demo`, `dev`, `gateway`, `game-server`, `bots`, `lab` and `check`.
 //!
 //! ```
 //! use tickwire::prelude::*;
@@ -68,6 +68,7 @@ mod games;
 mod host;
 mod local;
 mod logging;
+mod runtime;
 mod signals;
 
 pub use app::App;

@@ -36,7 +36,7 @@ impl LogConfig {
         anyhow::ensure!(
             is_level || filter.contains(['=', ',']),
             "`{filter}` is not a level; {}",
-            crate::config::one_of(filter, LEVELS.into_iter())
+            tickwire_room::explain::one_of(filter, LEVELS.into_iter())
         );
         Ok(EnvFilter::try_new(filter).map(drop)?)
     }

@@ -1,6 +1,7 @@
 //! Tickwire's protobuf messages, and with the `grpc` feature its two gRPC services.
 //!
-//! The .proto files under `tickwire/v1` are the reference.
+//! The .proto files under `tickwire/v1` are the reference. Messages gain fields from one version to the next, so build
+//! them with `..Default::default()` and match them with `..`.
 //!
 //! ```
 //! use prost::Message;
@@ -11,6 +12,12 @@
 //! ```
 
 #![allow(clippy::large_enum_variant, reason = "the code is generated")]
+
+#[cfg(feature = "grpc")]
+mod secret;
+
+#[cfg(feature = "grpc")]
+pub use secret::Secret;
 
 include!(concat!(env!("OUT_DIR"), "/tickwire.v1.rs"));
 

@@ -5,13 +5,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result, bail, ensure};
 use tickwire_client::net::bots::{Plan, Swarm};
 use tickwire_client::net::{Client, Join, Login};
+use tickwire_room::explain::one_of;
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 
 use super::flags::{LinkFlags, seconds};
 use super::output::{Output, Progress};
 use super::settle;
-use crate::config::{Sources, one_of};
+use crate::config::Sources;
 use crate::games::Games;
 use crate::logging::TOOL_FILTER;
 use crate::signals::Signals;
@@ -30,6 +31,9 @@ pub(super) struct Args {
     /// The game whose bot plays, where no config says what the mode runs [default: the mode's name]
     #[arg(long)]
     game: Option<String>,
+    /// The version of the game that they claim to be
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    game_version: u32,
     /// Join this room of that mode, and not by matchmaking
     #[arg(long, value_name = "CODE")]
     room_code: Option<String>,
@@ -90,7 +94,8 @@ impl Args {
     }
 
     fn plan(&self, mode: &str) -> Plan {
-        let join = self.room_code.as_deref().map_or_else(|| Join::mode(mode), Join::code);
+        let join =
+            self.room_code.as_deref().map_or_else(|| Join::mode(mode), Join::code).game_version(self.game_version);
         let mut plan = Plan::new(
             "",
             join.udp(!self.no_udp).simulate_link(self.link.conditions().unwrap_or_default()),

@@ -65,6 +65,7 @@ impl Args {
             self.players.unwrap_or((room_size * u32::from(SERVERS)).min(PLAYERS_MAX).max(mode.rules().min_players));
 
         let folder = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let join = Join::mode(&name).game_version(mode.rules().game_versions.min);
         let secrets = Secrets::random();
         let runtime = runtime()?;
         let interruption = Interruption::watch(&runtime)?;
@@ -74,11 +75,7 @@ impl Args {
             remark(format_args!("Watch at {}/admin with the token {}", cluster.url(), secrets.admin_token));
         }
 
-        let plan = Plan::new(
-            cluster.url(),
-            Join::mode(&name).simulate_link(self.link.conditions().unwrap_or_default()),
-            players,
-        );
+        let plan = Plan::new(cluster.url(), join.simulate_link(self.link.conditions().unwrap_or_default()), players);
         let outcome = self.show(game, &name, plan, &interruption);
         runtime.block_on(cluster.shutdown());
         outcome

@@ -6,11 +6,12 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use tickwire_client::Smoothing;
 use tickwire_lab::Experiment;
+use tickwire_room::explain::one_of;
 
 use super::flags::{LinkFlags, ModeFlags, number, seconds};
 use super::output::Output;
 use super::settle;
-use crate::config::{Sources, one_of};
+use crate::config::Sources;
 use crate::games::Games;
 use crate::logging::TOOL_FILTER;
 
@@ -35,7 +36,7 @@ pub(super) struct Args {
     /// How many bots [default: as many as the room holds, up to 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     players: Option<u32>,
-    /// Every player's smoothing: responsive, smooth, or a time in seconds [default: responsive]
+    /// Every player's smoothing: responsive, smooth, host-responsive, host-smooth, or a time in seconds [default: responsive]
     #[arg(long, value_parser = smoothing)]
     smoothing: Option<Smoothing>,
     /// Players' clocks run this much fast and slow in turn [default: 200]

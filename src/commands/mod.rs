@@ -15,12 +15,12 @@ mod probe;
 use std::io::{Write, stdout};
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use clap::{CommandFactory, Parser, Subcommand};
-use tokio::runtime::Runtime;
 
 use crate::config::{Config, Sources};
 use crate::games::Games;
+use crate::runtime::runtime;
 
 /// A self-hosted backend for realtime multiplayer games.
 #[derive(Debug, Parser)]
@@ -104,7 +104,14 @@ impl Common {
 fn settle(sources: &mut Sources, default_filter: &str) -> Result<Config> {
     let config = Config::read(sources)?;
     config.log.install(default_filter)?;
-    sources.warnings().iter().for_each(|warning| tracing::warn!("{warning}"));
+    for warning in sources.warnings() {
+        // A tool's log shows only errors.
+        if default_filter == crate::logging::TOOL_FILTER {
+            output::remark(format_args!("warning: {warning}"));
+        } else {
+            tracing::warn!("{warning}");
+        }
+    }
     Ok(config)
 }
 
@@ -113,10 +120,6 @@ fn require_secrets(secrets: &[(&str, &str)]) -> Result<()> {
     let missing: Vec<_> = secrets.iter().filter(|(_, secret)| secret.is_empty()).map(|(name, _)| *name).collect();
     ensure!(missing.is_empty(), "set {}; `openssl rand -hex 32` makes a good secret", missing.join(" and "));
     Ok(())
-}
-
-fn runtime() -> Result<Runtime> {
-    tokio::runtime::Builder::new_multi_thread().enable_all().build().context("cannot start the async runtime")
 }
 
 /// Completes the name that this binary was run by, which a team's own binary does not share with ours.

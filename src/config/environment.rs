@@ -1,21 +1,21 @@
 //! Which setting each `TICKWIRE_*` variable stands for.
 
 use anyhow::{Context, Result};
+use tickwire_room::explain::nearest;
 use toml::Value;
 
-use super::explain::nearest;
 use super::sources::Override;
 
 const PREFIX: &str = "TICKWIRE_";
 /// `TICKWIRE_GATEWAY_LIMITS__EXEMPT` is `exempt` in `[gateway.limits]`.
 const TABLES: [&str; 4] = ["log", "gateway", "game_server", "modes"];
-/// Short names, mostly for secrets. Each can also end in `_FILE`, and then names a file that holds the value.
+/// Short names, mostly for secrets. All but `LOG` can also end in `_FILE`, and then names a file that holds the value.
 const SHORT_NAMES: [(&str, &[&str]); 8] = [
     ("JWT_SECRET", &["gateway.jwt_secret"]),
     ("CLUSTER_SECRET", &["gateway.cluster_secret", "game_server.cluster_secret"]),
     ("ADMIN_TOKEN", &["gateway.admin_token"]),
     ("ADMIN_READ_TOKEN", &["gateway.admin_read_token"]),
-    ("SERVER_KEY", &["gateway.server_key"]),
+    ("BACKEND_TOKEN", &["gateway.backend_token"]),
     ("REDIS_URL", &["gateway.redis"]),
     ("DATABASE_URL", &["gateway.database"]),
     ("LOG", &["log.filter"]),
@@ -30,7 +30,7 @@ pub(super) fn read(variables: impl IntoIterator<Item = (String, String)>) -> Res
     let (mut overrides, mut warnings) = (Vec::new(), Vec::new());
     for (variable, text) in variables {
         let Some(name) = variable.strip_prefix(PREFIX) else { continue };
-        let short_name = name.strip_suffix("_FILE").unwrap_or(name);
+        let short_name = name.strip_suffix("_FILE").filter(|name| *name != "LOG").unwrap_or(name);
         if let Some((_, keys)) = SHORT_NAMES.iter().find(|(known, _)| *known == short_name) {
             let text = if short_name == name { text } else { read_value(&variable, &text)? };
             let set = |key: &&str| Override::variable(&variable, key.split('.'), vec![text.as_str().into()]);

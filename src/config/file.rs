@@ -7,9 +7,13 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use toml::de::{DeTable, DeValue};
 use toml::{Table, Value};
+use toml_parser::Source;
+use toml_parser::lexer::TokenKind;
 
 /// Hundreds of times the size of any real config.
 const BYTES_MAX: u64 = 1 << 20;
+/// The parser limits brackets and dotted keys apart, so that together they can go thousands deep.
+const DEPTH_MAX: usize = 32;
 
 #[derive(Debug)]
 pub(super) struct ConfigFile {
@@ -33,6 +37,9 @@ impl ConfigFile {
         })?;
         let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        if let Some(at) = too_deep_at(&text) {
+            bail!("{}, line {}: tables and lists can be at most {DEPTH_MAX} deep", path.display(), line_at(&text, at));
+        }
         let table = text.parse().map_err(|error: toml::de::Error| {
             let line = line_at(&text, error.span().map_or(0, |span| span.start));
             let hint = syntax_hint(text.lines().nth(line - 1).unwrap_or_default());
@@ -102,7 +109,26 @@ impl ConfigFile {
     }
 }
 
-fn plain(header: &str) -> String {
+/// It goes by tokens, since merely building so deep a tree would overflow the stack.
+fn too_deep_at(text: &str) -> Option<usize> {
+    let (mut brackets, mut depth) = (Vec::new(), 0);
+    let found = Source::new(text).lex().find(|token| {
+        match token.kind() {
+            TokenKind::Dot => depth += 1,
+            TokenKind::LeftSquareBracket | TokenKind::LeftCurlyBracket => {
+                depth += 1;
+                brackets.push(depth);
+            }
+            TokenKind::RightSquareBracket | TokenKind::RightCurlyBracket => drop(brackets.pop()),
+            TokenKind::Comma | TokenKind::Newline => depth = brackets.last().copied().unwrap_or(0),
+            _ => {}
+        }
+        depth > DEPTH_MAX
+    });
+    found.map(|token| token.span().start())
+}
+
+pub(super) fn plain(header: &str) -> String {
     header.to_lowercase().replace('-', "_")
 }
 

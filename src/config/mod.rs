@@ -1,7 +1,6 @@
 //! Settings, from `tickwire.toml`, then `TICKWIRE_*` variables, then flags. `docs/configuration.md` lists them.
 
 mod environment;
-mod explain;
 mod file;
 mod sources;
 #[cfg(test)]
@@ -12,7 +11,6 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use tickwire_room::ModeConfig;
 
-pub(crate) use self::explain::one_of;
 pub(crate) use self::sources::Sources;
 use crate::logging::LogConfig;
 

@@ -6,10 +6,11 @@ use std::path::Path;
 use anyhow::{Result, anyhow};
 use serde::de::DeserializeOwned;
 use serde_path_to_error::Segment;
+use tickwire_room::explain;
 use toml::{Table, Value};
 
-use super::file::ConfigFile;
-use super::{environment, explain};
+use super::environment;
+use super::file::{ConfigFile, plain};
 
 const DEFAULT_FILE: &str = "tickwire.toml";
 
@@ -26,6 +27,17 @@ pub(super) struct Override {
 impl Override {
     pub(super) fn variable<'a>(name: &str, path: impl Iterator<Item = &'a str>, readings: Vec<Value>) -> Self {
         Self { origin: name.into(), is_variable: true, path: path.map(String::from).collect(), readings }
+    }
+
+    /// A variable's name has neither hyphens nor letter case, and a mode's may have both.
+    fn spell_mode_as_in(&mut self, modes: &Table) {
+        if let [table, mode, ..] = &mut self.path[..]
+            && table == "modes"
+            && !modes.contains_key(mode)
+            && let Some(declared) = modes.keys().find(|declared| plain(declared) == *mode)
+        {
+            mode.clone_from(declared);
+        }
     }
 
     fn apply(&self, mut table: &mut Table) {
@@ -67,7 +79,10 @@ impl Sources {
     }
 
     pub(super) fn new(file: Option<ConfigFile>, variables: impl IntoIterator<Item = (String, String)>) -> Result<Self> {
-        let (overrides, warnings) = environment::read(variables)?;
+        let (mut overrides, warnings) = environment::read(variables)?;
+        if let Some(modes) = file.as_ref().and_then(|file| file.table.get("modes")?.as_table()) {
+            overrides.iter_mut().for_each(|variable| variable.spell_mode_as_in(modes));
+        }
         Ok(Self { file, overrides, warnings })
     }
 
@@ -167,7 +182,8 @@ impl Sources {
 }
 
 fn is_unknown_key(problem: &str) -> bool {
-    problem.starts_with("unknown field")
+    // A game's settings have been put in plain words already.
+    problem.starts_with("unknown field") || problem.starts_with("unknown key")
 }
 
 fn has(table: &Table, path: &[&str]) -> bool {

@@ -140,9 +140,17 @@ fn relative_paths_start_at_the_files_folder() {
 
 #[test]
 fn deep_nesting_is_refused_without_overflowing_the_stack() {
-    for file in [format!("a = {}", "[".repeat(100_000)), format!("{}a = 1", "a.".repeat(100_000))] {
+    let both = format!("a = {}1{}", format!("{{{}a = ", "a.".repeat(75)).repeat(75), "}".repeat(75));
+    for file in [format!("a = {}", "[".repeat(100_000)), format!("{}a = 1", "a.".repeat(100_000)), both] {
         assert!(complaint(file, &[]).starts_with("conf/tickwire.toml, line 1: "));
     }
+}
+
+#[test]
+fn an_enormous_file_is_refused() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    file.as_file().set_len(1 << 30).unwrap();
+    assert!(ConfigFile::read(file.path()).unwrap_err().to_string().contains("at most 1 MiB"));
 }
 
 #[test]
@@ -157,4 +165,10 @@ fn the_manual_has_every_key_and_an_example_that_reads() {
     for key in keys.filter(|key| *key != "limits") {
         assert!(manual.contains(&format!("`{key}`")), "docs/configuration.md lacks `{key}`");
     }
+}
+
+#[test]
+fn a_variable_reaches_a_mode_whose_name_has_a_hyphen() {
+    let config = read("[modes.Horde-duo]\ngame = 'horde'", &[("TICKWIRE_MODES_HORDE_DUO__MAX_PLAYERS", "2")]).unwrap();
+    assert_eq!((config.modes.len(), config.modes["Horde-duo"].max_players), (1, Some(2)));
 }

@@ -75,6 +75,6 @@ impl Schedule {
     fn link(&mut self) -> LinkConditions {
         let [delay, jitter, loss, duplicates] = [(); 4].map(|()| self.rng.random::<f64>().powi(2));
         let link = LinkConditions::new((delay * 250.0) as u64, (jitter * 200.0) as u64, loss * 40.0);
-        link.duplicates(duplicates * 0.2)
+        link.duplicates_percent(duplicates * 20.0)
     }
 }

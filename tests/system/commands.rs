@@ -102,7 +102,7 @@ fn the_services_refuse_to_start_without_their_secrets() {
 
 #[test]
 fn the_lab_repeats_a_run_from_its_seed_and_plots_it() {
-    let folder = TempDir::new().unwrap();
+    let (_machine, folder) = (share_the_machine(), TempDir::new().unwrap());
     let run = |seed| {
         json_of(&mut tickwire(
             folder.path(),
@@ -178,4 +178,25 @@ fn bash_completes_a_command_with_the_printed_script() {
     let ask = r#"COMP_WORDS=(tickwire game-); COMP_CWORD=1; _tickwire tickwire game- tickwire; echo "${COMPREPLY[@]}""#;
     let answer = std::process::Command::new("bash").arg("-c").arg(format!("{script}\n{ask}")).output().unwrap();
     assert_eq!(String::from_utf8(answer.stdout).unwrap(), "game-server\n");
+}
+
+#[test]
+fn check_gives_the_clean_files_result_however_it_was_saved() {
+    let folder = TempDir::new().unwrap();
+    let check = |name: &str, text: &str| {
+        std::fs::write(folder.path().join(name), text).unwrap();
+        json_of(&mut tickwire(folder.path(), &format!("check {name}")))
+    };
+    let (tmx, tmj) = (yard(12), include_str!("../../crates/maps/tests/it/files/keep.tmj"));
+    let config = "[modes.horde]\nmax_players = 2\n";
+    let table = "Our track\nX;Y;RIGHT;LEFT\n0;0;5,0;5\n100;0;5;5\n100;100;5;5\n0;100;5;5\n0;0;5;5\n";
+    for (name, clean, saved_name, saved) in [
+        ("a.tmx", &*tmx, "B.TMX", &*tmx),
+        ("a.tmj", tmj, "B.TMJ", tmj),
+        ("a.csv", SQUARE_TRACK, "B.CSV", table),
+        ("a.toml", config, "B.toml.TXT", &*config.replace("modes", "MODES")),
+    ] {
+        let saved = format!("\u{feff}\r\n{}", saved.replace('\n', "\r\n\r\n"));
+        assert_eq!(check(saved_name, &saved), check(name, clean), "{saved_name}");
+    }
 }

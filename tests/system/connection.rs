@@ -171,7 +171,7 @@ fn a_server_with_another_certificate_is_never_given_the_resume_key() {
 #[test]
 fn each_way_of_being_sent_away_has_its_reason() {
     let _machine = share_the_machine();
-    let cluster = Cluster::start(Setup { config: "[modes.horde]\ngame_versions.min = 2", ..Setup::default() });
+    let cluster = Cluster::start(Setup { config: "[modes.horde]\ngame_versions.max = 0", ..Setup::default() });
     let (admin, device) = (cluster.admin(), "a device that two clients share");
     let seated = || {
         let mut player = Player::new(cluster.client(Login::device(device)), Join::mode("horde"));
@@ -201,9 +201,9 @@ fn each_way_of_being_sent_away_has_its_reason() {
 
     let mut third = seated();
     admin.call(Method::PUT, &format!("{player}/ban"), json!({ "reason": "cheating" })).unwrap();
-    assert_eq!(third.until_ended(), EndReason::Banned("cheating".into()));
+    assert!(matches!(third.until_ended(), EndReason::Banned { detail, until: None, .. } if detail == "cheating"));
     third.join(Join::mode("horde"));
-    assert_eq!(third.until_ended(), EndReason::Banned("cheating".into()));
+    assert!(matches!(third.until_ended(), EndReason::Banned { detail, until: None, .. } if detail == "cheating"));
 }
 
 #[test]
@@ -248,6 +248,10 @@ fn a_hundred_clients_come_and_go_and_leave_no_thread_or_socket() {
         let _machine = share_the_machine();
         let cluster = Cluster::start(Setup::default());
         let mut child = Process::start("the game", this_test_again(cluster.url()));
+        // Each of its joins has a deadline of its own, and on a busy machine all of them outlast one.
+        while child.is_running() {
+            std::thread::sleep(Duration::from_millis(50));
+        }
         assert!(child.wait_for_exit().success() && child.log().contains("1 passed"));
         return;
     };

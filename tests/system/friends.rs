@@ -109,7 +109,7 @@ fn three_friends_meet_chat_play_rematch_and_find_their_experience_the_next_day()
 
         let history = friend.client.matches(None).wait().unwrap().items;
         assert!(history.iter().filter(|record| record.ending == "finished").map(|record| &record.id).eq(&played));
-        assert_eq!(friend.client.leaderboards("horde", None).wait().unwrap()[0].entries.len(), 3);
+        assert_eq!(friend.client.leaderboards("horde", None).wait().unwrap().boards[0].entries.len(), 3);
     }
 }
 

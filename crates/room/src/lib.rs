@@ -44,6 +44,8 @@
 
 mod config;
 mod error;
+#[doc(hidden)]
+pub mod explain;
 mod game;
 mod hosted;
 mod mode;
@@ -66,4 +68,4 @@ pub use simulated::Simulation;
 pub use tickwire_wire::{
     EntityId, Kind, MoveRefusal, Rule, Schema, SeatId, SimulatedId, Step, Stepped, Time, Transform, glam,
 };
-pub use world::{Allowance, MoveLimits};
+pub use world::{Allowance, MAX_OWNED, MoveLimits};

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use tickwire_wire::{Kind, Time};
 
+use crate::explain::rephrase;
 use crate::runner::{Runner, Running};
 use crate::setup::Blueprint;
 use crate::{Game, HostedRoom, LoadError, ModeConfig, ModeError, ModeRules, Setup};
@@ -78,16 +79,6 @@ impl fmt::Debug for Mode {
 fn read_settings<S: DeserializeOwned>(table: &toml::Table) -> Result<S, LoadError> {
     serde_path_to_error::deserialize(toml::Value::Table(table.clone())).map_err(|error| {
         let path = error.path().iter().map(|segment| format!(".{segment}")).collect::<String>();
-        let message = error.inner().message();
-        let hint = likely_meant(message).map(|name| format!("; did you mean `{name}`?")).unwrap_or_default();
-        LoadError::new(format_args!("`settings{path}`: {message}{hint}"))
+        LoadError::new(format_args!("`settings{path}`: {}", rephrase(error.inner().message())))
     })
-}
-
-/// From serde's "unknown field `a`, expected one of `b`, `c`", the expected name that is most like the unknown one.
-fn likely_meant(message: &str) -> Option<&str> {
-    let mut names = message.strip_prefix("unknown ")?.split('`').skip(1).step_by(2);
-    let typed = names.next()?.to_lowercase();
-    let scored = names.map(|name| (strsim::jaro_winkler(&typed, name), name));
-    scored.filter(|(likeness, _)| *likeness > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }

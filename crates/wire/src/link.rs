@@ -36,9 +36,9 @@ impl LinkConditions {
         }
     }
 
-    /// The same, with this share of packets arriving twice.
-    pub fn duplicates(self, share: f64) -> Self {
-        Self { duplicates: share, ..self }
+    /// The same, with this percentage of packets arriving twice.
+    pub fn duplicates_percent(self, percent: f64) -> Self {
+        Self { duplicates: percent / 100.0, ..self }
     }
 }
 
@@ -75,6 +75,11 @@ impl<T: Clone> Link<T> {
     /// Changes what happens to items pushed from now on.
     pub fn set_conditions(&mut self, conditions: LinkConditions) {
         self.conditions = conditions;
+    }
+
+    /// Whether an item that is pushed now would come out at once, and alone.
+    pub fn is_transparent(&self) -> bool {
+        self.conditions == LinkConditions::default() && self.in_flight.is_empty()
     }
 
     /// Sends an item as a datagram.

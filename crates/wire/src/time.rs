@@ -68,6 +68,7 @@ impl Time {
 
     /// The nearest timestamp on the wire.
     #[doc(hidden)]
+    #[inline]
     pub const fn stamp(self) -> i64 {
         self.0.saturating_add(MICROS_PER_STAMP / 2).div_euclid(MICROS_PER_STAMP)
     }

@@ -7,7 +7,7 @@ pub use self::generated::event::News;
 pub use self::generated::{Activity, Aim, Body, Breed, Command, Ending, Event, Phase, Record, Shot, Situation, Weapon};
 
 mod generated {
-    include!(concat!(env!("OUT_DIR"), "/horde.rs"));
+    include!(concat!(env!("OUT_DIR"), "/tickwire.horde.v1.rs"));
 }
 
 impl Command {

@@ -127,23 +127,14 @@ impl KartBot {
             return None;
         }
         match me.item() {
-            Item::Missile => self.target(replica).map(Action::Fire),
+            Item::Missile => {
+                self.cockpit.rival_ahead(replica, 5.0..0.8 * MISSILE_RANGE).map(|seat| seat.0).map(Action::Fire)
+            }
             Item::Boost => (self.controls.throttle > 0.0).then_some(Action::Boost(())),
             // Now and then it makes room for something better.
             Item::Shield => rng.random_bool(0.1).then_some(Action::Shield(())),
             Item::Nothing => None,
         }
-    }
-
-    /// The seat of the nearest kart ahead that is well within range.
-    fn target(&self, replica: &Replica<Kart>) -> Option<u32> {
-        let (course, chassis) = self.cockpit.course().zip(self.cockpit.chassis())?;
-        let ahead = replica.entities().filter(|kart| !kart.is_own()).filter_map(|kart| {
-            let place = course.find(kart.transform().xy(), chassis.distance, MISSILE_RANGE)?;
-            let gap = course.track().gap(chassis.distance, place.distance);
-            (5.0..0.8 * MISSILE_RANGE).contains(&gap).then_some((gap, kart.owner()?.0))
-        });
-        ahead.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, seat)| seat)
     }
 }
 

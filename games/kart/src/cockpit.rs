@@ -1,8 +1,10 @@
 //! The client's half of the rules.
 
-use tickwire_client::{EntityId, MapData, Replica, Time};
+use std::ops::Range;
 
-use crate::{Action, Chassis, Controls, Course, Effect, Kart, RacerState};
+use tickwire_client::{EntityId, MapData, Replica, SeatId, Time};
+
+use crate::{Action, Chassis, Controls, Course, Effect, Kart, MISSILE_RANGE, RacerState};
 
 /// A longer frame than this is not caught up on. The room would not accept the distance.
 const MAX_FRAME_SECONDS: f64 = 4.0;
@@ -25,6 +27,17 @@ impl Cockpit {
     /// The player's kart after the last frame, if they have one.
     pub fn chassis(&self) -> Option<&Chassis> {
         self.kart.as_ref().map(|(_, chassis)| chassis)
+    }
+
+    /// The nearest rival who is this many metres ahead along the track, and within a missile's range.
+    pub fn rival_ahead(&self, replica: &Replica<Kart>, metres: Range<f32>) -> Option<SeatId> {
+        let (course, chassis) = self.course().zip(self.chassis())?;
+        let ahead = replica.entities().filter(|kart| !kart.is_own()).filter_map(|kart| {
+            let place = course.find(kart.transform().xy(), chassis.distance, MISSILE_RANGE)?;
+            let gap = course.track().gap(chassis.distance, place.distance);
+            metres.contains(&gap).then_some((gap, kart.owner()?))
+        });
+        ahead.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, seat)| seat)
     }
 
     /// Plays one frame. Call it after each [`Replica::advance`], with or without a kart.

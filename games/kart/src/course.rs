@@ -49,11 +49,6 @@ impl Course {
         &self.track
     }
 
-    /// The left and right barriers, beside each point of the track.
-    pub fn barriers(&self) -> impl Iterator<Item = (Vec2, Vec2)> {
-        barriers(&self.track)
-    }
-
     /// How many checkpoints a lap has, evenly spaced. The last is the finish line.
     pub fn checkpoints(&self) -> u32 {
         (self.track.length() / CHECKPOINT_SPACING).ceil() as u32

@@ -33,5 +33,5 @@ pub use cockpit::Cockpit;
 pub use course::Course;
 pub use messages::{Action, Incident, Item, KartCommand, KartEvent, Missile, Phase, RaceState, RacerState};
 pub use physics::{Chassis, Controls, Effect, GRIP, TOP_SPEED};
-pub use rules::{Kart, MISSILE_RANGE};
-pub use settings::KartSettings;
+pub use rules::{KART, Kart, MISSILE_RANGE};
+pub use settings::Settings;

@@ -10,13 +10,15 @@ use tickwire_room::{LoadError, Setup};
 const USUAL_RACE_METRES: f32 = 1_500.0;
 /// On a shorter lap, the road ahead could not be told from the road behind after a gap in a kart's reports.
 const MIN_LAP_METRES: f32 = 200.0;
+/// Each move is compared with every row of item boxes.
+const MAX_LAP_METRES: f32 = 100_000.0;
 const MAX_NAME_BYTES: usize = 64;
 
 /// What an operator can choose.
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
-pub struct KartSettings {
+pub struct Settings {
     /// A track's CSV file, whose stem names the leaderboard; the built-in `thimble` by default.
     pub map: Option<PathBuf>,
     /// From 1 to 1,000; by default, as many as make 1,500 m.
@@ -35,7 +37,7 @@ pub struct KartSettings {
     pub max_refusals: u32,
 }
 
-impl Default for KartSettings {
+impl Default for Settings {
     fn default() -> Self {
         Self {
             map: None,
@@ -50,7 +52,7 @@ impl Default for KartSettings {
     }
 }
 
-impl KartSettings {
+impl Settings {
     pub(crate) fn check(&self) -> Result<(), LoadError> {
         let waits = [
             ("lobby_seconds", self.lobby_seconds),
@@ -73,10 +75,10 @@ impl KartSettings {
             return Ok(("thimble".into(), Track::parse("thimble.csv", include_str!("../tracks/thimble.csv"))?));
         };
         let track = Track::load(setup.path(path))?;
-        if track.length() < MIN_LAP_METRES {
+        if !(MIN_LAP_METRES..=MAX_LAP_METRES).contains(&track.length()) {
             let (path, length) = (path.display(), track.length());
             return Err(LoadError::new(format_args!(
-                "{path}: a lap is {length:.0} m, under the least of {MIN_LAP_METRES} m"
+                "{path}: a lap is {length:.0} m, and must be {MIN_LAP_METRES} to {MAX_LAP_METRES} m"
             )));
         }
         let name = path.file_stem().unwrap_or_default().to_string_lossy();

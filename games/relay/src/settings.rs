@@ -3,11 +3,9 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tickwire_room::{Kind, LoadError};
+use tickwire_room::{Kind, LoadError, MAX_OWNED};
 use tickwire_wire::Rotation;
 
-/// The engine's limit on what one player owns. A leader may own their own entities and all of the room's.
-const MAX_OWNED: usize = 1_000;
 /// Leaves room in a 64 KiB message for the fields around a client's bytes.
 const MAX_BODY_BYTES: usize = 60 << 10;
 /// The engine removes a client that sends at twice these rates, and a quota should refuse before that.
@@ -137,6 +135,7 @@ impl Quotas {
         let largest = self.event_bytes.max(self.player_state_bytes).max(self.shared_bytes);
         let rules = [
             (
+                // A leader may own their own entities and all of the room's.
                 self.entities_per_player.saturating_add(self.room_entities) <= MAX_OWNED,
                 "`entities_per_player` and `room_entities` must add up to at most 1,000",
             ),

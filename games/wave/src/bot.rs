@@ -70,11 +70,6 @@ impl Bot for WaveBot {
 }
 
 impl WaveBot {
-    /// The client that it plays through.
-    pub fn client(&self) -> &WaveClient {
-        &self.client
-    }
-
     fn sees_water_coming(&self) -> bool {
         let Some(&Character { feet, .. }) = self.client.character() else { return false };
         let mut segments = self.client.waves().objects().flat_map(|(_, flow)| flow.segments().iter().step_by(5));

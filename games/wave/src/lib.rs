@@ -33,6 +33,6 @@ mod settings;
 pub use bot::WaveBot;
 pub use character::{Character, Controls};
 pub use client::WaveClient;
-pub use fight::Wave;
+pub use fight::{CHARACTER, Wave};
 pub use level::{Crystal, Level, LevelError};
-pub use settings::WaveSettings;
+pub use settings::Settings;

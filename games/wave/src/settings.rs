@@ -14,7 +14,7 @@ const MIN_WAVE_SPEED: f32 = 0.2;
 #[derive(Clone, Debug, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
-pub struct WaveSettings {
+pub struct Settings {
     /// A Tiled map; the bundled level by default.
     pub map: Option<PathBuf>,
     /// The layer of that map that holds its platforms; `platforms` by default.
@@ -39,7 +39,7 @@ pub struct WaveSettings {
     pub practice: bool,
 }
 
-impl Default for WaveSettings {
+impl Default for Settings {
     fn default() -> Self {
         Self {
             map: None,
@@ -57,7 +57,7 @@ impl Default for WaveSettings {
     }
 }
 
-impl WaveSettings {
+impl Settings {
     pub(crate) fn spacing_mm(&self) -> i32 {
         (self.spacing * MM_PER_METRE as f32).round() as i32
     }

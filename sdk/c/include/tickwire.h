@@ -256,6 +256,8 @@ enum TwEndReason
     TW_END_REASON_UNREACHABLE = 14,
     // One end sent what the other cannot read.
     TW_END_REASON_INCOMPATIBLE = 15,
+    // A later version of the game server gave a reason that this client does not know.
+    TW_END_REASON_OTHER = 16,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -584,7 +586,7 @@ TwResult tw_client_save_data(TwClient *client, uint64_t version, const char *jso
 // Answers `{items, next_cursor}` with the player's matches, newest first. `cursor` is optional.
 TwResult tw_client_matches(TwClient *client, const char *cursor, TwCall **call);
 
-// Answers `[{name, lower_is_better, entries}]` for one of a mode's boards, or for each. `board` is optional.
+// Answers `{mode, boards: [{name, lower_is_better, entries}]}` for one board, or for each. `board` is optional.
 TwResult tw_client_leaderboards(TwClient *client, const char *mode, const char *board, TwCall **call);
 
 // Answers `{modes, regions}`: what the fleet offers now. It needs no login.

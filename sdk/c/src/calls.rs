@@ -151,7 +151,7 @@ pub unsafe extern "C" fn tw_client_matches(
     unsafe { start(client, call, |it| Ok(it.matches(optional_text(cursor, "cursor")?))) }
 }
 
-/// Answers `[{name, lower_is_better, entries}]` for one of a mode's boards, or for each. `board` is optional.
+/// Answers `{mode, boards: [{name, lower_is_better, entries}]}` for one board, or for each. `board` is optional.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_client_leaderboards(
     client: *mut TwClient,

@@ -69,7 +69,11 @@ impl Failure {
     }
 
     pub fn with_code_of(self, error: &net::Error) -> Self {
-        Self { code: serde_json::json!(error.code()).as_str().unwrap_or_default().into(), ..self }
+        if let net::Error::Refused(problem) = error { self.with_code(problem.code_text()) } else { self }
+    }
+
+    pub fn with_code(self, code: &str) -> Self {
+        Self { code: code.into(), ..self }
     }
 }
 

@@ -169,7 +169,7 @@ fn result_json(result: &MatchResult) -> Value {
     let ending = match result.ending() {
         MatchEnding::Finished => "finished",
         MatchEnding::Abandoned => "abandoned",
-        MatchEnding::Interrupted | MatchEnding::Unspecified => "interrupted",
+        _ => "interrupted",
     };
     json!({
         "id": result.match_id,

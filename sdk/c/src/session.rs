@@ -40,7 +40,11 @@ impl TwSession {
     fn check(&self) -> Outcome {
         let Status::Ended(reason) = self.session.status() else { return Ok(()) };
         let failure = Failure::new(TwResult::SessionEnded, reason);
-        Err(if let EndReason::NotAdmitted(error) = reason { failure.with_code_of(error) } else { failure })
+        Err(match reason {
+            EndReason::NotAdmitted(error) => failure.with_code_of(error),
+            EndReason::Banned { .. } | EndReason::UpdateRequired => failure.with_code(reason.label()),
+            _ => failure,
+        })
     }
 }
 

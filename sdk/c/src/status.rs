@@ -63,6 +63,8 @@ pub enum TwEndReason {
     Unreachable = 14,
     /// One end sent what the other cannot read.
     Incompatible = 15,
+    /// A later version of the game server gave a reason that this client does not know.
+    Other = 16,
 }
 
 /// How things stood at the last `tw_session_update`.
@@ -167,7 +169,7 @@ impl From<&Status> for TwStatus {
     fn from(status: &Status) -> Self {
         let in_phase = |phase| Self { phase, estimated_wait: -1.0, ..Self::default() };
         match status {
-            Status::Queued { position, estimated_wait } => Self {
+            Status::Queued { position, estimated_wait, .. } => Self {
                 queue_position: *position,
                 estimated_wait: estimated_wait.map_or(-1.0, |wait| wait.as_secs_f32()),
                 ..in_phase(TwPhase::Queued)
@@ -188,7 +190,7 @@ impl From<&EndReason> for TwEndReason {
             EndReason::NotAdmitted(_) => Self::NotAdmitted,
             EndReason::Refused(_) => Self::Refused,
             EndReason::Kicked(_) => Self::Kicked,
-            EndReason::Banned(_) => Self::Banned,
+            EndReason::Banned { .. } => Self::Banned,
             EndReason::Replaced => Self::Replaced,
             EndReason::RoomClosed(_) => Self::RoomClosed,
             EndReason::RoomFailed => Self::RoomFailed,
@@ -198,7 +200,8 @@ impl From<&EndReason> for TwEndReason {
             EndReason::Flooding => Self::Flooding,
             EndReason::SeatLost => Self::SeatLost,
             EndReason::Unreachable(_) => Self::Unreachable,
-            _ => Self::Incompatible,
+            EndReason::Incompatible(_) => Self::Incompatible,
+            _ => Self::Other,
         }
     }
 }

@@ -48,7 +48,7 @@ namespace Tickwire.Tests
         public Entity? PlayerOf(uint seat)
         {
             foreach (Entity entity in Indexable(Room.Entities))
-                if (entity.Owner == seat && Room.Kinds[entity.Kind] == "player") return entity;
+                if (entity.Owner == seat && Room.Kinds[entity.KindIndex] == "player") return entity;
             return null;
         }
 

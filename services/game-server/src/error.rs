@@ -10,6 +10,7 @@ use std::net::SocketAddr;
 pub enum StartError {
     /// A setting, or the file that it names, cannot be used.
     #[error("`{setting}` {problem}")]
+    #[non_exhaustive]
     Setting {
         /// Its key in [`Config`](crate::Config).
         setting: &'static str,
@@ -18,6 +19,7 @@ pub enum StartError {
     },
     /// An address is taken, or is not this host's.
     #[error("cannot listen on {address}, from `{setting}`")]
+    #[non_exhaustive]
     Listen {
         /// The key in [`Config`](crate::Config) that gave the address.
         setting: &'static str,

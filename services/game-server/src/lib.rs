@@ -57,6 +57,7 @@ mod tasks;
 mod tls;
 mod udp;
 
-pub use config::{Config, Limits, Secret};
+pub use config::{Config, Limits};
 pub use error::StartError;
 pub use server::GameServer;
+pub use tickwire_proto::Secret;

@@ -10,6 +10,9 @@ use std::{
 
 use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
+use tickwire_proto::Secret;
+
+use crate::crypto;
 
 /// How to run a gateway. Start from [`Config::default`] and set the three secrets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -52,7 +55,7 @@ pub struct Config {
     /// Opens the admin API for reading only. Default: none.
     pub admin_read_token: Option<Secret>,
     /// Lets a studio's own backend log players in. Default: none, which turns those routes off.
-    pub server_key: Option<Secret>,
+    pub backend_token: Option<Secret>,
     /// Issuers whose JWTs log a player in. Default: none.
     pub identity_providers: Vec<IdentityProvider>,
     /// Default: 15 minutes.
@@ -97,7 +100,7 @@ impl Default for Config {
             cluster_secret: Secret::default(),
             admin_token: Secret::default(),
             admin_read_token: None,
-            server_key: None,
+            backend_token: None,
             identity_providers: Vec::new(),
             access_token_lifetime: Duration::from_mins(15),
             refresh_token_lifetime: Duration::from_hours(90 * 24),
@@ -161,7 +164,8 @@ impl Config {
         }
         let fits_header = self.cluster_secret.expose().bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
         require(fits_header, "cluster_secret", "must be printable ASCII")?;
-        let tokens_differ = !self.admin_read_token.as_ref().is_some_and(|token| token.is(self.admin_token.expose()));
+        let tokens_differ =
+            !self.admin_read_token.as_ref().is_some_and(|token| crypto::is_secret(token, self.admin_token.expose()));
         require(tokens_differ, "admin_read_token", "must differ from admin_token")
     }
 }
@@ -266,46 +270,6 @@ impl TryFrom<String> for Network {
 
     fn try_from(text: String) -> Result<Self, String> {
         text.parse()
-    }
-}
-
-/// Text that `Debug` does not show.
-#[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(transparent)]
-pub struct Secret(String);
-
-impl Secret {
-    /// The text itself.
-    pub fn expose(&self) -> &str {
-        &self.0
-    }
-
-    /// Whether it is unset.
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    /// Compares in constant time. Nothing matches an unset secret.
-    pub(crate) fn is(&self, guess: &str) -> bool {
-        !self.is_empty() && crate::crypto::equal(&self.0, guess)
-    }
-}
-
-impl From<String> for Secret {
-    fn from(text: String) -> Self {
-        Self(text)
-    }
-}
-
-impl From<&str> for Secret {
-    fn from(text: &str) -> Self {
-        Self(text.into())
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(if self.is_empty() { "<unset>" } else { "<secret>" })
     }
 }
 

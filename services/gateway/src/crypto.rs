@@ -44,3 +44,8 @@ pub fn random_hex() -> String {
 fn joined(parts: &[&str]) -> Vec<u8> {
     parts.iter().flat_map(|part| (part.len() as u64).to_be_bytes().into_iter().chain(part.bytes())).collect()
 }
+
+/// Compares in constant time. Nothing matches an unset secret.
+pub fn is_secret(secret: &crate::Secret, guess: &str) -> bool {
+    !secret.is_empty() && equal(secret.expose(), guess)
+}

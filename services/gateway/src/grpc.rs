@@ -41,7 +41,7 @@ pub fn serve(cx: Arc<Context>, listener: TcpListener) -> Result<impl Future<Outp
     let authorize = move |request: Request<()>| {
         let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
         match header.and_then(|value| value.strip_prefix("Bearer ")) {
-            Some(offered) if secret.is(offered) => Ok(request),
+            Some(offered) if crate::crypto::is_secret(&secret, offered) => Ok(request),
             _ => Err(Status::unauthenticated("the cluster secret is missing or wrong")),
         }
     };

@@ -55,8 +55,10 @@ mod upkeep;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use tickwire_proto::Secret;
+
 pub use self::{
-    config::{Config, IdentityProvider, Limits, Network, Placement, Secret, StartError},
+    config::{Config, IdentityProvider, Limits, Network, Placement, StartError},
     gateway::Gateway,
     http::openapi_json,
 };

@@ -49,7 +49,7 @@ impl Metrics {
             grpc_errors: registrar.add("grpc_errors", "gRPC calls that failed, in either direction"),
             store_round_trips: registrar.add("store_round_trips", "Batches sent to Redis"),
             store_errors: registrar.add("store_errors", "Batches that Redis did not carry out"),
-            sql_round_trips: registrar.add("sql_round_trips", "SQL statements, and the ping after each use"),
+            sql_round_trips: registrar.add("sql_round_trips", "SQL statements"),
             sql_errors: registrar.add("sql_errors", "SQL statements and connections that failed"),
             rate_limited: registrar.add("rate_limited", "Requests refused with 429"),
             admissions: registrar.add("admissions", "Players given a seat"),

@@ -10,4 +10,5 @@ mod track;
 
 pub use correction::{Correction, Frame};
 pub(crate) use timeline::{Pacing, Timeline};
-pub(crate) use track::{Key, Track, straight};
+pub use track::straight;
+pub(crate) use track::{Key, Track};

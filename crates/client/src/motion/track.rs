@@ -147,7 +147,7 @@ fn with_rates(from: &Transform, to: &Transform, seconds: f32) -> Transform {
 }
 
 /// A state after `seconds` at its present rates.
-pub(crate) fn straight(from: &Transform, seconds: f32) -> Transform {
+pub fn straight(from: &Transform, seconds: f32) -> Transform {
     Transform {
         position: from.position + from.velocity * seconds,
         rotation: Quat::from_scaled_axis(from.angular_velocity * seconds) * from.rotation,

@@ -5,7 +5,6 @@ use std::fmt;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 use tickwire_wire::Schema;
@@ -16,7 +15,7 @@ use super::http::{Call, Gateways};
 use super::login::Credentials;
 use super::mailbox::{Mailbox, Wish};
 use super::network::Network;
-use super::records::{Catalog, Leaderboard, MatchRecord, OpenRoom, Page, Party, Profile, SavedData};
+use super::records::{Catalog, Leaderboards, MatchRecord, OpenRoom, Page, Party, Profile, SavedData};
 use super::{Error, Join, Login, Pending, Session, clock, lock, ping};
 
 /// One player. It logs in when it first needs to, and renews the login by itself.
@@ -157,13 +156,9 @@ impl Client {
     }
 
     /// The top of one of a mode's boards, or of each.
-    pub fn leaderboards(&self, mode: &str, board: Option<&str>) -> Pending<Vec<Leaderboard>> {
-        #[derive(Deserialize)]
-        struct Reply {
-            boards: Vec<Leaderboard>,
-        }
+    pub fn leaderboards(&self, mode: &str, board: Option<&str>) -> Pending<Leaderboards> {
         let call = Call::get("v1/leaderboards").segment(mode).query("board", board);
-        self.spawn(|account| async move { Ok(account.gateways.send::<Reply>(&call, None).await?.boards) })
+        self.spawn(|account| async move { account.gateways.send(&call, None).await })
     }
 }
 

@@ -10,7 +10,8 @@ use tickwire_wire::datagram::MAX_DATAGRAM_BYTES;
 use tickwire_wire::link::{Link, LinkConditions};
 use tokio::net::UdpSocket;
 
-use super::mailbox::{Bytes, Contents, Controls, Mailbox, Wish};
+use super::mailbox::{Contents, Controls, Mailbox, Wish};
+use super::packets::{Bytes, Queue};
 use super::stream::Stream;
 use super::udp::{Chore, UdpPath};
 use super::{Transport, clock};
@@ -32,7 +33,7 @@ pub(super) enum Ending {
     HungUp,
 }
 
-/// The simulated bad link, which everything crosses. By default it holds nothing back.
+/// The simulated bad link. By default it holds nothing back, and then datagrams go round it, which saves copying them.
 struct Simulation {
     udp_up: Link<Bytes>,
     udp_down: Link<Bytes>,
@@ -79,6 +80,8 @@ pub(super) struct Connection<'a> {
     udp_peer: SocketAddr,
     socket: Option<UdpSocket>,
     simulation: Simulation,
+    /// Swapped with the mailbox's, so that packets are sent without holding its lock.
+    departing: Queue,
     tcp_heard_at: Time,
     heard_at: Time,
     ping_at: Time,
@@ -94,8 +97,8 @@ impl<'a> Connection<'a> {
 
         let mut contents = mailbox.open();
         // Whatever the game sent or asked for while there was no connection is stale.
-        contents.outbox.clear();
-        (contents.controls.cut, contents.controls.rebind) = (false, false);
+        contents.outbox = Queue::default();
+        contents.controls.take();
         let mut connection = Self {
             mailbox,
             stream,
@@ -104,6 +107,7 @@ impl<'a> Connection<'a> {
             udp_peer,
             socket: None,
             simulation: Simulation::new(contents.controls.link),
+            departing: Queue::default(),
             tcp_heard_at: now,
             heard_at: now,
             ping_at: now + PING_INTERVAL,
@@ -136,20 +140,20 @@ impl<'a> Connection<'a> {
 
     /// Reads before it checks for silence, so that a process that was frozen does not blame the network.
     fn step(&mut self) -> Result<(), Ending> {
-        let udp_bytes = self.read_datagrams();
+        self.read_datagrams();
         let now = clock::now();
         let mut contents = self.mailbox.open();
-        contents.stats.udp_bytes_down += udp_bytes;
         self.pass_down(&mut contents, now)?;
-        self.pass_up(&mut contents, now);
-        self.obey(&mut contents.controls, now)?;
-        self.tend_udp(&mut contents, now);
+        // Taken with the controls, so that what the game sent before it left goes first.
+        std::mem::swap(&mut contents.outbox, &mut self.departing);
+        let controls = contents.controls.take();
         drop(contents);
+        self.pass_up(now);
+        self.obey(controls, now)?;
+        self.tend_udp(&mut self.mailbox.open(), now);
 
         while let Some(datagram) = self.simulation.udp_up.pop(now) {
-            // Tokio's own `try_send` would refuse until it had polled a new socket. A datagram that cannot be sent is a
-            // lost one, and silence deals with a path that is broken.
-            _ = self.socket.as_ref().map(|socket| socket2::SockRef::from(socket).send(&datagram));
+            self.send_datagram(&datagram);
         }
         while let Some(frame) = self.simulation.tcp_up.pop(now) {
             self.stream.send(frame);
@@ -170,33 +174,42 @@ impl<'a> Connection<'a> {
         }
     }
 
-    /// Returns how many bytes were read.
-    fn read_datagrams(&mut self) -> u64 {
-        let Some(socket) = &self.socket else { return 0 };
+    fn read_datagrams(&mut self) {
         let mut buffer = [0; MAX_DATAGRAM_BYTES];
-        let mut bytes = 0;
         for _ in 0..READS_MAX {
-            match socket.try_recv(&mut buffer) {
-                Ok(len) => {
-                    bytes += len as u64;
-                    if let Some(datagram) = Bytes::copy(&buffer[..len]) {
-                        self.simulation.udp_down.push(datagram, clock::now());
-                    }
-                }
-                Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
+            let Some(socket) = &self.socket else { return };
+            let datagram = match socket.try_recv(&mut buffer) {
+                Ok(len) => &mut buffer[..len],
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => return,
                 // Anyone can forge the ICMP message behind a refusal or a reset, so only silence ends a binding.
-                Err(_) => {}
+                Err(_) => continue,
+            };
+            let (now, mut contents) = (clock::now(), self.mailbox.open());
+            contents.stats.udp_bytes_down += datagram.len() as u64;
+            if self.simulation.udp_down.is_transparent() {
+                self.handle_datagram(datagram, now, &mut contents);
+            } else if let Some(datagram) = Bytes::copy(datagram) {
+                self.simulation.udp_down.push(datagram, now);
             }
         }
-        bytes
+    }
+
+    fn handle_datagram(&mut self, datagram: &mut [u8], at: Time, contents: &mut Contents) {
+        if let Some(packet) = self.udp.as_mut().and_then(|udp| udp.handle_datagram(datagram, at)) {
+            self.heard_at = self.heard_at.max(at);
+            contents.deliver(packet, at);
+        }
+    }
+
+    /// Tokio's own `try_send` would refuse until it had polled a new socket. A datagram that cannot be sent is a lost
+    /// one, and silence deals with a path that is broken.
+    fn send_datagram(&self, datagram: &[u8]) {
+        _ = self.socket.as_ref().map(|socket| socket2::SockRef::from(socket).send(datagram));
     }
 
     fn pass_down(&mut self, contents: &mut Contents, now: Time) -> Result<(), Ending> {
         while let Some((mut datagram, at)) = pop_stamped(&mut self.simulation.udp_down, now) {
-            if let Some(packet) = self.udp.as_mut().and_then(|udp| udp.handle_datagram(&mut datagram, at)) {
-                self.heard_at = now;
-                contents.deliver(packet, at);
-            }
+            self.handle_datagram(&mut datagram, at, contents);
         }
         while let Some((frame, at)) = pop_stamped(&mut self.simulation.tcp_down, now) {
             match frame.ok_or(Ending::Lost)? {
@@ -213,21 +226,26 @@ impl<'a> Connection<'a> {
         Ok(())
     }
 
-    fn pass_up(&mut self, contents: &mut Contents, now: Time) {
-        while let Some(packet) = contents.outbox.pop_front() {
-            if let Some(datagram) = self.udp.as_mut().and_then(|udp| udp.seal(&packet, now)) {
-                contents.stats.udp_bytes_up += datagram.len() as u64;
-                self.simulation.udp_up.push(datagram, now);
+    fn pass_up(&mut self, now: Time) {
+        let mut departing = std::mem::take(&mut self.departing);
+        departing.drain(|packet, _| {
+            let Some(datagram) = self.udp.as_mut().and_then(|udp| udp.seal(packet, now)) else {
+                self.mailbox.open().stats.tcp_bytes_up += packet.len() as u64;
+                return self.simulation.tcp_up.push_reliable(client_frame::Kind::Packet(packet.to_vec()), now);
+            };
+            self.mailbox.open().stats.udp_bytes_up += datagram.len() as u64;
+            if self.simulation.udp_up.is_transparent() {
+                self.send_datagram(&datagram);
             } else {
-                contents.stats.tcp_bytes_up += packet.len() as u64;
-                self.simulation.tcp_up.push_reliable(client_frame::Kind::Packet(packet.to_vec()), now);
+                self.simulation.udp_up.push(datagram, now);
             }
-        }
+        });
+        self.departing = departing;
     }
 
-    fn obey(&mut self, controls: &mut Controls, now: Time) -> Result<(), Ending> {
+    fn obey(&mut self, controls: Controls, now: Time) -> Result<(), Ending> {
         self.simulation.set_conditions(controls.link);
-        if std::mem::take(&mut controls.rebind) {
+        if controls.rebind {
             self.give_up_udp(now);
         }
         match controls.wish {
@@ -238,7 +256,7 @@ impl<'a> Connection<'a> {
             }
             Wish::Play | Wish::Leave => {}
         }
-        if std::mem::take(&mut controls.cut) { Err(Ending::Lost) } else { Ok(()) }
+        if controls.cut { Err(Ending::Lost) } else { Ok(()) }
     }
 
     fn tend_udp(&mut self, contents: &mut Contents, now: Time) {

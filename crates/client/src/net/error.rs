@@ -39,8 +39,10 @@ impl Error {
 
     /// Whether the same call may succeed later.
     pub fn is_temporary(&self) -> bool {
-        matches!(self, Self::Unreachable(_))
-            || matches!(self.code(), Some(ErrorCode::Unavailable | ErrorCode::RateLimited | ErrorCode::Internal))
+        match self {
+            Self::Refused(problem) => is_temporary_status(problem.status),
+            error => matches!(error, Self::Unreachable(_)),
+        }
     }
 
     /// How long the gateway asked the client to wait before it tries again.
@@ -50,6 +52,11 @@ impl Error {
             _ => None,
         }
     }
+}
+
+/// By status and not by code, which also serves for the codes of later gateways.
+pub(super) fn is_temporary_status(status: u16) -> bool {
+    matches!(status, 408 | 429 | 500..)
 }
 
 /// A gateway's refusal.
@@ -66,7 +73,21 @@ pub struct Problem {
     /// When a ban ends, in RFC 3339.
     pub until: Option<String>,
     #[serde(skip)]
-    pub(super) retry_after: Option<Duration>,
+    retry_after: Option<Duration>,
+    #[serde(skip)]
+    code_text: Box<str>,
+}
+
+impl Problem {
+    pub(super) fn parse(body: &[u8], retry_after: Option<Duration>) -> Option<Self> {
+        let body: serde_json::Value = serde_json::from_slice(body).ok()?;
+        Some(Self { retry_after, code_text: body["code"].as_str()?.into(), ..Self::deserialize(&body).ok()? })
+    }
+
+    /// The code as the gateway spelled it, even one that is [`ErrorCode::Other`] to this version.
+    pub fn code_text(&self) -> &str {
+        &self.code_text
+    }
 }
 
 /// The stable part of a [`Problem`].
@@ -122,6 +143,8 @@ pub enum ErrorCode {
     UpdateRequired,
     /// Too many requests.
     RateLimited,
+    /// The request took too long to arrive.
+    TooSlow,
     /// The gateway failed.
     Internal,
     /// A part behind the gateway is down.
@@ -129,4 +152,18 @@ pub enum ErrorCode {
     /// A code from a later version of the gateway.
     #[serde(other)]
     Other,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_code_from_a_later_gateway_keeps_its_name_and_is_retried_by_its_status() {
+        for (status, is_temporary) in [(408, true), (409, false), (429, true), (503, true)] {
+            let problem = Problem::parse(format!(r#"{{"code":"new","status":{status}}}"#).as_bytes(), None).unwrap();
+            assert_eq!((problem.code, problem.code_text()), (ErrorCode::Other, "new"));
+            assert_eq!(Error::Refused(problem).is_temporary(), is_temporary);
+        }
+    }
 }

@@ -10,6 +10,7 @@ use reqwest::{Certificate, Method, Response, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use super::error::is_temporary_status;
 use super::{Error, Problem, lock, tls};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -168,11 +169,11 @@ async fn read_reply(mut response: Response) -> Result<Vec<u8>, Error> {
     }
     let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
     let retry_after = retry_after.map(|seconds| Duration::from_secs(seconds).min(RETRY_AFTER_MAX));
-    Err(match serde_json::from_slice(&body) {
-        Ok(problem) => Error::Refused(Problem { retry_after, ..problem }),
+    Err(match Problem::parse(&body, retry_after) {
+        Some(problem) => Error::Refused(problem),
         // This is a proxy speaking for a gateway that is down or busy.
-        Err(_) if status.is_server_error() || status == 429 => Error::Unreachable(format!("HTTP {status}")),
-        Err(_) => Error::BadReply(format!("HTTP {status}")),
+        None if is_temporary_status(status.as_u16()) => Error::Unreachable(format!("HTTP {status}")),
+        None => Error::BadReply(format!("HTTP {status}")),
     })
 }
 

@@ -71,7 +71,8 @@ impl Join {
         Self { options_json: options.to_string(), ..self }
     }
 
-    /// The version of the game, for modes that accept only some.
+    /// The version of the game, for modes that accept only some. By default it is 0, so that a build which never
+    /// set one can be told to update.
     pub fn game_version(self, version: u32) -> Self {
         self.with("game_version", version)
     }
@@ -112,7 +113,7 @@ impl Join {
             patience: Duration::from_secs(60),
             replica: ReplicaOptions::default(),
         };
-        join.with("protocol_version", PROTOCOL_VERSION)
+        join.with("protocol_version", PROTOCOL_VERSION).game_version(0)
     }
 
     fn with(mut self, key: &str, value: impl Into<Value>) -> Self {

@@ -1,7 +1,5 @@
 //! All that the game's thread and the network thread share for one session.
 
-use std::collections::VecDeque;
-use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, MutexGuard};
 
 use tickwire_proto::RoomInfo;
@@ -10,40 +8,8 @@ use tickwire_wire::Time;
 use tickwire_wire::datagram::MAX_DATAGRAM_BYTES;
 use tokio::sync::Notify;
 
+use super::packets::Queue;
 use super::{NetStats, Status, Transport, lock};
-
-/// Packets that may wait in each direction. Past this the oldest is dropped, which the protocol treats as loss.
-const QUEUE_MAX: usize = 256;
-
-/// A packet or a datagram, held in place so that passing it on allocates nothing.
-#[derive(Clone, Debug)]
-pub(super) struct Bytes {
-    buffer: [u8; MAX_DATAGRAM_BYTES],
-    len: usize,
-}
-
-impl Bytes {
-    /// Fails for more bytes than a datagram holds.
-    pub(super) fn copy(bytes: &[u8]) -> Option<Self> {
-        let mut buffer = [0; MAX_DATAGRAM_BYTES];
-        buffer.get_mut(..bytes.len())?.copy_from_slice(bytes);
-        Some(Self { buffer, len: bytes.len() })
-    }
-}
-
-impl Deref for Bytes {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.buffer[..self.len]
-    }
-}
-
-impl DerefMut for Bytes {
-    fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.buffer[..self.len]
-    }
-}
 
 /// What the game wants of its session.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -65,15 +31,22 @@ pub(super) struct Controls {
     pub(super) rebind: bool,
 }
 
+impl Controls {
+    /// A cut or a rebind is asked for once.
+    pub(super) fn take(&mut self) -> Self {
+        std::mem::replace(self, Self { cut: false, rebind: false, ..*self })
+    }
+}
+
 #[derive(Debug)]
 pub(super) struct Contents {
     pub(super) controls: Controls,
-    pub(super) outbox: VecDeque<Bytes>,
+    pub(super) outbox: Queue,
     /// The room that was joined, until the game has taken it.
     pub(super) room: Option<RoomInfo>,
     pub(super) server: Option<String>,
     /// Each packet with the time at which it left the socket.
-    pub(super) inbox: VecDeque<(Bytes, Time)>,
+    pub(super) inbox: Queue,
     pub(super) status: Status,
     pub(super) stats: NetStats,
     began_at: Time,
@@ -89,25 +62,15 @@ impl Contents {
         }
     }
 
-    pub(super) fn post(&mut self, packet: &[u8]) {
-        if let Some(packet) = Bytes::copy(packet) {
-            self.stats.packets_dropped += push_bounded(&mut self.outbox, packet);
-        }
+    pub(super) fn post(&mut self, packet: &[u8], at: Time) {
+        self.stats.packets_dropped += self.outbox.push(packet, at);
     }
 
     pub(super) fn deliver(&mut self, packet: &[u8], at: Time) {
-        if let Some(packet) = Bytes::copy(packet) {
-            self.stats.packets_received += 1;
-            self.stats.packets_dropped += push_bounded(&mut self.inbox, (packet, at));
-        }
+        self.stats.packets_received += 1;
+        // The queue's bound counts on their size, and a frame from the server could be far larger.
+        self.stats.packets_dropped += if packet.len() > MAX_DATAGRAM_BYTES { 1 } else { self.inbox.push(packet, at) };
     }
-}
-
-/// Returns how many items had to go.
-fn push_bounded<T>(queue: &mut VecDeque<T>, item: T) -> u64 {
-    let dropped = queue.len() == QUEUE_MAX && queue.pop_front().is_some();
-    queue.push_back(item);
-    dropped.into()
 }
 
 #[derive(Debug)]
@@ -121,10 +84,10 @@ impl Mailbox {
     pub(super) fn new(link: LinkConditions, now: Time) -> Self {
         let contents = Contents {
             controls: Controls { link, ..Controls::default() },
-            outbox: VecDeque::new(),
+            outbox: Queue::default(),
             room: None,
             server: None,
-            inbox: VecDeque::new(),
+            inbox: Queue::default(),
             status: Status::Joining,
             stats: NetStats::default(),
             began_at: now,
@@ -162,21 +125,5 @@ impl Mailbox {
         while self.open().controls.wish == wish {
             self.rung().await;
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_game_that_stalls_keeps_the_newest_packets() {
-        let mailbox = Mailbox::new(LinkConditions::default(), Time::ZERO);
-        let mut contents = mailbox.open();
-        for number in 0..1000_u16 {
-            contents.deliver(&number.to_be_bytes(), Time::ZERO);
-        }
-        assert_eq!((contents.inbox.len(), contents.stats.packets_dropped), (QUEUE_MAX, 1000 - QUEUE_MAX as u64));
-        assert_eq!(*contents.inbox.back().unwrap().0, 999_u16.to_be_bytes());
     }
 }

@@ -36,6 +36,7 @@ mod join;
 mod login;
 mod mailbox;
 mod network;
+mod packets;
 mod pending;
 mod ping;
 pub mod records;

@@ -184,6 +184,16 @@ pub struct Region {
     pub url: String,
 }
 
+/// Some or all of a mode's boards.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Leaderboards {
+    /// The mode's name.
+    pub mode: String,
+    /// In the order of their names.
+    pub boards: Vec<Leaderboard>,
+}
+
 /// Each player's best score on one board.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

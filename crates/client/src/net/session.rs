@@ -1,14 +1,14 @@
 //! The game loop's side of one stay in a room.
 
-use std::collections::VecDeque;
 use std::fmt;
 use std::sync::Arc;
 
 use tickwire_wire::LinkConditions;
-use tickwire_wire::{PacketError, Schema, Time};
+use tickwire_wire::{PacketError, Schema};
 
-use super::mailbox::{Bytes, Mailbox, Wish};
+use super::mailbox::{Mailbox, Wish};
 use super::network::Network;
+use super::packets::Queue;
 use super::{EndReason, NetStats, Status, clock};
 use crate::{InvalidRoom, Replica, ReplicaOptions};
 
@@ -24,13 +24,13 @@ pub struct Session<S: Schema> {
     options: ReplicaOptions,
     replica: Option<Replica<S>>,
     /// Swapped with the mailbox's, so that packets are decoded without holding its lock.
-    arrived: VecDeque<(Bytes, Time)>,
+    arrived: Queue,
     _network: Arc<Network>,
 }
 
 impl<S: Schema> Session<S> {
     pub(super) fn new(mailbox: Arc<Mailbox>, options: ReplicaOptions, network: Arc<Network>) -> Self {
-        Self { mailbox, status: Status::Joining, options, replica: None, arrived: VecDeque::new(), _network: network }
+        Self { mailbox, status: Status::Joining, options, replica: None, arrived: Queue::default(), _network: network }
     }
 
     /// Takes in what has arrived and moves the world on to the present.
@@ -52,9 +52,9 @@ impl<S: Schema> Session<S> {
     /// Sends this frame's moves and commands, and acknowledges what was received.
     pub fn flush(&mut self) {
         let (Status::Playing(_), Some(replica)) = (&self.status, &mut self.replica) else { return };
-        let mut posted = false;
-        replica.send_packets(clock::now(), |packet| {
-            self.mailbox.open().post(packet);
+        let (now, mut posted) = (clock::now(), false);
+        replica.send_packets(now, |packet| {
+            self.mailbox.open().post(packet, now);
             posted = true;
         });
         if posted {
@@ -114,8 +114,8 @@ impl<S: Schema> Session<S> {
         self.mailbox.control(|controls| controls.rebind = true);
     }
 
-    /// Adds delay, jitter and loss in each direction, from now on. Only datagrams are lost, so a loss of 1 is a network
-    /// that blocks UDP.
+    /// Adds delay, jitter and loss in each direction, from now on. Only datagrams are lost, so a loss of 100% is a
+    /// network that blocks UDP.
     pub fn simulate_link(&self, conditions: LinkConditions) {
         self.mailbox.control(|controls| controls.link = conditions);
     }
@@ -130,13 +130,13 @@ impl<S: Schema> Session<S> {
         if let Some(room) = room {
             self.replica = Some(Replica::new(room, self.options.clone())?);
         }
-        for (packet, at) in self.arrived.drain(..) {
-            if self.replica.as_mut().map(|replica| replica.handle_packet(&packet, at))
+        self.arrived.drain(|packet, at| {
+            if self.replica.as_mut().map(|replica| replica.handle_packet(packet, at))
                 == Some(Err(PacketError::Malformed))
             {
                 self.mailbox.open().stats.packets_malformed += 1;
             }
-        }
+        });
         Ok(())
     }
 }

@@ -13,6 +13,7 @@ pub enum Status {
     /// Logging in, asking for a seat, or connecting to it.
     Joining,
     /// Waiting for a seat.
+    #[non_exhaustive]
     Queued {
         /// Counts from 1. It is 0 while a party waits for its leader.
         position: u64,
@@ -56,8 +57,14 @@ pub enum EndReason {
     #[error("removed from the room{}", suffix(.0))]
     Kicked(String),
     /// The account is banned.
-    #[error("banned{}", suffix(.0))]
-    Banned(String),
+    #[error("banned{}", suffix(.detail))]
+    #[non_exhaustive]
+    Banned {
+        /// The admin's reason.
+        detail: String,
+        /// When the ban ends, in RFC 3339, if it does and the gateway said so. A game server does not.
+        until: Option<String>,
+    },
     /// The same account is now playing elsewhere.
     #[error("another session of this account took over")]
     Replaced,
@@ -88,6 +95,9 @@ pub enum EndReason {
     /// One end sent what the other cannot read, as when the room runs another game.
     #[error("the client and the server do not understand each other{}", suffix(.0))]
     Incompatible(String),
+    /// A later version of the game server gave a reason that this client does not know.
+    #[error("the game server ended the session{}", suffix(.0))]
+    Other(String),
 }
 
 fn suffix(detail: &str) -> String {
@@ -95,6 +105,28 @@ fn suffix(detail: &str) -> String {
 }
 
 impl EndReason {
+    /// A name for logs and statistics that never changes, such as `seat_lost`.
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Left => "left",
+            Self::NotAdmitted(_) => "not_admitted",
+            Self::Refused(_) => "refused",
+            Self::Kicked(_) => "kicked",
+            Self::Banned { .. } => "banned",
+            Self::Replaced => "replaced",
+            Self::RoomClosed(_) => "room_closed",
+            Self::RoomFailed => "room_failed",
+            Self::ShuttingDown => "shutting_down",
+            Self::UpdateRequired => "update_required",
+            Self::TooSlow => "too_slow",
+            Self::Flooding => "flooding",
+            Self::SeatLost => "seat_lost",
+            Self::Unreachable(_) => "unreachable",
+            Self::Incompatible(_) => "incompatible",
+            Self::Other(_) => "other",
+        }
+    }
+
     pub(super) fn closed(closed: Closed) -> Self {
         match closed.reason() {
             CloseReason::Left => Self::Left,
@@ -102,7 +134,7 @@ impl EndReason {
             CloseReason::UpdateRequired => Self::UpdateRequired,
             CloseReason::Refused => Self::Refused(closed.detail),
             CloseReason::Kicked => Self::Kicked(closed.detail),
-            CloseReason::Banned => Self::Banned(closed.detail),
+            CloseReason::Banned => Self::Banned { detail: closed.detail, until: None },
             CloseReason::Replaced => Self::Replaced,
             CloseReason::RoomClosed => Self::RoomClosed(closed.detail),
             CloseReason::RoomFailed => Self::RoomFailed,
@@ -110,14 +142,17 @@ impl EndReason {
             CloseReason::TooSlow => Self::TooSlow,
             CloseReason::Flooding => Self::Flooding,
             CloseReason::Unavailable => Self::Unreachable("it cannot check tickets now".into()),
-            CloseReason::Malformed | CloseReason::Unspecified => Self::Incompatible(closed.detail),
+            CloseReason::Malformed => Self::Incompatible(closed.detail),
+            _ => Self::Other(closed.detail),
         }
     }
 
     /// A ban and a stale version each have one reason, whichever service noticed.
     pub(super) fn not_admitted(error: Error) -> Self {
         match error {
-            Error::Refused(problem) if problem.code == ErrorCode::Banned => Self::Banned(problem.detail),
+            Error::Refused(problem) if problem.code == ErrorCode::Banned => {
+                Self::Banned { detail: problem.detail, until: problem.until }
+            }
             Error::Refused(problem) if problem.code == ErrorCode::UpdateRequired => Self::UpdateRequired,
             error => Self::NotAdmitted(error),
         }

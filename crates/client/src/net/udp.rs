@@ -9,7 +9,7 @@ use tickwire_wire::Time;
 use tickwire_wire::datagram::{Binding, KEEPALIVE_INTERVAL, MAX_DATAGRAM_BYTES, SILENCE_LIMIT, Token};
 
 use super::clock::Backoff;
-use super::mailbox::Bytes;
+use super::packets::Bytes;
 
 /// How often a Bind, and then the first keepalive, is repeated.
 const RESEND_INTERVAL: Duration = Duration::from_millis(100);

@@ -22,7 +22,7 @@ pub(super) struct KindInfo {
 
 /// What moves an entity on this client.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Driver {
+pub(super) enum MovedBy {
     /// Updates from the room.
     Room,
     /// This client's own reports.
@@ -47,7 +47,7 @@ pub struct Entity<S: Schema> {
     kind_name: Arc<str>,
     pub(super) key: Option<CommandKey>,
     pub(super) control: Control,
-    pub(super) driver: Driver,
+    pub(super) moved_by: MovedBy,
     pub(super) showing: Showing,
     /// When it goes, and whether it is destroyed.
     pub(super) ends: Option<(Time, bool)>,
@@ -94,12 +94,12 @@ impl<S: Schema> Entity<S> {
 
     /// Whether this client moves it.
     pub fn is_own(&self) -> bool {
-        self.driver == Driver::Own
+        self.moved_by == MovedBy::Own
     }
 
     /// Whether it is a prediction that the room has not confirmed.
     pub fn is_predicted(&self) -> bool {
-        matches!(self.driver, Driver::Prediction { .. })
+        matches!(self.moved_by, MovedBy::Prediction { .. })
     }
 
     /// This client's command that made it. It stays the same when a prediction is confirmed.
@@ -124,7 +124,7 @@ impl<S: Schema> Entity<S> {
             kind_name: info.name.clone(),
             key: None,
             control: Control::default(),
-            driver: Driver::Room,
+            moved_by: MovedBy::Room,
             showing: Showing::NotYet,
             ends: None,
             state,
@@ -147,14 +147,14 @@ impl<S: Schema> Entity<S> {
     /// Works out this frame. It returns true if the entity had to snap.
     pub(super) fn draw(&mut self, now: Time, info: &KindInfo, pacing: &Pacing, frame: Frame) -> bool {
         self.drawn_at = now;
-        let snapped = match self.driver {
-            Driver::Own => false,
-            Driver::Prediction { .. } => {
+        let snapped = match self.moved_by {
+            MovedBy::Own => false,
+            MovedBy::Prediction { .. } => {
                 let (start, at) = self.received();
                 self.correction = Correction::new(straight(&start, now.seconds_since(at) as f32));
                 false
             }
-            Driver::Room => self.follow(now, info, pacing, frame),
+            MovedBy::Room => self.follow(now, info, pacing, frame),
         };
         while let Some((_, state)) = self.waiting_states.pop_front_if(|(at, _)| *at <= self.drawn_at) {
             self.state = state;
@@ -164,7 +164,9 @@ impl<S: Schema> Entity<S> {
 
     /// Whether its drawn timeline has reached its first update.
     pub(super) fn has_begun(&self, info: &KindInfo) -> bool {
-        self.driver != Driver::Room || info.kind.model != Model::Interpolated || self.drawn_at >= self.track.starts_at()
+        self.moved_by != MovedBy::Room
+            || info.kind.model != Model::Interpolated
+            || self.drawn_at >= self.track.starts_at()
     }
 
     fn follow(&mut self, now: Time, info: &KindInfo, pacing: &Pacing, frame: Frame) -> bool {

@@ -26,7 +26,7 @@ use tickwire_wire::{Drawing, EntityId, InvalidKind, Kind, MapData, Schema, SeatI
 use crate::clock::Clock;
 use crate::event::EventOf;
 use crate::motion::{Frame, Pacing};
-use crate::simulated::{Audit, Timeline};
+use crate::simulated::{Audit, Schedule};
 use crate::{Event, ReplicaOptions, Smoothing};
 
 /// A room's description that no correct server sends.
@@ -116,7 +116,7 @@ pub struct Replica<S: Schema> {
     smoothing: Smoothing,
     camera: Option<Vec3>,
     scene: Scene<S>,
-    timeline: Timeline,
+    schedule: Schedule,
     audit: Audit,
     loading: Loading,
     players: BTreeMap<SeatId, Player<S::Player>>,
@@ -157,7 +157,7 @@ impl<S: Schema> Replica<S> {
             smoothing: options.smoothing,
             camera: None,
             scene: Scene::new(SeatId(info.seat), kinds.collect(), layouts),
-            timeline: Timeline::default(),
+            schedule: Schedule::default(),
             audit: Audit::default(),
             loading: Loading::new(options.manual_loading, options.known_maps),
             players: BTreeMap::new(),

@@ -69,16 +69,16 @@ impl<S: Schema> Replica<S> {
             Kind::ChatRefused(_) => Some(Event::ChatRefused),
             Kind::Announcement(text) => Some(Event::Announcement(text)),
             Kind::MapOffer(offer) => {
-                self.timeline.clear();
+                self.schedule.clear();
                 self.loading.handle_offer(offer).map(|()| self.map().map(|_| Event::MapReady))?
             }
             Kind::MapChunk(chunk) => self.loading.handle_chunk(&chunk).map(|()| self.map().map(|_| Event::MapReady))?,
             Kind::Simulated(event) => {
-                self.timeline.handle_event(event);
+                self.schedule.handle_event(event);
                 None
             }
             Kind::ConfirmedTick(tick) => {
-                self.timeline.handle_confirmation(tick);
+                self.schedule.handle_confirmation(tick);
                 None
             }
             Kind::MatchStarted(id) => Some(Event::MatchStarted(self.match_id.insert(id).clone())),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tickwire_wire::packet::{Acks, BitWriter};
 use tickwire_wire::snapshot::{
-    Control, Cursor, Identity, Layout, MAX_OWNED, Motion, Need, Sender, Subject, UpdateCost, Versions,
+    Control, Cursor, Identity, Layout, MAX_REPORTED, Motion, Need, Sender, Subject, UpdateCost, Versions,
 };
 use tickwire_wire::{EntityId, Time};
 
@@ -36,13 +36,11 @@ pub(super) struct Reports {
     due: Vec<usize>,
 }
 
-impl Default for Reports {
-    fn default() -> Self {
-        Self { sender: Sender::new(MAX_OWNED), slots: BTreeMap::new(), due: Vec::new() }
-    }
-}
-
 impl Reports {
+    pub fn new(layouts: &[Layout]) -> Self {
+        Self { sender: Sender::new(MAX_REPORTED, layouts), slots: BTreeMap::new(), due: Vec::new() }
+    }
+
     pub fn update_cost(&self) -> UpdateCost {
         self.sender.update_cost()
     }

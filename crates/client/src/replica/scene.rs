@@ -6,7 +6,7 @@ use std::ops::Range;
 use tickwire_wire::snapshot::{Control, Layout, Motion, Update};
 use tickwire_wire::{CommandKey, EntityId, Payload, Schema, SeatId, Time, Transform};
 
-use super::entity::{Driver, Entity, KindInfo, Showing};
+use super::entity::{Entity, KindInfo, MovedBy, Showing};
 use super::reports::Reports;
 use crate::Event;
 use crate::event::EventOf;
@@ -32,14 +32,15 @@ pub(super) fn predicted_id(key: CommandKey) -> EntityId {
 
 impl<S: Schema> Scene<S> {
     pub fn new(seat: SeatId, kinds: Vec<KindInfo>, layouts: Vec<Layout>) -> Self {
-        let (entities, reports, spent_keys) = Default::default();
+        let (entities, spent_keys) = Default::default();
+        let reports = Reports::new(&layouts);
         Self { seat, kinds, layouts, entities, reports, spent_keys, snaps: 0 }
     }
 
     /// Applies one record of a packet for the tick at `tick_time`.
     pub fn apply(&mut self, update: &Update, packet: &[u8], tick_time: Time, events: &mut VecDeque<EventOf<S>>) {
         let (id, kind) = (update.identity.id, usize::from(update.identity.kind));
-        let key = update.motion.map(|motion| key_of(&motion, &self.layouts[kind]));
+        let key = update.motion.map(|motion| key_of(&motion, update.far, &self.layouts[kind]));
         let state = update.state.clone().and_then(|range| {
             let state = S::State::from_bytes(&packet[range]);
             events.extend(state.is_none().then_some(Event::Unreadable("an entity's state")));
@@ -60,7 +61,7 @@ impl<S: Schema> Scene<S> {
             entity.ends = update.closed.map(|destroyed| (tick_time, destroyed));
         }
         if let Some(key) = key {
-            if entity.driver == Driver::Room && !key.resting && key.at > entity.track.newest().at {
+            if entity.moved_by == MovedBy::Room && !key.resting && key.at > entity.track.newest().at {
                 entity.timeline.handle_report(tick_time.seconds_since(key.at));
             }
             entity.track.insert(key, update.overtaken);
@@ -75,8 +76,8 @@ impl<S: Schema> Scene<S> {
         self.entities.retain(|&id, entity| {
             let info = &self.kinds[usize::from(entity.kind)];
             self.snaps += u64::from(entity.draw(now, info, pacing, frame));
-            let ends = match entity.driver {
-                Driver::Prediction { until } => Some((until, true)),
+            let ends = match entity.moved_by {
+                MovedBy::Prediction { until } => Some((until, true)),
                 _ => entity.ends,
             };
             if let Some((_, destroyed)) = ends.filter(|(at, _)| *at <= entity.drawn_at) {
@@ -100,15 +101,15 @@ impl<S: Schema> Scene<S> {
     pub fn predict(&mut self, key: CommandKey, kind: u8, start: Transform, state: S::State, life: Range<Time>) {
         let first = Key { at: life.start, transform: start, resting: false, far: false, epoch: 0 };
         let mut entity = Entity::new(predicted_id(key), kind, &self.kinds[usize::from(kind)], first, state);
-        (entity.key, entity.driver, entity.showing) =
-            (Some(key), Driver::Prediction { until: life.end }, Showing::Drawn);
+        (entity.key, entity.moved_by, entity.showing) =
+            (Some(key), MovedBy::Prediction { until: life.end }, Showing::Drawn);
         self.entities.insert(entity.id, entity);
     }
 
     /// Ends a prediction at the next frame.
     pub fn cancel_prediction(&mut self, key: CommandKey) {
         if let Some(entity) = self.entities.get_mut(&predicted_id(key)) {
-            entity.driver = Driver::Prediction { until: Time::ZERO };
+            entity.moved_by = MovedBy::Prediction { until: Time::ZERO };
         }
     }
 
@@ -123,7 +124,7 @@ impl<S: Schema> Scene<S> {
         let mut entity = Entity::new(id, kind, &self.kinds[usize::from(kind)], first, state);
         entity.key = key;
         if let Some(key) = key {
-            let live = |prediction: &Entity<S>| prediction.driver != Driver::Prediction { until: Time::ZERO };
+            let live = |prediction: &Entity<S>| prediction.moved_by != MovedBy::Prediction { until: Time::ZERO };
             match self.entities.get(&predicted_id(key)).map(live) {
                 Some(true) => {
                     let prediction = self.entities.remove(&predicted_id(key));
@@ -144,17 +145,17 @@ impl<S: Schema> Scene<S> {
         let Some(entity) = self.entities.get_mut(&id).filter(|entity| entity.control != control) else { return };
         let previous = std::mem::replace(&mut entity.control, control);
         if control.owner == Some(self.seat) {
-            (entity.driver, entity.correction) = (Driver::Own, Correction::new(key.transform));
+            (entity.moved_by, entity.correction) = (MovedBy::Own, Correction::new(key.transform));
             events.push_back(Event::Placed { entity: id, refusal: control.refusal });
         } else if previous.owner == Some(self.seat) {
-            (entity.driver, entity.track, entity.timeline) = (Driver::Room, Track::new(key), Timeline::default());
+            (entity.moved_by, entity.track, entity.timeline) = (MovedBy::Room, Track::new(key), Timeline::default());
             entity.drawn_epoch = Some(key.epoch);
             self.reports.release(id);
         }
     }
 }
 
-fn key_of(motion: &Motion, layout: &Layout) -> Key {
-    let Motion { at, resting, far, epoch, .. } = *motion;
+fn key_of(motion: &Motion, far: bool, layout: &Layout) -> Key {
+    let Motion { at, resting, epoch, .. } = *motion;
     Key { at, transform: layout.restore(&motion.pose), resting, far, epoch }
 }

@@ -3,16 +3,16 @@
 //! A game in Rust keeps a [`Simulation`], which runs its [`Rule`]. A game in another language runs the rule itself,
 //! by following [`Replica::poll_simulated`]: that is all that `Simulation` does.
 
+mod schedule;
 #[cfg(test)]
 mod tests;
-mod timeline;
 
 use std::collections::BTreeMap;
 
 use tickwire_wire::{Payload, Rule, Schema, SimulatedId, Step, StepRecord};
 
-pub(crate) use self::timeline::Timeline;
-pub use self::timeline::{Action, Instruction, WhichCopy};
+pub(crate) use self::schedule::Schedule;
+pub use self::schedule::{Action, Instruction, WhichCopy};
 use crate::Replica;
 
 /// The room's simulated objects, run on this client. Call [`advance`](Self::advance) in every frame.

@@ -1,4 +1,4 @@
-//! The timeline, driving a rule that writes down everything that is done to it.
+//! The schedule, driving a rule that writes down everything that is done to it.
 
 use tickwire_proto::SimulatedEvent;
 use tickwire_proto::simulated_event::Kind;
@@ -47,7 +47,7 @@ impl Rule for Diary {
 
 #[derive(Default)]
 struct Client {
-    timeline: Timeline,
+    schedule: Schedule,
     simulation: Simulation<Diary>,
     audit: Audit,
     lived: Vec<u64>,
@@ -62,11 +62,11 @@ impl Client {
     }
 
     fn hear(&mut self, tick: u64, kind: Kind) {
-        self.timeline.handle_event(SimulatedEvent { object: OBJECT.0, tick, kind: Some(kind) });
+        self.schedule.handle_event(SimulatedEvent { object: OBJECT.0, tick, kind: Some(kind) });
     }
 
     fn run_to(&mut self, tick: u64) -> Option<&str> {
-        while let Some(instruction) = self.timeline.poll(tick) {
+        while let Some(instruction) = self.schedule.poll(tick) {
             self.simulation.follow(instruction, &(), Some(&mut self.lived), &mut self.audit);
         }
         self.simulation.get(OBJECT).map(|diary| diary.0.trim_end())
@@ -89,7 +89,7 @@ fn changes_apply_in_order_of_date_and_then_of_sending() {
 #[test]
 fn a_late_change_is_run_again_from_the_confirmed_tick_but_lived_through_only_once() {
     let mut client = Client::with_object();
-    client.timeline.handle_confirmation(2);
+    client.schedule.handle_confirmation(2);
     assert_eq!(client.run_to(5), Some("1 2 3 4 5"));
     client.hear(4, Kind::Change(text("a")));
     assert_eq!(client.run_to(6), Some("1 2 3 a4 5 6"));
@@ -101,7 +101,7 @@ fn a_frozen_client_lives_through_the_whole_life_of_an_object_that_came_and_went(
     let mut client = Client::default();
     client.run_to(10);
     client.hear(13, Kind::Spawn(Vec::new()));
-    client.timeline.handle_confirmation(15);
+    client.schedule.handle_confirmation(15);
     client.hear(17, Kind::Removed(true));
     assert_eq!(client.run_to(30), None);
     assert_eq!(client.lived, [14, 15, 16, 17]);
@@ -132,7 +132,7 @@ fn a_landmark_corrects_only_a_copy_that_is_off() {
         let mut client = Client::with_object();
         client.run_to(4);
         client.hear(2, Kind::Landmark(text(truth)));
-        client.timeline.handle_confirmation(2);
+        client.schedule.handle_confirmation(2);
         assert_eq!(client.run_to(4), Some(&*format!("{truth}3 4")));
         assert_eq!(client.audit.corrections, corrections);
     }

@@ -1,8 +1,8 @@
 //! One player's view of one entity, from frame to frame.
 
-use glam::{Quat, Vec3};
-use tickwire_client::{Correction, Entity, Frame};
-use tickwire_wire::{Kind, Model, Schema, Time, Transform};
+use glam::Vec3;
+use tickwire_client::{Correction, Entity, Frame, straight};
+use tickwire_wire::{Kind, Model, Schema, Time};
 
 /// An entity drawn slower than this, in metres a second, is not on the move.
 pub(super) const MOVING: f32 = 0.5;
@@ -73,9 +73,8 @@ impl Watch {
         }
         let seconds = entity.drawn_at().seconds_since(at) as f32;
         let carried = seconds.min(kind.max_extrapolation());
-        let position = newest.position + newest.velocity * carried;
-        let rotation = Quat::from_scaled_axis(newest.angular_velocity * carried) * newest.rotation;
-        let estimate = Transform { position, rotation, ..if carried < seconds { newest.stopped() } else { newest } };
+        let ahead = straight(&newest, carried);
+        let estimate = if carried < seconds { ahead.stopped() } else { ahead };
         self.baseline.follow(estimate, &kind.drawing, frame);
         (self.baseline.drawn().position, now)
     }

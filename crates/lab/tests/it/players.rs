@@ -251,6 +251,22 @@ fn a_flood_of_commands_removes_its_sender_alone() {
 }
 
 #[test]
+fn the_backlog_of_a_client_that_acknowledges_nothing_is_capped_and_given_back() {
+    let mut lab = open(11);
+    let (ana, _ben) = (lab.enter(LinkConditions::default()), lab.enter(LinkConditions::default()));
+    lab.set_links(ana, LinkConditions::new(0, 0, 100.0), LinkConditions::default());
+    let used = allocation_counter::measure(|| {
+        while lab.removal(ana).is_none() && lab.room().tick() < 1_000 {
+            lab.room_mut().emit(Delivery::to(ana), &Opaque(vec![0; 4_000])).unwrap();
+            lab.run_for(SECOND / 20);
+        }
+        lab.run_for(SECOND);
+    });
+    assert_eq!(lab.removal(ana), Some((CloseReason::TooSlow, "")));
+    assert!((1 << 20..4 << 20).contains(&used.bytes_max) && used.bytes_current < 512 << 10, "{used:?}");
+}
+
+#[test]
 fn a_client_that_acknowledges_nothing_is_removed_as_too_slow() {
     let mut lab = open(11);
     let (ana, ben) = (lab.enter(LinkConditions::default()), lab.enter(LinkConditions::default()));

@@ -21,7 +21,7 @@ fn point(rng: &mut BotRng, reach: f32) -> Vec2 {
 
 fn any_link(rng: &mut BotRng) -> LinkConditions {
     let link = LinkConditions::new(rng.random_range(0..300), rng.random_range(0..300), rng.random_range(0.0..70.0));
-    link.duplicates(rng.random_range(0.0..0.2))
+    link.duplicates_percent(rng.random_range(0.0..20.0))
 }
 
 fn blob(rng: &mut BotRng, max_len: usize) -> Opaque {

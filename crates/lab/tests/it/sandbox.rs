@@ -97,7 +97,7 @@ pub fn bytes(text: &str) -> Opaque {
 }
 
 pub fn bad_link() -> LinkConditions {
-    LinkConditions::new(60, 70, 20.0).duplicates(0.05)
+    LinkConditions::new(60, 70, 20.0).duplicates_percent(5.0)
 }
 
 pub fn slow_link() -> LinkConditions {

@@ -24,13 +24,17 @@ fn a_layer_that_claims_billions_of_cells_is_refused_before_it_is_decoded() {
 #[test]
 fn a_compressed_bomb_is_unpacked_no_further_than_its_layer() {
     for compression in ["zlib", "gzip", "zstd"] {
-        let mut bomb = packed(&vec![0; 1 << 20], compression);
+        let mut bomb = packed(&vec![0; 4 << 20], compression);
         // A reader that went on to the end would complain that it is missing.
         bomb.truncate(bomb.len() - 8);
         let layer = format!(
             r#"<layer width="2" height="2"><data encoding="base64" compression="{compression}">{bomb}</data></layer>"#
         );
-        assert_refused(Map::parse("a", small_tmx(&layer)), Malformed, "needs 4 cells, but there are more");
+        let map = small_tmx(&layer);
+        let used = allocation_counter::measure(|| {
+            assert_refused(Map::parse("a", &map), Malformed, "needs 4 cells, but there are more");
+        });
+        assert!(used.bytes_max < 1 << 20, "{compression}: {used:?}");
     }
 }
 

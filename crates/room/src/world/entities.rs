@@ -11,8 +11,9 @@ use super::{Synced, World};
 use crate::{RoomError, Viewpoint};
 
 const MAX_ENTITIES: usize = 100_000;
-/// A little under what the codec allows, which leaves slots for entities that are being handed back.
-const MAX_OWNED: usize = 1_000;
+/// The most entities that one player may own in a room.
+// A little under what a client can report, which leaves slots for entities that are being handed back.
+pub const MAX_OWNED: usize = 1_000;
 
 /// An entity, as the engine keeps it.
 pub(crate) struct Body {
@@ -32,13 +33,13 @@ pub(crate) struct Body {
 }
 
 impl Body {
-    /// The versions that matter to one player. An owner is not sent its own moves back.
-    #[inline]
-    pub fn versions_for(&self, seat: SeatId) -> Versions {
-        let owns = self.control.owner == Some(seat);
-        let (motion, control) =
-            if owns { (0, self.control_version) } else { (self.motion_version, self.owner_version) };
-        Versions { motion, state: self.state.version(), control }
+    /// The versions that matter to other players, and to its owner, who is not sent their own moves back.
+    pub fn versions(&self) -> [Versions; 2] {
+        let state = self.state.version();
+        [
+            Versions { motion: self.motion_version, state, control: self.owner_version },
+            Versions { motion: 0, state, control: self.control_version },
+        ]
     }
 
     pub fn set_motion(&mut self, transform: Transform, motion: Motion) {
@@ -78,9 +79,9 @@ impl Entities {
         self.indices.len()
     }
 
-    /// Every entity's index is below this.
-    pub fn indices_in_use(&self) -> usize {
-        self.bodies.len()
+    /// What is at each index.
+    pub fn by_index(&self) -> impl Iterator<Item = Option<&Body>> {
+        self.bodies.iter().map(Option::as_ref)
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, &Body)> {
@@ -186,7 +187,7 @@ impl World {
             let epoch = body.motion.epoch.wrapping_add(teleport.into());
             // Its owner may have nothing more to report, and others must not take this step for a velocity.
             let resting = body.control.owner.is_some() && transform == transform.stopped();
-            body.set_motion(transform, Motion { pose, at: now.max(body.motion.at), epoch, resting, far: false });
+            body.set_motion(transform, Motion { pose, at: now.max(body.motion.at), epoch, resting });
         }
         body.transform = transform;
         if body.control.owner.is_some() {

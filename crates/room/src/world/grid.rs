@@ -3,7 +3,7 @@
 use glam::{IVec3, Vec3};
 use tickwire_wire::{EntityId, Kind, SeatId, Visibility};
 
-use super::entities::Entities;
+use super::sightings::Sightings;
 
 const CELL_METRES: f32 = 15.0;
 /// For each axis of a cell. Whatever lies beyond, some 15,000 km out, shares the outermost cells.
@@ -37,18 +37,18 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    pub fn rebuild(&mut self, entities: &Entities, kinds: &[Kind]) {
+    pub fn rebuild(&mut self, entities: &Sightings, kinds: &[Kind]) {
         self.placed.clear();
         self.seen_by_all.clear();
         self.owned.clear();
         (self.occupied, self.widest_enter) = ((IVec3::MAX, IVec3::MIN), 0.0);
-        for (index, body) in entities.iter() {
-            let found = Found { id: body.id, index };
-            self.owned.extend(body.control.owner.map(|owner| (owner, found)));
-            let interest = &kinds[usize::from(body.kind)].interest;
+        for (index, entity) in entities.iter() {
+            let found = Found { id: entity.id, index };
+            self.owned.extend(entity.control.owner.map(|owner| (owner, found)));
+            let interest = &kinds[usize::from(entity.kind)].interest;
             match interest.visibility {
                 Visibility::Everyone => self.seen_by_all.push(found),
-                Visibility::Nearby => self.place(found, body.transform.position, interest.enter),
+                Visibility::Nearby => self.place(found, entity.position, interest.enter),
                 _ => {}
             }
         }
@@ -99,17 +99,20 @@ impl Grid {
     }
 }
 
-/// A set of entities, by index, that takes no time to empty. A room's views use one in turn.
+/// A set of entities, by index, that seldom takes any time to empty. A room's views use one in turn.
 #[derive(Default)]
 pub(crate) struct Marks {
-    marked_in: Vec<u64>,
-    turn: u64,
+    marked_in: Vec<u8>,
+    turn: u8,
 }
 
 impl Marks {
-    pub fn clear(&mut self, entities: &Entities) {
+    pub fn clear(&mut self, entities: &Sightings) {
         self.marked_in.resize(entities.indices_in_use(), 0);
-        self.turn += 1;
+        if self.turn == u8::MAX {
+            self.marked_in.fill(0);
+        }
+        self.turn = self.turn % u8::MAX + 1;
     }
 
     #[inline]

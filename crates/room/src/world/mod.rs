@@ -10,6 +10,7 @@ mod referee;
 mod rewind;
 mod seats;
 mod send;
+mod sightings;
 mod synced;
 mod view;
 
@@ -19,6 +20,7 @@ use std::time::Duration;
 
 pub use allowance::Allowance;
 pub(crate) use entities::Body;
+pub use entities::MAX_OWNED;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 pub use referee::MoveLimits;
@@ -77,6 +79,7 @@ pub(crate) struct World {
     map_index: usize,
     pub map_serial: u32,
     next_pings_at: Time,
+    sightings: sightings::Sightings,
     grid: grid::Grid,
     known: grid::Marks,
     intervals: Vec<[u64; 2]>,
@@ -114,6 +117,7 @@ impl World {
             map_index: 0,
             map_serial: 0,
             next_pings_at: Time::ZERO,
+            sightings: sightings::Sightings::default(),
             grid: grid::Grid::default(),
             known: grid::Marks::default(),
             writer: BitWriter::default(),

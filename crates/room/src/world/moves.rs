@@ -63,10 +63,7 @@ impl World {
             body.referee.get_or_insert_default().judge(&self.blueprint.kinds[kind], attempt, report.motion.at, passage)
         };
         let Err(refusal) = verdict else {
-            body.set_motion(
-                attempt.to,
-                Motion { at: attempt.at, far: false, epoch: body.motion.epoch, ..report.motion },
-            );
+            body.set_motion(attempt.to, Motion { at: attempt.at, epoch: body.motion.epoch, ..report.motion });
             return Ok(());
         };
         // Put back at rest, since going on at the same velocity would often be refused again.

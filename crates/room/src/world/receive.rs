@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tickwire_proto::{ChatLine, CloseReason, GameCommand, PlayerMessage, player_message, room_message};
 use tickwire_wire::packet::{BitReader, read_client_time};
-use tickwire_wire::snapshot::MAX_OWNED;
+use tickwire_wire::snapshot::MAX_REPORTED;
 use tickwire_wire::{CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, PacketError, SeatId, Time};
 
 use super::moves::Report;
@@ -13,7 +13,7 @@ use crate::game::Sight;
 use crate::{Command, Origin};
 
 /// With this many of a player's moves waiting for a tick, its packets are dropped, and so sent again.
-const MAX_QUEUED_MOVES: usize = 4 * MAX_OWNED;
+const MAX_QUEUED_MOVES: usize = 4 * MAX_REPORTED as usize;
 /// A command may claim to be this much older than its sender's round trip, which allows for one resend.
 const COMMAND_LATENESS: Duration = Duration::from_millis(100);
 

@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use tickwire_proto::{CloseReason, RoomMessage, RosterEntry, room_message};
 use tickwire_wire::packet::Channel;
-use tickwire_wire::snapshot::{MAX_OWNED, Receiver};
+use tickwire_wire::snapshot::{MAX_REPORTED, Receiver};
 use tickwire_wire::{SeatId, Time};
 
 use super::allowance::Allowance;
 use super::view::View;
 use super::{Arrival, Synced, World};
-use crate::{Joining, ModeRules, Output, RoomError, Viewpoint};
+use crate::setup::Blueprint;
+use crate::{Joining, Output, RoomError, Viewpoint};
 
 /// A player's place in the room.
 pub(crate) struct Seat {
@@ -57,18 +58,18 @@ pub(crate) struct Link {
 }
 
 impl Link {
-    fn new(seat: SeatId, rules: &ModeRules) -> Self {
+    fn new(seat: SeatId, blueprint: &Blueprint) -> Self {
         Self {
             channel: Channel::default(),
-            view: View::new(seat),
-            moves: Receiver::new(MAX_OWNED),
+            view: View::new(seat, &blueprint.layouts),
+            moves: Receiver::new(MAX_REPORTED),
             queued_moves: 0,
             ready: false,
             shared_version: None,
             offered_map: None,
             map_sent: None,
             simulated_map: None,
-            budget: rules.byte_budget.map(|rate| Allowance::new(rate.into(), f64::from(rate) / 4.0)),
+            budget: blueprint.rules.byte_budget.map(|rate| Allowance::new(rate.into(), f64::from(rate) / 4.0)),
             record_share: 1.0,
             last_sent_at: None,
             overflowed: false,
@@ -163,7 +164,7 @@ impl World {
             messages: Allowance::new(256.0, 2_048.0),
             message_bytes: Allowance::new((256 << 10).into(), (2 << 20).into()),
             chat: Allowance::new(1.0, 5.0),
-            link: Link::new(id, &self.blueprint.rules),
+            link: Link::new(id, &self.blueprint),
         };
         self.matches.enrol(&seat);
         self.seats.seats.insert(id, Box::new(seat));
@@ -174,7 +175,7 @@ impl World {
 
     pub fn restart(&mut self, id: SeatId) {
         let Some(seat) = self.seats.present_mut(id) else { return };
-        seat.link = Link::new(id, &self.blueprint.rules);
+        seat.link = Link::new(id, &self.blueprint);
         self.entities.forget_commands_of(id);
         self.introduce(id);
     }

@@ -33,13 +33,14 @@ impl World {
 
     /// Queues the tick's messages for each player.
     pub fn publish(&mut self) {
-        self.grid.rebuild(&self.entities, &self.blueprint.kinds);
+        self.sightings.renew(&self.entities);
+        self.grid.rebuild(&self.sightings, &self.blueprint.kinds);
         while let Some(entry) = self.next_roster_change() {
             self.seats.broadcast(entry);
         }
         let pings = self.due_pings();
-        let Self { blueprint, entities, grid, intervals, tick, known, .. } = self;
-        let scene = Scene { blueprint, entities, grid, intervals, tick: *tick };
+        let Self { blueprint, entities, sightings, grid, intervals, tick, known, .. } = self;
+        let scene = Scene { blueprint, entities, sightings, grid, intervals, tick: *tick };
         let has_events_for_watchers = self.events.iter().any(|(delivery, _)| delivery.entity.is_some());
         for seat in self.seats.iter_mut() {
             let link = &mut seat.link;
@@ -77,8 +78,8 @@ impl World {
 
     pub fn send_packets(&mut self, id: SeatId, now: Time, send: &mut dyn FnMut(&[u8])) {
         let Some(Seat { link, viewpoint, .. }) = self.seats.present_mut(id) else { return };
-        let Self { blueprint, entities, grid, intervals, tick, known, writer, due, .. } = self;
-        let scene = Scene { blueprint, entities, grid, intervals, tick: *tick };
+        let Self { blueprint, entities, sightings, grid, intervals, tick, known, writer, due, .. } = self;
+        let scene = Scene { blueprint, entities, sightings, grid, intervals, tick: *tick };
         let tick_rate = blueprint.rules.tick_rate;
         let tick_time = Time::of_tick(scene.tick, tick_rate);
 
@@ -99,7 +100,7 @@ impl World {
             let mut cursor = Cursor::new(link.channel.begin_packet(writer, now, with_messages), tick_time);
             RoomTime { tick: scene.tick, sent_at: now }.write(writer, tick_rate);
             let start = writer.len_bits();
-            while open && due.next_if(|due| link.view.write(scene, writer, &mut cursor, due)).is_some() {}
+            while open && due.next_if(|due| link.view.write(&scene, writer, &mut cursor, due)).is_some() {}
             if let Some(budget) = &mut link.budget {
                 budget.spend((writer.len_bits() - start) as f64 / 8.0);
             }

@@ -3,11 +3,12 @@
 use glam::Vec3;
 use rustc_hash::FxHashMap;
 use tickwire_wire::packet::{Acks, BitWriter};
-use tickwire_wire::snapshot::{Cursor, Identity, MAX_SEEN, Need, Sender, Subject, UpdateCost};
+use tickwire_wire::snapshot::{Cursor, Identity, Layout, MAX_SEEN, Need, Sender, Subject, UpdateCost};
 use tickwire_wire::{EntityId, Interest, SeatId, Visibility};
 
-use super::entities::{Body, Entities};
+use super::entities::Entities;
 use super::grid::{Found, Grid, Marks};
+use super::sightings::{Sighting, Sightings};
 use crate::Viewpoint;
 use crate::setup::Blueprint;
 
@@ -24,6 +25,7 @@ const FIRST_RECORD_BITS: u32 = 96;
 pub(crate) struct Scene<'a> {
     pub blueprint: &'a Blueprint,
     pub entities: &'a Entities,
+    pub sightings: &'a Sightings,
     pub grid: &'a Grid,
     /// The near and far intervals of each kind, in ticks.
     pub intervals: &'a [[u64; 2]],
@@ -58,8 +60,14 @@ pub(crate) struct View {
 }
 
 impl View {
-    pub fn new(seat: SeatId) -> Self {
-        Self { seat, sender: Sender::new(MAX_SEEN), slots: FxHashMap::default(), unread_acks: None, refreshed_in: 0 }
+    pub fn new(seat: SeatId, layouts: &[Layout]) -> Self {
+        Self {
+            seat,
+            sender: Sender::new(MAX_SEEN, layouts),
+            slots: FxHashMap::default(),
+            unread_acks: None,
+            refreshed_in: 0,
+        }
     }
 
     pub fn update_cost(&self) -> UpdateCost {
@@ -104,9 +112,10 @@ impl View {
         let sight = Sight { seat: self.seat, eye, everywhere: viewpoint == Some(Viewpoint::Everywhere) };
         let ticks_of_approach = APPROACH_SECONDS * scene.blueprint.rules.tick_rate as f32;
 
-        known.clear(scene.entities);
+        scene.sightings.fetch(self.sender.slots_mut().map(|(_, slot)| slot.notes.index));
+        known.clear(scene.sightings);
         for (_, slot) in self.sender.slots_mut().filter(|(_, slot)| !slot.is_closing()) {
-            let body = scene.entities.at(slot.notes.index, slot.identity().id);
+            let body = scene.sightings.at(slot.notes.index, slot.identity().id);
             let distance = body.filter(|_| viewpoint.is_some()).and_then(|body| {
                 let interest = scene.interest(body);
                 Some((sight.distance_within(body, interest, interest.leave)?, interest.near))
@@ -139,10 +148,12 @@ impl View {
         let mut total_bits = 0.0;
         for (index, slot) in self.sender.slots_mut() {
             let seen = &slot.notes;
-            let body = scene.entities.at(seen.index, slot.identity().id).filter(|_| !slot.is_closing());
+            let body = scene.sightings.at(seen.index, slot.identity().id).filter(|_| !slot.is_closing());
             let bits = match (body, slot.need(body.map(|body| body.versions_for(self.seat)).unwrap_or_default())) {
                 (Some(body), Need::Motion) if scene.is_turn_of(body, seen) => seen.record_bits,
-                (Some(body), Need::Now) => FIRST_RECORD_BITS + 8 * body.state.bytes().len() as u32,
+                (Some(body), Need::Now) => {
+                    FIRST_RECORD_BITS + 8 * scene.state(seen, body).map_or(0, <[u8]>::len) as u32
+                }
                 (None, Need::Now) if slot.is_closing() => 8,
                 _ => continue,
             };
@@ -164,15 +175,21 @@ impl View {
     }
 
     /// Adds one record to a packet, if it fits.
-    pub fn write(&mut self, scene: Scene<'_>, writer: &mut BitWriter, cursor: &mut Cursor, due: &Due) -> bool {
+    #[inline]
+    pub fn write(&mut self, scene: &Scene<'_>, writer: &mut BitWriter, cursor: &mut Cursor, due: &Due) -> bool {
         let Some(slot) = self.sender.slot(due.slot) else { return true };
-        let body = scene.entities.at(slot.notes.index, slot.identity().id).filter(|_| !slot.is_closing());
+        let body = scene.sightings.at(slot.notes.index, slot.identity().id).filter(|_| !slot.is_closing());
+        let versions = body.map(|body| body.versions_for(self.seat)).unwrap_or_default();
+        let state =
+            body.filter(|_| slot.lacks_state(versions)).map_or(Some(&[][..]), |body| scene.state(&slot.notes, body));
+        // A host may have removed it since the tick, and the next will close its slot.
+        let Some(state) = state else { return true };
         let subject = body.map(|body| Subject {
             layout: &scene.blueprint.layouts[usize::from(body.kind)],
-            versions: body.versions_for(self.seat),
+            versions,
             motion: &body.motion,
             far: slot.notes.far,
-            state: body.state.bytes(),
+            state,
             control: body.control,
         });
         let start = writer.len_bits();
@@ -190,10 +207,15 @@ impl View {
         if self.slots.contains_key(&id) {
             return;
         }
-        let Some(body) = scene.entities.at(index, id) else { return };
+        let Some(body) = scene.sightings.at(index, id) else { return };
         let interest = scene.interest(body);
         let Some(distance) = sight.distance_within(body, interest, interest.enter) else { return };
-        let key = body.answers.filter(|(seat, _)| *seat == self.seat).map(|(_, key)| key);
+        let key = scene
+            .entities
+            .at(index, id)
+            .and_then(|body| body.answers)
+            .filter(|(seat, _)| *seat == self.seat)
+            .map(|(_, key)| key);
         let seen = Seen {
             index,
             distance,
@@ -210,13 +232,17 @@ impl View {
 
 impl<'a> Scene<'a> {
     #[inline]
-    fn interest(&self, body: &Body) -> &'a Interest {
+    fn interest(&self, body: &Sighting) -> &'a Interest {
         &self.blueprint.kinds[usize::from(body.kind)].interest
+    }
+
+    fn state(&self, seen: &Seen, body: &Sighting) -> Option<&'a [u8]> {
+        self.entities.at(seen.index, body.id).map(|body| body.state.bytes())
     }
 
     /// Near entities share their turns, and so their packets. Far ones are spread over those turns.
     #[inline]
-    fn is_turn_of(&self, body: &Body, seen: &Seen) -> bool {
+    fn is_turn_of(&self, body: &Sighting, seen: &Seen) -> bool {
         let [near, far] = self.intervals[usize::from(body.kind)];
         // An entity that wakes is sent at once, or its client could not tell when it set off.
         let (interval, phase) =
@@ -236,13 +262,13 @@ struct Sight {
 impl Sight {
     /// How far away an entity is, if it can be seen within `radius`. What distance cannot hide counts as at 0.
     #[inline]
-    fn distance_within(&self, body: &Body, interest: &Interest, radius: f32) -> Option<f32> {
+    fn distance_within(&self, body: &Sighting, interest: &Interest, radius: f32) -> Option<f32> {
         match interest.visibility {
             _ if body.control.owner == Some(self.seat) => Some(0.0),
             Visibility::Everyone => Some(0.0),
             Visibility::Nearby if self.everywhere => Some(0.0),
             Visibility::Nearby => {
-                let squared = self.eye?.distance_squared(body.transform.position);
+                let squared = self.eye?.distance_squared(body.position);
                 (squared <= radius * radius).then(|| squared.sqrt())
             }
             _ => None,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use glam::{DQuat, DVec3, EulerRot, Quat, Vec3};
 
-use crate::{Kind, Rotation, Transform};
+use crate::{Kind, PacketError, Rotation, Transform};
 
 pub(super) const MAX_AXES: usize = 12;
 /// The most steps in a velocity, which is some 80 km/s at the default precision.
@@ -45,6 +45,13 @@ impl Part {
             return value;
         }
         (value + limit).rem_euclid(2 * limit) - limit
+    }
+
+    /// A value that a peer sent, if it is within range.
+    #[inline]
+    pub fn check(&self, value: i64) -> Result<i32, PacketError> {
+        let value = self.wrap(value);
+        if value.abs() > self.limit.into() { Err(PacketError::Malformed) } else { Ok(value as i32) }
     }
 
     /// The bits of an absolute value.
@@ -107,6 +114,11 @@ impl Layout {
             part("rate of turn", angles * rates, angle_step, MAX_RATE_STEPS, false),
         ];
         Self { parts, rotation: kind.rotation }
+    }
+
+    #[inline]
+    pub(super) fn axis_count(&self) -> usize {
+        self.parts[3].axes.end
     }
 
     /// The nearest pose. A value out of range is an error, never a wrap.

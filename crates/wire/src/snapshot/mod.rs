@@ -4,11 +4,13 @@
 //! Every record decodes to an absolute state. It is coded against what the peer has acknowledged and stands in for
 //! all earlier records, so a lost packet needs no special case. `docs/packets.md` gives the layout.
 
+mod fifo;
 mod layout;
 mod receiver;
 mod record;
 mod sample;
 mod sender;
+mod slot;
 #[cfg(test)]
 mod vectors;
 
@@ -16,12 +18,13 @@ pub use layout::{Layout, OutOfRange, Pose};
 pub use receiver::{Receiver, Update};
 pub use record::{Control, Identity, MoveRefusal};
 pub use sample::Motion;
-pub use sender::{Cursor, Need, Sender, Slot, Subject, UpdateCost, Versions};
+pub use sender::{Cursor, Sender, UpdateCost};
+pub use slot::{Need, Slot, Subject, Versions};
 
 /// The most entities that one player sees at once. Others wait for a slot.
-pub const MAX_SEEN: usize = 16_384;
-/// The most entities that one player moves at once.
-pub const MAX_OWNED: usize = 1_024;
+pub const MAX_SEEN: u16 = 16_384;
+/// The most entities whose moves one client reports at once.
+pub const MAX_REPORTED: u16 = 1_024;
 
 /// How many samples of each entity a receiver has room for.
 const KEPT_SAMPLES: usize = 32;

@@ -3,8 +3,9 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use super::layout::MAX_AXES;
 use super::record::{BASELINE_AGE_ORDER, GAP_ORDER};
-use super::sample::{Flags, Sample};
+use super::sample::{Axis, Flags, Head, Sample};
 use super::{Control, Identity, KEPT_SAMPLES, Layout, Motion};
 use crate::Time;
 use crate::packet::{BitReader, PacketError, Sequence};
@@ -23,10 +24,25 @@ pub struct Update {
     pub overtaken: bool,
     /// Where it was.
     pub motion: Option<Motion>,
+    /// Whether its motions come at the far rate, if this has one.
+    pub far: bool,
     /// Where in the packet the game's state is.
     pub state: Option<Range<usize>>,
     /// Who moves it.
     pub control: Option<Control>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Kept {
+    packet: u64,
+    head: Head,
+    axes: [Axis; MAX_AXES],
+}
+
+impl Kept {
+    fn sample(&self) -> Sample<'_> {
+        Sample { head: &self.head, axes: &self.axes }
+    }
 }
 
 #[derive(Default)]
@@ -36,7 +52,7 @@ struct Slot {
     /// Records up to this packet are about an earlier entity.
     closed_in: u64,
     /// By packet, oldest first.
-    samples: VecDeque<(u64, Sample)>,
+    samples: VecDeque<Kept>,
 }
 
 /// A record that is decoded and not yet applied.
@@ -47,7 +63,7 @@ struct Record {
     closed: Option<bool>,
     state: Option<Range<usize>>,
     control: Option<Control>,
-    sample: Option<Sample>,
+    sample: Option<Kept>,
     baseline_index: usize,
 }
 
@@ -61,8 +77,8 @@ pub struct Receiver {
 
 impl Receiver {
     /// A receiver that refuses slots from `max_slots` up.
-    pub fn new(max_slots: usize) -> Self {
-        Self { slots: Vec::new(), max_slots, records: Vec::new(), updates: Vec::new() }
+    pub fn new(max_slots: u16) -> Self {
+        Self { slots: Vec::new(), max_slots: max_slots.into(), records: Vec::new(), updates: Vec::new() }
     }
 
     /// Reads the rest of a packet whose motions are dated from `time`. On an error, nothing has changed.
@@ -107,7 +123,7 @@ impl Slot {
         let mut record = Record::default();
         let usual = reader.flag()?;
         let baseline = if usual {
-            Some(self.samples.iter().rposition(|(packet, _)| *packet <= sequence.acked))
+            Some(self.samples.iter().rposition(|kept| kept.packet <= sequence.acked))
         } else {
             if reader.flag()? {
                 return Ok(Record { closed: Some(reader.flag()?), ..record });
@@ -119,20 +135,21 @@ impl Slot {
                 return if record.identity.is_none() { Ok(record) } else { Err(PacketError::Malformed) };
             }
             let age = reader.flag()?.then(|| reader.number(BASELINE_AGE_ORDER)).transpose()?;
-            age.map(|age| self.samples.iter().rposition(|(packet, _)| packet + age == sequence.acked))
+            age.map(|age| self.samples.iter().rposition(|kept| kept.packet + age == sequence.acked))
         };
         // A missing baseline or identity means that the slot has moved on since the packet was sent.
         let baseline_index = baseline.map(|found| found.ok_or(PacketError::Stale)).transpose()?;
-        let baseline = baseline_index.map(|index| &self.samples[index].1);
+        let baseline = baseline_index.map(|index| self.samples[index].sample());
         let known = self.identity.filter(|_| sequence.number > self.closed_in);
         let identity = record.identity.or(known).ok_or(PacketError::Stale)?;
         if known.is_some_and(|known| known != identity) || baseline.is_some() && known.is_none() {
             return Err(PacketError::Malformed);
         }
         let layout = layouts.get(usize::from(identity.kind)).ok_or(PacketError::Malformed)?;
-        let baseline_flags = baseline.map(|sample| sample.flags).unwrap_or_default();
+        let baseline_flags = baseline.map(|sample| sample.head.flags).unwrap_or_default();
         let flags = if usual { baseline_flags } else { Flags::read(reader, baseline_flags)? };
-        let sample = Sample::read(reader, layout, baseline, flags, stamp)?;
+        let mut sample = Kept { packet: sequence.number, ..Kept::default() };
+        sample.head = Sample::read(reader, layout, baseline, flags, stamp, &mut sample.axes)?;
         Ok(Record { sample: Some(sample), baseline_index: baseline_index.unwrap_or(0), ..record })
     }
 
@@ -150,7 +167,9 @@ impl Slot {
         }
         if let Some(sample) = record.sample {
             self.samples.drain(..record.baseline_index.saturating_sub(KEPT_BEFORE_BASELINE));
-            self.samples.insert(self.samples.partition_point(|(earlier, _)| *earlier < packet), (packet, sample));
+            // From the end, which is nearly always its place.
+            let overtakers = self.samples.iter().rev().take_while(|kept| kept.packet >= packet).count();
+            self.samples.insert(self.samples.len() - overtakers, sample);
             if self.samples.len() >= KEPT_SAMPLES {
                 self.samples.pop_front();
             }
@@ -159,7 +178,8 @@ impl Slot {
             identity: identity?,
             closed: record.closed,
             overtaken,
-            motion: record.sample.as_ref().map(Sample::motion),
+            motion: record.sample.as_ref().map(|kept| kept.sample().motion()),
+            far: record.sample.is_some_and(|kept| kept.head.flags.far),
             state: record.state.filter(|_| !overtaken),
             control: record.control.filter(|_| !overtaken),
         })

@@ -1,6 +1,6 @@
 //! One entity's motion, coded against a prediction from an earlier sample that both ends hold.
 
-use super::layout::{Layout, MAX_AXES, Part, Pose};
+use super::layout::{Layout, Part, Pose};
 use crate::Time;
 use crate::packet::{BitReader, BitWriter, PacketError, zigzag};
 
@@ -20,8 +20,6 @@ pub struct Motion {
     pub at: Time,
     /// It stays there until further notice.
     pub resting: bool,
-    /// Its updates come at the far rate. A sender takes this from [`Subject::far`](super::Subject::far).
-    pub far: bool,
     /// From a room, this counts teleports. From a client, it is the last correction that it applied.
     pub epoch: u8,
 }
@@ -30,7 +28,7 @@ pub struct Motion {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Flags {
     resting: bool,
-    far: bool,
+    pub far: bool,
     /// Its time is not the packet's.
     dated: bool,
     epoch: u8,
@@ -38,8 +36,8 @@ pub(super) struct Flags {
 
 impl Flags {
     #[inline]
-    pub fn of(motion: &Motion, far: bool, packet_stamp: i64) -> Self {
-        Self { resting: motion.resting, far, dated: motion.at.stamp() != packet_stamp, epoch: motion.epoch }
+    pub fn of(motion: &Motion, far: bool, age: i64) -> Self {
+        Self { resting: motion.resting, far, dated: age != 0, epoch: motion.epoch }
     }
 
     pub fn write(self, writer: &mut BitWriter, baseline: Self) {
@@ -57,120 +55,150 @@ impl Flags {
     }
 }
 
-/// A motion that has been sent, with all that predicting from it takes. Both ends work it out alike.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Sample {
+/// What a sample has whatever its axes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Head {
     pub flags: Flags,
-    pose: Pose,
     stamp: i64,
-    /// How far each axis had moved from its own baseline, `span` earlier. No span means no slope.
-    slope: [i32; MAX_AXES],
+    /// How long after its own baseline it came. No span means no slope.
     span: u32,
-    /// The recent size of each axis's misses, in quarters of a bit. It picks the code for the next.
-    level: [u8; MAX_AXES],
 }
 
-impl Sample {
-    /// Writes a motion, and adds the bits that its position took to `position_bits`.
+/// One axis of a sample.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Axis {
+    value: i32,
+    /// How far it had moved in the sample's span.
+    slope: i32,
+    /// The recent size of its misses, in quarters of a bit. It picks the code for the next.
+    level: u8,
+}
+
+/// A motion that has been sent, with all that predicting from it takes. Both ends work it out alike.
+///
+/// The axes are kept apart, since a room has two samples for each entity in each view and most kinds use few axes.
+#[derive(Clone, Copy)]
+pub(super) struct Sample<'a> {
+    pub head: &'a Head,
+    pub axes: &'a [Axis],
+}
+
+impl Sample<'_> {
+    /// Writes a pose, hands its axes to `keep`, and gives the bits that its position took.
     #[inline]
-    pub fn write(
+    pub fn write_axes(
         writer: &mut BitWriter,
         layout: &Layout,
-        baseline: Option<&Self>,
-        (motion, flags): (&Motion, Flags),
-        packet_stamp: i64,
-        position_bits: &mut u64,
-    ) -> Self {
-        let age = (packet_stamp - motion.at.stamp()).clamp(i32::MIN.into(), i32::MAX.into());
-        if flags.dated {
-            writer.signed(age, AGE_ORDER);
+        baseline: Option<Self>,
+        ratio: i64,
+        pose: &Pose,
+        mut keep: impl FnMut(Axis),
+    ) -> usize {
+        let start = writer.len_bits();
+        let [position, others @ ..] = &layout.parts;
+        write_part(writer, position, baseline, ratio, pose, &mut keep);
+        let position_bits = writer.len_bits() - start;
+        if layout.axis_count() > position.axes.end {
+            others.iter().for_each(|part| write_part(writer, part, baseline, ratio, pose, &mut keep));
         }
-        let mut sample = Self { pose: motion.pose, ..Self::after(baseline, flags, packet_stamp - age) };
-        let ratio = baseline.map_or(0, |baseline| baseline.ratio_at(sample.stamp));
-        for part in layout.parts.iter().filter(|part| !part.axes.is_empty()) {
-            let start = writer.len_bits();
-            match baseline {
-                Some(baseline) => sample.write_misses(writer, part, baseline, ratio, &motion.pose),
-                None => {
-                    for value in &motion.pose.0[part.axes.clone()] {
-                        writer.bits((value + part.limit) as u64, part.width());
-                    }
-                }
-            }
-            if part.axes.start == 0 {
-                *position_bits += (writer.len_bits() - start) as u64;
-            }
-        }
-        sample
+        position_bits
     }
 
+    /// Reads a motion's axes into `axes`, and gives its head.
     pub fn read(
         reader: &mut BitReader<'_>,
         layout: &Layout,
-        baseline: Option<&Self>,
+        baseline: Option<Self>,
         flags: Flags,
         packet_stamp: i64,
-    ) -> Result<Self, PacketError> {
+        axes: &mut [Axis],
+    ) -> Result<Head, PacketError> {
         let age = if flags.dated { reader.signed(AGE_ORDER)? } else { 0 };
         let age = i32::try_from(age).map_err(|_| PacketError::Malformed)?;
-        let mut sample = Self::after(baseline, flags, packet_stamp - i64::from(age));
-        let ratio = baseline.map_or(0, |baseline| baseline.ratio_at(sample.stamp));
+        let (head, ratio) = Head::after(baseline, flags, packet_stamp - i64::from(age));
         for part in &layout.parts {
-            let missed = baseline.is_none_or(|baseline| !baseline.is_quiet(part)) || reader.flag()?;
-            for axis in part.axes.clone() {
-                let (value, miss) = match baseline {
-                    Some(baseline) => {
-                        let miss = if missed { reader.signed(baseline.order(axis))? } else { 0 };
-                        (part.wrap(baseline.predict(axis, ratio) + miss), miss)
+            let missed =
+                baseline.is_none_or(|baseline| !is_quiet(&baseline.axes[part.axes.clone()])) || reader.flag()?;
+            for index in part.axes.clone() {
+                axes[index] = match baseline.map(|baseline| baseline.axes[index]) {
+                    Some(axis) => {
+                        let miss = if missed { reader.signed(axis.order())? } else { 0 };
+                        axis.next(part, part.check(axis.predict(ratio) + miss)?, miss)
                     }
-                    None => (part.wrap(reader.bits(part.width())? as i64 - i64::from(part.limit)), 0),
+                    None => Axis::first(part.check(reader.bits(part.width())? as i64 - i64::from(part.limit))?),
                 };
-                if value.abs() > part.limit.into() {
-                    return Err(PacketError::Malformed);
-                }
-                sample.pose.0[axis] = value as i32;
-                if let Some(baseline) = baseline {
-                    sample.learn(axis, part, baseline, value as i32, miss);
-                }
             }
         }
-        Ok(sample)
+        Ok(head)
     }
 
-    pub fn motion(&self) -> Motion {
-        let Flags { resting, far, epoch, .. } = self.flags;
-        Motion { pose: self.pose, at: Time::from_stamp(self.stamp), resting, far, epoch }
+    pub fn motion(self) -> Motion {
+        let mut pose = Pose::default();
+        pose.0.iter_mut().zip(self.axes).for_each(|(value, axis)| *value = axis.value);
+        let Flags { resting, epoch, .. } = self.head.flags;
+        Motion { pose, at: Time::from_stamp(self.head.stamp), resting, epoch }
     }
+}
 
-    /// A sample whose axes are still to be filled in.
-    #[inline]
-    fn after(baseline: Option<&Self>, flags: Flags, stamp: i64) -> Self {
-        let continued = baseline.filter(|baseline| baseline.flags.epoch == flags.epoch && !flags.resting);
-        let span = continued.map_or(0, |baseline| u32::try_from(stamp - baseline.stamp).unwrap_or(0));
-        Self { flags, pose: Pose::default(), stamp, slope: [0; _], span, level: [FIRST_LEVEL; _] }
-    }
-
-    #[inline]
-    fn write_misses(&mut self, writer: &mut BitWriter, part: &Part, baseline: &Self, ratio: i64, pose: &Pose) {
-        let miss = |axis: usize| part.wrap(i64::from(pose.0[axis]) - baseline.predict(axis, ratio));
-        let missed = !baseline.is_quiet(part) || writer.flag(part.axes.clone().any(|axis| miss(axis) != 0));
-        for axis in part.axes.clone() {
-            let miss = miss(axis);
-            if missed {
-                writer.signed(miss, baseline.order(axis));
-            }
-            self.learn(axis, part, baseline, pose.0[axis], miss);
+#[inline(always)]
+fn write_part(
+    writer: &mut BitWriter,
+    part: &Part,
+    baseline: Option<Sample<'_>>,
+    ratio: i64,
+    pose: &Pose,
+    keep: &mut impl FnMut(Axis),
+) {
+    let values = &pose.0[part.axes.clone()];
+    let Some(baseline) = baseline.map(|baseline| &baseline.axes[part.axes.clone()]) else {
+        return write_values(writer, part, values, keep);
+    };
+    let pairs = baseline.iter().zip(values);
+    let missed =
+        !is_quiet(baseline) || writer.flag(pairs.clone().any(|(axis, value)| axis.miss(part, ratio, *value) != 0));
+    for (axis, &value) in pairs {
+        let miss = axis.miss(part, ratio, value);
+        if missed {
+            writer.signed(miss, axis.order());
         }
+        keep(axis.next(part, value, miss));
     }
+}
 
+#[cold]
+fn write_values(writer: &mut BitWriter, part: &Part, values: &[i32], mut keep: impl FnMut(Axis)) {
+    for &value in values {
+        writer.bits((value + part.limit) as u64, part.width());
+        keep(Axis::first(value));
+    }
+}
+
+impl Head {
+    /// Writes how much older than its packet a motion is, if at all, and gives what [`after`](Self::after) does.
     #[inline]
-    fn learn(&mut self, axis: usize, part: &Part, baseline: &Self, value: i32, miss: i64) {
-        let miss_bits = (u64::BITS - zigzag(miss).leading_zeros()).min(32) as u8;
-        self.level[axis] = (baseline.level[axis] + 4 * miss_bits) / 2;
-        self.slope[axis] = part.wrap((value - baseline.pose.0[axis]).into()) as i32;
+    pub fn write(
+        writer: &mut BitWriter,
+        baseline: Option<Sample<'_>>,
+        flags: Flags,
+        packet_stamp: i64,
+        age: i64,
+    ) -> (Self, i64) {
+        let age = age.clamp(i32::MIN.into(), i32::MAX.into());
+        if flags.dated {
+            writer.signed(age, AGE_ORDER);
+        }
+        Self::after(baseline, flags, packet_stamp - age)
     }
 
-    /// How many spans later `stamp` is, in fixed point.
+    /// Also gives how many of the baseline's spans later `stamp` is, in fixed point.
+    #[inline]
+    fn after(baseline: Option<Sample<'_>>, flags: Flags, stamp: i64) -> (Self, i64) {
+        let Some(Sample { head: earlier, .. }) = baseline else { return (Self { flags, stamp, span: 0 }, 0) };
+        let continues = earlier.flags.epoch == flags.epoch && !flags.resting;
+        let span = if continues { u32::try_from(stamp - earlier.stamp).unwrap_or(0) } else { 0 };
+        (Self { flags, stamp, span }, earlier.ratio_at(stamp))
+    }
+
     #[inline]
     fn ratio_at(&self, stamp: i64) -> i64 {
         let elapsed = (stamp - self.stamp).clamp(0, u32::MAX.into());
@@ -180,21 +208,39 @@ impl Sample {
         }
         (elapsed << RATIO_BITS).checked_div(self.span.into()).map_or(0, |ratio| ratio.min(MAX_RATIO))
     }
+}
+
+impl Axis {
+    #[inline]
+    fn first(value: i32) -> Self {
+        Self { value, slope: 0, level: FIRST_LEVEL }
+    }
 
     #[inline]
-    fn predict(&self, axis: usize, ratio: i64) -> i64 {
+    fn next(self, part: &Part, value: i32, miss: i64) -> Self {
+        let miss_bits = (u64::BITS - zigzag(miss).leading_zeros()).min(32) as u8;
+        Self { value, slope: part.wrap((value - self.value).into()) as i32, level: (self.level + 4 * miss_bits) / 2 }
+    }
+
+    #[inline]
+    fn predict(self, ratio: i64) -> i64 {
         let half = 1 << (RATIO_BITS - 1);
-        i64::from(self.pose.0[axis]) + ((i64::from(self.slope[axis]) * ratio + half) >> RATIO_BITS)
+        i64::from(self.value) + ((i64::from(self.slope) * ratio + half) >> RATIO_BITS)
     }
 
     #[inline]
-    fn order(&self, axis: usize) -> u32 {
-        u32::from(self.level[axis].saturating_sub(1) / 4)
+    fn miss(self, part: &Part, ratio: i64, value: i32) -> i64 {
+        part.wrap(i64::from(value) - self.predict(ratio))
     }
 
-    /// A part of several axes that has not missed lately costs one bit while it still does not.
     #[inline]
-    fn is_quiet(&self, part: &Part) -> bool {
-        part.axes.len() > 1 && self.level[part.axes.clone()].iter().all(|level| *level == 0)
+    fn order(self) -> u32 {
+        u32::from(self.level.saturating_sub(1) / 4)
     }
+}
+
+/// A part of two or three axes that has not missed lately costs one bit while it still does not.
+#[inline]
+fn is_quiet(axes: &[Axis]) -> bool {
+    axes.len() > 1 && axes[0].level | axes[1].level | axes[axes.len() - 1].level == 0
 }

@@ -46,11 +46,14 @@ impl Arena {
     fn new(map: &Map, settings: &Settings) -> Result<Self, LoadError> {
         let level = Level::new(WallGrid::new(map, &settings.walls, settings.metres_per_tile)?)
             .map_err(|error| LoadError::new(format_args!("{}: {error}", map.file())))?;
-        let markers = |word| -> Vec<Vec2> {
-            let objects = map.objects().filter(|object| object.is(word)).take(MAX_MARKERS);
-            objects.map(|object| level.nearest_ground(object.centre() * settings.metres_per_tile)).collect()
+        let markers = |word| -> Result<Vec<Vec2>, LoadError> {
+            let objects = || map.objects().filter(|object| object.is(word));
+            if objects().count() > MAX_MARKERS {
+                return Err(LoadError::new(format_args!("{}: it has over {MAX_MARKERS} `{word}` objects", map.file())));
+            }
+            Ok(objects().map(|object| level.nearest_ground(object.centre() * settings.metres_per_tile)).collect())
         };
-        let (spawns, lairs) = (markers("spawn"), markers("lair"));
+        let (spawns, lairs) = (markers("spawn")?, markers("lair")?);
         Ok(Self {
             name: Path::new(map.file()).file_stem().unwrap_or_default().to_string_lossy().into(),
             spawns: if spawns.is_empty() { middle_of(&level) } else { spawns },

@@ -45,10 +45,6 @@ pub(super) struct Standing {
 
 impl Survivors {
     pub fn arrive(&mut self, room: &mut Room, arena: &Arena, seat: SeatId) -> Done {
-        // A client that restarts loads again, and keeps the body that it had.
-        if self.by_seat.contains_key(&seat) {
-            return Ok(());
-        }
         let body = Body { health: FULL_HEALTH, ..Body::default() };
         let entity = room.spawn_owned(seat, SURVIVOR, Transform::at(arena.spawn_point(self.arrivals)), body)?;
         let (reloaded_at, safe_until) = (Time::ZERO, room.now() + GRACE);

@@ -13,9 +13,10 @@ use tickwire_room::{Delivery, Game, Inbox, Input, LoadError, Move, Passage, Room
 use tickwire_wire::{Kind, Rotation, Schema, SeatId, Time};
 
 use crate::physics::{GRIP, TOP_SPEED};
-use crate::{Course, Incident, KartCommand, KartEvent, KartSettings, Phase, RaceState, RacerState};
+use crate::{Course, Incident, KartCommand, KartEvent, Phase, RaceState, RacerState, Settings};
 
-const KART: &str = "kart";
+/// The kind of a player's entity.
+pub const KART: &str = "kart";
 const TIME_LIMIT: Duration = Duration::from_secs(15 * 60);
 /// How much longer a lobby waits for players who are on their way or still loading.
 const STRAGGLER_WAIT: Duration = Duration::from_secs(10);
@@ -24,7 +25,7 @@ const STRAGGLER_WAIT: Duration = Duration::from_secs(10);
 #[derive(Clone)]
 pub struct Kart {
     course: Arc<Course>,
-    settings: Arc<KartSettings>,
+    settings: Arc<Settings>,
     stage: Stage,
 }
 
@@ -44,9 +45,9 @@ impl Schema for Kart {
 }
 
 impl Game for Kart {
-    type Settings = KartSettings;
+    type Settings = Settings;
 
-    fn load(settings: KartSettings, setup: &mut Setup) -> Result<Self, LoadError> {
+    fn load(settings: Settings, setup: &mut Setup) -> Result<Self, LoadError> {
         settings.check()?;
         let (name, track) = settings.track(setup)?;
         let (left, right) = track.edges().unzip();

@@ -10,7 +10,7 @@ use tickwire_wire::{SeatId, Time};
 use super::items::Flight;
 use super::racer::Racer;
 use super::{KART, TIME_LIMIT, announce};
-use crate::{Course, Incident, Kart, KartSettings, Phase, RaceState, RacerState};
+use crate::{Course, Incident, Kart, Phase, RaceState, RacerState, Settings};
 
 /// How long after a race closes its last reports are waited for.
 const LAST_REPORTS_WAIT: Duration = Duration::from_millis(1_500);
@@ -20,7 +20,7 @@ const STANDINGS_INTERVAL: Duration = Duration::from_millis(250);
 #[derive(Clone)]
 pub(super) struct Race {
     pub course: Arc<Course>,
-    pub settings: Arc<KartSettings>,
+    pub settings: Arc<Settings>,
     pub racers: Vec<Racer>,
     pub flights: Vec<Flight>,
     pub missiles_fired: u32,
@@ -35,7 +35,7 @@ impl Race {
     pub fn line_up(
         room: &mut Room<Kart>,
         course: Arc<Course>,
-        settings: Arc<KartSettings>,
+        settings: Arc<Settings>,
         seats: &[SeatId],
     ) -> Result<Self, RoomError> {
         let starts_at = room.now().plus_seconds(settings.countdown_seconds);

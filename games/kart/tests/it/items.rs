@@ -199,7 +199,7 @@ fn everyone_sees_the_same_events_in_the_same_order() {
 fn blocks_in_a_race_that_everyone_sees_alike(seed: u64) -> usize {
     let links = [0, 20, 50, 100, 150, 200].map(|delay| {
         let link = LinkConditions::new(delay, 50, 20.0);
-        link.duplicates(0.05)
+        link.duplicates_percent(5.0)
     });
     let (mut lab, seats) = on_the_grid(&load(&config(None, "", "laps = 6")), seed, links);
     seats.into_iter().for_each(|seat| let_bot_drive(&mut lab, seat));

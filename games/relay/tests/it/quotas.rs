@@ -86,7 +86,7 @@ fn a_config_that_cannot_work_says_why() {
         ("quotas.bytes_per_second = 100", "must exceed"),
         ("quotas.shared_bytes = 65_536", "at most 61,440"),
         ("kinds = [{ name = 'a', dimensions = 4 }]", "must be 2 or 3"),
-        ("kinds = [{ name = 'a', speed = 4 }]", "unknown field `speed`"),
+        ("kinds = [{ name = 'a', speed = 4 }]", "unknown key `speed`"),
         ("kinds = [{ name = 'a' }]\nroom_kinds = [{ name = 'a' }]", "two entity kinds named `a`"),
     ] {
         let error = Lab::<Relay>::load(&format!("[settings]\n{settings}"), 1).err().expect(settings).to_string();

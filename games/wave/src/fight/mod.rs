@@ -25,9 +25,10 @@ use self::waves::Waves;
 use crate::Level;
 use crate::messages::{Appearance, Arena, Blow, Command, CrystalPlace, Pose, Vitals};
 use crate::rule::{Flow, MAX_METRES, MM_PER_METRE, metres};
-use crate::settings::{LiveSettings, WaveSettings, check_speed};
+use crate::settings::{LiveSettings, Settings, check_speed};
 
-const CHARACTER: &str = "character";
+/// The kind of a player's entity.
+pub const CHARACTER: &str = "character";
 const TIME_LIMIT: Duration = Duration::from_secs(180);
 const FIRST_WAVE: Duration = Duration::from_secs(2);
 const STUN: Duration = Duration::from_secs(8);
@@ -50,7 +51,7 @@ pub struct Wave {
 /// What a mode's rooms share.
 struct Stage {
     level: Level,
-    settings: WaveSettings,
+    settings: Settings,
 }
 
 /// A player who has loaded.
@@ -64,7 +65,7 @@ struct Fighter {
 }
 
 impl Fighter {
-    fn lose_heart(&mut self, settings: &WaveSettings) {
+    fn lose_heart(&mut self, settings: &Settings) {
         self.vitals.hearts = self.vitals.hearts.saturating_sub(1).max(settings.practice.into());
     }
 }
@@ -78,9 +79,9 @@ impl Schema for Wave {
 }
 
 impl Game for Wave {
-    type Settings = WaveSettings;
+    type Settings = Settings;
 
-    fn load(settings: WaveSettings, setup: &mut Setup) -> Result<Self, LoadError> {
+    fn load(settings: Settings, setup: &mut Setup) -> Result<Self, LoadError> {
         settings.check().map_err(LoadError::new)?;
         let (name, level) = match &settings.map {
             None => ("cistern".into(), Level::bundled()),
@@ -167,6 +168,10 @@ impl Wave {
         };
         if let Some(earlier) = self.fighters.insert(seat, fighter) {
             room.despawn(earlier.body);
+        }
+        // Between fights the boss stays as the last one left it.
+        if self.has_fought && !room.in_match() {
+            return Ok(());
         }
         let full_health = settings.boss_health.saturating_mul(self.fighters.len() as u32);
         room.update_shared(|arena| {

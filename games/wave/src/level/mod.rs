@@ -3,6 +3,8 @@
 mod encoding;
 mod tiled;
 
+use std::ops::RangeInclusive;
+
 use glam::{IVec2, Vec2};
 use tickwire_maps::{Map, Rect};
 
@@ -65,18 +67,11 @@ impl Level {
     /// Names the first thing that would keep the level from being played.
     fn check(&self) -> Result<(), String> {
         let Terrain { bounds, platforms, gates, sources } = &self.terrain;
-        let counts = [
-            ("platforms", platforms.len(), 0, MAX_PLATFORMS),
-            ("gates", gates.len(), 0, MAX_FIXTURES),
-            ("crystals", self.crystals.len(), 0, MAX_FIXTURES),
-            ("sources", sources.len(), 1, MAX_FIXTURES),
-            ("starts", self.starts.len(), 1, MAX_FIXTURES),
-        ];
-        if let Some((what, count, least, most)) =
-            counts.into_iter().find(|(_, count, least, most)| count < least || count > most)
-        {
-            return Err(format!("it has {count} {what}, and needs {least} to {most}"));
-        }
+        check_count("platforms", platforms.len(), 0..=MAX_PLATFORMS)?;
+        check_count("gates", gates.len(), 0..=MAX_FIXTURES)?;
+        check_count("crystals", self.crystals.len(), 0..=MAX_FIXTURES)?;
+        check_count("sources", sources.len(), 1..=MAX_FIXTURES)?;
+        check_count("starts", self.starts.len(), 1..=MAX_FIXTURES)?;
         let mut outlets = sources.iter().chain(gates.iter().filter_map(|gate| gate.exit.as_ref()));
         if !outlets.all(|outlet| self.terrain.is_open(outlet.position)) {
             return Err("a source or an exit is inside a platform or off the map".into());
@@ -93,4 +88,11 @@ impl Level {
         }
         Ok(())
     }
+}
+
+fn check_count(what: &str, count: usize, allowed: RangeInclusive<usize>) -> Result<(), String> {
+    if allowed.contains(&count) {
+        return Ok(());
+    }
+    Err(format!("it has {count} {what}, and needs {} to {}", allowed.start(), allowed.end()))
 }

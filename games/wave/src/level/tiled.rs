@@ -1,4 +1,4 @@
-//! Reading a level from a Tiled map. `docs/simulated.md` lists the objects and their properties.
+//! Reading a level from a Tiled map. `docs/wave.md` lists the objects and their properties.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -6,7 +6,7 @@ use std::fmt;
 use glam::{IVec2, Vec2};
 use tickwire_maps::{ErrorKind, Map, Object, Rect, Shape, Value, WallGrid};
 
-use super::{Crystal, Level, MAX_FIXTURES};
+use super::{Crystal, Level, MAX_FIXTURES, MAX_PLATFORMS, check_count};
 use crate::rule::{Area, Direction, Gate, MAX_METRES, MM_PER_METRE, Outlet, Terrain, millimetres};
 use crate::settings::check_speed;
 
@@ -57,7 +57,8 @@ impl Reader<'_> {
     }
 
     fn objects_in(&self, name: &str) -> impl Iterator<Item = &Object> {
-        let layers = self.map.layers().iter().filter(move |layer| layer.name.eq_ignore_ascii_case(name));
+        let name = name.trim().to_lowercase();
+        let layers = self.map.layers().iter().filter(move |layer| layer.name.trim().to_lowercase() == name);
         layers.flat_map(|layer| layer.objects())
     }
 
@@ -67,6 +68,11 @@ impl Reader<'_> {
             self.objects_in(layer).filter(|object| object.class.is_empty() && object.shape == Shape::Rectangle);
         platforms.extend(each(unmarked.filter(|object| object.name.is_empty()), |object| self.area(object))?);
         platforms.extend(self.each("platform", |object| self.area(object))?);
+        // Each gate and source is compared with each platform, so the counts cannot wait for the level's own check.
+        check_count("platforms", platforms.len(), 0..=MAX_PLATFORMS)?;
+        for (class, plural) in [("gate", "gates"), ("source", "sources"), ("crystal", "crystals")] {
+            check_count(plural, self.map.objects().filter(|object| object.is(class)).count(), 0..=MAX_FIXTURES)?;
+        }
 
         let mut terrain = Terrain { bounds: self.bounds()?, platforms, gates: Vec::new(), sources: Vec::new() };
         terrain.gates = self.each("gate", |object| self.gate(object, &terrain))?;

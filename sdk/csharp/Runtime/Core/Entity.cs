@@ -14,7 +14,7 @@ namespace Tickwire
         public uint Id => raw.id;
 
         /// <summary>Its place in <see cref="Room.Kinds"/>.</summary>
-        public int Kind => (int)raw.kind;
+        public int KindIndex => (int)raw.kind;
 
         /// <summary>Smoothed; or for this client's own, where it was last reported or put.</summary>
         public Placement Placement => new(raw.transform);

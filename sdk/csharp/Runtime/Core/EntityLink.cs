@@ -12,7 +12,7 @@ namespace Tickwire
 
         internal EntityLink(Session session, in Entity entity)
         {
-            (this.session, Id, Kind) = (session, entity.Id, session.Room.Kinds[entity.Kind]);
+            (this.session, Id, Kind) = (session, entity.Id, session.Room.Kinds[entity.KindIndex]);
             last = entity.Placement;
         }
 

@@ -42,7 +42,7 @@ namespace Tickwire
         /// <summary>Its ticks a second.</summary>
         public int TickRate { get; }
 
-        /// <summary>The names of its kinds of entity, by <see cref="Entity.Kind"/>.</summary>
+        /// <summary>The names of its kinds of entity, by <see cref="Entity.KindIndex"/>.</summary>
         public IReadOnlyList<string> Kinds { get; }
 
         /// <summary>The settings that its game publishes.</summary>

@@ -73,7 +73,7 @@ namespace Tickwire
                     return Native.tw_client_matches(client, cursorText, call);
             }, answer => new Page<MatchResult>(answer, match => new MatchResult(match)), cancellation);
 
-        /// <summary>One of a mode's boards, or each: a list of <c>name</c> and <c>entries</c>.</summary>
+        /// <summary>One of a mode's boards, or each: <c>boards</c> is a list of <c>name</c> and <c>entries</c>.</summary>
         public Task<Json> GetLeaderboardsAsync(
             string mode, string? board = null, CancellationToken cancellation = default) =>
             Call((client, call) =>

@@ -40,12 +40,14 @@ use self::handle::COMMANDS_MAX;
 pub(crate) use self::handle::ShardHandle;
 pub(crate) use self::path::Offer;
 use self::room::{Room, RoomKey};
-use self::schedule::{SLOT, Schedule};
+use self::schedule::Schedule;
 pub(crate) use self::seats::SessionId;
 use crate::udp::{self, Native, Platform};
 
-/// How often the socket is emptied while there is no session whose datagrams could be in it.
-const IDLE_INTERVAL: Duration = Duration::from_millis(250);
+/// The longest that the socket goes without being emptied.
+const READ_INTERVAL: Duration = Duration::from_millis(10);
+/// The same, while there is no session whose datagrams could be in it.
+const IDLE_READ_INTERVAL: Duration = Duration::from_millis(250);
 /// Batches read in one turn, so that a flood cannot keep rooms from ticking.
 const BATCHES_PER_TURN: usize = 64;
 
@@ -159,7 +161,8 @@ impl Shard {
 
     /// A socket that is left too long overflows under a flood, and keeps a Bind waiting.
     fn next_turn_at(&self) -> Time {
-        let read_at = self.context.read_until + if self.context.sessions.is_empty() { IDLE_INTERVAL } else { SLOT };
+        let interval = if self.context.sessions.is_empty() { IDLE_READ_INTERVAL } else { READ_INTERVAL };
+        let read_at = self.context.read_until + interval;
         self.schedule.next_due().map_or(read_at, |due| due.min(read_at))
     }
 

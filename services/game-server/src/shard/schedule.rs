@@ -11,7 +11,8 @@ use tickwire_wire::Time;
 
 use super::RoomKey;
 
-pub(super) const SLOT: Duration = Duration::from_millis(5);
+/// Few, since each wake-up finds the caches cold; and enough that a full shard starts every tick within a fifth of one.
+const SLOTS: u64 = 5;
 
 #[derive(Default)]
 pub(super) struct Schedule {
@@ -46,8 +47,7 @@ impl Schedule {
 /// The moment from which a shard's `nth` room counts its ticks: the last start of that room's slot.
 pub(super) fn staggered_start(nth: u64, tick_rate: u32, now: Time) -> Time {
     let period = Time::of_tick(1, tick_rate).as_micros();
-    let slots = (period / SLOT.as_micros() as u64).max(1);
-    let offset = Duration::from_micros(nth % slots * period / slots);
+    let offset = Duration::from_micros(nth % SLOTS * period / SLOTS);
     Time::of_tick((now - offset).tick(tick_rate), tick_rate) + offset
 }
 
@@ -57,14 +57,14 @@ mod tests {
 
     #[test]
     fn rooms_fill_the_slots_of_a_tick_evenly_whenever_they_open() {
-        let mut rooms_in_slot = [0; 10];
+        let mut rooms_in_slot = [0; 5];
         for nth in 0..100 {
             let now = Time::from_micros(60_000_000 + nth * nth * 7919);
             let start = staggered_start(nth, 20, now);
             assert!(start <= now && now.since(start) < Duration::from_millis(50));
-            assert_eq!(start.as_micros() % 5000, 0);
-            rooms_in_slot[(start.as_micros() % 50_000 / 5000) as usize] += 1;
+            assert_eq!(start.as_micros() % 10_000, 0);
+            rooms_in_slot[(start.as_micros() % 50_000 / 10_000) as usize] += 1;
         }
-        assert_eq!(rooms_in_slot, [10; 10]);
+        assert_eq!(rooms_in_slot, [20; 5]);
     }
 }

@@ -82,7 +82,7 @@ async fn a_bad_hello_is_refused_before_its_ticket_is_spent() {
 async fn a_malformed_frame_ends_only_its_own_session() {
     let stage = Stage::new().await;
     let mut ana = stage.join("room", "ana").await;
-    let messages = [Message::text("hello"), Message::binary(vec![0xff; 9]), Message::binary(vec![0; 100_000])];
+    let messages = [Message::text("hello"), Message::binary(vec![0xff; 9])];
     for message in messages {
         let mut ben = stage.join("room", "ben").await;
         ben.session.socket.send(message).await.unwrap();
@@ -96,6 +96,18 @@ async fn a_malformed_frame_ends_only_its_own_session() {
     let from_a_later_version = Message::binary(vec![15 << 3, 1]);
     ana.session.socket.send(from_a_later_version).await.unwrap();
     ana.say("undisturbed").await;
+}
+
+#[tokio::test]
+async fn a_huge_frame_is_refused_from_its_header() {
+    let stage = Stage::new().await;
+    let mut ana = stage.join("room", "ana").await;
+    let header_of_a_mebibyte = [0x82, 0xff, 0, 0, 0, 0, 0, 0x10, 0, 0, 0, 0, 0, 0];
+    let stream = ana.session.socket.get_mut();
+    stream.write_all(&header_of_a_mebibyte).await.unwrap();
+    stream.flush().await.unwrap();
+    let why = ana.session.closed().await;
+    assert_eq!((why.reason(), &*why.detail), (CloseReason::Malformed, "the message is over 16 KiB"));
 }
 
 #[tokio::test]

@@ -40,11 +40,13 @@ async fn a_panic_outside_a_tick_is_contained_too() {
 }
 
 #[tokio::test]
-async fn a_game_that_does_not_return_is_reported_and_the_other_shard_plays_on() {
+async fn a_game_that_does_not_return_is_reported_and_other_shards_and_servers_play_on() {
     let stage =
         Stage::with(|config| (config.name, config.limits.stall_timeout) = ("hangs".into(), Duration::from_secs(2)));
     let stage = stage.await;
     let (mut ana, mut ben) = (stage.join("stuck", "ana").await, stage.join("calm", "ben").await);
+    let other_server = Stage::new().await;
+    let mut dee = other_server.join("elsewhere", "dee").await;
     ana.order("hang");
     assert_eq!(ana.play_until_closed().await.reason(), CloseReason::RoomFailed);
     let reported = |line: &String| line.contains("has not returned") && line.contains(r#"room="stuck""#);
@@ -52,6 +54,7 @@ async fn a_game_that_does_not_return_is_reported_and_the_other_shard_plays_on() 
     eventually(async || stage.metric("stalled_shards") == 1.0).await;
 
     ben.say("unaffected").await;
+    dee.say("unaffected").await;
     stage.reports(ServerState::Ready).await;
     assert!(!stage.renew("stuck", claim("ana", 1)).await.seated);
     stage.join("fresh", "ana").await.say("playing again").await;

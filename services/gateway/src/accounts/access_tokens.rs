@@ -6,7 +6,8 @@ use jsonwebtoken::{Algorithm, DecodingKey, EncodingKey, Header, Validation};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    config::{Config, Secret, StartError},
+    Secret,
+    config::{Config, StartError},
     moment::Moment,
     player_id::PlayerId,
     problem::{Code, Problem, Result},

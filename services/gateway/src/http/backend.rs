@@ -30,7 +30,7 @@ struct ExternalId {
 
 /// Logs a player in by an external id. The first use makes the account.
 #[utoipa::path(
-    post, path = "/server/v1/login", security(("server" = [])), request_body = ExternalId,
+    post, path = "/backend/v1/login", security(("backend" = [])), request_body = ExternalId,
     responses((status = OK, body = Tokens)),
 )]
 async fn log_in_external(State(cx): Cx, _: Backend, Body(id): Body<ExternalId>) -> Result<Json<Tokens>> {
@@ -39,7 +39,7 @@ async fn log_in_external(State(cx): Cx, _: Backend, Body(id): Body<ExternalId>) 
 
 /// Links an external id to an account.
 #[utoipa::path(
-    post, path = "/server/v1/players/{id}/identities", security(("server" = [])), params(("id" = String, Path)),
+    post, path = "/backend/v1/players/{id}/identities", security(("backend" = [])), params(("id" = String, Path)),
     request_body = ExternalId, responses((status = NO_CONTENT)),
 )]
 async fn link_external(

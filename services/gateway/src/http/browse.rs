@@ -24,7 +24,7 @@ pub fn routes() -> Routes {
 }
 
 #[derive(Serialize, ToSchema)]
-struct Catalogue {
+struct Catalog {
     modes: Vec<Mode>,
     regions: Vec<Region>,
 }
@@ -44,8 +44,8 @@ struct Region {
 }
 
 /// The modes and regions that live servers offer.
-#[utoipa::path(get, path = "/v1/modes", responses((status = OK, body = Catalogue)))]
-async fn list_modes(State(cx): Cx) -> Json<Catalogue> {
+#[utoipa::path(get, path = "/v1/modes", responses((status = OK, body = Catalog)))]
+async fn list_modes(State(cx): Cx) -> Json<Catalog> {
     let (mut modes, mut regions) = (BTreeMap::new(), BTreeMap::new());
     for server in cx.fleet.live() {
         let server = &server.heartbeat;
@@ -56,7 +56,7 @@ async fn list_modes(State(cx): Cx) -> Json<Catalogue> {
             modes.insert(offer.name.clone(), mode);
         }
     }
-    Json(Catalogue { modes: modes.into_values().collect(), regions: regions.into_values().collect() })
+    Json(Catalog { modes: modes.into_values().collect(), regions: regions.into_values().collect() })
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -11,9 +11,11 @@ use axum::{
 };
 
 use crate::{
+    Secret,
     accounts::{self, Account, Claims},
-    config::{Config, Network, Secret},
+    config::{Config, Network},
     context::Context,
+    crypto,
     limits::{self, Origin},
     problem::{Code, Problem, Result},
 };
@@ -110,7 +112,7 @@ impl FromRequestParts<Arc<Context>> for Backend {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, cx: &Arc<Context>) -> Result<Self> {
-        if is(&cx.config.server_key, bearer(parts)?) { Ok(Self) } else { Err(wrong_secret()) }
+        if is(&cx.config.backend_token, bearer(parts)?) { Ok(Self) } else { Err(wrong_secret()) }
     }
 }
 
@@ -124,7 +126,7 @@ impl FromRequestParts<Arc<Context>> for Observer {
 
     async fn from_request_parts(parts: &mut Parts, cx: &Arc<Context>) -> Result<Self> {
         match bearer(parts)? {
-            token if cx.config.admin_token.is(token) => Ok(Self { is_read_only: false }),
+            token if crypto::is_secret(&cx.config.admin_token, token) => Ok(Self { is_read_only: false }),
             token if is(&cx.config.admin_read_token, token) => Ok(Self { is_read_only: true }),
             _ => Err(wrong_secret()),
         }
@@ -148,7 +150,7 @@ impl FromRequestParts<Arc<Context>> for Admin {
 }
 
 fn is(secret: &Option<Secret>, token: &str) -> bool {
-    secret.as_ref().is_some_and(|secret| secret.is(token))
+    secret.as_ref().is_some_and(|secret| crypto::is_secret(secret, token))
 }
 
 fn wrong_secret() -> Problem {

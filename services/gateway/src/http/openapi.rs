@@ -24,7 +24,7 @@ pub fn openapi_json() -> String {
     // Relative, so that it holds under a proxy's path prefix.
     document.servers = Some(vec![Server::new(".")]);
     let components = document.components.get_or_insert_default();
-    for name in ["player", "admin", "server"] {
+    for name in ["player", "admin", "backend"] {
         components.add_security_scheme(name, SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
     }
     for path in document.paths.paths.values_mut() {

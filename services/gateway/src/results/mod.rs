@@ -75,7 +75,7 @@ fn insert_match(result: &MatchResult) -> Result<Query> {
     let ending = match result.ending() {
         MatchEnding::Finished => "finished",
         MatchEnding::Abandoned => "abandoned",
-        MatchEnding::Interrupted | MatchEnding::Unspecified => "interrupted",
+        _ => "interrupted",
     };
     let insert = sqlx::query(
         "INSERT INTO matches (id, room_id, mode, map, server_id, started_at, ended_at, ending, unverified, summary)

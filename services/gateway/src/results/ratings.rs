@@ -9,7 +9,13 @@ use sqlx::FromRow;
 use tickwire_proto::PlayerResult;
 use utoipa::ToSchema;
 
-use crate::{context::Context, database::Session, metrics::Purpose, player_id::PlayerId, problem::Result};
+use crate::{
+    context::Context,
+    database::Session,
+    metrics::Purpose,
+    player_id::PlayerId,
+    problem::{Problem, Result},
+};
 
 /// The method's usual figures, times 60, to give the scale that players know from chess.
 pub const STARTING_RATING: f64 = 1_500.0;
@@ -54,8 +60,12 @@ pub(super) async fn update(
         let (rating, uncertainty) = known.unwrap_or((STARTING_RATING, STARTING_UNCERTAINTY));
         before.push(([WengLinRating { rating, uncertainty }], MultiTeamOutcome::new(*rank as usize)));
     }
-    let teams: Vec<_> = before.iter().map(|(team, rank)| (&team[..], *rank)).collect();
-    let after = weng_lin_multi_team(&teams, &WengLinConfig { beta: LUCK, ..WengLinConfig::new() });
+    // The method compares every pair, which for thousands of players would hold up other requests.
+    let rate = move || {
+        let teams: Vec<_> = before.iter().map(|(team, rank)| (&team[..], *rank)).collect();
+        weng_lin_multi_team(&teams, &WengLinConfig { beta: LUCK, ..WengLinConfig::new() })
+    };
+    let after = tokio::task::spawn_blocking(rate).await.map_err(Problem::internal)?;
 
     for ((id, _), new) in ranked.iter().zip(after.concat()) {
         let upsert = sqlx::query(

@@ -15,7 +15,10 @@ use tokio::{
 };
 
 use super::batch::{LOG_LENGTH, Operation, Reply};
-use crate::config::{Config, Secret, StartError, read_file};
+use crate::{
+    Secret,
+    config::{Config, StartError, read_file},
+};
 
 const TIMEOUT: Duration = Duration::from_secs(2);
 /// After a failed attempt to connect, batches fail at once for this long.

@@ -6,7 +6,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tickwire_proto::CloseReason;
 
-use crate::support::{Client, MockServer, Reply, SERVER_KEY, Site, mode, on_each_store, until};
+use crate::support::{BACKEND_TOKEN, Client, MockServer, Reply, Site, mode, on_each_store, until};
 
 on_each_store!(
     a_login_under_way_does_not_outlive_a_change_of_password,
@@ -156,16 +156,16 @@ async fn changing_the_password_ends_other_logins(site: Site) {
 
 async fn a_studios_backend_logs_in_and_links_external_ids(site: Site) {
     let gateway = site.start().await;
-    let backend = Client::new(&gateway).bearing(SERVER_KEY);
+    let backend = Client::new(&gateway).bearing(BACKEND_TOKEN);
     let guest = Client::guest(&gateway).await;
     let steam = |id| json!({ "provider": "steam", "external_id": id });
-    let link = format!("/server/v1/players/{}/identities", guest.id());
+    let link = format!("/backend/v1/players/{}/identities", guest.id());
 
     backend.post(&link, steam("1")).await.ok();
-    assert_eq!(backend.log_in("/server/v1/login", steam("1")).await.id(), guest.id());
-    assert_ne!(backend.log_in("/server/v1/login", steam("2")).await.id(), guest.id());
+    assert_eq!(backend.log_in("/backend/v1/login", steam("1")).await.id(), guest.id());
+    assert_ne!(backend.log_in("/backend/v1/login", steam("2")).await.id(), guest.id());
     backend.post(&link, steam("2")).await.fails(409, "identity_taken");
-    guest.post("/server/v1/login", steam("2")).await.fails(401, "invalid_token");
+    guest.post("/backend/v1/login", steam("2")).await.fails(401, "invalid_token");
 }
 
 async fn a_deleted_account_loses_its_seat_and_frees_its_name(site: Site) {
@@ -291,7 +291,7 @@ async fn a_new_account_takes_two_statements_on_postgres() {
     let gateway = site.start().await;
     Client::guest(&gateway).await;
     let round_trips = Client::admin(&gateway).metric("sql_round_trips_total{purpose=\"login\"}").await;
-    assert_eq!(round_trips, 4.0, "each is followed by the pool's ping");
+    assert_eq!(round_trips, 2.0);
 }
 
 async fn a_login_under_way_does_not_outlive_a_change_of_password(site: Site) {

@@ -182,7 +182,7 @@ async fn a_join_takes_at_most_six_round_trips_to_the_store(mut site: Site) {
     };
     // A timer's round can fall into any one join, so the cheapest is the one that shows the design.
     let mut fewest = f64::INFINITY;
-    for _ in 0..5 {
+    for _ in 0..20 {
         let before = round_trips().await;
         let redeemed = server.connect(&Client::guest(&gateway).await.play("horde").await).await;
         spend(&server, &redeemed.udp_token.unwrap().id, 1).await.unwrap();

@@ -153,7 +153,7 @@ async fn play_through_both(gateways: &[Gateway; 2], players: usize) -> Vec<Clien
 #[ignore = "needs Redis and PostgreSQL: run scripts/test"]
 async fn packing_through_two_gateways_leaves_the_spare_empty_until_it_is_needed() {
     let site = Site::on_servers().await;
-    let (gateways, servers) = two_gateways_and_servers(&site, 24).await;
+    let (gateways, servers) = two_gateways_and_servers(&site, 48).await;
     let rooms = || {
         let mut rooms = servers.each_ref().map(|server| server.state().rooms.len());
         rooms.sort();
@@ -161,8 +161,8 @@ async fn packing_through_two_gateways_leaves_the_spare_empty_until_it_is_needed(
     };
     play_through_both(&gateways, 20).await;
     assert_eq!(rooms(), [0, 5]);
-    play_through_both(&gateways, 5).await;
-    assert_eq!(servers[0].seats() + servers[1].seats(), 25);
+    play_through_both(&gateways, 29).await;
+    assert_eq!(servers[0].seats() + servers[1].seats(), 49);
     assert!(rooms()[0] >= 1);
 }
 

@@ -67,7 +67,9 @@ async fn a_read_only_redis_gives_a_retryable_error_and_then_recovers() {
     let player = Client::guest(&gateway).await;
 
     redis.run::<()>(&format!("REPLICAOF 127.0.0.1 {}", upstream.port)).await.unwrap();
-    player.ask(horde()).await.fails(503, "unavailable");
+    let well_before_a_request_times_out = std::time::Duration::from_secs(15);
+    let answer = tokio::time::timeout(well_before_a_request_times_out, player.ask(horde())).await;
+    answer.unwrap().fails(503, "unavailable");
     player.get("/readyz").await.fails(503, "unavailable");
     player.get("/healthz").await.ok();
     player.get("/v1/me/data").await.ok();

@@ -45,7 +45,9 @@ async fn bad_input_gets_a_clear_error(site: Site) {
     }
     let send = |body: String| Reply::to(player.request(Method::POST, "/v1/auth/guest").body(body));
     send("{".into()).await.fails(400, "invalid_request");
-    send("[".repeat(10_000)).await.fails(400, "invalid_request");
+    let deep = format!(r#"{{"client":{{"a":{}{}}}}}"#, "[".repeat(10_000), "]".repeat(10_000));
+    let put = player.with("if-match", "\"0\"").request(Method::PUT, "/v1/me/data").body(deep);
+    assert!(Reply::to(put).await.fails(400, "invalid_request").text("detail").contains("recursion limit"));
     send(" ".repeat(128 * 1024 + 1)).await.fails(413, "too_large");
     player.get("/v2/nothing").await.fails(404, "not_found");
     player.get("/v1/auth/guest").await.fails(405, "method_not_allowed");

@@ -134,7 +134,9 @@ fn may_pass(reason: &EndReason) -> bool {
             let passing = [ErrorCode::RoomFull, ErrorCode::RoomLocked, ErrorCode::UnknownMode];
             error.is_temporary() || error.code().is_some_and(|code| passing.contains(&code))
         }
-        EndReason::Refused(_) | EndReason::Banned(_) | EndReason::UpdateRequired | EndReason::Incompatible(_) => false,
+        EndReason::Refused(_) | EndReason::Banned { .. } | EndReason::UpdateRequired | EndReason::Incompatible(_) => {
+            false
+        }
         _ => true,
     }
 }

@@ -22,6 +22,7 @@ pub(super) struct Tally {
     udp_bytes_up: u64,
     tcp_bytes_down: u64,
     endings: BTreeMap<String, u64>,
+    last_ending: Option<String>,
 }
 
 impl Tally {
@@ -37,11 +38,14 @@ impl Tally {
     pub(super) fn add_ending(&mut self, reason: &EndReason) {
         use EndReason::*;
         // A seat that was lost or out of reach began as a lost connection, which has been counted.
-        let was_dropped =
-            matches!(reason, Kicked(_) | Banned(_) | Replaced | RoomFailed | TooSlow | Flooding | Incompatible(_));
+        let was_dropped = matches!(
+            reason,
+            Kicked(_) | Banned { .. } | Replaced | RoomFailed | TooSlow | Flooding | Incompatible(_) | Other(_)
+        );
         self.disconnects += u64::from(was_dropped);
         if *reason != Left {
-            *self.endings.entry(reason.to_string()).or_default() += 1;
+            *self.endings.entry(reason.label().into()).or_default() += 1;
+            self.last_ending = Some(reason.to_string());
         }
     }
 }
@@ -80,6 +84,8 @@ pub struct Report {
     pub join_ms_p99: Option<f64>,
     /// How many sessions ended for each reason, other than leaving.
     pub endings: BTreeMap<String, u64>,
+    /// One of those endings, in words for people.
+    pub example_ending: Option<String>,
 }
 
 impl Report {
@@ -112,6 +118,7 @@ impl Report {
             join_ms_p50: percentile_ms(&joins, 50),
             join_ms_p99: percentile_ms(&joins, 99),
             endings,
+            example_ending: tallies.iter().find_map(|tally| tally.last_ending.clone()),
         }
     }
 }
@@ -142,9 +149,10 @@ impl fmt::Display for Report {
         write!(formatter, "\n  snapshots      {}", self.snapshots)?;
         write!(formatter, "\n  results        {}", self.results)?;
         write!(formatter, "\n  disconnects    {}", self.disconnects)?;
-        self.endings
-            .iter()
-            .try_for_each(|(reason, times)| write!(formatter, "\n  ended          {times} times: {reason}"))
+        for (reason, times) in &self.endings {
+            write!(formatter, "\n  ended          {times} times: {reason}")?;
+        }
+        self.example_ending.iter().try_for_each(|ending| write!(formatter, "\n  for example    {ending}"))
     }
 }
 

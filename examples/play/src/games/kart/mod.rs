@@ -40,7 +40,7 @@ impl View for KartView {
     type Bot = KartBot;
 
     const NAME: &str = "kart";
-    const PLAYER_KIND: &str = "kart";
+    const PLAYER_KIND: &str = tickwire_kart::KART;
     const KEYS: &str = "W S throttle, brake  ·  A D steer  ·  Shift drift  ·  Space item";
     const STATS: &[(&str, &str)] = &[("Laps", "laps"), ("Best lap", "best_lap")];
     const SCORE: &str = "Time";
@@ -120,15 +120,8 @@ impl KartView {
         world.send(&action.into()).ok();
     }
 
-    /// The nearest rival ahead that a missile can reach.
     fn target(&self, world: &Replica<Kart>) -> Option<SeatId> {
-        let (course, chassis) = self.cockpit.course().zip(self.cockpit.chassis())?;
-        let ahead = world.entities().filter(|kart| !kart.is_own()).filter_map(|kart| {
-            let place = course.find(kart.transform().xy(), chassis.distance, MISSILE_RANGE)?;
-            let gap = course.track().gap(chassis.distance, place.distance);
-            (0.0..MISSILE_RANGE).contains(&gap).then_some((gap, kart.owner()?))
-        });
-        ahead.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, seat)| seat)
+        self.cockpit.rival_ahead(world, 0.0..MISSILE_RANGE)
     }
 
     /// Follows the player's kart, or another if they have none, or else waits at the start.

@@ -32,7 +32,7 @@ impl View for WaveView {
     type Bot = WaveBot;
 
     const NAME: &str = "wave";
-    const PLAYER_KIND: &str = "character";
+    const PLAYER_KIND: &str = tickwire_wave::CHARACTER;
     const KEYS: &str = "A D run  ·  Space jump  ·  S drop  ·  E or click push, strike";
     const STATS: &[(&str, &str)] = &[("Caught", "caught")];
     const SCORE: &str = "Damage";

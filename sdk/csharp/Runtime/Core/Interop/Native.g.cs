@@ -101,7 +101,7 @@ namespace Tickwire
         internal static extern ResultCode tw_client_matches(TwClient* client, byte* cursor, TwCall** call);
 
         /// <summary>
-        ///  Answers `[{name, lower_is_better, entries}]` for one of a mode's boards, or for each. `board` is optional.
+        ///  Answers `{mode, boards: [{name, lower_is_better, entries}]}` for one board, or for each. `board` is optional.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "tw_client_leaderboards", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern ResultCode tw_client_leaderboards(TwClient* client, byte* mode, byte* board, TwCall** call);
@@ -1405,6 +1405,10 @@ namespace Tickwire
         ///  One end sent what the other cannot read.
         /// </summary>
         Incompatible = 15,
+        /// <summary>
+        ///  A later version of the game server gave a reason that this client does not know.
+        /// </summary>
+        Other = 16,
     }
 
 

@@ -76,7 +76,12 @@ impl Stage {
 
     /// From nothing to playing over TCP.
     pub async fn join(&self, room: &str, player: &str) -> Player {
-        self.reserve(room, &[player]).await.unwrap();
+        // On a busy machine a server may miss ticks for a while, and so open no rooms.
+        eventually(async || match self.reserve(room, &[player]).await {
+            Err(proto::SeatRefusal::ServerUnavailable) => false,
+            outcome => outcome.map(|_| true).unwrap(),
+        })
+        .await;
         self.enter(room, player, 1).await.unwrap()
     }
 

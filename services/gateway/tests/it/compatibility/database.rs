@@ -12,7 +12,7 @@ use tickwire_proto::{
 };
 
 use super::{missing_fixture, read_json, releases};
-use crate::support::{Client, MockServer, SERVER_KEY, Site, cluster_call, until};
+use crate::support::{BACKEND_TOKEN, Client, MockServer, Site, cluster_call, until};
 
 /// The start of the year 2200, for what would otherwise expire.
 const FAR_FUTURE_MS: i64 = 7_258_118_400_000;
@@ -96,7 +96,7 @@ async fn open_fixture(kind: Kind, path: &Path) {
     for (route, then) in record["replies"].as_object().unwrap() {
         assert_holds(&admin.get(route).await.ok().body, then, route);
     }
-    let backend = Client::new(&gateway).bearing(SERVER_KEY);
+    let backend = Client::new(&gateway).bearing(BACKEND_TOKEN);
     for (route, secret) in record["ways_in"].as_object().unwrap() {
         let player = backend.log_in(route, secret.clone()).await;
         assert_eq!(player.id(), record["player_id"], "{route}");
@@ -130,7 +130,7 @@ async fn execute(site: &Site, sql: String) {
 async fn write_fixture(kind: Kind, path: &Path) {
     let site = kind.empty_site().await;
     let gateway = site.start().await;
-    let (admin, backend) = (Client::admin(&gateway), Client::new(&gateway).bearing(SERVER_KEY));
+    let (admin, backend) = (Client::admin(&gateway), Client::new(&gateway).bearing(BACKEND_TOKEN));
     let device = json!({ "device_id": "the-device-of-this-fixture" });
     let password = json!({ "kind": "password", "name": "Ána", "password": "the password of this fixture" });
     let external = json!({ "provider": "steam", "external_id": "1234" });
@@ -138,7 +138,7 @@ async fn write_fixture(kind: Kind, path: &Path) {
     let ana = Client::new(&gateway).log_in("/v1/auth/guest", device.clone()).await;
     let ben = Client::guest(&gateway).await;
     ana.post("/v1/me/identities", password.clone()).await.ok();
-    backend.post(&format!("/server/v1/players/{}/identities", ana.id()), external.clone()).await.ok();
+    backend.post(&format!("/backend/v1/players/{}/identities", ana.id()), external.clone()).await.ok();
     let refreshed = ana.post("/v1/auth/refresh", json!({ "refresh_token": ana.tokens["refresh_token"] })).await.ok();
     ana.with("if-match", "\"0\"").put("/v1/me/data", json!({ "client": { "hat": "red" } })).await.ok();
     let ban = json!({ "reason": "Speed hack", "until": "2200-01-01T00:00:00Z" });
@@ -171,7 +171,7 @@ async fn write_fixture(kind: Kind, path: &Path) {
         "/v1/auth/guest": device,
         "/v1/auth/login": password,
         "/v1/auth/refresh": { "refresh_token": refreshed["refresh_token"] },
-        "/server/v1/login": external,
+        "/backend/v1/login": external,
     });
     let record = json!({ "player_id": ana.id(), "ways_in": ways_in, "replies": replies });
     std::fs::write(path.with_extension("json"), format!("{record:#}\n")).unwrap();

@@ -25,7 +25,7 @@ pub use self::{
 pub const CLUSTER_SECRET: &str = "the cluster's own secret";
 pub const ADMIN_TOKEN: &str = "the-admin-token-for-tests";
 pub const READ_TOKEN: &str = "the-read-only-token-for-tests";
-pub const SERVER_KEY: &str = "the-server-key-for-tests";
+pub const BACKEND_TOKEN: &str = "the-backend-token-for-tests";
 
 /// Runs each named `async fn(Site)` on the embedded stores, and on Redis and PostgreSQL.
 macro_rules! on_each_store {
@@ -65,7 +65,7 @@ impl Site {
         config.cluster_secret = CLUSTER_SECRET.into();
         config.admin_token = ADMIN_TOKEN.into();
         config.admin_read_token = Some(READ_TOKEN.into());
-        config.server_key = Some(SERVER_KEY.into());
+        config.backend_token = Some(BACKEND_TOKEN.into());
         Self { config, folder }
     }
 

@@ -26,6 +26,7 @@ pub enum WhichCopy {
 
 /// One thing to do to a simulated object. Bytes are in the game's own encoding.
 #[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Instruction {
     /// The object, and the tick that this is for.
     pub step: Step,
@@ -55,7 +56,7 @@ pub enum Action {
 }
 
 #[derive(Default)]
-pub(crate) struct Timeline {
+pub(crate) struct Schedule {
     objects: BTreeMap<SimulatedId, Object>,
     /// The last tick that the player has lived through; `None` before the first poll.
     lived: Option<u64>,
@@ -80,7 +81,7 @@ struct Object {
     last_tick: Option<u64>,
 }
 
-impl Timeline {
+impl Schedule {
     pub fn handle_event(&mut self, SimulatedEvent { object: id, tick, kind }: SimulatedEvent) {
         let id = SimulatedId(id);
         let Some(kind) = kind else { return };

@@ -1,16 +1,21 @@
 //! State that must last: PostgreSQL or SQLite, behind one dialect of SQL, with every statement counted and timed out.
 
-use std::{path::Path, sync::Arc, time::Duration};
+mod pool;
+mod setup;
+
+use std::{sync::Arc, time::Duration};
 
 use sqlx::{
-    Any, AnyPool, Connection, FromRow,
-    any::{AnyArguments, AnyConnectOptions, AnyPoolOptions, AnyRow},
-    migrate::{MigrateError, Migrator},
-    pool::PoolConnection,
-    sqlite::SqliteConnectOptions,
+    Any, FromRow,
+    any::{AnyArguments, AnyConnectOptions, AnyRow},
+    migrate::MigrateError,
 };
 use tokio::time::timeout;
 
+use self::{
+    pool::{Lease, Pool},
+    setup::{migrate, sqlite_url},
+};
 use crate::{
     config::{Config, StartError},
     metrics::{Metrics, Purpose},
@@ -19,13 +24,11 @@ use crate::{
 };
 
 const TIMEOUT: Duration = Duration::from_secs(3);
-/// A connection that has been idle for longer is pinged before use, in case the server has restarted.
-const TRUSTED_IDLE: Duration = Duration::from_millis(500);
 
 pub type Query = sqlx::query::Query<'static, Any, AnyArguments>;
 
 pub struct Database {
-    pool: AnyPool,
+    pool: Pool,
     is_sqlite: bool,
     metrics: Arc<Metrics>,
     outage: Outage,
@@ -40,15 +43,8 @@ impl Database {
         let url = if is_sqlite { sqlite_url(location)? } else { location.into() };
         let options: AnyConnectOptions = url.parse().map_err(|error| StartError::unusable("database", error))?;
 
-        let pool = AnyPoolOptions::new()
-            // SQLite has one writer, and more connections would only fight over its lock, unfairly.
-            .max_connections(if is_sqlite { 1 } else { config.database_connections })
-            .acquire_timeout(TIMEOUT)
-            .test_before_acquire(false)
-            .before_acquire(|connection, about| {
-                Box::pin(async move { Ok(about.idle_for < TRUSTED_IDLE || connection.ping().await.is_ok()) })
-            })
-            .connect_lazy_with(options.clone());
+        // SQLite has one writer, and more connections would only fight over its lock, unfairly.
+        let pool = Pool::new(options.clone(), if is_sqlite { 1 } else { config.database_connections });
         let is_passing = |error: &MigrateError| match error {
             MigrateError::Execute(error) => is_outage(error),
             // Two gateways made the same SQLite file at once. The loser's next attempt finds the work done.
@@ -91,15 +87,15 @@ impl Database {
     /// Starts a transaction, which is undone unless it is committed.
     pub async fn begin(&self, purpose: Purpose) -> Result<Session<'_>> {
         let mut session = self.session(purpose).await?;
-        session.is_reusable = false;
+        session.in_transaction = true;
         // SQLite fails at once, without waiting, a transaction that reads first and then finds a writer in its way.
         session.execute(sqlx::query(if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" })).await?;
         Ok(session)
     }
 
     async fn session(&self, purpose: Purpose) -> Result<Session<'_>> {
-        let connection = self.pool.acquire().await.map_err(|error| self.problem(error))?;
-        Ok(Session { database: self, connection, purpose, is_reusable: true })
+        let lease = self.pool.lease().await.map_err(|error| self.problem(error))?;
+        Ok(Session { database: self, lease, purpose, in_transaction: false })
     }
 
     fn problem(&self, error: sqlx::Error) -> Problem {
@@ -138,20 +134,20 @@ impl From<Flag> for bool {
 /// One connection, perhaps in a transaction.
 pub struct Session<'a> {
     database: &'a Database,
-    connection: PoolConnection<Any>,
+    lease: Lease,
     purpose: Purpose,
-    is_reusable: bool,
+    in_transaction: bool,
 }
 
 impl Session<'_> {
     /// Returns the number of rows changed.
     pub async fn execute(&mut self, query: Query) -> Result<u64> {
-        let outcome = timeout(TIMEOUT, query.execute(&mut *self.connection)).await;
+        let outcome = timeout(TIMEOUT, query.execute(self.lease.connection())).await;
         Ok(self.account_for(outcome.ok())?.rows_affected())
     }
 
     pub async fn rows<T: Row>(&mut self, query: Query) -> Result<Vec<T>> {
-        let outcome = timeout(TIMEOUT, query.fetch_all(&mut *self.connection)).await;
+        let outcome = timeout(TIMEOUT, query.fetch_all(self.lease.connection())).await;
         self.account_for(outcome.ok())?.iter().map(|row| T::from_row(row).map_err(Problem::internal)).collect()
     }
 
@@ -175,32 +171,18 @@ impl Session<'_> {
 
     async fn end(mut self, statement: &'static str) -> Result<()> {
         self.execute(sqlx::query(statement)).await?;
-        self.is_reusable = true;
+        self.lease.allow_reuse();
         Ok(())
-    }
-
-    fn count_round_trip(&self) {
-        self.database.metrics.sql_round_trips.get_or_create(&self.purpose.label()).inc();
     }
 
     /// `None` is a statement that timed out.
     fn account_for<T>(&mut self, outcome: Option<sqlx::Result<T>>) -> Result<T> {
-        self.count_round_trip();
-        outcome.unwrap_or_else(|| Err(std::io::Error::from(std::io::ErrorKind::TimedOut).into())).map_err(|error| {
-            self.is_reusable &= !is_outage(&error);
-            self.database.problem(error)
-        })
-    }
-}
-
-impl Drop for Session<'_> {
-    fn drop(&mut self) {
-        if self.is_reusable {
-            // The pool pings a connection as it takes it back.
-            self.count_round_trip();
-        } else {
-            self.connection.close_on_drop();
+        self.database.metrics.sql_round_trips.get_or_create(&self.purpose.label()).inc();
+        let outcome = outcome.unwrap_or_else(|| Err(std::io::Error::from(std::io::ErrorKind::TimedOut).into()));
+        if !self.in_transaction && !outcome.as_ref().is_err_and(is_outage) {
+            self.lease.allow_reuse();
         }
+        outcome.map_err(|error| self.database.problem(error))
     }
 }
 
@@ -216,36 +198,4 @@ fn is_outage(error: &sqlx::Error) -> bool {
     let postgres = code.len() == 5 && ["08", "25", "40", "53", "57"].iter().any(|class| code.starts_with(class));
     let sqlite = code.len() < 5 && code.parse().is_ok_and(|code: u16| matches!(code % 256, 5 | 6 | 10 | 13));
     postgres || sqlite || matches!(error, Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed | WorkerCrashed)
-}
-
-/// Takes a `sqlite:` URL or a bare path, and makes the folder that the file goes in.
-fn sqlite_url(location: &str) -> Result<String, StartError> {
-    let path = if location.starts_with("sqlite:") && !location.contains(":memory:") {
-        let options: SqliteConnectOptions =
-            location.parse().map_err(|error| StartError::unusable("database", error))?;
-        options.get_filename().to_owned()
-    } else if location.is_empty() || location.contains("://") || location.contains(":memory:") {
-        return Err(StartError::new("database", "must be a postgres:// URL or the path of a SQLite file"));
-    } else {
-        location.into()
-    };
-    let failed = |error| StartError::unusable("database", format_args!("{}: {error}", path.display()));
-    let path = std::path::absolute(&path).map_err(failed)?;
-    std::fs::create_dir_all(path.parent().unwrap_or(Path::new(""))).map_err(failed)?;
-    // With every byte escaped, no path is mistaken for a host or a query.
-    let escaped: String = path.to_string_lossy().bytes().map(|byte| format!("%{byte:02X}")).collect();
-    Ok(format!("sqlite:{escaped}?mode=rwc"))
-}
-
-async fn migrate(options: &AnyConnectOptions, is_sqlite: bool) -> Result<(), MigrateError> {
-    let connecting = timeout(TIMEOUT, sqlx::AnyConnection::connect_with(options)).await;
-    let mut connection = connecting.unwrap_or(Err(sqlx::Error::PoolTimedOut))?;
-    let embedded = if is_sqlite { &tickwire_migrations::SQLITE } else { &tickwire_migrations::POSTGRES };
-    if is_sqlite {
-        sqlx::query("PRAGMA journal_mode = WAL").execute(&mut connection).await?;
-    }
-    let mut migrator = Migrator::with_migrations(embedded.iter().cloned().collect());
-    // After a rollback, the older gateway must start on the newer schema.
-    migrator.set_ignore_missing(true).run_direct(None, &mut connection, false).await?;
-    Ok(connection.close().await?)
 }

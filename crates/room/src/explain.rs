@@ -1,4 +1,6 @@
 //! Turning a deserializer's complaints into words for the person who wrote the file.
+//!
+//! The command line uses it too, so that a game's settings and the servers' are explained alike.
 
 /// Rust's names for what a setting must be, and ours.
 const PLAIN_WORDS: [(&[&str], &str); 7] = [
@@ -11,7 +13,8 @@ const PLAIN_WORDS: [(&[&str], &str); 7] = [
     (&["a boolean"], "true or false"),
 ];
 
-pub(super) fn rephrase(message: &str) -> String {
+/// Serde's message, in plain words and with a suggestion for an unknown name.
+pub fn rephrase(message: &str) -> String {
     for (opening, noun) in [("unknown field `", "key"), ("unknown variant `", "value")] {
         if let Some((typed, known)) = message.strip_prefix(opening).and_then(|rest| rest.split_once('`')) {
             return format!("unknown {noun} `{typed}`; {}", one_of(typed, known.split('`').skip(1).step_by(2)));
@@ -29,7 +32,7 @@ pub(super) fn rephrase(message: &str) -> String {
 }
 
 /// Suggests the known name that was probably meant, or else lists them all.
-pub(crate) fn one_of<'a>(typed: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
+pub fn one_of<'a>(typed: &str, known: impl Iterator<Item = &'a str> + Clone) -> String {
     match nearest(typed, known.clone()) {
         Some(name) => format!("did you mean `{name}`?"),
         None if known.clone().next().is_none() => "there are none".into(),
@@ -37,7 +40,8 @@ pub(crate) fn one_of<'a>(typed: &str, known: impl Iterator<Item = &'a str> + Clo
     }
 }
 
-pub(super) fn nearest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+/// The known name that is most like the typed one, if any is much like it.
+pub fn nearest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     // Enough for any real name, and it keeps a comparison cheap whatever the file holds.
     let typed: String = typed.to_lowercase().chars().take(64).collect();
     let likeness = |name: &str| {

@@ -1,0 +1,69 @@
+//! What views need of each entity, copied out once at the end of a tick.
+//!
+//! Every view reads each entity that it sees, in no order. These copies fit in a cache that whole entities would not.
+
+use std::hint::black_box;
+
+use glam::Vec3;
+use tickwire_wire::snapshot::{Control, Motion, Versions};
+use tickwire_wire::{EntityId, SeatId};
+
+use super::entities::{Body, Entities};
+
+/// One cache line decides what is sent, and the other is what is sent.
+#[repr(C, align(64))]
+pub(crate) struct Sighting {
+    pub id: EntityId,
+    pub kind: u8,
+    pub position: Vec3,
+    pub control: Control,
+    /// For other players, and for its owner.
+    versions: [Versions; 2],
+    pub motion: Motion,
+}
+
+impl Sighting {
+    fn of(body: &Body) -> Self {
+        let Body { id, kind, control, motion, .. } = *body;
+        Self { id, kind, position: body.transform.position, control, versions: body.versions(), motion }
+    }
+
+    #[inline]
+    pub fn versions_for(&self, seat: SeatId) -> Versions {
+        self.versions[usize::from(self.control.owner == Some(seat))]
+    }
+}
+
+/// At the same indices as their entities.
+#[derive(Default)]
+pub(crate) struct Sightings(Vec<Option<Sighting>>);
+
+impl Sightings {
+    pub fn renew(&mut self, entities: &Entities) {
+        self.0.clear();
+        self.0.extend(entities.by_index().map(|body| body.map(Sighting::of)));
+    }
+
+    /// Every index is below this.
+    pub fn indices_in_use(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &Sighting)> {
+        (0..).zip(&self.0).filter_map(|(index, sighting)| Some((index, sighting.as_ref()?)))
+    }
+
+    /// Brings these into the cache. A loop this short has many fetches under way at once, where a view's own loops would
+    /// wait for each in turn.
+    pub fn fetch(&self, indices: impl Iterator<Item = u32>) {
+        for sighting in indices.filter_map(|index| self.0.get(index as usize)?.as_ref()) {
+            black_box((sighting.kind, sighting.motion.epoch));
+        }
+    }
+
+    /// The entity at an index, if it is still that one.
+    #[inline]
+    pub fn at(&self, index: u32, id: EntityId) -> Option<&Sighting> {
+        self.0.get(index as usize)?.as_ref().filter(|sighting| sighting.id == id)
+    }
+}
