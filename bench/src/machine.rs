@@ -41,9 +41,18 @@ pub fn cpu_time_of(process: u32) -> Result<Duration> {
 
 /// The resident memory of a process, in KiB.
 pub fn memory_of(process: u32) -> Result<f64> {
+    status_kib(process, "VmRSS:")
+}
+
+/// The most that this process has had resident.
+pub fn peak_memory_kib() -> Result<f64> {
+    status_kib(std::process::id(), "VmHWM:")
+}
+
+fn status_kib(process: u32, field: &str) -> Result<f64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status"))?;
-    let resident = status.lines().find_map(|line| line.strip_prefix("VmRSS:")?.strip_suffix("kB"));
-    Ok(resident.context("a process has ended")?.trim().parse()?)
+    let kib = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
+    Ok(kib.context("a process has ended")?.trim().parse()?)
 }
 
 /// Lets this process and its children open as many sockets as the system allows.

@@ -6,12 +6,15 @@ mod chart;
 mod churn;
 mod cluster;
 mod cpu;
+mod files;
 mod horde;
 mod machine;
 mod overload;
 mod queue;
 mod replication;
 mod rounds;
+#[path = "../../src/runtime.rs"]
+mod runtime;
 mod server;
 
 use std::fmt::Display;
@@ -52,6 +55,8 @@ enum Benchmark {
     Overload(overload::Arguments),
     /// The services' memory while players come and go.
     Churn(churn::Arguments),
+    /// Time and memory to read maps and tracks, at one size and at ten times that.
+    Files,
     /// Draws the reports of `cpu` and `replication`.
     Chart(chart::Arguments),
     #[command(hide = true)]
@@ -63,6 +68,9 @@ enum Benchmark {
     /// One round of `replication`, in a process of its own.
     #[command(hide = true)]
     ReplicationRound(replication::Round),
+    /// One round of `files`, in a process of its own.
+    #[command(hide = true)]
+    FilesRound(files::Round),
 }
 
 fn main() -> Result<()> {
@@ -77,11 +85,13 @@ fn main() -> Result<()> {
         Benchmark::Queue => show(&queue::run()?, json),
         Benchmark::Overload(arguments) => show(&overload::run(&arguments)?, json),
         Benchmark::Churn(arguments) => show(&churn::run(&arguments)?, json),
+        Benchmark::Files => show(&files::run()?, json),
         Benchmark::Chart(arguments) => chart::run(&arguments),
         Benchmark::RunGateway(gateway) => gateway.run(),
         Benchmark::RunGameServer(server) => server.run(),
         Benchmark::RunPeer(peer) => peer.run(),
         Benchmark::ReplicationRound(round) => rounds::reply(&round.run()?),
+        Benchmark::FilesRound(round) => rounds::reply(&round.run()?),
     }
 }
 

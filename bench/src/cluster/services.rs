@@ -104,5 +104,5 @@ fn modes() -> Result<Vec<Mode>> {
 
 fn runtime() -> Result<Runtime> {
     tracing_subscriber::fmt().with_ansi(false).with_writer(std::io::stderr).init();
-    Ok(Runtime::new()?)
+    crate::runtime::runtime()
 }

@@ -65,12 +65,15 @@ const PEERS: &[Turn] = &[
     ("quinn", 500, measure::<quinn::Quinn>),
     ("tickwire", 500, measure::<tickwire::Tickwire>),
 ];
-const GROWTH: &[Turn] =
-    &[("tickwire_200", 200, measure::<tickwire::Tickwire>), ("tickwire_2000", 2_000, measure::<tickwire::Tickwire>)];
+const GROWTH: &[Turn] = &[
+    ("tickwire_200", 200, measure::<tickwire::Tickwire>),
+    ("tickwire_1000", 1_000, measure::<tickwire::Tickwire>),
+    ("tickwire_2000", 2_000, measure::<tickwire::Tickwire>),
+];
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Set Tickwire with 200 clients beside Tickwire with 2,000, and measure a server with none.
+    /// Set Tickwire with 200 clients beside itself with 1,000 and 2,000, and measure a server with none.
     #[arg(long)]
     growth: bool,
     /// How long each round is measured for.
@@ -153,11 +156,11 @@ impl fmt::Display for Report {
             if let Some((cpu, memory)) = detail.us_per_client_tick.zip(detail.kib_per_client) {
                 writeln!(f, "  {cpu:.1} µs for each client and tick\n  {memory:.1} KiB for each client")?;
             }
-            for Measured { delivered, missed_ticks, bytes_up, bytes_down, .. } in
+            for Measured { delivered, missed_ticks, absent, bytes_up, bytes_down, .. } in
                 detail.rounds.iter().filter(|round| !round.counts())
             {
                 write!(f, "  a round failed: {:.1}% arrived, {missed_ticks} ticks missed, ", 100.0 * delivered)?;
-                writeln!(f, "{bytes_up:.1} bytes up and {bytes_down:.1} down")?;
+                writeln!(f, "{absent} clients absent, {bytes_up:.1} bytes up and {bytes_down:.1} down")?;
             }
         }
         if let Some(percent) = self.idle_percent_of_a_core {

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use serde::Serialize;
 
 use super::{Contender, DOWN_BYTES, TICK, TICK_RATE, UP_BYTES};
@@ -10,8 +10,9 @@ use crate::rounds::MIN_DELIVERED;
 
 /// Clients take their frames in this many groups, spread over a tick, since real ones are not in step.
 const GROUPS: u32 = 10;
-const JOINS_PER_TICK: usize = 20;
-const JOIN_TIMEOUT: Duration = Duration::from_secs(60);
+/// Slow enough that joining does not overload the core on which the clients already play.
+const JOINS_PER_TICK: usize = 8;
+const JOIN_TIMEOUT: Duration = Duration::from_secs(25);
 const WARM_UP_TICKS: u32 = 60;
 const SIZE_TOLERANCE: f64 = 0.1;
 
@@ -24,13 +25,15 @@ pub struct Measured {
     /// The share of messages that arrived, in the worse direction.
     pub delivered: f64,
     pub missed_ticks: f64,
+    /// Clients that were not playing over UDP when the measurement began.
+    pub absent: usize,
 }
 
 impl Measured {
     pub fn counts(&self) -> bool {
         let is_near = |bytes: f64, wanted: usize| (bytes / wanted as f64 - 1.0).abs() <= SIZE_TOLERANCE;
         let has_its_sizes = is_near(self.bytes_up, UP_BYTES) && is_near(self.bytes_down, DOWN_BYTES);
-        self.delivered >= MIN_DELIVERED && self.missed_ticks == 0.0 && has_its_sizes
+        self.delivered >= MIN_DELIVERED && self.missed_ticks == 0.0 && self.absent == 0 && has_its_sizes
     }
 }
 
@@ -39,14 +42,13 @@ pub fn measure<C: Contender>(clients: usize, seconds: u32) -> Result<Measured> {
     let empty_kib = contender.server().memory_kib()?;
     let mut frames = Frames { due: Instant::now(), clients: 0 };
     let started = Instant::now();
-    while frames.play(&mut contender, 1)? < clients {
-        ensure!(started.elapsed() < JOIN_TIMEOUT, "not every client got in");
+    while frames.play(&mut contender, 1)? < clients && started.elapsed() < JOIN_TIMEOUT {
         for _ in 0..JOINS_PER_TICK.min(clients - frames.clients) {
             contender.connect()?;
             frames.clients += 1;
         }
     }
-    frames.play(&mut contender, WARM_UP_TICKS)?;
+    let absent = clients - frames.play(&mut contender, WARM_UP_TICKS)?;
 
     let counters = contender.server().counters()?;
     let (started, received, cpu) = (Instant::now(), contender.received(), contender.server().cpu_time()?);
@@ -63,6 +65,7 @@ pub fn measure<C: Contender>(clients: usize, seconds: u32) -> Result<Measured> {
         bytes_down: served.bytes_down,
         delivered: received.min(served.received) / client_ticks,
         missed_ticks: served.missed_ticks,
+        absent,
     })
 }
 

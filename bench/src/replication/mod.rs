@@ -14,13 +14,13 @@ use crowd::{Crowd, ENTER_METRES, TICK_RATE};
 use serde::{Deserialize, Serialize};
 use tickwire_wire::glam::Vec2;
 
-use crate::machine::{Core, pin_to};
+use crate::machine::{Core, pin_to, timed};
 use crate::rounds::{Figure, MIN_DELIVERED, ROUNDS, in_own_process, version_of};
 
 const CLIENTS: usize = 200;
 const ENTITIES_PER_CLIENT: usize = 10;
 const WARM_UP_TICKS: u32 = 60;
-const TICKS: u32 = 200;
+const TICKS: u32 = 100;
 /// An entity this far inside the edge of a view has been in it for a second.
 const SURELY_SEEN_METRES: f32 = ENTER_METRES - 6.0;
 
@@ -36,6 +36,13 @@ trait Contender: Sized {
 
     /// The positions that a client holds.
     fn seen_by(&mut self, client: usize) -> Vec<Vec2>;
+}
+
+/// Runs the server's part of a tick on its own core, and adds the time that it took to `cpu`.
+fn on_server_core(cpu: &mut Duration, work: impl FnOnce()) -> Result<()> {
+    pin_to(Core::Server)?;
+    timed(cpu, work)?;
+    pin_to(Core::Clients)
 }
 
 #[derive(Args)]
@@ -68,7 +75,7 @@ pub struct Measured {
 
 impl Round {
     pub fn run(&self) -> Result<Measured> {
-        pin_to(Core::Server)?;
+        pin_to(Core::Clients)?;
         match self.engine {
             Engine::Tickwire => self.measure::<tickwire::Tickwire>(),
             Engine::Replicon => self.measure::<replicon::Replicon>(),

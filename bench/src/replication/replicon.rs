@@ -16,9 +16,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use serde::{Deserialize, Serialize};
 use tickwire_wire::glam::{IVec2, Vec2};
 
-use super::Contender;
 use super::crowd::{ENTER_METRES, LEAVE_METRES};
-use crate::machine::timed;
+use super::{Contender, on_server_core};
 
 const CELL_METRES: f32 = 15.0;
 
@@ -105,7 +104,7 @@ impl Contender for Replicon {
     }
 
     fn tick(&mut self, positions: &[Vec2], cpu: &mut Duration) -> Result<usize> {
-        timed(cpu, || {
+        on_server_core(cpu, || {
             for (entity, at) in self.entities.iter().zip(positions) {
                 if let Some(mut position) = self.server.world_mut().get_mut::<Position>(*entity) {
                     position.0 = at.to_array();

@@ -8,9 +8,8 @@ use tickwire_client::{Replica, ReplicaOptions};
 use tickwire_room::glam::Vec2;
 use tickwire_room::*;
 
-use super::Contender;
 use super::crowd::{ENTER_METRES, LEAVE_METRES};
-use crate::machine::timed;
+use super::{Contender, on_server_core};
 
 #[derive(Clone, Default)]
 struct Walkers {
@@ -104,7 +103,7 @@ impl Contender for Tickwire {
     fn tick(&mut self, positions: &[Vec2], cpu: &mut Duration) -> Result<usize> {
         let now = self.room.next_tick_at();
         positions.clone_into(&mut self.room.game_mut::<Walkers>().context("another game")?.0.positions);
-        timed(cpu, || {
+        on_server_core(cpu, || {
             // A dropped packet shows in the share of positions delivered.
             self.up.drain(|client, packet| self.room.handle_packet(self.seats[client], packet, now).unwrap_or(()));
             self.room.tick(now);
