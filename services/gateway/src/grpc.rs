@@ -8,7 +8,7 @@ use tickwire_proto::{
     SyncSeatsRequest, SyncSeatsResponse,
     gateway_server::{Gateway, GatewayServer},
 };
-use tokio::net::TcpListener;
+use tokio::{net::TcpListener, sync::Semaphore};
 use tonic::{
     Request, Response, Status,
     service::interceptor::InterceptedService,
@@ -45,7 +45,7 @@ pub fn serve(cx: Arc<Context>, listener: TcpListener) -> Result<impl Future<Outp
             _ => Err(Status::unauthenticated("the cluster secret is missing or wrong")),
         }
     };
-    let service = GatewayServer::new(Service(cx.clone())).max_decoding_message_size(MESSAGE_BYTES_MAX);
+    let service = GatewayServer::new(Service::new(cx.clone())).max_decoding_message_size(MESSAGE_BYTES_MAX);
     let (_, health) = tonic_health::server::health_reporter();
     let router = server.add_service(health).add_service(InterceptedService::new(service, authorize));
     Ok(async move {
@@ -56,11 +56,19 @@ pub fn serve(cx: Arc<Context>, listener: TcpListener) -> Result<impl Future<Outp
     })
 }
 
-struct Service(Arc<Context>);
+struct Service {
+    cx: Arc<Context>,
+    /// Results get a quarter of the database's connections, or the backlog after an outage would keep players out.
+    result_turns: Arc<Semaphore>,
+}
 
 type Answer<T> = Result<Response<T>, Status>;
 
 impl Service {
+    fn new(cx: Arc<Context>) -> Self {
+        Self { result_turns: Semaphore::new(cx.config.database_connections.div_ceil(4) as usize).into(), cx }
+    }
+
     /// Runs a handler under the caller's request id, and counts the call.
     async fn answer<Q, R, F: Future<Output = Result<R>>>(
         &self,
@@ -68,7 +76,7 @@ impl Service {
         request: Request<Q>,
         handle: impl FnOnce(Q) -> F,
     ) -> Answer<R> {
-        let metrics = &self.0.metrics;
+        let metrics = &self.cx.metrics;
         let id = request_id::adopt(request.metadata().get(request_id::HEADER).and_then(|value| value.to_str().ok()));
         let handling = handle(request.into_inner());
         request_id::scope(id, async {
@@ -90,32 +98,32 @@ impl Gateway for Service {
     async fn heartbeat(&self, request: Request<HeartbeatRequest>) -> Answer<HeartbeatResponse> {
         let handle = |mut heartbeat: HeartbeatRequest| async {
             let departures = std::mem::take(&mut heartbeat.departures);
-            let sync_seats = fleet::handle_heartbeat(&self.0, heartbeat).await?;
-            admission::handle_departures(&self.0, departures).await?;
+            let sync_seats = fleet::handle_heartbeat(&self.cx, heartbeat).await?;
+            admission::handle_departures(&self.cx, departures).await?;
             Ok(HeartbeatResponse { sync_seats })
         };
         self.answer("heartbeat", request, handle).await
     }
 
     async fn sync_seats(&self, request: Request<SyncSeatsRequest>) -> Answer<SyncSeatsResponse> {
-        let handle = |page| async { Ok(SyncSeatsResponse { evict: admission::sync_seats(&self.0, page).await? }) };
+        let handle = |page| async { Ok(SyncSeatsResponse { evict: admission::sync_seats(&self.cx, page).await? }) };
         self.answer("sync_seats", request, handle).await
     }
 
     async fn redeem_ticket(&self, request: Request<RedeemTicketRequest>) -> Answer<RedeemTicketResponse> {
-        self.answer("redeem_ticket", request, |request| admission::redeem_ticket(&self.0, request)).await
+        self.answer("redeem_ticket", request, |request| admission::redeem_ticket(&self.cx, request)).await
     }
 
     async fn issue_udp_token(&self, request: Request<IssueUdpTokenRequest>) -> Answer<IssueUdpTokenResponse> {
         let handle = |request| async {
-            Ok(IssueUdpTokenResponse { udp_token: Some(admission::issue_udp_token(&self.0, request).await?) })
+            Ok(IssueUdpTokenResponse { udp_token: Some(admission::issue_udp_token(&self.cx, request).await?) })
         };
         self.answer("issue_udp_token", request, handle).await
     }
 
     async fn spend_udp_token(&self, request: Request<SpendUdpTokenRequest>) -> Answer<SpendUdpTokenResponse> {
         let handle = |request| async {
-            admission::spend_udp_token(&self.0, request).await?;
+            admission::spend_udp_token(&self.cx, request).await?;
             Ok(SpendUdpTokenResponse {})
         };
         self.answer("spend_udp_token", request, handle).await
@@ -123,9 +131,13 @@ impl Gateway for Service {
 
     async fn submit_result(&self, request: Request<SubmitResultRequest>) -> Answer<SubmitResultResponse> {
         let handle = |request: SubmitResultRequest| async {
-            // It runs on past the caller's deadline, so that a retry finds even a very large result stored.
-            let (cx, result) = (self.0.clone(), request.result.unwrap_or_default());
-            let storing = async move { results::store(&cx, &result).await };
+            let turn = self.result_turns.clone().acquire_owned().await.map_err(Problem::internal)?;
+            // Once begun, it runs on past the caller's deadline, so that a retry finds even a very large result stored.
+            let (cx, result) = (self.cx.clone(), request.result.unwrap_or_default());
+            let storing = async move {
+                let _turn = turn;
+                results::store(&cx, &result).await
+            };
             tokio::spawn(request_id::scope(request_id::current(), storing)).await.map_err(Problem::internal)??;
             Ok(SubmitResultResponse {})
         };

@@ -20,7 +20,7 @@ pub fn adopt(offered: Option<&str>) -> String {
 /// Runs `work` with `id` in each of its log lines and gRPC calls.
 pub fn scope<F: Future>(id: String, work: F) -> impl Future<Output = F::Output> {
     // At this level the span is on whenever any line would be.
-    let span = tracing::error_span!("request", request_id = %id);
+    let span = tracing::error_span!(parent: None, "request", request_id = %id);
     CURRENT.scope(id, work.instrument(span))
 }
 

@@ -2,6 +2,7 @@
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use sqlx::Connection;
 use tickwire_proto::{DataChange, MatchEnding, MatchResult, PlayerResult, SubmitResultRequest, data_change::Operation};
 
 use crate::support::{Client, MockServer, Site, cluster_call, mode, on_each_store, until};
@@ -172,4 +173,30 @@ async fn a_result_that_takes_longer_than_its_deadline_is_still_stored() {
         ana.get("/v1/me/matches").await["matches"][0]["id"] == "large"
     };
     until("the result is stored", is_stored).await;
+}
+
+#[tokio::test]
+#[ignore = "needs Redis and PostgreSQL: run scripts/test"]
+async fn a_backlog_of_results_leaves_connections_for_logins() {
+    let site = Site::on_servers().await;
+    let gateway = site.start().await;
+    let server = MockServer::start(&gateway, 10, []).await;
+    let mut blocker = sqlx::PgConnection::connect(site.config.database.expose()).await.unwrap();
+    sqlx::raw_sql("BEGIN; LOCK TABLE matches").execute(&mut blocker).await.unwrap();
+
+    let mut most_waiting = 0;
+    until("a result is waiting for the lock", async || {
+        for number in 0..8 {
+            let mut request = cluster_call(SubmitResultRequest { result: Some(result(&number.to_string(), 1, [])) });
+            request.set_timeout(std::time::Duration::from_millis(50));
+            server.gateway().submit_result(request).await.unwrap_err();
+        }
+        let waiting = "SELECT count(*) FROM pg_locks WHERE relation = 'matches'::regclass AND NOT granted
+                       AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
+        most_waiting = sqlx::query_scalar(waiting).fetch_one(&mut blocker).await.unwrap();
+        most_waiting > 0_i64
+    })
+    .await;
+    assert!(most_waiting < site.config.database_connections.into(), "{most_waiting} connections are taken");
+    Client::guest(&gateway).await;
 }
