@@ -10,6 +10,8 @@ use tickwire::wire::{Kind, Payload, Visibility};
 
 /// On a healed link, a client is at most this many seconds behind the room.
 const CATCH_UP_SECONDS: f64 = 1.5;
+/// An owner's move may be dated a little after the tick that took it.
+const CLOCK_ERROR_SECONDS: f64 = 0.1;
 
 /// What is known of one run of one client.
 #[derive(Default)]
@@ -169,7 +171,8 @@ impl Invariants {
         for drawn in replica.entities().filter(|drawn| !drawn.is_predicted()) {
             let (id, (received, at)) = (drawn.id(), drawn.received());
             self.drawn += 1;
-            assert!(self.allowed.contains_key(&(seat, id)), "{seat} was told of {id}, which it may not see");
+            let may_know = |until: &Time| at.seconds_since(*until) < CLOCK_ERROR_SECONDS;
+            assert!(self.allowed.get(&(seat, id)).is_some_and(may_know), "{seat} was told of {id} while out of view");
             assert!(self.states.contains_key(&(id, drawn.state().to_bytes())), "{id} never had {seat}'s state");
             let truths = self.transforms.get(&(id, at.stamp()));
             assert!(
