@@ -115,14 +115,14 @@ impl View {
         scene.sightings.fetch(self.sender.slots_mut().map(|(_, slot)| slot.notes.index));
         known.clear(scene.sightings);
         for (_, slot) in self.sender.slots_mut().filter(|(_, slot)| !slot.is_closing()) {
-            let body = scene.sightings.at(slot.notes.index, slot.identity().id);
-            let distance = body.filter(|_| viewpoint.is_some()).and_then(|body| {
-                let interest = scene.interest(body);
-                Some((sight.distance_within(body, interest, interest.leave)?, interest.near))
+            let sighting = scene.sightings.at(slot.notes.index, slot.identity().id);
+            let distance = sighting.filter(|_| viewpoint.is_some()).and_then(|sighting| {
+                let interest = scene.interest(sighting);
+                Some((sight.distance_within(sighting, interest, interest.leave)?, interest.near))
             });
             let Some((distance, near)) = distance else {
                 slot.notes.last_tick = scene.tick;
-                slot.close(body.is_none());
+                slot.close(sighting.is_none());
                 continue;
             };
             let seen = &mut slot.notes;
@@ -148,11 +148,12 @@ impl View {
         let mut total_bits = 0.0;
         for (index, slot) in self.sender.slots_mut() {
             let seen = &slot.notes;
-            let body = scene.sightings.at(seen.index, slot.identity().id).filter(|_| !slot.is_closing());
-            let bits = match (body, slot.need(body.map(|body| body.versions_for(self.seat)).unwrap_or_default())) {
-                (Some(body), Need::Motion) if scene.is_turn_of(body, seen) => seen.record_bits,
-                (Some(body), Need::Now) => {
-                    FIRST_RECORD_BITS + 8 * scene.state(seen, body).map_or(0, <[u8]>::len) as u32
+            let sighting = scene.sightings.at(seen.index, slot.identity().id).filter(|_| !slot.is_closing());
+            let versions = sighting.map(|sighting| sighting.versions_for(self.seat)).unwrap_or_default();
+            let bits = match (sighting, slot.need(versions)) {
+                (Some(sighting), Need::Motion) if scene.is_turn_of(sighting, seen) => seen.record_bits,
+                (Some(sighting), Need::Now) => {
+                    FIRST_RECORD_BITS + 8 * scene.state(seen, sighting).map_or(0, <[u8]>::len) as u32
                 }
                 (None, Need::Now) if slot.is_closing() => 8,
                 _ => continue,
@@ -178,25 +179,26 @@ impl View {
     #[inline]
     pub fn write(&mut self, scene: &Scene<'_>, writer: &mut BitWriter, cursor: &mut Cursor, due: &Due) -> bool {
         let Some(slot) = self.sender.slot(due.slot) else { return true };
-        let body = scene.sightings.at(slot.notes.index, slot.identity().id).filter(|_| !slot.is_closing());
-        let versions = body.map(|body| body.versions_for(self.seat)).unwrap_or_default();
-        let state =
-            body.filter(|_| slot.lacks_state(versions)).map_or(Some(&[][..]), |body| scene.state(&slot.notes, body));
+        let sighting = scene.sightings.at(slot.notes.index, slot.identity().id).filter(|_| !slot.is_closing());
+        let versions = sighting.map(|sighting| sighting.versions_for(self.seat)).unwrap_or_default();
+        let state = sighting
+            .filter(|_| slot.lacks_state(versions))
+            .map_or(Some(&[][..]), |sighting| scene.state(&slot.notes, sighting));
         // A host may have removed it since the tick, and the next will close its slot.
         let Some(state) = state else { return true };
-        let subject = body.map(|body| Subject {
-            layout: &scene.blueprint.layouts[usize::from(body.kind)],
+        let subject = sighting.map(|sighting| Subject {
+            layout: &scene.blueprint.layouts[usize::from(sighting.kind)],
             versions,
-            motion: &body.motion,
+            motion: &sighting.motion,
             far: slot.notes.far,
             state,
-            control: body.control,
+            control: sighting.control,
         });
         let start = writer.len_bits();
         let fits = self.sender.write(writer, cursor, due.slot, subject.as_ref());
-        if let (true, Some(body), Some(slot)) = (fits, body, self.sender.slot_mut(due.slot)) {
+        if let (true, Some(sighting), Some(slot)) = (fits, sighting, self.sender.slot_mut(due.slot)) {
             slot.notes.last_tick = scene.tick;
-            slot.notes.sent_resting = body.motion.resting;
+            slot.notes.sent_resting = sighting.motion.resting;
             slot.notes.record_bits = ((writer.len_bits() - start) as u32).min(FIRST_RECORD_BITS);
         }
         fits
@@ -207,9 +209,9 @@ impl View {
         if self.slots.contains_key(&id) {
             return;
         }
-        let Some(body) = scene.sightings.at(index, id) else { return };
-        let interest = scene.interest(body);
-        let Some(distance) = sight.distance_within(body, interest, interest.enter) else { return };
+        let Some(sighting) = scene.sightings.at(index, id) else { return };
+        let interest = scene.interest(sighting);
+        let Some(distance) = sight.distance_within(sighting, interest, interest.enter) else { return };
         let key = scene
             .entities
             .at(index, id)
@@ -224,7 +226,7 @@ impl View {
             sent_resting: false,
             record_bits: FIRST_RECORD_BITS,
         };
-        if let Some(slot) = self.sender.open(Identity { id, kind: body.kind, key }, seen) {
+        if let Some(slot) = self.sender.open(Identity { id, kind: sighting.kind, key }, seen) {
             self.slots.insert(id, slot);
         }
     }
@@ -232,21 +234,21 @@ impl View {
 
 impl<'a> Scene<'a> {
     #[inline]
-    fn interest(&self, body: &Sighting) -> &'a Interest {
-        &self.blueprint.kinds[usize::from(body.kind)].interest
+    fn interest(&self, sighting: &Sighting) -> &'a Interest {
+        &self.blueprint.kinds[usize::from(sighting.kind)].interest
     }
 
-    fn state(&self, seen: &Seen, body: &Sighting) -> Option<&'a [u8]> {
-        self.entities.at(seen.index, body.id).map(|body| body.state.bytes())
+    fn state(&self, seen: &Seen, sighting: &Sighting) -> Option<&'a [u8]> {
+        self.entities.at(seen.index, sighting.id).map(|body| body.state.bytes())
     }
 
     /// Near entities share their turns, and so their packets. Far ones are spread over those turns.
     #[inline]
-    fn is_turn_of(&self, body: &Sighting, seen: &Seen) -> bool {
-        let [near, far] = self.intervals[usize::from(body.kind)];
+    fn is_turn_of(&self, sighting: &Sighting, seen: &Seen) -> bool {
+        let [near, far] = self.intervals[usize::from(sighting.kind)];
         // An entity that wakes is sent at once, or its client could not tell when it set off.
         let (interval, phase) =
-            if seen.far && !seen.sent_resting { (far, u64::from(body.id.0) * near) } else { (near, 0) };
+            if seen.far && !seen.sent_resting { (far, u64::from(sighting.id.0) * near) } else { (near, 0) };
         let waited = self.tick - seen.last_tick;
         waited >= interval || waited > (self.tick + phase) % interval
     }
@@ -262,13 +264,13 @@ struct Sight {
 impl Sight {
     /// How far away an entity is, if it can be seen within `radius`. What distance cannot hide counts as at 0.
     #[inline]
-    fn distance_within(&self, body: &Sighting, interest: &Interest, radius: f32) -> Option<f32> {
+    fn distance_within(&self, sighting: &Sighting, interest: &Interest, radius: f32) -> Option<f32> {
         match interest.visibility {
-            _ if body.control.owner == Some(self.seat) => Some(0.0),
+            _ if sighting.control.owner == Some(self.seat) => Some(0.0),
             Visibility::Everyone => Some(0.0),
             Visibility::Nearby if self.everywhere => Some(0.0),
             Visibility::Nearby => {
-                let squared = self.eye?.distance_squared(body.position);
+                let squared = self.eye?.distance_squared(sighting.position);
                 (squared <= radius * radius).then(|| squared.sqrt())
             }
             _ => None,
