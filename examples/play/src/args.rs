@@ -18,6 +18,9 @@ pub struct Args {
     /// The name that other players see
     #[arg(long, default_value = "Player")]
     pub name: String,
+    /// The version of the game to claim, for modes that accept only some
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    pub game_version: u32,
     /// The gateway to join through
     #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:8080", conflicts_with = "host")]
     pub gateway: String,

@@ -34,8 +34,8 @@ pub fn free_seats(client: &Client, mode: &str) -> Result<u32> {
 pub struct Bots(Option<(SyncSender<()>, JoinHandle<()>)>);
 
 impl Bots {
-    pub fn join<B: Bot>(gateway: &str, code: &str, count: u32) -> Self {
-        let plan = Plan::new(gateway, Join::code(code), count);
+    pub fn join<B: Bot>(gateway: &str, join: Join, count: u32) -> Self {
+        let plan = Plan::new(gateway, join, count);
         let (keep_playing, hang_up) = mpsc::sync_channel(0);
         let thread = thread::spawn(move || match Swarm::new::<B>(plan) {
             Ok(mut swarm) => {

@@ -25,6 +25,7 @@ const KNOCK_INTERVAL: Duration = Duration::from_secs(1);
 
 pub struct Play<V: View> {
     gateway: String,
+    game_version: u32,
     client: Client,
     join: Join,
     visit: Visit<V>,
@@ -62,10 +63,22 @@ impl<V: View> Play<V> {
             None if host.is_some() => Join::private(mode),
             None => Join::mode(mode),
         };
-        let join = join.name(&args.name).patience(Duration::from_secs(15));
+        let game_version = args.game_version;
+        let join = join.name(&args.name).game_version(game_version).patience(Duration::from_secs(15));
         let (visit, overlay) = (Visit::new(client.join(join.clone())), Overlay::new(args.link()));
         let preferences = Preferences::load();
-        Ok(Self { gateway, client, join, visit, preferences, overlay, options_are_open: false, bot_count, host })
+        Ok(Self {
+            gateway,
+            game_version,
+            client,
+            join,
+            visit,
+            preferences,
+            overlay,
+            options_are_open: false,
+            bot_count,
+            host,
+        })
     }
 
     pub async fn run(mut self) {
@@ -89,10 +102,12 @@ impl<V: View> Play<V> {
         self.visit.play(smoothing, pointer_is_free);
 
         if let (Some(world), None) = (self.visit.session.replica(), &self.visit.bots) {
-            let code = &world.info().code;
-            println!("Friends join with: tickwire-play {} --gateway {} --code {code}", V::NAME, self.gateway);
+            let (code, version) = (&world.info().code, self.game_version);
+            let claim = if version == 0 { String::new() } else { format!(" --game-version {version}") };
+            println!("Friends join with: tickwire-play {} --gateway {} --code {code}{claim}", V::NAME, self.gateway);
             println!("Smoothing: {} s", world.smoothing().seconds());
-            self.visit.bots = Some(Bots::join::<V::Bot>(&self.gateway, code, self.bot_count));
+            let join = Join::code(code).game_version(version);
+            self.visit.bots = Some(Bots::join::<V::Bot>(&self.gateway, join, self.bot_count));
         }
         let is_knocking = is_shut_out(self.visit.session.status()) && self.visit.began_at.elapsed() > KNOCK_INTERVAL;
         if is_knocking || self.visit.has_ended() && input::tapped(KeyCode::Enter) {

@@ -56,9 +56,10 @@ fn under_xvfb_smoothing_holds_after_a_restart_with_the_presets_of_host_and_guest
 
 #[test]
 #[ignore = "needs Xvfb, xdotool and Mesa"]
-fn under_xvfb_bots_take_the_seats_that_the_host_gives_them() {
+fn under_xvfb_bots_and_friends_take_their_seats_with_the_hosts_version() {
     let desk = Desk::new();
-    let window = desk.open(&["wave", "--host", "--bots", "2"]);
+    fs::write(desk.home.path().join("tickwire.toml"), "[modes.wave]\ngame_versions = { min = 3, max = 4 }\n").unwrap();
+    let window = desk.open(&["wave", "--host", "--bots", "2", "--game-version", "3"]);
     let mut friend = Friend::join(&window.line_after("Friends join with:"));
     wait_for("two bots", || {
         friend.frame();
@@ -147,9 +148,10 @@ struct Friend {
 
 impl Friend {
     fn join(invitation: &str) -> Self {
-        let flag = |name| invitation.split(' ').skip_while(|word| *word != name).nth(1).unwrap();
-        let client = Client::new(flag("--gateway"), Login::guest()).unwrap();
-        Self { session: client.join(Join::code(flag("--code"))), _client: client }
+        let flag = |name| invitation.split(' ').skip_while(|word| *word != name).nth(1);
+        let client = Client::new(flag("--gateway").unwrap(), Login::guest()).unwrap();
+        let version = flag("--game-version").map_or(0, |version| version.parse().unwrap());
+        Self { session: client.join(Join::code(flag("--code").unwrap()).game_version(version)), _client: client }
     }
 
     fn frame(&mut self) {
