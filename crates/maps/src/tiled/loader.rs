@@ -1,5 +1,6 @@
 //! Follows a map's links, flattens its groups and places its objects.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
@@ -15,7 +16,8 @@ use crate::limits;
 use crate::text::line_of;
 
 pub(super) fn load(path: &Path, text: &str, files: Files<'_>) -> Result<Map> {
-    let mut loader = Loader { files, budget: Budget::new(), tilesets: HashMap::new(), templates: HashMap::new() };
+    let (located, tilesets, templates) = Default::default();
+    let mut loader = Loader { files, budget: Budget::new(), located, tilesets, templates };
     loader.map(path, text).map_err(|error| error.in_file(&path.display().to_string()))
 }
 
@@ -23,6 +25,8 @@ pub(super) fn load(path: &Path, text: &str, files: Files<'_>) -> Result<Map> {
 struct Loader<'a> {
     files: Files<'a>,
     budget: Budget,
+    /// Where each link leads, by its folder and its spelling.
+    located: HashMap<(Option<PathBuf>, String), PathBuf>,
     tilesets: HashMap<PathBuf, Rc<Tileset>>,
     /// By their links, since only the map itself may use one.
     templates: HashMap<String, Rc<Template>>,
@@ -152,7 +156,7 @@ impl Loader<'_> {
         if let Some(template) = self.templates.get(&link) {
             return Ok(Rc::clone(template));
         }
-        let path = self.files.locate(from, &link);
+        let path = self.locate(from, &link)?;
         let template = self.linked(&path, "template", |loader, document, text| {
             let Document::Template(template) = document else { return Err(document.is_not("template")) };
             if let Some(inner) = &template.object.template {
@@ -168,14 +172,13 @@ impl Loader<'_> {
     }
 
     fn tilesets(&mut self, uses: impl IntoIterator<Item = TilesetUse>, from: &Path, text: &str) -> Result<Tilesets> {
-        // Finding a file may mean listing its folder.
-        let (mut tilesets, mut located) = (Tilesets::default(), HashMap::new());
+        let mut tilesets = Tilesets::default();
         for TilesetUse { first_id, place, at } in uses {
             let tileset = match place {
                 TilesetPlace::Embedded(tileset) => Rc::new(tileset),
                 TilesetPlace::File(link) => {
-                    let path = located.entry(link).or_insert_with_key(|link| self.files.locate(from, link));
-                    self.tileset_file(path.clone()).map_err(|error| error.on_line(line_of(text, at)))?
+                    let tileset = self.locate(from, &link).and_then(|path| self.tileset_file(path));
+                    tileset.map_err(|error| error.on_line(line_of(text, at)))?
                 }
             };
             tilesets.0.insert(first_id, tileset);
@@ -195,6 +198,17 @@ impl Loader<'_> {
         Ok(tileset)
     }
 
+    /// Each spelling counts as a file, since finding it may mean listing a folder.
+    fn locate(&mut self, from: &Path, link: &str) -> Result<PathBuf> {
+        Ok(match self.located.entry((from.parent().map(Path::to_owned), link.to_owned())) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => {
+                self.budget.files.spend(1)?;
+                new.insert(self.files.locate(from, link)).clone()
+            }
+        })
+    }
+
     /// Reads a linked file. If it is missing the link is at fault; after that, the file itself.
     fn linked<T>(
         &mut self,
@@ -202,7 +216,6 @@ impl Loader<'_> {
         what: &str,
         build: impl FnOnce(&mut Self, Document, &str) -> Result<T>,
     ) -> Result<T> {
-        self.budget.files.spend(1)?;
         let name = path.display().to_string();
         let text = self.files.read(path).map_err(|error| error.within(format_args!("{what} {name}")))?;
         self.parse(&text).and_then(|document| build(self, document, &text)).map_err(|error| error.in_file(&name))

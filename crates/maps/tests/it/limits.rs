@@ -69,6 +69,14 @@ fn one_file_under_endless_names_counts_as_many() {
     let objects: String = (0..=limits::LINKED_FILES).map(|n| format!(r#"<object template="{n}/../t.tx"/>"#)).collect();
     let map = small_tmx(&format!("<objectgroup>{objects}</objectgroup>"));
     assert_refused(Map::parse_with("a", map, &[("t.tx", "<template><object/></template>")]), TooLarge, "linked files");
+
+    let files = [("t.tsx", r#"<tileset tilewidth="16" tileheight="16"/>"#)];
+    let load = |names: usize| {
+        let link = |n| format!(r#"<tileset firstgid="1" source="{}/../t.tsx"/>"#, n % names);
+        Map::parse_with("a", small_tmx(&(0..2 * names).map(link).collect::<String>()), &files)
+    };
+    load(limits::LINKED_FILES).unwrap();
+    assert_refused(load(limits::LINKED_FILES + 1), TooLarge, "linked files");
 }
 
 #[test]
