@@ -66,7 +66,7 @@ type Answer<T> = Result<Response<T>, Status>;
 
 impl Service {
     fn new(cx: Arc<Context>) -> Self {
-        Self { result_turns: Semaphore::new(cx.config.database_connections.div_ceil(4) as usize).into(), cx }
+        Self { result_turns: Semaphore::new(cx.database.max_connections().div_ceil(4)).into(), cx }
     }
 
     /// Runs a handler under the caller's request id, and counts the call.

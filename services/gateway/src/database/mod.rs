@@ -60,6 +60,10 @@ impl Database {
         !self.is_sqlite
     }
 
+    pub fn max_connections(&self) -> usize {
+        self.pool.max_size()
+    }
+
     /// A statement that ends in a `SELECT`, which waits for any transaction that is changing its rows and then holds them.
     pub fn locking(&self, statement: &str) -> Query {
         // SQLite's one writer already keeps out every other.
@@ -88,6 +92,7 @@ impl Database {
     pub async fn begin(&self, purpose: Purpose) -> Result<Session<'_>> {
         let mut session = self.session(purpose).await?;
         session.in_transaction = true;
+        session.lease.forbid_reuse();
         // SQLite fails at once, without waiting, a transaction that reads first and then finds a writer in its way.
         session.execute(sqlx::query(if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" })).await?;
         Ok(session)
@@ -179,7 +184,9 @@ impl Session<'_> {
     fn account_for<T>(&mut self, outcome: Option<sqlx::Result<T>>) -> Result<T> {
         self.database.metrics.sql_round_trips.get_or_create(&self.purpose.label()).inc();
         let outcome = outcome.unwrap_or_else(|| Err(std::io::Error::from(std::io::ErrorKind::TimedOut).into()));
-        if !self.in_transaction && !outcome.as_ref().is_err_and(is_outage) {
+        if outcome.as_ref().is_err_and(is_outage) {
+            self.lease.forbid_reuse();
+        } else if !self.in_transaction {
             self.lease.allow_reuse();
         }
         outcome.map_err(|error| self.database.problem(error))

@@ -153,6 +153,9 @@ async fn a_database_that_hangs_gives_a_retryable_error_and_spends_no_ticket() {
     let (read, redeemed) = tokio::join!(player.get("/v1/me/data"), server.redeem(admitted.text("ticket"), 1));
     read.fails(503, "unavailable");
     assert_eq!(redeemed, Err(tonic::Code::Unavailable));
+    let waiting = "SELECT FROM pg_locks WHERE relation = 'players'::regclass AND NOT granted";
+    until("PostgreSQL gives up too", async || sqlx::query(waiting).fetch_all(&mut blocker).await.unwrap().is_empty())
+        .await;
 
     blocker.close().await.unwrap();
     server.connect(&admitted).await;
