@@ -12,7 +12,7 @@ use crate::{Level, Settings};
 
 const BUILT_IN: [(&str, &str); 2] =
     [("depot.tmx", include_str!("../../maps/depot.tmx")), ("abbey.tmx", include_str!("../../maps/abbey.tmx"))];
-/// Objects of one sort beyond this many are ignored.
+/// A map with more objects of one sort than this is refused.
 const MAX_MARKERS: usize = 256;
 /// How many spawn points a map with none is given.
 const FALLBACK_SPAWNS: usize = 4;
