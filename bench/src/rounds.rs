@@ -50,7 +50,7 @@ pub fn reply(value: &impl Serialize) -> Result<()> {
 
 /// The version of a dependency that this program was built with.
 pub fn version_of(package: &str) -> String {
-    let lock = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../Cargo.lock")).unwrap_or_default();
+    let lock = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.lock")).unwrap_or_default();
     let mut entries = lock.split("[[package]]\nname = \"");
     let version = entries.find_map(|entry| entry.strip_prefix(package)?.strip_prefix("\"\nversion = \""));
     version.and_then(|rest| rest.split('"').next()).unwrap_or("unknown").into()
