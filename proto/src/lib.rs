@@ -23,3 +23,7 @@ include!(concat!(env!("OUT_DIR"), "/tickwire.v1.rs"));
 
 /// The version of the session, datagram and packet formats that this build speaks.
 pub const PROTOCOL_VERSION: u32 = 1;
+
+/// The largest gRPC message that either service reads. Only a holder of the cluster secret gets as far as sending one.
+#[cfg(feature = "grpc")]
+pub const GRPC_MESSAGE_BYTES_MAX: usize = 1 << 30;

@@ -48,12 +48,17 @@ pub struct Joining {
     pub player_id: String,
     /// The name that others see.
     pub name: String,
+    /// Whether that is the name which their account has registered. Nobody else can play under it.
+    pub name_is_registered: bool,
     /// Whatever their client sent for the game, such as a loadout.
     pub options: Value,
     /// The part of their saved data that their client writes, and may lie in.
     pub client_data: Value,
     /// The part that only game servers write.
     pub server_data: Value,
+    /// What orders this seat's changes to saved data after those of the player's earlier seats.
+    #[doc(hidden)]
+    pub data_order: u64,
 }
 
 impl Joining {

@@ -94,6 +94,7 @@ impl Seat {
             connected: self.connected,
             loaded: self.loaded,
             state: self.state.bytes().to_vec(),
+            name_is_registered: self.joining.name_is_registered,
         })
     }
 }

@@ -67,7 +67,12 @@ impl Gateways {
     }
 
     pub(crate) async fn redeem_ticket(&self, ticket: String) -> Result<proto::RedeemTicketResponse, Status> {
-        let ticket = proto::RedeemTicketRequest { server_id: self.server_id.clone(), ticket, attempt: rand::random() };
+        let ticket = proto::RedeemTicketRequest {
+            server_id: self.server_id.clone(),
+            ticket,
+            attempt: rand::random(),
+            ..Default::default()
+        };
         self.call(ticket, PLAYER_DEADLINE, |mut gateway, call| async move { gateway.redeem_ticket(call).await }).await
     }
 

@@ -65,7 +65,7 @@ impl Room {
     pub(super) fn renew(&mut self, claim: &SeatClaim, context: &Context) -> proto::RenewSeatResponse {
         let Some((_, seat)) = self.seats.find(|seat| seat.claim == *claim) else { return Default::default() };
         seat.lapse.renew(context);
-        proto::RenewSeatResponse { ticket_serial: seat.ticket_serial, seated: !self.is_closing() }
+        proto::RenewSeatResponse { ticket_serial: seat.ticket_serial, seated: !self.is_closing(), ..Default::default() }
     }
 
     /// Frees the player's seat, unless it is from a later admission, and says whether there was one.

@@ -109,6 +109,7 @@ pub async fn redeem_ticket(cx: &Context, request: RedeemTicketRequest) -> Result
             udp_token: Some(udp_token),
             client_data_json: joiner.client_data,
             server_data_json: joiner.server_data,
+            ..Default::default()
         }),
         _ => Err(refused()),
     }

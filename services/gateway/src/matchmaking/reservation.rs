@@ -115,6 +115,7 @@ impl<'a> Reservation<'a> {
             open: self.is_new.then(open),
             seats: self.seats().map(reserve).collect(),
             not_after_unix_ms: (Moment::now() + CALL_TIMEOUT).millis(),
+            ..Default::default()
         };
         // One call serves several requests. It carries the first one's id, and the log ties the others to it.
         let request_ids: Vec<_> = self.seats().map(|(waiter, _)| waiter.place.request_id.as_str()).collect();

@@ -158,7 +158,7 @@ pub fn reservation(mode: &str, room: &str, players: &[&str]) -> proto::ReserveSe
         room_id: room.into(),
         open: Some(proto::NewRoom { mode: mode.into(), code: room.to_uppercase(), private: false }),
         seats: players.iter().map(seat).collect(),
-        not_after_unix_ms: i64::MAX,
+        ..Default::default()
     }
 }
 

@@ -186,6 +186,7 @@ fn race(players: [&Client; 2]) -> MatchResult {
         score: Some(60.5 + f64::from(rank)),
         stats_json: r#"{"laps":3}"#.into(),
         changes: vec![DataChange { key: "xp".into(), operation: Some(Operation::Add(50)) }],
+        ..Default::default()
     };
     MatchResult {
         match_id: "race".into(),

@@ -131,7 +131,8 @@ impl MockServer {
     }
 
     pub async fn redeem(&self, ticket: &str, attempt: u64) -> Result<RedeemTicketResponse, tonic::Code> {
-        let request = RedeemTicketRequest { server_id: self.id.clone(), ticket: ticket.into(), attempt };
+        let request =
+            RedeemTicketRequest { server_id: self.id.clone(), ticket: ticket.into(), attempt, ..Default::default() };
         let redeemed = self.gateway().redeem_ticket(cluster_call(request)).await;
         redeemed.map(Response::into_inner).map_err(|status| status.code())
     }
@@ -318,7 +319,11 @@ impl GameServer for Shared {
     async fn renew_seat(&self, request: Request<RenewSeatRequest>) -> Answer<RenewSeatResponse> {
         self.answer(request, |state, request, _| {
             let seat = state.rooms.get(&request.room_id).and_then(|room| room.seats.get(&request.claim?.player_id));
-            Ok(RenewSeatResponse { seated: seat.is_some(), ticket_serial: seat.map_or(0, |seat| seat.ticket_serial) })
+            Ok(RenewSeatResponse {
+                seated: seat.is_some(),
+                ticket_serial: seat.map_or(0, |seat| seat.ticket_serial),
+                ..Default::default()
+            })
         })
         .await
     }
