@@ -13,8 +13,14 @@
 
 #![allow(clippy::large_enum_variant, reason = "the code is generated")]
 
+#[cfg(feature = "json")]
+#[doc(hidden)]
+pub mod json;
 #[cfg(feature = "grpc")]
 mod secret;
+#[cfg(feature = "grpc")]
+#[doc(hidden)]
+pub mod transport;
 
 #[cfg(feature = "grpc")]
 pub use secret::Secret;

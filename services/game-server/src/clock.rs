@@ -21,9 +21,14 @@ impl Clock {
     pub(crate) fn now(self) -> Time {
         Time::from_micros((self.started.elapsed() + HEAD_START).as_micros() as u64)
     }
+
+    /// The same reading, as heartbeats carry it and gateways state deadlines in it. It is never 0.
+    pub(crate) fn uptime_ms(self) -> u64 {
+        self.now().as_micros() / 1000
+    }
 }
 
-/// The wall clock, for what other machines read.
+/// The wall clock, for dates that people read. Nothing is decided by it.
 pub(crate) fn unix_ms() -> i64 {
     SystemTime::UNIX_EPOCH.elapsed().map_or(0, |elapsed| elapsed.as_millis() as i64)
 }

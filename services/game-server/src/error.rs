@@ -1,4 +1,4 @@
-//! Why a game server did not start.
+//! Why a game server did not start, or did not stop cleanly.
 
 use std::fmt::Display;
 use std::io;
@@ -36,5 +36,25 @@ pub enum StartError {
 impl StartError {
     pub(crate) fn setting(setting: &'static str, problem: impl Display) -> Self {
         Self::Setting { setting, problem: problem.to_string() }
+    }
+}
+
+/// The results that a game server had not delivered when it stopped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub struct StopError {
+    /// They wait on disk, and are delivered by the next server that starts with the same `data_dir`.
+    pub on_disk: usize,
+    /// Neither the disk nor a gateway would take them.
+    pub lost: usize,
+}
+
+impl Display for StopError {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let Self { on_disk, lost } = self;
+        write!(
+            formatter,
+            "stopped with results that no gateway has stored: {on_disk} on disk for the next start, {lost} lost"
+        )
     }
 }

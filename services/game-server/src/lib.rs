@@ -34,6 +34,7 @@
 //! // On SIGTERM:
 //! server.drain();
 //! server.stopped().await;
+//! server.outcome()?;
 //! # Ok(())
 //! # }
 //! ```
@@ -58,6 +59,6 @@ mod tls;
 mod udp;
 
 pub use config::{Config, Limits};
-pub use error::StartError;
+pub use error::{StartError, StopError};
 pub use server::GameServer;
 pub use tickwire_proto::Secret;

@@ -16,7 +16,7 @@ use crate::tasks::Tasks;
 
 /// For interrupted rooms to hand over their results and tell their players.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(5);
-/// For results that are neither on disk nor with a gateway, and would be lost.
+/// For results that are neither on disk nor with a gateway, even if the drain's time is up.
 const SAVE_GRACE: Duration = Duration::from_secs(15);
 /// For each step whose failure loses nothing.
 const FAREWELL_GRACE: Duration = Duration::from_secs(3);
@@ -24,7 +24,7 @@ const FAREWELL_GRACE: Duration = Duration::from_secs(3);
 pub(crate) async fn run(
     state: Arc<State>,
     mut heartbeat: Heartbeat,
-    finished: mpsc::UnboundedReceiver<MatchResult>,
+    mut finished: mpsc::UnboundedReceiver<MatchResult>,
     services: Tasks,
     sessions: Tasks,
 ) {
@@ -35,22 +35,25 @@ pub(crate) async fn run(
             monitor::watch_shards(state),
             monitor::forget_closed_rooms(state),
             monitor::summarise_failures(state),
-            state.results.deliver_forever(),
             state.results.watch_disk(),
+            state.results.clear_abandoned_files(),
+            time_the_drain(state),
         )
+    };
+    let work = async {
+        play_until_drained(state, &mut finished).await;
+        deliver_the_rest(state).await;
     };
     tokio::select! {
         _ = upkeep => {}
-        () = play_until_drained(state, finished) => {}
+        () = work => {}
+    }
+    state.results.give_up(finished);
+    if let Err(error) = state.results.outcome() {
+        tracing::error!("{error}");
     }
 
-    let (delivered, _) = tokio::join!(
-        timeout(FAREWELL_GRACE, state.results.flush()),
-        timeout(FAREWELL_GRACE, heartbeat.send_last(state)),
-    );
-    if delivered.is_err() {
-        tracing::warn!("no gateway took every result: the rest stay on disk for the next start");
-    }
+    let _ = timeout(FAREWELL_GRACE, heartbeat.send_last(state)).await;
     services.cancel();
     let _ = timeout(FAREWELL_GRACE, async { tokio::join!(services.all_ended(), sessions.all_ended()) }).await;
     sessions.cancel();
@@ -58,17 +61,41 @@ pub(crate) async fn run(
     state.advance_to(Phase::Stopped);
 }
 
-/// Returns when the last room has closed and the last result is safe.
-async fn play_until_drained(state: &State, finished: mpsc::UnboundedReceiver<MatchResult>) {
+async fn time_the_drain(state: &State) {
+    state.reached(Phase::Draining).await;
+    sleep(state.config.drain_timeout).await;
+    state.advance_to(Phase::Stopping);
+}
+
+/// Returns when the last room has closed and the last result is safe, or time has run out.
+async fn play_until_drained(state: &State, finished: &mut mpsc::UnboundedReceiver<MatchResult>) {
     let last_call = CancellationToken::new();
     let patience = async {
         drain(state).await;
         last_call.cancel();
         sleep(SAVE_GRACE).await;
+        state.reached(Phase::Stopping).await;
     };
     tokio::select! {
         () = state.results.keep(finished, &state.shards, last_call.clone()) => {}
-        () = patience => tracing::error!("results are lost: neither the disk nor a gateway would take them"),
+        () = state.results.deliver_forever() => {}
+        () = patience => {}
+    }
+}
+
+async fn deliver_the_rest(state: &State) {
+    let patience = async {
+        sleep(FAREWELL_GRACE).await;
+        if *state.phase.borrow() < Phase::Stopping {
+            tracing::warn!(
+                "results are on disk, and the server stays until a gateway takes them or the drain times out"
+            );
+        }
+        state.reached(Phase::Stopping).await;
+    };
+    tokio::select! {
+        () = state.results.flush() => {}
+        () = patience => {}
     }
 }
 
@@ -79,7 +106,7 @@ async fn drain(state: &State) {
     state.shards.tell_all(|| Command::Drain).await;
     tokio::select! {
         () = state.shards.finished() => return,
-        _ = timeout(state.config.drain_timeout, state.reached(Phase::Stopping)) => {}
+        () = state.reached(Phase::Interrupting) => {}
     }
     state.shards.tell_all(|| Command::Interrupt).await;
     let _ = timeout(INTERRUPT_GRACE, state.shards.finished()).await;

@@ -108,7 +108,7 @@ fn publish(state: &State, watched: &[Watched]) {
 }
 
 fn fullest(mut rooms: Vec<&RoomSummary>) -> Vec<RoomSummary> {
-    rooms.sort_unstable_by_key(|room| (Reverse(room.players + room.reserved), room.opened_at_unix_ms));
+    rooms.sort_unstable_by_key(|room| (Reverse(room.players + room.reserved), Reverse(room.tick)));
     let mut listed = HashMap::<&str, usize>::new();
     rooms.retain(|&room| {
         let count = listed.entry(&room.mode).or_default();

@@ -3,13 +3,11 @@
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
-use socket2::{Domain, Socket, Type};
-use tickwire_proto::HeartbeatRequest;
+use tickwire_proto::{HeartbeatRequest, transport};
 use tickwire_room::Mode;
 use tokio::net::TcpListener;
 use tokio::sync::{Semaphore, mpsc, watch};
 use tokio_util::sync::CancellationToken;
-use tonic::transport::server::TcpIncoming;
 use tracing::Instrument;
 
 use crate::clock::Clock;
@@ -21,12 +19,11 @@ use crate::shard::{self, Command, Links};
 use crate::shards::Shards;
 use crate::state::{Phase, State};
 use crate::tasks::Tasks;
-use crate::tls::SessionTls;
-use crate::{Config, StartError, http, lifecycle, session, udp};
+use crate::tls::{self, SessionTls};
+use crate::{Config, StartError, StopError, http, lifecycle, session, udp};
 
 /// Departures that can wait for a heartbeat.
 const DEPARTURES_MAX: usize = 16_384;
-const LISTEN_BACKLOG: i32 = 4096;
 
 /// A running game server.
 ///
@@ -56,6 +53,7 @@ impl GameServer {
         require(!modes.is_empty(), "modes", "is empty: a game server needs at least one")?;
         let credential = Credential::new(&config.cluster_secret)?;
         let tls = SessionTls::load(&config)?;
+        let grpc_tls = tls::grpc_server(&config)?;
         let (session_listener, session_addr) = listen("listen", config.listen)?;
         let (grpc_listener, grpc_addr) = listen("grpc_listen", config.grpc_listen)?;
         let http_listener = config.metrics_listen.map(|address| listen("metrics_listen", address)).transpose()?;
@@ -79,13 +77,12 @@ impl GameServer {
             results,
         };
         let state = Arc::new(assemble(config, modes, credential.clone(), links).await?);
-        let grpc = cluster::router(state.clone(), credential)?;
+        let grpc = cluster::router(state.clone(), credential);
 
         let cancel = CancellationToken::new();
         let (services, sessions) = (Tasks::new(cancel.child_token()), Tasks::new(cancel.child_token()));
         services.spawn(session::accept(state.clone(), session_listener, tls.acceptor, sessions.clone()));
-        let incoming = TcpIncoming::from(grpc_listener).with_nodelay(Some(true));
-        services.spawn_graceful(grpc.serve_with_incoming_shutdown(incoming, services.cancelled()));
+        services.spawn_graceful(transport::serve_grpc(grpc, grpc_listener, grpc_tls, services.cancelled()));
         let metrics_addr = http_listener.map(|(listener, address)| {
             let serve = axum::serve(listener, http::router(state.clone())).with_graceful_shutdown(services.cancelled());
             services.spawn_graceful(serve.into_future());
@@ -146,9 +143,15 @@ impl GameServer {
     /// Starts to drain, and returns at once.
     ///
     /// The server takes no new reservations, but honours tickets, resumes and rebinds. Matches finish and none starts.
-    /// After [`Config::drain_timeout`] the rest end as interrupted. Then it delivers its results and stops.
+    /// After [`Config::drain_timeout`] the rest end as interrupted. It stops once its results are delivered, or that
+    /// time is up.
     pub fn drain(&self) {
         self.state.advance_to(Phase::Draining);
+    }
+
+    /// Drains, but ends running matches now, as interrupted. Results still have the whole timeout to be delivered.
+    pub fn interrupt(&self) {
+        self.state.advance_to(Phase::Interrupting);
     }
 
     /// Drains as if the timeout had passed, and returns at once.
@@ -159,6 +162,11 @@ impl GameServer {
     /// Waits until a drain is over, whether this handle or an admin began it. Cancelling the wait changes nothing.
     pub async fn stopped(&self) {
         self.state.reached(Phase::Stopped).await;
+    }
+
+    /// Whether every result has reached a gateway. Ask once the server has [`stopped`](Self::stopped).
+    pub fn outcome(&self) -> Result<(), StopError> {
+        self.state.results.outcome()
     }
 
     /// Calls [`stop`](Self::stop), and waits until the server has stopped.
@@ -189,7 +197,8 @@ impl std::fmt::Debug for GameServer {
 }
 
 async fn assemble(config: Config, modes: Vec<Mode>, credential: Credential, links: Links) -> Result<State, StartError> {
-    let gateways = Arc::new(Gateways::new(&config, credential, links.server_id.clone(), links.metrics.clone())?);
+    let gateways =
+        Arc::new(Gateways::new(&config, credential, links.server_id.clone(), links.clock, links.metrics.clone())?);
     let shards = (0..config.shard_count()).map(|index| {
         let port = if config.udp_port == 0 { 0 } else { config.udp_port + index };
         let address = SocketAddr::new(config.listen.ip(), port);
@@ -216,20 +225,7 @@ async fn assemble(config: Config, modes: Vec<Mode>, credential: Credential, link
 }
 
 fn listen(setting: &'static str, address: SocketAddr) -> Result<(TcpListener, SocketAddr), StartError> {
-    let bind = || {
-        let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
-        // On Windows this would let another process take over the port.
-        socket.set_reuse_address(cfg!(unix))?;
-        if address.is_ipv6() {
-            socket.set_only_v6(false)?;
-        }
-        socket.set_nonblocking(true)?;
-        socket.bind(&address.into())?;
-        socket.listen(LISTEN_BACKLOG)?;
-        let listener = TcpListener::from_std(socket.into())?;
-        listener.local_addr().map(|bound| (listener, bound))
-    };
-    bind().map_err(|source| StartError::Listen { setting, address, source })
+    transport::listen(address).map_err(|source| StartError::Listen { setting, address, source })
 }
 
 fn public_url(config: &Config, bound: SocketAddr) -> String {

@@ -36,6 +36,8 @@ pub(crate) enum Phase {
     Serving,
     Draining,
     /// Matches that still run are being cut short.
+    Interrupting,
+    /// The drain's time is up, so results get only a last few seconds.
     Stopping,
     Stopped,
 }

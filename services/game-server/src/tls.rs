@@ -6,79 +6,69 @@ use std::sync::Arc;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer, PrivatePkcs8KeyDer};
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
+use rustls::server::ResolvesServerCert;
+use rustls::sign::{CertifiedKey, SingleCertAndKey};
+use tickwire_proto::transport::{self, RenewingCertificate};
 use tokio_rustls::TlsAcceptor;
-use tonic::transport::{Certificate, ClientTlsConfig, Identity, ServerTlsConfig};
+use tonic::transport::{Certificate, ClientTlsConfig};
 
 use crate::{Config, StartError};
 
 /// What sessions are served with.
 pub(crate) struct SessionTls {
     pub(crate) acceptor: TlsAcceptor,
-    /// What clients pin, if the certificate is the server's own.
+    /// What clients pin, if the certificate is the server's own. That one lasts as long as the server.
     pub(crate) cert_sha256: Option<String>,
 }
 
 impl SessionTls {
     pub(crate) fn load(config: &Config) -> Result<Self, StartError> {
-        let (chain, key, cert_sha256) = match (&config.cert_file, &config.key_file) {
-            (Some(cert_file), Some(key_file)) => {
-                let key = PrivateKeyDer::from_pem_slice(&read("key_file", key_file)?);
-                let key = key.map_err(|error| unusable("key_file", key_file, error))?;
-                (parse_chain("cert_file", cert_file, &read("cert_file", cert_file)?)?, key, None)
-            }
-            _ => {
-                let (cert, key) = self_signed()
-                    .map_err(|error| StartError::setting("cert_file", format!("cannot be made: {error}")))?;
-                let hash = hex::encode(digest(&SHA256, &cert));
-                (vec![cert], key, Some(hash))
-            }
-        };
-        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
-        let mut tls = rustls::ServerConfig::builder_with_provider(provider)
-            .with_safe_default_protocol_versions()
-            .and_then(|builder| builder.with_no_client_auth().with_single_cert(chain, key))
-            .map_err(|error| StartError::setting("cert_file", format!("cannot be used with its key: {error}")))?;
-        // A client seldom comes back to the same server, so resumption would only cost time and memory.
-        tls.send_tls13_tickets = 0;
-        Ok(Self { acceptor: Arc::new(tls).into(), cert_sha256 })
+        if let (Some(cert_file), Some(key_file)) = (&config.cert_file, &config.key_file) {
+            let certificate = RenewingCertificate::watch(cert_file, key_file)
+                .map_err(|error| StartError::setting(if error.is_in_key { "key_file" } else { "cert_file" }, error))?;
+            return Ok(Self { acceptor: acceptor(certificate), cert_sha256: None });
+        }
+        let own =
+            self_signed().map_err(|error| StartError::setting("cert_file", format!("cannot be made: {error}")))?;
+        let cert_sha256 = Some(hex::encode(digest(&SHA256, &own.cert[0])));
+        Ok(Self { acceptor: acceptor(Arc::new(SingleCertAndKey::from(own))), cert_sha256 })
     }
+}
+
+fn acceptor(certificate: Arc<dyn ResolvesServerCert>) -> TlsAcceptor {
+    let mut config = transport::tls_config(certificate);
+    // A client seldom comes back to the same server, so resumption would only cost time and memory.
+    config.send_tls13_tickets = 0;
+    Arc::new(config).into()
 }
 
 /// Every TLS library knows P-256, and it costs a join far less than the larger curve that rcgen would choose.
-fn self_signed() -> Result<(CertificateDer<'static>, PrivateKeyDer<'static>), rcgen::Error> {
+fn self_signed() -> Result<CertifiedKey, Box<dyn std::error::Error>> {
     let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
     let cert = rcgen::CertificateParams::new(["tickwire".to_owned()])?.self_signed(&key)?;
-    Ok((cert.into(), PrivatePkcs8KeyDer::from(key.serialize_der()).into()))
+    let key = PrivatePkcs8KeyDer::from(key.serialize_der());
+    Ok(CertifiedKey::from_der(vec![cert.into()], key.into(), &rustls::crypto::aws_lc_rs::default_provider())?)
 }
 
 /// How gRPC is served, if over TLS.
-pub(crate) fn grpc_server(config: &Config) -> Result<Option<ServerTlsConfig>, StartError> {
+pub(crate) fn grpc_server(config: &Config) -> Result<Option<TlsAcceptor>, StartError> {
     let (Some(cert_file), Some(key_file)) = (&config.grpc_cert_file, &config.grpc_key_file) else { return Ok(None) };
-    let identity = Identity::from_pem(read("grpc_cert_file", cert_file)?, read("grpc_key_file", key_file)?);
-    Ok(Some(ServerTlsConfig::new().identity(identity)))
+    transport::grpc_tls(cert_file, key_file)
+        .map(Some)
+        .map_err(|error| StartError::setting(if error.is_in_key { "grpc_key_file" } else { "grpc_cert_file" }, error))
 }
 
 /// How `https` gateways are trusted.
-pub(crate) fn grpc_client(config: &Config) -> Result<ClientTlsConfig, StartError> {
-    let Some(ca_file) = &config.grpc_ca_file else { return Ok(ClientTlsConfig::new()) };
-    let roots = read("grpc_ca_file", ca_file)?;
-    parse_chain("grpc_ca_file", ca_file, &roots)?;
-    Ok(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(roots)))
-}
-
-fn parse_chain(setting: &'static str, path: &Path, pem: &[u8]) -> Result<Vec<CertificateDer<'static>>, StartError> {
-    match CertificateDer::pem_slice_iter(pem).collect::<Result<Vec<_>, _>>() {
-        Ok(chain) if chain.is_empty() => Err(unusable(setting, path, "it holds no PEM certificate")),
-        Ok(chain) => Ok(chain),
-        Err(error) => Err(unusable(setting, path, error)),
+pub(crate) fn grpc_client(ca_file: Option<&Path>) -> Result<ClientTlsConfig, StartError> {
+    let Some(ca_file) = ca_file else { return Ok(ClientTlsConfig::new()) };
+    let unusable = |cause: &dyn Display| {
+        StartError::setting("grpc_ca_file", format!("names {}, which cannot be used: {cause}", ca_file.display()))
+    };
+    let pem = std::fs::read(ca_file).map_err(|error| unusable(&error))?;
+    match CertificateDer::pem_slice_iter(&pem).collect::<Result<Vec<_>, _>>() {
+        Ok(roots) if roots.is_empty() => Err(unusable(&"it holds no PEM certificate")),
+        Ok(_) => Ok(ClientTlsConfig::new().ca_certificate(Certificate::from_pem(pem))),
+        Err(error) => Err(unusable(&error)),
     }
-}
-
-fn read(setting: &'static str, path: &Path) -> Result<Vec<u8>, StartError> {
-    std::fs::read(path).map_err(|error| unusable(setting, path, error))
-}
-
-fn unusable(setting: &'static str, path: &Path, cause: impl Display) -> StartError {
-    StartError::setting(setting, format!("names {}, which cannot be used: {cause}", path.display()))
 }

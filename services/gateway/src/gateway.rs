@@ -8,7 +8,7 @@ use std::{
 };
 
 use tokio::{
-    net::{TcpListener, TcpSocket},
+    net::TcpListener,
     task::JoinSet,
     time::{Instant, sleep, timeout},
 };
@@ -22,8 +22,6 @@ use crate::{
 /// How long Redis and the database get to come up, when they were started together with the gateway.
 const START_PATIENCE: Duration = Duration::from_secs(10);
 const STOP_PATIENCE: Duration = Duration::from_secs(10);
-/// Connections that the kernel holds until they are accepted. It lowers this to its own limit.
-const BACKLOG: u32 = 4_096;
 
 /// A running gateway. Dropping it stops it without waiting for anything.
 pub struct Gateway {
@@ -111,15 +109,8 @@ impl fmt::Debug for Gateway {
 }
 
 fn listen(setting: &'static str, address: SocketAddr) -> Result<(TcpListener, SocketAddr), StartError> {
-    let bind = || {
-        let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-        // On Windows this would let another program take the port.
-        socket.set_reuseaddr(cfg!(unix))?;
-        socket.bind(address)?;
-        let bound = socket.local_addr()?;
-        Ok((socket.listen(BACKLOG)?, bound))
-    };
-    bind().map_err(|error: std::io::Error| StartError::unusable(setting, format_args!("{address}: {error}")))
+    tickwire_proto::transport::listen(address)
+        .map_err(|error| StartError::unusable(setting, format_args!("{address}: {error}")))
 }
 
 fn local_url(scheme: &str, mut address: SocketAddr) -> String {

@@ -7,35 +7,31 @@ use tickwire_proto::{
     RedeemTicketResponse, SpendUdpTokenRequest, SpendUdpTokenResponse, SubmitResultRequest, SubmitResultResponse,
     SyncSeatsRequest, SyncSeatsResponse,
     gateway_server::{Gateway, GatewayServer},
+    transport,
 };
 use tokio::{net::TcpListener, sync::Semaphore};
-use tonic::{
-    Request, Response, Status,
-    service::interceptor::InterceptedService,
-    transport::{Identity, Server, ServerTlsConfig, server::TcpIncoming},
-};
+use tonic::{Request, Response, Status, service::interceptor::InterceptedService, transport::Server};
 
 use crate::{
     admission,
-    config::{StartError, read_file},
+    config::StartError,
     context::Context,
     fleet,
     problem::{Code, Problem, Result},
     request_id, results,
 };
 
-const MESSAGE_BYTES_MAX: usize = 16 * 1024 * 1024;
 const KEEPALIVE: Duration = Duration::from_secs(20);
 
 /// The future ends once the gateway is stopping and every call is answered.
 pub fn serve(cx: Arc<Context>, listener: TcpListener) -> Result<impl Future<Output = ()>, StartError> {
     let mut server = Server::builder().http2_keepalive_interval(Some(KEEPALIVE));
-    let certificate = read_file("grpc_cert_file", &cx.config.grpc_cert_file)?;
-    if let Some((certificate, key)) = certificate.zip(read_file("grpc_key_file", &cx.config.grpc_key_file)?) {
-        let tls = ServerTlsConfig::new().identity(Identity::from_pem(certificate, key));
-        let unusable = |_| StartError::new("grpc_cert_file", "and grpc_key_file must be a PEM certificate and its key");
-        server = server.tls_config(tls).map_err(unusable)?;
-    }
+    let files = cx.config.grpc_cert_file.as_ref().zip(cx.config.grpc_key_file.as_ref());
+    let tls = files.map(|(cert_file, key_file)| transport::grpc_tls(cert_file, key_file)).transpose();
+    let tls = tls.map_err(|error| {
+        let setting = if error.is_in_key { "grpc_key_file" } else { "grpc_cert_file" };
+        StartError::new(setting, error.to_string())
+    })?;
 
     let secret = cx.config.cluster_secret.clone();
     let authorize = move |request: Request<()>| {
@@ -45,12 +41,12 @@ pub fn serve(cx: Arc<Context>, listener: TcpListener) -> Result<impl Future<Outp
             _ => Err(Status::unauthenticated("the cluster secret is missing or wrong")),
         }
     };
-    let service = GatewayServer::new(Service::new(cx.clone())).max_decoding_message_size(MESSAGE_BYTES_MAX);
+    let service =
+        GatewayServer::new(Service::new(cx.clone())).max_decoding_message_size(tickwire_proto::GRPC_MESSAGE_BYTES_MAX);
     let (_, health) = tonic_health::server::health_reporter();
     let router = server.add_service(health).add_service(InterceptedService::new(service, authorize));
     Ok(async move {
-        let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-        if let Err(error) = router.serve_with_incoming_shutdown(incoming, cx.stopping.cancelled()).await {
+        if let Err(error) = transport::serve_grpc(router, listener, tls, cx.stopping.cancelled()).await {
             tracing::error!(%error, "the gRPC server failed");
         }
     })

@@ -51,6 +51,8 @@ pub struct Player<P> {
     pub player_id: String,
     /// The name to show.
     pub name: String,
+    /// Whether that is the name which their account has registered. Nobody else can play under it.
+    pub name_is_registered: bool,
     /// False while their seat is held.
     pub connected: bool,
     /// Whether they are ready to play on the present map.

@@ -113,6 +113,7 @@ impl<S: Schema> Replica<S> {
             seat,
             player_id: entry.player_id,
             name: entry.name,
+            name_is_registered: entry.name_is_registered,
             connected: entry.connected,
             loaded: entry.loaded,
             ping: self.player(seat).map(|known| known.ping).unwrap_or_default(),

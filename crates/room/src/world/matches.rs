@@ -55,13 +55,23 @@ impl Matches {
 
     pub fn enrol(&mut self, seat: &Seat) {
         let Some(Match { participants, .. }) = &mut self.running else { return };
-        let (player_id, name) = (seat.joining.player_id.clone(), seat.joining.name.clone());
-        match participants.iter_mut().find(|(_, known)| known.player_id == player_id) {
-            Some((seats, _)) => {
+        let joining = &seat.joining;
+        match participants.iter_mut().find(|(_, known)| known.player_id == joining.player_id) {
+            Some((seats, known)) => {
                 seats.truncate(MAX_SEATS_PER_ACCOUNT - 1);
                 seats.insert(0, seat.id);
+                known.data_order = joining.data_order;
             }
-            None => participants.push((vec![seat.id], PlayerResult { player_id, name, ..PlayerResult::default() })),
+            None => {
+                let player = PlayerResult {
+                    player_id: joining.player_id.clone(),
+                    name: joining.name.clone(),
+                    name_is_registered: joining.name_is_registered,
+                    data_order: joining.data_order,
+                    ..PlayerResult::default()
+                };
+                participants.push((vec![seat.id], player));
+            }
         }
     }
 
@@ -139,6 +149,10 @@ impl World {
             players: ended.participants.into_iter().map(|(_, player)| player).collect(),
             ..details
         };
+        // What a seat saves in its next match comes after this one.
+        for seat in self.seats.iter_mut() {
+            seat.joining.data_order = seat.joining.data_order.saturating_add(1);
+        }
         let duration: Duration = self.now().since(ended.started_at);
         self.matches.unsaved.push(result.clone());
         self.outputs.push_back(Output::Result { result: Box::new(result), duration });
@@ -157,6 +171,7 @@ impl World {
 /// Without others' saved data; and with only the player's own line if all would not fit in a message.
 fn as_seen_by(player_id: &str, mut result: MatchResult) -> MatchResult {
     result.players.iter_mut().filter(|player| player.player_id != player_id).for_each(|other| other.changes.clear());
+    result.players.iter_mut().for_each(|player| player.data_order = 0);
     if result.encoded_len() > MAX_MESSAGE_BYTES {
         result.players.retain(|player| player.player_id == player_id);
         result.players.iter_mut().for_each(|own| own.changes.clear());
@@ -182,6 +197,10 @@ fn object(what: &'static str, value: &Value, limit: usize) -> Result<String, Roo
 fn apply(data: &mut Value, key: &str, progress: Progress) {
     if !data.is_object() {
         *data = Value::Object(serde_json::Map::new());
+    }
+    if let (Progress::Set(Value::Null), Some(object)) = (&progress, data.as_object_mut()) {
+        object.remove(key);
+        return;
     }
     let number = data[key].as_i64();
     data[key] = match progress {

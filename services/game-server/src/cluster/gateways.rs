@@ -4,17 +4,20 @@
 //! call is repeated on the next gateway: tonic alone would keep waiting on one that has frozen or been cut off.
 
 use std::net::SocketAddr;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
+use prost::Message;
 use tickwire_proto as proto;
 use tickwire_proto::gateway_client::GatewayClient;
 use tokio::sync::OnceCell;
-use tonic::transport::{Channel, ClientTlsConfig, Endpoint, Uri};
+use tonic::transport::{Channel, Endpoint, Uri};
 use tonic::{Code, Request, Response, Status};
 use uuid::Uuid;
 
 use super::{Credential, REQUEST_ID};
+use crate::clock::Clock;
 use crate::config::{parse_grpc_url, require};
 use crate::metrics::{Fault, Metrics};
 use crate::{Config, StartError, tls};
@@ -24,13 +27,16 @@ const HEARTBEAT_DEADLINE: Duration = Duration::from_secs(1);
 /// For calls that a player waits on.
 const PLAYER_DEADLINE: Duration = Duration::from_secs(2);
 const BACKGROUND_DEADLINE: Duration = Duration::from_secs(5);
+/// Added for a large result, which could otherwise never cross a slow link.
+const DEADLINE_PER_MIB: Duration = Duration::from_secs(1);
 const TRIES: usize = 3;
 
 pub(crate) struct Gateways {
     urls: Vec<Uri>,
-    tls: ClientTlsConfig,
+    ca_file: Option<PathBuf>,
     credential: Credential,
     server_id: String,
+    clock: Clock,
     current: Mutex<Arc<Connection>>,
     metrics: Arc<Metrics>,
 }
@@ -46,16 +52,24 @@ impl Gateways {
         config: &Config,
         credential: Credential,
         server_id: String,
+        clock: Clock,
         metrics: Arc<Metrics>,
     ) -> Result<Self, StartError> {
         require(!config.gateways.is_empty(), "gateways", "is empty: give at least one gateway's gRPC URL")?;
         let urls = config.gateways.iter().map(|url| parse_grpc_url("gateways", url)).collect::<Result<_, _>>()?;
         let current = Mutex::new(Arc::new(Connection { turn: 0, channel: OnceCell::new() }));
-        Ok(Self { urls, tls: tls::grpc_client(config)?, credential, server_id, current, metrics })
+        let ca_file = config.grpc_ca_file.clone();
+        tls::grpc_client(ca_file.as_deref())?;
+        Ok(Self { urls, ca_file, credential, server_id, clock, current, metrics })
     }
 
     pub(crate) async fn heartbeat(&self, beat: proto::HeartbeatRequest) -> Result<proto::HeartbeatResponse, Status> {
-        self.call(beat, HEARTBEAT_DEADLINE, |mut gateway, call| async move { gateway.heartbeat(call).await }).await
+        let send = |mut gateway: GatewayClient<Channel>, mut call: Request<proto::HeartbeatRequest>| async move {
+            // Read for each try, since a stale reading would make the gateway's deadlines come early.
+            call.get_mut().uptime_ms = self.clock.uptime_ms();
+            gateway.heartbeat(call).await
+        };
+        self.call(beat, HEARTBEAT_DEADLINE, send).await
     }
 
     /// Returns the seats to evict.
@@ -66,13 +80,13 @@ impl Gateways {
         Ok(reply.await?.evict)
     }
 
-    pub(crate) async fn redeem_ticket(&self, ticket: String) -> Result<proto::RedeemTicketResponse, Status> {
-        let ticket = proto::RedeemTicketRequest {
-            server_id: self.server_id.clone(),
-            ticket,
-            attempt: rand::random(),
-            ..Default::default()
-        };
+    pub(crate) async fn redeem_ticket(
+        &self,
+        ticket: String,
+        name: String,
+    ) -> Result<proto::RedeemTicketResponse, Status> {
+        let ticket =
+            proto::RedeemTicketRequest { server_id: self.server_id.clone(), ticket, attempt: rand::random(), name };
         self.call(ticket, PLAYER_DEADLINE, |mut gateway, call| async move { gateway.redeem_ticket(call).await }).await
     }
 
@@ -94,9 +108,9 @@ impl Gateways {
     }
 
     pub(crate) async fn submit_result(&self, result: proto::MatchResult) -> Result<(), Status> {
+        let deadline = BACKGROUND_DEADLINE + DEADLINE_PER_MIB * (result.encoded_len() >> 20) as u32;
         let result = proto::SubmitResultRequest { result: Some(result) };
-        let reply = self
-            .call(result, BACKGROUND_DEADLINE, |mut gateway, call| async move { gateway.submit_result(call).await });
+        let reply = self.call(result, deadline, |mut gateway, call| async move { gateway.submit_result(call).await });
         reply.await.map(drop)
     }
 
@@ -118,7 +132,8 @@ impl Gateways {
             let connection = self.current.lock().unwrap_or_else(PoisonError::into_inner).clone();
             let attempt = async {
                 let channel = connection.channel.get_or_try_init(|| self.open(connection.turn)).await?;
-                method(GatewayClient::new(channel.clone()), request).await
+                let gateway = GatewayClient::new(channel.clone());
+                method(gateway.max_decoding_message_size(proto::GRPC_MESSAGE_BYTES_MAX), request).await
             };
             let status = match tokio::time::timeout(deadline, attempt).await {
                 Ok(Ok(response)) => return Ok(response.into_inner()),
@@ -159,11 +174,13 @@ impl Gateways {
         let address = (turn / self.urls.len()).checked_rem(addresses.len()).map(|index| addresses[index]);
         let address = address.ok_or_else(|| unreachable(&"the name has no address"))?;
 
-        let endpoint = Endpoint::from_shared(format!("{scheme}://{address}")).and_then(|endpoint| match scheme {
-            "https" => endpoint.tls_config(self.tls.clone().domain_name(host)),
-            _ => Ok(endpoint),
-        });
-        let endpoint = endpoint.map_err(|error| unreachable(&error))?;
+        let mut endpoint =
+            Endpoint::from_shared(format!("{scheme}://{address}")).map_err(|error| unreachable(&error))?;
+        if scheme == "https" {
+            // The roots are read for each connection, since they may be renewed with the gateway's certificate.
+            let trust = tls::grpc_client(self.ca_file.as_deref()).map_err(|error| unreachable(&error))?;
+            endpoint = endpoint.tls_config(trust.domain_name(host)).map_err(|error| unreachable(&error))?;
+        }
         Ok(endpoint.origin(url.clone()).connect_timeout(BACKGROUND_DEADLINE).connect_lazy())
     }
 }

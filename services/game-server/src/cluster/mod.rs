@@ -14,6 +14,7 @@ use crate::config::require;
 use crate::{Secret, StartError};
 
 const REQUEST_ID: &str = "x-request-id";
+const SECRET_CHARS_MIN: usize = 16;
 
 /// The cluster secret, as calls carry it in both directions.
 #[derive(Clone)]
@@ -24,6 +25,9 @@ impl Credential {
 
     pub(crate) fn new(secret: &Secret) -> Result<Self, StartError> {
         require(!secret.is_empty(), "cluster_secret", "is not set: use the same one as the gateways")?;
+        let is_long_enough = secret.expose().chars().count() >= SECRET_CHARS_MIN;
+        let advice = "must have at least 16 characters: make one with `openssl rand -hex 32`";
+        require(is_long_enough, "cluster_secret", advice)?;
         let value = AsciiMetadataValue::try_from(format!("Bearer {}", secret.expose()));
         let mut value = value.map_err(|_| StartError::setting("cluster_secret", "must be printable ASCII"))?;
         value.set_sensitive(true);

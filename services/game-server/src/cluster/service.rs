@@ -6,6 +6,7 @@ use tickwire_proto as proto;
 use tickwire_proto::game_server_server::{GameServer, GameServerServer};
 use tickwire_proto::reserve_seats_response::Outcome;
 use tickwire_proto::{CloseReason, SeatRefusal, ServerState};
+use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Server;
 use tonic::transport::server::Router;
 use tonic::{Request, Response, Status};
@@ -13,23 +14,18 @@ use tonic::{Request, Response, Status};
 use super::{Credential, REQUEST_ID};
 use crate::shard::{Command, Reply, RoomCommand, closed};
 use crate::state::{Phase, State};
-use crate::{StartError, tls};
 
 const ROOMS_PER_PAGE: usize = 1000;
 
 type Answer<T> = Result<Response<T>, Status>;
 
 /// The service behind the cluster secret, and gRPC's standard health service without it.
-pub(crate) fn router(state: Arc<State>, credential: Credential) -> Result<Router, StartError> {
+pub(crate) fn router(state: Arc<State>, credential: Credential) -> Router {
     let parent = tracing::Span::current();
     let mut server = Server::builder().trace_fn(move |request| {
         let request_id = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok());
         tracing::info_span!(parent: &parent, "grpc", method = request.uri().path(), request_id)
     });
-    if let Some(tls) = tls::grpc_server(&state.config)? {
-        let unusable = |error| StartError::setting("grpc_cert_file", format!("cannot be used with its key: {error:?}"));
-        server = server.tls_config(tls).map_err(unusable)?;
-    }
     let authenticate = move |request: Request<()>| {
         if credential.is_in(request.metadata()) {
             Ok(request)
@@ -38,7 +34,8 @@ pub(crate) fn router(state: Arc<State>, credential: Credential) -> Result<Router
         }
     };
     let (_, health) = tonic_health::server::health_reporter();
-    Ok(server.add_service(health).add_service(GameServerServer::with_interceptor(Service(state), authenticate)))
+    let service = GameServerServer::new(Service(state)).max_decoding_message_size(proto::GRPC_MESSAGE_BYTES_MAX);
+    server.add_service(health).add_service(InterceptedService::new(service, authenticate))
 }
 
 struct Service(Arc<State>);
@@ -113,7 +110,7 @@ impl GameServer for Service {
 
     async fn adjust_room(&self, call: Request<proto::AdjustRoomRequest>) -> Answer<proto::AdjustRoomResponse> {
         let proto::AdjustRoomRequest { room_id, settings_json } = call.into_inner();
-        let settings = serde_json::from_str(&settings_json).map(serde_json::Value::Object);
+        let settings = proto::json::parse_object(&settings_json).map(serde_json::Value::Object);
         let settings =
             settings.map_err(|error| Status::invalid_argument(format!("expected a JSON object: {error}")))?;
         tracing::info!(room = room_id, "asked to adjust a room");

@@ -2,10 +2,11 @@
 
 mod spool;
 
+use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use futures_util::stream::{self, FuturesUnordered};
@@ -16,6 +17,7 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use self::spool::Spool;
+use crate::StopError;
 use crate::cluster::{Gateways, can_never_succeed};
 use crate::metrics::{Fault, Metrics};
 use crate::shard::RoomCommand;
@@ -26,11 +28,17 @@ const DELIVERIES_AT_ONCE: usize = 8;
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// How often the disk is checked, and the folder searched for what another server left behind.
 const CHECK_INTERVAL: Duration = Duration::from_secs(5);
+/// A file that stays unfinished for this long was left by a crash, and is not another server's work in progress.
+const ABANDONED_AFTER: Duration = Duration::from_secs(600);
 
 pub(crate) struct Results {
     spool: Spool,
     writable: AtomicBool,
     written: Notify,
+    /// Results that are neither on disk nor with a gateway.
+    unsaved: AtomicUsize,
+    /// Files on disk that no gateway has confirmed, as far as this server knows.
+    undelivered: Mutex<HashSet<PathBuf>>,
     gateways: Arc<Gateways>,
     metrics: Arc<Metrics>,
 }
@@ -40,8 +48,15 @@ struct Undelivered;
 
 impl Results {
     pub(crate) async fn open(data_dir: &Path, gateways: Arc<Gateways>, metrics: Arc<Metrics>) -> Self {
-        let results =
-            Self { spool: Spool::new(data_dir), writable: true.into(), written: Notify::new(), gateways, metrics };
+        let results = Self {
+            spool: Spool::new(data_dir),
+            writable: true.into(),
+            written: Notify::new(),
+            unsaved: AtomicUsize::new(0),
+            undelivered: Mutex::default(),
+            gateways,
+            metrics,
+        };
         results.write_with(Spool::probe).await;
         results
     }
@@ -53,7 +68,7 @@ impl Results {
     /// Makes each result safe and tells its room. Returns once `last_call` is cancelled and none is left.
     pub(crate) async fn keep(
         &self,
-        mut finished: mpsc::UnboundedReceiver<MatchResult>,
+        finished: &mut mpsc::UnboundedReceiver<MatchResult>,
         shards: &Shards,
         last_call: CancellationToken,
     ) {
@@ -71,17 +86,31 @@ impl Results {
         }
     }
 
+    /// Counts the results that [`keep`](Self::keep) never got to as lost.
+    pub(crate) fn give_up(&self, finished: mpsc::UnboundedReceiver<MatchResult>) {
+        self.unsaved.fetch_add(finished.len(), Ordering::Relaxed);
+    }
+
+    pub(crate) fn outcome(&self) -> Result<(), StopError> {
+        let on_disk = self.undelivered().len();
+        let lost = self.unsaved.load(Ordering::Relaxed);
+        if on_disk + lost == 0 { Ok(()) } else { Err(StopError { on_disk, lost }) }
+    }
+
     /// Returns once the result is on disk or, failing that, with a gateway.
     async fn save(&self, result: &MatchResult) {
+        self.unsaved.fetch_add(1, Ordering::Relaxed);
         loop {
             let copy = result.clone();
-            if self.write_with(move |spool| spool.write(&copy)).await {
-                return self.written.notify_one();
+            if let Some(path) = self.write_with(move |spool| spool.write(&copy)).await {
+                self.track([path]);
+                self.written.notify_one();
+                break;
             }
             match self.gateways.submit_result(result.clone()).await {
                 Ok(()) => {
                     self.metrics.results_delivered.inc();
-                    return;
+                    break;
                 }
                 Err(status) if can_never_succeed(&status) => {
                     self.metrics.faults.count(Fault::ResultRejected);
@@ -90,6 +119,7 @@ impl Results {
                 Err(_) => sleep(RETRY_AFTER).await,
             }
         }
+        self.unsaved.fetch_sub(1, Ordering::Relaxed);
     }
 
     /// Hands what is on disk to a gateway, for as long as the server runs.
@@ -117,10 +147,22 @@ impl Results {
         }
     }
 
+    /// Goes by how long it has seen a file, since the file's date may be from a clock that has stepped since.
+    pub(crate) async fn clear_abandoned_files(&self) {
+        loop {
+            let spool = self.spool.clone();
+            let unfinished = off_thread(move || spool.unfinished()).await.unwrap_or_default();
+            sleep(ABANDONED_AFTER).await;
+            for path in unfinished {
+                let _ = tokio::fs::remove_file(path).await;
+            }
+        }
+    }
+
     async fn deliver_all(&self) -> Result<(), Undelivered> {
         let spool = self.spool.clone();
-        let mut waiting = off_thread(move || spool.list()).await.unwrap_or_default();
-        self.metrics.results_spooled.set(waiting.len() as i64);
+        self.track(off_thread(move || spool.waiting()).await.unwrap_or_default());
+        let mut waiting: Vec<_> = self.undelivered().iter().cloned().collect();
         // A pass ends at its first failure. Starting anywhere keeps one bad result from holding up the rest for ever.
         let start = rand::random_range(0..=waiting.len());
         waiting.rotate_left(start);
@@ -137,36 +179,56 @@ impl Results {
             },
             Err(error) if error.kind() == io::ErrorKind::InvalidData => Some(error.to_string()),
             // A server that shares the folder has delivered it.
-            Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(()),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {
+                self.untrack(&path);
+                return Ok(());
+            }
             Err(_) => return Err(Undelivered),
         };
-        let cleared = if let Some(cause) = rejection {
+        self.untrack(&path);
+        // A file that cannot be moved is found again by the next pass, and storing a result twice changes nothing.
+        if let Some(cause) = rejection {
             self.metrics.faults.count(Fault::ResultRejected);
             tracing::error!(file = %path.display(), cause, "a result cannot be stored, and is set aside");
-            off_thread(move || spool::set_aside(&path)).await
+            let _ = off_thread(move || spool::set_aside(&path)).await;
         } else {
             self.metrics.results_delivered.inc();
-            tokio::fs::remove_file(path).await
-        };
-        self.metrics.results_spooled.set((self.metrics.results_spooled.get() - 1).max(0));
-        match cleared {
-            Err(error) if error.kind() != io::ErrorKind::NotFound => Err(Undelivered),
-            _ => Ok(()),
+            let _ = tokio::fs::remove_file(path).await;
         }
+        Ok(())
     }
 
-    /// Says whether the write worked, and remembers it.
-    async fn write_with(&self, write: impl FnOnce(&Spool) -> io::Result<()> + Send + 'static) -> bool {
+    fn track(&self, paths: impl IntoIterator<Item = PathBuf>) {
+        let mut undelivered = self.undelivered();
+        undelivered.extend(paths);
+        self.metrics.results_spooled.set(undelivered.len() as i64);
+    }
+
+    fn untrack(&self, path: &Path) {
+        let mut undelivered = self.undelivered();
+        undelivered.remove(path);
+        self.metrics.results_spooled.set(undelivered.len() as i64);
+    }
+
+    fn undelivered(&self) -> MutexGuard<'_, HashSet<PathBuf>> {
+        self.undelivered.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Remembers whether the write worked.
+    async fn write_with<T: Send + 'static>(
+        &self,
+        write: impl FnOnce(&Spool) -> io::Result<T> + Send + 'static,
+    ) -> Option<T> {
         let spool = self.spool.clone();
         let outcome = off_thread(move || write(&spool)).await;
         let was_writable = self.writable.swap(outcome.is_ok(), Ordering::Relaxed);
         let folder = self.spool.folder().display();
         match &outcome {
-            Ok(()) if !was_writable => tracing::info!(%folder, "results can be written again"),
+            Ok(_) if !was_writable => tracing::info!(%folder, "results can be written again"),
             Err(error) if was_writable => tracing::error!(%folder, %error, "cannot write results, so opening no rooms"),
             _ => {}
         }
-        outcome.inspect_err(|_| self.metrics.faults.count(Fault::ResultWrite)).is_ok()
+        outcome.inspect_err(|_| self.metrics.faults.count(Fault::ResultWrite)).ok()
     }
 }
 

@@ -1,4 +1,7 @@
-//! The folder where results wait: one file each, a `MatchResult` in protobuf. Every method blocks.
+//! The folder where results wait: one file each. Every method blocks.
+//!
+//! A file is a `MatchResult` in protobuf. In version 2 it starts with field 15, the SHA-256 of the rest, which a server
+//! that has been rolled back skips. Version 1 has no checksum, and starts with field 1.
 //!
 //! A file appears under its final name only once it is whole and synced. Servers may share a folder, since delivering a
 //! result twice does no harm.
@@ -6,8 +9,8 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-use std::time::Duration;
 
+use aws_lc_rs::digest::{SHA256, SHA256_OUTPUT_LEN, digest};
 use prost::Message;
 use tickwire_proto::MatchResult;
 use uuid::Uuid;
@@ -16,8 +19,10 @@ const WAITING: &str = "result";
 const UNFINISHED: &str = "partial";
 const REJECTED: &str = "rejected";
 
-/// An unfinished file of this age was left by a crash, and is not another server's work in progress.
-const ABANDONED_AFTER: Duration = Duration::from_secs(3600);
+/// The tag of the match's id.
+const VERSION_1_START: u8 = 0x0a;
+/// The tag and the length of the checksum. The tag is three bits away from the start of version 1.
+const VERSION_2_START: [u8; 2] = [0x7a, SHA256_OUTPUT_LEN as u8];
 
 #[derive(Clone, Debug)]
 pub(super) struct Spool {
@@ -34,15 +39,20 @@ impl Spool {
     }
 
     /// Returns once the result would survive a power cut.
-    pub(super) fn write(&self, result: &MatchResult) -> io::Result<()> {
-        self.with_unfinished_file(|path, mut file| {
-            file.write_all(&result.encode_to_vec())?;
+    pub(super) fn write(&self, result: &MatchResult) -> io::Result<PathBuf> {
+        let written = self.with_unfinished_file(|path, mut file| {
+            file.write_all(&encode(result))?;
             file.sync_all()?;
             drop(file);
-            fs::rename(path, path.with_extension(WAITING))
+            let finished = path.with_extension(WAITING);
+            fs::rename(path, &finished)?;
+            Ok(finished)
         })?;
         // Only Unix lets a folder be opened, and only there does a rename need this.
-        if cfg!(unix) { File::open(&self.folder)?.sync_all() } else { Ok(()) }
+        if cfg!(unix) {
+            File::open(&self.folder)?.sync_all()?;
+        }
+        Ok(written)
     }
 
     /// Finds out whether a result could be written now.
@@ -50,34 +60,35 @@ impl Spool {
         self.with_unfinished_file(|_, mut file| file.write_all(&[0; 4096]))
     }
 
-    fn with_unfinished_file(&self, fill: impl FnOnce(&Path, File) -> io::Result<()>) -> io::Result<()> {
+    fn with_unfinished_file<T>(&self, fill: impl FnOnce(&Path, File) -> io::Result<T>) -> io::Result<T> {
         fs::create_dir_all(&self.folder)?;
-        let path = self.folder.join(Uuid::now_v7().to_string()).with_extension(UNFINISHED);
+        let path = self.folder.join(Uuid::new_v4().to_string()).with_extension(UNFINISHED);
         let outcome = fill(&path, File::create_new(&path)?);
         let _ = fs::remove_file(path);
         outcome
     }
 
-    /// The files that wait, oldest first. Clears away what a crash left unfinished.
-    pub(super) fn list(&self) -> io::Result<Vec<PathBuf>> {
-        let mut waiting = Vec::new();
-        for entry in fs::read_dir(&self.folder)? {
-            let path = entry?.path();
-            match path.extension().and_then(|extension| extension.to_str()) {
-                Some(WAITING) => waiting.push(path),
-                Some(UNFINISHED) if age(&path).is_some_and(|age| age > ABANDONED_AFTER) => {
-                    let _ = fs::remove_file(path);
-                }
-                _ => {}
-            }
-        }
-        waiting.sort_unstable();
-        Ok(waiting)
+    /// The files that wait to be delivered.
+    pub(super) fn waiting(&self) -> io::Result<Vec<PathBuf>> {
+        self.list(WAITING)
+    }
+
+    /// The files that are being written, or that a crash left behind.
+    pub(super) fn unfinished(&self) -> io::Result<Vec<PathBuf>> {
+        self.list(UNFINISHED)
+    }
+
+    fn list(&self, extension: &str) -> io::Result<Vec<PathBuf>> {
+        let paths = fs::read_dir(&self.folder)?.map(|entry| Ok(entry?.path()));
+        let mut paths = paths.collect::<io::Result<Vec<_>>>()?;
+        paths.retain(|path| path.extension().is_some_and(|found| found == extension));
+        Ok(paths)
     }
 }
 
+/// Fails with `InvalidData` if the file is damaged.
 pub(super) fn read(path: &Path) -> io::Result<MatchResult> {
-    MatchResult::decode(&*fs::read(path)?).map_err(|error| io::Error::new(io::ErrorKind::InvalidData, error))
+    decode(&fs::read(path)?).map_err(|cause| io::Error::new(io::ErrorKind::InvalidData, cause))
 }
 
 /// Keeps a file that can never be delivered, out of the way, for an operator to look at.
@@ -85,6 +96,46 @@ pub(super) fn set_aside(path: &Path) -> io::Result<()> {
     fs::rename(path, path.with_extension(REJECTED))
 }
 
-fn age(path: &Path) -> Option<Duration> {
-    path.metadata().ok()?.modified().ok()?.elapsed().ok()
+fn encode(result: &MatchResult) -> Vec<u8> {
+    let body = result.encode_to_vec();
+    [&VERSION_2_START, digest(&SHA256, &body).as_ref(), &body].concat()
+}
+
+fn decode(file: &[u8]) -> Result<MatchResult, &'static str> {
+    let body = if file.first() == Some(&VERSION_1_START) { Some(file) } else { checked_body(file) };
+    let body = body.ok_or("the file is damaged: it does not match its checksum")?;
+    MatchResult::decode(body).map_err(|_| "the file is damaged: it is not a result")
+}
+
+fn checked_body(file: &[u8]) -> Option<&[u8]> {
+    let (checksum, body) = file.strip_prefix(&VERSION_2_START)?.split_at_checked(SHA256_OUTPUT_LEN)?;
+    (digest(&SHA256, body).as_ref() == checksum).then_some(body)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const VERSION_1: &[u8] = include_bytes!("../../tests/fixtures/0.1.0.result");
+    const VERSION_2: &[u8] = include_bytes!("../../tests/fixtures/checksummed.result");
+
+    #[test]
+    fn both_versions_hold_the_same_result_and_the_first_release_can_read_the_second() {
+        let result = decode(VERSION_1).unwrap();
+        assert_eq!(encode(&result), VERSION_2);
+        assert_eq!(decode(VERSION_2).unwrap(), result);
+        assert_eq!(MatchResult::decode(VERSION_2).unwrap(), result);
+    }
+
+    #[test]
+    fn every_cut_and_every_flipped_bit_is_noticed() {
+        for length in 0..VERSION_2.len() {
+            assert!(decode(&VERSION_2[..length]).is_err(), "cut to {length} bytes");
+        }
+        for bit in 0..VERSION_2.len() * 8 {
+            let mut flipped = VERSION_2.to_vec();
+            flipped[bit / 8] ^= 1 << (bit % 8);
+            assert!(decode(&flipped).is_err(), "bit {bit} flipped");
+        }
+    }
 }

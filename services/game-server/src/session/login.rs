@@ -89,12 +89,15 @@ async fn claim(state: &State, hello: proto::Hello) -> Result<Seated<'_>, Closed>
     }
 
     let unavailable = || closed(CloseReason::Unavailable, "");
-    let ticket = state.gateways.redeem_ticket(hello.ticket).await.map_err(|status| match status.code() {
+    let ticket = state.gateways.redeem_ticket(hello.ticket, hello.name).await;
+    let ticket = ticket.map_err(|status| match status.code() {
         Code::NotFound | Code::InvalidArgument => bad_ticket(),
         _ => unavailable(),
     })?;
     let (token, udp_token) = ticket.udp_token.and_then(|issued| Offer::new(issued, state.clock.now())).unzip();
-    let mut joining = Joining::new(&ticket.player_id, if hello.name.is_empty() { ticket.name } else { hello.name });
+    let mut joining = Joining::new(&ticket.player_id, ticket.name);
+    joining.name_is_registered = ticket.name_is_registered;
+    joining.data_order = ticket.data_order;
     joining.options = options;
     // Playing on without the saved data could overwrite it.
     joining.client_data = object(&ticket.client_data_json).ok_or_else(unavailable)?;
@@ -125,7 +128,7 @@ fn check_version(version: u32) -> Result<(), Closed> {
 
 /// Reads a JSON object, for which the empty string also stands.
 fn object(json: &str) -> Option<Value> {
-    if json.is_empty() { Some(Map::new()) } else { serde_json::from_str(json).ok() }.map(Value::Object)
+    if json.is_empty() { Some(Map::new()) } else { proto::json::parse_object(json).ok() }.map(Value::Object)
 }
 
 fn malformed(problem: &str) -> Closed {

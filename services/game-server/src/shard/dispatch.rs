@@ -11,7 +11,6 @@ use super::{
     Command, ConnectionCommand, ConnectionKey, Context, Effort, Life, Report, Reserve, Reserved, RoomCommand,
     SessionId, Shard,
 };
-use crate::clock::unix_ms;
 
 impl Shard {
     pub(super) fn handle_command(&mut self, command: Command) {
@@ -46,7 +45,7 @@ impl Shard {
     }
 
     fn reserve(&mut self, Reserve { request, opening }: Reserve) -> Reserved {
-        if request.not_after_unix_ms != 0 && unix_ms() > request.not_after_unix_ms {
+        if request.not_after_uptime_ms != 0 && self.context.links.clock.uptime_ms() > request.not_after_uptime_ms {
             return Err(SeatRefusal::Overdue);
         } else if self.life != Life::Serving {
             return Err(SeatRefusal::ServerUnavailable);

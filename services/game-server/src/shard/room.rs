@@ -1,9 +1,10 @@
 //! One room on its shard: its game, its ticks and its end.
 
+use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
-use tickwire_proto::{CloseReason, MatchResult, NewRoom, RoomState};
+use tickwire_proto::{CloseReason, MatchResult, NewRoom, RoomState, SeatClaim};
 use tickwire_room::{Mode, Output, RoomOptions};
 use tickwire_wire::Time;
 
@@ -32,6 +33,8 @@ pub(super) struct Room {
     pub(super) opened_at_unix_ms: i64,
     pub(super) game: Sandbox,
     pub(super) seats: Seats,
+    /// The latest claims that the game refused, oldest first.
+    pub(super) refused: VecDeque<SeatClaim>,
     pub(super) tick_times: TickTimes,
 }
 
@@ -57,8 +60,18 @@ impl Room {
         (options.id, options.code, options.private, options.seed) = (id.clone(), code.clone(), private, rand::random());
         let start = staggered_start(key.0, mode.rules().tick_rate, context.now());
         let game = Sandbox::open(tenancy, Postbox::new(context.metrics.dropped.clone()), || mode.open(options, start));
-        let (seats, tick_times) = Default::default();
-        Self { key, id, code, private, mode, opened_at_unix_ms: unix_ms(), game, seats, tick_times }
+        Self {
+            key,
+            id,
+            code,
+            private,
+            mode,
+            opened_at_unix_ms: unix_ms(),
+            game,
+            seats: Seats::default(),
+            refused: VecDeque::new(),
+            tick_times: TickTimes::default(),
+        }
     }
 
     /// A game that has panicked is due at once, to be cleared away.

@@ -16,6 +16,8 @@ use crate::clock::unix_ms;
 
 /// How many reservations' worth of time renewals can add to a seat that nobody is connected to.
 const RENEWALS_MAX: u32 = 4;
+/// Past this many refusals, a room forgets its oldest. A gateway asks about one within moments.
+const REFUSALS_MAX: usize = 256;
 
 impl Lapse {
     fn after(wait: Duration, context: &Context) -> Self {
@@ -63,9 +65,16 @@ impl Room {
     }
 
     pub(super) fn renew(&mut self, claim: &SeatClaim, context: &Context) -> proto::RenewSeatResponse {
-        let Some((_, seat)) = self.seats.find(|seat| seat.claim == *claim) else { return Default::default() };
+        let Some((_, seat)) = self.seats.find(|seat| seat.claim == *claim) else {
+            return proto::RenewSeatResponse { refused: self.refused.contains(claim), ..Default::default() };
+        };
         seat.lapse.renew(context);
-        proto::RenewSeatResponse { ticket_serial: seat.ticket_serial, seated: !self.is_closing(), ..Default::default() }
+        proto::RenewSeatResponse {
+            ticket_serial: seat.ticket_serial,
+            seated: !self.is_closing(),
+            refused: false,
+            in_match: self.game.run(|game| game.status().match_id.is_some()).unwrap_or(false),
+        }
     }
 
     /// Frees the player's seat, unless it is from a later admission, and says whether there was one.
@@ -93,6 +102,7 @@ impl Room {
                 Err(reason) => {
                     let why = closed(CloseReason::Refused, reason);
                     self.dismiss(index, why.clone(), context);
+                    self.remember_refusal(ticket.claim);
                     return Err(why);
                 }
             }
@@ -100,6 +110,13 @@ impl Room {
         }
         context.sessions.insert(session_id, SeatKey { room: self.key, index });
         self.connect(index, ticket.token, context).ok_or_else(failed)
+    }
+
+    fn remember_refusal(&mut self, claim: SeatClaim) {
+        if self.refused.len() == REFUSALS_MAX {
+            self.refused.pop_front();
+        }
+        self.refused.push_back(claim);
     }
 
     pub(super) fn resume(&mut self, index: usize, resume: &proto::Resume, context: &mut Context) -> Entered {

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use mio::net::UdpSocket;
-use socket2::{Domain, Socket, Type};
+use socket2::{Socket, Type};
 use tickwire_wire::datagram::MAX_DATAGRAM_BYTES;
 
 #[cfg(target_os = "linux")]
@@ -74,14 +74,10 @@ pub(crate) trait Platform: Default {
 }
 
 pub(crate) fn bind<P: Platform>(address: SocketAddr) -> io::Result<UdpSocket> {
-    let socket = Socket::new(Domain::for_address(address), Type::DGRAM, None)?;
-    socket.set_nonblocking(true)?;
+    let socket = tickwire_proto::transport::socket(address, Type::DGRAM)?;
     // Some systems refuse a size that others would cap. Their default still works.
     let _ = socket.set_recv_buffer_size(SOCKET_BUFFER_BYTES);
     let _ = socket.set_send_buffer_size(SOCKET_BUFFER_BYTES);
-    if address.is_ipv6() {
-        socket.set_only_v6(false)?;
-    }
     P::prepare(&socket, address)?;
     socket.bind(&address.into())?;
     Ok(UdpSocket::from_std(socket.into()))

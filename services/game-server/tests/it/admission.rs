@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use tickwire_proto::{CloseReason, Closed, Leave, ReleaseSeatRequest, ReserveSeatsRequest, SeatRefusal};
+use tickwire_proto::{
+    CloseReason, Closed, Hello, Leave, PROTOCOL_VERSION, ReleaseSeatRequest, ReserveSeatsRequest, SeatRefusal,
+    room_message,
+};
 
 use crate::support::client::{Up, hello, resume};
 use crate::support::gateway::Mood;
@@ -77,7 +80,7 @@ async fn an_unclaimed_seat_is_freed_in_time_and_its_room_never_comes_back() {
 async fn each_refusal_has_its_reason_and_holds_nothing() {
     let stage = Stage::with(|config| config.max_players = 2).await;
     let mut ana = stage.join("room", "ana").await;
-    let overdue = ReserveSeatsRequest { not_after_unix_ms: 1, ..reservation("duo", "late", &["ben"]) };
+    let overdue = ReserveSeatsRequest { not_after_uptime_ms: 1, ..reservation("duo", "late", &["ben"]) };
     let unopened = ReserveSeatsRequest { open: None, ..reservation("duo", "nowhere", &["ben"]) };
     assert_eq!(stage.request(overdue).await, Err(SeatRefusal::Overdue));
     assert_eq!(stage.request(unopened).await, Err(SeatRefusal::NoRoom));
@@ -157,4 +160,65 @@ async fn a_ticket_that_cannot_be_checked_now_can_be_shown_again() {
     assert_eq!(stage.connect().await.log_in(hello(&ticket)).await.unwrap_err().reason(), CloseReason::Unavailable);
     stage.gateway.books().mood = Mood::Up;
     stage.connect().await.log_in(hello(&ticket)).await.unwrap().say("in").await;
+}
+
+#[tokio::test]
+async fn a_deadline_is_on_the_clock_of_the_heartbeats_and_no_wall_clock_counts() {
+    let stage = Stage::new().await;
+    let latest = || stage.gateway.books().heartbeats.last().unwrap().uptime_ms;
+    let first = latest();
+    eventually(async || latest() > first).await;
+
+    let late = ReserveSeatsRequest { not_after_uptime_ms: first, ..reservation("duo", "late", &["ana"]) };
+    assert_eq!(stage.request(late).await, Err(SeatRefusal::Overdue));
+    let in_time = ReserveSeatsRequest {
+        not_after_uptime_ms: latest() + PATIENCE.as_millis() as u64,
+        not_after_unix_ms: 1,
+        ..reservation("duo", "room", &["ana"])
+    };
+    stage.request(in_time).await.unwrap();
+}
+
+fn hello_from(stage: &Stage, player: &str) -> Hello {
+    let ticket = stage.gateway.ticket("room", claim(player, 1), 1);
+    Hello { protocol_version: PROTOCOL_VERSION, ticket, ..Hello::default() }
+}
+
+#[tokio::test]
+async fn the_gateway_decides_a_name_and_rosters_and_results_say_whether_it_is_registered() {
+    let stage = Stage::new().await;
+    let mut ana = stage.join("room", "ana").await;
+    stage.reserve("room", &["ben"]).await.unwrap();
+    let hello = Hello { name: "  Benny ".into(), ..hello_from(&stage, "ben") };
+    let _ben = stage.connect().await.log_in(Up::Hello(hello)).await.unwrap();
+
+    let expected = [("ANA", true), ("Benny", false)];
+    for (name, is_registered) in expected {
+        let entry = ana.play_until(|message| match message {
+            room_message::Kind::Player(entry) if entry.name == name => Some(entry),
+            _ => None,
+        });
+        assert_eq!(entry.await.unwrap().name_is_registered, is_registered);
+    }
+    ana.say("start").await;
+    ana.order("finish");
+    let players = ana.result().await.players;
+    assert_eq!(players.iter().map(|player| (&*player.name, player.name_is_registered)).collect::<Vec<_>>(), expected);
+}
+
+#[tokio::test]
+async fn a_renewal_says_whom_the_game_refused_and_whether_a_match_runs() {
+    let stage = Stage::new().await;
+    let mut ana = stage.join("room", "ana").await;
+    assert!(!stage.renew("room", claim("ana", 1)).await.in_match);
+    ana.say("start").await;
+    assert!(stage.renew("room", claim("ana", 1)).await.in_match);
+
+    stage.reserve("room", &["ben"]).await.unwrap();
+    let hello = Hello { options_json: r#"{"weapon":"laser"}"#.into(), ..hello_from(&stage, "ben") };
+    assert_eq!(stage.connect().await.log_in(Up::Hello(hello)).await.unwrap_err().reason(), CloseReason::Refused);
+    let renewal = stage.renew("room", claim("ben", 1)).await;
+    assert!(renewal.refused && !renewal.seated);
+    assert!(!stage.renew("room", claim("ben", 2)).await.refused);
+    assert!(!stage.renew("room", claim("cy", 1)).await.refused);
 }

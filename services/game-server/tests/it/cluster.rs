@@ -5,7 +5,9 @@ use std::fs;
 use aws_lc_rs::digest::{SHA256, digest};
 use tickwire_game_server::{Config, GameServer};
 use tickwire_proto::game_server_client::GameServerClient;
-use tickwire_proto::{CloseReason, DrainRequest, Leave, ListRoomsRequest, PROTOCOL_VERSION, ServerState};
+use tickwire_proto::{
+    AdjustRoomRequest, CloseReason, DrainRequest, Leave, ListRoomsRequest, PROTOCOL_VERSION, ServerState,
+};
 use tonic::transport::{Certificate, ClientTlsConfig, Endpoint, Identity};
 use tonic::{Code, Request};
 
@@ -134,7 +136,8 @@ async fn a_setting_that_cannot_work_is_named() {
         assert!(error.contains(&format!("`{setting}`")), "{error}");
     };
     refuses("cluster_secret", &|config| config.cluster_secret = "".into()).await;
-    refuses("cluster_secret", &|config| config.cluster_secret = "two\nlines".into()).await;
+    refuses("cluster_secret", &|config| config.cluster_secret = "a secret on\ntwo lines".into()).await;
+    refuses("cluster_secret", &|config| config.cluster_secret = "only 15 letters\n".into()).await;
     refuses("gateways", &|config| config.gateways.clear()).await;
     refuses("gateways", &|config| config.gateways = vec!["127.0.0.1:1".into()]).await;
     refuses("grpc_ca_file", &|config| config.gateways[0] = config.gateways[0].replace("http", "https")).await;
@@ -146,4 +149,49 @@ async fn a_setting_that_cannot_work_is_named() {
     refuses("limits.packets_per_second", &|config| config.limits.packets_per_second = 0).await;
     refuses("listen", &|config| config.listen = stage.server.session_addr()).await;
     refuses("udp_port", &|config| config.udp_port = stage.server.udp_addrs()[0].port()).await;
+}
+
+#[tokio::test]
+async fn a_renewed_certificate_is_served_without_a_restart_and_half_of_one_is_not() {
+    let [old, new] = [(); 2].map(|()| rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap());
+    let folder = tempfile::tempdir().unwrap();
+    let [cert_file, key_file] = ["cert.pem", "key.pem"].map(|name| folder.path().join(name));
+    fs::write(&cert_file, old.cert.pem()).unwrap();
+    fs::write(&key_file, old.signing_key.serialize_pem()).unwrap();
+    let stage = Stage::with(|config| {
+        config.cert_file = Some(cert_file.clone());
+        config.key_file = Some(key_file.clone());
+        config.grpc_cert_file = Some(cert_file.clone());
+        config.grpc_key_file = Some(key_file.clone());
+    })
+    .await;
+    let serves = async |cert: &rcgen::Certificate| {
+        let mut roots = rustls::RootCertStore::empty();
+        roots.add(cert.der().clone()).unwrap();
+        let trust = rustls::ClientConfig::builder_with_provider(rustls::crypto::aws_lc_rs::default_provider().into());
+        let trust = trust.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots);
+        let connector = tokio_rustls::TlsConnector::from(std::sync::Arc::new(trust.with_no_client_auth()));
+        for address in [stage.server.session_addr(), stage.server.grpc_addr()] {
+            let stream = tokio::net::TcpStream::connect(address).await.unwrap();
+            if connector.connect(address.ip().into(), stream).await.is_err() {
+                return false;
+            }
+        }
+        true
+    };
+
+    fs::write(&cert_file, new.cert.pem()).unwrap();
+    let beats = stage.gateway.books().heartbeats.len();
+    eventually(async || stage.gateway.books().heartbeats.len() > beats + 3).await;
+    assert!(serves(&old.cert).await);
+    fs::write(&key_file, new.signing_key.serialize_pem()).unwrap();
+    eventually(async || serves(&new.cert).await).await;
+}
+
+#[tokio::test]
+async fn a_call_of_over_sixteen_mebibytes_is_read() {
+    let stage = Stage::new().await;
+    stage.reserve("room", &["ana"]).await.unwrap();
+    let settings_json = format!(r#"{{"label": "large"{}}}"#, " ".repeat(17 << 20));
+    stage.admin().adjust_room(AdjustRoomRequest { room_id: "room".into(), settings_json }).await.unwrap();
 }

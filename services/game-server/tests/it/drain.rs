@@ -1,5 +1,6 @@
 //! Stopping without cutting anything short that need not be.
 
+use std::fs;
 use std::time::Duration;
 
 use tickwire_proto::{CloseReason, DrainRequest, MatchEnding, SeatRefusal, ServerState};
@@ -62,4 +63,37 @@ async fn a_server_that_stops_with_no_gateway_leaves_its_results_on_disk() {
     assert_eq!(ana.play_until_closed().await.reason(), CloseReason::ShuttingDown);
     soon(stage.server.stopped()).await;
     assert_eq!(stage.spooled("result").len(), 1);
+    let error = stage.server.outcome().unwrap_err();
+    assert_eq!((error.on_disk, error.lost), (1, 0));
+}
+
+#[tokio::test]
+async fn a_drain_keeps_trying_to_deliver_until_a_gateway_is_back() {
+    let stage = Stage::with(|config| config.name = "patient".into()).await;
+    let mut ana = stage.join("room", "ana").await;
+    ana.say("start").await;
+    stage.gateway.books().mood = Mood::Down;
+    stage.server.interrupt();
+    assert_eq!(ana.play_until_closed().await.reason(), CloseReason::ShuttingDown);
+    drop(ana);
+    eventually(async || log::lines_of("patient").iter().any(|line| line.contains("the server stays"))).await;
+
+    stage.gateway.books().mood = Mood::Up;
+    soon(stage.server.stopped()).await;
+    assert_eq!(stage.gateway.books().results.len(), 1);
+    assert_eq!(stage.server.outcome(), Ok(()));
+}
+
+#[tokio::test]
+async fn a_result_that_neither_the_disk_nor_a_gateway_took_is_reported_as_lost() {
+    let stage = Stage::with(|config| config.drain_timeout = Duration::from_millis(200)).await;
+    let mut ana = stage.join("room", "ana").await;
+    ana.say("start").await;
+    let spool = stage.folder.path().join("results");
+    eventually(async || fs::remove_dir(&spool).and_then(|()| fs::write(&spool, "a file in its place")).is_ok()).await;
+    stage.gateway.books().mood = Mood::Down;
+    stage.server.drain();
+    soon(stage.server.stopped()).await;
+    let error = stage.server.outcome().unwrap_err();
+    assert_eq!((error.on_disk, error.lost), (0, 1));
 }

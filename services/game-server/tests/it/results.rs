@@ -113,3 +113,65 @@ async fn a_result_in_the_spool_format_of_the_first_release_is_delivered() {
     assert_eq!((&*player.player_id, player.rank, player.score), ("ana", 1, Some(2.5)));
     assert_eq!((&*player.changes[0].key, &player.changes[0].operation), ("xp", &Some(Operation::Add(10))));
 }
+
+#[tokio::test]
+async fn a_spooled_result_that_was_cut_or_changed_is_set_aside_and_reported() {
+    let stage = Stage::with(|config| config.name = "damaged spool".into()).await;
+    let mut ana = stage.join("room", "ana").await;
+    stage.gateway.books().mood = Mood::Down;
+    play_a_match(&mut ana).await;
+    let whole = fs::read(&stage.spooled("result")[0]).unwrap();
+    let mut flipped = whole.clone();
+    flipped[whole.windows(3).position(|bytes| bytes == b"ANA").unwrap()] ^= 2;
+    let without_players = &whole[..whole.windows(5).position(|bytes| bytes == b"\x0a\x03ana").unwrap() - 2];
+    for (name, bytes) in [("flipped", &*flipped), ("cut", without_players), ("empty", &[])] {
+        let staged = stage.folder.path().join(name);
+        fs::write(&staged, bytes).unwrap();
+        fs::rename(staged, stage.folder.path().join(format!("results/{name}.result"))).unwrap();
+    }
+
+    stage.gateway.books().mood = Mood::Up;
+    eventually(async || stage.spooled("result").is_empty()).await;
+    assert_eq!((stage.spooled("rejected").len(), stage.gateway.books().results.len()), (3, 1));
+    assert_eq!(stage.metric(r#"faults_total{kind="result_rejected"}"#), 3.0);
+    assert!(log::lines_of("damaged spool").iter().any(|line| line.contains("cut.result") && line.contains("checksum")));
+}
+
+#[tokio::test]
+async fn a_players_results_are_ordered_by_their_latest_seat_and_the_matches_since() {
+    let stage = Stage::new().await;
+    let mut ana = stage.join("room", "ana").await;
+    play_a_match(&mut ana).await;
+    let mut ben = stage.join("room", "ben").await;
+    play_a_match(&mut ana).await;
+    ana.say("start").await;
+    ben.session.send(Up::Leave(Leave {})).await;
+    ben.session.closed().await;
+    let _ben = stage.join("room", "ben").await;
+    ana.order("finish");
+    ana.result().await;
+
+    eventually(async || stage.gateway.books().results.len() == 3).await;
+    let mut results = stage.gateway.books().results.clone();
+    results.sort_by_key(|result| result.match_id.clone());
+    let orders = |result: &MatchResult| result.players.iter().map(|player| player.data_order).collect::<Vec<_>>();
+    assert_eq!(results.iter().map(orders).collect::<Vec<_>>(), [vec![1000], vec![1001, 2000], vec![1002, 3000]]);
+}
+
+#[tokio::test]
+async fn saved_values_pass_through_a_room_unchanged() {
+    let stage = Stage::new().await;
+    let doubles: Vec<_> = (1..100u64).map(|n| f64::from_bits(n.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 2)).collect();
+    let saved = serde_json::json!({
+        "doubles": doubles,
+        "integers": [u64::MAX, i64::MIN, (1u64 << 53) + 1],
+        "odd": { "$serde_json::private::RawValue": "[1]" },
+    });
+    stage.gateway.books().server_data_json = Some(saved.to_string());
+    let mut ana = stage.join("room", "ana").await;
+    ana.say("start").await;
+    ana.say("save again").await;
+    ana.order("finish");
+    let result = ana.result().await;
+    assert_eq!(result.players[0].changes[0].operation, Some(Operation::SetJson(saved.to_string())));
+}

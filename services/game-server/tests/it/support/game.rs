@@ -80,6 +80,10 @@ impl Puppet {
         match order.as_str() {
             "start" if !room.start_match() => return Ok("no match may start".into()),
             "finish" => room.finish(Outcome::new([Standing::new(seat).rank(1)]))?,
+            "save again" => {
+                let saved = room.player(seat).unwrap().server_data().clone();
+                room.save(seat, "copy", Progress::Set(saved))?;
+            }
             "lock" => room.set_locked(true),
             "spawn" => drop(room.spawn_owned(seat, "doll", Transform::at(Vec2::new(3.0, 4.0)), ())?),
             "kick me" => room.kick(seat, "as you wish"),

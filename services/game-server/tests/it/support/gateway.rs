@@ -38,6 +38,7 @@ pub struct Books {
     pub refuses_tokens: bool,
     pub rejects_results: Option<tonic::Code>,
     pub token_lifetime_ms: Option<u32>,
+    pub server_data_json: Option<String>,
     tickets: HashMap<String, RedeemTicketResponse>,
 }
 
@@ -142,7 +143,13 @@ impl Gateway for Service {
         let act = |books: &mut Books, request: RedeemTicketRequest| {
             let record = books.tickets.get(&request.ticket).cloned().ok_or(Status::not_found("no such ticket"))?;
             books.tickets_redeemed += 1;
-            Ok(RedeemTicketResponse { udp_token: books.token(), ..record })
+            // The account's name is the player's id in upper case. Another is cleaned of its spaces.
+            let name = if request.name.is_empty() { record.name.clone() } else { request.name.trim().to_owned() };
+            let name_is_registered = name == record.name;
+            let data_order = books.tickets_redeemed as u64 * 1000;
+            let udp_token = books.token();
+            let server_data_json = books.server_data_json.clone().unwrap_or_else(|| record.server_data_json.clone());
+            Ok(RedeemTicketResponse { name, name_is_registered, data_order, udp_token, server_data_json, ..record })
         };
         self.answer(call, act).await
     }
