@@ -89,7 +89,8 @@ impl Host {
 impl Drop for Host {
     fn drop(&mut self) {
         if let Some(cluster) = self.cluster.take() {
-            self.runtime.block_on(cluster.shutdown());
+            // The game server has logged whatever it could not deliver.
+            _ = self.runtime.block_on(cluster.shutdown());
         }
     }
 }

@@ -44,7 +44,8 @@ impl LogConfig {
     /// Leaves things as they are if the game's own binary has already set up `tracing`.
     pub(crate) fn install(&self, default_filter: &str) -> Result<(), ParseError> {
         let filter = EnvFilter::try_new(self.filter.as_deref().unwrap_or(default_filter))?;
-        let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr);
+        // Complaining on standard error that it cannot be written would panic, as during a drain whose terminal has closed.
+        let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr).log_internal_errors(false);
         let colour = stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
         _ = match self.format {
             LogFormat::Text => logs.with_ansi(colour).try_init(),

@@ -77,8 +77,8 @@ impl Args {
 
         let plan = Plan::new(cluster.url(), join.simulate_link(self.link.conditions().unwrap_or_default()), players);
         let outcome = self.show(game, &name, plan, &interruption);
-        runtime.block_on(cluster.shutdown());
-        outcome
+        let stopped = runtime.block_on(cluster.shutdown());
+        outcome.and(stopped)
     }
 
     fn show(&self, game: &Entry, mode: &str, plan: Plan, interruption: &Interruption) -> Result<()> {

@@ -3,11 +3,11 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use super::flags::text;
 use super::output::announce;
-use super::{runtime, settle};
+use super::{STOPPED_EARLY, runtime, settle};
 use crate::config::Sources;
 use crate::games::Games;
 use crate::local::{LocalCluster, Secrets, use_local_defaults};
@@ -56,8 +56,7 @@ impl Args {
             announce(format_args!("Console: {url}/admin (token: {admin_token})"));
             announce(format_args!("Modes:   {names}"));
             signals.next().await;
-            signals.unless_stopped(cluster.shutdown()).await;
-            Ok(())
+            signals.unless_stopped(cluster.drain()).await.context(STOPPED_EARLY)?
         })
     }
 }

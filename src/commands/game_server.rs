@@ -3,12 +3,12 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result};
 use tickwire_game_server::GameServer;
 
 use super::flags::text;
 use super::output::announce;
-use super::{require_secrets, runtime, settle};
+use super::{STOPPED_EARLY, require_secrets, runtime, settle};
 use crate::config::Sources;
 use crate::games::Games;
 use crate::logging::SERVICE_FILTER;
@@ -90,18 +90,16 @@ impl Args {
 /// Each signal is more urgent than the last: drain, then end the matches, then give up on delivering their results.
 async fn serve(server: &GameServer, mut signals: Signals) -> Result<()> {
     let first = tokio::select! {
-        () = server.stopped() => return Ok(()),
+        () = server.stopped() => return Ok(server.outcome()?),
         stop = signals.next() => stop,
     };
     if first == Stop::Terminate {
         server.drain();
         if signals.unless_stopped(server.stopped()).await.is_some() {
-            return Ok(());
+            return Ok(server.outcome()?);
         }
     }
-    server.stop();
-    if signals.unless_stopped(server.stopped()).await.is_none() {
-        bail!("stopped early; any results on disk are delivered at the next start");
-    }
-    Ok(())
+    server.interrupt();
+    signals.unless_stopped(server.stopped()).await.context(STOPPED_EARLY)?;
+    Ok(server.outcome()?)
 }

@@ -22,6 +22,8 @@ use crate::config::{Config, Sources};
 use crate::games::Games;
 use crate::runtime::runtime;
 
+const STOPPED_EARLY: &str = "stopped early; any results on disk are delivered at the next start";
+
 /// A self-hosted backend for realtime multiplayer games.
 #[derive(Debug, Parser)]
 #[command(version, after_help = "Every setting can also come from tickwire.toml or a TICKWIRE_* variable.")]

@@ -23,9 +23,11 @@ const SHORT_NAMES: [(&str, &[&str]); 8] = [
 
 /// Returns the overrides, and a warning for each variable that means nothing.
 ///
-/// That is no error, since orchestrators make up variables from the names of services. An empty one counts as unset.
+/// That is no error, since orchestrators make up variables from the names of services. A blank one counts as unset.
 pub(super) fn read(variables: impl IntoIterator<Item = (String, String)>) -> Result<(Vec<Override>, Vec<String>)> {
-    let mut variables: Vec<_> = variables.into_iter().filter(|(_, text)| !text.is_empty()).collect();
+    let variables = variables.into_iter().map(|(name, text)| (name, text.trim().to_owned()));
+    let mut variables: Vec<_> =
+        variables.filter(|(name, text)| !text.is_empty() && !is_service_link(name, text)).collect();
     variables.sort();
     let (mut overrides, mut warnings) = (Vec::new(), Vec::new());
     for (variable, text) in variables {
@@ -44,6 +46,27 @@ pub(super) fn read(variables: impl IntoIterator<Item = (String, String)>) -> Res
         }
     }
     Ok((overrides, warnings))
+}
+
+/// Whether it is one of the variables that Kubernetes makes for each service, whose name may well start as ours do.
+///
+/// For `a-b` they are `A_B_PORT=udp://…`, `A_B_SERVICE_HOST`, `A_B_SERVICE_PORT` with or without a port's name, and
+/// `A_B_PORT_7000_UDP` with or without `_ADDR`, `_PORT` or `_PROTO`.
+fn is_service_link(variable: &str, text: &str) -> bool {
+    let is_protocol = |word: &str| ["tcp", "udp", "sctp"].iter().any(|known| word.eq_ignore_ascii_case(known));
+    if variable.ends_with("_PORT") && text.split_once("://").is_some_and(|(scheme, _)| is_protocol(scheme)) {
+        return true;
+    }
+    // A game may call its own settings anything.
+    if variable.contains("__SETTINGS__") {
+        return false;
+    }
+    let words: Vec<_> = variable.split('_').collect();
+    (0..words.len()).any(|start| match words[start..] {
+        ["SERVICE", "HOST"] | ["SERVICE", "PORT", ..] => true,
+        ["PORT", number, protocol, ..] => number.parse::<u16>().is_ok() && is_protocol(protocol),
+        _ => false,
+    })
 }
 
 fn split_table(name: &str) -> Option<(&str, &str)> {

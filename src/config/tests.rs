@@ -172,3 +172,46 @@ fn a_variable_reaches_a_mode_whose_name_has_a_hyphen() {
     let config = read("[modes.Horde-duo]\ngame = 'horde'", &[("TICKWIRE_MODES_HORDE_DUO__MAX_PLAYERS", "2")]).unwrap();
     assert_eq!((config.modes.len(), config.modes["Horde-duo"].max_players), (1, Some(2)));
 }
+
+#[test]
+fn the_variables_that_kubernetes_makes_for_a_service_change_nothing() {
+    let clean = format!("{:?}", read(CLEAN, &[]).unwrap());
+    let services = ["", "_GATEWAY", "_GAME_SERVER", "_GAME_SERVER_UDP", "_GAME_SERVER_PUBLIC", "_MODES_DUEL", "_LOG"];
+    let links = [
+        ("PORT", "udp://10.0.0.7:7000"),
+        ("SERVICE_HOST", "10.0.0.7"),
+        ("SERVICE_PORT", "7000"),
+        ("SERVICE_PORT_GAME_TCP", "7000"),
+        ("PORT_7000_UDP", "udp://[fd00::7]:7000"),
+        ("PORT_7000_UDP_ADDR", "10.0.0.7"),
+        ("PORT_7000_TCP_PORT", "7000"),
+        ("PORT_7000_SCTP_PROTO", "sctp"),
+    ];
+    for service in services {
+        for (suffix, value) in links {
+            let name = format!("TICKWIRE{service}_{suffix}");
+            let mut sources = sources(CLEAN, &[(&name, value)]).unwrap();
+            assert_eq!(format!("{:?}", Config::read(&mut sources).expect(&name)), clean);
+            assert_eq!(sources.warnings(), [""; 0]);
+        }
+    }
+    assert_eq!(read(CLEAN, &[("TICKWIRE_GAME_SERVER_UDP_PORT", "7000")]).unwrap().game_server.udp_port, 7000);
+}
+
+#[test]
+fn white_space_around_a_secret_or_any_variable_is_not_part_of_it() {
+    let file = "[gateway]\njwt_secret = '''\nin the file\n'''\nprevious_jwt_secrets = [' an old one ']";
+    let variables = [
+        ("TICKWIRE_CLUSTER_SECRET", "from echo\n"),
+        ("TICKWIRE_GATEWAY_ADMIN_TOKEN", " from Windows\r\n"),
+        ("TICKWIRE_BACKEND_TOKEN", "\n"),
+        ("TICKWIRE_GAME_SERVER_PUBLIC_HOST", "play.example.com\r"),
+    ];
+    let Config { gateway, game_server, .. } = read(file, &variables).unwrap();
+    assert_eq!(gateway.jwt_secret.expose(), "in the file");
+    assert_eq!(gateway.previous_jwt_secrets[0].expose(), "an old one");
+    assert_eq!(gateway.admin_token.expose(), "from Windows");
+    assert!(gateway.backend_token.is_none());
+    assert_eq!(game_server.cluster_secret.expose(), "from echo");
+    assert_eq!(game_server.public_host.unwrap(), "play.example.com");
+}

@@ -54,13 +54,25 @@ impl LocalCluster {
         self.gateway.grpc_url()
     }
 
-    /// Ends running matches as interrupted. The gateway goes last, so that it can store them.
-    pub(crate) async fn shutdown(self) {
+    /// Ends running matches as interrupted, and gives their results the time of a drain to be stored.
+    pub(crate) async fn drain(self) -> Result<()> {
+        self.servers.iter().for_each(GameServer::interrupt);
+        self.wait_until_stopped().await
+    }
+
+    /// The same, but results get only seconds.
+    pub(crate) async fn shutdown(self) -> Result<()> {
         self.servers.iter().for_each(GameServer::stop);
-        for server in self.servers {
-            server.shutdown().await;
+        self.wait_until_stopped().await
+    }
+
+    /// The gateway goes last, so that it can store the results.
+    async fn wait_until_stopped(self) -> Result<()> {
+        for server in &self.servers {
+            server.stopped().await;
         }
         self.gateway.shutdown().await;
+        Ok(self.servers.iter().try_for_each(GameServer::outcome)?)
     }
 }
 
