@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use serde::Serialize;
 use serde_json::json;
-use tickwire_maps::Summary;
+use tickwire_maps::{Map, Summary};
 
 use super::output::{Output, announce, remark};
 use crate::config::{Config, Sources};
@@ -16,6 +16,9 @@ use crate::games::Games;
 pub(super) struct Args {
     /// A config (.toml), a Tiled map (.tmx, .tmj) or a track (.csv)
     file: PathBuf,
+    /// The map's layer of walls [default: whatever it marks as solid]
+    #[arg(long, value_name = "LAYER")]
+    walls: Option<String>,
     #[command(flatten)]
     output: Output,
 }
@@ -40,7 +43,10 @@ struct ModeSummary {
 
 impl Args {
     pub(super) fn run(self, games: &Games) -> Result<()> {
-        let outcome = if is_config(&self.file) {
+        let outcome = if self.walls.is_some() {
+            let summary = Map::load(&self.file).and_then(|map| Summary::of_map(&map, self.walls.as_deref()));
+            summary.map_err(Into::into).and_then(|summary| self.output.print(&summary))
+        } else if is_config(&self.file) {
             check_config(&self.file, games).and_then(|summary| self.output.print(&summary))
         } else {
             Summary::of_file(&self.file).map_err(Into::into).and_then(|summary| self.output.print(&summary))

@@ -47,6 +47,10 @@ impl Error {
         self.line
     }
 
+    pub(crate) fn cause(&self) -> &str {
+        &self.cause
+    }
+
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
         Self { kind, file: None, line: None, cause: cause.into() }
     }

@@ -1,7 +1,7 @@
 //! Tiled maps and race tracks for Tickwire games.
 //!
 //! - [`Map`] reads an orthogonal map from the Tiled editor, saved as TMX or TMJ.
-//! - [`WallGrid`] turns one of its layers into walls that stop circles and rays.
+//! - [`Walls`] finds its walls, however they were drawn, and makes a [`WallGrid`] that stops circles and rays.
 //! - [`Track`] reads a circuit from CSV, and says where on it a car is.
 //! - [`Summary`] is what `tickwire check` prints.
 //!
@@ -10,7 +10,7 @@
 //!
 //! ```
 //! use glam::vec2;
-//! use tickwire_maps::{Map, Track, WallGrid};
+//! use tickwire_maps::{Map, Track, Walls};
 //!
 //! let map = Map::parse(
 //!     "yard.tmx",
@@ -20,7 +20,7 @@
 //!        </map>"#,
 //! )?;
 //! let metres_per_tile = 2.0;
-//! let walls = WallGrid::new(&map, "walls", metres_per_tile)?;
+//! let walls = Walls::find(&map, None)?.grid(metres_per_tile, 1 << 20)?;
 //! let spawn = map.objects().find(|object| object.is("spawn")).unwrap().centre() * metres_per_tile;
 //! assert_eq!(walls.cast_ray(spawn, vec2(1.0, 0.0), 10.0), Some(1.0));
 //!
@@ -32,6 +32,7 @@
 
 mod error;
 pub mod limits;
+mod outline;
 mod rect;
 mod summary;
 mod text;
@@ -41,7 +42,7 @@ mod walls;
 
 pub use error::{Error, ErrorKind};
 pub use rect::Rect;
-pub use summary::{LayerSummary, Summary};
+pub use summary::{LayerSummary, Summary, WallsSummary};
 pub use tiled::{Layer, Map, Object, Properties, Shape, Tile, Value};
 pub use track::{Track, TrackPoint, TrackPosition};
-pub use walls::WallGrid;
+pub use walls::{WallForm, WallGrid, WallSource, Walls};

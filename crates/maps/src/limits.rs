@@ -20,6 +20,10 @@ pub const CELLS: usize = 32 << 20;
 pub const OBJECT_BYTES: usize = 128 << 20;
 /// Cells in a [`WallGrid`](crate::WallGrid): 4,096 by 4,096.
 pub const GRID_CELLS: usize = 16 << 20;
+/// Points in the outlines of a map's [`Walls`](crate::Walls), counting a tile's shapes once for each use.
+pub const WALL_POINTS: usize = 16 << 20;
+/// Cells of a wall grid that are filled, counting each again for every wall over it.
+pub const WALL_WORK: usize = 512 << 20;
 /// How far from the origin anything on a map may lie, in tiles.
 pub const COORDINATE_TILES: usize = 1 << 20;
 /// Points on a track.

@@ -22,22 +22,19 @@ pub(crate) fn read(path: &Path) -> Result<String> {
     decode(&bytes)
 }
 
-/// Decodes UTF-8, UTF-16 or a Windows code page. The text has no byte-order mark, and its lines end in `\n`.
+/// Decodes UTF-8, or UTF-16 after a byte-order mark. The text has no such mark, and its lines end in `\n`.
+///
+/// A letter from a Windows code page becomes U+FFFD. Numbers and markup are ASCII in all of them.
 pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
     check_size(bytes.len())?;
-    let text = match bytes {
-        [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..] => {
-            return Err(Error::new(ErrorKind::Unsupported, "is a workbook or an archive; save a track as CSV"));
-        }
-        [0xFF, 0xFE, ..] | [1..=0x7F, 0, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0xFE, 0xFF, ..] | [0, 1..=0x7F, ..] => utf16(bytes, u16::from_be_bytes)?,
-        // Numbers and markup are ASCII in every code page, so Latin-1 can only misspell a name.
-        _ => str::from_utf8(bytes).map_or_else(|_| bytes.iter().copied().map(char::from).collect(), str::to_owned),
-    };
+    if let [b'P', b'K', 3, 4, ..] | [0xD0, 0xCF, 0x11, 0xE0, ..] = bytes {
+        return Err(Error::new(ErrorKind::Unsupported, "is a workbook or an archive; save a track as CSV"));
+    }
+    let (text, _, _) = encoding_rs::UTF_8.decode(bytes);
     // DOS programs end a file with Ctrl-Z.
     let text = text.trim_start_matches('\u{FEFF}').trim_end_matches('\u{1A}');
     if text.contains('\0') {
-        return Err(Error::malformed("is not a text file"));
+        return Err(Error::malformed("is not UTF-8 text; save it as UTF-8"));
     }
     if text.trim().is_empty() {
         return Err(Error::malformed("is empty"));
@@ -47,12 +44,6 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<String> {
 
 fn check_size(bytes: usize) -> Result<()> {
     if bytes > limits::FILE_BYTES { Err(Error::too_large("bytes", limits::FILE_BYTES)) } else { Ok(()) }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String> {
-    let (pairs, odd) = bytes.as_chunks();
-    let text: Option<String> = char::decode_utf16(pairs.iter().copied().map(unit)).map(|c| c.ok()).collect();
-    text.filter(|_| odd.is_empty()).ok_or_else(|| Error::malformed("starts as UTF-16 text, but is not"))
 }
 
 /// The line on which a byte of `text` lies. It scans the text, so it is for errors only.

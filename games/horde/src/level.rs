@@ -1,10 +1,11 @@
 //! The ground that a match is played on, as both the room and its clients know it.
 
 use std::f32::consts::SQRT_2;
+use std::ops::RangeInclusive;
 
 use glam::{IVec2, Vec2};
 use rand::{Rng, RngExt};
-use tickwire_maps::WallGrid;
+use tickwire_maps::{WallGrid, Walls};
 use tickwire_room::Passage;
 
 use crate::steps::Steps;
@@ -12,7 +13,12 @@ use crate::{BODY_RADIUS, WALK_SPEED};
 
 /// Bounds the memory and the time of a search for a way.
 const MAX_TILES_A_SIDE: u32 = 512;
-const METRES_PER_TILE: std::ops::RangeInclusive<f32> = 0.5..=8.0;
+const MAX_CELLS: usize = MAX_TILES_A_SIDE.pow(2) as usize;
+const METRES_PER_TILE: RangeInclusive<f32> = 0.5..=8.0;
+/// Walls that are not whole tiles divide each into as many as 8 by 8 cells.
+const METRES_PER_CELL: RangeInclusive<f32> = 0.5 / 8.0..=8.0;
+/// Whoever follows a way heads for a place about this far along it, however small the cells are.
+const LOOK_AHEAD: f32 = 0.5;
 /// How far a reported position may reach into a wall, since it is rounded.
 const ROUNDING: f32 = 0.02;
 /// The most walking that a move round a corner may stand for.
@@ -40,10 +46,12 @@ pub enum LevelError {
 #[derive(Clone, Debug)]
 pub struct Level {
     walls: WallGrid,
-    /// The cells of the largest connected area that a body fits in. Never empty.
-    ground: Vec<IVec2>,
-    /// Has a wall in every other cell.
+    /// A place to stand in each cell of the largest connected area that a body fits in. Never empty.
+    ground: Vec<Vec2>,
+    /// Has a wall in each cell with no place to stand.
     off_ground: WallGrid,
+    /// Has a wall only where the middle of a body cannot be, so no honest move crosses one.
+    out_of_reach: WallGrid,
 }
 
 impl Level {
@@ -52,17 +60,32 @@ impl Level {
         Self::new(WallGrid::from_bytes(bytes)?)
     }
 
-    pub(crate) fn new(walls: WallGrid) -> Result<Self, LevelError> {
-        if walls.size().max_element() > MAX_TILES_A_SIDE {
-            return Err(LevelError::TooLarge);
-        }
-        if !METRES_PER_TILE.contains(&walls.cell_size()) {
+    pub(crate) fn from_walls(walls: &Walls<'_>, metres_per_tile: f32) -> Result<Self, LevelError> {
+        if !METRES_PER_TILE.contains(&metres_per_tile) {
             return Err(LevelError::Scale);
         }
-        let too_tight = |cell| walls.blocks_circle(walls.centre_of(cell), BODY_RADIUS);
+        let grid = walls.grid(metres_per_tile, MAX_CELLS)?;
+        if (grid.bounds().size() / metres_per_tile).round().max_element() > MAX_TILES_A_SIDE as f32 {
+            return Err(LevelError::TooLarge);
+        }
+        Self::new(grid)
+    }
+
+    fn new(walls: WallGrid) -> Result<Self, LevelError> {
+        if walls.size().element_product() as usize > MAX_CELLS {
+            return Err(LevelError::TooLarge);
+        }
+        if !METRES_PER_CELL.contains(&walls.cell_size()) {
+            return Err(LevelError::Scale);
+        }
+        let too_tight = |cell| standing_place(&walls, cell).is_none();
         let off_ground = WallGrid::from_fn(walls.size(), walls.cell_size(), too_tight)?;
-        let ground = off_ground.largest_open_area();
-        if ground.is_empty() { Err(LevelError::NoGround) } else { Ok(Self { walls, ground, off_ground }) }
+        let ground: Vec<_> =
+            off_ground.largest_open_area().into_iter().filter_map(|cell| standing_place(&walls, cell)).collect();
+        if ground.is_empty() {
+            return Err(LevelError::NoGround);
+        }
+        Ok(Self { out_of_reach: walls.inflated(BODY_RADIUS - ROUNDING), walls, ground, off_ground })
     }
 
     /// The walls, to draw and to look past.
@@ -80,25 +103,25 @@ impl Level {
         if self.walls.blocks_circle(to, BODY_RADIUS - ROUNDING) {
             return Passage::Blocked;
         }
-        if self.walls.line_of_sight(from, to) {
+        if self.out_of_reach.line_of_sight(from, to) {
             return Passage::Straight;
         }
         // The least that a way can be: it may cut every corner, and start and end at the edge of a cell.
         let (step_length, free_steps) = (self.walls.cell_size() / SQRT_2, 2);
         let limit = (WALK_SPEED * seconds.clamp(0.0, MAX_DETOUR_SECONDS) / step_length).ceil() as u16 + free_steps;
-        match Steps::to(&[self.walls.cell_at(to)], &self.walls, limit).from(self.walls.cell_at(from)) {
+        match Steps::to(&[self.walls.cell_at(to)], &self.out_of_reach, limit).from(self.walls.cell_at(from)) {
             Some(steps) => Passage::Path(f32::from(steps.saturating_sub(free_steps)) * step_length),
             None => Passage::Blocked,
         }
     }
 
-    /// The middle of each cell of ground.
+    /// A place in each cell of ground.
     pub(crate) fn ground(&self) -> impl ExactSizeIterator<Item = Vec2> {
-        self.ground.iter().map(|&cell| self.walls.centre_of(cell))
+        self.ground.iter().copied()
     }
 
     pub(crate) fn random_ground(&self, rng: &mut impl Rng) -> Vec2 {
-        self.walls.centre_of(self.ground[rng.random_range(..self.ground.len())])
+        self.ground[rng.random_range(..self.ground.len())]
     }
 
     pub(crate) fn nearest_ground(&self, point: Vec2) -> Vec2 {
@@ -112,6 +135,19 @@ impl Level {
     }
 }
 
+/// A place in a cell where a body fits: its middle, or where the walls push a body from there.
+fn standing_place(walls: &WallGrid, cell: IVec2) -> Option<Vec2> {
+    let middle = walls.centre_of(cell);
+    if !walls.blocks_circle(middle, BODY_RADIUS) {
+        return Some(middle);
+    }
+    if walls.is_wall(cell) {
+        return None;
+    }
+    let place = walls.slide_circle(middle, Vec2::ZERO, BODY_RADIUS);
+    (walls.cell_at(place) == cell && !walls.blocks_circle(place, BODY_RADIUS)).then_some(place)
+}
+
 /// The ways across a [`Level`] to the nearest of some goals.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Ways(Steps);
@@ -119,7 +155,8 @@ pub(crate) struct Ways(Steps);
 impl Ways {
     /// Which way to set off, as a unit vector; or zero if there is no way.
     pub fn direction(&self, level: &Level, from: Vec2) -> Vec2 {
-        let next = self.0.next(level.walls.cell_at(from));
+        let steps = (LOOK_AHEAD / level.walls.cell_size()).ceil() as usize;
+        let next = (0..steps).try_fold(level.walls.cell_at(from), |cell, _| self.0.next(cell));
         next.map_or(Vec2::ZERO, |next| (level.walls.centre_of(next) - from).normalize_or_zero())
     }
 

@@ -18,7 +18,7 @@ pub struct Settings {
     pub map: Option<PathBuf>,
     /// Further maps, which rematches go through in turn.
     pub more_maps: Vec<PathBuf>,
-    /// The tile layer whose painted cells are walls; `walls` by default.
+    /// The layer that holds the walls. When it is empty, as by default, they are whatever the map marks as solid.
     pub walls: String,
     /// From 0.5 to 8; 1.5 by default.
     pub metres_per_tile: f32,
@@ -38,7 +38,7 @@ impl Default for Settings {
         Self {
             map: None,
             more_maps: Vec::new(),
-            walls: "walls".into(),
+            walls: String::new(),
             metres_per_tile: 1.5,
             difficulty: 1.0,
             waves: 10,

@@ -9,9 +9,10 @@ use serde_json::value::RawValue;
 
 use super::layer::Chunk;
 use super::source::{
-    Document, EncodedCells, EncodedChunk, SourceContent, SourceLayer, SourceMap, SourceObject, SourceShape,
+    Document, EncodedCells, EncodedChunk, Scaling, SourceContent, SourceLayer, SourceMap, SourceObject, SourceShape,
     SourceTemplate, TileDetails, Tileset, TilesetPlace, TilesetUse, anchor, check_orientation,
 };
+use super::tilesets::Collider;
 use super::{Budget, Properties, Value, cells};
 use crate::error::{Error, Result, quoted};
 use crate::limits;
@@ -62,6 +63,8 @@ struct JsonTileset<'a> {
     tileheight: u32,
     objectalignment: Option<String>,
     tileoffset: Option<JsonPoint>,
+    tilerendersize: Option<String>,
+    fillmode: Option<String>,
     #[serde(default, borrow)]
     tiles: Vec<JsonTile<'a>>,
 }
@@ -76,7 +79,15 @@ struct JsonTile<'a> {
     imagewidth: Option<f64>,
     imageheight: Option<f64>,
     #[serde(default, borrow)]
+    objectgroup: Option<JsonShapes<'a>>,
+    #[serde(default, borrow)]
     properties: Vec<JsonProperty<'a>>,
+}
+
+#[derive(Deserialize)]
+struct JsonShapes<'a> {
+    #[serde(default, borrow)]
+    objects: Vec<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -85,6 +96,8 @@ struct JsonLayer<'a> {
     kind: String,
     #[serde(default)]
     name: String,
+    #[serde(default)]
+    class: String,
     visible: Option<bool>,
     #[serde(default)]
     offsetx: f64,
@@ -239,12 +252,15 @@ impl<'a> Reader<'a, '_> {
         let anchor = anchor(tileset.objectalignment.as_deref()).map_err(|error| self.blame(part, error))?;
         let tiles = tileset.tiles.into_iter().map(|tile| {
             let size = tile.width.zip(tile.height).or(tile.imagewidth.zip(tile.imageheight)).map(DVec2::from);
-            Ok((tile.id, TileDetails { class: tile.class, size, properties: self.properties(tile.properties)? }))
+            let shapes = self.objects(&tile.objectgroup.map(|group| group.objects).unwrap_or_default())?;
+            let properties = self.properties(tile.properties)?;
+            Ok((tile.id, TileDetails { class: tile.class, size, properties, shapes, collider: Collider::default() }))
         });
         Ok(Tileset {
             tile_size: UVec2::new(tileset.tilewidth, tileset.tileheight).as_dvec2(),
             anchor,
             drawing_offset: tileset.tileoffset.map_or(DVec2::ZERO, |offset| DVec2::new(offset.x, offset.y)),
+            scaling: Scaling::new(tileset.tilerendersize.as_deref(), tileset.fillmode.as_deref()),
             tiles: tiles.collect::<Result<_>>()?,
         })
     }
@@ -262,9 +278,7 @@ impl<'a> Reader<'a, '_> {
                         self.blame(part, error).within(format_args!("layer {}", quoted(&layer.name)))
                     })?)
                 }
-                "objectgroup" => SourceContent::Objects(
-                    layer.objects.iter().map(|part| self.object(part.get())).collect::<Result<_>>()?,
-                ),
+                "objectgroup" => SourceContent::Objects(self.objects(&layer.objects)?),
                 "group" => SourceContent::Group(self.layers(&layer.layers, depth + 1)?),
                 "imagelayer" => continue,
                 other => {
@@ -274,6 +288,7 @@ impl<'a> Reader<'a, '_> {
             self.budget.hold::<SourceLayer>()?;
             found.push(SourceLayer {
                 name: layer.name,
+                class: layer.class,
                 visible: layer.visible.unwrap_or(true),
                 offset: DVec2::new(layer.offsetx, layer.offsety),
                 properties: self.properties(layer.properties)?,
@@ -306,6 +321,10 @@ impl<'a> Reader<'a, '_> {
         let (origin, size) = (IVec2::new(chunk.x, chunk.y), UVec2::new(chunk.width, chunk.height));
         cells::decode(EncodedChunk { origin, size, cells }, &mut self.budget.cells)
             .map_err(|error| self.blame(data, error))
+    }
+
+    fn objects(&mut self, parts: &[&'a RawValue]) -> Result<Vec<SourceObject>> {
+        parts.iter().map(|part| self.object(part.get())).collect()
     }
 
     fn object(&mut self, part: &'a str) -> Result<SourceObject> {

@@ -18,6 +18,8 @@ pub struct Layer {
     pub offset: Vec2,
     /// Its custom properties.
     pub properties: Properties,
+    /// Whether it or its nearest marked group is marked as solid, or as open.
+    pub(crate) mark: Option<bool>,
     pub(super) content: Content,
 }
 

@@ -1,23 +1,35 @@
 //! Follows a map's links, flattens its groups and places its objects.
 
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
+use std::sync::Arc;
 
-use glam::{DVec2, UVec2};
+use glam::{DVec2, IVec2, UVec2};
 
 use super::files::Files;
 use super::layer::Content;
-use super::source::{Document, SourceContent, SourceLayer, SourceObject, Tileset, TilesetPlace, TilesetUse};
-use super::{Budget, Layer, Map, Object, Tile, json, xml};
+use super::marks::mark;
+use super::object::{Setting, describe};
+use super::source::{
+    Document, SourceContent, SourceLayer, SourceObject, SourceTemplate, Tileset, TilesetPlace, TilesetUse,
+};
+use super::tilesets::Tilesets;
+use super::{Budget, Layer, Map, Object, json, xml};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits;
 use crate::text::line_of;
 
 pub(super) fn load(path: &Path, text: &str, files: Files<'_>) -> Result<Map> {
-    let (located, tilesets, templates) = Default::default();
-    let mut loader = Loader { files, budget: Budget::new(), located, tilesets, templates };
+    let mut loader = Loader {
+        files,
+        budget: Budget::new(),
+        located: HashMap::new(),
+        tilesets: HashMap::new(),
+        templates: HashMap::new(),
+        shape_templates: HashMap::new(),
+    };
     loader.map(path, text).map_err(|error| error.in_file(&path.display().to_string()))
 }
 
@@ -27,19 +39,11 @@ struct Loader<'a> {
     budget: Budget,
     /// Where each link leads, by its folder and its spelling.
     located: HashMap<(Option<PathBuf>, String), PathBuf>,
-    tilesets: HashMap<PathBuf, Rc<Tileset>>,
-    /// By their links, since only the map itself may use one.
+    tilesets: HashMap<PathBuf, Arc<Tileset>>,
+    /// Those that the map's objects use, by their links.
     templates: HashMap<String, Rc<Template>>,
-}
-
-/// A file's tilesets, by the id of the first tile of each.
-#[derive(Default)]
-struct Tilesets(BTreeMap<u32, Rc<Tileset>>);
-
-impl Tilesets {
-    fn holding(&self, gid: u32) -> Option<(u32, &Tileset)> {
-        self.0.range(..=Tile::from_gid(gid)?.id).next_back().map(|(&first_id, tileset)| (first_id, &**tileset))
-    }
+    /// Those that tiles' collision shapes use. Their tilesets are not followed, which could lead round in a circle.
+    shape_templates: HashMap<PathBuf, Rc<SourceObject>>,
 }
 
 struct Template {
@@ -60,6 +64,7 @@ struct Group {
     prefix: String,
     visible: bool,
     offset: DVec2,
+    mark: Option<bool>,
 }
 
 impl Loader<'_> {
@@ -88,14 +93,16 @@ impl Loader<'_> {
         let tilesets = self.tilesets(map.tilesets, path, text)?;
         let scope = Scope { path, text, tile_size: map.tile_size.as_dvec2(), tilesets };
         let mut layers = Vec::new();
-        let top = Group { prefix: String::new(), visible: true, offset: DVec2::ZERO };
+        let top = Group { prefix: String::new(), visible: true, offset: DVec2::ZERO, mark: None };
         self.flatten(map.layers, &top, &scope, &mut layers)?;
         Ok(Map {
             file: path.display().to_string(),
-            size: map.size,
+            is_infinite: map.size.is_none(),
+            extent: map.size.map_or_else(|| painted_extent(&layers), |size| (IVec2::ZERO, size)),
             tile_size: map.tile_size,
             properties: map.properties,
             layers,
+            tilesets: scope.tilesets,
         })
     }
 
@@ -106,10 +113,19 @@ impl Loader<'_> {
         scope: &Scope,
         layers: &mut Vec<Layer>,
     ) -> Result<()> {
-        for SourceLayer { name, visible, offset, properties, content } in sources {
+        for SourceLayer { name, class, visible, offset, properties, content } in sources {
+            // Walls are chosen by these names, so a garbled one must not pass.
+            if name.contains(char::REPLACEMENT_CHARACTER) {
+                return Err(Error::malformed(format!(
+                    "the layer name {} is not UTF-8; save it as UTF-8",
+                    quoted(&name)
+                )));
+            }
             let path = format!("{}{name}", group.prefix);
             self.budget.memory.spend(path.len())?;
-            let (visible, offset) = (visible && group.visible, offset + group.offset);
+            let visible = visible && group.visible;
+            let offset = offset + group.offset;
+            let mark = mark(&name, &class, &properties).or(group.mark);
             let offset_tiles = (offset / scope.tile_size).as_vec2();
             if offset_tiles.abs().max_element() > limits::COORDINATE_TILES as f32 {
                 let error = Error::too_large("tiles from the origin", limits::COORDINATE_TILES);
@@ -118,24 +134,27 @@ impl Loader<'_> {
             let content = match content {
                 SourceContent::Tiles(chunks) => Content::Tiles(chunks),
                 SourceContent::Objects(objects) => {
+                    let setting = Setting { layer_path: path.as_str().into(), offset, tile_size: scope.tile_size };
                     let place = |source: SourceObject| {
-                        let (id, at) = (source.id, source.at);
-                        self.object(source, offset, scope)
-                            .map_err(|error| error.within(format_args!("object {id}")).on_line(line_of(scope.text, at)))
+                        let SourceObject { id, position, at, .. } = source;
+                        let name = source.name.clone().unwrap_or_default();
+                        self.object(source, &setting, scope).map_err(|error| {
+                            error.within(describe(id, &name, position, &path)).on_line(line_of(scope.text, at))
+                        })
                     };
                     Content::Objects(objects.into_iter().map(place).collect::<Result<_>>()?)
                 }
                 SourceContent::Group(children) => {
-                    self.flatten(children, &Group { prefix: path + "/", visible, offset }, scope, layers)?;
+                    self.flatten(children, &Group { prefix: path + "/", visible, offset, mark }, scope, layers)?;
                     continue;
                 }
             };
-            layers.push(Layer { name, path, visible, offset: offset_tiles, properties, content });
+            layers.push(Layer { name, path, visible, offset: offset_tiles, properties, mark, content });
         }
         Ok(())
     }
 
-    fn object(&mut self, mut source: SourceObject, offset: DVec2, scope: &Scope) -> Result<Object> {
+    fn object(&mut self, mut source: SourceObject, setting: &Setting, scope: &Scope) -> Result<Object> {
         let template = source.template.take().map(|link| self.template(link, scope.path)).transpose()?;
         let tilesets = match &template {
             Some(template) if source.gid.is_none() => &template.tilesets,
@@ -146,8 +165,7 @@ impl Loader<'_> {
             self.budget.memory.spend(template.object.weight())?;
             source.inherit(&template.object);
         }
-        let tileset = source.gid.and_then(|gid| tilesets.holding(gid));
-        let object = Object::place(source, tileset, offset, scope.tile_size)?;
+        let object = Object::place(source, tilesets, setting)?;
         self.budget.memory.spend(object.weight())?;
         Ok(object)
     }
@@ -158,12 +176,7 @@ impl Loader<'_> {
         }
         let path = self.locate(from, &link)?;
         let template = self.linked(&path, "template", |loader, document, text| {
-            let Document::Template(template) = document else { return Err(document.is_not("template")) };
-            if let Some(inner) = &template.object.template {
-                let cause =
-                    format!("this template includes {}; a template cannot include itself or another", quoted(inner));
-                return Err(Error::new(ErrorKind::Unsupported, cause).on_line(line_of(text, template.object.at)));
-            }
+            let template = as_template(document, text)?;
             let tilesets = loader.tilesets(template.tileset, &path, text)?;
             Ok(Rc::new(Template { object: template.object, tilesets }))
         })?;
@@ -175,27 +188,67 @@ impl Loader<'_> {
         let mut tilesets = Tilesets::default();
         for TilesetUse { first_id, place, at } in uses {
             let tileset = match place {
-                TilesetPlace::Embedded(tileset) => Rc::new(tileset),
+                TilesetPlace::Embedded(tileset) => self.with_colliders(tileset, from, text)?,
                 TilesetPlace::File(link) => {
                     let tileset = self.locate(from, &link).and_then(|path| self.tileset_file(path));
                     tileset.map_err(|error| error.on_line(line_of(text, at)))?
                 }
             };
-            tilesets.0.insert(first_id, tileset);
+            tilesets.insert(first_id, tileset);
         }
         Ok(tilesets)
     }
 
-    fn tileset_file(&mut self, path: PathBuf) -> Result<Rc<Tileset>> {
+    fn tileset_file(&mut self, path: PathBuf) -> Result<Arc<Tileset>> {
         if let Some(tileset) = self.tilesets.get(&path) {
-            return Ok(Rc::clone(tileset));
+            return Ok(Arc::clone(tileset));
         }
-        let tileset = self.linked(&path, "tileset", |_, document, _| match document {
-            Document::Tileset(tileset) => Ok(Rc::new(tileset)),
+        let tileset = self.linked(&path, "tileset", |loader, document, text| match document {
+            Document::Tileset(tileset) => loader.with_colliders(tileset, &path, text),
             other => Err(other.is_not("tileset")),
         })?;
-        self.tilesets.insert(path, Rc::clone(&tileset));
+        self.tilesets.insert(path, Arc::clone(&tileset));
         Ok(tileset)
+    }
+
+    /// Works out what is solid in each tile of a tileset that is written in the file `from`.
+    fn with_colliders(&mut self, mut tileset: Tileset, from: &Path, text: &str) -> Result<Arc<Tileset>> {
+        for (id, details) in &mut tileset.tiles {
+            details.collider.mark = mark("", &details.class, &details.properties);
+            let image_size = details.size.unwrap_or(tileset.tile_size).max(DVec2::ONE);
+            let setting = Setting { layer_path: Arc::default(), offset: DVec2::ZERO, tile_size: image_size };
+            for source in std::mem::take(&mut details.shapes) {
+                let at = source.at;
+                let shape = self.shape(source, &setting, from).map_err(|error| {
+                    error.within(format_args!("a collision shape of tile {id}")).on_line(line_of(text, at))
+                })?;
+                if shape.has_extent() && shape.mark != Some(false) {
+                    details.collider.shapes.extend(shape.solid_outlines());
+                }
+            }
+        }
+        Ok(Arc::new(tileset))
+    }
+
+    fn shape(&mut self, mut source: SourceObject, setting: &Setting, from: &Path) -> Result<Object> {
+        if let Some(link) = source.template.take() {
+            let path = self.locate(from, &link)?;
+            let template = self.shape_template(path)?;
+            self.budget.memory.spend(template.weight())?;
+            source.inherit(&template);
+        }
+        let shape = Object::place(source, &Tilesets::default(), setting)?;
+        self.budget.memory.spend(shape.weight())?;
+        Ok(shape)
+    }
+
+    fn shape_template(&mut self, path: PathBuf) -> Result<Rc<SourceObject>> {
+        if let Some(template) = self.shape_templates.get(&path) {
+            return Ok(Rc::clone(template));
+        }
+        let template = Rc::new(self.linked(&path, "template", |_, document, text| as_template(document, text))?.object);
+        self.shape_templates.insert(path, Rc::clone(&template));
+        Ok(template)
     }
 
     /// Each spelling counts as a file, since finding it may mean listing a folder.
@@ -220,4 +273,19 @@ impl Loader<'_> {
         let text = self.files.read(path).map_err(|error| error.within(format_args!("{what} {name}")))?;
         self.parse(&text).and_then(|document| build(self, document, &text)).map_err(|error| error.in_file(&name))
     }
+}
+
+fn as_template(document: Document, text: &str) -> Result<SourceTemplate> {
+    let Document::Template(template) = document else { return Err(document.is_not("template")) };
+    if let Some(inner) = &template.object.template {
+        let cause = format!("this template includes {}; a template cannot include itself or another", quoted(inner));
+        return Err(Error::new(ErrorKind::Unsupported, cause).on_line(line_of(text, template.object.at)));
+    }
+    Ok(*template)
+}
+
+fn painted_extent(layers: &[Layer]) -> (IVec2, UVec2) {
+    let painted = layers.iter().flat_map(Layer::tiles).map(|(cell, _)| (cell, cell + 1));
+    let (min, max) = painted.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+    (min, (max - min).as_uvec2())
 }

@@ -8,9 +8,11 @@ mod files;
 mod json;
 mod layer;
 mod loader;
+mod marks;
 mod object;
 mod properties;
 mod source;
+mod tilesets;
 mod xml;
 
 use std::path::Path;
@@ -19,11 +21,14 @@ use glam::{IVec2, UVec2};
 
 use self::files::Files;
 pub use self::layer::{Layer, Tile};
+pub(crate) use self::marks::mentions_walls;
 pub use self::object::{Object, Shape};
 pub use self::properties::{Properties, Value};
+use self::tilesets::Tilesets;
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits::{self, Allowance};
 use crate::text::{self, same_name};
+use crate::walls::list;
 
 /// An orthogonal Tiled map, read from TMX or TMJ.
 ///
@@ -31,11 +36,12 @@ use crate::text::{self, same_name};
 #[derive(Debug, Clone)]
 pub struct Map {
     file: String,
-    /// `None` for an infinite map.
-    size: Option<UVec2>,
+    is_infinite: bool,
+    extent: (IVec2, UVec2),
     tile_size: UVec2,
     properties: Properties,
     layers: Vec<Layer>,
+    tilesets: Tilesets,
 }
 
 impl Map {
@@ -70,17 +76,12 @@ impl Map {
 
     /// Whether the editor lets it grow in every direction.
     pub fn is_infinite(&self) -> bool {
-        self.size.is_none()
+        self.is_infinite
     }
 
     /// Its top left cell, and its size in cells. An infinite map reaches as far as tiles are painted on any layer.
     pub fn extent(&self) -> (IVec2, UVec2) {
-        if let Some(size) = self.size {
-            return (IVec2::ZERO, size);
-        }
-        let painted = self.layers.iter().flat_map(Layer::tiles).map(|(cell, _)| (cell, cell + 1));
-        let (min, max) = painted.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
-        (min, (max - min).as_uvec2())
+        self.extent
     }
 
     /// Its custom properties.
@@ -91,6 +92,10 @@ impl Map {
     /// Its tile layers and object layers, from the bottom up.
     pub fn layers(&self) -> &[Layer] {
         &self.layers
+    }
+
+    pub(crate) fn tilesets(&self) -> &Tilesets {
+        &self.tilesets
     }
 
     /// The objects of all its layers.
@@ -111,7 +116,7 @@ impl Map {
                 [layer] => return Ok(layer),
                 several => {
                     let cause =
-                        format!("{} could be any of the layers {}", quoted(name), list(several.iter().copied()));
+                        format!("{} could be any of the layers {}", quoted(name), paths(several.iter().copied()));
                     return Err(Error::new(ErrorKind::Ambiguous, cause).in_file(&self.file));
                 }
             }
@@ -120,27 +125,27 @@ impl Map {
         let mut cause = format!("there is no tile layer named {}", quoted(name));
         if self.layers.iter().any(|layer| same_name(&layer.name, name)) {
             cause += ", only an object layer";
-        } else if let Some(near) = tile_layers().find(|layer| is_misspelling(name, &layer.name)) {
+        } else if let Some(near) = misspelt(name, tile_layers()) {
             cause += &format!(" (did you mean {}?)", quoted(&near.name));
         }
         if tile_layers().next().is_some() {
-            cause += &format!("; the tile layers are {}", list(tile_layers()));
+            cause += &format!("; the tile layers are {}", paths(tile_layers()));
         }
         Err(Error::new(ErrorKind::NoSuchLayer, cause).in_file(&self.file))
     }
 }
 
-fn is_misspelling(typed: &str, name: &str) -> bool {
-    // The distance costs the product of the lengths.
-    let may_be = typed.len() <= 64 && typed.len().abs_diff(name.len()) <= 2;
-    may_be && strsim::osa_distance(&typed.to_lowercase(), &name.to_lowercase()) <= 2
+/// The layer whose name was probably meant.
+pub(crate) fn misspelt<'a>(typed: &str, layers: impl IntoIterator<Item = &'a Layer>) -> Option<&'a Layer> {
+    layers.into_iter().find(|layer| {
+        // The distance costs the product of the lengths.
+        let may_be = typed.len() <= 64 && typed.len().abs_diff(layer.name.len()) <= 2;
+        may_be && strsim::osa_distance(&typed.to_lowercase(), &layer.name.to_lowercase()) <= 2
+    })
 }
 
-fn list<'a>(mut layers: impl Iterator<Item = &'a Layer>) -> String {
-    const MOST_LISTED: usize = 20;
-    let mut names: Vec<_> = layers.by_ref().take(MOST_LISTED).map(|layer| quoted(&layer.path)).collect();
-    names.extend(layers.next().map(|_| "…".to_owned()));
-    names.join(", ")
+fn paths<'a>(layers: impl Iterator<Item = &'a Layer>) -> String {
+    list(&layers.map(|layer| quoted(&layer.path)).collect::<Vec<_>>())
 }
 
 /// What one map, with all its linked files, may still use.

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use glam::{DVec2, IVec2, UVec2};
 
 use super::Properties;
+use super::tilesets::Collider;
 use crate::error::{Error, ErrorKind, Result, quoted};
 
 /// Any file that Tiled writes.
@@ -53,30 +54,66 @@ pub(super) enum TilesetPlace {
     File(String),
 }
 
-/// The parts of a tileset that affect tile objects.
+/// The parts of a tileset that affect tile objects and walls.
+#[derive(Debug)]
 pub(super) struct Tileset {
     pub tile_size: DVec2,
     /// The point of a tile object that its position names, as fractions of its size from its top left.
     pub anchor: DVec2,
     pub drawing_offset: DVec2,
+    pub scaling: Scaling,
     pub tiles: BTreeMap<u32, TileDetails>,
 }
 
 impl Tileset {
     pub fn of_size(tile_size: DVec2) -> Self {
-        Self { tile_size, anchor: DVec2::Y, drawing_offset: DVec2::ZERO, tiles: BTreeMap::new() }
+        Self {
+            tile_size,
+            anchor: DVec2::Y,
+            drawing_offset: DVec2::ZERO,
+            scaling: Scaling::default(),
+            tiles: BTreeMap::new(),
+        }
+    }
+
+    pub fn image_size(&self, details: Option<&TileDetails>) -> DVec2 {
+        details.and_then(|details| details.size).unwrap_or(self.tile_size)
     }
 }
 
+/// How a tileset's images are sized in a tile layer.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Scaling {
+    pub fits_cell: bool,
+    keeps_aspect: bool,
+}
+
+impl Scaling {
+    /// From a tileset's `tilerendersize` and `fillmode`.
+    pub fn new(render_size: Option<&str>, fill_mode: Option<&str>) -> Self {
+        Self { fits_cell: render_size == Some("grid"), keeps_aspect: fill_mode == Some("preserve-aspect-fit") }
+    }
+
+    pub fn factors(self, image_size: DVec2, cell_size: DVec2) -> DVec2 {
+        let stretch = if self.fits_cell { cell_size / image_size.max(DVec2::ONE) } else { DVec2::ONE };
+        if self.keeps_aspect { DVec2::splat(stretch.min_element()) } else { stretch }
+    }
+}
+
+#[derive(Debug)]
 pub(super) struct TileDetails {
     pub class: String,
     /// Set in a collection of images, whose tiles differ in size.
     pub size: Option<DVec2>,
     pub properties: Properties,
+    /// Its collision shapes, which may use templates. The loader turns them into its `collider`.
+    pub shapes: Vec<SourceObject>,
+    pub collider: Collider,
 }
 
 pub(super) struct SourceLayer {
     pub name: String,
+    pub class: String,
     pub visible: bool,
     pub offset: DVec2,
     pub properties: Properties,
@@ -103,6 +140,7 @@ pub(super) enum EncodedCells<'a> {
 }
 
 /// An object. What is `None` comes from its template, if it has one.
+#[derive(Debug)]
 pub(super) struct SourceObject {
     pub id: u32,
     pub position: DVec2,
@@ -145,7 +183,7 @@ impl SourceObject {
 }
 
 /// Any shape but a rectangle, which the files leave unmarked.
-#[derive(Clone)]
+#[derive(Clone, Debug)]
 pub(super) enum SourceShape {
     Ellipse,
     Capsule,

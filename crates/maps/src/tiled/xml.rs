@@ -9,9 +9,10 @@ use roxmltree::{Node, ParsingOptions};
 use super::layer::Chunk;
 use super::properties::boolean;
 use super::source::{
-    Document, EncodedCells, EncodedChunk, SourceContent, SourceLayer, SourceMap, SourceObject, SourceShape,
+    Document, EncodedCells, EncodedChunk, Scaling, SourceContent, SourceLayer, SourceMap, SourceObject, SourceShape,
     SourceTemplate, TileDetails, Tileset, TilesetPlace, TilesetUse, anchor, check_orientation,
 };
+use super::tilesets::Collider;
 use super::{Budget, Properties, Value, cells};
 use crate::error::{Error, ErrorKind, Result, quoted};
 use crate::limits::{self, Allowance};
@@ -33,8 +34,8 @@ pub(super) fn parse(text: &str, budget: &mut Budget) -> Result<Document> {
     let root = Element(document.root_element());
     match root.name() {
         "map" => map(root, budget).map(Document::Map),
-        "tileset" => tileset(root).map(Document::Tileset),
-        "template" => template(root).map(|template| Document::Template(Box::new(template))),
+        "tileset" => tileset(root, budget).map(Document::Tileset),
+        "template" => template(root, budget).map(|template| Document::Template(Box::new(template))),
         other => Err(root.blame(Error::malformed(format!("is XML, but its root is {}, not a map", quoted(other))))),
     }
 }
@@ -78,38 +79,41 @@ fn map(element: Element, budget: &mut Budget) -> Result<SourceMap> {
         size: if infinite { None } else { Some(element.size("width", "height")?) },
         tile_size: element.size("tilewidth", "tileheight")?,
         properties: properties(element, 0)?,
-        tilesets: element.all("tileset").map(tileset_use).collect::<Result<_>>()?,
+        tilesets: element.all("tileset").map(|element| tileset_use(element, budget)).collect::<Result<_>>()?,
         layers: layers(element, infinite, 0, budget)?,
     })
 }
 
-fn template(element: Element) -> Result<SourceTemplate> {
+fn template(element: Element, budget: &mut Budget) -> Result<SourceTemplate> {
     Ok(SourceTemplate {
-        tileset: element.first("tileset").map(tileset_use).transpose()?,
+        tileset: element.first("tileset").map(|element| tileset_use(element, budget)).transpose()?,
         object: object(element.first("object").ok_or_else(|| element.lacks("an <object>"))?)?,
     })
 }
 
-fn tileset_use(element: Element) -> Result<TilesetUse> {
+fn tileset_use(element: Element, budget: &mut Budget) -> Result<TilesetUse> {
     let place = match element.text_of("source") {
         Some(source) => TilesetPlace::File(source.to_owned()),
-        None => TilesetPlace::Embedded(tileset(element)?),
+        None => TilesetPlace::Embedded(tileset(element, budget)?),
     };
     Ok(TilesetUse { first_id: element.required("firstgid")?, place, at: element.at() })
 }
 
-fn tileset(element: Element) -> Result<Tileset> {
+fn tileset(element: Element, budget: &mut Budget) -> Result<Tileset> {
     let tile = |tile: Element| {
         let image = tile.first("image").map(|image| image.pair("width", "height")).transpose()?;
         // A tile can be a part of its image.
         let size = [Some(tile.pair("width", "height")?), image].into_iter().flatten().find(|size| size.x > 0.0);
         let class = tile.class().unwrap_or_default();
-        Ok((tile.required("id")?, TileDetails { class, size, properties: properties(tile, 0)? }))
+        let shapes = tile.first("objectgroup").map(|group| objects(group, budget)).transpose()?.unwrap_or_default();
+        let properties = properties(tile, 0)?;
+        Ok((tile.required("id")?, TileDetails { class, size, properties, shapes, collider: Collider::default() }))
     };
     Ok(Tileset {
         tile_size: element.size("tilewidth", "tileheight")?.as_dvec2(),
         anchor: anchor(element.text_of("objectalignment")).map_err(|error| element.blame(error))?,
         drawing_offset: element.first("tileoffset").map_or(Ok(DVec2::ZERO), |offset| offset.pair("x", "y"))?,
+        scaling: Scaling::new(element.text_of("tilerendersize"), element.text_of("fillmode")),
         tiles: element.all("tile").map(tile).collect::<Result<_>>()?,
     })
 }
@@ -126,17 +130,14 @@ fn layers(parent: Element, infinite: bool, depth: usize, budget: &mut Budget) ->
                 chunks(element, infinite, budget)
                     .map_err(|error| error.within(format_args!("layer {}", quoted(name))))?,
             ),
-            "objectgroup" => {
-                let objects =
-                    element.all("object").map(|element| budget.hold::<SourceObject>().and_then(|()| object(element)));
-                SourceContent::Objects(objects.collect::<Result<_>>()?)
-            }
+            "objectgroup" => SourceContent::Objects(objects(element, budget)?),
             "group" => SourceContent::Group(layers(element, infinite, depth + 1, budget)?),
             _ => continue,
         };
         budget.hold::<SourceLayer>()?;
         found.push(SourceLayer {
             name: name.to_owned(),
+            class: element.class().unwrap_or_default(),
             visible: element.flag("visible")?.unwrap_or(true),
             offset: element.pair("offsetx", "offsety")?,
             properties: properties(element, 0)?,
@@ -173,6 +174,10 @@ fn chunks(layer: Element, infinite: bool, budget: &mut Budget) -> Result<Vec<Chu
             decode(chunk, IVec2::new(chunk.required("x")?, chunk.required("y")?), chunk.size("width", "height")?)
         })
         .collect()
+}
+
+fn objects(group: Element, budget: &mut Budget) -> Result<Vec<SourceObject>> {
+    group.all("object").map(|element| budget.hold::<SourceObject>().and_then(|()| object(element))).collect()
 }
 
 fn object(element: Element) -> Result<SourceObject> {

@@ -17,6 +17,19 @@ impl WallGrid {
                 .any(|wall| wall.nearest(centre).distance_squared(centre) < radius * radius)
     }
 
+    /// The same grid, with a wall also in each cell that the middle of a circle of this radius cannot be in.
+    ///
+    /// It errs towards open, so a circle's path never enters one of its walls.
+    pub fn inflated(&self, radius: f32) -> Self {
+        let clearance = radius - self.cell_size * std::f32::consts::FRAC_1_SQRT_2;
+        let mut inflated = self.clone();
+        for cell in self.cells().filter(|&cell| clearance > 0.0 && self.blocks_circle(self.centre_of(cell), clearance))
+        {
+            inflated.build_wall(cell);
+        }
+        inflated
+    }
+
     /// Whether a circle can go straight from `from` to `to` without overlapping a wall on the way.
     pub fn circle_can_pass(&self, from: Vec2, to: Vec2, radius: f32) -> bool {
         if self.blocks_circle(from, radius) || self.blocks_circle(to, radius) || !self.line_of_sight(from, to) {

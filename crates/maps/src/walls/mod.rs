@@ -1,116 +1,262 @@
-//! A grid of walls in metres, for games seen from above.
+//! A map's walls, however they were drawn.
+//!
+//! `choice` decides which layers, tiles and objects are walls, [`Walls`] places them, and `raster` turns their
+//! outlines into the cells of a [`WallGrid`].
 
 mod areas;
+mod choice;
 mod collision;
 mod compact;
+mod grid;
+mod raster;
 
 use glam::{IVec2, UVec2, Vec2};
 
+use self::choice::Part;
+pub(crate) use self::choice::list;
+pub use self::choice::{WallForm, WallSource};
+pub use self::grid::WallGrid;
 use crate::error::{Error, Result};
-use crate::{Map, Rect, limits};
+use crate::limits::{self, Allowance};
+use crate::outline::{Outline, is_whole};
+use crate::{Map, Object, Rect};
 
-/// Square cells, each a wall or open. Everything outside the grid is wall.
-///
-/// Positions are in metres: a map's own, multiplied by the metres per tile, so +y is down on screen. Cells are
-/// counted from the grid's top left corner, which on an infinite map need not be the origin.
-#[derive(Debug, Clone, PartialEq)]
-pub struct WallGrid {
-    corner: Vec2,
-    cell_size: f32,
-    size: UVec2,
-    /// One bit for each cell, row by row.
-    bits: Vec<u8>,
+/// The finest that a tile is divided, on each axis.
+const MAX_CELLS_PER_TILE: u32 = 8;
+/// How thick a line is as a box, in tiles.
+const LINE_THICKNESS: f32 = 1.0 / MAX_CELLS_PER_TILE as f32;
+
+/// The walls of a [`Map`]: painted tiles, tiles that their tileset marks as colliding, and shapes in object layers.
+#[derive(Debug)]
+pub struct Walls<'a> {
+    map: &'a Map,
+    parts: Vec<Part<'a>>,
+    candidates: Vec<WallSource>,
 }
 
-impl WallGrid {
-    /// Makes a wall of every painted cell of the [tile layer](Map::tile_layer) named `layer`.
-    pub fn new(map: &Map, layer: &str, metres_per_tile: f32) -> Result<Self> {
-        let layer = map.tile_layer(layer)?;
-        let (first, size) = map.extent();
-        let mut grid = Self::open((first.as_vec2() + layer.offset) * metres_per_tile, metres_per_tile, size)
-            .map_err(|error| error.in_file(map.file()))?;
-        for (cell, _) in layer.tiles() {
-            grid.build_wall(cell - first);
+/// One wall, in tiles.
+enum Piece {
+    /// A whole cell, with its layer's offset.
+    Cell(IVec2, Vec2),
+    /// A shape that came with a tile in a tile layer.
+    OfTile(Outline),
+    OfObject(Outline),
+}
+
+/// What a grid must cover, in tiles.
+struct Frame {
+    corner: Vec2,
+    size: UVec2,
+    /// Whether every wall is made of whole tiles.
+    is_on_grid: bool,
+}
+
+impl<'a> Walls<'a> {
+    /// The walls in the named layer or group, or in several with commas between them. With no name, all that the map
+    /// marks as solid.
+    ///
+    /// If it marks nothing but has layers that could be walls, the error lists them.
+    pub fn find(map: &'a Map, layer: Option<&str>) -> Result<Self> {
+        Self::find_with(map, layer, |_| None)
+    }
+
+    /// The same, for a game that has objects of its own. `is_wall` overrules the map for those that it knows.
+    pub fn find_with(map: &'a Map, layer: Option<&str>, is_wall: impl Fn(&Object) -> Option<bool>) -> Result<Self> {
+        let walls = Self::survey(map, layer, &is_wall)?;
+        walls.ensure_clear()?;
+        Ok(walls)
+    }
+
+    pub(crate) fn ensure_clear(&self) -> Result<()> {
+        let is_clear = !self.parts.is_empty() || self.candidates.is_empty();
+        if is_clear { Ok(()) } else { Err(choice::unclear(self.map, &self.candidates)) }
+    }
+
+    /// Finds them even where it is unclear which they are.
+    pub(crate) fn survey(map: &'a Map, layer: Option<&str>, ruling: choice::Ruling<'_>) -> Result<Self> {
+        let parts = match layer {
+            Some(names) => choice::named(map, names, ruling)?,
+            None => choice::marked(map, ruling),
+        };
+        Ok(Self { map, candidates: choice::candidates(map, &parts, ruling), parts })
+    }
+
+    /// What was taken, from the bottom layer up.
+    pub fn sources(&self) -> impl Iterator<Item = &WallSource> {
+        self.parts.iter().map(|part| &part.source)
+    }
+
+    pub(crate) fn candidates(&self) -> &[WallSource] {
+        &self.candidates
+    }
+
+    /// A grid with a cell for each tile if the walls are whole tiles. If not, each tile is divided 8 by 8, or 4 by 4 or
+    /// 2 by 2 to stay within `max_cells`. No wall is then more than a cell out of place, and a thin one has no holes.
+    pub fn grid(&self, metres_per_tile: f32, max_cells: usize) -> Result<WallGrid> {
+        let frame = self.frame()?;
+        self.rasterise(&frame, frame.cells_per_tile(max_cells), metres_per_tile, |_| true)
+    }
+
+    /// Boxes in metres, for games that collide with those. Objects that are rectangles, or level or upright lines, are
+    /// exact. Slopes and curves become steps, which are made larger until there are at most `max_boxes`, if that can be.
+    pub fn boxes(&self, metres_per_tile: f32, max_boxes: usize) -> Result<Vec<Rect>> {
+        let mut exact = Vec::new();
+        let mut needs_grid = false;
+        self.for_each_piece(|piece| {
+            match piece.boxes() {
+                Some(boxes) => exact.extend(boxes),
+                None => needs_grid = true,
+            }
+            Ok(())
+        })?;
+        let mut boxes = Vec::new();
+        if needs_grid {
+            let frame = self.frame()?;
+            let mut cells_per_tile = frame.cells_per_tile(limits::GRID_CELLS);
+            loop {
+                let grid = self.rasterise(&frame, cells_per_tile, metres_per_tile, |piece| piece.boxes().is_none())?;
+                boxes = grid.rectangles();
+                if boxes.len() + exact.len() <= max_boxes || cells_per_tile == 1 {
+                    break;
+                }
+                cells_per_tile /= 2;
+            }
         }
+        boxes.extend(exact.iter().map(|it| Rect { min: it.min * metres_per_tile, max: it.max * metres_per_tile }));
+        Ok(boxes)
+    }
+
+    fn frame(&self) -> Result<Frame> {
+        let (first, size) = self.map.extent();
+        let mut covered = (size.x > 0).then(|| Rect { min: first.as_vec2(), max: (first + size.as_ivec2()).as_vec2() });
+        let mut first_offset = None;
+        let mut has_one_offset = true;
+        let mut is_on_grid = true;
+        self.for_each_piece(|piece| {
+            let bounds = match piece {
+                Piece::Cell(cell, offset) => {
+                    has_one_offset &= *first_offset.get_or_insert(offset) == offset;
+                    is_on_grid &= is_whole(offset);
+                    Rect { min: cell.as_vec2() + offset, max: cell.as_vec2() + offset + 1.0 }
+                }
+                Piece::OfTile(outline) | Piece::OfObject(outline) => {
+                    has_one_offset = false;
+                    is_on_grid &= outline.is_on_grid();
+                    outline.bounds()
+                }
+            };
+            if self.map.is_infinite() {
+                covered = Rect::around(covered.iter().chain([&bounds]).flat_map(|rect| [rect.min, rect.max]));
+            }
+            Ok(())
+        })?;
+        // Tile layers that are all shifted alike take the grid with them.
+        if has_one_offset {
+            return Ok(Frame { corner: first.as_vec2() + first_offset.unwrap_or_default(), size, is_on_grid: true });
+        }
+        let Rect { min, max } = covered.unwrap_or(Rect { min: Vec2::ZERO, max: Vec2::ZERO });
+        Ok(Frame { corner: min.floor(), size: (max.ceil() - min.floor()).as_uvec2(), is_on_grid })
+    }
+
+    fn rasterise(
+        &self,
+        frame: &Frame,
+        cells_per_tile: u32,
+        metres_per_tile: f32,
+        is_wanted: impl Fn(&Piece) -> bool,
+    ) -> Result<WallGrid> {
+        let scale = cells_per_tile as f32;
+        let grid = grid::check_scale(metres_per_tile).and_then(|()| {
+            WallGrid::open(frame.corner * metres_per_tile, metres_per_tile / scale, frame.size * cells_per_tile)
+        });
+        let mut grid = grid.map_err(|error| error.in_file(self.map.file()))?;
+        let mut work = Allowance::new("cells under walls that overlap", limits::WALL_WORK);
+        let to_cells = |point: Vec2| (point - frame.corner) * scale;
+        self.for_each_piece(|piece| match piece {
+            _ if !is_wanted(&piece) => Ok(()),
+            Piece::Cell(cell, offset) => {
+                let first = to_cells(cell.as_vec2() + offset).round().as_ivec2();
+                raster::fill_square(&mut grid, first, cells_per_tile, &mut work)
+            }
+            Piece::OfTile(outline) | Piece::OfObject(outline) => {
+                raster::draw(&mut grid, &outline.map(to_cells), &mut work)
+            }
+        })?;
         Ok(grid)
     }
 
-    /// Makes a grid of `size` cells with its corner at the origin, asking `is_wall` about each cell.
-    pub fn from_fn(size: UVec2, cell_size: f32, mut is_wall: impl FnMut(IVec2) -> bool) -> Result<Self> {
-        let mut grid = Self::open(Vec2::ZERO, cell_size, size)?;
-        for cell in grid.cells().filter(|&cell| is_wall(cell)) {
-            grid.build_wall(cell);
+    /// Pieces are made as they are needed, since a small file can repeat a detailed tile millions of times.
+    fn for_each_piece(&self, mut take: impl FnMut(Piece) -> Result<()>) -> Result<()> {
+        let mut points = Allowance::new("points in the outlines of walls", limits::WALL_POINTS);
+        let mut take = |piece: Piece| {
+            if let Piece::OfTile(outline) | Piece::OfObject(outline) = &piece {
+                points.spend(outline.points.len())?;
+                let reach = Vec2::splat(limits::COORDINATE_TILES as f32);
+                if !outline.points.iter().all(|point| point.abs().cmple(reach).all()) {
+                    return Err(Error::too_large("tiles from the origin", limits::COORDINATE_TILES));
+                }
+            }
+            take(piece)
+        };
+        for part in &self.parts {
+            let mut outlines = part.objects.iter().flat_map(|object| object.solid_outlines());
+            let taken = outlines.try_for_each(|outline| take(Piece::OfObject(outline)));
+            taken.and_then(|()| self.for_each_tile(part, &mut take)).map_err(|error| error.in_file(self.map.file()))?;
         }
-        Ok(grid)
+        Ok(())
     }
 
-    fn open(corner: Vec2, cell_size: f32, size: UVec2) -> Result<Self> {
-        if !(0.001..=1000.0).contains(&cell_size) {
-            return Err(Error::malformed(format!("metres per tile must be from 0.001 to 1000, not {cell_size}")));
+    fn for_each_tile(&self, part: &Part<'_>, take: &mut impl FnMut(Piece) -> Result<()>) -> Result<()> {
+        let tilesets = self.map.tilesets();
+        let offset = part.layer.offset;
+        for (cell, tile) in part.layer.tiles() {
+            match tilesets.collider(tile) {
+                Some(collider) if collider.is_solid() => {
+                    let mut placement = tilesets.placement(tile, cell, self.map.tile_size().as_dvec2());
+                    let fills_cell =
+                        placement.corners[0] == cell.as_vec2() && placement.corners[2] == (cell + 1).as_vec2();
+                    placement.corners = placement.corners.map(|corner| corner + offset);
+                    if !collider.shapes.is_empty() {
+                        collider.shapes.iter().try_for_each(|shape| take(Piece::OfTile(placement.place(shape))))?;
+                    } else if fills_cell {
+                        take(Piece::Cell(cell, offset))?;
+                    } else {
+                        take(Piece::OfTile(Outline { points: placement.corners.into(), is_filled: true }))?;
+                    }
+                }
+                Some(collider) if collider.mark == Some(false) => {}
+                _ if part.source.what == WallForm::Tiles => take(Piece::Cell(cell, offset))?,
+                _ => {}
+            }
         }
-        if !corner.is_finite() || size.min_element() == 0 {
-            return Err(Error::malformed("the map has no cells to play on"));
+        Ok(())
+    }
+}
+
+impl Piece {
+    /// The boxes that it is made of, if it is an object's and needs no grid. Those of tiles are merged in one.
+    fn boxes(&self) -> Option<Vec<Rect>> {
+        let Self::OfObject(outline) = self else { return None };
+        let thick = |Rect { min, max }| {
+            let is_line = (max - min).cmplt(Vec2::splat(LINE_THICKNESS / 16.0));
+            Rect { min, max: Vec2::select(is_line, min + LINE_THICKNESS, max) }
+        };
+        if outline.is_box() {
+            return Some(vec![thick(outline.bounds())]);
         }
-        let count = (size.x as usize).saturating_mul(size.y as usize);
-        if count > limits::GRID_CELLS {
-            return Err(Error::too_large("cells in the wall grid", limits::GRID_CELLS));
+        let lines = outline.edges().map(|(from, to)| thick(Rect { min: from.min(to), max: from.max(to) }));
+        (!outline.is_filled && outline.is_rectilinear()).then(|| lines.collect())
+    }
+}
+
+impl Frame {
+    fn cells_per_tile(&self, max_cells: usize) -> u32 {
+        let tiles = u64::from(self.size.x) * u64::from(self.size.y);
+        let mut cells_per_tile = if self.is_on_grid { 1 } else { MAX_CELLS_PER_TILE };
+        while cells_per_tile > 1 && tiles * u64::from(cells_per_tile.pow(2)) > max_cells.min(limits::GRID_CELLS) as u64
+        {
+            cells_per_tile /= 2;
         }
-        Ok(Self { corner, cell_size, size, bits: vec![0; count.div_ceil(8)] })
-    }
-
-    fn build_wall(&mut self, cell: IVec2) {
-        if let Some(index) = self.index_of(cell) {
-            self.bits[index / 8] |= 1 << (index % 8);
-        }
-    }
-
-    /// How many columns and rows it has.
-    pub fn size(&self) -> UVec2 {
-        self.size
-    }
-
-    /// The side of a cell, in metres.
-    pub fn cell_size(&self) -> f32 {
-        self.cell_size
-    }
-
-    /// The ground that it covers.
-    pub fn bounds(&self) -> Rect {
-        self.span(IVec2::ZERO, self.size.as_ivec2())
-    }
-
-    /// Every cell, row by row.
-    pub fn cells(&self) -> impl Iterator<Item = IVec2> + use<> {
-        let size = self.size.as_ivec2();
-        (0..size.y).flat_map(move |y| (0..size.x).map(move |x| IVec2::new(x, y)))
-    }
-
-    /// A cell's place in [`cells`](Self::cells), for a game's own tables; `None` outside the grid.
-    pub fn index_of(&self, cell: IVec2) -> Option<usize> {
-        let inside = cell.min_element() >= 0 && cell.as_uvec2().cmplt(self.size).all();
-        inside.then(|| cell.y as usize * self.size.x as usize + cell.x as usize)
-    }
-
-    /// The cell that holds `position`. Any position outside the grid, or not finite, gives a cell just outside it.
-    pub fn cell_at(&self, position: Vec2) -> IVec2 {
-        if !position.is_finite() {
-            return IVec2::NEG_ONE;
-        }
-        ((position - self.corner) / self.cell_size).floor().as_ivec2().clamp(IVec2::NEG_ONE, self.size.as_ivec2())
-    }
-
-    /// The middle of a cell.
-    pub fn centre_of(&self, cell: IVec2) -> Vec2 {
-        self.corner + (cell.as_vec2() + 0.5) * self.cell_size
-    }
-
-    /// Whether a cell is a wall, or outside the grid.
-    pub fn is_wall(&self, cell: IVec2) -> bool {
-        self.index_of(cell).is_none_or(|index| self.bits[index / 8] & (1 << (index % 8)) != 0)
-    }
-
-    /// The ground from the corner of cell `first` to the corner of cell `end`.
-    fn span(&self, first: IVec2, end: IVec2) -> Rect {
-        Rect { min: self.corner + first.as_vec2() * self.cell_size, max: self.corner + end.as_vec2() * self.cell_size }
+        cells_per_tile
     }
 }

@@ -3,7 +3,7 @@
 use glam::{Vec2, uvec2};
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
-use tickwire_maps::{Map, Track, WallGrid};
+use tickwire_maps::{Map, Summary, Track, WallGrid};
 
 use crate::{KEEP_TMJ, KEEP_TMX, PADDOCK_CSV, seeded};
 
@@ -48,7 +48,10 @@ proptest! {
     #[test]
     fn maps(bytes in prop_oneof![damaged(KEEP_TMX), damaged(KEEP_TMJ)]) {
         match Map::parse("keep", bytes) {
-            Ok(map) => prop_assert!(map.objects().all(|object| object.centre().is_finite())),
+            Ok(map) => {
+                prop_assert!(map.objects().all(|object| object.centre().is_finite()));
+                prop_assert!(Summary::of_map(&map, Some("Things")).map_or_else(|error| error.file() == Some("keep"), |it| it.to_string().contains("walls: ")));
+            }
             Err(error) => prop_assert_eq!(error.file(), Some("keep")),
         }
     }

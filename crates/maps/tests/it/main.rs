@@ -1,6 +1,7 @@
 //! Reads maps and tracks through the public API.
 
 mod damage;
+mod drawn_walls;
 mod limits;
 mod maps;
 mod objects;
@@ -50,7 +51,6 @@ fn ways_to_save(text: &str) -> Vec<(&'static str, Vec<u8>)> {
         ("blank lines", format!("\n\n{}\n\n", text.replace('\n', "\n\n")).into_bytes()),
         ("UTF-16 LE", marked.encode_utf16().flat_map(u16::to_le_bytes).collect()),
         ("UTF-16 BE", marked.encode_utf16().flat_map(u16::to_be_bytes).collect()),
-        ("Latin-1", text.chars().map(|letter| letter as u8).collect()),
         ("byte-order mark", marked.into_bytes()),
     ]
 }

@@ -1,8 +1,8 @@
 use glam::{IVec2, ivec2, uvec2, vec2};
 use serde_json::json;
-use tickwire_maps::{ErrorKind, Map, Summary, Value};
+use tickwire_maps::{ErrorKind, Map, Summary, Track, Value};
 
-use crate::{KEEP_TMJ, KEEP_TMX, assert_refused, packed, small_tmx, tmx, ways_to_save};
+use crate::{KEEP_TMJ, KEEP_TMX, PADDOCK_CSV, assert_refused, packed, small_tmx, tmx, ways_to_save};
 
 fn tiles(map: &Map, layer: &str) -> Vec<(IVec2, u32)> {
     map.tile_layer(layer).unwrap().tiles().map(|(cell, tile)| (cell, tile.id)).collect()
@@ -18,6 +18,20 @@ fn tmx_and_tmj_give_the_same_map_however_they_are_saved() {
 }
 
 #[test]
+fn a_windows_code_page_spoils_only_its_own_letters_and_is_refused_in_a_layers_name() {
+    let latin_1 = |text: &str| text.chars().map(|letter| letter as u8).collect::<Vec<_>>();
+    let clean = Map::parse("keep", KEEP_TMX).unwrap();
+    assert_eq!(Map::parse("keep", latin_1(KEEP_TMX)).unwrap().layers(), clean.layers());
+    let misspelt = latin_1(&KEEP_TMX.replace("Ground", "Décor"));
+    assert_refused(Map::parse("keep", misspelt), ErrorKind::Malformed, "save it as UTF-8");
+    let unmarked: Vec<_> = KEEP_TMX.encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_refused(Map::parse("keep", unmarked), ErrorKind::Malformed, "save it as UTF-8");
+
+    let titled = latin_1(&format!("Circuit de l'été\n{PADDOCK_CSV}"));
+    assert_eq!(Track::parse("paddock", titled), Track::parse("paddock", PADDOCK_CSV));
+}
+
+#[test]
 fn the_summary_counts_painted_cells_and_objects_within_groups() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("KEEP.TMJ");
@@ -28,6 +42,7 @@ fn the_summary_counts_painted_cells_and_objects_within_groups() {
         json!({
             "kind": "map", "width": 4, "height": 3, "infinite": false, "objects": 4,
             "layers": [{"name": "Ground", "tiles": 11}, {"name": "Walls", "tiles": 5}],
+            "walls": {"taken": [{"layer": "Keep/Walls", "what": "tiles", "count": 5}], "solid_share": 0.4167, "candidates": []},
         })
     );
 }

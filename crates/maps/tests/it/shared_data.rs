@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use tickwire_maps::{ErrorKind, Map, Track, WallGrid};
+use tickwire_maps::{ErrorKind, Map, Track, WallGrid, Walls};
 
 use crate::assert_refused;
 use crate::tracks::assert_follows_a_lap;
@@ -72,6 +72,17 @@ fn a_real_level_has_its_start_in_its_largest_open_area() {
     let walls = WallGrid::new(&map, "fringe", 1.0).unwrap();
     let start = map.objects().find(|object| object.is("player-start")).unwrap().centre();
     assert!(walls.largest_open_area().contains(&walls.cell_at(start)));
+    assert_refused(Walls::find(&map, None), ErrorKind::Ambiguous, "\"Fringe\"");
+}
+
+#[test]
+#[ignore = "needs ../shared/data"]
+fn a_level_whose_tiles_have_shapes_from_templates_has_its_figures_in_the_open() {
+    let map = Map::load(shared("tiled/rs-tiled/templates/example.tmx")).unwrap();
+    let walls = Walls::find(&map, None).unwrap().grid(1.0, 512 * 512).unwrap();
+    let open = walls.largest_open_area();
+    assert!((0.2..0.6).contains(&(open.len() as f32 / walls.size().element_product() as f32)));
+    assert!(map.objects().all(|figure| open.contains(&walls.cell_at(figure.centre()))));
 }
 
 #[test]

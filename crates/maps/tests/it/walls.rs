@@ -132,6 +132,11 @@ proptest! {
     }
 
     #[test]
+    fn a_circle_that_is_clear_is_never_in_an_inflated_wall(walls in any_grid(), at in any_point(), radius in 0.1..2.5f32) {
+        prop_assert!(walls.blocks_circle(at, radius) || !walls.inflated(radius).is_wall(walls.cell_at(at)));
+    }
+
+    #[test]
     fn the_compact_form_loses_nothing_and_no_part_of_it_will_do(walls in any_grid()) {
         let bytes = walls.to_bytes();
         prop_assert!((0..bytes.len()).step_by(3).all(|end| WallGrid::from_bytes(&bytes[..end]).is_err()));

@@ -5,10 +5,10 @@ use std::path::Path;
 use glam::Vec2;
 use rand::Rng;
 use rand::seq::IndexedRandom;
-use tickwire_maps::{Map, WallGrid};
+use tickwire_maps::{Map, Object, Walls};
 use tickwire_room::{LoadError, Setup};
 
-use crate::{Level, Settings};
+use crate::{BODY_RADIUS, Level, LevelError, Settings};
 
 const BUILT_IN: [(&str, &str); 2] =
     [("depot.tmx", include_str!("../../maps/depot.tmx")), ("abbey.tmx", include_str!("../../maps/abbey.tmx"))];
@@ -44,8 +44,7 @@ impl Arena {
     }
 
     fn new(map: &Map, settings: &Settings) -> Result<Self, LoadError> {
-        let level = Level::new(WallGrid::new(map, &settings.walls, settings.metres_per_tile)?)
-            .map_err(|error| LoadError::new(format_args!("{}: {error}", map.file())))?;
+        let level = level_of(map, settings)?;
         let markers = |word| -> Result<Vec<Vec2>, LoadError> {
             let objects = || map.objects().filter(|object| object.is(word));
             if objects().count() > MAX_MARKERS {
@@ -88,10 +87,30 @@ impl Arena {
     }
 }
 
-/// A few places in the middle of the largest open area.
+fn level_of(map: &Map, settings: &Settings) -> Result<Level, LoadError> {
+    let layer = Some(settings.walls.as_str()).filter(|name| !name.is_empty());
+    let is_marker = |object: &Object| object.is("spawn") || object.is("lair");
+    let walls = Walls::find_with(map, layer, |object| is_marker(object).then_some(false))?;
+    Level::from_walls(&walls, settings.metres_per_tile).map_err(|error| match error {
+        LevelError::Unreadable(error) => error.into(),
+        LevelError::NoGround => {
+            let sources: Vec<_> = walls.sources().map(ToString::to_string).collect();
+            LoadError::new(format_args!("{}: {error}; they were taken from {}", map.file(), sources.join(", ")))
+        }
+        _ => LoadError::new(format_args!("{}: {error}", map.file())),
+    })
+}
+
+/// A few places in the middle of the largest open area, far enough apart for a body at each.
 fn middle_of(level: &Level) -> Vec<Vec2> {
     let middle = level.ground().sum::<Vec2>() / level.ground().len() as f32;
     let mut places: Vec<_> = level.ground().collect();
     places.sort_by(|a, b| a.distance_squared(middle).total_cmp(&b.distance_squared(middle)));
-    places.into_iter().take(FALLBACK_SPAWNS).collect()
+    let mut spawns: Vec<Vec2> = Vec::new();
+    for place in places {
+        if spawns.len() < FALLBACK_SPAWNS && spawns.iter().all(|spawn| spawn.distance(place) >= 2.0 * BODY_RADIUS) {
+            spawns.push(place);
+        }
+    }
+    spawns
 }

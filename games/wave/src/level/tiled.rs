@@ -1,16 +1,17 @@
 //! Reading a level from a Tiled map. `docs/wave.md` lists the objects and their properties.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use glam::{IVec2, Vec2};
-use tickwire_maps::{ErrorKind, Map, Object, Rect, Shape, Value, WallGrid};
+use tickwire_maps::{Map, Object, Rect, Value, Walls};
 
 use super::{Crystal, Level, MAX_FIXTURES, MAX_PLATFORMS, check_count};
 use crate::rule::{Area, Direction, Gate, MAX_METRES, MM_PER_METRE, Outlet, Terrain, millimetres};
 use crate::settings::check_speed;
 
-const DEFAULT_LAYER: &str = "platforms";
+/// Objects that are never platforms, whichever layer they are in.
+const FIXTURES: [&str; 6] = ["boss", "crystal", "exit", "gate", "source", "spawn"];
 const DEFAULT_WAVE_SPEED: f32 = 5.0;
 /// The size of the boss on a map that has none, in metres.
 const DEFAULT_BOSS: Vec2 = Vec2::new(3.0, 4.0);
@@ -28,12 +29,12 @@ impl fmt::Display for LevelError {
 impl std::error::Error for LevelError {}
 
 impl Level {
-    /// Reads a level. Its platforms are the rectangles of the class `platform`, and the tiles or rectangles of the
-    /// named layer: by default `platforms`, if there is one.
+    /// Reads a level. Its platforms are the [`Walls`] of the named layer, or by default all that the map marks as
+    /// solid; and any object whose class or name is `platform`.
     pub fn from_map(map: &Map, layer: Option<&str>, metres_per_tile: f32) -> Result<Self, LevelError> {
         let reader = Reader { map, metres_per_tile, by_id: map.objects().map(|object| (object.id, object)).collect() };
-        let tiles = reader.tile_platforms(layer).map_err(|error| LevelError(error.to_string()))?;
-        let level = reader.level(tiles, layer.unwrap_or(DEFAULT_LAYER));
+        let boxes = reader.platform_boxes(layer).map_err(|error| LevelError(error.to_string()))?;
+        let level = reader.level(boxes);
         level
             .and_then(|level| level.check().map(|()| level))
             .map_err(|cause| LevelError(format!("{}: {cause}", map.file())))
@@ -47,27 +48,21 @@ struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn tile_platforms(&self, layer: Option<&str>) -> Result<Vec<Rect>, tickwire_maps::Error> {
-        let name = layer.unwrap_or(DEFAULT_LAYER);
-        let may_be_missing = layer.is_none() || self.objects_in(name).next().is_some();
-        match WallGrid::new(self.map, name, self.metres_per_tile) {
-            Err(error) if error.kind() == ErrorKind::NoSuchLayer && may_be_missing => Ok(Vec::new()),
-            grid => grid.map(|grid| grid.rectangles()),
-        }
+    fn platform_boxes(&self, layer: Option<&str>) -> Result<Vec<Rect>, tickwire_maps::Error> {
+        let exit_of = |gate: &Object| match gate.properties.get("exit") {
+            Some(&Value::Object(id)) if id != 0 => Some(id),
+            _ => None,
+        };
+        let exits: HashSet<_> = self.map.objects().filter(|object| object.is("gate")).filter_map(exit_of).collect();
+        let is_platform = |object: &Object| {
+            let is_fixture = exits.contains(&object.id) || FIXTURES.iter().any(|class| object.is(class));
+            if object.is("platform") { Some(true) } else { is_fixture.then_some(false) }
+        };
+        Walls::find_with(self.map, layer, is_platform)?.boxes(self.metres_per_tile, MAX_PLATFORMS)
     }
 
-    fn objects_in(&self, name: &str) -> impl Iterator<Item = &Object> {
-        let name = name.trim().to_lowercase();
-        let layers = self.map.layers().iter().filter(move |layer| layer.name.trim().to_lowercase() == name);
-        layers.flat_map(|layer| layer.objects())
-    }
-
-    fn level(&self, tiles: Vec<Rect>, layer: &str) -> Result<Level, String> {
-        let mut platforms = tiles.into_iter().map(area).collect::<Result<Vec<_>, _>>()?;
-        let unmarked =
-            self.objects_in(layer).filter(|object| object.class.is_empty() && object.shape == Shape::Rectangle);
-        platforms.extend(each(unmarked.filter(|object| object.name.is_empty()), |object| self.area(object))?);
-        platforms.extend(self.each("platform", |object| self.area(object))?);
+    fn level(&self, boxes: Vec<Rect>) -> Result<Level, String> {
+        let platforms: Vec<_> = boxes.into_iter().filter_map(platform).collect();
         // Each gate and source is compared with each platform, so the counts cannot wait for the level's own check.
         check_count("platforms", platforms.len(), 0..=MAX_PLATFORMS)?;
         for (class, plural) in [("gate", "gates"), ("source", "sources"), ("crystal", "crystals")] {
@@ -78,7 +73,7 @@ impl Reader<'_> {
         terrain.gates = self.each("gate", |object| self.gate(object, &terrain))?;
         terrain.sources = self.each("source", |object| self.outlet(object, &terrain))?;
         if terrain.sources.is_empty() {
-            terrain.sources.extend(default_source(&terrain));
+            terrain.sources.push(default_source(&terrain).ok_or("the platforms leave no room for a wave")?);
         }
 
         // A map that was not drawn for this game still plays: players at the left of the floor, the boss at the right.
@@ -106,7 +101,8 @@ impl Reader<'_> {
     }
 
     fn each<T>(&self, class: &str, read: impl Fn(&Object) -> Result<T, String>) -> Result<Vec<T>, String> {
-        each(self.map.objects().filter(|object| object.is(class)), read)
+        let objects = self.map.objects().filter(|object| object.is(class));
+        objects.map(|object| read(object).map_err(|cause| format!("{object}: {cause}"))).collect()
     }
 
     fn rect(&self, object: &Object) -> Rect {
@@ -149,7 +145,7 @@ impl Reader<'_> {
             None | Some(Value::Object(0)) => None,
             Some(Value::Object(id)) => {
                 let exit = self.by_id.get(id).ok_or_else(|| format!("its exit is object {id}, which is not there"))?;
-                Some(self.outlet(exit, terrain).map_err(|cause| format!("its exit, object {id}: {cause}"))?)
+                Some(self.outlet(exit, terrain).map_err(|cause| format!("its exit, {exit}: {cause}"))?)
             }
             Some(_) => return Err("`exit` must be a property of the type `object`".into()),
         };
@@ -174,16 +170,20 @@ impl Reader<'_> {
     }
 }
 
-fn each<'a, T>(
-    objects: impl Iterator<Item = &'a Object>,
-    read: impl Fn(&Object) -> Result<T, String>,
-) -> Result<Vec<T>, String> {
-    objects.map(|object| read(object).map_err(|cause| format!("object {}: {cause}", object.id))).collect()
+/// A box is at least a centimetre thick. What lies beyond the reach of any level is cut off.
+fn platform(rect: Rect) -> Option<Area> {
+    let reach = IVec2::splat(MAX_METRES * 100);
+    let min = centimetres(rect.min);
+    let max = centimetres(rect.max).max(min.saturating_add(IVec2::ONE));
+    Area::from_centimetres(min.max(-reach), max.min(reach))
+}
+
+fn centimetres(metres: Vec2) -> IVec2 {
+    (metres * 100.0).round().as_ivec2()
 }
 
 fn area(rect: Rect) -> Result<Area, String> {
-    let [min, max] = [rect.min, rect.max].map(|corner| (corner * 100.0).round().as_ivec2());
-    Area::from_centimetres(min, max)
+    Area::from_centimetres(centimetres(rect.min), centimetres(rect.max))
         .ok_or_else(|| format!("a box must be at least 1 cm each way, and within {MAX_METRES} m of the origin"))
 }
 
@@ -193,10 +193,12 @@ fn number(value: Option<&Value>, name: &str) -> Result<Option<f32>, String> {
         .transpose()
 }
 
-/// The highest open point down the middle of the map.
+/// The highest open point down the middle of the map or, if that is solid all the way, as near to it as can be.
 fn default_source(terrain: &Terrain) -> Option<Outlet> {
     let Rect { min, max } = terrain.bounds.rect();
-    let mut column =
-        (0..(max.y - min.y) as i32).map(|row| millimetres(Vec2::new(min.midpoint(max).x, min.y + row as f32)));
-    column.find(|&point| terrain.is_open(point)).map(|position| Outlet { position, direction: Direction::Falling })
+    let sixteenths = [8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
+    let columns = sixteenths.map(|sixteenth| min.x + (max.x - min.x) * sixteenth as f32 / 16.0);
+    let column = |x| (0..(max.y - min.y).ceil() as i32).map(move |row| millimetres(Vec2::new(x, min.y + row as f32)));
+    let position = columns.into_iter().flat_map(column).find(|&point| terrain.is_open(point))?;
+    Some(Outlet { position, direction: Direction::Falling })
 }

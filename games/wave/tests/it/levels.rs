@@ -4,7 +4,7 @@ use glam::{ivec2, vec2};
 use tickwire_lab::Lab;
 use tickwire_maps::{Map, Rect};
 use tickwire_wave::rule::{Direction, Outlet};
-use tickwire_wave::{Level, LevelError, Wave, WaveBot};
+use tickwire_wave::{Character, Controls, Level, LevelError, Wave, WaveBot};
 
 use crate::{good_link, seconds};
 
@@ -36,6 +36,43 @@ fn rectangles_are_platforms_and_objects_are_fixtures() {
     assert_eq!(terrain.gates[0].exit, Some(Outlet { position: ivec2(3_000, 4_999), direction: Direction::Right }));
 }
 
+/// The height at which a character who falls from the top of the level comes to rest.
+fn landing(level: &Level, x: f32) -> f32 {
+    let mut character = Character::at(vec2(x, 0.0));
+    character.advance(level, Controls::default(), 3.0);
+    character.feet.y
+}
+
+#[test]
+fn a_polyline_is_a_platform() {
+    let path = "tests/it/files/line-platform.tmx";
+    let level = Level::from_map(&Map::load(path).unwrap(), None, 1.0).unwrap();
+    assert_eq!([2.9, 3.1, 10.9, 11.1].map(|x| landing(&level, x)), [14.0, 10.0, 10.0, 14.0]);
+    assert_bots_play(&format!("map = '{path}'"));
+}
+
+#[test]
+fn slopes_and_curves_are_stood_on_where_they_are_drawn() {
+    let level = level(
+        r#"<object name="ramp" x="10" y="80"><polygon points="0,0 40,-40 40,0"/></object>
+           <object x="60" y="20"><polyline points="0,0 40,20"/></object>
+           <object x="110" y="40" width="40" height="40"><ellipse/></object>
+           <object x="160" y="30" width="40" height="5" rotation="45"/>"#,
+    )
+    .unwrap();
+    for (x, top) in [(2.0, 7.0), (4.0, 5.0), (8.0, 3.0), (13.0, 4.0), (17.0, 4.0)] {
+        assert!((landing(&level, x) - top).abs() <= 0.15, "{x}: {}", landing(&level, x));
+    }
+}
+
+#[test]
+fn a_level_that_marks_no_platforms_lists_the_layers_that_could_be() {
+    let map = Map::parse("well.tmx", tmx(GEYSER).replace("Platforms", "Ledges")).unwrap();
+    let error = Level::from_map(&map, None, 1.0).unwrap_err().to_string();
+    assert!(error.ends_with(r#"set `walls` to the layer that holds them: "Ledges" (1 shape)"#), "{error}");
+    assert_eq!(Level::from_map(&map, Some("ledges"), 1.0), level(GEYSER));
+}
+
 #[test]
 fn clients_get_exactly_the_servers_level() {
     for level in [Level::bundled(), level(GEYSER).unwrap()] {
@@ -46,15 +83,16 @@ fn clients_get_exactly_the_servers_level() {
 
 #[test]
 fn a_fault_names_its_object() {
+    let (source, gate) = (r#"object 2 "Source" in layer "Platforms""#, r#"object 3 "gate" in layer "Platforms""#);
     let cases = [
-        (r#"value="Up""#, r#"value="sideways""#, "object 2: `direction` must be left, right, down or up"),
-        (r#"x="50" y="100""#, r#"x="50" y="55""#, "object 2: it is inside a platform or off the map"),
-        (r#"value="4""#, r#"value="7""#, "object 3: its exit is object 7, which is not there"),
-        (r#"height="10""#, r#"height="10" rotation="30""#, "object 1: it is turned by other than a quarter turn"),
+        (r#"value="Up""#, r#"value="sideways""#, format!("{source}: `direction` must be left, right, down or up")),
+        (r#"x="50" y="100""#, r#"x="50" y="55""#, format!("{source}: it is inside a platform or off the map")),
+        (r#"value="4""#, r#"value="7""#, format!("{gate}: its exit is object 7, which is not there")),
+        (r#"height="20""#, r#"height="20" rotation="30""#, format!("{gate}: it is turned by other than a quarter turn")),
         (
-            r#"width="60""#,
-            r#"width="0""#,
-            "object 1: a box must be at least 1 cm each way, and within 1000 m of the origin",
+            r#"id="3" name="gate" x="180" y="80" width="20""#,
+            r#"name="gate" x="180" y="80""#,
+            r#"object "gate" at (180, 80) in layer "Platforms": a box must be at least 1 cm each way, and within 1000 m of the origin"#.into(),
         ),
     ];
     for (from, to, cause) in cases {
