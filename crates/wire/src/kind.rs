@@ -182,11 +182,11 @@ impl Default for Drawing {
 }
 
 impl Interest {
-    /// The ticks from one update to the next.
+    /// The ticks from one update to the next, rounded down so that the rate is never below the one asked for.
     #[doc(hidden)]
     pub fn interval_ticks(&self, far: bool, tick_rate: u32) -> u64 {
         let rate = if far { self.far_rate } else { self.near_rate };
-        ((tick_rate as f32 / rate).round() as u64).max(1)
+        ((tick_rate as f32 / rate) as u64).max(1)
     }
 }
 

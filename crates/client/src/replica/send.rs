@@ -133,7 +133,10 @@ impl<S: Schema> Replica<S> {
             return;
         }
         if on_schedule {
-            self.next_report_at = self.next_report_at.max(now - self.report_interval / 2) + self.report_interval;
+            // A report that only waited for its frame must not put off those after it, or the rate would fall.
+            let frame = Duration::try_from_secs_f32(self.dt).unwrap_or_default();
+            let made_up = frame.clamp(self.report_interval / 2, self.report_interval);
+            self.next_report_at = self.next_report_at.max(now - made_up) + self.report_interval;
             self.aim_report_at_tick();
         }
         let synced = self.now.unwrap_or_default();

@@ -1,6 +1,6 @@
 //! Who is in a room, and the state of each one's link.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use tickwire_proto::{CloseReason, RoomMessage, RosterEntry, room_message};
 use tickwire_wire::packet::Channel;
@@ -12,6 +12,11 @@ use super::view::View;
 use super::{Arrival, Synced, World};
 use crate::setup::Blueprint;
 use crate::{Joining, Output, RoomError, Viewpoint};
+
+/// With this much unacknowledged, whatever can wait does: the map, pings, the roster and new shared state.
+pub(super) const BUSY_BACKLOG_BYTES: usize = 64 << 10;
+/// With this much, chat is left out, so that other players cannot talk anyone out of their seat.
+const NO_CHAT_BACKLOG_BYTES: usize = 512 << 10;
 
 /// A player's place in the room.
 pub(crate) struct Seat {
@@ -55,6 +60,10 @@ pub(crate) struct Link {
     pub last_sent_at: Option<Time>,
     /// A message did not fit in the backlog, so the player must go.
     pub overflowed: bool,
+    /// The seats whose changes waited while the link was busy. Each is sent once, as it is by then.
+    roster_owed: BTreeSet<SeatId>,
+    /// The client has been told of no seat above this.
+    newest_known_seat: SeatId,
 }
 
 impl Link {
@@ -73,7 +82,13 @@ impl Link {
             record_share: 1.0,
             last_sent_at: None,
             overflowed: false,
+            roster_owed: BTreeSet::new(),
+            newest_known_seat: seat,
         }
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.channel.backlog_bytes() >= BUSY_BACKLOG_BYTES
     }
 
     pub fn send(&mut self, message: room_message::Kind) {
@@ -82,6 +97,20 @@ impl Link {
 
     fn send_whole(&mut self, message: &RoomMessage) {
         self.overflowed = self.overflowed || self.channel.send(message).is_err();
+    }
+
+    /// Sends a seat's entry or its leaving, or notes that it is owed.
+    fn send_roster_change(&mut self, seat: SeatId, change: &RoomMessage) {
+        let has_left = matches!(change.kind, Some(room_message::Kind::PlayerLeft(_)));
+        if !self.is_busy() && self.roster_owed.is_empty() {
+            self.newest_known_seat = self.newest_known_seat.max(seat);
+            self.send_whole(change);
+        } else if has_left && seat > self.newest_known_seat {
+            // Forgetting those who came and went keeps what is owed to twice the size of the room.
+            self.roster_owed.remove(&seat);
+        } else {
+            self.roster_owed.insert(seat);
+        }
     }
 }
 
@@ -142,8 +171,47 @@ impl Seats {
     }
 
     pub fn broadcast(&mut self, message: room_message::Kind) {
+        let is_chat = matches!(message, room_message::Kind::Chat(_));
         let message = RoomMessage { kind: Some(message) };
-        self.iter_mut().for_each(|seat| seat.link.send_whole(&message));
+        for link in self.iter_mut().map(|seat| &mut seat.link) {
+            if !is_chat || link.channel.backlog_bytes() < NO_CHAT_BACKLOG_BYTES {
+                link.send_whole(&message);
+            }
+        }
+    }
+
+    /// Tells everyone who can take it how the roster has changed.
+    pub fn publish_roster(&mut self) {
+        while let Some(id) = self.take_stale_seat() {
+            self.broadcast_roster_change(id);
+        }
+        while let Some((id, owed)) = self.take_owed_changes() {
+            let changes: Vec<_> = owed.iter().map(|&seat| self.roster_change(seat)).collect();
+            if let Some(seat) = self.get_mut(id) {
+                seat.link.newest_known_seat = owed.into_iter().fold(seat.link.newest_known_seat, SeatId::max);
+                changes.iter().for_each(|change| seat.link.send_whole(change));
+            }
+        }
+    }
+
+    fn take_stale_seat(&mut self) -> Option<SeatId> {
+        let seat = self.iter_mut().find(|seat| seat.roster_stale)?;
+        seat.roster_stale = false;
+        Some(seat.id)
+    }
+
+    fn take_owed_changes(&mut self) -> Option<(SeatId, BTreeSet<SeatId>)> {
+        let seat = self.iter_mut().find(|seat| !seat.link.roster_owed.is_empty() && !seat.link.is_busy())?;
+        Some((seat.id, std::mem::take(&mut seat.link.roster_owed)))
+    }
+
+    fn broadcast_roster_change(&mut self, id: SeatId) {
+        let change = self.roster_change(id);
+        self.iter_mut().for_each(|seat| seat.link.send_roster_change(id, &change));
+    }
+
+    fn roster_change(&self, id: SeatId) -> RoomMessage {
+        RoomMessage { kind: Some(self.get(id).map_or(room_message::Kind::PlayerLeft(id.0), Seat::roster_entry)) }
     }
 }
 
@@ -208,7 +276,7 @@ impl World {
         while let Some(id) = self.departed.pop() {
             self.despawn_where(|body| body.control.owner == Some(id));
             self.seats.seats.remove(&id);
-            self.seats.broadcast(room_message::Kind::PlayerLeft(id.0));
+            self.seats.broadcast_roster_change(id);
         }
     }
 
@@ -216,7 +284,9 @@ impl World {
     fn introduce(&mut self, id: SeatId) {
         let started = self.matches.running_id().map(|id| room_message::Kind::MatchStarted(id.into()));
         let messages: Vec<_> = self.seats.iter().map(Seat::roster_entry).chain(started).collect();
+        let newest_seat = SeatId(self.seats.last_id);
         if let Some(seat) = self.seats.present_mut(id) {
+            seat.link.newest_known_seat = newest_seat;
             messages.into_iter().for_each(|message| seat.link.send(message));
         }
     }

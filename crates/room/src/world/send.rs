@@ -8,7 +8,7 @@ use tickwire_wire::snapshot::Cursor;
 use tickwire_wire::{MAX_PACKET_BYTES, MapData, SeatId, Time};
 
 use super::World;
-use super::seats::{Link, Seat};
+use super::seats::{BUSY_BACKLOG_BYTES, Link, Seat};
 use super::view::Scene;
 use crate::Origin;
 
@@ -19,8 +19,6 @@ const MAX_MESSAGE_PACKETS_PER_TICK: usize = 8;
 const MAX_RECORD_BYTES_PER_TICK: f64 = (14 * MAX_PACKET_BYTES) as f64;
 /// A player who has waited this long gets a packet anyway, for its clock and its acks.
 const MAX_SILENCE: Duration = Duration::from_millis(45);
-/// With this much unacknowledged, whatever can wait does: the map, pings and new shared state.
-const BUSY_BACKLOG_BYTES: usize = 64 << 10;
 const MAP_CHUNK_BYTES: usize = 8 << 10;
 
 impl World {
@@ -35,9 +33,7 @@ impl World {
     pub fn publish(&mut self) {
         self.sightings.renew(&self.entities);
         self.grid.rebuild(&self.sightings, &self.blueprint.kinds);
-        while let Some(entry) = self.next_roster_change() {
-            self.seats.broadcast(entry);
-        }
+        self.seats.publish_roster();
         let pings = self.due_pings();
         let Self { blueprint, entities, sightings, grid, intervals, tick, known, .. } = self;
         let scene = Scene { blueprint, entities, sightings, grid, intervals, tick: *tick };
@@ -49,7 +45,7 @@ impl World {
                 link.view.refresh(scene, link.ready.then_some(seat.viewpoint), known);
             }
             link.offer_map(&scene.blueprint.maps[self.map_index].data, self.map_serial);
-            if seat.connected && link.channel.backlog_bytes() < BUSY_BACKLOG_BYTES {
+            if seat.connected && !link.is_busy() {
                 if link.shared_version.replace(self.shared.version()) != Some(self.shared.version()) {
                     link.send(room_message::Kind::Shared(self.shared.bytes().to_vec()));
                 }
@@ -110,12 +106,6 @@ impl World {
         // Records go in the order of their slots, so those that do not fit would always be the same ones.
         let all_fitted = due.peek().is_none();
         link.record_share = (link.record_share * if all_fitted { 1.01 } else { 0.8 }).clamp(0.05, 1.0);
-    }
-
-    fn next_roster_change(&mut self) -> Option<room_message::Kind> {
-        let seat = self.seats.iter_mut().find(|seat| seat.roster_stale)?;
-        seat.roster_stale = false;
-        Some(seat.roster_entry())
     }
 
     /// Everyone's pings, once a second in a small room and less often in a large one.

@@ -17,6 +17,11 @@ const NO_HOLD: u64 = (1 << HOLD_BITS) - 1;
 const IN_FLIGHT_ORDER: u32 = 2;
 /// With this many packets unacknowledged, further ones are empty. That bounds what is remembered about them.
 const WINDOW_PACKETS: u64 = 128;
+/// With this many unacknowledged, a truncated number no longer tells which packet is meant. It takes a peer that has
+/// not answered for many minutes, such as a game that is paused while its connection is kept up.
+const FAR_BEHIND_PACKETS: u64 = 1 << (NUMBER_BITS - 1);
+/// An ack from a peer that is so far behind is believed only if it is for one of this many latest packets.
+const FRESH_ACK_PACKETS: u64 = 2 * WINDOW_PACKETS;
 
 /// Where a packet stands in its sender's sequence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -132,9 +137,11 @@ impl Channel {
         }
         self.sent_at.push_back(now);
 
+        // The distance from 0 is the whole number. These packets are empty, so nothing else depends on `acked`.
+        let acked = if self.is_peer_far_behind() { 0 } else { self.acked };
         writer.rewind(0);
         writer.bits(self.last_sent, NUMBER_BITS);
-        writer.number(self.last_sent - self.acked - 1, IN_FLIGHT_ORDER);
+        writer.number(self.last_sent - acked - 1, IN_FLIGHT_ORDER);
         writer.bits(self.received.newest, NUMBER_BITS);
         if writer.flag(self.received.before != u32::MAX) {
             writer.bits(self.received.before.into(), 32);
@@ -145,7 +152,7 @@ impl Channel {
             self.outgoing.write(writer, self.last_sent);
         }
         writer.flag(false);
-        Sequence { number: self.last_sent, acked: self.acked }
+        Sequence { number: self.last_sent, acked }
     }
 
     /// Checks a packet's header and its pieces of the stream. It changes nothing.
@@ -153,18 +160,19 @@ impl Channel {
         if reader.packet().len() > MAX_PACKET_BYTES {
             return Err(PacketError::Malformed);
         }
-        let number = expand(reader.bits(NUMBER_BITS)?, NUMBER_BITS, self.received.newest as i64);
-        let number = u64::try_from(number).ok().filter(|number| self.received.is_fresh(*number));
-        let number = number.ok_or(PacketError::Stale)?;
-        let acked = number.checked_sub(reader.number(IN_FLIGHT_ORDER)? + 1).ok_or(PacketError::Malformed)?;
-        let newest = expand(reader.bits(NUMBER_BITS)?, NUMBER_BITS, self.last_sent as i64);
-        let newest = u64::try_from(newest).ok().filter(|newest| *newest <= self.last_sent);
-        let newest = newest.ok_or(PacketError::Malformed)?;
+        let truncated = reader.bits(NUMBER_BITS)?;
+        let unacked = reader.number(IN_FLIGHT_ORDER)? + 1;
+        let is_whole = unacked >= FAR_BEHIND_PACKETS && unacked % (1 << NUMBER_BITS) == truncated;
+        let near = if is_whole { unacked } else { self.received.newest };
+        let number = u64::try_from(expand(truncated, NUMBER_BITS, near as i64)).ok();
+        let number = number.filter(|number| self.received.is_fresh(*number)).ok_or(PacketError::Stale)?;
+        let acked = number.checked_sub(unacked).ok_or(PacketError::Malformed)?;
+        let newest = self.expand_ack(reader.bits(NUMBER_BITS)?)?;
         let before = if reader.flag()? { reader.bits(32)? as u32 } else { u32::MAX };
         let held = Some(reader.bits(HOLD_BITS)?).filter(|held| *held != NO_HOLD);
         Ok(Incoming {
             sequence: Sequence { number, acked },
-            acks: Acks { newest, before },
+            acks: newest.map_or(Acks::NONE, |newest| Acks { newest, before }),
             held: held.map(|held| Time::from_stamp(held as i64).since(Time::ZERO)),
             pieces: self.incoming.read(reader)?,
         })
@@ -189,6 +197,22 @@ impl Channel {
         let sample = at.since(sent_at).saturating_sub(held);
         self.round_trip = Some(self.round_trip.map_or(sample, |smoothed| (smoothed * 7 + sample) / 8));
         Some(Probe { sent_at, held })
+    }
+
+    fn is_peer_far_behind(&self) -> bool {
+        self.last_sent - self.acked >= FAR_BEHIND_PACKETS
+    }
+
+    /// The packet that an ack names, or `None` if that cannot be told.
+    fn expand_ack(&self, truncated: u64) -> Result<Option<u64>, PacketError> {
+        let newest = expand(truncated, NUMBER_BITS, self.last_sent as i64);
+        let newest = u64::try_from(newest).ok().filter(|newest| *newest <= self.last_sent);
+        if !self.is_peer_far_behind() {
+            return newest.map(Some).ok_or(PacketError::Malformed);
+        }
+        let as_old = expand(truncated, NUMBER_BITS, self.acked as i64);
+        let may_be_old = as_old.abs_diff(self.acked as i64) < FRESH_ACK_PACKETS;
+        Ok(newest.filter(|newest| !may_be_old && self.last_sent - newest < FRESH_ACK_PACKETS))
     }
 }
 
@@ -223,6 +247,32 @@ mod tests {
             deliver(&packet(&mut far), &mut near).unwrap();
         }
         assert_eq!(near.backlog_bytes(), 0);
+    }
+
+    #[test]
+    fn both_ends_recover_however_long_one_of_them_has_heard_nothing() {
+        for missed in [32_700, 32_768, 40_000, 65_530, 65_536, 65_600, 200_000] {
+            for keeps_sending in [false, true] {
+                let (mut room, mut client) = (Channel::default(), Channel::default());
+                for _ in 0..50 {
+                    deliver(&packet(&mut client), &mut room).unwrap();
+                    deliver(&packet(&mut room), &mut client).unwrap();
+                }
+                room.send(&"meanwhile".to_owned()).unwrap();
+                for _ in 0..missed {
+                    packet(&mut room);
+                    if keeps_sending {
+                        deliver(&packet(&mut client), &mut room).unwrap();
+                    }
+                }
+                for _ in 0..2 * FRESH_ACK_PACKETS + 3 {
+                    deliver(&packet(&mut client), &mut room).unwrap();
+                    assert_eq!(deliver(&packet(&mut room), &mut client), Ok(room.last_sent), "{missed}");
+                }
+                assert_eq!(client.poll_message(), Ok(Some("meanwhile".to_owned())), "{missed}");
+                assert_eq!(room.backlog_bytes(), 0);
+            }
+        }
     }
 
     #[test]
