@@ -36,7 +36,7 @@ pub mod simulated;
 pub use bot::{Bot, BotRng};
 pub use event::Event;
 #[doc(hidden)]
-pub use motion::{Correction, Frame, straight};
+pub use motion::{Correction, Frame, Track, straight};
 pub use options::{ReplicaOptions, Smoothing};
 pub use replica::{Entity, InvalidRoom, Player, Replica, SendError, Stats};
 pub use tickwire_proto::{MatchEnding, MatchResult, PlayerResult, RoomInfo};

@@ -41,6 +41,6 @@ mod report;
 pub use client::PlayerSetup;
 pub use experiment::{Experiment, LabError, measure, with_scene};
 pub use lab::Lab;
-pub use report::{Report, Spread};
+pub use report::{Accuracy, KindReport, Report, Spread};
 pub use tickwire_proto::CloseReason;
 pub use tickwire_wire::LinkConditions;

@@ -1,5 +1,6 @@
 //! What a run measured.
 
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde::Serialize;
@@ -8,10 +9,12 @@ use crate::plot::Plot;
 
 /// What the players drew, set against the truth.
 ///
-/// It covers the interpolated entities within their kind's `near` of the viewer, and the extrapolated entities of
-/// other players at any distance. The first are compared with the truth at their drawn time, and the second with the
-/// truth at the instant of the frame.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+/// Every entity that a player draws and does not move is judged: an interpolated one against the truth at its drawn
+/// time, and an extrapolated one against the truth at the instant of the frame. Interpolated entities that are beyond
+/// their kind's `near`, and so get the far rate, count only in [`KindReport::far`].
+///
+/// A measure of error that had no samples is NaN, and `null` in JSON, so that it meets no limit.
+#[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Report {
     /// How long was recorded.
@@ -22,9 +25,11 @@ pub struct Report {
     pub samples: usize,
     /// The distance from each to the truth.
     pub error_m: Spread,
-    /// The same for a simpler client. It draws an interpolated entity's newest snapshot, and is compared with the truth
-    /// at that snapshot's mean age. It carries an extrapolated one on in a straight line, through the same correction.
+    /// The same for a simpler client. It interpolates over a fixed buffer of 100 ms, or two updates if that is more,
+    /// and waits when that runs dry. It carries an extrapolated entity on in a straight line, through the same correction.
     pub baseline_error_m: Spread,
+    /// Those three for each of the mode's kinds, by name.
+    pub kinds: BTreeMap<String, KindReport>,
     /// How far the drawn time of moving, interpolated entities is behind the room's.
     pub behind_ms: Spread,
     /// How much of that comes after their updates have arrived.
@@ -67,8 +72,34 @@ pub struct Report {
     pub(crate) plot: Plot,
 }
 
-/// The spread of a measure. All of it is 0 if there were no samples.
+/// How closely one kind of entity was drawn.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct KindReport {
+    /// How many drawn positions were compared.
+    pub samples: usize,
+    /// The distance from each to the truth.
+    pub error_m: Spread,
+    /// The same for the simpler client.
+    pub baseline_error_m: Spread,
+    /// The positions that those leave out: of an interpolated kind, beyond its `near`.
+    pub far: Accuracy,
+}
+
+/// How close some drawn positions were to the truth.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Accuracy {
+    /// How many were compared.
+    pub samples: usize,
+    /// The distance from each to the truth.
+    pub error_m: Spread,
+    /// The same for the simpler client.
+    pub baseline_error_m: Spread,
+}
+
+/// The spread of a measure. All of it is NaN if there were no samples.
+#[derive(Clone, Copy, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Spread {
     /// The mean.
@@ -85,9 +116,35 @@ impl Spread {
     pub(crate) fn of(mut samples: Vec<f32>) -> Self {
         samples.sort_unstable_by(f32::total_cmp);
         let rank = |share: f64| ((samples.len() as f64 * share).ceil() as usize).saturating_sub(1);
-        let [p95, p99, max] = [0.95, 0.99, 1.0].map(|share| samples.get(rank(share)).map_or(0.0, |at| f64::from(*at)));
-        let mean = samples.iter().fold(0.0, |sum, sample| sum + f64::from(*sample)) / samples.len().max(1) as f64;
+        let [p95, p99, max] =
+            [0.95, 0.99, 1.0].map(|share| samples.get(rank(share)).map_or(f64::NAN, |at| f64::from(*at)));
+        let mean = samples.iter().fold(0.0, |sum, sample| sum + f64::from(*sample)) / samples.len() as f64;
         Self { mean, p95, p99, max }
+    }
+
+    fn is_measured(self) -> bool {
+        !self.max.is_nan()
+    }
+}
+
+impl Default for Spread {
+    fn default() -> Self {
+        Self::of(Vec::new())
+    }
+}
+
+/// Two that had no samples are equal.
+impl PartialEq for Spread {
+    fn eq(&self, other: &Self) -> bool {
+        let figures = |it: &Self| it.is_measured().then_some([it.mean, it.p95, it.p99, it.max]);
+        figures(self) == figures(other)
+    }
+}
+
+/// As their JSON is, in which what was not measured equals itself.
+impl PartialEq for Report {
+    fn eq(&self, other: &Self) -> bool {
+        serde_json::to_value(self).ok() == serde_json::to_value(other).ok() && self.plot == other.plot
     }
 }
 
@@ -96,23 +153,49 @@ impl Report {
     pub fn plot_svg(&self) -> String {
         self.plot.to_svg()
     }
+
+    fn write_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{:<26}{:>10}{:>10}{:>10}{:>10}{:>10}", "error (m)", "mean", "p95", "p99", "max", "samples")?;
+        for (name, &KindReport { samples, error_m, baseline_error_m, far }) in &self.kinds {
+            write_accuracy(f, name, Accuracy { samples, error_m, baseline_error_m })?;
+            if far.samples > 0 {
+                write_accuracy(f, &format!("{name}, far"), far)?;
+            }
+        }
+        let Self { samples, error_m, baseline_error_m, .. } = *self;
+        if self.kinds.len() != 1 {
+            write_accuracy(f, "all but the far", Accuracy { samples, error_m, baseline_error_m })?;
+        }
+        writeln!(f)?;
+        let times = [
+            ("behind the room (ms)", self.behind_ms, 0),
+            ("behind arrival (ms)", self.behind_arrival_ms, 0),
+            ("clock error (ms)", self.clock_error_ms, 2),
+        ];
+        for (name, spread, places) in times.into_iter().filter(|(_, spread, _)| spread.is_measured()) {
+            writeln!(f, "{}", row(name, spread, places))?;
+        }
+        Ok(())
+    }
+}
+
+fn write_accuracy(f: &mut fmt::Formatter<'_>, name: &str, accuracy: Accuracy) -> fmt::Result {
+    if accuracy.samples == 0 {
+        return writeln!(f, "{name:<26}{:>50}", "not measured: no samples");
+    }
+    writeln!(f, "{}{:>10}", row(name, accuracy.error_m, 3), accuracy.samples)?;
+    writeln!(f, "{}", row("  baseline", accuracy.baseline_error_m, 3))
+}
+
+fn row(name: &str, Spread { mean, p95, p99, max }: Spread, places: usize) -> String {
+    format!("{name:<26}{mean:>10.places$}{p95:>10.places$}{p99:>10.places$}{max:>10.places$}")
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "{} players for {:.0} s; {} drawn positions compared", self.players, self.seconds, self.samples)?;
-        writeln!(f, "\n{:<26}{:>10}{:>10}{:>10}{:>10}", "", "mean", "p95", "p99", "max")?;
-        let rows = [
-            ("error (m)", self.error_m, 3),
-            ("baseline's error (m)", self.baseline_error_m, 3),
-            ("behind the room (ms)", self.behind_ms, 0),
-            ("behind arrival (ms)", self.behind_arrival_ms, 0),
-            ("clock error (ms)", self.clock_error_ms, 2),
-        ];
-        for (name, Spread { mean, p95, p99, max }, places) in rows.into_iter().filter(|(_, spread, _)| spread.max > 0.0)
-        {
-            writeln!(f, "{name:<26}{mean:>10.places$}{p95:>10.places$}{p99:>10.places$}{max:>10.places$}")?;
-        }
+        writeln!(f)?;
+        self.write_table(f)?;
         let Self { entities, entities_in_view, entities_near, snaps, rejected_moves, jerk_m_s3, .. } = self;
         write!(f, "\nentities   {entities:.0} in the room")?;
         // These leave out what players move, which is all that some games have.
@@ -120,8 +203,14 @@ impl fmt::Display for Report {
             write!(f, ", {entities_in_view:.1} in view, {entities_near:.1} near")?;
         }
         writeln!(f)?;
-        let stalled = self.stalled_share * 100.0;
-        writeln!(f, "motion     {stalled:.2}% of frames stall, jerk {jerk_m_s3:.0} m/s³, {snaps} snaps")?;
+        write!(f, "motion     ")?;
+        if !self.stalled_share.is_nan() {
+            write!(f, "{:.2}% of frames stall, ", self.stalled_share * 100.0)?;
+        }
+        if !jerk_m_s3.is_nan() {
+            write!(f, "jerk {jerk_m_s3:.0} m/s³, ")?;
+        }
+        writeln!(f, "{snaps} snaps")?;
         writeln!(f, "moves      {rejected_moves} refused")?;
         if self.steps_compared > 0 {
             let Self {
@@ -134,7 +223,7 @@ impl fmt::Display for Report {
         }
         write!(f, "down       {:.0} B/s for each player", self.bytes_down_per_player_s)?;
         // The plain encoding has no velocities, so it is no yardstick for what is extrapolated.
-        if self.behind_ms.max > 0.0 {
+        if self.behind_ms.is_measured() {
             write!(f, " ({:.0} at 5 B for every entity and tick)", self.plain_bytes_down_per_player_s)?;
         }
         writeln!(f, ", {:.2} B for each update", self.bytes_per_update)?;

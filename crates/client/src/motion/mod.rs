@@ -10,5 +10,5 @@ mod track;
 
 pub use correction::{Correction, Frame};
 pub(crate) use timeline::{Pacing, Timeline};
-pub use track::straight;
-pub(crate) use track::{Key, Track};
+pub(crate) use track::Key;
+pub use track::{Track, straight};

@@ -24,25 +24,27 @@ pub(crate) struct Key {
 }
 
 /// Keys in order of time. It is never empty.
-pub(crate) struct Track {
+#[derive(Clone)]
+pub struct Track {
     keys: VecDeque<Key>,
 }
 
 impl Track {
-    pub fn new(first: Key) -> Self {
+    pub(crate) fn new(first: Key) -> Self {
         Self { keys: [first].into() }
     }
 
-    pub fn newest(&self) -> &Key {
+    pub(crate) fn newest(&self) -> &Key {
         &self.keys[self.keys.len() - 1]
     }
 
+    /// When its oldest key was true.
     pub fn starts_at(&self) -> Time {
         self.keys[0].at
     }
 
     /// Adds a key. One that later records have `overtaken` only fills a gap.
-    pub fn insert(&mut self, key: Key, overtaken: bool) {
+    pub(crate) fn insert(&mut self, key: Key, overtaken: bool) {
         let index = self.keys.partition_point(|earlier| earlier.at < key.at);
         if !overtaken {
             self.keys.truncate(index);
@@ -53,6 +55,13 @@ impl Track {
         if self.keys.len() > MAX_KEYS {
             self.keys.pop_front();
         }
+    }
+
+    /// Takes the keys of a track that is more up to date, and keeps its own older ones.
+    pub fn catch_up_with(&mut self, other: &Self) {
+        self.keys.truncate(self.keys.partition_point(|key| key.at < other.starts_at()));
+        self.keys.extend(&other.keys);
+        self.keys.drain(..self.keys.len().saturating_sub(MAX_KEYS));
     }
 
     /// Drops what can no longer be drawn, but keeps two keys for a trend.

@@ -117,6 +117,12 @@ impl<S: Schema> Entity<S> {
         (self.track.newest().transform, self.track.newest().at)
     }
 
+    /// Its snapshot buffer, from which the lab's baseline draws it too.
+    #[doc(hidden)]
+    pub fn track(&self) -> &Track {
+        &self.track
+    }
+
     pub(super) fn new(id: EntityId, kind: u8, info: &KindInfo, first: Key, state: S::State) -> Self {
         Self {
             id,
@@ -197,7 +203,11 @@ impl<S: Schema> Entity<S> {
         }
         // At rest it may have come near without an update to say so, and its attacks must not be late.
         let newest = self.track.newest();
-        let interval = if newest.far && !newest.resting { info.far_interval } else { info.near_interval };
+        let mut interval = if newest.far && !newest.resting { info.far_interval } else { info.near_interval };
+        if self.control.owner.is_some() {
+            // Whole ticks may give the room more turns than the rate asks for, but an owner has no more to report.
+            interval = interval.max(1.0 / f64::from(info.kind.interest.near_rate));
+        }
         pacing.back_time(interval, info.near_interval, frame.smoothing) + self.timeline.report_age()
     }
 }

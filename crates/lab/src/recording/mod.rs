@@ -1,5 +1,6 @@
 //! Comparing what players draw with the truth.
 
+mod errors;
 mod steps;
 mod truth;
 mod watch;
@@ -7,14 +8,15 @@ mod watch;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
+use errors::{Errors, KindErrors};
 use glam::{Vec2, Vec3};
 use steps::Steps;
 use tickwire_client::{Entity, Event, Frame};
 use tickwire_room::{Game, HostedRoom, Mode, Room};
 use tickwire_wire::snapshot::UpdateCost;
-use tickwire_wire::{EntityId, Kind, Model, SeatId, StepRecord, Time};
+use tickwire_wire::{EntityId, Kind, Model, SeatId, StepRecord, Time, Visibility};
 use truth::Truth;
-use watch::{MOVING, Watch};
+use watch::{BaselineKind, MOVING, Watch};
 
 use crate::client::{Client, FRAME};
 use crate::plot::{Plot, Point};
@@ -29,6 +31,9 @@ const PLAIN_BYTES_PER_ENTITY: f64 = 5.0;
 /// One entity in one player's frame.
 struct Sighting {
     entity: EntityId,
+    kind: usize,
+    /// It is interpolated, and far enough away to get the far rate.
+    is_far: bool,
     frame_at: Time,
     drawn: (Vec3, Time),
     baseline: (Vec3, Time),
@@ -52,6 +57,11 @@ impl Mean {
 
     fn value(self) -> f64 {
         self.sum / self.count.max(1.0)
+    }
+
+    /// NaN with no samples, for a measure where 0 would mean that all was well.
+    fn value_if_any(self) -> f64 {
+        self.sum / self.count
     }
 }
 
@@ -87,6 +97,7 @@ pub(crate) struct Recording {
     started_at: Time,
     tick_rate: u32,
     kinds: Vec<Kind>,
+    baseline_kinds: Vec<BaselineKind>,
     at_start: BTreeMap<SeatId, Totals>,
     /// Kept as the run goes, since the room forgets a player who leaves.
     latest: BTreeMap<SeatId, Totals>,
@@ -94,8 +105,8 @@ pub(crate) struct Recording {
     steps: Steps,
     watches: BTreeMap<(SeatId, EntityId), Watch>,
     unjudged: VecDeque<Sighting>,
-    errors: Vec<f32>,
-    baseline_errors: Vec<f32>,
+    /// In the order of the kinds.
+    errors: Vec<KindErrors>,
     behind: Vec<f32>,
     behind_arrival: Vec<f32>,
     clock_errors: Vec<f32>,
@@ -114,6 +125,8 @@ impl Recording {
             started_at: now,
             tick_rate: mode.rules().tick_rate,
             kinds: mode.kinds().to_vec(),
+            baseline_kinds: mode.kinds().iter().map(|kind| BaselineKind::new(kind, mode.rules().tick_rate)).collect(),
+            errors: vec![KindErrors::default(); mode.kinds().len()],
             at_start: clients.iter().map(|client| (client.seat, Totals::of(client, host))).collect(),
             ..Self::default()
         }
@@ -166,7 +179,7 @@ impl Recording {
             let is_near = viewer.is_none_or(|viewer| viewer.distance(position) <= radius);
             in_view += u32::from(entity.owner().is_none());
             near += u32::from(entity.owner().is_none() && is_near);
-            self.watch(client.seat, entity, is_near, frame, now);
+            self.watch(client, entity, is_near, frame, now);
         }
         self.watches.retain(|(seat, _), watch| *seat != client.seat || watch.last_frame_at == now);
         self.in_view.add(in_view);
@@ -182,12 +195,15 @@ impl Recording {
         let bytes_each = |bits: u64, count: u64| bits as f64 / 8.0 / count.max(1) as f64;
         let shapes = host.outline().into_iter();
         self.plot.outline = shapes.map(|shape| shape.points.chunks_exact(2).map(Vec2::from_slice).collect()).collect();
+        let overall = self.errors.iter().map(|errors| &errors.near).collect::<Errors>().accuracy();
+        let kinds = self.kinds.iter().zip(self.errors).map(|(kind, errors)| (kind.name.clone(), errors.report()));
         Report {
             seconds: now.seconds_since(self.started_at),
             players: self.latest.len(),
-            samples: self.errors.len(),
-            stalled_share: self.stalls.value(),
-            jerk_m_s3: self.jerk.value(),
+            samples: overall.samples,
+            kinds: kinds.collect(),
+            stalled_share: self.stalls.value_if_any(),
+            jerk_m_s3: self.jerk.value_if_any(),
             snaps: total(|totals| totals.snaps),
             rejected_moves: total(|totals| totals.refused_moves),
             steps_compared: self.steps.compared,
@@ -202,8 +218,8 @@ impl Recording {
             bytes_per_update: bytes_each(total(|t| t.updates.bits), total(|t| t.updates.updates)),
             bytes_per_report: bytes_each(total(|t| t.reports.bits), total(|t| t.reports.updates)),
             position_bytes_per_report: bytes_each(total(|t| t.reports.position_bits), total(|t| t.reports.updates)),
-            error_m: Spread::of(self.errors),
-            baseline_error_m: Spread::of(self.baseline_errors),
+            error_m: overall.error_m,
+            baseline_error_m: overall.baseline_error_m,
             behind_ms: Spread::of(self.behind),
             behind_arrival_ms: Spread::of(self.behind_arrival),
             clock_error_ms: Spread::of(self.clock_errors),
@@ -211,27 +227,31 @@ impl Recording {
         }
     }
 
-    fn watch<G: Game>(&mut self, seat: SeatId, entity: &Entity<G>, is_near: bool, frame: Frame, now: Time) {
+    fn watch<G: Game>(&mut self, client: &Client<G>, entity: &Entity<G>, is_near: bool, frame: Frame, now: Time) {
+        let seat = client.seat;
         let (kind, position) = (&self.kinds[entity.kind_index()], entity.transform().position);
-        let watch = self.watches.entry((seat, entity.id())).or_insert_with(|| Watch::new(entity, now));
+        let watch = self
+            .watches
+            .entry((seat, entity.id()))
+            .or_insert_with(|| Watch::new(entity, client.replica.stats().ping, now));
         watch.handle_frame(position, now);
-        let baseline = watch.baseline(entity, kind, frame, now);
+        let baseline = watch.baseline(entity, &self.baseline_kinds[entity.kind_index()], frame, now);
         let jumped = |difference: &Vec3| difference.length() > kind.drawing.snap_distance;
         if let Some(difference) = watch.third_difference().filter(|d| entity.owner().is_some() && !jumped(d)) {
             self.jerk.add(difference.length() / FRAME.as_secs_f32().powi(3));
         }
         let interpolated = kind.model == Model::Interpolated;
-        if if interpolated { is_near } else { entity.owner().is_some() } {
-            self.unjudged.push_back(Sighting {
-                entity: entity.id(),
-                frame_at: now,
-                drawn: (position, if interpolated { entity.drawn_at() } else { now }),
-                baseline,
-                step: watch.step(),
-                transit: watch.transit().filter(|_| interpolated),
-                plotted: self.latest.keys().next() == Some(&seat),
-            });
-        }
+        self.unjudged.push_back(Sighting {
+            entity: entity.id(),
+            kind: entity.kind_index(),
+            is_far: interpolated && !is_near && kind.interest.visibility == Visibility::Nearby,
+            frame_at: now,
+            drawn: (position, if interpolated { entity.drawn_at() } else { now }),
+            baseline,
+            step: watch.step(),
+            transit: watch.transit().filter(|_| interpolated),
+            plotted: self.latest.keys().next() == Some(&seat),
+        });
     }
 
     fn judge(&mut self, sighting: &Sighting) {
@@ -242,8 +262,12 @@ impl Recording {
             return;
         };
         let errors = [drawn.distance(truth), baseline.distance(baseline_truth)];
-        self.errors.push(errors[0]);
-        self.baseline_errors.push(errors[1]);
+        let of_kind = &mut self.errors[sighting.kind];
+        if sighting.is_far {
+            of_kind.far.add(errors);
+            return;
+        }
+        of_kind.near.add(errors);
         let seconds = frame_at.seconds_since(self.started_at);
         self.plot.add_errors(seconds, errors);
         if sighting.plotted {

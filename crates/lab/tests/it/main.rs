@@ -1,11 +1,14 @@
 //! The engine's behaviour, as players see it.
 
+mod absence;
 mod allocation;
 mod hostile;
 mod interest;
 mod life;
+mod measuring;
 mod players;
 mod properties;
+mod rates;
 mod replication;
 mod sandbox;
 mod simulated;

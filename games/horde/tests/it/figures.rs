@@ -1,7 +1,7 @@
 //! How well four players among 200 zombies are drawn, and for how many bytes. `--nocapture` shows the figures.
 
 use tickwire_client::Smoothing;
-use tickwire_horde::{Horde, HordeBot};
+use tickwire_horde::{BOLT, Horde, HordeBot, SURVIVOR, ZOMBIE};
 use tickwire_lab::{Experiment, LinkConditions, PlayerSetup, Report, measure, with_scene};
 use tickwire_room::{Mode, ModeConfig};
 
@@ -32,6 +32,7 @@ fn a_crowd_is_drawn_closely_and_smoothly_for_a_few_bytes_each() {
     // How many are in view in one minute depends on where the bots happen to walk.
     let mean = |figure: fn(&Report) -> f64| reports.iter().map(figure).sum::<f64>() / reports.len() as f64;
     assert!(mean(|report| report.entities_in_view) <= 40.0 && mean(|report| report.entities_near) <= 15.0);
+    assert!(reports.iter().any(|report| report.kinds[BOLT].samples > 0));
 
     for report in &reports {
         assert_eq!(report.players, 4);
@@ -42,7 +43,10 @@ fn a_crowd_is_drawn_closely_and_smoothly_for_a_few_bytes_each() {
         assert!(report.position_bytes_per_report <= 4.0, "{report}");
         assert!(report.bytes_down_per_player_s * 10.0 <= PLAIN_BYTES_A_SECOND, "{report}");
 
-        assert!(report.error_m.p95 <= 0.05 && report.error_m.p95 < report.baseline_error_m.p95 / 2.0, "{report}");
+        // At p95 any client that interpolates is down to the rounding of positions. They differ when packets are lost.
+        for kind in [ZOMBIE, SURVIVOR].map(|name| report.kinds[name]) {
+            assert!(kind.error_m.p95 <= 0.05 && kind.error_m.p99 < kind.baseline_error_m.p99 / 2.0, "{report}");
+        }
         assert!(report.behind_arrival_ms.p95 <= 150.0, "{report}");
         assert!(report.stalled_share < 1.0 / 200.0, "{report}");
         assert!(report.clock_error_ms.p99 <= 3.0, "{report}");
