@@ -22,7 +22,9 @@ impl<S: Schema> Replica<S> {
         }
         let mut reader = BitReader::new(packet);
         let incoming = self.channel.read(&mut reader)?;
-        let time = RoomTime::read(&mut reader, self.newest_tick, self.info.tick_rate)?;
+        // After a pause of days, the newest tick is too old to tell which one a truncated tick means.
+        let expected_tick = self.clock.estimate(at).map_or(0, |now| now.tick(self.info.tick_rate));
+        let time = RoomTime::read(&mut reader, self.newest_tick.max(expected_tick), self.info.tick_rate)?;
         let tick_time = Time::of_tick(time.tick, self.info.tick_rate);
         for update in self.receiver.read(&mut reader, incoming.sequence, tick_time, &self.scene.layouts)? {
             self.scene.apply(update, packet, tick_time, &mut self.events);

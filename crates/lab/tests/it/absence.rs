@@ -31,6 +31,15 @@ fn a_client_that_is_not_updated_for_half_an_hour_or_an_hour_catches_up() {
     }
 }
 
+#[test]
+fn a_client_catches_up_after_more_than_half_the_range_of_ticks() {
+    let mut lab = open(4);
+    let ana = lab.enter(slow_link());
+    lab.skip(500_000 * SECOND);
+    let entity = lab.put("crate", 1.0, 1.0);
+    assert!(lab.run_until(5 * SECOND, |lab| lab.drawn_xy(ana, entity).is_some()));
+}
+
 fn roster(lab: &Lab<Sandbox>, seat: SeatId) -> Vec<(SeatId, bool, Opaque)> {
     lab.replica(seat).players().map(|player| (player.seat, player.connected, player.state.clone())).collect()
 }
