@@ -72,7 +72,10 @@ fn truth(value: &Value) -> Option<bool> {
 
 fn says_solid(name: &str) -> bool {
     let words = words(name);
-    subject(&words).is_some_and(|subject| is_among(subject, SOLID)) && !is_denied(&words)
+    let Some(subject) = subject(&words) else { return false };
+    // `Floor and walls` is the picture of a room, but `Floor collision` is not.
+    let is_picture = is_among(subject, &["wall"]) && words.iter().any(|word| is_among(word, &["floor", "ground"]));
+    is_among(subject, SOLID) && !is_denied(&words) && !is_picture
 }
 
 /// What a name names: `Stone walls` are walls, and `Wall torches` are torches.

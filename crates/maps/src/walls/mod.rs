@@ -93,7 +93,7 @@ impl<'a> Walls<'a> {
     /// A grid with a cell for each tile if the walls are whole tiles. If not, each tile is divided 8 by 8, or 4 by 4 or
     /// 2 by 2 to stay within `max_cells`. No wall is then more than a cell out of place, and a thin one has no holes.
     pub fn grid(&self, metres_per_tile: f32, max_cells: usize) -> Result<WallGrid> {
-        let frame = self.frame()?;
+        let frame = self.frame(|_| true)?;
         self.rasterise(&frame, frame.cells_per_tile(max_cells), metres_per_tile, |_| true)
     }
 
@@ -111,10 +111,11 @@ impl<'a> Walls<'a> {
         })?;
         let mut boxes = Vec::new();
         if needs_grid {
-            let frame = self.frame()?;
+            let is_inexact = |piece: &Piece| piece.boxes().is_none();
+            let frame = self.frame(is_inexact)?;
             let mut cells_per_tile = frame.cells_per_tile(limits::GRID_CELLS);
             loop {
-                let grid = self.rasterise(&frame, cells_per_tile, metres_per_tile, |piece| piece.boxes().is_none())?;
+                let grid = self.rasterise(&frame, cells_per_tile, metres_per_tile, is_inexact)?;
                 boxes = grid.rectangles();
                 if boxes.len() + exact.len() <= max_boxes || cells_per_tile == 1 {
                     break;
@@ -126,7 +127,7 @@ impl<'a> Walls<'a> {
         Ok(boxes)
     }
 
-    fn frame(&self) -> Result<Frame> {
+    fn frame(&self, is_wanted: impl Fn(&Piece) -> bool) -> Result<Frame> {
         let (first, size) = self.map.extent();
         let mut covered = (size.x > 0).then(|| Rect { min: first.as_vec2(), max: (first + size.as_ivec2()).as_vec2() });
         let mut first_offset = None;
@@ -134,6 +135,7 @@ impl<'a> Walls<'a> {
         let mut is_on_grid = true;
         self.for_each_piece(|piece| {
             let bounds = match piece {
+                _ if !is_wanted(&piece) => return Ok(()),
                 Piece::Cell(cell, offset) => {
                     has_one_offset &= *first_offset.get_or_insert(offset) == offset;
                     is_on_grid &= is_whole(offset);

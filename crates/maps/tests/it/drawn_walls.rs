@@ -147,7 +147,7 @@ fn a_layer_is_taken_if_its_name_or_class_says_so_and_is_otherwise_a_candidate() 
         assert_eq!(taken(&map(&layer(&format!("name='{name}'"), 1)), None), [format!("{name:?} (1 tile)")]);
     }
     assert_eq!(taken(&map(&layer("name='Trees' class='Collider'", 1)), None).len(), 1);
-    for name in ["Fringe", "Wall shadows", "No collision", "Background walls", "Wallpaper"] {
+    for name in ["Fringe", "Wall shadows", "No collision", "Background walls", "Floor and walls", "Wallpaper"] {
         let words = format!(
             "a.tmx: nothing is marked as a wall, so set `walls` to the layer that holds them: {name:?} (1 tile)"
         );

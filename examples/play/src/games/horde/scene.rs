@@ -43,6 +43,8 @@ pub fn draw(view: &HordeView, world: &Replica<Horde>) {
 }
 
 fn draw_floor(camera: Canvas, bounds: Rect, cell: f32) {
+    // Walls that are not whole tiles make cells too small for a line round each.
+    let cell = cell * ((0.5 / cell).ceil() as u32).next_power_of_two() as f32;
     camera.rect(bounds, FLOOR);
     for axis in [Vec2::X, Vec2::Y] {
         for line in 1..(bounds.size().dot(axis) / cell).round() as u32 {
