@@ -91,7 +91,9 @@ fn each_match_has_its_own_result_with_progress_that_only_its_owner_is_shown() {
     assert!(lab.results().iter().map(|result| &result.match_id).eq(["lab-1", "lab-2"]));
     assert!(lab.results()[1].players.iter().map(|player| (player.rank, player.changes.len())).eq([(2, 1), (1, 0)]));
     assert_eq!(lab.room().player(ana).unwrap().server_data(), &json!({ "xp": 600 }));
-    assert_eq!(lab.replica(ana).last_result(), Some(&lab.results()[1]));
+    let mut shown = lab.results()[1].clone();
+    shown.players.iter_mut().for_each(|player| player.data_order = 0);
+    assert_eq!(lab.replica(ana).last_result(), Some(&shown));
     assert_eq!(lab.replica(ben).last_result().unwrap().players[0].changes, []);
 }
 
