@@ -1,5 +1,7 @@
 //! Short codes that people read out to each other, for rooms and parties.
 
+use crate::text;
+
 /// No 0, 1, I, L or O, which are mistaken for each other.
 const ALPHABET: &[u8] = b"23456789ABCDEFGHJKMNPQRSTUVWXYZ";
 
@@ -20,9 +22,10 @@ pub fn is_short(code: &str) -> bool {
     code.len() == SHORT
 }
 
-/// Forgives letter case, spaces and hyphens.
+/// Forgives letter case, spaces, dashes, full-width forms and whatever invisible was pasted with it.
 pub fn normalise(typed: &str) -> String {
-    let characters = typed.chars().filter(|character| !character.is_whitespace() && *character != '-');
+    let folded = text::fold(typed);
+    let characters = folded.chars().filter(|character| *character != ' ' && !text::is_dash(*character));
     characters.take(LONG + 1).map(|character| character.to_ascii_uppercase()).collect()
 }
 

@@ -14,6 +14,8 @@ use tickwire_proto::Secret;
 
 use crate::crypto;
 
+const SECRET_CHARACTERS_MIN: usize = 16;
+
 /// How to run a gateway. Start from [`Config::default`] and set the three secrets.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -64,6 +66,10 @@ pub struct Config {
     /// Counted from the last refresh. Default: 90 days.
     #[serde(with = "humantime_serde")]
     pub refresh_token_lifetime: Duration,
+    /// How long after showing a credential a login may link or unlink an identity, or delete its account. Default: 5
+    /// minutes.
+    #[serde(with = "humantime_serde")]
+    pub recent_login: Duration,
 
     /// Proxies whose `X-Forwarded-For` is believed. Default: none.
     pub trusted_proxies: Vec<Network>,
@@ -104,6 +110,7 @@ impl Default for Config {
             identity_providers: Vec::new(),
             access_token_lifetime: Duration::from_mins(15),
             refresh_token_lifetime: Duration::from_hours(90 * 24),
+            recent_login: Duration::from_mins(5),
             trusted_proxies: Vec::new(),
             cors_origins: Vec::new(),
             limits: Limits::default(),
@@ -124,13 +131,17 @@ impl Config {
             ("limits.logins_per_minute", self.limits.logins_per_minute),
             ("limits.password_attempts_per_minute", self.limits.password_attempts_per_minute),
             ("limits.requests_per_minute", self.limits.requests_per_minute),
+            ("limits.reads_per_minute", self.limits.reads_per_minute),
+            ("limits.unclaimed_seats", self.limits.unclaimed_seats),
             ("limits.connections", self.limits.connections),
+            ("limits.connections_per_address", self.limits.connections_per_address),
         ] {
             require(count > 0, setting, "must be at least 1")?;
         }
         for (setting, duration) in [
             ("access_token_lifetime", self.access_token_lifetime),
             ("refresh_token_lifetime", self.refresh_token_lifetime),
+            ("recent_login", self.recent_login),
             ("queue_timeout", self.queue_timeout),
             ("limits.client_timeout", self.limits.client_timeout),
         ] {
@@ -146,7 +157,7 @@ impl Config {
             let has_url = provider.jwks_url.parse().is_ok_and(is_web);
             require(has_url, "identity_providers.jwks_url", "must be an http or https URL")?;
         }
-        let origins_fit = self.cors_origins.iter().all(|origin| origin.bytes().all(|byte| byte.is_ascii_graphic()));
+        let origins_fit = self.cors_origins.iter().all(|origin| origin == "*" || web_origin(origin).is_some());
         require(origins_fit, "cors_origins", "must look like https://example.com")
     }
 
@@ -158,9 +169,15 @@ impl Config {
         ];
         for (setting, secret) in required {
             require(!secret.is_empty(), setting, "must be set")?;
-            if secret.expose().len() < 16 {
-                tracing::warn!("{setting} is shorter than 16 characters, so it may be guessed");
-            }
+        }
+        let previous = self.previous_jwt_secrets.iter().map(|secret| ("previous_jwt_secrets", secret));
+        let read_token = self.admin_read_token.iter().map(|secret| ("admin_read_token", secret));
+        let backend_token = self.backend_token.iter().map(|secret| ("backend_token", secret));
+        for (setting, secret) in required.into_iter().chain(previous).chain(read_token).chain(backend_token) {
+            let is_guessable = (1..SECRET_CHARACTERS_MIN).contains(&secret.expose().chars().count());
+            let advice =
+                format!("must have at least {SECRET_CHARACTERS_MIN} characters. Make one with: openssl rand -hex 32");
+            require(!is_guessable, setting, &advice)?;
         }
         let fits_header = self.cluster_secret.expose().bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
         require(fits_header, "cluster_secret", "must be printable ASCII")?;
@@ -168,6 +185,13 @@ impl Config {
             !self.admin_read_token.as_ref().is_some_and(|token| crypto::is_secret(token, self.admin_token.expose()));
         require(tokens_differ, "admin_read_token", "must differ from admin_token")
     }
+}
+
+/// An origin as a browser sends it: in lower case, with no default port and no path.
+pub(crate) fn web_origin(written: &str) -> Option<String> {
+    let url: reqwest::Url = written.parse().ok()?;
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    Some(format!("{}://{}{port}", url.scheme(), url.host_str()?.to_ascii_lowercase()))
 }
 
 fn require(condition: bool, setting: &'static str, reason: &str) -> Result<(), StartError> {
@@ -179,17 +203,27 @@ fn require(condition: bool, setting: &'static str, reason: &str) -> Result<(), S
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Logins, other calls without a token, and tries at a room or party code, from one address or one IPv6 /64. Many
-    /// players may share an address. Default: 600.
+    /// Logins and other calls that hash a password, from one address or one IPv6 /64. Many players may share an
+    /// address. Refreshes are counted apart, to the same number. Default: 3,000.
     pub logins_per_minute: u32,
-    /// Wrong passwords for one name from one address. All addresses together get ten times this. Default: 10.
+    /// Wrong passwords for one name from one address. All the addresses that its owner has not used get ten times this
+    /// between them. Default: 10.
     pub password_attempts_per_minute: u32,
     /// Calls by one player. Default: 300.
     pub requests_per_minute: u32,
-    /// Addresses to which only the limit on passwords applies. Default: loopback.
+    /// Reads of leaderboards from one address. Default: 1,200.
+    pub reads_per_minute: u32,
+    /// Seats that players from one address have been given and have not connected to, and never more than half the
+    /// fleet's. More of its players wait in the queue. Default: 100.
+    pub unclaimed_seats: u32,
+    /// Addresses to which only the limits on wrong passwords and tokens apply. Default: loopback.
     pub exempt: Vec<Network>,
-    /// Open HTTP connections. At the limit, new ones wait to be accepted. Default: 100,000.
+    /// Open HTTP connections, and never more than three quarters of the limit on open files. At the limit, new ones
+    /// wait to be accepted. Default: 100,000.
     pub connections: u32,
+    /// Open connections from one address, or its unanswered requests through a trusted proxy, and never more than half
+    /// of `connections`. Default: 2,500.
+    pub connections_per_address: u32,
     /// How long a client may take over its headers, stay idle, or leave a reply unread, before its connection is
     /// closed. A body gets as long, up to 15 s, and is then refused with 408. Default: 30 s.
     #[serde(with = "humantime_serde")]
@@ -199,14 +233,17 @@ pub struct Limits {
 impl Default for Limits {
     fn default() -> Self {
         Self {
-            logins_per_minute: 600,
+            logins_per_minute: 3_000,
             password_attempts_per_minute: 10,
             requests_per_minute: 300,
+            reads_per_minute: 1_200,
+            unclaimed_seats: 100,
             exempt: vec![
                 Network(IpNet::new_assert(Ipv4Addr::new(127, 0, 0, 0).into(), 8)),
                 Network(IpAddr::from(Ipv6Addr::LOCALHOST).into()),
             ],
             connections: 100_000,
+            connections_per_address: 2_500,
             client_timeout: Duration::from_secs(30),
         }
     }

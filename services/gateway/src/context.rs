@@ -7,10 +7,14 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     accounts::{AccessTokens, Hasher, Providers},
     admission::Wakes,
+    clock::Clock,
     config::{Config, StartError},
     crypto::Signer,
     database::Database,
+    expiry::Expiry,
     fleet::Fleet,
+    http::Capacity,
+    limits::TokenGuesses,
     matchmaking::Matchmaker,
     metrics::Metrics,
     operations::{Disconnects, LiveSettings},
@@ -24,6 +28,10 @@ pub struct Context {
     pub metrics: Arc<Metrics>,
     pub store: Store,
     pub database: Database,
+    pub clock: Arc<Clock>,
+    pub expiry: Expiry,
+    pub capacity: Capacity,
+    pub token_guesses: TokenGuesses,
     /// Keyed by the cluster secret, so that rotating the JWT secret leaves tickets and places alone.
     pub signer: Signer,
     pub access_tokens: AccessTokens,
@@ -35,6 +43,7 @@ pub struct Context {
     pub settings: LiveSettings,
     pub disconnects: Disconnects,
     pub unlisted_proxy: Outage,
+    pub crowded_address: Outage,
     /// Cancelled when the gateway starts to stop.
     pub stopping: CancellationToken,
 }
@@ -42,20 +51,29 @@ pub struct Context {
 impl Context {
     pub async fn open(config: Config) -> Result<Self, StartError> {
         let metrics = Arc::new(Metrics::new());
+        let store = Store::open(&config, metrics.clone()).await?;
+        let clock = Arc::new(Clock::open(&store).await.map_err(|problem| StartError::unusable("redis", problem))?);
+        let database = Database::open(&config, metrics.clone()).await?;
+        let expiry = Expiry::open(&database, config.refresh_token_lifetime).await;
         Ok(Self {
+            expiry: expiry.map_err(|problem| StartError::unusable("database", problem))?,
+            capacity: Capacity::new(&config),
+            token_guesses: TokenGuesses::default(),
             signer: Signer::new(config.cluster_secret.expose()),
             access_tokens: AccessTokens::new(&config)?,
             hasher: Hasher::new(),
             providers: Providers::new(&config.identity_providers)?,
-            fleet: Fleet::new(&config, metrics.clone())?,
-            store: Store::open(&config, metrics.clone()).await?,
-            database: Database::open(&config, metrics.clone()).await?,
+            fleet: Fleet::new(&config, metrics.clone(), clock.clone())?,
             matchmaker: Matchmaker::default(),
             wakes: Wakes::default(),
             settings: LiveSettings::default(),
             disconnects: Disconnects::default(),
             unlisted_proxy: Outage::default(),
+            crowded_address: Outage::default(),
             stopping: CancellationToken::new(),
+            store,
+            database,
+            clock,
             metrics,
             config,
         })

@@ -14,6 +14,7 @@ use tokio::{
 };
 
 use crate::{
+    accounts,
     config::{Config, StartError},
     context::Context,
     fleet, grpc, http, matchmaking, operations, upkeep,
@@ -46,6 +47,7 @@ impl Gateway {
 
         let cx = Arc::new(Context::open(config).await?);
         operations::refresh_settings(&cx).await.map_err(|problem| StartError::unusable("database", problem))?;
+        accounts::index_names(&cx).await.map_err(|problem| StartError::unusable("database", problem))?;
         fleet::refresh(&cx).await.map_err(|problem| StartError::unusable("redis", problem))?;
         let (http_listener, http_addr) = listen("listen", cx.config.listen)?;
         let (grpc_listener, grpc_addr) = listen("grpc_listen", cx.config.grpc_listen)?;

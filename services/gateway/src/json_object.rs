@@ -1,7 +1,12 @@
-//! JSON that belongs to a game, which the gateway keeps without understanding it.
+//! JSON that belongs to a game, which the gateway keeps as it was written, without understanding it.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{
+    Value, json,
+    value::{RawValue, to_raw_value},
+};
 use sqlx::{
     Any, Decode, Type,
     any::{AnyTypeInfo, AnyValueRef},
@@ -11,40 +16,69 @@ use utoipa::ToSchema;
 
 /// Well under what JSON parsers accept, so that an object can still be read inside a reply.
 pub const DEPTH_MAX: usize = 64;
-/// serde_json takes a key like this for a marker of its own, and then fails to read what it wrote.
+/// serde_json takes a key like this for a marker of its own, so a game or a client in Rust could not read it.
 const RESERVED_PREFIX: &str = "$serde_json::";
 
 /// Any JSON object.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(try_from = "Box<RawValue>")]
 #[schema(value_type = Object)]
-pub struct JsonObject(pub Map<String, Value>);
+pub struct JsonObject(Box<RawValue>);
 
 impl JsonObject {
+    /// Keeps what is not an object that can be read back as text inside one, so that it spoils no later read.
+    ///
     /// Empty text is an empty object, as it is throughout the .proto files.
-    pub fn parse(text: &str) -> serde_json::Result<Self> {
-        if text.is_empty() { Ok(Self::default()) } else { serde_json::from_str(text) }
+    pub fn parse_or_quote(text: &str) -> Self {
+        let parsed = serde_json::from_str(if text.is_empty() { "{}" } else { text });
+        let quote = || Self(to_raw_value(&json!({ "text": text })).expect("a value is JSON"));
+        parsed.ok().filter(Self::can_be_read_back).unwrap_or_else(quote)
     }
 
     pub fn can_be_read_back(&self) -> bool {
-        self.0.iter().all(|(key, value)| field_can_be_read_back(key, value))
+        can_be_read_back(&self.0, DEPTH_MAX)
     }
 
-    pub fn to_text(&self) -> String {
-        serde_json::to_string(self).expect("a map with string keys is JSON")
+    pub fn as_text(&self) -> &str {
+        self.0.get()
+    }
+
+    /// Its bytes without optional spaces and escapes, so that a limit does not depend on who wrote it.
+    pub fn compact_len(&self) -> usize {
+        let written = self.as_text().len();
+        serde_json::from_str::<Value>(self.as_text()).map_or(written, |value| value.to_string().len().min(written))
     }
 }
 
-pub fn field_can_be_read_back(key: &str, value: &Value) -> bool {
-    field_fits(key, value, DEPTH_MAX - 1)
+impl TryFrom<Box<RawValue>> for JsonObject {
+    type Error = &'static str;
+
+    fn try_from(value: Box<RawValue>) -> Result<Self, Self::Error> {
+        if value.get().starts_with('{') { Ok(Self(value)) } else { Err("expected a JSON object") }
+    }
 }
 
-fn field_fits(key: &str, value: &Value, levels: usize) -> bool {
-    !key.starts_with(RESERVED_PREFIX)
-        && match value {
-            Value::Array(items) => levels > 0 && items.iter().all(|item| field_fits("", item, levels - 1)),
-            Value::Object(fields) => levels > 0 && fields.iter().all(|(key, value)| field_fits(key, value, levels - 1)),
-            _ => true,
-        }
+/// Whether an object with this field could be read back.
+pub fn field_can_be_read_back(key: &str, value: &RawValue) -> bool {
+    !key.starts_with(RESERVED_PREFIX) && can_be_read_back(value, DEPTH_MAX - 1)
+}
+
+fn can_be_read_back(value: &RawValue, levels: usize) -> bool {
+    // Parsing it whole finds numbers that no double holds, and halves of surrogate pairs.
+    serde_json::from_str::<Value>(value.get()).is_ok() && fits(value, levels)
+}
+
+fn fits(value: &RawValue, levels: usize) -> bool {
+    let text = value.get();
+    let fits_inside = |inner: &RawValue| fits(inner, levels - 1);
+    match text.as_bytes().first() {
+        Some(b'[' | b'{') if levels == 0 => false,
+        Some(b'[') => serde_json::from_str(text).is_ok_and(|items: Vec<_>| items.into_iter().all(fits_inside)),
+        Some(b'{') => serde_json::from_str(text).is_ok_and(|fields: BTreeMap<String, _>| {
+            fields.into_iter().all(|(key, inner)| !key.starts_with(RESERVED_PREFIX) && fits_inside(inner))
+        }),
+        _ => true,
+    }
 }
 
 impl Type<Any> for JsonObject {
@@ -55,6 +89,6 @@ impl Type<Any> for JsonObject {
 
 impl Decode<'_, Any> for JsonObject {
     fn decode(value: AnyValueRef<'_>) -> Result<Self, BoxDynError> {
-        Ok(Self::parse(&<String as Decode<Any>>::decode(value)?)?)
+        Ok(Self::parse_or_quote(&<String as Decode<Any>>::decode(value)?))
     }
 }

@@ -27,12 +27,14 @@
 
 mod accounts;
 mod admission;
+mod clock;
 mod codes;
 mod config;
 mod console;
 mod context;
 mod crypto;
 mod database;
+mod expiry;
 mod fleet;
 mod gateway;
 mod grpc;
@@ -51,6 +53,7 @@ mod problem;
 mod request_id;
 mod results;
 mod store;
+mod text;
 mod upkeep;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

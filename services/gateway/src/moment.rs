@@ -1,4 +1,4 @@
-//! Wall-clock time. Gateways compare each other's moments, so their clocks should agree as NTP makes them.
+//! Wall-clock time, for dates that people and other systems read or set. What is timed or ordered takes a `Stamp`.
 
 use std::{ops, time::Duration};
 

@@ -19,6 +19,8 @@ use crate::{
 };
 
 const MEMBERS_MAX: usize = 16;
+/// Past this, the player who was removed longest ago may join again.
+const REMOVED_MAX: usize = 64;
 /// Counted from a member's last use of it.
 const LIFETIME: Duration = Duration::from_hours(2);
 
@@ -30,6 +32,9 @@ pub struct Party {
     pub leader: PlayerId,
     /// In the order that they joined.
     pub members: Vec<PartyMember>,
+    /// Players whom a leader has removed, and who cannot join again.
+    #[serde(default)]
+    removed: Vec<PlayerId>,
 }
 
 /// One player in a party.
@@ -65,6 +70,11 @@ fn member_key(player: PlayerId) -> String {
     format!("party-member:{player}")
 }
 
+/// Exists while the player has called a party's route within `queue_timeout`.
+pub fn presence_key(player: PlayerId) -> String {
+    format!("party-presence:{player}")
+}
+
 /// The party with this code, if the player is in it.
 pub async fn with_member(cx: &Context, code: &str, player: PlayerId) -> Result<Party> {
     let stored = cx.store.ask(Purpose::Party, |batch| batch.get(party_key(code))).await?;
@@ -73,7 +83,7 @@ pub async fn with_member(cx: &Context, code: &str, player: PlayerId) -> Result<P
 
 /// The player's party, whose lifetime starts again.
 pub async fn current(cx: &Context, player: PlayerId) -> Result<Party> {
-    let code = code_of(cx, player).await?.ok_or(Refusal::PartyNotFound)?;
+    let code = check_in(cx, player).await?.ok_or(Refusal::PartyNotFound)?;
     edit(cx, &code, |party| if party.has(player) { Ok(()) } else { Err(Refusal::PartyNotFound.into()) }).await
 }
 
@@ -83,7 +93,8 @@ pub async fn create(cx: &Context, account: &Account) -> Result<Party> {
         existing => return existing,
     }
     for _ in 0..SWAP_ATTEMPTS {
-        let party = Party { code: codes::short(), leader: account.id, members: vec![account.into()] };
+        let party =
+            Party { code: codes::short(), leader: account.id, members: vec![account.into()], removed: Vec::new() };
         let mut batch = Batch::default();
         let taken = batch.swap(party_key(&party.code), None, &store::encode(&party), LIFETIME);
         batch.put(member_key(account.id), &party.code, LIFETIME);
@@ -97,8 +108,11 @@ pub async fn create(cx: &Context, account: &Account) -> Result<Party> {
 /// Joins first and leaves any other party after, so that a wrong code costs nothing.
 pub async fn join(cx: &Context, account: &Account, typed_code: &str) -> Result<Party> {
     let code = codes::normalise(typed_code);
-    let previous = code_of(cx, account.id).await?;
+    let previous = check_in(cx, account.id).await?;
     let add = |party: &mut Party| {
+        if party.removed.contains(&account.id) {
+            return Err(Code::Forbidden.because("the party's leader has removed you"));
+        }
         if !party.has(account.id) {
             if party.members.len() == MEMBERS_MAX {
                 return Err(Code::PartyFull.because(format!("a party has at most {MEMBERS_MAX} members")));
@@ -118,7 +132,7 @@ pub async fn join(cx: &Context, account: &Account, typed_code: &str) -> Result<P
 }
 
 pub async fn leave(cx: &Context, player: PlayerId) -> Result<()> {
-    match code_of(cx, player).await? {
+    match cx.store.ask(Purpose::Party, |batch| batch.get(member_key(player))).await? {
         Some(code) => leave_party(cx, &code, player).await,
         None => Ok(()),
     }
@@ -128,6 +142,12 @@ pub async fn expel(cx: &Context, leader: PlayerId, member: PlayerId) -> Result<(
     let code = current(cx, leader).await?.code;
     let remove = |party: &mut Party| {
         check_leader(party, leader)?;
+        if party.has(member) && member != leader {
+            if party.removed.len() == REMOVED_MAX {
+                party.removed.remove(0);
+            }
+            party.removed.push(member);
+        }
         party.remove(member);
         Ok(())
     };
@@ -138,11 +158,17 @@ pub fn check_leader(party: &Party, player: PlayerId) -> Result<()> {
     if party.leader == player { Ok(()) } else { Err(Code::Forbidden.because("only the party's leader can do that")) }
 }
 
-async fn code_of(cx: &Context, player: PlayerId) -> Result<Option<String>> {
-    cx.store.ask(Purpose::Party, |batch| batch.get(member_key(player))).await
+/// Notes that the player is present, and returns the code of their party.
+async fn check_in(cx: &Context, player: PlayerId) -> Result<Option<String>> {
+    let read = |batch: &mut Batch| {
+        batch.put(presence_key(player), "yes", cx.config.queue_timeout);
+        batch.get(member_key(player))
+    };
+    cx.store.ask(Purpose::Party, read).await
 }
 
-async fn leave_party(cx: &Context, code: &str, player: PlayerId) -> Result<()> {
+/// Takes a player out of a party, which they may join again.
+pub async fn leave_party(cx: &Context, code: &str, player: PlayerId) -> Result<()> {
     let remove = |party: &mut Party| {
         party.remove(player);
         Ok(())

@@ -21,6 +21,8 @@ pub enum Code {
     InvalidToken,
     InvalidCredentials,
     InvalidRefreshToken,
+    SignInRequired,
+    RecentLoginRequired,
     Banned,
     Forbidden,
     NotFound,
@@ -54,8 +56,8 @@ impl Code {
         use Code::*;
         match self {
             InvalidRequest => StatusCode::BAD_REQUEST,
-            InvalidToken | InvalidCredentials | InvalidRefreshToken => StatusCode::UNAUTHORIZED,
-            Banned | Forbidden => StatusCode::FORBIDDEN,
+            InvalidToken | InvalidCredentials | InvalidRefreshToken | SignInRequired => StatusCode::UNAUTHORIZED,
+            RecentLoginRequired | Banned | Forbidden => StatusCode::FORBIDDEN,
             NotFound | UnknownMode | RoomNotFound | PartyNotFound | NoAdmission => StatusCode::NOT_FOUND,
             MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             TooSlow => StatusCode::REQUEST_TIMEOUT,
@@ -137,8 +139,13 @@ impl IntoResponse for Problem {
         if let Some(seconds) = self.retry_after_s {
             headers.insert(header::RETRY_AFTER, seconds.into());
         }
-        if self.code == Code::InvalidToken {
-            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        // RFC 9110 requires these, and some HTTP libraries throw without them.
+        if self.code.status() == StatusCode::UNAUTHORIZED {
+            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer realm=\"tickwire\""));
+        }
+        if self.code.status() == StatusCode::UPGRADE_REQUIRED {
+            headers.insert(header::UPGRADE, HeaderValue::from_static("tickwire"));
+            headers.insert(header::CONNECTION, HeaderValue::from_static("upgrade"));
         }
         response
     }

@@ -18,6 +18,10 @@ pub async fn run(cx: Arc<Context>) {
             every(WATCH_INTERVAL, || watch(&cx)),
             every(Duration::from_secs(1), || operations::refresh_settings(&cx)),
             every(Duration::from_secs(1), || operations::save_disconnects(&cx)),
+            every(Duration::from_secs(60), || cx.expiry.slew(&cx.database)),
+            every(Duration::from_secs(60), || cx.providers.refresh_old_keys()),
+            // During an update, an older gateway may still be registering names.
+            every(Duration::from_secs(60), || accounts::index_names(&cx)),
             every(Duration::from_secs(60), || accounts::forget_expired_logins(&cx)),
             every(Duration::from_secs(60), || operations::forget_old_disconnects(&cx)),
         )
@@ -41,10 +45,12 @@ async fn watch(cx: &Context) -> Result<()> {
     if cx.store.take_failure() {
         cx.fleet.live().iter().for_each(|server| batch.delete(fleet::synced_key(server.id())));
     }
+    let clock = cx.clock.start_sync(&mut batch);
     let fleet = fleet::Reading::start(cx, &mut batch);
     let queues = matchmaking::Reading::start(cx, &mut batch);
     let wakes = cx.wakes.start_reading(&mut batch);
     let mut replies = cx.store.run(Purpose::Upkeep, batch).await.inspect_err(|_| cx.wakes.lose_track())?;
+    cx.clock.finish_sync(clock, &mut replies);
     cx.wakes.finish_reading(wakes, &mut replies);
     queues.finish(cx, &mut replies);
     fleet.finish(cx, &mut replies).await

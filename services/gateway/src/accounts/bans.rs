@@ -1,7 +1,5 @@
 //! Keeping a player out.
 
-use std::collections::HashMap;
-
 use serde::{Deserialize, Serialize};
 use sqlx::FromRow;
 use utoipa::ToSchema;
@@ -40,30 +38,6 @@ impl BanColumns {
     pub fn check(&self, now: Moment) -> Result<()> {
         self.in_force(now).map_or(Ok(()), |ban| Err(Code::Banned.because(ban.reason).until(ban.until)))
     }
-}
-
-/// Those of a page of players who are banned now, or with `None`, whose account has been deleted.
-pub async fn unwelcome_among(cx: &Context, players: &[PlayerId]) -> Result<Vec<(PlayerId, Option<Ban>)>> {
-    #[derive(FromRow)]
-    struct Row {
-        id: PlayerId,
-        #[sqlx(flatten)]
-        ban: BanColumns,
-    }
-    if players.is_empty() {
-        return Ok(Vec::new());
-    }
-    let list = (1..=players.len()).map(|number| format!("${number}")).collect::<Vec<_>>().join(", ");
-    let sql = format!("SELECT id, ban_reason, ban_until FROM players WHERE id IN ({list})");
-    let select = sqlx::query(sqlx::AssertSqlSafe(sql)).persistent(false);
-    let select = players.iter().fold(select, |select, player| select.bind(*player));
-    let rows: Vec<Row> = cx.database.rows(Purpose::Heartbeat, select).await?;
-    let bans: HashMap<_, _> = rows.into_iter().map(|row| (row.id, row.ban.in_force(Moment::now()))).collect();
-    let verdict = |player: &PlayerId| match bans.get(player) {
-        Some(None) => None,
-        found => Some((*player, found.cloned().flatten())),
-    };
-    Ok(players.iter().filter_map(verdict).collect())
 }
 
 /// Bans a player, or with `None` lifts their ban. Removing them from a match is the caller's job.

@@ -5,15 +5,17 @@ use sqlx::FromRow;
 use utoipa::ToSchema;
 
 use super::{
-    Tokens,
+    EndedLogins, Tokens,
     bans::BanColumns,
+    known_origins,
     logins::{self, NewLogin, Proof},
     players,
 };
 use crate::{
     context::Context,
     crypto,
-    database::{Query, Session},
+    database::{Flag, Query, Session},
+    limits::Origin,
     metrics::Purpose,
     moment::Moment,
     player_id::PlayerId,
@@ -21,6 +23,11 @@ use crate::{
 };
 
 const IDENTITIES_MAX: usize = 32;
+/// Past this, the device that was shut out of an account longest ago is forgotten.
+const REVOKED_MAX: i64 = 256;
+/// The id and the kind under which an account's password is listed.
+pub(super) const PASSWORD: &str = "password";
+const DEVICE: &str = "device";
 
 /// An identity that the caller has proved.
 pub struct Identity {
@@ -32,7 +39,7 @@ pub struct Identity {
 impl Identity {
     pub fn device(device_id: &str) -> Result<Self> {
         check_text("device_id", device_id, 16, 128)?;
-        Ok(Self { id: crypto::hash(&["device", device_id]), kind: "device", label: String::new() })
+        Ok(Self { id: crypto::hash(&["device", device_id]), kind: DEVICE, label: String::new() })
     }
 
     pub fn external(provider: &str, external_id: &str) -> Result<Self> {
@@ -45,6 +52,10 @@ impl Identity {
         Self { id: crypto::hash(&[kind, provider, subject]), kind, label: format!("{provider}:{subject}") }
     }
 
+    pub(super) fn id(&self) -> &str {
+        &self.id
+    }
+
     /// Changes no row if any account has this identity.
     fn insert(&self, player: PlayerId) -> Query {
         let insert = sqlx::query(
@@ -55,17 +66,24 @@ impl Identity {
     }
 }
 
-/// Logs in to the account that has this identity, making one if none has.
-pub async fn sign_in(cx: &Context, identity: &Identity) -> Result<Tokens> {
-    if let Some(tokens) = log_in(cx, identity).await? {
-        return Ok(tokens);
+/// Logs in to the account that has this identity, making one if none has. `origin` is the player's, if they are calling.
+pub async fn sign_in(cx: &Context, identity: &Identity, origin: Option<Origin>) -> Result<Tokens> {
+    if let Some(owner) = find_owner(cx, identity).await? {
+        return log_in(cx, owner, identity, origin).await;
     }
     let player = PlayerId::generate();
-    let login = NewLogin::new(cx, player)?;
+    let login = NewLogin::new(cx, player, &identity.id)?;
     if create_account(cx, player, identity, &login).await? {
         return Ok(login.tokens);
     }
-    log_in(cx, identity).await?.ok_or_else(Problem::contended)
+    let owner = find_owner(cx, identity).await?.ok_or_else(Problem::contended)?;
+    log_in(cx, owner, identity, origin).await
+}
+
+/// Logs in only if the identity leads to this account.
+pub async fn sign_in_as(cx: &Context, player: PlayerId, identity: &Identity, origin: Origin) -> Result<Tokens> {
+    let owner = find_owner(cx, identity).await?.filter(|owner| owner.player_id == player);
+    log_in(cx, owner.ok_or_else(shut_out)?, identity, Some(origin)).await
 }
 
 /// Writes the player, the identity and the login, or nothing if another request with this identity got there first.
@@ -74,18 +92,17 @@ async fn create_account(cx: &Context, player: PlayerId, identity: &Identity, log
     if cx.database.is_postgres() {
         let insert = login.bind_row(sqlx::query(
             "WITH identity AS (
-                 INSERT INTO identities (id, player_id, kind, label, created_at) VALUES ($6, $2, $7, $8, $9)
+                 INSERT INTO identities (id, player_id, kind, label, created_at) VALUES ($6, $2, $8, $9, $7)
                  ON CONFLICT DO NOTHING RETURNING player_id
-             ), player AS (INSERT INTO players (id, created_at) SELECT player_id, $9 FROM identity)
-             INSERT INTO logins (id, player_id, salt, current_hash, expires_at)
-             SELECT $1, player_id, $3, $4, $5 FROM identity",
+             ), player AS (INSERT INTO players (id, created_at) SELECT player_id, $7 FROM identity)
+             INSERT INTO logins (id, player_id, salt, current_hash, expires_at, identity_id, proved_at)
+             SELECT $1, player_id, $3, $4, $5, $6, $7 FROM identity",
         ));
-        let insert = insert.bind(&identity.id).bind(identity.kind).bind(&identity.label).bind(Moment::now());
+        let insert = insert.bind(identity.kind).bind(&identity.label);
         return Ok(cx.database.execute(Purpose::Login, insert).await? > 0);
     }
-    let insert_player = sqlx::query("INSERT INTO players (id, created_at) VALUES ($1, $2)");
     let mut transaction = cx.database.begin(Purpose::Login).await?;
-    transaction.execute(insert_player.bind(player).bind(Moment::now())).await?;
+    transaction.execute(players::insert(player)).await?;
     if transaction.execute(identity.insert(player)).await? == 0 {
         return transaction.roll_back().await.map(|()| false);
     }
@@ -93,58 +110,115 @@ async fn create_account(cx: &Context, player: PlayerId, identity: &Identity, log
     transaction.commit().await.map(|()| true)
 }
 
-async fn log_in(cx: &Context, identity: &Identity) -> Result<Option<Tokens>> {
-    #[derive(FromRow)]
-    struct Owner {
-        player_id: PlayerId,
-        #[sqlx(flatten)]
-        ban: BanColumns,
-    }
+#[derive(FromRow)]
+struct Owner {
+    player_id: PlayerId,
+    name: Option<String>,
+    #[sqlx(try_from = "Flag")]
+    is_revoked: bool,
+    #[sqlx(flatten)]
+    ban: BanColumns,
+}
+
+/// The account that has the identity, or else the one that shut it out.
+async fn find_owner(cx: &Context, identity: &Identity) -> Result<Option<Owner>> {
     let select = sqlx::query(
-        "SELECT player_id, ban_reason, ban_until FROM identities JOIN players ON players.id = player_id
-         WHERE identities.id = $1",
+        "SELECT player_id, name, is_revoked, ban_reason, ban_until FROM (
+             SELECT player_id, CAST(0 AS BIGINT) AS is_revoked FROM identities WHERE id = $1
+             UNION ALL SELECT player_id, 1 FROM revoked_devices WHERE id = $1
+         ) AS owners JOIN players ON players.id = player_id ORDER BY is_revoked LIMIT 1",
     );
-    let Some(owner) = cx.database.row::<Owner>(Purpose::Login, select.bind(&identity.id)).await? else {
-        return Ok(None);
-    };
+    cx.database.row(Purpose::Login, select.bind(&identity.id)).await
+}
+
+async fn log_in(cx: &Context, owner: Owner, identity: &Identity, origin: Option<Origin>) -> Result<Tokens> {
+    if owner.is_revoked {
+        return Err(shut_out());
+    }
     owner.ban.check(Moment::now())?;
-    logins::start(cx, owner.player_id, Proof::Identity(&identity.id)).await.map(Some)
+    if let Some(origin) = origin.filter(|_| owner.name.is_some()) {
+        known_origins::remember(cx, owner.player_id, origin, None).await?;
+    }
+    logins::start(cx, owner.player_id, &identity.id, Proof::Identity).await
+}
+
+fn shut_out() -> Problem {
+    Code::SignInRequired.because("this device no longer leads to its account, so sign in another way")
 }
 
 /// Adds an identity to an account. One that belongs to another account stays there, so no login is ever lost.
-pub async fn link(cx: &Context, player: PlayerId, identity: &Identity) -> Result<()> {
-    let (mut transaction, existing) = lock_identities(cx, player).await?;
-    let refusal = if existing.iter().any(|other| other.id == identity.id) {
-        None
-    } else if existing.len() >= IDENTITIES_MAX {
-        Some(Code::TooManyIdentities.because(format!("an account has at most {IDENTITIES_MAX} identities")))
-    } else {
-        let is_taken = transaction.execute(identity.insert(player)).await? == 0;
-        is_taken.then(|| Code::IdentityTaken.because("another account has that identity"))
+///
+/// `login` is the one that asks, which must outlast the call, or a thief's could race a change of password.
+pub async fn link(cx: &Context, player: PlayerId, identity: &Identity, login: Option<&str>) -> Result<()> {
+    let (mut transaction, existing) = lock(cx, player).await?;
+    let linked = async {
+        if let Some(login) = login {
+            logins::check_alive(&mut transaction, login).await?;
+        }
+        if existing.iter().any(|other| other.id == identity.id) {
+            return Ok(());
+        }
+        if existing.len() >= IDENTITIES_MAX {
+            return Err(Code::TooManyIdentities.because(format!("an account has at most {IDENTITIES_MAX} identities")));
+        }
+        if transaction.execute(identity.insert(player)).await? == 0 {
+            return Err(Code::IdentityTaken.because("another account has that identity"));
+        }
+        let restore = sqlx::query("DELETE FROM revoked_devices WHERE id = $1");
+        transaction.execute(restore.bind(&identity.id)).await.map(drop)
     };
-    transaction.commit().await?;
-    refusal.map_or(Ok(()), Err)
+    let linked = linked.await;
+    transaction.finish(linked).await
 }
 
-/// Removes an identity, such as a lost phone, unless it is the last way in.
-pub async fn unlink(cx: &Context, player: PlayerId, identity_id: &str) -> Result<()> {
-    let (mut transaction, existing) = lock_identities(cx, player).await?;
-    let refusal = match existing.iter().find(|identity| identity.id == identity_id) {
-        None => None,
-        Some(identity) if identity.kind == "password" => {
-            Some(Code::InvalidRequest.because("a password can be changed, but not removed"))
+/// Removes an identity, such as a lost phone, unless it is the last way in. The logins that it made end.
+pub async fn unlink(cx: &Context, player: PlayerId, identity_id: &str) -> Result<EndedLogins> {
+    let (mut transaction, existing) = lock(cx, player).await?;
+    let unlinked = async {
+        let Some(identity) = existing.iter().find(|identity| identity.id == identity_id) else {
+            return Ok(EndedLogins::none(player));
+        };
+        if identity.kind == PASSWORD {
+            return Err(Code::InvalidRequest.because("a password can be changed, but not removed"));
         }
-        Some(_) if existing.len() == 1 => Some(Code::LastIdentity.because("it is the only way into this account")),
-        Some(_) => {
-            transaction.execute(sqlx::query("DELETE FROM identities WHERE id = $1").bind(identity_id)).await?;
-            None
+        if existing.len() == 1 {
+            return Err(Code::LastIdentity.because("it is the only way into this account"));
         }
+        remove(&mut transaction, player, identity).await?;
+        logins::end_those_of(&mut transaction, player, identity_id).await
     };
-    transaction.commit().await?;
-    refusal.map_or(Ok(()), Err)
+    let unlinked = unlinked.await;
+    transaction.finish(unlinked).await
 }
 
-async fn lock_identities(cx: &Context, player: PlayerId) -> Result<(Session<'_>, Vec<IdentitySummary>)> {
+/// Shuts out each device of a locked account, apart from the identity `kept`.
+pub(super) async fn revoke_devices(transaction: &mut Session<'_>, player: PlayerId, kept: &str) -> Result<()> {
+    let existing: Vec<IdentitySummary> = transaction.rows(select_identities(player)).await?;
+    for device in existing.iter().filter(|identity| identity.kind == DEVICE && identity.id != kept) {
+        remove(transaction, player, device).await?;
+    }
+    Ok(())
+}
+
+/// A device is remembered, or its next login would quietly make a new and empty account.
+async fn remove(transaction: &mut Session<'_>, player: PlayerId, identity: &IdentitySummary) -> Result<()> {
+    transaction.execute(sqlx::query("DELETE FROM identities WHERE id = $1").bind(&identity.id)).await?;
+    if identity.kind != DEVICE {
+        return Ok(());
+    }
+    let make_room = sqlx::query(
+        "DELETE FROM revoked_devices WHERE player_id = $1
+         AND id NOT IN (SELECT id FROM revoked_devices WHERE player_id = $1 ORDER BY revoked_at DESC LIMIT $2)",
+    );
+    transaction.execute(make_room.bind(player).bind(REVOKED_MAX - 1)).await?;
+    let insert = sqlx::query(
+        "INSERT INTO revoked_devices (id, player_id, revoked_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
+    );
+    transaction.execute(insert.bind(&identity.id).bind(player).bind(Moment::now())).await.map(drop)
+}
+
+/// Starts a transaction in which nobody else can change the account's ways in, and lists them.
+pub(super) async fn lock(cx: &Context, player: PlayerId) -> Result<(Session<'_>, Vec<IdentitySummary>)> {
     let mut transaction = cx.database.begin(Purpose::Profile).await?;
     let lock = transaction.locking("SELECT id FROM players WHERE id = $1").bind(player);
     transaction.row::<(PlayerId,)>(lock).await?.ok_or_else(players::not_found)?;
@@ -155,7 +229,7 @@ async fn lock_identities(cx: &Context, player: PlayerId) -> Result<(Session<'_>,
 /// One way into an account.
 #[derive(Serialize, ToSchema, FromRow)]
 pub struct IdentitySummary {
-    id: String,
+    pub(super) id: String,
     /// `device`, `password`, `provider` or `external`.
     kind: String,
     /// The name, `PROVIDER:SUBJECT`, or empty for a device.

@@ -4,17 +4,18 @@
 //! mistyped one ends nothing. Each secret is derived from the one before and the login's salt: a repeated refresh gets
 //! the same successor without it being stored, and neither an old token nor the database is enough to make one.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::Serialize;
 use sqlx::FromRow;
 use utoipa::ToSchema;
 
-use super::{Claims, bans::BanColumns};
+use super::{Claims, bans::BanColumns, known_origins};
 use crate::{
     context::Context,
     crypto::{self, Signer},
-    database::Query,
+    database::{Query, Session},
+    limits::Origin,
     metrics::Purpose,
     moment::Moment,
     player_id::PlayerId,
@@ -75,47 +76,51 @@ pub(super) struct NewLogin {
     token: RefreshToken,
     salt: String,
     expires_at: Moment,
+    identity_id: String,
+    proved_at: Moment,
     pub tokens: Tokens,
 }
 
 impl NewLogin {
-    pub fn new(cx: &Context, player: PlayerId) -> Result<Self> {
-        let now = Moment::now();
+    pub fn new(cx: &Context, player: PlayerId, identity_id: &str) -> Result<Self> {
+        let proved_at = Moment::now();
         let token = RefreshToken { family: crypto::random_hex(), secret: crypto::random_hex() };
         let salt = crypto::random_hex();
-        let tokens = token.hand_out(cx, player, &salt, now)?;
-        Ok(Self { token, salt, expires_at: now + cx.config.refresh_token_lifetime, tokens })
+        let tokens = token.hand_out(cx, player, &salt, proved_at)?;
+        let expires_at = cx.expiry.after(cx.config.refresh_token_lifetime);
+        Ok(Self { token, salt, expires_at, identity_id: identity_id.into(), proved_at, tokens })
     }
 
-    /// Binds `id`, `player_id`, `salt`, `current_hash` and `expires_at`, in that order.
+    /// Binds `id`, `player_id`, `salt`, `current_hash`, `expires_at`, `identity_id` and `proved_at`, in that order.
     pub fn bind_row(&self, query: Query) -> Query {
-        let keyed = query.bind(self.token.login_id()).bind(self.tokens.player_id);
-        keyed.bind(&self.salt).bind(self.token.hash()).bind(self.expires_at)
+        let query = query.bind(self.token.login_id()).bind(self.tokens.player_id);
+        let query = query.bind(&self.salt).bind(self.token.hash()).bind(self.expires_at);
+        query.bind(&self.identity_id).bind(self.proved_at)
     }
 
     pub fn insert(&self) -> Query {
-        let insert = "INSERT INTO logins (id, player_id, salt, current_hash, expires_at) VALUES ($1, $2, $3, $4, $5)";
-        self.bind_row(sqlx::query(insert))
+        self.bind_row(sqlx::query(INSERT))
     }
 }
+
+const INSERT: &str = "INSERT INTO logins (id, player_id, salt, current_hash, expires_at, identity_id, proved_at)
+    SELECT $1, $2, $3, $4, $5, $6, $7";
 
 /// What let a player in.
 pub(super) enum Proof<'a> {
     PasswordHash(&'a str),
-    Identity(&'a str),
+    Identity,
 }
 
 /// Checks the proof again as it writes, or a login that was under way would outlive a change of password.
-pub(super) async fn start(cx: &Context, player: PlayerId, proof: Proof<'_>) -> Result<Tokens> {
-    let (source, value) = match proof {
-        Proof::PasswordHash(hash) => ("players WHERE id = $2 AND password_hash = $6", hash),
-        Proof::Identity(id) => ("identities WHERE player_id = $2 AND id = $6", id),
+pub(super) async fn start(cx: &Context, player: PlayerId, identity_id: &str, proof: Proof<'_>) -> Result<Tokens> {
+    let login = NewLogin::new(cx, player, identity_id)?;
+    let insert_from = |source| login.bind_row(cx.database.locking(&format!("{INSERT} FROM {source}")));
+    let insert = match proof {
+        Proof::PasswordHash(hash) => insert_from("players WHERE id = $2 AND password_hash = $8").bind(hash),
+        Proof::Identity => insert_from("identities WHERE player_id = $2 AND id = $6"),
     };
-    let insert = cx.database.locking(&format!(
-        "INSERT INTO logins (id, player_id, salt, current_hash, expires_at) SELECT $1, $2, $3, $4, $5 FROM {source}"
-    ));
-    let login = NewLogin::new(cx, player)?;
-    match cx.database.execute(Purpose::Login, login.bind_row(insert).bind(value)).await? {
+    match cx.database.execute(Purpose::Login, insert).await? {
         0 => Err(Code::InvalidCredentials.because("that way into the account has just been changed or removed")),
         _ => Ok(login.tokens),
     }
@@ -124,25 +129,33 @@ pub(super) async fn start(cx: &Context, player: PlayerId, proof: Proof<'_>) -> R
 #[derive(FromRow)]
 struct Login {
     player_id: PlayerId,
+    name: Option<String>,
     salt: String,
     #[sqlx(flatten)]
     ban: BanColumns,
 }
 
 /// Finds the login that once issued this token.
-async fn find(cx: &Context, text: &str, now: Moment) -> Result<Option<(Login, RefreshToken)>> {
+async fn find(cx: &Context, text: &str) -> Result<Option<(Login, RefreshToken)>> {
     let Some((token, tag)) = RefreshToken::parse(text) else { return Ok(None) };
     let select = sqlx::query(
-        "SELECT player_id, salt, ban_reason, ban_until FROM logins JOIN players ON players.id = player_id
+        "SELECT player_id, name, salt, ban_reason, ban_until FROM logins JOIN players ON players.id = player_id
          WHERE logins.id = $1 AND expires_at > $2",
     );
-    let login: Option<Login> = cx.database.row(Purpose::Login, select.bind(token.login_id()).bind(now)).await?;
+    let select = select.bind(token.login_id()).bind(cx.expiry.passed());
+    let login: Option<Login> = cx.database.row(Purpose::Login, select).await?;
     Ok(login.filter(|login| crypto::equal(&token.tag(&login.salt), tag)).map(|login| (login, token)))
 }
 
-pub async fn refresh(cx: &Context, refresh_token: &str) -> Result<Tokens> {
+pub enum Refreshed {
+    Rotated(Tokens),
+    /// The token is of no live login, or is so old that using it has ended its login.
+    Refused(Option<EndedLogins>),
+}
+
+pub async fn refresh(cx: &Context, refresh_token: &str, origin: Origin) -> Result<Refreshed> {
     let now = Moment::now();
-    let (login, token) = find(cx, refresh_token, now).await?.ok_or_else(ended)?;
+    let Some((login, token)) = find(cx, refresh_token).await? else { return Ok(Refreshed::Refused(None)) };
     login.ban.check(now)?;
     let successor = token.successor(&login.salt);
     // For the previous token, this writes what is already there.
@@ -150,67 +163,131 @@ pub async fn refresh(cx: &Context, refresh_token: &str) -> Result<Tokens> {
         "UPDATE logins SET previous_hash = $2, current_hash = $3, expires_at = $4
          WHERE id = $1 AND (current_hash = $2 OR previous_hash = $2)",
     );
-    let expires_at = now + cx.config.refresh_token_lifetime;
+    let expires_at = cx.expiry.after(cx.config.refresh_token_lifetime);
     let rotate = rotate.bind(token.login_id()).bind(token.hash()).bind(successor.hash()).bind(expires_at);
     if cx.database.execute(Purpose::Login, rotate).await? == 0 {
         tracing::info!(player = %login.player_id, "an old refresh token was used again, so its login has ended");
-        end(cx, &token).await?;
-        return Err(ended());
+        return Ok(Refreshed::Refused(Some(end(cx, login.player_id, &token).await?)));
     }
-    successor.hand_out(cx, login.player_id, &login.salt, now)
+    if login.name.is_some() {
+        known_origins::remember(cx, login.player_id, origin, None).await?;
+    }
+    successor.hand_out(cx, login.player_id, &login.salt, now).map(Refreshed::Rotated)
+}
+
+/// Logins that have just ended, one of which may have a live session.
+#[must_use = "pass it to admission::end_sessions"]
+pub struct EndedLogins {
+    pub player: PlayerId,
+    pub ids: Vec<String>,
+}
+
+impl EndedLogins {
+    pub(super) fn none(player: PlayerId) -> Self {
+        Self { player, ids: Vec::new() }
+    }
+
+    fn from_rows(player: PlayerId, rows: Vec<(String,)>) -> Self {
+        Self { player, ids: rows.into_iter().map(|(id,)| id).collect() }
+    }
 }
 
 /// A token that belongs to no login is no error, so the call can be repeated.
-pub async fn log_out(cx: &Context, refresh_token: &str) -> Result<()> {
-    match find(cx, refresh_token, Moment::now()).await? {
-        Some((_, token)) => end(cx, &token).await,
-        None => Ok(()),
-    }
+pub async fn log_out(cx: &Context, refresh_token: &str) -> Result<Option<EndedLogins>> {
+    let Some((login, token)) = find(cx, refresh_token).await? else { return Ok(None) };
+    end(cx, login.player_id, &token).await.map(Some)
 }
 
-async fn end(cx: &Context, token: &RefreshToken) -> Result<()> {
-    let delete = sqlx::query("DELETE FROM logins WHERE id = $1").bind(token.login_id());
-    cx.database.execute(Purpose::Login, delete).await.map(drop)
+async fn end(cx: &Context, player: PlayerId, token: &RefreshToken) -> Result<EndedLogins> {
+    let delete = sqlx::query("DELETE FROM logins WHERE id = $1 RETURNING id").bind(token.login_id());
+    Ok(EndedLogins::from_rows(player, cx.database.rows(Purpose::Login, delete).await?))
 }
 
-fn ended() -> Problem {
-    Code::InvalidRefreshToken.because("the refresh token is wrong, or its login has ended")
+pub(super) async fn end_all(transaction: &mut Session<'_>, player: PlayerId) -> Result<EndedLogins> {
+    let delete = sqlx::query("DELETE FROM logins WHERE player_id = $1 RETURNING id");
+    Ok(EndedLogins::from_rows(player, transaction.rows(delete.bind(player)).await?))
+}
+
+/// Ends the logins that an identity made, and those from version 1 of the database, which any may have made.
+pub(super) async fn end_those_of(
+    transaction: &mut Session<'_>,
+    player: PlayerId,
+    identity_id: &str,
+) -> Result<EndedLogins> {
+    let delete = sqlx::query(
+        "DELETE FROM logins WHERE player_id = $1 AND (identity_id = $2 OR identity_id IS NULL) RETURNING id",
+    );
+    Ok(EndedLogins::from_rows(player, transaction.rows(delete.bind(player).bind(identity_id)).await?))
 }
 
 pub async fn forget_expired_logins(cx: &Context) -> Result<()> {
     let delete =
         sqlx::query("DELETE FROM logins WHERE id IN (SELECT id FROM logins WHERE expires_at < $1 LIMIT 20000)");
-    cx.database.execute(Purpose::Upkeep, delete.bind(Moment::now())).await.map(drop)
+    cx.database.execute(Purpose::Upkeep, delete.bind(cx.expiry.passed())).await.map(drop)
+}
+
+pub(super) async fn check_alive(transaction: &mut Session<'_>, login: &str) -> Result<()> {
+    let select = sqlx::query("SELECT id FROM logins WHERE id = $1").bind(login);
+    transaction.row::<(String,)>(select).await?.map(drop).ok_or_else(login_ended)
+}
+
+fn login_ended() -> Problem {
+    Code::InvalidToken.because("the access token's login has ended")
 }
 
 /// A player whose login is alive and who is not banned.
 pub struct Account {
     pub id: PlayerId,
     pub name: Option<String>,
+    pub login: String,
+    /// The identity that made the login, if that is known.
+    pub(super) identity: Option<String>,
+    proved_at: Option<Moment>,
+    /// Seats from admissions up to this number are void.
+    pub evicted_up_to: u64,
     /// By mode. They come with the check of the login, to save admission a round trip.
     pub ratings: BTreeMap<String, f32>,
 }
 
-pub async fn authenticate(cx: &Context, claims: Claims) -> Result<Account> {
+impl Account {
+    /// Refuses a login whose credential was not shown within `window`, so that a stolen token cannot take the account.
+    pub fn check_recent_login(&self, window: Duration, now: Moment) -> Result<()> {
+        // A date in the future counts too, but only as far, since a clock may have been set back.
+        if self.proved_at.is_some_and(|at| (now - window..=now + window).contains(&at)) {
+            return Ok(());
+        }
+        Err(Code::RecentLoginRequired
+            .because("log in again with a password, a device or a provider, and then repeat this"))
+    }
+}
+
+pub async fn authenticate(cx: &Context, claims: &Claims) -> Result<Account> {
     #[derive(FromRow)]
     struct Row {
         name: Option<String>,
+        identity_id: Option<String>,
+        proved_at: Option<Moment>,
+        evicted_up_to: i64,
         #[sqlx(flatten)]
         ban: BanColumns,
         mode: Option<String>,
         rating: Option<f64>,
     }
     let select = sqlx::query(
-        "SELECT name, ban_reason, ban_until, mode, rating FROM logins
+        "SELECT name, identity_id, proved_at, evicted_up_to, ban_reason, ban_until, mode, rating FROM logins
          JOIN players ON players.id = logins.player_id LEFT JOIN ratings ON ratings.player_id = players.id
          WHERE logins.id = $1 AND logins.player_id = $2",
     );
-    let rows: Vec<Row> = cx.database.rows(Purpose::Login, select.bind(claims.login).bind(claims.player)).await?;
-    let first = rows.first().ok_or_else(|| Code::InvalidToken.because("the access token's login has ended"))?;
+    let rows: Vec<Row> = cx.database.rows(Purpose::Login, select.bind(&claims.login).bind(claims.player)).await?;
+    let first = rows.first().ok_or_else(login_ended)?;
     first.ban.check(Moment::now())?;
     Ok(Account {
         id: claims.player,
         name: first.name.clone(),
+        login: claims.login.clone(),
+        identity: first.identity_id.clone(),
+        proved_at: first.proved_at,
+        evicted_up_to: first.evicted_up_to as u64,
         ratings: rows.into_iter().filter_map(|row| Some((row.mode?, row.rating? as f32))).collect(),
     })
 }

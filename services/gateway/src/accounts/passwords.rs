@@ -1,169 +1,165 @@
-//! Names and passwords.
+//! Logging in by name and password, and changing the password.
 
-use std::{sync::Arc, time::Duration};
-
-use argon2::{
-    Argon2,
-    password_hash::{PasswordHasher, PasswordVerifier, phc::PasswordHash},
-};
 use sqlx::FromRow;
-use tokio::{sync::Semaphore, time::timeout};
 
 use super::{
-    Account, Tokens,
+    Account, EndedLogins, Identity, Tokens,
     bans::BanColumns,
+    identities::{self, PASSWORD},
+    known_origins,
     logins::{self, Proof},
+    names::{self, NewName},
     players,
 };
 use crate::{
     context::Context,
-    database::Query,
-    limits::{Origin, PasswordAttempt},
+    limits::{Familiarity, Origin, PasswordAttempt},
     metrics::Purpose,
     moment::Moment,
     player_id::PlayerId,
-    problem::{Code, Problem, Result, check_text},
+    problem::{Code, Problem, Result},
+    text,
 };
 
-/// A hash that cannot start within this time is refused with 503.
-const HASH_PATIENCE: Duration = Duration::from_secs(10);
+const TYPED_BYTES_MAX: usize = 4 * 1024;
 
-/// Runs Argon2id off the async threads, on at most half the cores, since each hash takes 19 MiB and a core.
-pub struct Hasher(Arc<Semaphore>);
-
-impl Hasher {
-    pub fn new() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self(Arc::new(Semaphore::new(cores.div_ceil(2))))
-    }
-
-    async fn hash(&self, password: &str) -> Result<String> {
-        check_text("password", password, 8, 256)?;
-        let password = password.to_owned();
-        let hash = self.run(move || Argon2::default().hash_password(password.as_bytes())).await?;
-        Ok(hash.map_err(Problem::internal)?.to_string())
-    }
-
-    /// Takes as long without a hash as with one.
-    async fn verifies(&self, password: &str, hash: Option<&str>) -> Result<bool> {
-        let password = password.to_owned();
-        let hash = hash.map(PasswordHash::new).transpose().map_err(Problem::internal)?;
-        self.run(move || match hash {
-            Some(hash) => Argon2::default().verify_password(password.as_bytes(), &hash).is_ok(),
-            None => {
-                let _ = std::hint::black_box(Argon2::default().hash_password(password.as_bytes()));
-                false
-            }
-        })
-        .await
-    }
-
-    async fn run<T: Send + 'static>(&self, work: impl FnOnce() -> T + Send + 'static) -> Result<T> {
-        let Ok(Ok(permit)) = timeout(HASH_PATIENCE, self.0.clone().acquire_owned()).await else {
-            return Err(Code::Unavailable.because("too many passwords are being checked"));
-        };
-        // The thread keeps the permit, since it runs on if the request is dropped.
-        let worker = tokio::task::spawn_blocking(move || (work(), permit).0);
-        worker.await.map_err(Problem::internal)
-    }
-}
-
-/// Checks a new name, and returns the form in which names are compared.
-fn key_for_new(name: &str) -> Result<String> {
-    check_text("name", name, 1, 32)?;
-    if name.trim() != name {
-        return Err(Code::InvalidRequest.because("name must not start or end with a space"));
-    }
-    Ok(name.to_lowercase())
-}
-
-pub async fn register(cx: &Context, name: &str, password: &str) -> Result<Tokens> {
-    let name_key = key_for_new(name)?;
-    let hash = cx.hasher.hash(password).await?;
+pub async fn register(cx: &Context, name: &str, password: &str, origin: Origin) -> Result<Tokens> {
+    let name = NewName::new(name)?;
+    let hash = cx.hasher.hash(password, origin.subscriber()).await?;
     let player = PlayerId::generate();
-    let insert =
-        sqlx::query("INSERT INTO players (id, created_at, name, name_key, password_hash) VALUES ($1, $2, $3, $4, $5)");
-    let insert = insert.bind(player).bind(Moment::now()).bind(name).bind(name_key).bind(&hash);
-    cx.database.execute(Purpose::Login, insert).await?;
-    logins::start(cx, player, Proof::PasswordHash(&hash)).await
+    let mut transaction = cx.database.begin(Purpose::Login).await?;
+    transaction.execute(players::insert(player)).await?;
+    let claimed = name.claim(&mut transaction, player, &hash).await;
+    transaction.finish(claimed).await?;
+    known_origins::remember(cx, player, origin, None).await?;
+    logins::start(cx, player, PASSWORD, Proof::PasswordHash(&hash)).await
 }
 
-pub async fn log_in(cx: &Context, name: &str, password: &str, origin: Origin) -> Result<Tokens> {
-    let (player, hash) = verify(cx, name, password, origin).await?;
-    logins::start(cx, player, Proof::PasswordHash(&hash)).await
+pub async fn log_in(
+    cx: &Context,
+    name: &str,
+    password: &str,
+    origin: Origin,
+    device: Option<&Identity>,
+) -> Result<Tokens> {
+    let owner = verify(cx, name, password, origin, device).await?;
+    logins::start(cx, owner.id, PASSWORD, Proof::PasswordHash(&owner.password_hash)).await
 }
 
-/// Returns the name's owner, and the hash that the password matched.
-async fn verify(cx: &Context, name: &str, password: &str, origin: Origin) -> Result<(PlayerId, String)> {
-    #[derive(FromRow)]
-    struct Owner {
-        id: PlayerId,
-        password_hash: String,
-        #[sqlx(flatten)]
-        ban: BanColumns,
-    }
-    let name_key = name.trim().to_lowercase();
-    let attempt = PasswordAttempt::begin(cx, &name_key, origin).await?;
-    let select = sqlx::query("SELECT id, password_hash, ban_reason, ban_until FROM players WHERE name_key = $1");
-    let owner: Option<Owner> = cx.database.row(Purpose::Login, select.bind(name_key)).await?;
-    let is_right = cx.hasher.verifies(password, owner.as_ref().map(|owner| owner.password_hash.as_str())).await?;
+#[derive(FromRow)]
+struct Owner {
+    id: PlayerId,
+    password_hash: String,
+    #[sqlx(flatten)]
+    ban: BanColumns,
+    address_matches: i64,
+    device_matches: i64,
+}
+
+/// Where names that are older than folding now fold alike, the one that is typed as it was registered is meant.
+async fn find_owner(cx: &Context, name: &str, origin: Origin, device: Option<&Identity>) -> Result<Option<Owner>> {
+    let select = sqlx::query(
+        "SELECT id, password_hash, ban_reason, ban_until,
+             (SELECT COUNT(*) FROM known_origins WHERE player_id = players.id AND origin = $3) AS address_matches,
+             (SELECT COUNT(*) FROM known_origins WHERE player_id = players.id AND origin = $4)
+                 + (SELECT COUNT(*) FROM identities WHERE player_id = players.id AND identities.id = $4) AS device_matches
+         FROM players WHERE name_key = $1 OR (folded_name = $2 AND name IS NOT NULL)
+         ORDER BY name_key = $1 DESC, created_at LIMIT 1",
+    );
+    let select = select.bind(names::name_key(name)).bind(text::fold(name));
+    let select = select.bind(known_origins::address_key(cx, origin)).bind(device.map_or("", Identity::id));
+    cx.database.row(Purpose::Login, select).await
+}
+
+async fn verify(cx: &Context, name: &str, password: &str, origin: Origin, device: Option<&Identity>) -> Result<Owner> {
     let wrong = || Code::InvalidCredentials.because("the name or password is wrong");
+    // Nothing this long was ever registered, and normalising it would not be cheap.
+    if name.len().max(password.len()) > TYPED_BYTES_MAX {
+        return Err(wrong());
+    }
+    let owner = find_owner(cx, name, origin, device).await?;
+    let familiarity = match (&owner, device) {
+        (Some(owner), Some(device)) if owner.device_matches > 0 => Familiarity::Device(device.id().into()),
+        (Some(owner), _) if owner.address_matches > 0 => Familiarity::Address,
+        _ => Familiarity::Nothing,
+    };
+    let target = owner.as_ref().map_or_else(|| text::fold(name), |owner| owner.id.to_string());
+    let attempt = PasswordAttempt::begin(cx, &target, origin, familiarity).await?;
+
+    let hash = owner.as_ref().map(|owner| owner.password_hash.as_str());
+    let is_right = cx.hasher.verifies(password, hash, origin.subscriber()).await?;
     let owner = owner.filter(|_| is_right).ok_or_else(wrong)?;
     attempt.succeeded(cx).await?;
     owner.ban.check(Moment::now())?;
-    Ok((owner.id, owner.password_hash))
+    known_origins::remember(cx, owner.id, origin, device).await?;
+    Ok(owner)
 }
 
 /// Gives a name and password to an account that has none. Repeating it with the same two is no error.
 pub async fn add_password(cx: &Context, account: &Account, name: &str, password: &str, origin: Origin) -> Result<()> {
-    let name_key = key_for_new(name)?;
+    let name = NewName::new(name)?;
     let exists = || Code::PasswordExists.because("this account already has a name and password");
-    match account.name.as_deref() {
-        Some(existing) if existing != name => return Err(exists()),
-        Some(_) => {
-            let refusal = |problem: Problem| if problem.code == Code::InvalidCredentials { exists() } else { problem };
-            return verify(cx, name, password, origin).await.map(drop).map_err(refusal);
+    if let Some(existing) = &account.name {
+        if text::clean(existing) != name.as_str() {
+            return Err(exists());
         }
-        None => {}
+        let refusal = |problem: Problem| if problem.code == Code::InvalidCredentials { exists() } else { problem };
+        return verify(cx, existing, password, origin, None).await.map(drop).map_err(refusal);
     }
-    let hash = cx.hasher.hash(password).await?;
-    let update =
-        sqlx::query("UPDATE players SET name = $2, name_key = $3, password_hash = $4 WHERE id = $1 AND name IS NULL");
-    match cx.database.execute(Purpose::Profile, update.bind(account.id).bind(name).bind(name_key).bind(hash)).await? {
-        0 => Err(exists()),
-        _ => Ok(()),
-    }
+
+    let hash = cx.hasher.hash(password, origin.subscriber()).await?;
+    let (mut transaction, existing) = identities::lock(cx, account.id).await?;
+    let added = async {
+        logins::check_alive(&mut transaction, &account.login).await?;
+        if existing.iter().any(|identity| identity.id == PASSWORD) {
+            return Err(exists());
+        }
+        name.claim(&mut transaction, account.id, &hash).await?;
+        transaction.execute(names::rename_scores(account.id, name.as_str())).await
+    };
+    let added = added.await;
+    transaction.finish(added).await?;
+    known_origins::remember(cx, account.id, origin, None).await
 }
 
-/// Ends every login, the caller's too in case its token was stolen, and starts a new one.
-pub async fn change_password(cx: &Context, account: &Account, old: &str, new: &str, origin: Origin) -> Result<Tokens> {
-    let (player, old_hash) = verify(cx, account.name.as_ref().ok_or_else(no_password)?, old, origin).await?;
-    let hash = cx.hasher.hash(new).await?;
+/// Ends every login, the caller's too in case its token was stolen, and shuts out every device but the caller's.
+/// Also returns the caller's new login.
+pub async fn change_password(
+    cx: &Context,
+    account: &Account,
+    old: &str,
+    new: &str,
+    origin: Origin,
+) -> Result<(EndedLogins, Tokens)> {
+    let owner = verify(cx, account.name.as_ref().ok_or_else(no_password)?, old, origin, None).await?;
+    let hash = cx.hasher.hash(new, origin.subscriber()).await?;
+    let identity = account.identity.as_deref().unwrap_or(PASSWORD);
+    let login = logins::NewLogin::new(cx, account.id, identity)?;
+
     let update = sqlx::query("UPDATE players SET password_hash = $2 WHERE id = $1 AND password_hash = $3");
     let mut transaction = cx.database.begin(Purpose::Profile).await?;
-    if transaction.execute(update.bind(player).bind(&hash).bind(old_hash)).await? > 0 {
-        transaction.execute(end_logins(player)).await?;
+    if transaction.execute(update.bind(account.id).bind(hash).bind(owner.password_hash)).await? == 0 {
+        transaction.roll_back().await?;
+        return Err(Code::InvalidCredentials.because("the password has just been changed"));
     }
+    identities::revoke_devices(&mut transaction, account.id, identity).await?;
+    let ended = logins::end_all(&mut transaction, account.id).await?;
+    transaction.execute(login.insert()).await?;
     transaction.commit().await?;
-    // This refuses the caller if another change came first.
-    logins::start(cx, player, Proof::PasswordHash(&hash)).await
+    Ok((ended, login.tokens))
 }
 
-/// Sets a password without the old one, ends every login, and unlinks every device, since a thief may have added one.
-pub async fn reset_password(cx: &Context, player: PlayerId, password: &str) -> Result<()> {
+/// Sets a password without the old one, ends every login, and shuts out every device, since a thief may have added one.
+pub async fn reset_password(cx: &Context, player: PlayerId, password: &str, origin: Origin) -> Result<EndedLogins> {
     players::find(cx, player).await?.name.ok_or_else(no_password)?;
-    let hash = cx.hasher.hash(password).await?;
+    let hash = cx.hasher.hash(password, origin.subscriber()).await?;
     let update = sqlx::query("UPDATE players SET password_hash = $2 WHERE id = $1");
-    let unlink = sqlx::query("DELETE FROM identities WHERE player_id = $1 AND kind = 'device'");
     let mut transaction = cx.database.begin(Purpose::Profile).await?;
     transaction.execute(update.bind(player).bind(hash)).await?;
-    transaction.execute(unlink.bind(player)).await?;
-    transaction.execute(end_logins(player)).await?;
-    transaction.commit().await
-}
-
-fn end_logins(player: PlayerId) -> Query {
-    sqlx::query("DELETE FROM logins WHERE player_id = $1").bind(player)
+    identities::revoke_devices(&mut transaction, player, PASSWORD).await?;
+    let ended = logins::end_all(&mut transaction, player).await?;
+    transaction.commit().await?;
+    Ok(ended)
 }
 
 fn no_password() -> Problem {

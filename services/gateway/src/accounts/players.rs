@@ -7,11 +7,13 @@ use utoipa::ToSchema;
 use super::{Ban, bans::BanColumns};
 use crate::{
     context::Context,
+    database::Query,
     metrics::Purpose,
     moment::Moment,
     page::{Page, Paging},
     player_id::PlayerId,
     problem::{Code, Problem, Result},
+    text,
 };
 
 /// An account, in brief.
@@ -44,6 +46,10 @@ pub(super) fn not_found() -> Problem {
     Code::NotFound.because("no player has that id")
 }
 
+pub(super) fn insert(player: PlayerId) -> Query {
+    sqlx::query("INSERT INTO players (id, created_at) VALUES ($1, $2)").bind(player).bind(Moment::now())
+}
+
 pub async fn find(cx: &Context, player: PlayerId) -> Result<Player> {
     let select = sqlx::query("SELECT id, name, created_at, ban_reason, ban_until FROM players WHERE id = $1");
     let row: Option<PlayerRow> = cx.database.row(Purpose::Profile, select.bind(player)).await?;
@@ -51,8 +57,8 @@ pub async fn find(cx: &Context, player: PlayerId) -> Result<Player> {
 }
 
 /// Finds players by their id or the start of their name. Empty text lists everyone, newest first.
-pub async fn search(cx: &Context, text: &str, paging: &Paging) -> Result<Page<Player>> {
-    let text = text.trim().to_lowercase();
+pub async fn search(cx: &Context, typed: &str, paging: &Paging) -> Result<Page<Player>> {
+    let text = text::fold(typed);
     let select = if let Ok(id) = text.parse::<PlayerId>() {
         sqlx::query("SELECT id, name, created_at, ban_reason, ban_until FROM players WHERE id = $1").bind(id)
     } else if text.is_empty() {
@@ -63,13 +69,17 @@ pub async fn search(cx: &Context, text: &str, paging: &Paging) -> Result<Page<Pl
     } else {
         let select = sqlx::query(
             "SELECT id, name, created_at, ban_reason, ban_until FROM players
-             WHERE name_key >= $1 AND name_key < $2 AND name_key > $3 ORDER BY name_key LIMIT $4",
+             WHERE name IS NOT NULL AND folded_name >= $1 AND folded_name < $2 AND (folded_name, id) > ($3, $4)
+             ORDER BY folded_name, id LIMIT $5",
         );
-        select.bind(&text).bind(format!("{text}{}", char::MAX)).bind(paging.after()).bind(paging.rows_to_read())
+        // Names from before they were folded can be equal, so a cursor has the id too.
+        let (after_name, after_id) = paging.after().split_once('\t').unwrap_or((paging.after(), "~"));
+        let select = select.bind(&text).bind(format!("{text}{}", char::MAX));
+        select.bind(after_name).bind(after_id).bind(paging.rows_to_read())
     };
     let rows: Vec<PlayerRow> = cx.database.rows(Purpose::Admin, select).await?;
     Ok(paging.cut(rows.into_iter().map(Player::from).collect(), |player| match &player.name {
-        Some(name) if !text.is_empty() => name.to_lowercase(),
+        Some(name) if !text.is_empty() => format!("{}\t{}", text::fold(name), player.id),
         _ => player.id.to_string(),
     }))
 }

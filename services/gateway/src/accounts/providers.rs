@@ -2,11 +2,10 @@
 
 use std::time::Duration;
 
-use jsonwebtoken::{
-    AlgorithmFamily, DecodingKey, Header, Validation,
-    jwk::{Jwk, JwkSet},
-};
+use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use jsonwebtoken::{AlgorithmFamily, DecodingKey, Header, Validation, jwk::Jwk};
 use serde::Deserialize;
+use serde_json::Value;
 use tokio::{
     sync::Mutex,
     time::{Instant, sleep_until},
@@ -25,6 +24,10 @@ const KEYS_LIFETIME: Duration = Duration::from_secs(600);
 const FETCH_PAUSE: Duration = Duration::from_secs(1);
 const FETCH_TIMEOUT: Duration = Duration::from_secs(5);
 const KEYS_BYTES_MAX: usize = 256 * 1024;
+/// Some providers' firewalls refuse a request that has none.
+const USER_AGENT: &str = concat!("tickwire/", env!("CARGO_PKG_VERSION"));
+/// Google's tokens carry either.
+const GOOGLE_ISSUERS: [&str; 2] = ["https://accounts.google.com", "accounts.google.com"];
 
 pub struct Providers(Vec<Provider>);
 
@@ -53,7 +56,7 @@ struct Claims {
 impl Providers {
     pub fn new(configs: &[IdentityProvider]) -> Result<Self, StartError> {
         let provider = |config: &IdentityProvider| {
-            let http = reqwest::Client::builder().timeout(FETCH_TIMEOUT).build();
+            let http = reqwest::Client::builder().timeout(FETCH_TIMEOUT).user_agent(USER_AGENT).build();
             Ok(Provider {
                 config: config.clone(),
                 http: http.map_err(|error| StartError::unusable("identity_providers", error))?,
@@ -74,7 +77,7 @@ impl Providers {
         // The issuer is read unchecked only to choose whose keys to check it with.
         let unchecked: Claims = jsonwebtoken::dangerous::insecure_decode_claims(token).map_err(refused)?;
         let mut outcome = Err(refused("its issuer is not configured"));
-        for provider in self.0.iter().filter(|provider| provider.config.issuer == unchecked.iss) {
+        for provider in self.0.iter().filter(|provider| provider.issuers().contains(&unchecked.iss.as_str())) {
             outcome = provider.verify(token, &header).await;
             if outcome.is_ok() {
                 break;
@@ -82,12 +85,28 @@ impl Providers {
         }
         outcome
     }
+
+    /// Fetches keys again on a timer, so that a login with a known key never waits for its provider.
+    pub async fn refresh_old_keys(&self) -> Result<()> {
+        let is_due = |provider: &&Provider| {
+            let known = crate::lock(&provider.keys);
+            known.is_unreachable || known.asked_at.is_some_and(|at| at.elapsed() >= KEYS_LIFETIME)
+        };
+        let refreshes: Vec<_> = self.0.iter().filter(is_due).map(|provider| provider.refresh(Instant::now())).collect();
+        futures_util::future::join_all(refreshes).await;
+        Ok(())
+    }
 }
 
 impl Provider {
+    fn issuers(&self) -> Vec<&str> {
+        let issuer = self.config.issuer.as_str();
+        if GOOGLE_ISSUERS.contains(&issuer) { GOOGLE_ISSUERS.into() } else { vec![issuer] }
+    }
+
     async fn verify(&self, token: &str, header: &Header) -> Result<Identity> {
         let mut validation = Validation::new(header.alg);
-        validation.set_issuer(&[&self.config.issuer]);
+        validation.set_issuer(&self.issuers());
         validation.set_audience(&[&self.config.audience]);
         validation.set_required_spec_claims(&["exp", "iss", "aud", "sub"]);
         validation.validate_nbf = true;
@@ -99,15 +118,10 @@ impl Provider {
     }
 
     async fn key(&self, id: &Option<String>) -> Result<Jwk> {
-        let wanted_at = Instant::now();
-        {
-            let known = crate::lock(&self.keys);
-            if let Some(key) = known.find(id).filter(|_| known.asked_at.is_some_and(|at| at.elapsed() < KEYS_LIFETIME))
-            {
-                return Ok(key);
-            }
+        if let Some(key) = crate::lock(&self.keys).find(id) {
+            return Ok(key);
         }
-        self.refresh(wanted_at).await;
+        self.refresh(Instant::now()).await;
         let known = crate::lock(&self.keys);
         known.find(id).ok_or_else(|| match known.is_unreachable {
             true => Code::Unavailable.because("the identity provider's keys cannot be fetched"),
@@ -130,12 +144,12 @@ impl Provider {
         known.asked_at = Some(asked_at);
         known.is_unreachable = fetched.is_err();
         match fetched {
-            Ok(set) => known.keys = set.keys,
+            Ok(keys) => known.keys = keys,
             Err(error) => self.outage.report(&format!("the keys of {} cannot be fetched", self.config.name), error),
         }
     }
 
-    async fn fetch(&self) -> Result<JwkSet, Box<dyn std::error::Error + Send + Sync>> {
+    async fn fetch(&self) -> Result<Vec<Jwk>, Box<dyn std::error::Error + Send + Sync>> {
         let mut response = self.http.get(&self.config.jwks_url).send().await?.error_for_status()?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await? {
@@ -144,8 +158,27 @@ impl Provider {
             }
             body.extend_from_slice(&chunk);
         }
-        Ok(serde_json::from_slice(&body)?)
+        let document: Document = serde_json::from_slice(&body)?;
+        Ok(document.keys.into_iter().filter_map(read_key).collect())
     }
+}
+
+#[derive(Deserialize)]
+struct Document {
+    keys: Vec<Value>,
+}
+
+/// `None` for a key of a kind that cannot be used, which must not spoil the others.
+fn read_key(mut key: Value) -> Option<Jwk> {
+    // Java writes an RSA modulus with a leading zero, and some write padding. RFC 7518 allows neither.
+    for part in ["n", "e"] {
+        if let Some(Value::String(text)) = key.get_mut(part) {
+            let bytes = URL_SAFE_NO_PAD.decode(text.trim_end_matches('=')).ok()?;
+            let start = bytes.iter().position(|byte| *byte != 0)?;
+            *text = URL_SAFE_NO_PAD.encode(&bytes[start..]);
+        }
+    }
+    serde_json::from_value(key).ok()
 }
 
 impl Keys {

@@ -1,20 +1,22 @@
 //! Each player's saved data: one part that their client writes, and one that only match results change.
 
-use std::time::Duration;
+use std::{collections::BTreeMap, time::Duration};
 
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{
+    Value,
+    value::{RawValue, to_raw_value},
+};
 use sqlx::FromRow;
 use tickwire_proto::{DataChange, data_change::Operation};
 use utoipa::ToSchema;
 
-use super::{bans::BanColumns, players};
+use super::players;
 use crate::{
     context::Context,
     database::{Query, Session},
     json_object::{DEPTH_MAX, JsonObject, field_can_be_read_back},
     metrics::Purpose,
-    moment::Moment,
     player_id::PlayerId,
     problem::{Code, Result},
 };
@@ -42,48 +44,81 @@ pub async fn saved_data(cx: &Context, player: PlayerId) -> Result<SavedData> {
     cx.database.row(Purpose::Profile, select.bind(player)).await?.ok_or_else(players::not_found)
 }
 
-pub async fn write_client_data(cx: &Context, player: PlayerId, version: i64, client: JsonObject) -> Result<SavedData> {
-    let text = client.to_text();
-    if text.len() > PART_BYTES_MAX {
+/// A write that finds its own text at a later version succeeds, since it may be a repeat of one whose reply was lost.
+/// With no `version`, it replaces any.
+pub async fn write_client_data(
+    cx: &Context,
+    player: PlayerId,
+    version: Option<i64>,
+    client: JsonObject,
+) -> Result<SavedData> {
+    if client.compact_len() > PART_BYTES_MAX {
         return Err(Code::TooLarge.because(format!("saved data is at most {PART_BYTES_MAX} bytes")));
     }
     if !client.can_be_read_back() {
-        let rule =
-            format!("client must be at most {DEPTH_MAX} levels deep, with no key that starts with $serde_json::");
-        return Err(Code::InvalidRequest.because(rule));
+        return Err(Code::InvalidRequest.because(format!(
+            "client must be at most {DEPTH_MAX} levels deep, with numbers that a double can hold, whole surrogate \
+             pairs, and no key that starts with $serde_json::"
+        )));
     }
     let update = sqlx::query(
-        "UPDATE players SET client_data = $3, data_version = data_version + 1 WHERE id = $1 AND data_version = $2
-         RETURNING data_version, client_data, server_data",
+        "UPDATE players SET client_data = $3, data_version = data_version + 1
+         WHERE id = $1 AND data_version = COALESCE($2, data_version) RETURNING data_version, client_data, server_data",
     );
-    let written = cx.database.row(Purpose::Profile, update.bind(player).bind(version).bind(text)).await?;
-    written.ok_or_else(|| Code::VersionConflict.because("the saved data has changed since that version"))
+    let update = update.bind(player).bind(version).bind(client.as_text());
+    if let Some(written) = cx.database.row(Purpose::Profile, update).await? {
+        return Ok(written);
+    }
+    let stored = saved_data(cx, player).await?;
+    if Some(stored.version) > version && stored.client.as_text() == client.as_text() {
+        return Ok(stored);
+    }
+    Err(Code::VersionConflict.because("the saved data has changed since that version"))
 }
 
-/// What a room is told about a player who joins. The data stays as text, since only the game reads it.
-#[derive(FromRow)]
-pub struct Joiner {
-    pub name: Option<String>,
-    pub client_data: String,
-    pub server_data: String,
-    #[sqlx(flatten)]
-    ban: BanColumns,
+/// For each key of the server's part, the `data_order` of the latest result that changed it.
+#[derive(Default)]
+pub(super) struct Stamps(BTreeMap<String, i64>);
+
+impl Stamps {
+    pub fn latest(&self) -> i64 {
+        self.0.values().copied().fold(0, i64::max)
+    }
 }
 
-/// `None` if the account has been deleted or banned.
-pub async fn load_for_room(cx: &Context, player: PlayerId) -> Result<Option<Joiner>> {
-    let select = sqlx::query("SELECT name, client_data, server_data, ban_reason, ban_until FROM players WHERE id = $1");
-    let joiner: Option<Joiner> = cx.database.row(Purpose::Ticket, select.bind(player)).await?;
-    Ok(joiner.filter(|joiner| joiner.ban.in_force(Moment::now()).is_none()))
+impl TryFrom<String> for Stamps {
+    type Error = serde_json::Error;
+
+    fn try_from(text: String) -> serde_json::Result<Self> {
+        serde_json::from_str(&text).map(Self)
+    }
+}
+
+/// Each value is kept as the game wrote it.
+#[derive(Default)]
+struct Values(BTreeMap<String, Box<RawValue>>);
+
+impl Values {
+    fn to_text(&self) -> String {
+        serde_json::to_string(&self.0).expect("a map with string keys is JSON")
+    }
+}
+
+impl TryFrom<String> for Values {
+    type Error = serde_json::Error;
+
+    fn try_from(text: String) -> serde_json::Result<Self> {
+        serde_json::from_str(&text).map(Self)
+    }
 }
 
 /// The server's part of a player's data, and when each key last changed.
 #[derive(Default, FromRow)]
 pub struct ServerData {
-    #[sqlx(rename = "server_data")]
-    values: JsonObject,
-    #[sqlx(rename = "server_stamps")]
-    stamps: JsonObject,
+    #[sqlx(rename = "server_data", try_from = "String")]
+    values: Values,
+    #[sqlx(rename = "server_stamps", try_from = "String")]
+    stamps: Stamps,
 }
 
 impl ServerData {
@@ -94,38 +129,40 @@ impl ServerData {
     }
 
     /// Applies the changes of a match. Returns those that it had to skip, each with the reason.
-    pub fn apply<'a>(&mut self, changes: &'a [DataChange], ended_at: Moment) -> Vec<(&'a str, &'static str)> {
+    pub fn apply<'a>(&mut self, changes: &'a [DataChange], order: i64) -> Vec<(&'a str, &'static str)> {
         let mut bytes = self.values.to_text().len();
-        let mut skip = |change: &'a DataChange| Some((&*change.key, self.change(change, ended_at, &mut bytes).err()?));
+        let mut skip = |change: &'a DataChange| Some((&*change.key, self.change(change, order, &mut bytes).err()?));
         let skipped = changes.iter().filter_map(&mut skip).collect();
-        let forget_before = Some((ended_at - REMOVAL_MEMORY).micros());
-        self.stamps.0.retain(|key, stamp| self.values.0.contains_key(key) || stamp.as_i64() >= forget_before);
+        // An order counts the microseconds of the fleet's clock.
+        let forget_before = order.saturating_sub(REMOVAL_MEMORY.as_micros() as i64);
+        self.stamps.0.retain(|key, stamp| self.values.0.contains_key(key) || *stamp >= forget_before);
         skipped
     }
 
-    fn change(&mut self, change: &DataChange, ended_at: Moment, bytes: &mut usize) -> Result<(), &'static str> {
+    fn change(&mut self, change: &DataChange, order: i64, bytes: &mut usize) -> Result<(), &'static str> {
         let key = &change.key;
-        let old = self.values.0.get(key);
-        let changed_at = self.stamps.0.get(key).and_then(Value::as_i64).map(Moment::from_micros);
-        let integer = || old.map(|value| value.as_i64().ok_or("its value is not an integer")).transpose();
+        let old = self.values.0.get(key).map(|value| value.get());
+        let changed_in = self.stamps.0.get(key).copied().unwrap_or(order);
+        let integer = || old.map(|text| text.parse::<i64>().map_err(|_| "its value is not an integer")).transpose();
         let new = match change.operation.as_ref().ok_or("it has no operation")? {
-            Operation::Add(amount) => integer()?.unwrap_or(0).saturating_add(*amount).into(),
-            Operation::AtLeast(floor) => integer()?.unwrap_or(*floor).max(*floor).into(),
-            Operation::SetJson(_) if changed_at > Some(ended_at) => return Ok(()),
-            Operation::SetJson(text) => serde_json::from_str(text).map_err(|_| "its value is not JSON")?,
+            Operation::Add(amount) => to_raw_value(&integer()?.unwrap_or(0).saturating_add(*amount)),
+            Operation::AtLeast(floor) => to_raw_value(&integer()?.unwrap_or(*floor).max(*floor)),
+            Operation::SetJson(_) if changed_in > order => return Ok(()),
+            Operation::SetJson(text) => serde_json::from_str(text),
         };
+        let new = new.map_err(|_| "its value is not JSON")?;
 
-        let entry_bytes = |value: &Value| Value::from(&**key).to_string().len() + value.to_string().len() + 2;
-        let kept = Some(&new).filter(|value: &&Value| !value.is_null());
+        let entry_bytes = |value: &str| Value::from(&**key).to_string().len() + value.len() + 2;
+        let kept = Some(new.get()).filter(|text| *text != "null");
         let new_bytes = (*bytes + kept.map_or(0, entry_bytes)).saturating_sub(old.map_or(0, entry_bytes));
         if new_bytes > PART_BYTES_MAX || !field_can_be_read_back(key, &new) {
             return Err("the data would be too large or too deep, or have a reserved key");
         }
         *bytes = new_bytes;
-        self.stamps.0.insert(key.clone(), changed_at.unwrap_or(ended_at).max(ended_at).micros().into());
-        match new {
-            Value::Null => self.values.0.remove(key),
-            value => self.values.0.insert(key.clone(), value),
+        self.stamps.0.insert(key.clone(), changed_in.max(order));
+        match kept {
+            Some(_) => self.values.0.insert(key.clone(), new),
+            None => self.values.0.remove(key),
         };
         Ok(())
     }
@@ -134,7 +171,7 @@ impl ServerData {
         let update = sqlx::query(
             "UPDATE players SET server_data = $2, server_stamps = $3, data_version = data_version + 1 WHERE id = $1",
         );
-        update.bind(player).bind(self.values.to_text()).bind(self.stamps.to_text())
+        update.bind(player).bind(self.values.to_text()).bind(serde_json::json!(self.stamps.0).to_string())
     }
 }
 
@@ -142,9 +179,9 @@ impl ServerData {
 mod tests {
     use super::*;
 
-    fn apply(data: &mut ServerData, key: &str, operation: Operation, ended_at_ms: i64) -> bool {
+    fn apply(data: &mut ServerData, key: &str, operation: Operation, order: i64) -> bool {
         let changes = [DataChange { key: key.into(), operation: Some(operation) }];
-        data.apply(&changes, Moment::from_millis(ended_at_ms)).is_empty()
+        data.apply(&changes, order).is_empty()
     }
 
     fn set(json: &str) -> Operation {
@@ -175,6 +212,6 @@ mod tests {
         let mut data = ServerData::default();
         apply(&mut data, "gold", Operation::Add(i64::MAX), 1);
         apply(&mut data, "gold", Operation::Add(1), 2);
-        assert_eq!(data.values.0["gold"], i64::MAX);
+        assert_eq!(data.values.0["gold"].get(), i64::MAX.to_string());
     }
 }

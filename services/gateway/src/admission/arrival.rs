@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{context::Context, metrics::Purpose, moment::Moment, player_id::PlayerId, problem::Result, store::Batch};
+use crate::{clock::Stamp, context::Context, metrics::Purpose, player_id::PlayerId, problem::Result, store::Batch};
 
 /// Counted from the player's last poll.
 const LIFETIME: Duration = Duration::from_mins(10);
@@ -11,27 +11,27 @@ fn spent_key(player: PlayerId) -> String {
     format!("arrival:{player}")
 }
 
-pub fn sign(cx: &Context, player: PlayerId, mode: &str, arrived_at: Moment, now: Moment) -> String {
+pub fn sign(cx: &Context, player: PlayerId, mode: &str, arrived_at: Stamp, now: Stamp) -> String {
     let times = format!("{}.{}", arrived_at.micros(), (now + LIFETIME).micros());
     format!("{times}.{}", cx.signer.sign(&["arrival", &player.to_string(), mode, &times]))
 }
 
 /// The time in a note, unless it is forged, expired, for another queue, or has already earned a seat.
-pub async fn restore(cx: &Context, player: PlayerId, mode: &str, note: &str) -> Result<Option<Moment>> {
+pub async fn restore(cx: &Context, player: PlayerId, mode: &str, note: &str) -> Result<Option<Stamp>> {
     let verified = || {
         let (times, signature) = note.rsplit_once('.')?;
         let (arrived_at, expires_at) = times.split_once('.')?;
         let is_good = cx.signer.verifies(&["arrival", &player.to_string(), mode, times], signature)
-            && Moment::now().micros() < expires_at.parse().ok()?;
+            && cx.clock.now().micros() < expires_at.parse().ok()?;
         arrived_at.parse().ok().filter(|_| is_good)
     };
     let Some(arrived_at) = verified() else { return Ok(None) };
     let seated_at = cx.store.ask(Purpose::Admission, |batch| batch.get(spent_key(player))).await?;
     let is_unspent = seated_at.and_then(|micros| micros.parse::<i64>().ok()).is_none_or(|seated| seated < arrived_at);
-    Ok(is_unspent.then(|| Moment::from_micros(arrived_at)))
+    Ok(is_unspent.then(|| Stamp::from_micros(arrived_at).min(cx.clock.now())))
 }
 
 /// Voids the notes of a player who is being seated, so that one wait earns one seat.
-pub fn spend_arrival(batch: &mut Batch, player: PlayerId, now: Moment) {
+pub fn spend_arrival(batch: &mut Batch, player: PlayerId, now: Stamp) {
     batch.put(spent_key(player), now.micros().to_string(), LIFETIME);
 }

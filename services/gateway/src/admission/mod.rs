@@ -5,14 +5,18 @@
 
 mod arrival;
 mod desk;
+mod eviction;
+mod party;
 mod record;
 mod seats;
 mod tickets;
+pub mod unclaimed;
 mod wakes;
 
 pub use self::{
     arrival::spend_arrival,
-    desk::{Standing, ask, poll, remove},
+    desk::{Standing, ask, poll},
+    eviction::{end_sessions, evict, remove},
     record::{Admission, Goal, Place, Refusal, SEAT_LIFETIME, Seat, Wish, admission_key, read_admission},
     seats::{handle_departures, release, sync_seats},
     tickets::{issue_udp_token, offer_ticket, redeem_ticket, spend_udp_token},

@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use tickwire_proto::SeatClaim;
 
 use crate::{
+    clock::Stamp,
     context::Context,
     fleet::{RoomAddress, SYNC_INTERVAL, Versions},
     metrics::Purpose,
-    moment::Moment,
     player_id::PlayerId,
     problem::{Code, Problem, Result},
     results::STARTING_RATING,
@@ -18,6 +18,9 @@ use crate::{
 
 /// Records of seats and room codes outlast two missed reports from their server.
 pub const SEAT_LIFETIME: Duration = SYNC_INTERVAL.saturating_mul(3);
+
+/// Past this, the player may be sent to the room that refused them longest ago.
+const REFUSALS_MAX: usize = 8;
 
 pub fn admission_key(player: PlayerId) -> String {
     format!("admission:{player}")
@@ -37,16 +40,21 @@ pub enum Admission {
     Seated(Seat),
     /// Kept until the player has been told.
     Refused(Refusal),
+    /// No admission, but the rooms whose games have refused the player, which their next request avoids.
+    TurnedAway(Vec<String>),
 }
 
 /// A player who is waiting.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Place {
     pub wish: Wish,
-    pub arrived_at: Moment,
+    pub arrived_at: Stamp,
     /// The admission of the seat that the player had before, or 0.
     pub supersedes: u64,
     pub request_id: String,
+    /// The rooms whose games have refused the player.
+    #[serde(default)]
+    pub refused_by: Vec<String>,
 }
 
 /// What a player asked for, and what matchmaking needs to know of them.
@@ -61,6 +69,12 @@ pub struct Wish {
     pub pings: BTreeMap<String, f32>,
     /// By mode.
     pub ratings: BTreeMap<String, f32>,
+    /// The login that asked.
+    #[serde(default)]
+    pub login: String,
+    /// Stands for the address that asked, unless that is exempt from limits.
+    #[serde(default)]
+    pub address: Option<String>,
 }
 
 impl Wish {
@@ -104,18 +118,47 @@ impl Goal {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Seat {
     pub room: RoomAddress,
-    /// Orders this player's seats. It is the time of the reservation in microseconds, so it survives a flush.
+    /// Orders this player's seats. It is the fleet's clock at the reservation, in microseconds, so it survives a flush.
     pub admission: u64,
     /// The party that it was reserved with.
     pub party: Option<String>,
     /// The latest ticket's, or 0 before the first.
     pub ticket_serial: u64,
-    pub ticket_expires_at: Moment,
+    pub ticket_expires_at: Stamp,
+    /// The login that the latest ticket is for. Empty for a seat that was rebuilt from its server's report.
+    #[serde(default)]
+    pub login: String,
+    /// The login whose session lasts until that ticket is accepted.
+    #[serde(default)]
+    pub previous_login: Option<String>,
+    /// The address that it counts against while it is unclaimed.
+    #[serde(default)]
+    pub address: Option<String>,
+    /// The rooms whose games refused the player on the way here.
+    #[serde(default)]
+    pub refused_by: Vec<String>,
 }
 
 impl Seat {
-    pub fn new(room: RoomAddress, admission: u64, party: Option<String>) -> Self {
-        Self { room, admission, party, ticket_serial: 0, ticket_expires_at: Moment::default() }
+    /// A seat of which nothing is known but what its server reports.
+    pub fn new(room: RoomAddress, admission: u64) -> Self {
+        Self {
+            room,
+            admission,
+            party: None,
+            ticket_serial: 0,
+            ticket_expires_at: Stamp::default(),
+            login: String::new(),
+            previous_login: None,
+            address: None,
+            refused_by: Vec::new(),
+        }
+    }
+
+    /// The rooms to avoid once this one has refused the player too.
+    pub fn refusals(&self) -> Vec<String> {
+        let latest_first = [&self.room.id].into_iter().chain(&self.refused_by);
+        latest_first.take(REFUSALS_MAX).cloned().collect()
     }
 
     pub fn claim(&self, player: PlayerId) -> SeatClaim {

@@ -3,22 +3,39 @@
 use std::{sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
-use tickwire_proto::{CloseReason, Closed, Departure, ReleaseSeatRequest, SeatClaim, SyncSeatsRequest};
+use tickwire_proto::{
+    CloseReason, Closed, Departure, ReleaseSeatRequest, RenewSeatRequest, RenewSeatResponse, SeatClaim,
+    SyncSeatsRequest,
+};
 
-use super::{Admission, SEAT_LIFETIME, Seat, admission_key, announce_changes};
+use super::{Admission, SEAT_LIFETIME, Seat, admission_key, announce_changes, unclaimed};
 use crate::{
     accounts,
+    clock::Stamp,
     context::Context,
-    fleet::{self, RoomAddress, call},
+    fleet::{self, RoomAddress, SYNC_INTERVAL, Server, call},
     matchmaking::LEASE_LIFETIME,
     metrics::Purpose,
-    moment::Moment,
     player_id::PlayerId,
     problem::{Code, Result},
     store::{self, Batch},
 };
 
 const DATABASE_RETRY: Duration = Duration::from_secs(2);
+/// How a departure names a player whom the game would not have.
+const REFUSED: &str = "refused";
+
+/// Asks after a seat at its server, if that is live.
+pub(super) async fn renew(
+    cx: &Context,
+    player: PlayerId,
+    seat: &Seat,
+) -> Result<Option<(Arc<Server>, RenewSeatResponse)>> {
+    let Some(server) = fleet::find(cx, &seat.room.server_id).await? else { return Ok(None) };
+    let request = RenewSeatRequest { room_id: seat.room.id.clone(), claim: Some(seat.claim(player)) };
+    let renewed = call!(server.renew_seat(request)).await?;
+    Ok(Some((server, renewed)))
+}
 
 /// Frees a seat at its server. If that does not answer, it is made to report its seats when it next can.
 pub async fn release(cx: &Context, player: PlayerId, seat: &Seat, reason: CloseReason, detail: &str) -> Result<()> {
@@ -41,20 +58,26 @@ pub async fn release(cx: &Context, player: PlayerId, seat: &Seat, reason: CloseR
 
 /// Forgets the seats that a server has freed.
 pub async fn handle_departures(cx: &Context, departures: Vec<Departure>) -> Result<()> {
-    let freed: Vec<(PlayerId, u64)> = departures
+    let freed: Vec<(PlayerId, &Departure)> = departures
         .iter()
         .filter(|departure| departure.seat_freed)
-        .filter_map(|departure| Some((departure.player_id.parse().ok()?, departure.admission)))
+        .filter_map(|departure| Some((departure.player_id.parse().ok()?, departure)))
         .collect();
     let keys = freed.iter().map(|(player, _)| admission_key(*player)).collect();
     let records = cx.store.get_all(Purpose::Heartbeat, keys).await?;
 
     let mut batch = Batch::default();
-    for ((player, admission), record) in freed.into_iter().zip(records) {
+    for ((player, departure), record) in freed.into_iter().zip(records) {
         if let (Some(Admission::Seated(seat)), Some(text)) = (store::decode(&record), &record)
-            && seat.admission == admission
+            && seat.admission == departure.admission
         {
-            batch.delete_if(admission_key(player), text);
+            unclaimed::forget(&mut batch, player, seat.admission, seat.address.as_deref());
+            if departure.reason == REFUSED {
+                let turned_away = store::encode(&Admission::TurnedAway(seat.refusals()));
+                batch.swap(admission_key(player), Some(text), &turned_away, SEAT_LIFETIME);
+            } else {
+                batch.delete_if(admission_key(player), text);
+            }
         }
     }
     cx.store.run(Purpose::Heartbeat, batch).await?;
@@ -73,10 +96,10 @@ enum Verdict {
     AskLater,
 }
 
-fn judge(reported: &Seat, record: Option<Admission>, now: Moment) -> Verdict {
-    let age = now.since(Moment::from_micros(reported.admission as i64));
+fn judge(reported: &Seat, record: Option<Admission>, now: Stamp) -> Verdict {
+    let age = now.since(Stamp::from_micros(reported.admission as i64));
     match record {
-        None | Some(Admission::Refused(_)) => Verdict::Adopt(None),
+        None | Some(Admission::Refused(_) | Admission::TurnedAway(_)) => Verdict::Adopt(None),
         Some(Admission::Seated(seat)) if seat.room.id == reported.room.id => {
             if seat.admission < reported.admission {
                 Verdict::Adopt(None)
@@ -102,18 +125,19 @@ pub async fn sync_seats(cx: &Arc<Context>, request: SyncSeatsRequest) -> Result<
         let server_id = request.server_id.clone();
         let address = RoomAddress { server_id, id: room.room_id, code: room.code, mode: room.mode };
         batch.put(fleet::code_key(&address.code), store::encode(&address), SEAT_LIFETIME);
-        let seat = |claim: &SeatClaim| Seat::new(address.clone(), claim.admission, None);
+        let seat = |claim: &SeatClaim| Seat::new(address.clone(), claim.admission);
         reported.extend(room.seats.iter().filter_map(|claim| Some((claim.player_id.parse().ok()?, seat(claim)))));
     }
     let keys = reported.iter().map(|(player, _)| admission_key(*player)).collect();
     let records = cx.store.get_all(Purpose::Heartbeat, keys).await?;
 
-    let now = Moment::now();
+    let now = cx.clock.now();
     let (mut evicted, mut adopted) = (Vec::new(), Vec::new());
     let mut is_settled = true;
-    for ((player, seat), record) in reported.into_iter().zip(records) {
+    for ((player, seat), record) in reported.iter().zip(records) {
+        let player = *player;
         let key = admission_key(player);
-        match judge(&seat, store::decode(&record), now) {
+        match judge(seat, store::decode(&record), now) {
             Verdict::Renew => {
                 batch.swap(key, record.as_deref(), record.as_deref().unwrap_or_default(), SEAT_LIFETIME);
             }
@@ -141,25 +165,25 @@ pub async fn sync_seats(cx: &Arc<Context>, request: SyncSeatsRequest) -> Result<
         cx.store.run(Purpose::Heartbeat, batch).await?;
     }
     // The server's call must not wait for other servers or for the database. Each step has its own deadline.
-    tokio::spawn(follow_adoptions(cx.clone(), players, superseded));
+    tokio::spawn(follow_report(cx.clone(), reported, superseded));
     Ok(evicted)
 }
 
-/// Frees the older seats of these players, and removes any who were banned or deleted while their seat was out of sight.
-async fn follow_adoptions(cx: Arc<Context>, players: Vec<PlayerId>, superseded: Vec<(PlayerId, Seat)>) {
+/// Frees the older seats of players whose reported ones were adopted, and any that became void while out of sight.
+async fn follow_report(cx: Arc<Context>, reported: Vec<(PlayerId, Seat)>, superseded: Vec<(PlayerId, Seat)>) {
     join_all(superseded.iter().map(|(player, seat)| release(&cx, *player, seat, CloseReason::Replaced, ""))).await;
-    // Later reports only renew these seats, so this is the one check that they get.
-    let give_up_at = Moment::now() + SEAT_LIFETIME;
-    let unwelcome = loop {
-        match accounts::unwelcome_among(&cx, &players).await {
-            Ok(unwelcome) => break unwelcome,
-            Err(_) if cx.stopping.is_cancelled() || Moment::now() > give_up_at => return,
+    let admissions: Vec<_> = reported.iter().map(|(player, seat)| (*player, seat.admission)).collect();
+    let next_report_at = cx.clock.now() + SYNC_INTERVAL;
+    let verdicts = loop {
+        match accounts::void_seats(&cx, &admissions).await {
+            Ok(verdicts) => break verdicts,
+            Err(_) if cx.stopping.is_cancelled() || cx.clock.now() > next_report_at => return,
             Err(_) => tokio::time::sleep(DATABASE_RETRY).await,
         }
     };
-    let removals = unwelcome.iter().map(|(player, ban)| match ban {
-        Some(ban) => super::remove(&cx, *player, CloseReason::Banned, &ban.reason),
-        None => super::remove(&cx, *player, CloseReason::Left, ""),
-    });
-    join_all(removals).await;
+    let mut releases = Vec::new();
+    for ((player, seat), verdict) in reported.iter().zip(&verdicts) {
+        releases.extend(verdict.as_ref().map(|closed| release(&cx, *player, seat, closed.reason(), &closed.detail)));
+    }
+    join_all(releases).await;
 }

@@ -11,13 +11,13 @@ use tickwire_proto::{
 };
 use utoipa::ToSchema;
 
-use super::{Admission, Seat, admission_key};
+use super::{Admission, Seat, admission_key, unclaimed};
 use crate::{
     accounts,
+    clock::Stamp,
     context::Context,
     fleet::Server,
     metrics::Purpose,
-    moment::Moment,
     player_id::PlayerId,
     problem::{Code, Result},
     store::{self, Batch, Replies, Slot},
@@ -48,16 +48,42 @@ pub struct Ticket {
 
 impl Ticket {
     pub(super) fn new(cx: &Context, player: PlayerId, seat: &Seat, server: &Server) -> Self {
-        let id = ticket_id(player, seat);
+        let address = seat.address.as_deref().unwrap_or_default();
+        let terms = format!("{}.{}.{address}", ticket_id(player, seat), seat.login);
         Self {
-            ticket: format!("{id}.{}", cx.signer.sign(&["ticket", &id, server.id()])),
+            ticket: format!("{terms}.{}", cx.signer.sign(&["ticket", &terms, server.id()])),
             room_id: seat.room.id.clone(),
             room_code: seat.room.code.clone(),
             mode: seat.room.mode.clone(),
             url: server.heartbeat.public_url.clone(),
             cert_sha256: server.heartbeat.cert_sha256.clone(),
-            expires_in: seat.ticket_expires_at.since(Moment::now()).as_secs(),
+            expires_in: seat.ticket_expires_at.since(cx.clock.now()).as_secs(),
         }
+    }
+}
+
+/// What a ticket says, which is all that is needed to redeem it without first reading the seat's record.
+struct Terms<'a> {
+    id: &'a str,
+    player: PlayerId,
+    admission: u64,
+    login: &'a str,
+    address: Option<&'a str>,
+}
+
+impl<'a> Terms<'a> {
+    /// `None` unless the ticket was signed for this server.
+    fn verify(cx: &Context, ticket: &'a str, server_id: &str) -> Option<Self> {
+        let (terms, signature) = ticket.rsplit_once('.')?;
+        if !cx.signer.verifies(&["ticket", terms, server_id], signature) {
+            return None;
+        }
+        let (rest, address) = terms.rsplit_once('.')?;
+        let (id, login) = rest.rsplit_once('.')?;
+        let mut parts = id.split('.');
+        let player = parts.next()?.parse().ok()?;
+        let admission = parts.next()?.parse().ok()?;
+        Some(Self { id, player, admission, login, address: Some(address).filter(|address| !address.is_empty()) })
     }
 }
 
@@ -70,7 +96,7 @@ fn ticket_key(id: &str) -> String {
 }
 
 /// Moves a seat on to its next ticket, which works once the caller has stored the seat too.
-pub fn offer_ticket(batch: &mut Batch, player: PlayerId, seat: &mut Seat, now: Moment) {
+pub fn offer_ticket(batch: &mut Batch, player: PlayerId, seat: &mut Seat, now: Stamp) {
     seat.ticket_serial += 1;
     seat.ticket_expires_at = now + TICKET_LIFETIME;
     // A racing request may have offered the same one, and its client may have spent it.
@@ -85,31 +111,30 @@ pub(super) async fn is_unspent(cx: &Context, player: PlayerId, seat: &Seat) -> R
 /// Spends a ticket and mints the first UDP token, in one round trip to each store.
 pub async fn redeem_ticket(cx: &Context, request: RedeemTicketRequest) -> Result<RedeemTicketResponse> {
     let refused = || Code::NotFound.because("the ticket is unknown, used or expired");
-    let (id, signature) = request.ticket.rsplit_once('.').ok_or_else(refused)?;
-    if !cx.signer.verifies(&["ticket", id, &request.server_id], signature) {
-        return Err(refused());
-    }
-    let player = id.split('.').next().and_then(|player| player.parse().ok()).ok_or_else(refused)?;
+    let terms = Terms::verify(cx, &request.ticket, &request.server_id).ok_or_else(refused)?;
+    let Terms { id, player, admission, login, address } = terms;
     // The database goes first, so that its failure leaves the ticket good.
-    let joiner = accounts::load_for_room(cx, player).await?.ok_or_else(refused)?;
+    let joiner = accounts::load_for_room(cx, player, login, admission, &request.name).await?.ok_or_else(refused)?;
 
     let mut batch = Batch::default();
     let spending = Spending::start(&mut batch, ticket_key(id), request.attempt);
     let record = batch.get(admission_key(player));
+    unclaimed::forget(&mut batch, player, admission, address);
     let udp_token = mint_udp_token(cx, &mut batch, &request.server_id, id, request.attempt);
     let mut replies = cx.store.run(Purpose::Ticket, batch).await?;
     let is_spent_here = spending.succeeded(&mut replies);
     match store::decode(&replies.take(record)) {
         Some(Admission::Seated(seat)) if is_spent_here && ticket_id(player, &seat) == id => Ok(RedeemTicketResponse {
             player_id: player.to_string(),
-            name: joiner.name.unwrap_or_default(),
+            name: joiner.name.name,
+            name_is_registered: joiner.name.is_registered,
             room_id: seat.room.id,
             admission: seat.admission,
             ticket_serial: seat.ticket_serial,
             udp_token: Some(udp_token),
             client_data_json: joiner.client_data,
             server_data_json: joiner.server_data,
-            ..Default::default()
+            data_order: joiner.data_order,
         }),
         _ => Err(refused()),
     }

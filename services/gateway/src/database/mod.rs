@@ -1,20 +1,24 @@
 //! State that must last: PostgreSQL or SQLite, behind one dialect of SQL, with every statement counted and timed out.
 
+mod location;
 mod pool;
 mod setup;
 
-use std::{sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use sqlx::{
     Any, FromRow,
     any::{AnyArguments, AnyConnectOptions, AnyRow},
-    migrate::MigrateError,
 };
-use tokio::time::timeout;
+use tokio::{sync::Mutex, time::timeout};
 
 use self::{
+    location::Location,
     pool::{Lease, Pool},
-    setup::{migrate, sqlite_url},
+    setup::set_up,
 };
 use crate::{
     config::{Config, StartError},
@@ -24,6 +28,10 @@ use crate::{
 };
 
 const TIMEOUT: Duration = Duration::from_secs(3);
+/// Anyone can ask for a probe, so it writes no more often than this.
+const PROBE_PAUSE: Duration = Duration::from_millis(500);
+/// More than a login writes, so that a probe cannot squeeze into space which a login would not find.
+const SQLITE_PROBE_BYTES: usize = 64 * 1024;
 
 pub type Query = sqlx::query::Query<'static, Any, AnyArguments>;
 
@@ -32,28 +40,41 @@ pub struct Database {
     is_sqlite: bool,
     metrics: Arc<Metrics>,
     outage: Outage,
+    /// When a probe last wrote.
+    probed_at: Mutex<Option<Instant>>,
 }
 
 impl Database {
     /// Connects and migrates.
     pub async fn open(config: &Config, metrics: Arc<Metrics>) -> Result<Self, StartError> {
         sqlx::any::install_default_drivers();
-        let location = config.database.expose();
-        let is_sqlite = !["postgres://", "postgresql://"].iter().any(|scheme| location.starts_with(scheme));
-        let url = if is_sqlite { sqlite_url(location)? } else { location.into() };
+        let location = Location::parse(config.database.expose(), |name| std::env::var(name).ok())?;
+        let is_sqlite = matches!(location, Location::Sqlite(_));
+        let (Location::Postgres(url) | Location::Sqlite(url)) = location;
         let options: AnyConnectOptions = url.parse().map_err(|error| StartError::unusable("database", error))?;
 
         // SQLite has one writer, and more connections would only fight over its lock, unfairly.
         let pool = Pool::new(options.clone(), if is_sqlite { 1 } else { config.database_connections });
-        let is_passing = |error: &MigrateError| match error {
-            MigrateError::Execute(error) => is_outage(error),
-            // Two gateways made the same SQLite file at once. The loser's next attempt finds the work done.
-            MigrateError::ExecuteMigration(..) => is_sqlite,
-            _ => false,
-        };
-        let migrated = crate::gateway::patiently(|| migrate(&options, is_sqlite), is_passing).await;
-        migrated.map_err(|error| StartError::unusable("database", error))?;
-        Ok(Self { pool, is_sqlite, metrics, outage: Outage::default() })
+        let ready = crate::gateway::patiently(|| set_up(&options, is_sqlite), |error| error.may_pass(is_sqlite)).await;
+        ready.map_err(|error| StartError::unusable("database", error))?;
+        Ok(Self { pool, is_sqlite, metrics, outage: Outage::default(), probed_at: Mutex::default() })
+    }
+
+    /// Fails unless the database answers and takes writes.
+    pub async fn probe(&self) -> Result<()> {
+        self.execute(Purpose::Upkeep, sqlx::query("SELECT id FROM settings")).await?;
+        let mut probed_at = self.probed_at.lock().await;
+        if probed_at.is_some_and(|at| at.elapsed() < PROBE_PAUSE) {
+            return Ok(());
+        }
+        // SQLite leaves alone the pages whose content would not change.
+        let mut filler = crate::crypto::random_hex();
+        if self.is_sqlite {
+            filler = filler.repeat(SQLITE_PROBE_BYTES / filler.len());
+        }
+        self.execute(Purpose::Upkeep, sqlx::query("UPDATE probe SET filler = $1").bind(filler)).await?;
+        *probed_at = Some(Instant::now());
+        Ok(())
     }
 
     pub fn is_postgres(&self) -> bool {
@@ -108,10 +129,6 @@ impl Database {
         if !self.is_sqlite && error_code(&error).starts_with("22") {
             return Code::InvalidRequest.because("the request has text or a number that cannot be stored");
         }
-        // A player's name is the one unique key that is chosen by a client and written without ON CONFLICT.
-        if error.as_database_error().is_some_and(|error| error.is_unique_violation()) {
-            return Code::NameTaken.because("another account has that name");
-        }
         self.metrics.sql_errors.inc();
         if !is_outage(&error) {
             return Problem::internal(error);
@@ -119,6 +136,26 @@ impl Database {
         self.outage.report("the database failed", error);
         Code::Unavailable.because("the database is not available")
     }
+}
+
+/// A statement whose text depends on the length of a list. Caching each would push the useful ones out.
+pub fn uncached(sql: String) -> Query {
+    sqlx::query(sqlx::AssertSqlSafe(sql)).persistent(false)
+}
+
+/// `$1, $2, $3`, for `IN`.
+pub fn list_placeholders(count: usize) -> String {
+    placeholders(1..=count)
+}
+
+/// `($1, $2), ($3, $4)`, for `VALUES`.
+pub fn row_placeholders(rows: usize, columns: usize) -> String {
+    let row = |row: usize| format!("({})", placeholders(row * columns + 1..=(row + 1) * columns));
+    (0..rows).map(row).collect::<Vec<_>>().join(", ")
+}
+
+fn placeholders(numbers: std::ops::RangeInclusive<usize>) -> String {
+    numbers.map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
 }
 
 pub trait Row: for<'r> FromRow<'r, AnyRow> {}
@@ -172,6 +209,17 @@ impl Session<'_> {
     /// Cheaper than dropping the transaction, which closes its connection.
     pub async fn roll_back(self) -> Result<()> {
         self.end("ROLLBACK").await
+    }
+
+    /// Commits if the work succeeded, and otherwise rolls it back and passes its error on.
+    pub async fn finish<T>(self, outcome: Result<T>) -> Result<T> {
+        match &outcome {
+            Ok(_) => self.commit().await?,
+            // Its connection is spoiled, and closes as it is dropped.
+            Err(problem) if problem.code == Code::Unavailable => {}
+            Err(_) => self.roll_back().await?,
+        }
+        outcome
     }
 
     async fn end(mut self, statement: &'static str) -> Result<()> {

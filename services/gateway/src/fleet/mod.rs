@@ -19,13 +19,13 @@ use self::server::Dialler;
 pub(crate) use self::server::call;
 pub use self::{
     rooms::{RoomAddress, RoomFilter, code_key, find_room, host_of, list_rooms, new_room_id, room_state_name},
-    server::{CALL_TIMEOUT, Server, Versions},
+    server::{Server, Versions},
 };
 use crate::{
+    clock::{Clock, Stamp},
     config::{Config, StartError},
     context::Context,
     metrics::{Metrics, Purpose},
-    moment::Moment,
     problem::{Code, Result, check_text},
     store::{Batch, Replies, Slot},
 };
@@ -42,21 +42,23 @@ const ROSTER: &str = "servers";
 pub struct Fleet {
     servers: Mutex<BTreeMap<String, Arc<Server>>>,
     dialler: Dialler,
+    clock: Arc<Clock>,
     refreshed_at: tokio::sync::Mutex<Option<Instant>>,
 }
 
 impl Fleet {
-    pub fn new(config: &Config, metrics: Arc<Metrics>) -> Result<Self, StartError> {
+    pub fn new(config: &Config, metrics: Arc<Metrics>, clock: Arc<Clock>) -> Result<Self, StartError> {
         Ok(Self {
             servers: Mutex::default(),
             dialler: Dialler::new(config, metrics)?,
+            clock,
             refreshed_at: Default::default(),
         })
     }
 
     /// In order of id.
     pub fn live(&self) -> Vec<Arc<Server>> {
-        let now = Moment::now();
+        let now = self.clock.now();
         crate::lock(&self.servers).values().filter(|server| server.is_live(now)).cloned().collect()
     }
 
@@ -69,11 +71,11 @@ impl Fleet {
     }
 
     fn get(&self, id: &str) -> Option<Arc<Server>> {
-        crate::lock(&self.servers).get(id).filter(|server| server.is_live(Moment::now())).cloned()
+        crate::lock(&self.servers).get(id).filter(|server| server.is_live(self.clock.now())).cloned()
     }
 
     /// Keeps a heartbeat unless a later one is known.
-    fn learn(&self, heartbeat: HeartbeatRequest, heard_at: Moment) -> Result<()> {
+    fn learn(&self, heartbeat: HeartbeatRequest, heard_at: Stamp) -> Result<()> {
         let mut servers = crate::lock(&self.servers);
         let known = servers.get(&heartbeat.server_id);
         if known.is_none_or(|known| known.heartbeat.sequence < heartbeat.sequence) {
@@ -112,7 +114,7 @@ pub fn synced_key(server_id: &str) -> String {
 pub async fn handle_heartbeat(cx: &Context, heartbeat: HeartbeatRequest) -> Result<bool> {
     check_text("server_id", &heartbeat.server_id, 1, 128)?;
     let (id, sequence, has_rooms) = (heartbeat.server_id.clone(), heartbeat.sequence, heartbeat.rooms > 0);
-    let now = Moment::now();
+    let now = cx.clock.now();
     let record = server::encode(&heartbeat, now);
     cx.fleet.learn(heartbeat, now)?;
 
@@ -189,7 +191,7 @@ pub struct Reading {
 
 impl Reading {
     pub fn start(cx: &Context, batch: &mut Batch) -> Self {
-        let now = Moment::now();
+        let now = cx.clock.now();
         let mut servers = crate::lock(&cx.fleet.servers);
         servers.retain(|_, server| now.since(server.heard_at) < SILENCE_LIMIT);
         let known = servers.keys().map(|id| (id.clone(), batch.get(server_key(id)))).collect();

@@ -8,7 +8,9 @@ use std::{
 use base64::{Engine, engine::general_purpose::STANDARD};
 use prost::Message;
 use serde::{Deserialize, Serialize};
-use tickwire_proto::{HeartbeatRequest, ServerState, VersionRange, game_server_client::GameServerClient};
+use tickwire_proto::{
+    GRPC_MESSAGE_BYTES_MAX, HeartbeatRequest, ServerState, VersionRange, game_server_client::GameServerClient,
+};
 use tonic::{
     Request, Response, Status,
     metadata::AsciiMetadataValue,
@@ -16,19 +18,19 @@ use tonic::{
 };
 
 use crate::{
+    clock::Stamp,
     config::{Config, StartError, read_file},
     metrics::Metrics,
-    moment::Moment,
     outage::Outage,
     problem::{Code, Result},
     request_id,
 };
 
-pub const CALL_TIMEOUT: Duration = Duration::from_millis(1_500);
+const CALL_TIMEOUT: Duration = Duration::from_millis(1_500);
 
 pub struct Server {
     pub heartbeat: HeartbeatRequest,
-    pub heard_at: Moment,
+    pub heard_at: Stamp,
     pub(super) line: Arc<Line>,
 }
 
@@ -37,8 +39,14 @@ impl Server {
         &self.heartbeat.server_id
     }
 
-    pub(super) fn is_live(&self, now: Moment) -> bool {
+    pub(super) fn is_live(&self, now: Stamp) -> bool {
         now.since(self.heard_at) < super::SILENCE_LIMIT && self.heartbeat.state() != ServerState::Stopped
+    }
+
+    /// What the server's own clock will read when a call that is made now times out.
+    pub fn deadline_ms(&self, now: Stamp) -> u64 {
+        let since_heartbeat = now.since(self.heard_at) + CALL_TIMEOUT;
+        self.heartbeat.uptime_ms.saturating_add(since_heartbeat.as_millis() as u64)
     }
 
     pub fn state_name(&self) -> &'static str {
@@ -64,7 +72,8 @@ impl Server {
             request.metadata_mut().insert(request_id::HEADER, id);
         }
         let channel = crate::lock(&line.channel).get_or_insert_with(|| line.endpoint.connect_lazy()).clone();
-        let reply = tokio::time::timeout(CALL_TIMEOUT, send(GameServerClient::new(channel), request)).await;
+        let client = GameServerClient::new(channel).max_decoding_message_size(GRPC_MESSAGE_BYTES_MAX);
+        let reply = tokio::time::timeout(CALL_TIMEOUT, send(client, request)).await;
         match reply.unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer in time"))) {
             Ok(response) => Ok(response.into_inner()),
             Err(status) => Err(match status.code() {
@@ -155,12 +164,12 @@ impl Dialler {
     }
 }
 
-pub(super) fn encode(heartbeat: &HeartbeatRequest, heard_at: Moment) -> String {
+pub(super) fn encode(heartbeat: &HeartbeatRequest, heard_at: Stamp) -> String {
     format!("{} {}", heard_at.micros(), STANDARD.encode(heartbeat.encode_to_vec()))
 }
 
-pub(super) fn decode(stored: &str) -> Option<(HeartbeatRequest, Moment)> {
+pub(super) fn decode(stored: &str) -> Option<(HeartbeatRequest, Stamp)> {
     let (heard_at, heartbeat) = stored.split_once(' ')?;
     let heartbeat = HeartbeatRequest::decode(&*STANDARD.decode(heartbeat).ok()?).ok()?;
-    Some((heartbeat, Moment::from_micros(heard_at.parse().ok()?)))
+    Some((heartbeat, Stamp::from_micros(heard_at.parse().ok()?)))
 }

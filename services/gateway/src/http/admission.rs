@@ -13,13 +13,10 @@ use tickwire_proto::CloseReason;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{
-    Cx, Routes,
-    extract::{Body, Query},
-};
+use super::{Cx, Routes, body::Body, extract::Query};
 use crate::{
     accounts::{self, Account, Claims},
-    admission::{self, Goal, Standing, Wish},
+    admission::{self, Goal, Standing, Wish, unclaimed},
     context::Context,
     fleet::{self, Versions},
     limits::{self, Origin},
@@ -70,12 +67,12 @@ async fn request_admission(
     origin: Origin,
     Body(request): Body<AdmissionRequest>,
 ) -> Result<Standing> {
-    let account = accounts::authenticate(&cx, claims).await?;
+    let account = accounts::authenticate(&cx, &claims).await?;
     let wish = match resolve(&cx, &account, origin, &request).await {
         Ok(wish) => wish,
         Err(problem) => return limits::charge_player(&cx, account.id, origin).await.and(Err(problem)),
     };
-    admission::ask(&cx, account.id, origin, wish, request.arrival.as_deref()).await
+    admission::ask(&cx, &account, origin, wish, request.arrival.as_deref()).await
 }
 
 /// Refuses what can never be granted, before any seat that the player has is given up for it.
@@ -85,10 +82,7 @@ async fn resolve(cx: &Context, account: &Account, origin: Origin, request: &Admi
     let goal = match (request.mode.clone(), &request.room_code, request.private) {
         (Some(mode), None, false) => Some(Goal::Public { mode }),
         (Some(mode), None, true) => Some(Goal::Private { mode }),
-        (None, Some(code), false) => {
-            limits::charge_address(cx, origin).await?;
-            Some(Goal::Room(fleet::find_room(cx, code).await?))
-        }
+        (None, Some(code), false) => Some(Goal::Room(limits::try_code(cx, origin, fleet::find_room(cx, code)).await?)),
         (None, None, false) if request.party => None,
         _ => return Err(Code::InvalidRequest.because("give either mode or room_code, and private only with mode")),
     };
@@ -105,7 +99,15 @@ async fn resolve(cx: &Context, account: &Account, origin: Origin, request: &Admi
         _ => {}
     }
     let party = party.map(|party| party.code);
-    Ok(Wish { goal, party, versions, pings: request.pings.clone(), ratings: account.ratings.clone() })
+    Ok(Wish {
+        goal,
+        party,
+        versions,
+        pings: request.pings.clone(),
+        ratings: account.ratings.clone(),
+        login: account.login.clone(),
+        address: unclaimed::address_of(cx, origin),
+    })
 }
 
 fn check_pings(pings: &BTreeMap<String, f32>) -> Result<()> {
@@ -139,12 +141,7 @@ async fn get_admission(
     let wait = Duration::try_from_secs_f64(query.wait.unwrap_or(0.0));
     let wait = wait.map_err(|_| Code::InvalidRequest.because("wait must be a number of seconds"))?;
     limits::charge_player(&cx, claims.player, origin).await?;
-    let standing = admission::poll(&cx, claims.player, wait).await?;
-    // A long queue does not load the database: the login is checked only when there is a ticket to hand over.
-    if matches!(standing, Standing::Admitted(_)) {
-        accounts::authenticate(&cx, claims).await?;
-    }
-    Ok(standing)
+    admission::poll(&cx, &claims, wait).await
 }
 
 /// Gives up the player's place or seat.

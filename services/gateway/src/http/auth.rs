@@ -5,10 +5,13 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{Cx, Routes, callers::Visitor, extract::Body};
+use super::{Cx, Routes, body::Body, callers::Visitor};
 use crate::{
-    accounts::{self, Identity, Tokens},
-    problem::Result,
+    accounts::{self, Identity, Refreshed, Tokens},
+    admission,
+    limits::{self, AddressLimit, Origin},
+    player_id::PlayerId,
+    problem::{Code, Result},
 };
 
 pub fn routes() -> Routes {
@@ -25,14 +28,18 @@ pub fn routes() -> Routes {
 pub struct DeviceLogin {
     /// A secret of 16 to 128 characters. Make it at random: hardware ids collide.
     pub device_id: String,
+    /// When logging in, the account that the device led to before. With it, no new account is made.
+    player_id: Option<PlayerId>,
 }
 
 #[derive(Deserialize, ToSchema)]
 pub struct PasswordLogin {
-    /// 1 to 32 characters, unique in any letter case.
+    /// 1 to 32 characters, unlike any other in any letter case.
     pub name: String,
     /// 8 to 256 characters.
     pub password: String,
+    /// When logging in, this device's secret. Strangers' guesses cannot lock out a device that has been used before.
+    device_id: Option<String>,
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -46,39 +53,61 @@ struct RefreshRequest {
     refresh_token: String,
 }
 
-/// Logs in by device id. The first use makes the account.
+/// Logs in by device id. The first use makes the account. A device that was shut out gets `sign_in_required`.
 #[utoipa::path(post, path = "/v1/auth/guest", request_body = DeviceLogin, responses((status = OK, body = Tokens)))]
-async fn log_in_as_guest(State(cx): Cx, _: Visitor, Body(login): Body<DeviceLogin>) -> Result<Json<Tokens>> {
-    accounts::sign_in(&cx, &Identity::device(&login.device_id)?).await.map(Json)
+async fn log_in_as_guest(
+    State(cx): Cx,
+    Visitor(origin): Visitor,
+    Body(login): Body<DeviceLogin>,
+) -> Result<Json<Tokens>> {
+    let device = Identity::device(&login.device_id)?;
+    match login.player_id {
+        Some(player) => accounts::sign_in_as(&cx, player, &device, origin).await.map(Json),
+        None => accounts::sign_in(&cx, &device, Some(origin)).await.map(Json),
+    }
 }
 
 /// Makes an account with a name and password.
 #[utoipa::path(post, path = "/v1/auth/register", request_body = PasswordLogin, responses((status = OK, body = Tokens)))]
-async fn register(State(cx): Cx, _: Visitor, Body(login): Body<PasswordLogin>) -> Result<Json<Tokens>> {
-    accounts::register(&cx, &login.name, &login.password).await.map(Json)
+async fn register(State(cx): Cx, Visitor(origin): Visitor, Body(login): Body<PasswordLogin>) -> Result<Json<Tokens>> {
+    accounts::register(&cx, &login.name, &login.password, origin).await.map(Json)
 }
 
 /// Logs in by name and password.
 #[utoipa::path(post, path = "/v1/auth/login", request_body = PasswordLogin, responses((status = OK, body = Tokens)))]
 async fn log_in(State(cx): Cx, Visitor(origin): Visitor, Body(login): Body<PasswordLogin>) -> Result<Json<Tokens>> {
-    accounts::log_in(&cx, &login.name, &login.password, origin).await.map(Json)
+    let device = login.device_id.as_deref().map(Identity::device).transpose()?;
+    accounts::log_in(&cx, &login.name, &login.password, origin, device.as_ref()).await.map(Json)
 }
 
 /// Logs in with an identity provider's JWT. The first use makes the account.
 #[utoipa::path(post, path = "/v1/auth/provider", request_body = ProviderLogin, responses((status = OK, body = Tokens)))]
-async fn log_in_with_provider(State(cx): Cx, _: Visitor, Body(login): Body<ProviderLogin>) -> Result<Json<Tokens>> {
-    accounts::sign_in(&cx, &cx.providers.verify(&login.token).await?).await.map(Json)
+async fn log_in_with_provider(
+    State(cx): Cx,
+    Visitor(origin): Visitor,
+    Body(login): Body<ProviderLogin>,
+) -> Result<Json<Tokens>> {
+    accounts::sign_in(&cx, &cx.providers.verify(&login.token).await?, Some(origin)).await.map(Json)
 }
 
 /// Trades a refresh token for new tokens. A repeat gets the same successor; an older token ends the login.
 #[utoipa::path(post, path = "/v1/auth/refresh", request_body = RefreshRequest, responses((status = OK, body = Tokens)))]
-async fn refresh(State(cx): Cx, _: Visitor, Body(request): Body<RefreshRequest>) -> Result<Json<Tokens>> {
-    accounts::refresh(&cx, &request.refresh_token).await.map(Json)
+async fn refresh(State(cx): Cx, origin: Origin, Body(request): Body<RefreshRequest>) -> Result<Json<Tokens>> {
+    limits::charge_address(&cx, origin, AddressLimit::Refreshes).await?;
+    match accounts::refresh(&cx, &request.refresh_token, origin).await? {
+        Refreshed::Rotated(tokens) => return Ok(Json(tokens)),
+        Refreshed::Refused(Some(ended)) => admission::end_sessions(&cx, ended).await?,
+        Refreshed::Refused(None) => {}
+    }
+    Err(Code::InvalidRefreshToken.because("the refresh token is wrong, or its login has ended"))
 }
 
-/// Ends a login.
+/// Ends a login, and its live session.
 #[utoipa::path(post, path = "/v1/auth/logout", request_body = RefreshRequest, responses((status = NO_CONTENT)))]
-async fn log_out(State(cx): Cx, _: Visitor, Body(request): Body<RefreshRequest>) -> Result<NoContent> {
-    accounts::log_out(&cx, &request.refresh_token).await?;
+async fn log_out(State(cx): Cx, origin: Origin, Body(request): Body<RefreshRequest>) -> Result<NoContent> {
+    limits::charge_address(&cx, origin, AddressLimit::Refreshes).await?;
+    if let Some(ended) = accounts::log_out(&cx, &request.refresh_token).await? {
+        admission::end_sessions(&cx, ended).await?;
+    }
     Ok(NoContent)
 }

@@ -5,11 +5,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{
-    Cx, Routes,
-    callers::Backend,
-    extract::{Body, Path},
-};
+use super::{Cx, Routes, body::Body, callers::Backend, extract::Path};
 use crate::{
     accounts::{self, Identity, Tokens},
     player_id::PlayerId,
@@ -34,7 +30,7 @@ struct ExternalId {
     responses((status = OK, body = Tokens)),
 )]
 async fn log_in_external(State(cx): Cx, _: Backend, Body(id): Body<ExternalId>) -> Result<Json<Tokens>> {
-    accounts::sign_in(&cx, &Identity::external(&id.provider, &id.external_id)?).await.map(Json)
+    accounts::sign_in(&cx, &Identity::external(&id.provider, &id.external_id)?, None).await.map(Json)
 }
 
 /// Links an external id to an account.
@@ -48,6 +44,6 @@ async fn link_external(
     Path(player): Path<PlayerId>,
     Body(id): Body<ExternalId>,
 ) -> Result<NoContent> {
-    accounts::link(&cx, player, &Identity::external(&id.provider, &id.external_id)?).await?;
+    accounts::link(&cx, player, &Identity::external(&id.provider, &id.external_id)?, None).await?;
     Ok(NoContent)
 }

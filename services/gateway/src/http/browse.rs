@@ -9,12 +9,12 @@ use utoipa_axum::routes;
 
 use super::{
     Cx, Routes,
-    callers::Visitor,
     extract::{self, PageQuery, Path, Query},
 };
 use crate::{
     accounts::Account,
     fleet::{self, RoomFilter},
+    limits::{self, AddressLimit, Origin},
     problem::Result,
     results::{self, Board},
 };
@@ -122,7 +122,8 @@ struct BoardQuery {
     /// Only this board. Without it, the first 32 by name.
     board: Option<String>,
     /// Entries on each board: 10 by default, and at most 100.
-    limit: Option<usize>,
+    #[param(value_type = Option<usize>)]
+    limit: Option<f64>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -138,10 +139,11 @@ struct Leaderboards {
 )]
 async fn get_leaderboards(
     State(cx): Cx,
-    _: Visitor,
+    origin: Origin,
     Path(mode): Path<String>,
     Query(query): Query<BoardQuery>,
 ) -> Result<Json<Leaderboards>> {
+    limits::charge_address(&cx, origin, AddressLimit::Reads).await?;
     let boards = results::boards(&cx, &mode, query.board.as_deref(), extract::limit(query.limit, 10, 100)?).await?;
     Ok(Json(Leaderboards { mode, boards }))
 }

@@ -1,6 +1,6 @@
 //! What load balancers and monitors ask.
 
-use std::{sync::LazyLock, time::Duration};
+use std::sync::LazyLock;
 
 use axum::{Json, extract::State, http::header, response::IntoResponse};
 use serde::Serialize;
@@ -10,9 +10,7 @@ use utoipa_axum::routes;
 use super::{Cx, Routes, callers::Observer};
 use crate::{
     context::Context,
-    metrics::Purpose,
     problem::{Code, Result},
-    store::Batch,
 };
 
 pub fn routes() -> Routes {
@@ -35,16 +33,13 @@ async fn get_health() -> Json<Health> {
     Json(Health { status: "ok" })
 }
 
-/// Answers 200 while Redis takes writes, the database answers and the gateway is not stopping.
+/// Answers 200 while Redis and the database do all that a join needs, and the gateway is not stopping.
 #[utoipa::path(get, path = "/readyz", responses((status = OK, body = Health)))]
 async fn get_readiness(State(cx): Cx) -> Result<Json<Health>> {
     if cx.stopping.is_cancelled() {
         return Err(Code::Unavailable.because("the gateway is stopping"));
     }
-    let mut write = Batch::default();
-    write.put("probe", "yes", Duration::from_secs(1));
-    let query = sqlx::query("SELECT id FROM settings");
-    tokio::try_join!(cx.store.run(Purpose::Upkeep, write), cx.database.execute(Purpose::Upkeep, query))?;
+    tokio::try_join!(cx.store.probe(), cx.database.probe())?;
     Ok(get_health().await)
 }
 

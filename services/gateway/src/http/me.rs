@@ -14,14 +14,16 @@ use utoipa_axum::routes;
 use super::{
     Cx, Routes,
     auth::{DeviceLogin, PasswordLogin, ProviderLogin},
-    extract::{Body, PageQuery, Path, Query},
+    body::{self, Body},
+    callers::{RecentLogin, Visitor},
+    extract::{PageQuery, Path, Query},
 };
 use crate::{
     accounts::{self, Account, Identity, IdentitySummary, SavedData, Tokens},
     admission,
     context::Context,
     json_object::JsonObject,
-    limits::Origin,
+    limits::{self, AddressLimit, Origin},
     moment::Moment,
     parties,
     player_id::PlayerId,
@@ -61,11 +63,11 @@ async fn get_profile(State(cx): Cx, account: Account) -> Result<Json<Profile>> {
     }))
 }
 
-/// Deletes the account for good.
+/// Deletes the account for good. It needs a recent login.
 #[utoipa::path(delete, path = "/v1/me", security(("player" = [])), responses((status = NO_CONTENT)))]
-async fn delete_account(State(cx): Cx, account: Account) -> Result<NoContent> {
+async fn delete_account(State(cx): Cx, RecentLogin(account): RecentLogin) -> Result<NoContent> {
     // The account goes last, since the call cannot be repeated after that.
-    admission::remove(&cx, account.id, CloseReason::Left, "").await?;
+    admission::evict(&cx, account.id, CloseReason::Left, "").await?;
     parties::leave(&cx, account.id).await?;
     accounts::delete(&cx, account.id).await?;
     Ok(NoContent)
@@ -79,32 +81,42 @@ enum NewIdentity {
     Provider(ProviderLogin),
 }
 
-/// Adds another way into the account.
+/// Adds another way into the account. It needs a recent login.
 #[utoipa::path(
     post, path = "/v1/me/identities", security(("player" = [])), request_body = NewIdentity,
     responses((status = NO_CONTENT)),
 )]
 async fn add_identity(
     State(cx): Cx,
-    account: Account,
+    RecentLogin(account): RecentLogin,
     origin: Origin,
     Body(new): Body<NewIdentity>,
 ) -> Result<NoContent> {
-    match new {
-        NewIdentity::Password(new) => accounts::add_password(&cx, &account, &new.name, &new.password, origin).await?,
-        NewIdentity::Device(new) => accounts::link(&cx, account.id, &Identity::device(&new.device_id)?).await?,
-        NewIdentity::Provider(new) => accounts::link(&cx, account.id, &cx.providers.verify(&new.token).await?).await?,
-    }
+    let identity = match new {
+        NewIdentity::Password(new) => {
+            limits::charge_address(&cx, origin, AddressLimit::Logins).await?;
+            accounts::add_password(&cx, &account, &new.name, &new.password, origin).await?;
+            return Ok(NoContent);
+        }
+        NewIdentity::Device(new) => Identity::device(&new.device_id)?,
+        NewIdentity::Provider(new) => cx.providers.verify(&new.token).await?,
+    };
+    accounts::link(&cx, account.id, &identity, Some(&account.login)).await?;
     Ok(NoContent)
 }
 
-/// Removes a way into the account, such as a lost phone.
+/// Removes a way into the account, such as a lost phone, and ends the logins that it made. It needs a recent login.
 #[utoipa::path(
     delete, path = "/v1/me/identities/{id}", security(("player" = [])), params(("id" = String, Path)),
     responses((status = NO_CONTENT)),
 )]
-async fn remove_identity(State(cx): Cx, account: Account, Path(id): Path<String>) -> Result<NoContent> {
-    accounts::unlink(&cx, account.id, &id).await?;
+async fn remove_identity(
+    State(cx): Cx,
+    RecentLogin(account): RecentLogin,
+    Path(id): Path<String>,
+) -> Result<NoContent> {
+    let ended = accounts::unlink(&cx, account.id, &id).await?;
+    admission::end_sessions(&cx, ended).await?;
     Ok(NoContent)
 }
 
@@ -114,7 +126,8 @@ struct PasswordChange {
     new_password: String,
 }
 
-/// Changes the password. Every login ends, and the reply starts a new one.
+/// Changes the password. Every login and live session ends, other devices are shut out, and the reply starts a new
+/// login.
 #[utoipa::path(
     put, path = "/v1/me/password", security(("player" = [])), request_body = PasswordChange,
     responses((status = OK, body = Tokens)),
@@ -122,10 +135,13 @@ struct PasswordChange {
 async fn change_password(
     State(cx): Cx,
     account: Account,
-    origin: Origin,
+    Visitor(origin): Visitor,
     Body(change): Body<PasswordChange>,
 ) -> Result<Json<Tokens>> {
-    accounts::change_password(&cx, &account, &change.current_password, &change.new_password, origin).await.map(Json)
+    let (ended, tokens) =
+        accounts::change_password(&cx, &account, &change.current_password, &change.new_password, origin).await?;
+    admission::end_sessions(&cx, ended).await?;
+    Ok(Json(tokens))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -167,7 +183,7 @@ struct ClientData {
 /// Replaces the client's part of the saved data, if nothing has changed since the version in `If-Match`.
 #[utoipa::path(
     put, path = "/v1/me/data", security(("player" = [])), request_body = ClientData,
-    params(("If-Match" = String, Header, description = "The version that was read, in double quotes")),
+    params(("If-Match" = String, Header, description = "The version that was read, in double quotes, or * for any")),
     responses((status = OK, body = SavedData)),
 )]
 async fn put_data(
@@ -176,12 +192,20 @@ async fn put_data(
     headers: HeaderMap,
     Body(data): Body<ClientData>,
 ) -> Result<impl IntoResponse> {
+    accounts::write_client_data(&cx, account.id, required_version(&headers)?, data.client).await.map(with_etag)
+}
+
+/// `None` for `*`. Of a list, only the latest can still be the version.
+fn required_version(headers: &HeaderMap) -> Result<Option<i64>> {
     let missing = || Code::VersionRequired.because("send If-Match with the version that you read");
-    let tag = headers.get(header::IF_MATCH).ok_or_else(missing)?.to_str().unwrap_or_default();
+    let tags = headers.get(header::IF_MATCH).ok_or_else(missing)?.to_str().unwrap_or_default();
+    if tags == "*" {
+        return Ok(None);
+    }
     // A proxy that compresses replies marks their tags as weak.
-    let version = tag.trim_start_matches("W/").trim_matches('"').parse();
-    let version = version.map_err(|_| Code::InvalidRequest.because("If-Match must be a version, such as \"3\""))?;
-    accounts::write_client_data(&cx, account.id, version, data.client).await.map(with_etag)
+    let version = |tag: &str| body::whole_number(tag.trim().trim_start_matches("W/").trim_matches('"'));
+    let latest = tags.split(',').filter_map(version).max();
+    latest.map(Some).ok_or_else(|| Code::InvalidRequest.because("If-Match must be a version, such as \"3\""))
 }
 
 fn with_etag(data: SavedData) -> impl IntoResponse {

@@ -4,21 +4,24 @@ mod admin;
 mod admission;
 mod auth;
 mod backend;
+mod body;
 mod browse;
 mod callers;
+mod capacity;
 mod extract;
 mod health;
 mod listener;
 mod me;
 mod openapi;
 mod party;
+mod proxies;
 
 use std::{sync::Arc, time::Duration};
 
 use axum::{
     Router,
-    extract::{DefaultBodyLimit, MatchedPath, Request, State},
-    http::{HeaderName, HeaderValue, header},
+    extract::{MatchedPath, Request, State},
+    http::{HeaderName, HeaderValue, StatusCode, header},
     middleware::{self, Next},
     response::{IntoResponse, Response},
 };
@@ -29,14 +32,15 @@ use tower_http::{
 };
 use utoipa_axum::router::OpenApiRouter;
 
-pub use self::{listener::serve, openapi::openapi_json};
+pub use self::{capacity::Capacity, listener::serve, openapi::openapi_json};
 use crate::{
+    config,
     context::Context,
+    limits::Origin,
     problem::{Code, Problem},
     request_id,
 };
 
-const BODY_BYTES_MAX: usize = 128 * 1024;
 /// Longer than a long poll.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(35);
 
@@ -53,7 +57,6 @@ fn router(cx: Arc<Context>) -> Router {
         .merge(crate::console::routes())
         .fallback(async || Code::NotFound.because("there is no such route; /openapi.json lists them"))
         .method_not_allowed_fallback(async || Code::MethodNotAllowed.because("that route has other methods"))
-        .layer(DefaultBodyLimit::max(BODY_BYTES_MAX))
         .layer(CatchPanicLayer::custom(|_| Problem::internal("a handler panicked").into_response()))
         .layer(middleware::from_fn_with_state(cx.clone(), observe));
     if !cx.config.cors_origins.is_empty() {
@@ -65,7 +68,7 @@ fn router(cx: Arc<Context>) -> Router {
 fn cors(origins: &[String]) -> CorsLayer {
     let allowed = match origins.iter().any(|origin| origin == "*") {
         true => AllowOrigin::any(),
-        false => AllowOrigin::list(origins.iter().filter_map(|origin| origin.parse().ok())),
+        false => AllowOrigin::list(origins.iter().filter_map(|origin| config::web_origin(origin)?.parse().ok())),
     };
     let exposed = [header::ETAG, header::RETRY_AFTER, HeaderName::from_static(request_id::HEADER)];
     let layer = CorsLayer::new().allow_origin(allowed).allow_methods(Any);
@@ -73,7 +76,7 @@ fn cors(origins: &[String]) -> CorsLayer {
 }
 
 /// Gives a request its id and its deadline, then logs and counts the answer.
-async fn observe(State(cx): Cx, request: Request, next: Next) -> Response {
+async fn observe(State(cx): Cx, origin: Origin, request: Request, next: Next) -> Response {
     let started_at = Instant::now();
     let id = request_id::adopt(request.headers().get(request_id::HEADER).and_then(|value| value.to_str().ok()));
     // The pattern, not the path, so that labels are bounded and logs hold nothing that a client typed.
@@ -82,12 +85,18 @@ async fn observe(State(cx): Cx, request: Request, next: Next) -> Response {
 
     let answering = async {
         let late = |_| Code::Unavailable.because("the request took too long").into_response();
-        let response = timeout(REQUEST_TIMEOUT, next.run(request)).await.unwrap_or_else(late);
+        let response = match cx.capacity.take_request(origin) {
+            Ok(_permit) => timeout(REQUEST_TIMEOUT, next.run(request)).await.unwrap_or_else(late),
+            Err(problem) => problem.into_response(),
+        };
         tracing::debug!(%method, route, status = response.status().as_u16(), "answered an HTTP request");
         response
     };
     let mut response = request_id::scope(id.clone(), answering).await;
 
+    if response.status() == StatusCode::TOO_MANY_REQUESTS {
+        cx.metrics.rate_limited.inc();
+    }
     let status = response.status().as_str().to_owned();
     cx.metrics.http_requests.get_or_create(&[("route", route.clone()), ("status", status)]).inc();
     cx.metrics.http_seconds.get_or_create(&[("route", route)]).observe(started_at.elapsed().as_secs_f64());

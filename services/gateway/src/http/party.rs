@@ -5,13 +5,10 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{
-    Cx, Routes,
-    callers::Visitor,
-    extract::{Body, Path},
-};
+use super::{Cx, Routes, body::Body, extract::Path};
 use crate::{
     accounts::Account,
+    limits::{self, Origin},
     parties::{self, Party},
     player_id::PlayerId,
     problem::Result,
@@ -55,13 +52,13 @@ struct Invitation {
 async fn join_party(
     State(cx): Cx,
     account: Account,
-    _: Visitor,
+    origin: Origin,
     Body(invite): Body<Invitation>,
 ) -> Result<Json<Party>> {
-    parties::join(&cx, &account, &invite.code).await.map(Json)
+    limits::try_code(&cx, origin, parties::join(&cx, &account, &invite.code)).await.map(Json)
 }
 
-/// Lets the leader remove a member.
+/// Lets the leader remove a member, who cannot join again.
 #[utoipa::path(
     delete, path = "/v1/party/members/{player_id}", security(("player" = [])), params(("player_id" = String, Path)),
     responses((status = NO_CONTENT)),

@@ -14,11 +14,11 @@ use super::{
     reservation::{Outcome, Reservation},
 };
 use crate::{
-    admission::{self, Admission, Refusal, SEAT_LIFETIME, Seat, admission_key},
+    admission::{self, Admission, Refusal, SEAT_LIFETIME, Seat, admission_key, unclaimed},
+    clock::Stamp,
     context::Context,
     fleet,
     metrics::Purpose,
-    moment::Moment,
     player_id::PlayerId,
     problem::Result,
     store::{self, Batch, Slot},
@@ -72,7 +72,7 @@ impl<'a> Commit<'a> {
     }
 
     /// Returns whether the reservation's players are settled.
-    pub fn record(&mut self, reservation: &Reservation<'a>, outcome: Outcome, at: Moment, ledger: &mut Ledger) -> bool {
+    pub fn record(&mut self, reservation: &Reservation<'a>, outcome: Outcome, at: Stamp, ledger: &mut Ledger) -> bool {
         let server = &reservation.server.heartbeat;
         self.cx.metrics.reservations.get_or_create(&[("outcome", outcome.label())]).inc();
         match outcome {
@@ -100,12 +100,13 @@ impl<'a> Commit<'a> {
         false
     }
 
-    fn seat(&mut self, reservation: &Reservation<'a>, now: Moment) {
+    fn seat(&mut self, reservation: &Reservation<'a>, now: Stamp) {
         let room = &reservation.room;
         self.batch.put(fleet::code_key(&room.code), store::encode(room), SEAT_LIFETIME);
         reservation.candidates.iter().for_each(|candidate| self.dequeue(&candidate.entry));
         for (waiter, mut seat) in reservation.seats() {
             admission::offer_ticket(&mut self.batch, waiter.player, &mut seat, now);
+            unclaimed::note(&mut self.batch, waiter.player, &seat);
             admission::spend_arrival(&mut self.batch, waiter.player, now);
             let key = admission_key(waiter.player);
             let found = self.batch.swap(key, Some(&waiter.text), &seat.to_record(), SEAT_LIFETIME);
@@ -126,7 +127,7 @@ impl<'a> Commit<'a> {
             let is_written = found.as_ref() == Some(&waiter.text);
             match (decided, is_written) {
                 (Ok(seat), true) => {
-                    let waited = Moment::now().since(waiter.place.arrived_at);
+                    let waited = cx.clock.now().since(waiter.place.arrived_at);
                     cx.metrics.queue_wait_seconds.observe(waited.as_secs_f64());
                     cx.metrics.admissions.get_or_create(&[("mode", seat.room.mode.clone())]).inc();
                     seated.insert(waiter.player, seat);

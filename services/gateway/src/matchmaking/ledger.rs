@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use tickwire_proto::{HeartbeatRequest, RoomSummary, ServerState};
 
 use super::plan::{Host, OpenRoom};
-use crate::{config::Config, moment::Moment, store};
+use crate::{clock::Stamp, config::Config, store};
 
 pub const KEY: &str = "ledger";
 pub const LIFETIME: Duration = Duration::from_mins(5);
@@ -30,13 +30,13 @@ const FLOW_MEMORY_S: f64 = 30.0;
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Ledger {
-    updated_at: Moment,
+    updated_at: Stamp,
     /// Players let in beyond what the admit rate has since paid for.
     rate_debt: f64,
     grants: Vec<Grant>,
     rooms: Vec<RoomNote>,
     /// Servers to leave alone until a heartbeat after this moment.
-    avoided: BTreeMap<String, Moment>,
+    avoided: BTreeMap<String, Stamp>,
     /// For each mode, a count of the entries seated that decays with time.
     flow: BTreeMap<String, f64>,
 }
@@ -45,7 +45,7 @@ pub struct Ledger {
 #[derive(Serialize, Deserialize)]
 struct Grant {
     server_id: String,
-    at: Moment,
+    at: Stamp,
     seats: u32,
 }
 
@@ -53,13 +53,13 @@ struct Grant {
 #[derive(Serialize, Deserialize)]
 struct RoomNote {
     server_id: String,
-    at: Moment,
+    at: Stamp,
     room: OpenRoom<'static>,
 }
 
 impl Ledger {
     /// Reads a stored ledger and ages it to `now`.
-    pub fn load(stored: &Option<String>, config: &Config, now: Moment) -> Self {
+    pub fn load(stored: &Option<String>, config: &Config, now: Stamp) -> Self {
         let mut ledger: Self = store::decode(stored).unwrap_or_default();
         let elapsed_s = now.since(ledger.updated_at).as_secs_f64();
         ledger.updated_at = ledger.updated_at.max(now);
@@ -84,19 +84,19 @@ impl Ledger {
     }
 
     /// A server's seats, erring high: nobody but the gateways enforces the player cap.
-    pub fn seats_at_most(&self, server: &HeartbeatRequest, heard_at: Moment) -> u32 {
+    pub fn seats_at_most(&self, server: &HeartbeatRequest, heard_at: Stamp) -> u32 {
         self.seats(server, heard_at - HEARTBEAT_LAG)
     }
 
-    fn seats(&self, server: &HeartbeatRequest, counted_at: Moment) -> u32 {
+    fn seats(&self, server: &HeartbeatRequest, counted_at: Stamp) -> u32 {
         let since = self.grants.iter().filter(|grant| grant.server_id == server.server_id && grant.at > counted_at);
         since.map(|grant| grant.seats).chain([server.players, server.reserved]).fold(0, u32::saturating_add)
     }
 
     /// A server as its heartbeat describes it, corrected by what has happened since.
-    pub fn host<'a>(&self, server: &'a HeartbeatRequest, heard_at: Moment) -> Host<'a> {
+    pub fn host<'a>(&self, server: &'a HeartbeatRequest, heard_at: Stamp) -> Host<'a> {
         // The second test keeps a note in force for a while even if the gateways' clocks disagree.
-        let is_news = |at: Moment| heard_at < at + HEARTBEAT_LAG || self.updated_at < at + HEARTBEAT_LAG;
+        let is_news = |at: Stamp| heard_at < at + HEARTBEAT_LAG || self.updated_at < at + HEARTBEAT_LAG;
         let notes = self.rooms.iter().filter(|note| note.server_id == server.server_id && is_news(note.at));
         let mut rooms: Vec<OpenRoom> = notes.map(|note| note.room.clone()).collect();
         let noted = rooms.len();
@@ -110,7 +110,7 @@ impl Ledger {
         Host { server, seats: self.seats(server, heard_at), takes_players, rooms }
     }
 
-    pub fn note_reserved(&mut self, server: &HeartbeatRequest, room: &RoomSummary, seats: u32, at: Moment) {
+    pub fn note_reserved(&mut self, server: &HeartbeatRequest, room: &RoomSummary, seats: u32, at: Stamp) {
         self.rate_debt += f64::from(seats);
         let is_crowded = self.grants.len() >= EXACT_GRANTS_MAX;
         match self.grants.iter_mut().rfind(|grant| grant.server_id == server.server_id) {
@@ -126,19 +126,19 @@ impl Ledger {
         *self.flow.entry(mode.into()).or_default() += 1.0;
     }
 
-    pub fn note_room_refused(&mut self, server: &HeartbeatRequest, room_id: &str, at: Moment) {
+    pub fn note_room_refused(&mut self, server: &HeartbeatRequest, room_id: &str, at: Stamp) {
         self.note_room(server, OpenRoom { id: room_id.into(), ..OpenRoom::default() }, at);
     }
 
-    pub fn note_server_refused(&mut self, server: &HeartbeatRequest, at: Moment) {
+    pub fn note_server_refused(&mut self, server: &HeartbeatRequest, at: Stamp) {
         self.avoided.insert(server.server_id.clone(), at);
     }
 
-    pub fn note_server_failed(&mut self, server: &HeartbeatRequest, at: Moment) {
+    pub fn note_server_failed(&mut self, server: &HeartbeatRequest, at: Stamp) {
         self.avoided.insert(server.server_id.clone(), at + FAILURE_PENALTY);
     }
 
-    fn note_room(&mut self, server: &HeartbeatRequest, room: OpenRoom, at: Moment) {
+    fn note_room(&mut self, server: &HeartbeatRequest, room: OpenRoom, at: Stamp) {
         self.rooms.retain(|note| note.room.id != room.id);
         // A full room needs a note only to contradict a heartbeat.
         if room.free > 0 || server.open_rooms.iter().any(|listed| listed.id == room.id) {
@@ -169,8 +169,8 @@ impl<'a> From<&'a RoomSummary> for OpenRoom<'a> {
 mod tests {
     use super::*;
 
-    fn at(millis: i64) -> Moment {
-        Moment::from_millis(1_000_000 + millis)
+    fn at(millis: i64) -> Stamp {
+        Stamp::from_micros((1_000_000 + millis) * 1_000)
     }
 
     fn room(players: u32) -> RoomSummary {
@@ -183,7 +183,7 @@ mod tests {
     }
 
     /// The ledger as the next round reads it.
-    fn pass_on(ledger: &Ledger, now: Moment) -> Ledger {
+    fn pass_on(ledger: &Ledger, now: Stamp) -> Ledger {
         Ledger::load(&Some(store::encode(ledger)), &Config::default(), now)
     }
 

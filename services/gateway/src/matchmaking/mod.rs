@@ -32,9 +32,8 @@ use self::{
 };
 pub use self::{queue::Entry, round::LEASE_LIFETIME};
 use crate::{
-    admission::Seat,
+    admission::{Place, Seat},
     context::Context,
-    moment::Moment,
     player_id::PlayerId,
     store::{Batch, Replies, Slot},
 };
@@ -60,6 +59,7 @@ struct Arrival {
     player: PlayerId,
     /// `None` for a party member, who waits at the leader's entry.
     entry: Option<Entry>,
+    address: Option<String>,
     /// Dropped when there is no seat yet.
     answer: oneshot::Sender<Seat>,
 }
@@ -78,14 +78,19 @@ pub struct QueueStatus {
 
 impl Matchmaker {
     /// Queues a player whose place is in the store, and returns their seat if the next round finds one.
-    pub async fn consider(&self, player: PlayerId, entry: Option<Entry>) -> Option<Seat> {
+    pub async fn consider(&self, player: PlayerId, place: &Place) -> Option<Seat> {
         let (answer, seat) = oneshot::channel();
         {
             let mut arrivals = crate::lock(&self.arrivals);
             if arrivals.len() == ARRIVALS_MAX {
                 return None;
             }
-            arrivals.push(Arrival { player, entry, answer });
+            arrivals.push(Arrival {
+                player,
+                entry: Entry::of(player, place),
+                address: place.wish.address.clone(),
+                answer,
+            });
         }
         self.work.notify_one();
         timeout(PATIENCE, seat).await.ok()?.ok()
@@ -149,7 +154,7 @@ impl Reading {
 
     /// Starts a round if anyone is waiting, since time has passed and seats may have come free.
     pub fn finish(self, cx: &Context, replies: &mut Replies) {
-        let now = Moment::now();
+        let now = cx.clock.now();
         let ledger = Ledger::load(&replies.take(self.ledger), &cx.config, now);
         let mut queues = BTreeMap::new();
         for (mode, waiting, first) in self.queues {

@@ -1,7 +1,8 @@
 //! Who goes where: a pure function of the waiting groups and the fleet.
 //!
 //! Groups are served in order of arrival. One that lacks only seats keeps later groups off the servers that it could
-//! use, so that a party is not starved by single players. One that lacks company or a near enough region holds nobody up.
+//! use, so that a party is not starved by single players. One that lacks company, a near enough region or quota
+//! holds nobody up.
 
 #[cfg(test)]
 mod tests;
@@ -26,7 +27,36 @@ pub struct Group<'a> {
     pub rating: f32,
     /// The worst among the members, in milliseconds, by region. A region that is missing counts as the farthest.
     pub pings: BTreeMap<&'a str, f32>,
+    /// The rooms whose games have refused a member.
+    pub refused_by: Vec<&'a str>,
+    /// `None` for an address that is exempt.
+    pub quota: Option<Quota<'a>>,
     pub waited: Duration,
+}
+
+/// The seats that an address may still be given before its players have claimed those that they have.
+///
+/// It may be overspent to keep a party whole, or to bring a room of its own players up to the mode's least.
+#[derive(Clone, Copy, Debug)]
+pub struct Quota<'a> {
+    pub address: &'a str,
+    pub seats: u32,
+}
+
+/// The seats that a plan has given each address.
+#[derive(Clone, Default)]
+struct Spending<'a>(BTreeMap<&'a str, u32>);
+
+impl<'a> Spending<'a> {
+    fn allows(&self, group: &Group) -> bool {
+        group.quota.is_none_or(|quota| self.0.get(quota.address).copied().unwrap_or(0) < quota.seats)
+    }
+
+    fn add(&mut self, group: &Group<'a>) {
+        if let Some(quota) = group.quota {
+            *self.0.entry(quota.address).or_default() += group.size();
+        }
+    }
 }
 
 pub struct Host<'a> {
@@ -87,15 +117,16 @@ pub enum Destination {
 /// `groups` are in order of arrival.
 pub fn plan(groups: &[Group], hosts: Vec<Host>, budget: Budget, placement: Placement) -> Plan {
     let is_settled = vec![false; groups.len()];
-    let mut planner = Planner { groups, hosts, budget, placement, is_settled, plan: Plan::default() };
+    let mut planner =
+        Planner { groups, hosts, budget, placement, is_settled, spending: Spending::default(), plan: Plan::default() };
     for (index, group) in groups.iter().enumerate() {
         if let Some(refusal) = planner.refusal(group) {
             planner.is_settled[index] = true;
             planner.plan.refusals.push((index, refusal));
         }
     }
-    for index in 0..groups.len() {
-        if !planner.is_settled[index] && !planner.is_saturated() {
+    for (index, group) in groups.iter().enumerate() {
+        if !planner.is_settled[index] && !planner.is_saturated() && planner.spending.allows(group) {
             planner.serve(index);
         }
     }
@@ -108,6 +139,7 @@ struct Planner<'a> {
     budget: Budget,
     placement: Placement,
     is_settled: Vec<bool>,
+    spending: Spending<'a>,
     plan: Plan,
 }
 
@@ -185,7 +217,8 @@ impl Planner<'_> {
             let window = self.hosts[host].offer(group.goal.mode()).and_then(|offer| offer.rating_window);
             for (number, room) in self.hosts[host].rooms.iter().enumerate() {
                 let is_near_in_skill = (room.rating - group.rating).abs() <= width(window, group.waited);
-                if room.mode == group.goal.mode() && room.free >= group.size() && is_near_in_skill {
+                let would_take = room.free >= group.size() && !group.refused_by.contains(&&*room.id);
+                if room.mode == group.goal.mode() && would_take && is_near_in_skill {
                     options.push((group.ping(&self.hosts[host]), room.free, host, number));
                 }
             }
@@ -241,6 +274,8 @@ impl Planner<'_> {
         let window = width(offer.rating_window, anchor.waited);
         let mut company = vec![index];
         let mut size = anchor.size();
+        let mut spending = self.spending.clone();
+        spending.add(anchor);
         for (other, group) in self.groups.iter().enumerate() {
             if size == offer.max_players {
                 break;
@@ -251,7 +286,9 @@ impl Planner<'_> {
                 && size + group.size() <= offer.max_players
                 && (group.rating - anchor.rating).abs() <= window
                 && self.hosts[host].accepts(group, self.nearest_ping(group));
-            if is_compatible {
+            let is_needed = size < offer.min_players && group.address() == anchor.address();
+            if is_compatible && (is_needed || spending.allows(group)) {
+                spending.add(group);
                 size += group.size();
                 company.push(other);
             }
@@ -283,7 +320,10 @@ impl Planner<'_> {
         self.hosts[host].seats += size;
         self.budget.headroom -= size;
         self.budget.allowance = self.budget.allowance.saturating_sub(size);
-        groups.iter().for_each(|&index| self.is_settled[index] = true);
+        for &index in &groups {
+            self.is_settled[index] = true;
+            self.spending.add(&self.groups[index]);
+        }
         // Groups that named a room are asked for one by one, since a refusal is final for them.
         let can_merge = |earlier: &&mut Assignment| earlier.room == room && matches!(room, Destination::Open(_));
         match self.plan.assignments.iter_mut().find(can_merge) {
@@ -304,6 +344,10 @@ impl Planner<'_> {
 impl Group<'_> {
     fn size(&self) -> u32 {
         self.versions.len() as u32
+    }
+
+    fn address(&self) -> Option<&str> {
+        self.quota.map(|quota| quota.address)
     }
 
     fn ping(&self, host: &Host) -> f32 {

@@ -4,12 +4,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::plan::Group;
+use super::plan::{Group, Quota};
 use crate::{
     admission::{Admission, Goal, Place, Refusal, admission_key},
+    clock::Stamp,
     context::Context,
     metrics::Purpose,
-    moment::Moment,
     parties::{Party, party_key},
     player_id::PlayerId,
     problem::Result,
@@ -26,7 +26,7 @@ pub fn key(mode: &str) -> String {
 /// A player, or a party's leader, in a queue. Entries sort by arrival.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Entry {
-    pub arrived_at: Moment,
+    pub arrived_at: Stamp,
     pub player: PlayerId,
     pub mode: String,
 }
@@ -39,7 +39,7 @@ impl Entry {
 
     pub fn parse(mode: &str, member: &str) -> Option<Self> {
         let (micros, player) = member.split_once(' ')?;
-        let arrived_at = Moment::from_micros(micros.parse().ok()?);
+        let arrived_at = Stamp::from_micros(micros.parse().ok()?);
         Some(Self { arrived_at, player: player.parse().ok()?, mode: mode.into() })
     }
 
@@ -125,7 +125,12 @@ impl Candidate {
         self.members.first()?.place.wish.party.as_deref()
     }
 
-    pub fn to_group(&self, now: Moment) -> Group<'_> {
+    /// A party's seats count against its leader's address.
+    pub fn address(&self) -> Option<&str> {
+        self.members.first()?.place.wish.address.as_deref()
+    }
+
+    pub fn to_group<'a>(&'a self, quota: Option<Quota<'a>>, now: Stamp) -> Group<'a> {
         let wishes = self.members.iter().map(|waiter| &waiter.place.wish);
         let measured = wishes.clone().map(|wish| &wish.pings).filter(|pings| !pings.is_empty());
         let worst_ping = |region: &str| {
@@ -138,6 +143,8 @@ impl Candidate {
             versions: wishes.map(|wish| wish.versions).collect(),
             rating: total_rating / self.members.len() as f32,
             pings: regions.map(|region| (region.as_str(), worst_ping(region))).collect(),
+            refused_by: self.members.iter().flat_map(|waiter| &waiter.place.refused_by).map(String::as_str).collect(),
+            quota,
             waited: now.since(self.entry.arrived_at),
         }
     }

@@ -10,12 +10,12 @@ use super::{
     queue::{Candidate, Waiter},
 };
 use crate::{
-    admission::{Refusal, Seat},
+    admission::{Place, Refusal, Seat},
+    clock::{Clock, Stamp},
     codes,
     context::Context,
-    fleet::{self, CALL_TIMEOUT, RoomAddress, Server, call},
+    fleet::{self, RoomAddress, Server, call},
     metrics::Purpose,
-    moment::Moment,
     problem::Result,
     request_id,
     store::{self, Batch},
@@ -29,7 +29,7 @@ pub struct Reservation<'a> {
     /// The players asked for this room by its code.
     pub is_named: bool,
     pub candidates: Vec<&'a Candidate>,
-    planned_at: Moment,
+    planned_at: Stamp,
 }
 
 pub enum Outcome {
@@ -57,7 +57,7 @@ pub async fn prepare<'a>(
     plan: &Plan,
     candidates: &'a [Candidate],
     servers: &'a [Arc<Server>],
-    now: Moment,
+    now: Stamp,
 ) -> Result<Vec<Reservation<'a>>> {
     let mut batch = Batch::default();
     let mut claimed = Vec::new();
@@ -78,7 +78,7 @@ pub async fn prepare<'a>(
 }
 
 impl<'a> Reservation<'a> {
-    fn new(assignment: &Assignment, candidates: &'a [Candidate], server: &'a Server, planned_at: Moment) -> Self {
+    fn new(assignment: &Assignment, candidates: &'a [Candidate], server: &'a Server, planned_at: Stamp) -> Self {
         let candidates: Vec<_> = assignment.groups.iter().map(|&index| &candidates[index]).collect();
         let room = match &assignment.room {
             Destination::Open(room) | Destination::Named(room) => room.clone(),
@@ -96,14 +96,24 @@ impl<'a> Reservation<'a> {
 
     /// Each attempt has its own admission number, so giving back a failed one cannot touch a later seat.
     pub fn seats(&self) -> impl Iterator<Item = (&'a Waiter, Seat)> {
-        self.candidates.iter().flat_map(|candidate| &candidate.members).map(|waiter| {
-            let admission = (self.planned_at.micros() as u64).max(waiter.place.supersedes + 1);
-            (waiter, Seat::new(self.room.clone(), admission, waiter.place.wish.party.clone()))
+        self.candidates.iter().flat_map(move |candidate| {
+            candidate.members.iter().map(move |waiter| (waiter, self.seat_for(&waiter.place, candidate.address())))
         })
     }
 
+    fn seat_for(&self, place: &Place, address: Option<&str>) -> Seat {
+        let admission = (self.planned_at.micros() as u64).max(place.supersedes + 1);
+        Seat {
+            party: place.wish.party.clone(),
+            login: place.wish.login.clone(),
+            address: address.map(Into::into),
+            refused_by: place.refused_by.clone(),
+            ..Seat::new(self.room.clone(), admission)
+        }
+    }
+
     /// Also returns when the answer came.
-    pub async fn send(&self) -> (Outcome, Moment) {
+    pub async fn send(&self, clock: &Clock) -> (Outcome, Stamp) {
         let (server, room) = (self.server, &self.room);
         let reserve = |(waiter, seat): (&Waiter, Seat)| proto::Reservation {
             claim: Some(seat.claim(waiter.player)),
@@ -114,7 +124,7 @@ impl<'a> Reservation<'a> {
             room_id: room.id.clone(),
             open: self.is_new.then(open),
             seats: self.seats().map(reserve).collect(),
-            not_after_unix_ms: (Moment::now() + CALL_TIMEOUT).millis(),
+            not_after_uptime_ms: server.deadline_ms(clock.now()),
             ..Default::default()
         };
         // One call serves several requests. It carries the first one's id, and the log ties the others to it.
@@ -133,6 +143,6 @@ impl<'a> Reservation<'a> {
             },
             None => Outcome::Unknown,
         };
-        (outcome, Moment::now())
+        (outcome, clock.now())
     }
 }

@@ -15,17 +15,20 @@ use super::{
     Arrival,
     commit::{Commit, answer_settled},
     ledger::{self, Ledger},
-    plan::{self, Budget, Plan},
-    queue::{Entry, Line, Records, Scan},
-    reservation::{self, Reservation},
+    plan::{self, Budget, Plan, Quota},
+    queue::{Candidate, Entry, Line, Records, Scan},
+    reservation,
 };
 use crate::{
-    admission::admission_key,
+    admission::{
+        admission_key,
+        unclaimed::{self, Unclaimed},
+    },
+    clock::Stamp,
     context::Context,
     crypto,
     fleet::{self, Server},
     metrics::Purpose,
-    moment::Moment,
     problem::Result,
     store::{self, Batch},
 };
@@ -61,6 +64,8 @@ struct Opening {
     ledger: Option<String>,
     follows_unfinished: bool,
     records: Records,
+    /// Of the arrivals' addresses.
+    unclaimed: Unclaimed,
     /// Entries at the head of a queue.
     heads: BTreeSet<Entry>,
     /// Entries further back.
@@ -75,23 +80,25 @@ impl Rounds {
     /// Answers and removes the arrivals that it settles.
     pub(super) async fn run(&mut self, cx: &Arc<Context>, arrivals: &mut Vec<Arrival>) -> Result<Next> {
         let Some(opening) = self.open(cx, arrivals).await? else { return Ok(Next::AwaitLease) };
-        let Opening { ledger: stored_ledger, follows_unfinished, records, heads, others } = opening;
+        let Opening { ledger: stored_ledger, follows_unfinished, records, mut unclaimed, heads, others } = opening;
         let mut line = records.into_line(cx, &heads | &others).await?;
         let may_pass =
             |entry: &Entry| heads.contains(entry) || self.scans.get(&entry.mode).is_some_and(|scan| scan.is_stuck);
         line.candidates.retain(|candidate| may_pass(&candidate.entry));
+        read_unclaimed(cx, &line, &mut unclaimed).await?;
 
-        let now = Moment::now();
+        let now = cx.clock.now();
         if may_hold_revived_places(cx, &line, now) {
             line.candidates.clear();
         }
         let servers = cx.fleet.live();
         let mut ledger = Ledger::load(&stored_ledger, &cx.config, now);
-        let plan = make_plan(cx, &line, &servers, &ledger, now);
+        let plan = make_plan(cx, &line, &servers, &ledger, &unclaimed, now);
         let reservations = reservation::prepare(cx, &plan, &line.candidates, &servers, now).await?;
-        let outcomes = join_all(reservations.iter().map(Reservation::send)).await;
+        let outcomes = join_all(reservations.iter().map(|reservation| reservation.send(&cx.clock))).await;
 
         let mut commit = Commit::new(cx);
+        unclaimed.remove_lapsed(&mut commit.batch, now);
         line.stale.iter().for_each(|entry| commit.dequeue(entry));
         line.refused.iter().for_each(|(candidate, refusal)| commit.refuse(candidate, *refusal));
         plan.refusals.iter().for_each(|(index, refusal)| commit.refuse(&line.candidates[*index], *refusal));
@@ -129,6 +136,8 @@ impl Rounds {
         let mut others: BTreeSet<_> = arrivals.iter().filter_map(|arrival| arrival.entry.clone()).collect();
         others.iter().for_each(|entry| entry.insert(cx, &mut batch));
         let records: Vec<_> = arrivals.iter().map(|arrival| batch.get(admission_key(arrival.player))).collect();
+        let addresses = arrivals.iter().filter_map(|arrival| arrival.address.as_deref()).collect();
+        let unclaimed_reading = unclaimed::Reading::start(cx, addresses, &mut batch);
         batch.swap(LEASE, None, &self.holder, LEASE_LIFETIME);
         // The second swap also renews a lease that this gateway failed to give back.
         let lease = batch.swap(LEASE, Some(&self.holder), &self.holder, LEASE_LIFETIME);
@@ -150,8 +159,10 @@ impl Rounds {
             heads.extend(head);
             others.extend(swept);
         }
+        let mut unclaimed = Unclaimed::default();
+        unclaimed.finish_reading(unclaimed_reading, &mut replies);
         let follows_unfinished = replies.take(unfinished).is_some();
-        Ok(Some(Opening { ledger: replies.take(ledger), follows_unfinished, records, heads, others }))
+        Ok(Some(Opening { ledger: replies.take(ledger), follows_unfinished, records, unclaimed, heads, others }))
     }
 
     /// Marks the long queues whose heads are stuck. Returns whether a long one moved and can move again.
@@ -169,17 +180,40 @@ impl Rounds {
 
 /// A failover can bring back the place of a player who has since been seated, and a second seat would evict them from
 /// their match. So the whole line waits, in its order, until the servers have said whom they hold.
-fn may_hold_revived_places(cx: &Context, line: &Line, now: Moment) -> bool {
-    let since = cx.store.watched_since();
-    now.since(since) < SETTLING_TIME && line.candidates.iter().any(|candidate| candidate.entry.arrived_at < since)
+fn may_hold_revived_places(cx: &Context, line: &Line, now: Stamp) -> bool {
+    let watched_for = cx.store.watched_for();
+    let is_older = |candidate: &Candidate| now.since(candidate.entry.arrived_at) > watched_for;
+    watched_for < SETTLING_TIME && line.candidates.iter().any(is_older)
 }
 
-fn make_plan(cx: &Context, line: &Line, servers: &[Arc<Server>], ledger: &Ledger, now: Moment) -> Plan {
+/// Reads the unclaimed seats of the addresses in line, unless they came with the lease.
+async fn read_unclaimed(cx: &Context, line: &Line, unclaimed: &mut Unclaimed) -> Result<()> {
+    let addresses = line.candidates.iter().filter_map(Candidate::address);
+    let unknown = addresses.filter(|address| !unclaimed.knows(address)).collect();
+    let mut batch = Batch::default();
+    let reading = unclaimed::Reading::start(cx, unknown, &mut batch);
+    unclaimed.finish_reading(reading, &mut cx.store.run(Purpose::Matchmaking, batch).await?);
+    Ok(())
+}
+
+fn make_plan(
+    cx: &Context,
+    line: &Line,
+    servers: &[Arc<Server>],
+    ledger: &Ledger,
+    unclaimed: &Unclaimed,
+    now: Stamp,
+) -> Plan {
     let seats = servers.iter().map(|server| ledger.seats_at_most(&server.heartbeat, server.heard_at));
     let player_cap = cx.settings.get().player_cap.unwrap_or(u32::MAX);
     let headroom = seats.fold(player_cap, u32::saturating_sub);
     let budget = Budget { player_cap, headroom, allowance: ledger.allowance(&cx.config) };
     let hosts = servers.iter().map(|server| ledger.host(&server.heartbeat, server.heard_at)).collect();
-    let groups: Vec<_> = line.candidates.iter().map(|candidate| candidate.to_group(now)).collect();
+
+    let capacity = servers.iter().map(|server| server.heartbeat.max_players).fold(0, u32::saturating_add);
+    let unclaimed_max = cx.config.limits.unclaimed_seats.min(capacity.min(player_cap).div_ceil(2));
+    let quota = |address| Quota { address, seats: unclaimed_max.saturating_sub(unclaimed.count(address, now)) };
+    let groups: Vec<_> =
+        line.candidates.iter().map(|candidate| candidate.to_group(candidate.address().map(quota), now)).collect();
     plan::plan(&groups, hosts, budget, cx.config.placement)
 }

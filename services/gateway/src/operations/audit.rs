@@ -22,7 +22,7 @@ pub struct Change {
     pub action: &'static str,
     pub target: String,
     /// A JSON object, with no secret in it.
-    pub detail: Value,
+    pub detail: String,
     pub address: IpAddr,
 }
 
@@ -49,7 +49,8 @@ pub async fn audited(cx: &Context, change: Change, work: impl Future<Output = Re
         "INSERT INTO audit (id, at, action, target, detail, outcome, address, request_id)
          VALUES ($1, $2, $3, $4, $5, 'unknown', $6, $7)",
     );
-    let insert = insert.bind(&id).bind(Moment::now()).bind(action).bind(&target).bind(detail.to_string());
+    let detail = JsonObject::parse_or_quote(&detail);
+    let insert = insert.bind(&id).bind(Moment::now()).bind(action).bind(&target).bind(detail.as_text());
     cx.database.execute(Purpose::Admin, insert.bind(address.to_string()).bind(request_id::current())).await?;
 
     let done = work.await;

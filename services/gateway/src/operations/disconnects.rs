@@ -7,7 +7,7 @@ use sqlx::FromRow;
 use tickwire_proto::Departure;
 use utoipa::ToSchema;
 
-use crate::{context::Context, metrics::Purpose, moment::Moment, player_id::PlayerId, problem::Result};
+use crate::{context::Context, database, metrics::Purpose, moment::Moment, player_id::PlayerId, problem::Result};
 
 const KEPT_FOR: Duration = Duration::from_hours(7 * 24);
 /// When this many are waiting to be saved, more are dropped: they are only for diagnosis.
@@ -38,14 +38,12 @@ impl Disconnects {
 pub async fn save_disconnects(cx: &Context) -> Result<()> {
     let unsaved = std::mem::take(&mut *crate::lock(&cx.disconnects.0));
     for departures in unsaved.chunks(ROWS_PER_INSERT) {
-        let placeholders = |row| format!("(${}, ${}, ${}, ${})", row * 4 + 1, row * 4 + 2, row * 4 + 3, row * 4 + 4);
-        let rows = (0..departures.len()).map(placeholders).collect::<Vec<_>>().join(", ");
+        let rows = database::row_placeholders(departures.len(), 4);
         let sql = format!(
             "INSERT INTO disconnects (player_id, at, reason, room_id) SELECT * FROM (VALUES {rows}) AS departures
              WHERE EXISTS (SELECT 1 FROM players WHERE id = column1) ON CONFLICT DO NOTHING"
         );
-        // Each length is a different statement, which would push the useful ones out of the cache.
-        let mut insert = sqlx::query(sqlx::AssertSqlSafe(sql)).persistent(false);
+        let mut insert = database::uncached(sql);
         for departure in departures {
             let at = Moment::from_millis(departure.at_unix_ms);
             insert = insert.bind(&departure.player_id).bind(at).bind(&departure.reason).bind(&departure.room_id);
@@ -60,7 +58,7 @@ pub async fn forget_old_disconnects(cx: &Context) -> Result<()> {
         "DELETE FROM disconnects WHERE (player_id, at, reason) IN
          (SELECT player_id, at, reason FROM disconnects WHERE at < $1 LIMIT 50000)",
     );
-    cx.database.execute(Purpose::Upkeep, delete.bind(Moment::now() - KEPT_FOR)).await.map(drop)
+    cx.database.execute(Purpose::Upkeep, delete.bind(cx.expiry.passed() - KEPT_FOR)).await.map(drop)
 }
 
 /// The latest twenty, newest first.

@@ -7,6 +7,7 @@ use sqlx::FromRow;
 use utoipa::ToSchema;
 
 use crate::{
+    accounts::{self, PlayedName},
     context::Context,
     database::Flag,
     json_object::JsonObject,
@@ -44,10 +45,21 @@ struct MatchPlayer {
     match_id: String,
     player_id: PlayerId,
     name: String,
+    /// Whether that is the name which the account has registered.
+    #[sqlx(skip)]
+    name_is_registered: bool,
+    #[serde(skip)]
+    account_name: Option<String>,
     /// 1 is first. `null` for an unranked player.
     rank: Option<i64>,
     score: Option<f64>,
     stats: JsonObject,
+}
+
+impl MatchPlayer {
+    fn played_name(&self) -> PlayedName<'_> {
+        PlayedName { player: self.player_id, played: &self.name, registered: self.account_name.as_deref() }
+    }
 }
 
 /// Newest first.
@@ -68,14 +80,21 @@ pub async fn history(cx: &Context, player: PlayerId, paging: &Paging) -> Result<
     let (Some(newest), Some(oldest)) = (page.items.first(), page.items.last()) else { return Ok(page) };
 
     let select = sqlx::query(
-        "SELECT theirs.match_id, theirs.player_id, theirs.name, theirs.rank, theirs.score, theirs.stats
+        "SELECT theirs.match_id, theirs.player_id, theirs.name, theirs.rank, theirs.score, theirs.stats,
+             players.name AS account_name
          FROM match_players AS mine JOIN match_players AS theirs ON theirs.match_id = mine.match_id
+         JOIN players ON players.id = theirs.player_id
          WHERE mine.player_id = $1 AND mine.ended_at BETWEEN $2 AND $3
          ORDER BY theirs.rank NULLS LAST, theirs.player_id",
     );
     let select = select.bind(player).bind(oldest.ended_at).bind(newest.ended_at);
     let mut players_by_match: HashMap<String, Vec<MatchPlayer>> = HashMap::new();
-    for row in cx.database.rows::<MatchPlayer>(Purpose::Profile, select).await? {
+    let rows: Vec<MatchPlayer> = cx.database.rows(Purpose::Profile, select).await?;
+    let names: Vec<_> = rows.iter().map(MatchPlayer::played_name).collect();
+    let names = accounts::shown_names(cx, &names).await?;
+    for (mut row, shown) in rows.into_iter().zip(names) {
+        row.name = shown.name;
+        row.name_is_registered = shown.is_registered;
         players_by_match.entry(row.match_id.clone()).or_default().push(row);
     }
     for played in &mut page.items {

@@ -6,6 +6,7 @@ use tickwire_proto::{MatchResult, PlayerResult};
 use utoipa::ToSchema;
 
 use crate::{
+    accounts::{self, PlayedName},
     context::Context,
     database::{Flag, Session},
     metrics::Purpose,
@@ -37,10 +38,22 @@ struct BoardEntry {
     #[sqlx(skip)]
     rank: usize,
     player_id: PlayerId,
+    /// The name that the player last played under or registered.
     name: String,
+    /// Whether that is the name which the account has registered.
+    #[sqlx(skip)]
+    name_is_registered: bool,
+    #[serde(skip)]
+    account_name: Option<String>,
     score: f64,
     match_id: String,
     achieved_at: Moment,
+}
+
+impl BoardEntry {
+    fn played_name(&self) -> PlayedName<'_> {
+        PlayedName { player: self.player_id, played: &self.name, registered: self.account_name.as_deref() }
+    }
 }
 
 pub(super) async fn submit(
@@ -73,7 +86,7 @@ pub(super) async fn submit(
     Ok(())
 }
 
-/// The top `limit` of one board, or of each of the mode's.
+/// The top `limit` of one board, or of each of the mode's. Players are left out while they are banned.
 pub async fn boards(cx: &Context, mode: &str, only: Option<&str>, limit: usize) -> Result<Vec<Board>> {
     let select = sqlx::query(
         "SELECT name, lower_is_better FROM boards WHERE mode = $1 AND ($2 = '' OR name = $2) ORDER BY name LIMIT $3",
@@ -82,14 +95,22 @@ pub async fn boards(cx: &Context, mode: &str, only: Option<&str>, limit: usize) 
     let mut boards: Vec<Board> = cx.database.rows(Purpose::Profile, select).await?;
     for board in &mut boards {
         let select = sqlx::query(
-            "SELECT player_id, name, score, match_id, achieved_at FROM scores WHERE mode = $1 AND board = $2
+            "SELECT player_id, scores.name, players.name AS account_name, score, match_id, achieved_at
+             FROM scores JOIN players ON players.id = player_id
+             WHERE mode = $1 AND board = $2 AND (ban_reason IS NULL OR ban_until <= $4)
              ORDER BY sort_key, achieved_at LIMIT $3",
         );
-        let select = select.bind(mode).bind(&board.name).bind(limit as i64);
+        let select = select.bind(mode).bind(&board.name).bind(limit as i64).bind(Moment::now());
         for entry in cx.database.rows::<BoardEntry>(Purpose::Profile, select).await? {
             let tied = board.entries.last().filter(|above| above.score == entry.score);
             board.entries.push(BoardEntry { rank: tied.map_or(board.entries.len() + 1, |above| above.rank), ..entry });
         }
+    }
+    let names: Vec<_> = boards.iter().flat_map(|board| &board.entries).map(BoardEntry::played_name).collect();
+    let names = accounts::shown_names(cx, &names).await?;
+    for (entry, shown) in boards.iter_mut().flat_map(|board| &mut board.entries).zip(names) {
+        entry.name = shown.name;
+        entry.name_is_registered = shown.is_registered;
     }
     Ok(boards)
 }

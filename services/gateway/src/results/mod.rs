@@ -91,7 +91,7 @@ fn insert_match(result: &MatchResult) -> Result<Query> {
         .bind(ended_at(result))
         .bind(ending)
         .bind(i64::from(result.unverified))
-        .bind(object_text(result, &result.summary_json)))
+        .bind(JsonObject::parse_or_quote(&result.summary_json).as_text()))
 }
 
 /// Returns whether the account still exists.
@@ -114,11 +114,11 @@ async fn store_player(
         .bind(storable(&player.name))
         .bind((player.rank > 0).then_some(i64::from(player.rank)))
         .bind(score(player))
-        .bind(object_text(result, &player.stats_json));
+        .bind(JsonObject::parse_or_quote(&player.stats_json).as_text());
     transaction.execute(insert).await?;
 
     if !player.changes.is_empty() {
-        let skipped = data.apply(&player.changes, ended_at(result));
+        let skipped = data.apply(&player.changes, data_order(result, player));
         if let Some((key, reason)) = skipped.first() {
             cx.metrics.skipped_data_changes.inc_by(skipped.len() as u64);
             let (match_id, count) = (&result.match_id, skipped.len());
@@ -133,6 +133,14 @@ fn ended_at(result: &MatchResult) -> Moment {
     Moment::from_millis(result.ended_at_unix_ms)
 }
 
+/// A result from version 1 of the spool has no order but its end.
+fn data_order(result: &MatchResult, player: &PlayerResult) -> i64 {
+    match player.data_order {
+        0 => ended_at(result).micros(),
+        order => order.try_into().unwrap_or(i64::MAX),
+    }
+}
+
 fn score(player: &PlayerResult) -> Option<f64> {
     player.score.filter(|score| score.is_finite())
 }
@@ -140,17 +148,4 @@ fn score(player: &PlayerResult) -> Option<f64> {
 /// PostgreSQL's text cannot hold a NUL, and one in a player's name must not cost everyone their result.
 fn storable(text: &str) -> String {
     text.replace('\0', "\u{FFFD}")
-}
-
-/// Anything else is kept as text inside an object, so that the result is stored and can be read back.
-fn object_text(result: &MatchResult, json: &str) -> String {
-    JsonObject::parse(json).ok().filter(JsonObject::can_be_read_back).map(|object| object.to_text()).unwrap_or_else(
-        || {
-            tracing::warn!(
-                match_id = result.match_id,
-                "a result's summary or stats is not a JSON object, or is too deep"
-            );
-            serde_json::json!({ "text": json }).to_string()
-        },
-    )
 }

@@ -16,7 +16,7 @@ pub(super) enum Operation {
     Put { value: String, lifetime: Duration },
     Delete,
     Swap { expected: Option<String>, new: Option<String>, lifetime: Duration },
-    Increment { lifetime: Duration },
+    Add { amount: i64, lifetime: Duration },
     Insert { member: String, lifetime: Duration },
     Remove { member: String },
     Rank { member: String },
@@ -70,9 +70,9 @@ impl Batch {
         self.push(key, swap, Reply::text)
     }
 
-    /// Adds one to a counter that lasts `lifetime` from its first step.
-    pub fn increment(&mut self, key: impl Into<String>, lifetime: Duration) -> Slot<Tally> {
-        self.push(key, Operation::Increment { lifetime }, |reply| {
+    /// Adds to a counter that lasts `lifetime` from its first step. One that is below zero reads as zero.
+    pub fn add(&mut self, key: impl Into<String>, amount: i64, lifetime: Duration) -> Slot<Tally> {
+        self.push(key, Operation::Add { amount, lifetime }, |reply| {
             let [count, millis] = reply.pair().map(|number| number.number().unwrap_or(0));
             Tally { count, expires_in: Duration::from_millis(millis) }
         })

@@ -88,14 +88,14 @@ async fn everything_expires(store: &Store) {
     write(store, |batch| {
         batch.put("put", "a", SHORT);
         batch.swap("swapped", None, "a", SHORT);
-        batch.increment("counter", SHORT);
+        batch.add("counter", 1, SHORT);
         batch.insert("set", "a", SHORT);
         batch.append("log", "a".into(), SHORT);
     })
     .await;
     outlast_short(store).await;
     assert_eq!(store.get_all(Purpose::Upkeep, vec!["put".into(), "swapped".into()]).await.unwrap(), [None, None]);
-    assert_eq!(ask(store, |batch| batch.increment("counter", LONG)).await.count, 1);
+    assert_eq!(ask(store, |batch| batch.add("counter", 1, LONG)).await.count, 1);
     assert_eq!(ask(store, |batch| batch.count("set")).await, 0);
     assert!(ask(store, |batch| batch.read_log("log", None)).await.is_empty());
 }
@@ -111,12 +111,14 @@ async fn a_swap_renews_the_lifetime(store: &Store) {
 }
 
 async fn a_counter_keeps_its_first_lifetime(store: &Store) {
-    assert_eq!(ask(store, |batch| batch.increment("counter", LONG)).await.count, 1);
-    let second = ask(store, |batch| batch.increment("counter", LONG * 10)).await;
+    assert_eq!(ask(store, |batch| batch.add("counter", 1, LONG)).await.count, 1);
+    let second = ask(store, |batch| batch.add("counter", 1, LONG * 10)).await;
     assert_eq!(second.count, 2);
     assert!(second.expires_in <= LONG && second.expires_in > SHORT, "{second:?}");
+    assert_eq!(ask(store, |batch| batch.add("counter", -1, LONG)).await.count, 1);
+    assert_eq!(ask(store, |batch| batch.add("counter", -2, LONG)).await.count, 0);
     write(store, |batch| batch.delete("counter")).await;
-    assert_eq!(ask(store, |batch| batch.increment("counter", LONG)).await.count, 1);
+    assert_eq!(ask(store, |batch| batch.add("counter", 1, LONG)).await.count, 1);
 }
 
 async fn a_set_is_ordered_by_bytes(store: &Store) {

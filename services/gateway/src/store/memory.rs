@@ -5,14 +5,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::batch::{LOG_LENGTH, Operation, Reply};
+use super::batch::{Batch, LOG_LENGTH, Operation, Replies, Reply};
 
 const SWEEP_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Memory {
     values: Expiring<String>,
-    counters: Expiring<u64>,
+    counters: Expiring<i64>,
     /// Sorted. Queues grow at the back and shrink at the front, where a deque is quick.
     sets: Expiring<VecDeque<String>>,
     logs: Expiring<VecDeque<(u64, String)>>,
@@ -21,7 +21,7 @@ pub struct Memory {
 }
 
 impl Memory {
-    pub(super) fn run(&mut self, operations: Vec<(String, Operation)>, now: Instant) -> Vec<Reply> {
+    pub fn run(&mut self, batch: Batch, now: Instant) -> Replies {
         if self.swept_at.is_none_or(|at| now >= at + SWEEP_INTERVAL) {
             self.swept_at = Some(now);
             self.values.sweep(now);
@@ -29,7 +29,8 @@ impl Memory {
             self.sets.sweep(now);
             self.logs.sweep(now);
         }
-        operations.into_iter().map(|(key, operation)| self.apply(key, operation, now).unwrap_or_default()).collect()
+        let apply = |(key, operation)| self.apply(key, operation, now).unwrap_or_default();
+        Replies(batch.operations.into_iter().map(apply).collect())
     }
 
     fn apply(&mut self, key: String, operation: Operation, now: Instant) -> Option<Reply> {
@@ -53,10 +54,11 @@ impl Memory {
                 }
                 found.map(Reply::Text)
             }
-            Operation::Increment { lifetime } => {
+            Operation::Add { amount, lifetime } => {
                 let (count, expires_at) = self.counters.get_or_start(key, now, lifetime);
-                *count += 1;
-                Some(Reply::List(vec![Reply::Number(*count), Reply::Number((*expires_at - now).as_millis() as u64)]))
+                *count += amount;
+                let count = u64::try_from(*count).unwrap_or(0);
+                Some(Reply::List(vec![Reply::Number(count), Reply::Number((*expires_at - now).as_millis() as u64)]))
             }
             Operation::Insert { member, lifetime } => {
                 let set = self.sets.renew(key, now, lifetime);

@@ -7,23 +7,26 @@ mod batch;
 mod contract;
 mod memory;
 mod redis;
+mod requirements;
 
 use std::{
     sync::{
         Arc, Mutex,
         atomic::{AtomicBool, Ordering},
     },
-    time::Instant,
+    time::{Duration, Instant},
 };
 
 use serde::{Serialize, de::DeserializeOwned};
 
-pub use self::batch::{Batch, LogEntry, Replies, Slot};
-use self::{memory::Memory, redis::Redis};
+pub use self::{
+    batch::{Batch, LogEntry, Replies, Slot, Tally},
+    memory::Memory,
+};
+use self::{redis::Redis, requirements::REQUIREMENTS};
 use crate::{
     config::{Config, StartError},
     metrics::{Metrics, Purpose},
-    moment::Moment,
     outage::Outage,
     problem::{Code, Result},
 };
@@ -36,7 +39,7 @@ pub struct Store {
     metrics: Arc<Metrics>,
     outage: Outage,
     has_failed: AtomicBool,
-    watched_since: Mutex<Moment>,
+    watched_since: Mutex<Instant>,
 }
 
 enum Backend {
@@ -50,13 +53,20 @@ impl Store {
             Some(url) => Backend::Redis(Box::new(Redis::open(url, config).await?)),
             None => Backend::Memory(Box::default()),
         };
-        let (has_failed, watched_since) = (AtomicBool::new(false), Mutex::new(Moment::now()));
+        let (has_failed, watched_since) = (AtomicBool::new(false), Mutex::new(Instant::now()));
         Ok(Self { backend, metrics, outage: Outage::default(), has_failed, watched_since })
     }
 
-    /// When it was opened or last failed. A record from before then may be one that a failover has revived.
-    pub fn watched_since(&self) -> Moment {
-        *crate::lock(&self.watched_since)
+    /// The time since it was opened or last failed. An older record may be one that a failover has revived.
+    pub fn watched_for(&self) -> Duration {
+        crate::lock(&self.watched_since).elapsed()
+    }
+
+    /// Tries every operation, in one round trip.
+    pub async fn probe(&self) -> Result<()> {
+        let mut batch = Batch::default();
+        REQUIREMENTS.iter().for_each(|(_, try_it)| try_it(&mut batch));
+        self.run(Purpose::Upkeep, batch).await.map(drop)
     }
 
     /// Whether a batch has failed since this was last asked. Every failover shows so, and it may have lost writes.
@@ -71,11 +81,11 @@ impl Store {
         }
         self.metrics.store_round_trips.get_or_create(&purpose.label()).inc();
         match &self.backend {
-            Backend::Memory(memory) => Ok(Replies(crate::lock(memory).run(batch.operations, Instant::now()))),
+            Backend::Memory(memory) => Ok(crate::lock(memory).run(batch, Instant::now())),
             Backend::Redis(redis) => redis.run(&batch.operations).await.map(Replies).map_err(|error| {
                 self.metrics.store_errors.inc();
                 self.has_failed.store(true, Ordering::Relaxed);
-                *crate::lock(&self.watched_since) = Moment::now();
+                *crate::lock(&self.watched_since) = Instant::now();
                 self.outage.report("Redis failed", error);
                 Code::Unavailable.because("Redis is not available")
             }),

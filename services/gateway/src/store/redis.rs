@@ -14,10 +14,14 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::batch::{LOG_LENGTH, Operation, Reply};
+use super::{
+    batch::{Batch, LOG_LENGTH, Operation, Reply},
+    requirements::REQUIREMENTS,
+};
 use crate::{
     Secret,
     config::{Config, StartError, read_file},
+    gateway::patiently,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -31,8 +35,8 @@ if (found or '') == ARGV[1] then
 end
 return found";
 
-const INCREMENT: &str = "local count = redis.call('INCR', KEYS[1])
-if count == 1 then redis.call('PEXPIRE', KEYS[1], ARGV[1]) end
+const ADD: &str = "local count = redis.call('INCRBY', KEYS[1], ARGV[1])
+if redis.call('PTTL', KEYS[1]) < 0 then redis.call('PEXPIRE', KEYS[1], ARGV[2]) end
 return {count, redis.call('PTTL', KEYS[1])}";
 
 pub struct Redis {
@@ -61,11 +65,26 @@ impl Redis {
             prefix: config.redis_prefix.clone(),
             link: Mutex::default(),
         };
-        let probe = [("probe".into(), Operation::Get)];
         let is_passing = |error: &RedisError| error.is_io_error() || error.code() == Some("LOADING");
-        let reached = crate::gateway::patiently(|| redis.run(&probe), is_passing).await;
+        let reached = patiently(|| redis.ping(), is_passing).await;
         reached.map_err(|error| StartError::unusable("redis", error))?;
+        for (requirement, try_it) in REQUIREMENTS {
+            let mut batch = Batch::default();
+            try_it(&mut batch);
+            let met = patiently(|| redis.run(&batch.operations), is_passing).await;
+            met.map_err(|error| StartError::new("redis", format!("must allow {requirement}: {error}")))?;
+        }
         Ok(redis)
+    }
+
+    /// A read that is not in a transaction, so that the error of a server which is still loading arrives as it is.
+    async fn ping(&self) -> RedisResult<()> {
+        let mut connection = timeout(TIMEOUT, self.connect()).await.map_err(timed_out)??;
+        match redis::cmd("GET").arg(format!("{}probe", self.prefix)).exec_async(&mut connection).await {
+            // The first requirement puts this in words.
+            Err(error) if error.is_cluster_error() => Ok(()),
+            outcome => outcome,
+        }
     }
 
     pub(super) async fn run(&self, operations: &[(String, Operation)]) -> RedisResult<Vec<Reply>> {
@@ -164,7 +183,7 @@ fn add(pipeline: &mut Pipeline, key: &str, operation: &Operation) {
             let [expected, new] = [expected, new].map(|value| value.as_deref().unwrap_or_default());
             pipeline.cmd("EVAL").arg((SWAP, 1, key, expected, new, millis(lifetime)))
         }
-        Operation::Increment { lifetime } => pipeline.cmd("EVAL").arg((INCREMENT, 1, key, millis(lifetime))),
+        Operation::Add { amount, lifetime } => pipeline.cmd("EVAL").arg((ADD, 1, key, amount, millis(lifetime))),
         Operation::Insert { member, lifetime } => {
             pipeline.cmd("ZADD").arg((key, 0, member)).ignore();
             pipeline.cmd("PEXPIRE").arg((key, millis(lifetime)))

@@ -135,7 +135,7 @@ async fn a_lost_phone_is_unlinked_and_the_account_lives_on(site: Site) {
 
     player.delete(&phone).await.ok();
     assert_eq!(player.log_in("/v1/auth/guest", tablet).await.id(), player.id());
-    assert_ne!(player.log_in("/v1/auth/guest", json!({ "device_id": DEVICE })).await.id(), player.id());
+    player.post("/v1/auth/guest", json!({ "device_id": DEVICE })).await.fails(401, "sign_in_required");
 }
 
 async fn changing_the_password_ends_other_logins(site: Site) {

@@ -2,9 +2,15 @@
 
 use std::sync::{Arc, Mutex};
 
-use aws_lc_rs::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
-use axum::{Json, Router, routing::get};
-use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
+use aws_lc_rs::{
+    rsa,
+    signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair, KeyPair, RSA_PKCS1_SHA256},
+};
+use axum::{Json, Router, http::HeaderMap, routing::get};
+use base64::{
+    Engine,
+    engine::general_purpose::{URL_SAFE, URL_SAFE_NO_PAD},
+};
 use jsonwebtoken::{Algorithm, EncodingKey, Header, jwk::Jwk};
 use serde_json::{Value, json};
 use tickwire_gateway::{Gateway, IdentityProvider};
@@ -43,13 +49,19 @@ fn claims() -> Value {
 
 /// Returns the gateway, and the document that the provider serves.
 async fn start(site: &mut Site, key: &Key) -> (Gateway, Arc<Mutex<Value>>) {
+    start_as(ISSUER, site, key).await
+}
+
+async fn start_as(issuer: &str, site: &mut Site, key: &Key) -> (Gateway, Arc<Mutex<Value>>) {
     let document = Arc::new(Mutex::new(json!({ "keys": [key.public()] })));
     let served = document.clone();
-    let router = Router::new().route("/jwks", get(async move || Json(served.lock().unwrap().clone())));
+    // As some providers' firewalls do, it gives nothing to a client that does not name itself.
+    let serve = async move |headers: HeaderMap| Json(headers.get("user-agent").map(|_| served.lock().unwrap().clone()));
+    let router = Router::new().route("/jwks", get(serve));
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/jwks", listener.local_addr().unwrap());
     tokio::spawn(axum::serve(listener, router).into_future());
-    site.config.identity_providers = vec![IdentityProvider::new("mock", ISSUER, "our-game", &url)];
+    site.config.identity_providers = vec![IdentityProvider::new("mock", issuer, "our-game", &url)];
     (site.start().await, document)
 }
 
@@ -104,4 +116,32 @@ async fn a_rotated_key_is_picked_up_and_a_broken_provider_is_an_outage() {
     *document.lock().unwrap() = json!({ "keys": [new.public()] });
     assert_eq!(log_in(&gateway, &new.sign(&claims())).await.ok()["player_id"], before["player_id"]);
     log_in(&gateway, &old.sign(&claims())).await.fails(401, "invalid_credentials");
+}
+
+#[tokio::test]
+async fn googles_two_spellings_of_its_issuer_lead_to_one_account() {
+    let (mut site, key) = (Site::embedded(), Key::new("one"));
+    let (gateway, _) = start_as("https://accounts.google.com", &mut site, &key).await;
+    let log_in_from = async |issuer: &str| {
+        let mut claims = claims();
+        claims["iss"] = issuer.into();
+        log_in(&gateway, &key.sign(&claims)).await.ok()["player_id"].clone()
+    };
+    assert_eq!(log_in_from("accounts.google.com").await, log_in_from("https://accounts.google.com").await);
+}
+
+#[tokio::test]
+async fn a_modulus_with_a_leading_zero_works_beside_a_key_of_an_unknown_kind() {
+    let mut site = Site::embedded();
+    let (gateway, document) = start(&mut site, &Key::new("unused")).await;
+    let pair = rsa::KeyPair::generate(rsa::KeySize::Rsa2048).unwrap();
+    let public = rsa::PublicKeyComponents::<Vec<u8>>::from(pair.public_key());
+    let (n, e) = (URL_SAFE.encode([&[0], &*public.n].concat()), URL_SAFE.encode(public.e));
+    *document.lock().unwrap() = json!({ "keys": [{ "kty": 7 }, { "kty": "RSA", "kid": "java", "n": n, "e": e }] });
+
+    let parts = [json!({ "alg": "RS256", "kid": "java" }), claims()];
+    let message = parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    let mut signature = vec![0; pair.public_modulus_len()];
+    pair.sign(&RSA_PKCS1_SHA256, &aws_lc_rs::rand::SystemRandom::new(), message.as_bytes(), &mut signature).unwrap();
+    log_in(&gateway, &format!("{message}.{}", URL_SAFE_NO_PAD.encode(signature))).await.ok();
 }

@@ -42,17 +42,13 @@ async fn try_submit(server: &MockServer, result: MatchResult) -> Result<(), toni
     server.gateway().submit_result(request).await.map(drop).map_err(|status| status.code())
 }
 
-async fn submit(server: &MockServer, result: MatchResult) {
-    try_submit(server, result).await.unwrap();
-}
-
 async fn a_result_delivered_three_times_counts_once(site: Site) {
     let gateway = site.start().await;
     let server = MockServer::start(&gateway, 10, [mode("kart", 1, 4)]).await;
     let [ana, ben] = Client::guests(&gateway).await;
     let xp = |player| earning(player, [("xp", Operation::Add(50))]);
     let deliveries = [result("one", 10, [xp(&ana), xp(&ben)]), result("two", 20, [xp(&ben), xp(&ana)])];
-    join_all(deliveries.iter().cycle().take(6).map(|result| submit(&server, result.clone()))).await;
+    join_all(deliveries.iter().cycle().take(6).map(|result| server.submit(result.clone()))).await;
 
     assert_eq!(ana.get("/v1/me/data").await.body, json!({ "version": 2, "client": {}, "server": { "xp": 100 } }));
     assert_eq!(ben.get("/v1/me/matches").await.column("matches", "id"), ["two", "one"]);
@@ -67,8 +63,8 @@ async fn a_late_result_never_wipes_out_newer_progress(site: Site) {
         let weapon = Operation::SetJson(json!(weapon).to_string());
         [earning(&ana, [("xp", Operation::Add(5)), ("level", Operation::AtLeast(level)), ("weapon", weapon)])]
     };
-    submit(&server, result("newer", 20, progress(7, "rifle"))).await;
-    submit(&server, result("older", 10, progress(3, "stick"))).await;
+    server.submit(result("newer", 20, progress(7, "rifle"))).await;
+    server.submit(result("older", 10, progress(3, "stick"))).await;
     assert_eq!(ana.get("/v1/me/data").await["server"], json!({ "xp": 10, "level": 7, "weapon": "rifle" }));
 }
 
@@ -78,7 +74,7 @@ async fn history_comes_in_pages_newest_first(site: Site) {
     let [ana, ben] = Client::guests(&gateway).await;
     for (id, ended_at_s) in [("a", 1), ("b", 2), ("c", 2), ("d", 3)] {
         let players = [part(&ana, 0, 1.0), PlayerResult { stats_json: r#"{"laps":3}"#.into(), ..part(&ben, 1, 2.5) }];
-        submit(&server, result(id, ended_at_s, players)).await;
+        server.submit(result(id, ended_at_s, players)).await;
     }
     let first = ana.get("/v1/me/matches?limit=2").await.ok();
     let second = ana.get(&format!("/v1/me/matches?limit=2&cursor={}", first.text("next_cursor"))).await.ok();
@@ -87,7 +83,7 @@ async fn history_comes_in_pages_newest_first(site: Site) {
 
     let oldest = &second["matches"][1];
     assert_eq!((&oldest["ended_at"], &oldest["ending"]), (&json!("1970-01-01T00:00:01Z"), &json!("finished")));
-    let winner = json!({ "player_id": ben.id(), "name": "Racer", "rank": 1, "score": 2.5, "stats": { "laps": 3 } });
+    let winner = json!({ "player_id": ben.id(), "name": "Racer", "name_is_registered": false, "rank": 1, "score": 2.5, "stats": { "laps": 3 } });
     assert_eq!((&oldest["players"][0], &oldest["players"][1]["rank"]), (&winner, &Value::Null));
 }
 
@@ -97,10 +93,10 @@ async fn a_leaderboard_keeps_each_players_best(site: Site) {
     let [ana, ben, cat] = Client::guests(&gateway).await;
     let times = |result| MatchResult { board: "ring".into(), lower_is_better: true, ..result };
     let points = |result| MatchResult { board: "stunts".into(), ..result };
-    submit(&server, times(result("1", 1, [part(&ana, 1, 61.5), part(&ben, 2, 62.0), part(&cat, 3, 70.0)]))).await;
-    submit(&server, times(result("2", 2, [part(&ben, 1, 60.001), part(&cat, 2, 61.5), part(&ana, 3, 65.0)]))).await;
-    submit(&server, times(MatchResult { unverified: true, ..result("3", 3, [part(&cat, 1, 1.0)]) })).await;
-    submit(&server, points(result("4", 4, [part(&ana, 2, 10.0), part(&ben, 1, 20.0)]))).await;
+    server.submit(times(result("1", 1, [part(&ana, 1, 61.5), part(&ben, 2, 62.0), part(&cat, 3, 70.0)]))).await;
+    server.submit(times(result("2", 2, [part(&ben, 1, 60.001), part(&cat, 2, 61.5), part(&ana, 3, 65.0)]))).await;
+    server.submit(times(MatchResult { unverified: true, ..result("3", 3, [part(&cat, 1, 1.0)]) })).await;
+    server.submit(points(result("4", 4, [part(&ana, 2, 10.0), part(&ben, 1, 20.0)]))).await;
 
     let standings = async |query: &str| {
         let reply = Client::new(&gateway).get(&format!("/v1/leaderboards/kart{query}")).await.ok();
@@ -120,15 +116,15 @@ async fn ratings_follow_finished_verified_matches_and_reach_the_room(site: Site)
     let server = MockServer::start(&gateway, 10, [mode("kart", 1, 4)]).await;
     let [ana, ben] = Client::guests(&gateway).await;
     let duel = |id| result(id, 1, [part(&ana, 1, 0.0), part(&ben, 2, 0.0)]);
-    submit(&server, MatchResult { unverified: true, ..duel("claimed") }).await;
-    submit(&server, MatchResult { ending: MatchEnding::Interrupted.into(), ..duel("cut short") }).await;
-    submit(&server, result("co-op", 1, [part(&ana, 1, 0.0), part(&ben, 1, 0.0)])).await;
+    server.submit(MatchResult { unverified: true, ..duel("claimed") }).await;
+    server.submit(MatchResult { ending: MatchEnding::Interrupted.into(), ..duel("cut short") }).await;
+    server.submit(result("co-op", 1, [part(&ana, 1, 0.0), part(&ben, 1, 0.0)])).await;
     assert_eq!(ana.get("/v1/me").await["ratings"], json!([]));
 
     let rating = async |player: &Client| player.get("/v1/me").await["ratings"][0]["rating"].as_f64().unwrap();
-    submit(&server, duel("first")).await;
+    server.submit(duel("first")).await;
     let after_one = rating(&ana).await;
-    submit(&server, duel("second")).await;
+    server.submit(duel("second")).await;
     let (winner, loser) = (rating(&ana).await, rating(&ben).await);
     assert!(loser < 1_500.0 && 1_500.0 < after_one && after_one < winner);
 
@@ -149,9 +145,10 @@ async fn one_odd_player_does_not_cost_the_others_their_result(site: Site) {
         PlayerResult { name: "nul\0".into(), score: Some(f64::NAN), stats_json: "[".into(), ..broken },
     ];
     let summary_json = format!(r#"{{"a":{}{}}}"#, "[".repeat(125), "]".repeat(125));
-    submit(&server, MatchResult { board: "ring\0\n".into(), summary_json, ..result("odd", i64::MAX / 1_000, players) })
+    server
+        .submit(MatchResult { board: "ring\0\n".into(), summary_json, ..result("odd", i64::MAX / 1_000, players) })
         .await;
-    submit(&server, result("plain", 1, [part(&odd, 1, 5.0)])).await;
+    server.submit(result("plain", 1, [part(&odd, 1, 5.0)])).await;
 
     assert_eq!(odd.get("/v1/me/data").await["server"], json!({ "xp": 1 }));
     assert_eq!(ana.get("/v1/me/matches").await["matches"][0]["players"].as_array().unwrap().len(), 2);

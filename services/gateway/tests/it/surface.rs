@@ -47,7 +47,7 @@ async fn bad_input_gets_a_clear_error(site: Site) {
     send("{".into()).await.fails(400, "invalid_request");
     let deep = format!(r#"{{"client":{{"a":{}{}}}}}"#, "[".repeat(10_000), "]".repeat(10_000));
     let put = player.with("if-match", "\"0\"").request(Method::PUT, "/v1/me/data").body(deep);
-    assert!(Reply::to(put).await.fails(400, "invalid_request").text("detail").contains("recursion limit"));
+    assert!(Reply::to(put).await.fails(400, "invalid_request").text("detail").contains("levels deep"));
     send(" ".repeat(128 * 1024 + 1)).await.fails(413, "too_large");
     player.get("/v2/nothing").await.fails(404, "not_found");
     player.get("/v1/auth/guest").await.fails(405, "method_not_allowed");

@@ -13,8 +13,9 @@ use crate::{
     fleet::{self, Server, call},
     http::{
         Cx, Routes,
+        body::Body,
         callers::{Admin, Observer},
-        extract::{Body, Path},
+        extract::Path,
     },
     matchmaking::{self, QueueStatus},
     metrics::Purpose,

@@ -6,7 +6,6 @@ mod rooms;
 
 use axum::{Json, extract::State, response::NoContent};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -35,10 +34,11 @@ impl Admin {
         cx: &Context,
         action: &'static str,
         target: impl ToString,
-        detail: Value,
+        detail: impl ToString,
         work: impl Future<Output = Result<()>>,
     ) -> Result<NoContent> {
-        let change = Change { action, target: target.to_string(), detail, address: self.address };
+        let detail = detail.to_string();
+        let change = Change { action, target: target.to_string(), detail, address: self.origin.address };
         operations::audited(cx, change, work).await?;
         Ok(NoContent)
     }

@@ -11,14 +11,17 @@ use super::{Reason, TEXT_MAX};
 use crate::{
     accounts::{self, Ban, IdentitySummary, Player, SavedData},
     admission::{self, Admission},
+    clock::Clock,
     http::{
         Cx, Routes,
+        body::Body,
         callers::{Admin, Observer},
-        extract::{Body, PageQuery, Path, Query},
+        extract::{PageQuery, Path, Query},
         me::MatchPage,
     },
     moment::Moment,
     operations::{self, Disconnect},
+    parties,
     player_id::PlayerId,
     problem::{Code, Result, check_text},
     results::{self, Rating},
@@ -85,15 +88,16 @@ enum Whereabouts {
 }
 
 impl Whereabouts {
-    fn of(admission: Admission) -> Option<Self> {
+    fn of(admission: Admission, clock: &Clock) -> Option<Self> {
         match admission {
-            Admission::Waiting(place) => {
-                Some(Self::Waiting { mode: place.wish.goal.map(|goal| goal.mode().into()), since: place.arrived_at })
-            }
+            Admission::Waiting(place) => Some(Self::Waiting {
+                mode: place.wish.goal.map(|goal| goal.mode().into()),
+                since: clock.date_of(place.arrived_at),
+            }),
             Admission::Seated(seat) => {
                 Some(Self::Admitted { mode: seat.room.mode, room_id: seat.room.id, server: seat.room.server_id })
             }
-            Admission::Refused(_) => None,
+            Admission::Refused(_) | Admission::TurnedAway(_) => None,
         }
     }
 }
@@ -109,7 +113,9 @@ async fn get_player(State(cx): Cx, _: Observer, Path(id): Path<PlayerId>) -> Res
         identities: accounts::identities(&cx, id).await?,
         ratings: results::ratings(&cx, id).await?,
         data: accounts::saved_data(&cx, id).await?,
-        admission: admission::read_admission(&cx, id).await?.and_then(|(_, admission)| Whereabouts::of(admission)),
+        admission: admission::read_admission(&cx, id)
+            .await?
+            .and_then(|(_, admission)| Whereabouts::of(admission, &cx.clock)),
         disconnects: operations::disconnects(&cx, id).await?,
     }))
 }
@@ -129,7 +135,7 @@ async fn list_player_matches(
     MatchPage::of(&cx, id, page).await
 }
 
-/// Frees the player's seat or place. They may ask again.
+/// Frees the player's seat or place, as soon as their server can be told. They may ask again.
 #[utoipa::path(
     post, path = "/admin/v1/players/{id}/kick", security(("admin" = [])), params(("id" = String, Path)),
     request_body = Reason, responses((status = NO_CONTENT)),
@@ -142,11 +148,11 @@ async fn kick_player(
 ) -> Result<NoContent> {
     let reason = reason.checked()?;
     accounts::find(&cx, id).await?;
-    let kick = admission::remove(&cx, id, CloseReason::Kicked, &reason);
+    let kick = admission::evict(&cx, id, CloseReason::Kicked, &reason);
     admin.change(&cx, "kick", id, json!({ "reason": reason }), kick).await
 }
 
-/// Bans the player and removes them from any match. After a 503 the ban may stand without the removal, so repeat it.
+/// Bans the player and removes them from any match and party. After a 503 the ban may stand without that, so repeat it.
 #[utoipa::path(
     put, path = "/admin/v1/players/{id}/ban", security(("admin" = [])), params(("id" = String, Path)),
     request_body = Ban, responses((status = NO_CONTENT)),
@@ -158,7 +164,8 @@ async fn ban_player(State(cx): Cx, admin: Admin, Path(id): Path<PlayerId>, Body(
     }
     let work = async {
         accounts::set_ban(&cx, id, Some(&ban)).await?;
-        admission::remove(&cx, id, CloseReason::Banned, &ban.reason).await
+        admission::evict(&cx, id, CloseReason::Banned, &ban.reason).await?;
+        parties::leave(&cx, id).await
     };
     admin.change(&cx, "ban", id, json!(ban), work).await
 }
@@ -178,7 +185,7 @@ struct NewPassword {
     password: String,
 }
 
-/// Sets the player's password, ends all their logins and unlinks their devices.
+/// Sets the player's password, ends all their logins and any live session, and shuts out their devices.
 #[utoipa::path(
     put, path = "/admin/v1/players/{id}/password", security(("admin" = [])), params(("id" = String, Path)),
     request_body = NewPassword, responses((status = NO_CONTENT)),
@@ -189,5 +196,10 @@ async fn reset_password(
     Path(id): Path<PlayerId>,
     Body(new): Body<NewPassword>,
 ) -> Result<NoContent> {
-    admin.change(&cx, "reset_password", id, json!({}), accounts::reset_password(&cx, id, &new.password)).await
+    let origin = admin.origin;
+    let work = async {
+        let ended = accounts::reset_password(&cx, id, &new.password, origin).await?;
+        admission::end_sessions(&cx, ended).await
+    };
+    admin.change(&cx, "reset_password", id, json!({}), work).await
 }

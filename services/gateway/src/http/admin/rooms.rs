@@ -15,8 +15,9 @@ use crate::{
     fleet::{self, RoomFilter, Server, call},
     http::{
         Cx, Routes,
+        body::{Body, Text},
         callers::{Admin, Observer},
-        extract::{Body, PageQuery, Path, Query},
+        extract::{PageQuery, Path, Query},
     },
     json_object::JsonObject,
     moment::Moment,
@@ -253,14 +254,9 @@ async fn close_room(
     patch, path = "/admin/v1/rooms/{id}/settings", security(("admin" = [])), params(("id" = String, Path)),
     request_body = JsonObject, responses((status = NO_CONTENT)),
 )]
-async fn adjust_room(
-    State(cx): Cx,
-    admin: Admin,
-    Path(id): Path<String>,
-    Body(settings): Body<JsonObject>,
-) -> Result<NoContent> {
+async fn adjust_room(State(cx): Cx, admin: Admin, Path(id): Path<String>, Text(settings): Text) -> Result<NoContent> {
     let server = fleet::host_of(&cx, &id)?;
-    let request = AdjustRoomRequest { room_id: id.clone(), settings_json: settings.to_text() };
+    let request = AdjustRoomRequest { room_id: id.clone(), settings_json: settings.clone() };
     let adjust = async { call!(server.adjust_room(request)).await.map(drop) };
-    admin.change(&cx, "adjust_room", id, settings.0.into(), adjust).await
+    admin.change(&cx, "adjust_room", id, settings, adjust).await
 }

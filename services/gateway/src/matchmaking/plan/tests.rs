@@ -27,7 +27,15 @@ fn room(id: &str, free: u32, rating: f32) -> OpenRoom<'static> {
 fn party(size: usize) -> Group<'static> {
     static GOAL: std::sync::LazyLock<Goal> = std::sync::LazyLock::new(|| Goal::Public { mode: "game".into() });
     let versions = vec![Versions::default(); size];
-    Group { goal: &GOAL, versions, rating: 1_500.0, pings: BTreeMap::new(), waited: Duration::ZERO }
+    Group {
+        goal: &GOAL,
+        versions,
+        rating: 1_500.0,
+        pings: BTreeMap::new(),
+        refused_by: Vec::new(),
+        quota: None,
+        waited: Duration::ZERO,
+    }
 }
 
 fn after(seconds: u64, group: Group) -> Group {

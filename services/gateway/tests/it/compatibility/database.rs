@@ -6,7 +6,6 @@
 use std::{path::Path, process::Command};
 
 use serde_json::{Map, Value, json};
-use sqlx::{AnyConnection, AssertSqlSafe, Connection};
 use tickwire_proto::{
     DataChange, Departure, MatchEnding, MatchResult, PlayerResult, SubmitResultRequest, data_change::Operation,
 };
@@ -89,11 +88,20 @@ async fn open_fixture(kind: Kind, path: &Path) {
         assert!(dump.contains(&format!("INSERT INTO {table} ")), "{table} has no rows");
     }
     let site = kind.empty_site().await;
-    execute(&site, dump).await;
+    site.execute(dump).await;
     let gateway = site.start().await;
 
     let admin = Client::admin(&gateway);
-    for (route, then) in record["replies"].as_object().unwrap() {
+    let replies = record["replies"].as_object().unwrap();
+    let (boards, others): (Vec<_>, Vec<_>) = replies.iter().partition(|(route, _)| route.contains("leaderboards"));
+    for (route, then) in others {
+        assert_holds(&admin.get(route).await.ok().body, then, route);
+    }
+    // A banned player's scores are kept, but not shown.
+    for player in admin.get("/admin/v1/players").await.column("players", "id") {
+        admin.delete(&format!("/admin/v1/players/{}/ban", player.as_str().unwrap())).await.ok();
+    }
+    for (route, then) in boards {
         assert_holds(&admin.get(route).await.ok().body, then, route);
     }
     let backend = Client::new(&gateway).bearing(BACKEND_TOKEN);
@@ -117,13 +125,6 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
         }
         _ => assert_eq!(now, then, "{place}"),
     }
-}
-
-async fn execute(site: &Site, sql: String) {
-    sqlx::any::install_default_drivers();
-    let mut connection = AnyConnection::connect(site.config.database.expose()).await.unwrap();
-    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await.unwrap();
-    connection.close().await.unwrap();
 }
 
 /// Fills every table through the API.
@@ -165,7 +166,7 @@ async fn write_fixture(kind: Kind, path: &Path) {
     }
     drop(server);
     gateway.shutdown().await;
-    execute(&site, format!("UPDATE logins SET expires_at = {FAR_FUTURE_MS}000")).await;
+    site.execute(format!("UPDATE logins SET expires_at = {FAR_FUTURE_MS}000")).await;
 
     let ways_in = json!({
         "/v1/auth/guest": device,

@@ -39,7 +39,7 @@ impl Client {
     }
 
     pub async fn guest(gateway: &Gateway) -> Self {
-        Self::new(gateway).log_in("/v1/auth/guest", json!({ "device_id": uuid::Uuid::new_v4() })).await
+        Self::new(gateway).new_guest().await
     }
 
     pub async fn guests<const N: usize>(gateway: &Gateway) -> [Self; N] {
@@ -61,6 +61,15 @@ impl Client {
 
     pub fn through(&self, gateway: &Gateway) -> Self {
         Self { url: gateway.http_url(), ..self.clone() }
+    }
+
+    /// As seen through a proxy.
+    pub fn at(&self, address: &str) -> Self {
+        self.with("x-forwarded-for", address)
+    }
+
+    pub async fn new_guest(&self) -> Self {
+        self.log_in("/v1/auth/guest", json!({ "device_id": uuid::Uuid::new_v4() })).await
     }
 
     pub fn bearing(&self, token: &str) -> Self {

@@ -3,7 +3,7 @@
 use std::{
     collections::BTreeMap,
     sync::{Arc, Mutex, MutexGuard},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use tickwire_gateway::Gateway;
@@ -53,6 +53,9 @@ pub struct State {
     pub replies_to_lose: u32,
     /// Calls that have arrived and are not yet answered.
     pub waiting_calls: u32,
+    /// The claims that the game has refused.
+    refused: Vec<SeatClaim>,
+    started: Instant,
     gateway: GatewayClient<Channel>,
 }
 
@@ -86,9 +89,18 @@ impl MockServer {
             state: ServerState::Ready.into(),
             ..heartbeat
         };
-        let (rooms, removals, calls, replies_to_lose, waiting_calls) = Default::default();
-        let state =
-            State { heartbeat, rooms, removals, calls, replies_to_lose, waiting_calls, gateway: connect(gateway) };
+        let (rooms, removals, calls, replies_to_lose, waiting_calls, refused) = Default::default();
+        let state = State {
+            heartbeat,
+            rooms,
+            removals,
+            calls,
+            replies_to_lose,
+            waiting_calls,
+            refused,
+            started: Instant::now(),
+            gateway: connect(gateway),
+        };
         let shared = Shared { state: Arc::new(Mutex::new(state)), is_frozen: watch::Sender::new(false) };
 
         let alive = CancellationToken::new();
@@ -131,20 +143,45 @@ impl MockServer {
     }
 
     pub async fn redeem(&self, ticket: &str, attempt: u64) -> Result<RedeemTicketResponse, tonic::Code> {
+        self.redeem_as(ticket, attempt, "").await
+    }
+
+    async fn redeem_as(&self, ticket: &str, attempt: u64, name: &str) -> Result<RedeemTicketResponse, tonic::Code> {
         let request =
-            RedeemTicketRequest { server_id: self.id.clone(), ticket: ticket.into(), attempt, ..Default::default() };
+            RedeemTicketRequest { server_id: self.id.clone(), ticket: ticket.into(), attempt, name: name.into() };
         let redeemed = self.gateway().redeem_ticket(cluster_call(request)).await;
         redeemed.map(Response::into_inner).map_err(|status| status.code())
     }
 
     /// Redeems the ticket and takes the seat, as a player's Hello would.
     pub async fn connect(&self, admitted: &Reply) -> RedeemTicketResponse {
-        let redeemed = self.redeem(admitted.text("ticket"), rand::random()).await.unwrap();
+        self.connect_as(admitted, "").await
+    }
+
+    pub async fn connect_as(&self, admitted: &Reply, name: &str) -> RedeemTicketResponse {
+        let redeemed = self.redeem_as(admitted.text("ticket"), rand::random(), name).await.unwrap();
         let mut state = self.state();
         let seat = state.rooms.get_mut(&redeemed.room_id).unwrap().seats.get_mut(&redeemed.player_id).unwrap();
         assert!(seat.admission == redeemed.admission && seat.ticket_serial < redeemed.ticket_serial);
         seat.ticket_serial = redeemed.ticket_serial;
         redeemed
+    }
+
+    /// Frees the player's seat, as a game that will not admit them does.
+    pub fn refuse(&self, admitted: &RedeemTicketResponse) {
+        let claim = SeatClaim { player_id: admitted.player_id.clone(), admission: admitted.admission };
+        let mut state = self.state();
+        assert!(state.free(&claim, Closed { reason: CloseReason::Refused.into(), detail: String::new() }));
+        state.refused.push(claim);
+    }
+
+    /// Why each of this player's seats was freed.
+    pub fn removals_of(&self, player: &Client) -> Vec<CloseReason> {
+        self.state().removals.iter().filter(|(id, _)| id == player.id()).map(|(_, told)| told.reason()).collect()
+    }
+
+    pub async fn submit(&self, result: MatchResult) {
+        self.gateway().submit_result(cluster_call(SubmitResultRequest { result: Some(result) })).await.unwrap();
     }
 
     pub fn leave(&self, player: &Client) {
@@ -174,9 +211,13 @@ impl Room {
 }
 
 impl State {
+    fn uptime_ms(&self) -> u64 {
+        self.started.elapsed().as_millis() as u64
+    }
+
     fn reserve(&mut self, request: ReserveSeatsRequest) -> Result<RoomSummary, SeatRefusal> {
         let seats: usize = self.rooms.values().map(|room| room.seats.len()).sum();
-        if jiff::Timestamp::now().as_millisecond() > request.not_after_unix_ms {
+        if (1..self.uptime_ms()).contains(&request.not_after_uptime_ms) {
             return Err(SeatRefusal::Overdue);
         } else if self.heartbeat.state() == ServerState::Draining {
             return Err(SeatRefusal::ServerUnavailable);
@@ -223,6 +264,7 @@ impl State {
     fn next_heartbeat(&mut self) -> HeartbeatRequest {
         self.heartbeat.sequence += 1;
         HeartbeatRequest {
+            uptime_ms: self.uptime_ms(),
             rooms: self.rooms.len() as u32,
             players: self.rooms.values().map(|room| room.summary().players).sum(),
             reserved: self.rooms.values().map(|room| room.summary().reserved).sum(),
@@ -318,11 +360,13 @@ impl GameServer for Shared {
 
     async fn renew_seat(&self, request: Request<RenewSeatRequest>) -> Answer<RenewSeatResponse> {
         self.answer(request, |state, request, _| {
-            let seat = state.rooms.get(&request.room_id).and_then(|room| room.seats.get(&request.claim?.player_id));
+            let (room, claim) = (state.rooms.get(&request.room_id), request.claim.unwrap());
+            let seat = room.and_then(|room| room.seats.get(&claim.player_id));
             Ok(RenewSeatResponse {
                 seated: seat.is_some(),
                 ticket_serial: seat.map_or(0, |seat| seat.ticket_serial),
-                ..Default::default()
+                refused: state.refused.contains(&claim),
+                in_match: room.is_some_and(|room| room.summary.state() == RoomState::Playing),
             })
         })
         .await
@@ -358,6 +402,8 @@ impl GameServer for Shared {
                 room: Some(room.summary()),
                 seats: room.claims().into_iter().map(seat).collect(),
                 entities: request.with_entities.then_some(entity).into_iter().collect(),
+                // Over 4 MiB, as that of a map of 512 by 512 tiles can be.
+                outline: request.with_outline.then(|| Polygon { points: vec![0.5; 1_100_000] }).into_iter().collect(),
                 ..Default::default()
             })
         })

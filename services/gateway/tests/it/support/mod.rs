@@ -10,7 +10,7 @@ use std::{
     time::Duration,
 };
 
-use sqlx::{AssertSqlSafe, Connection, PgConnection};
+use sqlx::{AnyConnection, AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 use tickwire_gateway::{Config, Gateway};
 use tickwire_proto::ModeOffer;
@@ -88,6 +88,31 @@ impl Site {
         let mut site = Self::embedded();
         site.config.redis = Some(redis.url().into());
         site
+    }
+
+    /// Callers name their address with [`Client::at`].
+    pub fn behind_proxy(mut self) -> Self {
+        self.config.trusted_proxies = vec!["127.0.0.1".parse().unwrap()];
+        self
+    }
+
+    pub async fn connect(&self) -> AnyConnection {
+        sqlx::any::install_default_drivers();
+        let location = self.config.database.expose();
+        let escaped: String = location.bytes().map(|byte| format!("%{byte:02X}")).collect();
+        let url = if location.starts_with('/') { format!("sqlite:{escaped}") } else { location.into() };
+        AnyConnection::connect(&url).await.unwrap()
+    }
+
+    pub async fn execute(&self, sql: impl Into<String>) {
+        let mut connection = self.connect().await;
+        sqlx::raw_sql(AssertSqlSafe(sql.into())).execute(&mut connection).await.unwrap();
+        connection.close().await.unwrap();
+    }
+
+    /// Why a gateway does not start here.
+    pub async fn refusal(&self) -> String {
+        Gateway::start(self.config.clone()).await.unwrap_err().to_string()
     }
 
     pub async fn start(&self) -> Gateway {

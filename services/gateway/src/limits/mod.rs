@@ -1,0 +1,13 @@
+//! What keeps one address, or one player, from spoiling things for the rest.
+
+mod origin;
+mod rates;
+mod semaphores;
+mod token_guesses;
+
+pub use self::{
+    origin::{Origin, Subscriber},
+    rates::{AddressLimit, Familiarity, PasswordAttempt, charge_address, charge_player, try_code},
+    semaphores::AddressSemaphores,
+    token_guesses::TokenGuesses,
+};

@@ -1,0 +1,121 @@
+//! Rate limits, counted in the store so that they hold over all gateways.
+
+use std::time::Duration;
+
+use super::Origin;
+use crate::{
+    context::Context,
+    metrics::Purpose,
+    player_id::PlayerId,
+    problem::{Code, Problem, Result},
+    store::{Batch, Tally},
+};
+
+pub(super) const WINDOW: Duration = Duration::from_secs(60);
+/// At this rate, one address takes a day to find one of a thousand private rooms.
+const WRONG_CODES_PER_MINUTE: u32 = 600;
+/// More logins in a minute than one machine on a private network would make for itself.
+const FORWARDER_LOGINS: u64 = 20;
+
+/// What an address is charged for. Each is counted apart, so that one cannot use up another.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum AddressLimit {
+    /// Logging in, and whatever else hashes a password.
+    Logins,
+    /// Refreshing a login, and ending it.
+    Refreshes,
+    /// Reading what needs no token.
+    Reads,
+}
+
+pub async fn charge_address(cx: &Context, origin: Origin, limit: AddressLimit) -> Result<()> {
+    if origin.is_exempt {
+        return Ok(());
+    }
+    let per_minute = match limit {
+        AddressLimit::Logins | AddressLimit::Refreshes => cx.config.limits.logins_per_minute,
+        AddressLimit::Reads => cx.config.limits.reads_per_minute,
+    };
+    let count = charge(cx, format!("limit:{limit:?}:{}", origin.subscriber()), per_minute).await?;
+    if limit == AddressLimit::Logins && count == FORWARDER_LOGINS && origin.is_private() {
+        let advice = "many logins come from one private address. If it forwards for players, they share its limits: \
+            have it add X-Forwarded-For, and list it in trusted_proxies";
+        cx.unlisted_proxy.report(advice, origin.address);
+    }
+    Ok(())
+}
+
+pub async fn charge_player(cx: &Context, player: PlayerId, origin: Origin) -> Result<()> {
+    if origin.is_exempt {
+        return Ok(());
+    }
+    match charge(cx, format!("limit:player:{player}"), cx.config.limits.requests_per_minute).await {
+        // A known player's saved data needs only the database, so it stays open while the store is down.
+        Err(problem) if problem.code == Code::Unavailable => Ok(()),
+        verdict => verdict.map(drop),
+    }
+}
+
+/// Looks up a room or a party by its code. Only a code that leads nowhere costs its address anything.
+pub async fn try_code<T>(cx: &Context, origin: Origin, look_up: impl Future<Output = Result<T>>) -> Result<T> {
+    if origin.is_exempt {
+        return look_up.await;
+    }
+    let key = format!("limit:codes:{}", origin.subscriber());
+    // It is charged first and refunded after, so that tries made in parallel gain nothing.
+    charge(cx, key.clone(), WRONG_CODES_PER_MINUTE.min(cx.config.limits.logins_per_minute)).await?;
+    let found = look_up.await?;
+    cx.store.ask(Purpose::Limit, |batch| batch.add(key, -1, WINDOW)).await?;
+    Ok(found)
+}
+
+/// Returns the count so far.
+async fn charge(cx: &Context, key: String, limit: u32) -> Result<u64> {
+    let tally = cx.store.ask(Purpose::Limit, |batch| batch.add(key, 1, WINDOW)).await?;
+    if tally.count <= limit.into() { Ok(tally.count) } else { Err(too_many(&tally)) }
+}
+
+pub(super) fn too_many(tally: &Tally) -> Problem {
+    Code::RateLimited.because("too many requests").retry_after(tally.expires_in)
+}
+
+/// What a name's owner has used before, of where a try at its password comes from.
+pub enum Familiarity {
+    Nothing,
+    Address,
+    /// The device with this hash.
+    Device(String),
+}
+
+/// A try at one name's password. Strangers share a limit, which does not touch the owner's addresses and devices.
+pub struct PasswordAttempt {
+    keys: Vec<String>,
+}
+
+impl PasswordAttempt {
+    /// Counts before the password is checked, so that tries made in parallel gain nothing.
+    /// `target` is the owner's id, or the name if it has no owner.
+    pub async fn begin(cx: &Context, target: &str, origin: Origin, familiarity: Familiarity) -> Result<Self> {
+        // Signed, because people type passwords into the name's box.
+        let from_strangers = format!("limit:password:{}", cx.signer.sign(&["name", target]));
+        let from_here = match &familiarity {
+            Familiarity::Device(hash) => format!("{from_strangers}:{hash}"),
+            _ => format!("{from_strangers}:{}", origin.subscriber()),
+        };
+        let limit = cx.config.limits.password_attempts_per_minute;
+        // One after the other, so that a try refused for its address does not count against everyone else.
+        charge(cx, from_here.clone(), limit).await?;
+        let mut keys = vec![from_here];
+        if matches!(familiarity, Familiarity::Nothing) {
+            charge(cx, from_strangers.clone(), limit.saturating_mul(10)).await?;
+            keys.push(from_strangers);
+        }
+        Ok(Self { keys })
+    }
+
+    pub async fn succeeded(self, cx: &Context) -> Result<()> {
+        let mut batch = Batch::default();
+        self.keys.into_iter().for_each(|key| batch.delete(key));
+        cx.store.run(Purpose::Limit, batch).await.map(drop)
+    }
+}
