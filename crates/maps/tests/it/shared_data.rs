@@ -80,9 +80,14 @@ fn a_real_level_has_its_start_in_its_largest_open_area() {
 fn a_level_whose_tiles_have_shapes_from_templates_has_its_figures_in_the_open() {
     let map = Map::load(shared("tiled/rs-tiled/templates/example.tmx")).unwrap();
     let walls = Walls::find(&map, None).unwrap().grid(1.0, 512 * 512).unwrap();
-    let open = walls.largest_open_area();
-    assert!((0.2..0.6).contains(&(open.len() as f32 / walls.size().element_product() as f32)));
-    assert!(map.objects().all(|figure| open.contains(&walls.cell_at(figure.centre()))));
+    assert!(map.objects().all(|figure| !walls.blocks_circle(figure.centre(), 0.1)));
+    // Its tile 3 is solid in its upper half, by a template that is turned.
+    let mut edges = map.layers()[0].tiles().filter(|(_, tile)| tile.id == 3).peekable();
+    assert!(edges.peek().is_some());
+    for (cell, _) in edges {
+        let is_solid = |y| walls.is_wall(walls.cell_at(cell.as_vec2() + glam::vec2(0.5, y)));
+        assert!(is_solid(0.45) && !is_solid(0.55), "{cell}");
+    }
 }
 
 #[test]
