@@ -38,21 +38,21 @@ pub struct ModeError {
 
 /// Why a room did not do what its game asked. The room is as it was before the call.
 ///
-/// A game that returns one from its tick closes its room as failed.
+/// A game that returns one from its tick closes its room as failed. For an id that may be stale, see [`UnlessGone`].
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum RoomError {
     /// The entity never existed, or has been despawned.
-    #[error("there is no {0}")]
+    #[error("there is no {0}; if it may have gone, put `.unless_gone()` before the `?`")]
     NoEntity(EntityId),
     /// The simulated object never existed, or has been removed.
-    #[error("there is no {0}")]
+    #[error("there is no {0}; if it may have gone, put `.unless_gone()` before the `?`")]
     NoSimulatedObject(SimulatedId),
     /// A rule would make no object from these parameters.
     #[error("the rule refused a spawn's parameters")]
     InvalidSpawn,
     /// The player has left.
-    #[error("nobody is in {0}")]
+    #[error("nobody is in {0}; if they may have left, put `.unless_gone()` before the `?`")]
     NoPlayer(SeatId),
     /// The mode has no kind of that name.
     #[error("there is no entity kind `{0}`")]
@@ -79,5 +79,31 @@ pub enum RoomError {
 impl RoomError {
     pub(crate) fn within(what: &'static str, amount: usize, limit: usize) -> Result<(), Self> {
         if amount <= limit { Ok(()) } else { Err(Self::OverLimit { what, limit }) }
+    }
+}
+
+/// Lets a call on an entity, a player or a simulated object that has gone do nothing, and not close the room.
+///
+/// Any id that a player sent, or that the game kept from an earlier tick, may be stale.
+///
+/// ```
+/// use tickwire_room::{EntityId, Room, RoomError, Schema, Transform, UnlessGone};
+///
+/// fn send_home<S: Schema>(room: &mut Room<S>, target: EntityId) -> Result<(), RoomError> {
+///     room.teleport(target, Transform::default()).unless_gone()?;
+///     Ok(())
+/// }
+/// ```
+pub trait UnlessGone<T> {
+    /// Gives `None` if what the call named has gone. Every other error stays one.
+    fn unless_gone(self) -> Result<Option<T>, RoomError>;
+}
+
+impl<T> UnlessGone<T> for Result<T, RoomError> {
+    fn unless_gone(self) -> Result<Option<T>, RoomError> {
+        match self {
+            Err(RoomError::NoEntity(_) | RoomError::NoPlayer(_) | RoomError::NoSimulatedObject(_)) => Ok(None),
+            result => result.map(Some),
+        }
     }
 }

@@ -57,7 +57,7 @@ mod simulated;
 mod world;
 
 pub use config::{ModeConfig, ModeRules, VersionRange, WideningLimit};
-pub use error::{LoadError, ModeError, RoomError};
+pub use error::{LoadError, ModeError, RoomError, UnlessGone};
 pub use game::{Command, Game, Inbox, Input, Joining, Move, NoSettings, Origin, Passage};
 pub use hosted::{HostedRoom, Output, RoomStatus, SeatStatus};
 pub use mode::{Mode, RoomOptions};
