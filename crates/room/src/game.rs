@@ -29,6 +29,14 @@ pub trait Game: Schema + Clone + Send + Sync {
         Passage::Straight
     }
 
+    /// Follows a move as soon as it is accepted, before the next is checked. It is in the tick's inbox too.
+    ///
+    /// A tick's moves are all checked before [`tick`](Self::tick) runs, so keep here what
+    /// [`check_move`](Self::check_move) must know of the move before, such as which of two roads a car is on.
+    fn follow_move(&mut self, _room: &mut Room<Self>, _step: &Move) -> Result<(), RoomError> {
+        Ok(())
+    }
+
     /// Takes new settings from an admin, or refuses with a reason.
     fn adjust(&mut self, _room: &mut Room<Self>, _settings: &Value) -> Result<(), String> {
         Err("this game has no live settings".into())
@@ -156,6 +164,8 @@ pub enum Passage {
     /// It is possible by a way this many metres long, by which its speed is judged.
     Path(f32),
     /// The same, and it may have struck a wall: its velocity may turn or fall at once, though not rise.
+    ///
+    /// The engine does not know the wall, so a game in which that could be a gain must check the turn itself.
     Bump(f32),
     /// It is not possible.
     Blocked,

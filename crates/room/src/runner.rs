@@ -78,6 +78,9 @@ impl<G: Game> Running for Runner<G> {
     fn tick(&mut self) -> Result<(), RoomError> {
         while let Some(arrival) = self.room.world.arrivals.pop_front() {
             let input = self.input(arrival);
+            if let Some(Input::Moved(step)) = &input {
+                self.game.follow_move(&mut self.room, step)?;
+            }
             self.inbox.extend(input);
         }
         self.game.tick(&mut self.room, Inbox(self.inbox.drain(..)))

@@ -40,6 +40,8 @@ pub struct Kind {
     pub max_speed: Option<f32>,
     /// The fastest that an owner may change its velocity; no limit by default. It needs `velocities`.
     pub max_acceleration: Option<f32>,
+    /// Whether the room judges the whole of its owner's path, in short steps. It needs `velocities`.
+    pub continuous: bool,
     /// Whether the room remembers where it was, to judge shots at it.
     pub rewindable: bool,
     /// How clients draw it, unless they choose otherwise.
@@ -152,6 +154,7 @@ impl Default for Kind {
             interest: Interest::default(),
             max_speed: None,
             max_acceleration: None,
+            continuous: false,
             rewindable: false,
             drawing: Drawing::default(),
         }
@@ -246,6 +249,14 @@ impl Kind {
         Self { max_acceleration: Some(limit), velocities: true, ..self }
     }
 
+    /// Makes the room judge the whole of its owner's path, in steps of at most 60 ms, and sends velocities.
+    ///
+    /// The owner's client repeats what was lost on the way. A gap that remains is judged as the smoothest curve
+    /// between its ends, so nothing is gained by reporting seldom.
+    pub fn continuous(self) -> Self {
+        Self { continuous: true, velocities: true, ..self }
+    }
+
     /// Makes the room remember where it was.
     pub fn rewindable(self) -> Self {
         Self { rewindable: true, ..self }
@@ -277,6 +288,7 @@ impl Kind {
             (positive(near_rate) && (0.1..=near_rate).contains(&far_rate), "`far_rate` must be 0.1 to `near_rate`"),
             (limits.into_iter().flatten().all(positive), "limits on speed and acceleration must be above 0"),
             (self.velocities || self.max_acceleration.is_none(), "`max_acceleration` needs `velocities`"),
+            (self.velocities || !self.continuous, "`continuous` needs `velocities`"),
             (scales.into_iter().chain(snaps).all(amount), "smoothing and snap settings must be 0 to 1,000,000"),
             ((0.0..=1.0).contains(&drawing.steering), "`steering` must be 0 to 1"),
             (times.into_iter().flatten().all(|time| (0.0..=10.0).contains(&time)), "drawing times must be 0 to 10 s"),
@@ -307,6 +319,7 @@ impl From<&Kind> for EntityKind {
             near_rate: kind.interest.near_rate,
             far_rate: kind.interest.far_rate,
             max_speed: kind.max_speed,
+            continuous: kind.continuous,
             back_time: kind.drawing.back_time,
             max_extrapolation: kind.max_extrapolation(),
             follow_speed: kind.drawing.follow_speed,
@@ -341,6 +354,7 @@ impl TryFrom<&EntityKind> for Kind {
             model: if sent.extrapolated { Model::Extrapolated } else { Model::Interpolated },
             interest: Interest { near_rate: sent.near_rate, far_rate: sent.far_rate, ..Interest::default() },
             max_speed: sent.max_speed,
+            continuous: sent.continuous,
             drawing: Drawing {
                 back_time: sent.back_time,
                 max_extrapolation: Some(sent.max_extrapolation),

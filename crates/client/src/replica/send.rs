@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tickwire_proto::{GameCommand, PlayerMessage, player_message};
 use tickwire_wire::packet::{StreamError, write_client_time};
-use tickwire_wire::snapshot::{Cursor, Identity, Motion};
+use tickwire_wire::snapshot::{Identity, Motion};
 use tickwire_wire::{
     CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, OutOfRange, Payload, Schema, Time, Transform,
 };
@@ -58,7 +58,9 @@ impl<S: Schema> Replica<S> {
         let pose = self.scene.layouts[own.kind_index()].quantise(&transform)?;
         own.correction = Correction::new(transform);
         let motion = Motion { pose, at, epoch: own.control.correction, ..Motion::default() };
-        self.scene.reports.report(Identity { id: entity, kind: own.kind, key: None }, motion, self.now.unwrap_or(at));
+        let identity = Identity { id: entity, kind: own.kind, key: None };
+        let is_continuous = self.scene.kinds[own.kind_index()].kind.continuous;
+        self.scene.reports.report(identity, is_continuous, motion, self.now.unwrap_or(at));
         Ok(())
     }
 
@@ -146,7 +148,7 @@ impl<S: Schema> Replica<S> {
             let sequence = self.channel.begin_packet(&mut self.writer, now, true);
             if self.writer.flag(with_moves) {
                 write_client_time(&mut self.writer, synced);
-                self.scene.reports.write(&mut self.writer, Cursor::new(sequence, synced), &self.scene.layouts);
+                self.scene.reports.write(&mut self.writer, sequence, synced, &self.scene.layouts);
             }
             send(self.writer.as_bytes());
             if !(self.channel.has_messages_to_send() || self.channel.is_open() && self.scene.reports.any_due()) {

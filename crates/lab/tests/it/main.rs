@@ -6,6 +6,8 @@ mod hostile;
 mod interest;
 mod life;
 mod measuring;
+mod owners;
+mod paths;
 mod players;
 mod properties;
 mod rates;

@@ -61,7 +61,7 @@ impl<S: Schema> Room<S> {
         self.world.spawn(kind, transform, Synced::new(state))
     }
 
-    /// Makes an entity that a player moves. If they look from no entity yet, they look from this one.
+    /// Makes an entity that a player moves. They look from it if they have no viewpoint, or lost theirs with an entity.
     pub fn spawn_owned(
         &mut self,
         owner: SeatId,
@@ -133,7 +133,7 @@ impl<S: Schema> Room<S> {
         limits: MoveLimits,
         during: Range<Time>,
     ) -> Result<(), RoomError> {
-        self.world.entities.require(entity)?.referee.get_or_insert_default().grant(limits, during);
+        self.world.entities.require(entity)?.validator.get_or_insert_default().grant(limits, during);
         Ok(())
     }
 

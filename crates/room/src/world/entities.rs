@@ -2,11 +2,11 @@
 
 use glam::Vec3;
 use rustc_hash::FxHashMap;
-use tickwire_wire::snapshot::{Control, Motion, Versions};
+use tickwire_wire::snapshot::{Control, MAX_GAP, Motion, Versions};
 use tickwire_wire::{CommandKey, EntityId, Kind, MoveRefusal, SeatId, Time, Transform};
 
-use super::referee::{MAX_GAP, Referee};
 use super::rewind::Trail;
+use super::validator::MoveValidator;
 use super::{Synced, World};
 use crate::{RoomError, Viewpoint};
 
@@ -24,7 +24,7 @@ pub(crate) struct Body {
     pub state: Synced,
     pub control: Control,
     pub answers: Option<(SeatId, CommandKey)>,
-    pub referee: Option<Box<Referee>>,
+    pub validator: Option<Box<MoveValidator>>,
     pub trail: Option<Box<Trail>>,
     motion_version: u32,
     control_version: u32,
@@ -46,7 +46,8 @@ impl Body {
         if let Some(trail) = &mut self.trail {
             trail.push(&self.motion, &motion, transform.position);
         }
-        (self.transform, self.motion) = (transform, motion);
+        self.transform = transform;
+        self.motion = motion;
         self.motion_version = self.motion_version.wrapping_add(1);
     }
 
@@ -61,7 +62,7 @@ impl Body {
     pub fn correct(&mut self, refusal: Option<MoveRefusal>, now: Time) {
         self.control = Control { correction: self.control.correction.wrapping_add(1), refusal, ..self.control };
         self.control_version = self.control_version.wrapping_add(1);
-        self.referee.get_or_insert_default().restart(now, refusal);
+        self.validator.get_or_insert_default().restart(now);
     }
 }
 
@@ -72,6 +73,8 @@ pub(crate) struct Entities {
     free: Vec<u32>,
     indices: FxHashMap<EntityId, u32>,
     last_id: u32,
+    /// The viewpoints that despawned entities left behind. Unlike those that a game chose, they give way to a new body.
+    pub vacated_viewpoints: FxHashMap<SeatId, Viewpoint>,
 }
 
 impl Entities {
@@ -151,7 +154,7 @@ impl World {
             state,
             control: Control::default(),
             answers: None,
-            referee: None,
+            validator: None,
             trail: kinds[kind].rewindable.then(|| Box::new(Trail::new(at, transform.position, self.tick_length()))),
             motion_version: 1,
             control_version: 0,
@@ -165,8 +168,10 @@ impl World {
         if let Some(owner) = body.control.owner.and_then(|owner| self.seats.get_mut(owner)) {
             owner.owned -= 1;
         }
+        self.entities.vacated_viewpoints.retain(|seat, _| self.seats.present(*seat).is_some());
         for watcher in self.seats.iter_mut().filter(|seat| seat.viewpoint == Viewpoint::Entity(id)) {
             watcher.viewpoint = Viewpoint::Point(body.transform.position);
+            self.entities.vacated_viewpoints.insert(watcher.id, watcher.viewpoint);
         }
         true
     }
@@ -209,7 +214,8 @@ impl World {
             self.check_can_own(owner)?;
             let owner = self.seats.require(owner)?;
             owner.owned += 1;
-            if matches!(owner.viewpoint, Viewpoint::Nowhere | Viewpoint::Point(_)) {
+            let vacated = self.entities.vacated_viewpoints.remove(&owner.id);
+            if owner.viewpoint == Viewpoint::Nowhere || vacated == Some(owner.viewpoint) {
                 owner.viewpoint = Viewpoint::Entity(id);
             }
         }
@@ -220,6 +226,7 @@ impl World {
         let body = self.entities.require(id)?;
         body.control.owner = owner;
         body.correct(None, now);
+        body.validator.get_or_insert_default().forgive();
         body.owner_version = body.control_version;
         Ok(())
     }

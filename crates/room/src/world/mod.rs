@@ -6,12 +6,13 @@ mod grid;
 mod matches;
 mod moves;
 mod receive;
-mod referee;
 mod rewind;
 mod seats;
 mod send;
 mod sightings;
+mod steps;
 mod synced;
+mod validator;
 mod view;
 
 use std::collections::VecDeque;
@@ -23,12 +24,12 @@ pub(crate) use entities::Body;
 pub use entities::MAX_OWNED;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
-pub use referee::MoveLimits;
 pub(crate) use seats::Seat;
 pub(crate) use synced::Synced;
 use tickwire_proto::{CloseReason, MatchEnding, MatchResult};
 use tickwire_wire::packet::BitWriter;
 use tickwire_wire::{SeatId, StepRecord, Time};
+pub use validator::MoveLimits;
 
 use crate::setup::{Blueprint, Map};
 use crate::{Command, Delivery, Output, RoomOptions};

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use tickwire_wire::snapshot::{Identity, Motion};
+use tickwire_wire::snapshot::{Identity, MAX_STEP, Motion};
 use tickwire_wire::{MoveRefusal, SeatId, Time};
 
-use super::World;
+use super::{Arrival, World, steps};
 use crate::{Move, Passage};
 
 /// How far ahead of its arrival a timestamp may be, for the error of a synced clock.
@@ -22,18 +22,27 @@ pub(crate) struct Report {
     pub identity: Identity,
     pub motion: Motion,
     pub arrived_at: Time,
+    pub way: Way,
+}
+
+/// How an entity came to where a report has it.
+pub(crate) enum Way {
+    /// By these points, if its owner sent any.
+    Path(Vec<Motion>),
+    /// In one of the steps that a longer move was cut into.
+    Step { not_before: Time },
 }
 
 impl World {
-    /// The move that a report stands for, or `None` if it is to be ignored.
+    /// The move that a report stands for, or `None` if it is to be ignored or has been queued again as steps.
     pub fn attempted_move(&mut self, report: &Report) -> Option<Move> {
-        let Report { seat, identity, motion, arrived_at } = *report;
+        let Report { seat, identity, motion, arrived_at, .. } = *report;
         let round_trip = self.seats.present(seat)?.link.channel.round_trip().min(MAX_ROUND_TRIP);
         let body = self.entities.require(identity.id).ok()?;
         if (body.control.owner, body.kind, body.control.correction) != (Some(seat), identity.kind, motion.epoch) {
             return None;
         }
-        let placed_at = body.referee.as_ref()?.placed_at;
+        let placed_at = body.validator.as_ref()?.placed_at;
         let from_at = placed_at.map_or(body.motion.at, |placed_at| placed_at.max(body.motion.at));
         if motion.at == from_at || placed_at.is_some() && motion.at < from_at {
             if motion.resting && motion.pose == body.motion.pose {
@@ -41,14 +50,33 @@ impl World {
             }
             return None;
         }
-        // A late report of rest is still true later, and must count: no other will follow it.
-        let earliest = arrived_at - round_trip - LATENESS_TOLERANCE;
+        let kind = &self.blueprint.kinds[usize::from(body.kind)];
+        // Its client does not repeat a path that has arrived, so to ignore one would leave a gap.
+        let max_age = if kind.continuous { MAX_REPORT_AGE } else { round_trip + LATENESS_TOLERANCE };
+        let earliest = arrived_at - max_age;
+        let is_step = matches!(report.way, Way::Step { .. });
         let at = match motion.at < earliest {
+            true if is_step => motion.at,
+            // A late report of rest is still true later, and must count: no other will follow it.
             true if motion.resting => earliest.max(from_at.plus_seconds(1e-4)),
             true if motion.at > from_at || body.motion.resting => return None,
             _ => motion.at,
         };
-        let to = self.blueprint.layouts[usize::from(body.kind)].restore(&motion.pose);
+        let layout = &self.blueprint.layouts[usize::from(body.kind)];
+        let is_long = at > from_at + MAX_STEP && at <= arrived_at + CLOCK_TOLERANCE;
+        let from_at = match &report.way {
+            Way::Path(points) if kind.continuous && (is_long || at != motion.at) => {
+                let end = Motion { at, ..motion };
+                for step in steps::between(kind, layout, body.transform, from_at, points, end).into_iter().rev() {
+                    let way = Way::Step { not_before: step.not_before };
+                    self.arrivals.push_front(Arrival::Report(Report { motion: step.motion, way, ..*report }));
+                }
+                return None;
+            }
+            Way::Path(_) => from_at,
+            Way::Step { not_before } => from_at.max(*not_before),
+        };
+        let to = layout.restore(&motion.pose);
         Some(Move { seat, entity: body.id, from: body.transform, from_at, to, at })
     }
 
@@ -60,7 +88,8 @@ impl World {
         let verdict = if attempt.at < attempt.from_at || attempt.at > report.arrived_at + CLOCK_TOLERANCE {
             Err(MoveRefusal::Timestamp)
         } else {
-            body.referee.get_or_insert_default().judge(&self.blueprint.kinds[kind], attempt, report.motion.at, passage)
+            let validator = body.validator.get_or_insert_default();
+            validator.judge(&self.blueprint.kinds[kind], attempt, report.motion.at, passage)
         };
         let Err(refusal) = verdict else {
             body.set_motion(attempt.to, Motion { at: attempt.at, epoch: body.motion.epoch, ..report.motion });

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use tickwire_proto::{ChatLine, CloseReason, GameCommand, PlayerMessage, player_message, room_message};
 use tickwire_wire::packet::{BitReader, read_client_time};
-use tickwire_wire::snapshot::MAX_REPORTED;
+use tickwire_wire::snapshot::{MAX_REPORTED, Path};
 use tickwire_wire::{CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, PacketError, SeatId, Time};
 
-use super::moves::Report;
+use super::moves::{Report, Way};
 use super::{Arrival, World};
 use crate::game::Sight;
 use crate::{Command, Origin};
@@ -25,11 +25,19 @@ impl World {
         let incoming = link.channel.read(&mut reader)?;
         if reader.flag()? {
             let time = read_client_time(&mut reader, at)?;
+            let mut paths = Vec::new();
+            while let Some(path) = Path::read(&mut reader)? {
+                paths.push(path);
+            }
             for update in link.moves.read(&mut reader, incoming.sequence, time, &self.blueprint.layouts)? {
                 if let Some(motion) = update.motion.filter(|_| !update.overtaken) {
-                    let report = Report { seat: id, identity: update.identity, motion, arrived_at: at };
+                    let identity = update.identity;
+                    let layout = &self.blueprint.layouts[usize::from(identity.kind)];
+                    let path = paths.iter().find(|path| path.entity == identity.id);
+                    let points = path.map(|path| path.points(layout, &motion)).unwrap_or_default();
+                    link.queued_moves += 1 + points.len();
+                    let report = Report { seat: id, identity, motion, arrived_at: at, way: Way::Path(points) };
                     self.arrivals.push_back(Arrival::Report(report));
-                    link.queued_moves += 1;
                 }
             }
         }

@@ -90,6 +90,7 @@ impl BitWriter {
 const BLOB_LENGTH_ORDER: u32 = 3;
 
 /// Reads one packet. Every read fails cleanly at its end.
+#[derive(Clone)]
 pub struct BitReader<'a> {
     bytes: &'a [u8],
     at_bits: usize,

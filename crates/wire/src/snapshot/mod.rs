@@ -6,6 +6,7 @@
 
 mod fifo;
 mod layout;
+mod path;
 mod receiver;
 mod record;
 mod sample;
@@ -15,6 +16,7 @@ mod slot;
 mod vectors;
 
 pub use layout::{Layout, OutOfRange, Pose};
+pub use path::{MAX_GAP, MAX_PATH_POINTS, MAX_STEP, Path};
 pub use receiver::{Receiver, Update};
 pub use record::{Control, Identity, MoveRefusal};
 pub use sample::Motion;

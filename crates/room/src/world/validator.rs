@@ -8,12 +8,11 @@ use std::ops::Range;
 use std::time::Duration;
 
 use glam::Vec3;
+use tickwire_wire::snapshot::MAX_GAP;
 use tickwire_wire::{Kind, MoveRefusal, Time};
 
 use crate::{Move, Passage};
 
-/// The longest silence that earns allowance.
-pub(super) const MAX_GAP: Duration = Duration::from_secs(5);
 /// How many seconds' worth of a limit can be saved up. It covers a synced clock that is being steered.
 const SLACK_SECONDS: f32 = 0.075;
 const TOLERANCE: f32 = 1.01;
@@ -52,7 +51,7 @@ struct Excess {
 
 /// What is remembered about one entity's moves.
 #[derive(Default)]
-pub(crate) struct Referee {
+pub(crate) struct MoveValidator {
     /// When the server last put the entity somewhere, until a move is accepted.
     pub(super) placed_at: Option<Time>,
     /// How much later than its owner's date the last move was made to count. That time has yet to be spent.
@@ -68,13 +67,29 @@ struct Accrued {
     peak: f32,
 }
 
-impl Referee {
-    /// A refusal forgives nothing, or each one would be worth a fresh slack.
-    pub fn restart(&mut self, now: Time, refusal: Option<MoveRefusal>) {
-        (self.placed_at, self.postponed_by) = (Some(now), Duration::ZERO);
-        if refusal.is_none() {
-            self.excess = Excess::default();
-        }
+impl Accrued {
+    /// For a limit on acceleration: how far the mean velocity over the span can be from the middle of the two at its
+    /// ends, given the `change` between those.
+    ///
+    /// It is most for speeding up and then slowing down, and nothing if the change took all the acceleration that
+    /// there was. The bound between comes from the curve of least mean square acceleration, which is a cubic.
+    fn hidden_speed(&self, change: f32, seconds: f32) -> f32 {
+        let most = self.peak * seconds * TOLERANCE;
+        let unspent = ((most * most - change * change).max(0.0) / 12.0).sqrt();
+        unspent.min(self.total / 4.0)
+    }
+}
+
+impl MoveValidator {
+    /// Being put somewhere forgives nothing, or each refusal and each respawn would be worth a fresh slack.
+    pub fn restart(&mut self, now: Time) {
+        self.placed_at = Some(now);
+        self.postponed_by = Duration::ZERO;
+    }
+
+    /// A new owner does not answer for the last one's moves.
+    pub fn forgive(&mut self) {
+        self.excess = Excess::default();
     }
 
     pub fn grant(&mut self, limits: MoveLimits, during: Range<Time>) {
@@ -93,7 +108,8 @@ impl Referee {
         let start = attempt.from_at - self.postponed_by;
         let end = dated.max(start.plus_seconds(1e-4));
         self.excess = self.excess_after(kind, attempt, &(start.max(end - MAX_GAP)..end), passage)?;
-        (self.placed_at, self.postponed_by) = (None, attempt.at.since(end));
+        self.placed_at = None;
+        self.postponed_by = attempt.at.since(end);
         Ok(())
     }
 
@@ -116,8 +132,6 @@ impl Referee {
         let (from_speed, speed) = (from.velocity.length(), to.velocity.length());
         let max_speed = self.over(span, |limits| limits.speed, kind);
         let max_acceleration = self.over(span, |limits| limits.acceleration.filter(|_| kind.velocities), kind);
-        // Speeding up and then slowing down hides at most this much mean speed between two velocities.
-        let hidden_speed = max_acceleration.total / 4.0;
 
         let before = self.excess;
         let fastest = from_speed.max(speed);
@@ -133,6 +147,9 @@ impl Referee {
         let slack = slack_speed * SLACK_SECONDS + rounding;
 
         let claimed = if bumped { fastest } else { from_speed.midpoint(speed) };
+        // After a bump it may have had any speed up to the higher one.
+        let speed_change = if bumped { 0.0 } else { (speed - from_speed).abs() };
+        let hidden_speed = max_acceleration.hidden_speed(speed_change, seconds);
         let reach = max_speed.total.min((claimed + hidden_speed) * seconds) * TOLERANCE;
         let distance = (before.distance + length - reach).max(0.0);
         if distance > slack || speed > max_speed.peak * TOLERANCE + rounding {
@@ -144,6 +161,7 @@ impl Referee {
         // Without this, an owner could claim one velocity for ever and take every bend flat out.
         let unexplained = to.position - from.position - from.velocity.midpoint(to.velocity) * seconds;
         let astray = if bumped { before.astray } else { before.astray + unexplained };
+        let hidden_speed = max_acceleration.hidden_speed(change, seconds);
         let astray = astray.move_towards(Vec3::ZERO, (hidden_speed + fastest * (TOLERANCE - 1.0)) * seconds);
         if velocity > max_acceleration.peak * SLACK_SECONDS + rounding || astray.length() > slack {
             return Err(MoveRefusal::Acceleration);
@@ -177,19 +195,19 @@ mod tests {
 
     struct Mover {
         kind: Kind,
-        referee: Referee,
+        validator: MoveValidator,
         last: (Transform, Time),
     }
 
     impl Mover {
         fn new(kind: Kind, start: Transform) -> Self {
-            Self { kind, referee: Referee::default(), last: (start, Time::ZERO) }
+            Self { kind, validator: MoveValidator::default(), last: (start, Time::ZERO) }
         }
 
         fn go_late(&mut self, to: Transform, dated: f64, at: f64) -> Result<(), MoveRefusal> {
             let ((from, from_at), at) = (self.last, Time::from_seconds(at));
             let attempt = Move { seat: SeatId(1), entity: EntityId(1), from, from_at, to, at };
-            self.referee.judge(&self.kind, &attempt, Time::from_seconds(dated), Passage::Straight)?;
+            self.validator.judge(&self.kind, &attempt, Time::from_seconds(dated), Passage::Straight)?;
             self.last = (to, at);
             Ok(())
         }
@@ -208,10 +226,10 @@ mod tests {
     }
 
     #[test]
-    fn a_refusal_does_not_refill_the_slack() {
+    fn being_put_somewhere_does_not_refill_the_slack() {
         let mut walker = walker();
         assert_eq!(walker.go(east(0.4), 0.001), Ok(()));
-        walker.referee.restart(walker.last.1, Some(MoveRefusal::Timestamp));
+        walker.validator.restart(walker.last.1);
         assert_eq!(walker.go(east(0.8), 0.002), Err(MoveRefusal::Speed));
     }
 
@@ -222,6 +240,16 @@ mod tests {
             assert_eq!(walker.go_late(east(6.0), 0.1, 1.7), Err(MoveRefusal::Speed));
             assert_eq!(walker.go_late(east(0.6), 0.1, 1.7), Ok(()));
             assert_eq!(walker.go(east(next), 1.75), verdict);
+        }
+    }
+
+    #[test]
+    fn a_long_move_cannot_spend_its_acceleration_twice() {
+        // Two seconds of turning from east to north at the limit end at (40, 40) and nowhere else.
+        for (x, verdict) in [(40.0, Ok(())), (50.0, Err(MoveRefusal::Acceleration))] {
+            let kind = Kind::new("car").max_speed(40.0).max_acceleration(20.0 * 2.0_f32.sqrt());
+            let mut car = Mover::new(kind, Transform::default().moving(Vec2::X * 40.0));
+            assert_eq!(car.go(Transform::at(Vec2::new(x, 80.0 - x)).moving(Vec2::Y * 40.0), 2.0), verdict);
         }
     }
 
