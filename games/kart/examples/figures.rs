@@ -10,17 +10,19 @@ use std::path::Path;
 
 use plotters::prelude::*;
 use support::cheats::{self, CHEATS};
-use support::ring::{self, HONEST, circling, duel, flat_out, near_and_far};
-use support::{Circuit, SECOND, driving, lab_report, on_the_grid, own, refused, starts_at};
-use tickwire_kart::{Cockpit, GRIP, TOP_SPEED};
+use support::ring::{self, HONEST, duel, near_and_far};
+use support::search::{Effort, search};
+use support::{Circuit, config, driving, lab_report, load, on_the_grid};
 use tickwire_lab::{LinkConditions, Report};
 
-const USAGE: &str = "usage: figures circuit [TRACK.csv] | plot PLOT.svg [TRACK.csv] | finishes | lies";
+const USAGE: &str =
+    "usage: figures circuit [TRACK.csv] | plot PLOT.svg [TRACK.csv] | finishes | backdating | lies [TRACK.csv]";
 /// More than a lap of a circuit of 7 km.
 const SECONDS: u32 = 240;
 /// More than a lap of one of 2.5 km.
 const PLOT_SECONDS: f64 = 90.0;
 const JITTERY_DUELS: u64 = 1_000;
+const THOROUGH: Effort = Effort { bends: 200, lies: 400 };
 
 fn main() -> Result<(), Box<dyn Error>> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
@@ -29,10 +31,8 @@ fn main() -> Result<(), Box<dyn Error>> {
         "circuit" => print_circuit(path(1)),
         "plot" => plot_against_delay(path(2), path(1).ok_or(USAGE)?)?,
         "finishes" => print_close_finishes(),
-        "lies" => {
-            print_gain_from_backdating();
-            print_gain_from_driving_at_the_limits();
-        }
+        "backdating" => print_gain_from_backdating(),
+        "lies" => print_search(path(1)),
         _ => return Err(USAGE.into()),
     }
     Ok(())
@@ -118,26 +118,7 @@ fn print_gain_from_backdating() {
     }
 }
 
-/// A lap of the ring on one line: flat out with the real physics, and with none but the room's limits.
-fn print_gain_from_driving_at_the_limits() {
-    let lap = |lies: bool| {
-        let mode = ring::mode("min_players = 1", "laps = 1\nitems = false");
-        let (mut lab, [seat]) = on_the_grid(&mode, 1, [LinkConditions::new(100, 0, 0.0)]);
-        let (start, grid) = (starts_at(&lab), own(&lab, seat).xy());
-        let (mut cockpit, radius, mut angle, mut speed) = (Cockpit::default(), grid.length(), grid.to_angle(), 0.0_f32);
-        lab.drive(seat, move |replica, dt, _| {
-            if !lies {
-                let controls = cockpit.chassis().map(|chassis| flat_out(chassis, radius));
-                cockpit.drive(replica, controls.unwrap_or_default());
-            } else if let Some(kart) = replica.own_entity().filter(|_| replica.now() > Some(start)) {
-                let spare_grip = (GRIP.powi(2) - (speed * speed / radius).powi(2)).max(0.0).sqrt();
-                speed = (speed + spare_grip * dt).min(TOP_SPEED * 1.009);
-                angle += speed * dt / radius;
-                replica.report_move(kart.id(), circling(radius.into(), angle.into(), speed.into())).unwrap();
-            }
-        });
-        assert!(lab.run_until(60 * SECOND, |lab| !lab.results().is_empty()) && refused(&lab, seat) == 0);
-        lab.results()[0].players[0].score.unwrap()
-    };
-    println!("a lap of the ring takes {:.2} s honestly, and {:.2} s at the room's limits", lap(false), lap(true));
+fn print_search(circuit: Circuit) {
+    let (lab, _) = on_the_grid(&load(&config(circuit, "", "")), 1, [LinkConditions::default(); 2]);
+    println!("{}: {}", name(circuit), search(circuit, lab.room().shared().laps, THOROUGH, 1));
 }

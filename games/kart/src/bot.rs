@@ -1,5 +1,6 @@
 //! A driver that is a program.
 
+use std::f32::consts::FRAC_PI_2;
 use std::ops::Range;
 
 use rand::RngExt;
@@ -18,6 +19,10 @@ const LOOK_AHEAD_SECONDS: f32 = 0.7;
 const MIN_LOOK_AHEAD: f32 = 9.0;
 /// The metres of road over which a bend is judged.
 const BEND_LENGTH: f32 = 16.0;
+/// A right angle within this many metres is tighter than the wheel turns, and is taken as a bend of that radius.
+const KINK_LENGTH: f32 = 8.0;
+const KINK_RADIUS: f32 = 1.5;
+const CRAWL: f32 = 3.0;
 /// The seconds for which it keeps an item before it tries to use it.
 const PATIENCE: Range<f32> = 0.5..3.0;
 
@@ -61,7 +66,8 @@ impl Bot for KartBot {
         self.cockpit.drive(replica, self.controls);
         if let Some((course, chassis)) = self.cockpit.course().zip(self.cockpit.chassis()) {
             if runs_out(&mut self.next_weave_in, dt, WEAVE, rng) {
-                (self.line, self.likes_to_drift) = (rng.random_range(-0.5..0.5), rng.random());
+                self.line = rng.random_range(-0.5..0.5);
+                self.likes_to_drift = rng.random();
             }
             if runs_out(&mut self.next_decision_in, dt, HOLD, rng) {
                 self.controls = self.decide(course, chassis);
@@ -88,7 +94,9 @@ impl KartBot {
 
         let drift = self.likes_to_drift && turn.abs() > 0.7 * chassis.full_lock(false) && speed > 12.0;
         let steer = (turn / chassis.full_lock(drift) * STEERING_STEPS).round() / STEERING_STEPS;
-        let spare_speed = self.safe_speed(course, chassis) - speed;
+        // With its aim far to one side, only a crawl gets it round.
+        let safe_speed = if bearing.abs() > 1.0 { CRAWL } else { self.safe_speed(course, chassis) };
+        let spare_speed = safe_speed - speed;
         let throttle = match spare_speed {
             ..-1.0 => -1.0,
             ..0.5 => 0.0,
@@ -103,8 +111,12 @@ impl KartBot {
         let from = chassis.distance + speed * HOLD.end;
         let stopping_distance = BOOSTED_SPEED.powi(2) / (2.0 * BRAKING);
         let speeds = (0..stopping_distance as u32).step_by(4).map(|metres| {
-            let [entry, exit] = [-0.5, 0.5].map(|side| track.direction_at(from + metres as f32 + side * BEND_LENGTH));
-            let radius = BEND_LENGTH / entry.angle_to(exit).abs();
+            let turn_over = |length: f32| {
+                let [entry, exit] = [-0.5, 0.5].map(|side| track.direction_at(from + metres as f32 + side * length));
+                entry.angle_to(exit).abs()
+            };
+            let is_kink = turn_over(KINK_LENGTH) > FRAC_PI_2;
+            let radius = if is_kink { KINK_RADIUS } else { BEND_LENGTH / turn_over(BEND_LENGTH) };
             // Turning in takes some of the grip from the brakes.
             (self.nerve * radius + 2.0 * 0.85 * BRAKING * metres as f32).sqrt()
         });

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use tickwire_client::{EntityId, MapData, Replica, SeatId, Time};
 
-use crate::{Action, Chassis, Controls, Course, Effect, Kart, MISSILE_RANGE, RacerState};
+use crate::rules::MAX_SILENCE_SECONDS;
+use crate::{Chassis, Controls, Course, Effect, Kart, MISSILE_RANGE, RacerState};
 
 /// A longer frame than this is not caught up on. The room would not accept the distance.
 const MAX_FRAME_SECONDS: f64 = 4.0;
@@ -33,8 +34,12 @@ impl Cockpit {
     pub fn rival_ahead(&self, replica: &Replica<Kart>, metres: Range<f32>) -> Option<SeatId> {
         let (course, chassis) = self.course().zip(self.chassis())?;
         let ahead = replica.entities().filter(|kart| !kart.is_own()).filter_map(|kart| {
-            let place = course.find(kart.transform().xy(), chassis.distance, MISSILE_RANGE)?;
-            let gap = course.track().gap(chassis.distance, place.distance);
+            // A silent rival is drawn standing, and must not be safe from missiles for that.
+            let (reported, at) = kart.received();
+            let silence = replica.now()?.since(at).as_secs_f64();
+            let unseen = if silence < MAX_SILENCE_SECONDS { reported.velocity.length() * silence as f32 } else { 0.0 };
+            let place = course.find(reported.xy(), chassis.distance - unseen, MISSILE_RANGE)?;
+            let gap = course.track().gap(chassis.distance, place.distance + unseen);
             metres.contains(&gap).then_some((gap, kart.owner()?))
         });
         ahead.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, seat)| seat)
@@ -49,37 +54,47 @@ impl Cockpit {
         }
         let racer = replica.player(replica.seat()).map(|player| player.state).unwrap_or_default();
         self.kart = self.simulate(replica, &racer, controls);
-        // The barriers keep a kart within its kind's range, and a full stream ends the session anyway.
+        // The barriers keep a kart within its kind's range.
         if let Some((kart, chassis)) = self.kart {
             replica.report_move(kart, chassis.transform()).ok();
-        }
-        if racer.hits > self.racer.hits {
-            replica.send(&Action::Yield(()).into()).ok();
         }
         self.racer = racer;
     }
 
-    fn simulate(&self, replica: &Replica<Kart>, racer: &RacerState, controls: Controls) -> Option<(EntityId, Chassis)> {
+    fn simulate(
+        &self,
+        replica: &mut Replica<Kart>,
+        racer: &RacerState,
+        controls: Controls,
+    ) -> Option<(EntityId, Chassis)> {
         let (course, own, now) = (self.course()?, replica.own_entity()?, replica.now()?);
         // The replica has the last word on where the kart is, since the room may have put it back.
-        let (transform, last) = (own.transform(), self.kart.filter(|(kart, _)| *kart == own.id()));
-        let last_seen = last.map_or(racer.checkpoints as f32 * course.checkpoint_spacing(), |(_, last)| last.distance);
-        let distance = match last {
-            Some((_, last)) if last.position == transform.xy() => last_seen,
-            _ => course.find(transform.xy(), last_seen, f32::INFINITY).map_or(last_seen, |place| place.distance),
-        };
-        let mut chassis = Chassis::new(&transform, distance);
-
+        let transform = own.transform();
         // A kart can arrive before the shared state that says when its race starts.
         let starts_at = Some(replica.shared().starts_at).filter(|at| *at > 0 && racer.place > 0);
         let racing = starts_at.map_or(0.0, |at| now.seconds_since(Time::from_micros(at)));
-        let seconds = f64::from(replica.dt()).min(racing).clamp(0.0, MAX_FRAME_SECONDS);
+        let distance = match self.kart.filter(|(kart, last)| *kart == own.id() && last.position == transform.xy()) {
+            Some((_, last)) if racing > 0.0 => last.distance,
+            _ => {
+                let spot = course.corridor().search(transform.xy(), racer.known_distance, f32::INFINITY);
+                spot.map_or(racer.known_distance, |spot| spot.distance)
+            }
+        };
+        let mut chassis = Chassis::new(&transform, distance);
+
+        let since_placed = now.seconds_since(own.received().1);
+        let seconds = f64::from(replica.dt()).min(racing).min(since_placed).clamp(0.0, MAX_FRAME_SECONDS);
         let steps = (seconds / f64::from(Chassis::MAX_STEP)).ceil();
+        let kart = own.id();
         for steps_left in (1..=steps as u32).rev() {
             let at = now.plus_seconds(-seconds * f64::from(steps_left) / steps);
+            // The room judges the whole path, so a long frame must leave no gap in it.
+            if steps_left < steps as u32 {
+                replica.report_move_at(kart, chassis.transform(), at).ok();
+            }
             chassis.step(course, controls, self.racer.effect_at(at), (seconds / steps) as f32);
         }
-        Some((own.id(), chassis))
+        Some((kart, chassis))
     }
 }
 
@@ -87,8 +102,8 @@ impl RacerState {
     /// What items do to this player's kart at an instant.
     pub fn effect_at(&self, time: Time) -> Effect {
         match time.as_micros() {
-            time if time < self.slowed_until => Effect::Slowed,
-            time if time < self.boosted_until => Effect::Boosted,
+            time if (self.slowed_from..self.slowed_until).contains(&time) => Effect::Slowed,
+            time if (self.boosted_from..self.boosted_until).contains(&time) => Effect::Boosted,
             _ => Effect::None,
         }
     }

@@ -4,20 +4,17 @@ use glam::Vec2;
 use tickwire_maps::{Track, TrackPosition};
 use tickwire_wire::Transform;
 
+use crate::corridor::{Corridor, Spot};
+
 const CHECKPOINT_SPACING: f32 = 100.0;
 const BOX_ROW_SPACING: f32 = 400.0;
 const GRID_SPACING: f32 = 4.0;
-/// How far along the track a kart is first looked for.
-const FIRST_REACH: f32 = 10.0;
-/// How far past a barrier a position still counts as inside it, for rounding.
-const BARRIER_TOLERANCE: f32 = 0.5;
 
 /// A track with what the game puts on it. Both ends work it out from the track alone.
 #[derive(Clone, Debug)]
 pub struct Course {
     track: Track,
-    /// For each point and then the lap's end: its distance, and the least that any kart drives to get there.
-    marks: Vec<(f32, f32)>,
+    corridor: Corridor,
 }
 
 impl Course {
@@ -28,15 +25,7 @@ impl Course {
 
     /// Lays out a track.
     pub fn new(track: Track) -> Self {
-        let gates: Vec<_> = barriers(&track).collect();
-        let points = track.points();
-        let mut marks = vec![(0.0, 0.0)];
-        for (index, next) in (0..points.len()).zip((1..points.len()).chain([0])) {
-            let (distance, least) = marks[index];
-            let length = points[index].position.distance(points[next].position);
-            marks.push((distance + length, least + between(gates[index], gates[next])));
-        }
-        Self { track, marks }
+        Self { corridor: Corridor::new(&track), track }
     }
 
     /// The course whose track a room sent as its map.
@@ -72,31 +61,24 @@ impl Course {
     /// Where a position is, given the distance at which it was last seen; or `None` if it is outside the barriers of
     /// all the road within `reach` of that. Where roads cross or run side by side, the one nearest along the lap wins.
     pub fn find(&self, position: Vec2, last_seen: f32, reach: f32) -> Option<TrackPosition> {
-        let reach = reach.min(self.track.length() / 2.0);
-        let mut reaches = std::iter::successors(Some(FIRST_REACH), |tried| (*tried < reach).then_some(tried * 2.0));
-        reaches.find_map(|reach| {
-            let place = self.track.locate_near(position, last_seen, reach);
-            // A search that ran into the end of its reach has not found the nearest point yet.
-            let settled = self.track.gap(last_seen, place.distance).abs() < reach - 0.01;
-            (settled && clearance(&place) >= -BARRIER_TOLERANCE).then_some(place)
-        })
+        let spot = self.corridor.search(position, last_seen, reach.min(self.track.length() / 2.0))?;
+        Some(self.track.locate_near(position, spot.distance, Self::VERGE))
     }
 
-    /// No way between the barriers from one distance to another is shorter than this.
-    pub(crate) fn least_path(&self, from: f32, to: f32) -> f32 {
-        let (first, last) = if self.track.gap(from, to) >= 0.0 { (from, to) } else { (to, from) };
-        let least = |index: usize| self.marks[index.min(self.marks.len() - 1)].1;
-        let after = |distance: f32| self.marks.partition_point(|(mark, _)| *mark <= distance);
-        let lap = if last < first { least(usize::MAX) } else { 0.0 };
-        (lap + least(after(last).saturating_sub(1)) - least(after(first))).max(0.0)
+    pub(crate) fn corridor(&self) -> &Corridor {
+        &self.corridor
     }
 
-    /// A place on the starting grid, counted from 0, and its distance, which is negative.
-    pub(crate) fn grid_slot(&self, slot: usize) -> (Transform, f32) {
+    /// A place on the starting grid, counted from 0, and where that is in the lap before the first.
+    pub(crate) fn grid_slot(&self, slot: usize) -> (Transform, Spot) {
         let distance = -GRID_SPACING * (slot + 1) as f32;
         let [right, _, left] = self.box_offsets(distance);
         let position = self.beside(distance, if slot.is_multiple_of(2) { left } else { right });
-        (Transform::at(position).facing(self.track.direction_at(distance).to_angle()), distance)
+        // Beside a sharp corner of a lopsided road, that can be past the barrier.
+        let spot = self.corridor.follow(position, self.corridor.stretch_at(distance));
+        let position = position + spot.outwards * (spot.clearance - Self::VERGE / 2.0).min(0.0);
+        let transform = Transform::at(position).facing(self.track.direction_at(distance).to_angle());
+        (transform, self.corridor.follow(position, spot.stretch))
     }
 
     /// Whether a kart that went from one place to another drove through an item box.
@@ -120,31 +102,4 @@ impl Course {
         let point = self.track.point_at(distance);
         [0.2, 0.5, 0.8].map(|share| (point.width_left + point.width_right) * share - point.width_right)
     }
-}
-
-/// The metres from a place to the nearer barrier: negative beyond it.
-pub(crate) fn clearance(place: &TrackPosition) -> f32 {
-    Course::VERGE - place.beyond_edge()
-}
-
-fn barriers(track: &Track) -> impl Iterator<Item = (Vec2, Vec2)> {
-    track.edges().map(|(left, right)| {
-        let verge = (left - right).normalize_or_zero() * Course::VERGE;
-        (left + verge, right - verge)
-    })
-}
-
-/// The least distance between two line segments.
-fn between(a: (Vec2, Vec2), b: (Vec2, Vec2)) -> f32 {
-    let splits = |(from, to): (Vec2, Vec2), (p, q): (Vec2, Vec2)| {
-        (to - from).perp_dot(p - from) * (to - from).perp_dot(q - from) < 0.0
-    };
-    if splits(a, b) && splits(b, a) {
-        return 0.0;
-    }
-    let to_segment = |(point, (from, to)): (Vec2, (Vec2, Vec2))| {
-        let share = (point - from).dot(to - from) / from.distance_squared(to).max(f32::MIN_POSITIVE);
-        point.distance(from.lerp(to, share.clamp(0.0, 1.0)))
-    };
-    [(a.0, b), (a.1, b), (b.0, a), (b.1, a)].into_iter().map(to_segment).fold(f32::INFINITY, f32::min)
 }

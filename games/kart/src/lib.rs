@@ -22,6 +22,7 @@
 
 mod bot;
 mod cockpit;
+mod corridor;
 mod course;
 mod messages;
 mod physics;

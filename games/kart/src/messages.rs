@@ -67,7 +67,7 @@ pub struct RacerState {
     /// When their boost ends.
     #[prost(uint64, tag = "6")]
     pub boosted_until: u64,
-    /// When they recover from a hit. It comes nearer once they have sent [`Action::Yield`].
+    /// When they recover from a hit. It comes nearer by any penalty for slowing late.
     #[prost(uint64, tag = "7")]
     pub slowed_until: u64,
     /// How many missiles have hit them.
@@ -76,13 +76,26 @@ pub struct RacerState {
     /// Their seconds from the start to the finish.
     #[prost(double, optional, tag = "9")]
     pub finish_seconds: Option<f64>,
+    /// When their boost begins.
+    #[prost(uint64, tag = "10")]
+    pub boosted_from: u64,
+    /// When a hit begins to slow them.
+    #[prost(uint64, tag = "11")]
+    pub slowed_from: u64,
+    /// The whole milliseconds by which their moves have been quicker than a real kart's. Their times include it.
+    #[prost(uint32, tag = "12")]
+    pub penalty_ms: u32,
+    /// How far round the lap their kart was when it last passed a checkpoint, was put somewhere or lost its driver.
+    /// Where roads overlap, a client that takes the kart over learns from this which one it is on.
+    #[prost(float, tag = "13")]
+    pub known_distance: f32,
 }
 
 /// A player's command.
 #[derive(Clone, Copy, PartialEq, Message)]
 pub struct KartCommand {
     /// What they ask.
-    #[prost(oneof = "Action", tags = "1, 2, 3, 4")]
+    #[prost(oneof = "Action", tags = "1, 2, 3")]
     pub action: Option<Action>,
 }
 
@@ -98,9 +111,6 @@ pub enum Action {
     /// Uses their boost.
     #[prost(message, tag = "3")]
     Boost(()),
-    /// Says that they have heard of a hit, and are slowing. A [`Cockpit`](crate::Cockpit) sends it.
-    #[prost(message, tag = "4")]
-    Yield(()),
 }
 
 impl From<Action> for KartCommand {

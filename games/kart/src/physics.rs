@@ -1,23 +1,23 @@
-//! How a kart moves. Only its owner runs this; the room knows just the limits that it keeps to.
+//! How a kart moves. Only its owner runs this; the room knows just the most that it can give.
 
 use glam::Vec2;
 use tickwire_wire::Transform;
 
 use crate::Course;
-use crate::course::clearance;
+use crate::corridor::Spot;
 
 /// The top speed, in metres a second.
 pub const TOP_SPEED: f32 = 42.0;
 /// The most that the tyres give in any direction, in metres a second each second.
 pub const GRIP: f32 = 17.0;
 pub(crate) const BOOSTED_SPEED: f32 = 50.0;
-pub(crate) const SLOWED_SPEED: f32 = 22.0;
+const SLOWED_SPEED: f32 = 22.0;
 /// What pulls a kart down to a lower top speed, besides its tyres. It is more than a boost's thrust.
 pub(crate) const DRAG: f32 = 16.0;
 pub(crate) const BRAKING: f32 = 14.0;
+pub(crate) const BOOST_THRUST: f32 = 8.0;
 
 const ENGINE: f32 = 11.0;
-const BOOST_THRUST: f32 = 8.0;
 const ROLLING: f32 = 1.0;
 const GRASS_SPEED: f32 = 18.0;
 const GRASS_DRAG: f32 = 7.0;
@@ -30,8 +30,6 @@ const YAW_LAG: f32 = 0.1;
 const TYRE_LAG: f32 = 0.08;
 const DRIFTING_TYRE_LAG: f32 = 0.25;
 const BARRIER_FRICTION: f32 = 0.6;
-/// Further along the track than a kart gets in a step, even on the inside of a hairpin.
-const STEP_REACH: f32 = 8.0;
 
 /// What a driver does.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -54,6 +52,16 @@ pub enum Effect {
     Boosted,
     /// A lower top speed.
     Slowed,
+}
+
+impl Effect {
+    pub(crate) fn top_speed(self) -> f32 {
+        match self {
+            Self::None => TOP_SPEED,
+            Self::Boosted => BOOSTED_SPEED,
+            Self::Slowed => SLOWED_SPEED,
+        }
+    }
 }
 
 /// A kart's body.
@@ -94,7 +102,8 @@ impl Chassis {
     /// Moves on by `dt` seconds.
     pub fn step(&mut self, course: &Course, controls: Controls, effect: Effect, dt: f32) {
         let [throttle, steer] = [controls.throttle, controls.steer].map(within_one);
-        let place = course.track().locate_near(self.position, self.distance, STEP_REACH);
+        let corridor = course.corridor();
+        let spot = corridor.follow(self.position, corridor.stretch_at(self.distance));
         let (before, speed) = (self.velocity, self.velocity.length());
 
         // Throttle alone turns a kart that has stopped, so that one with its nose in a barrier needs no reverse.
@@ -103,19 +112,14 @@ impl Chassis {
         self.yaw_rate += (wanted - self.yaw_rate) * (dt / YAW_LAG).min(1.0);
         self.heading += self.yaw_rate * dt;
 
-        let top_speed = match effect {
-            Effect::None => TOP_SPEED,
-            Effect::Boosted => BOOSTED_SPEED,
-            Effect::Slowed => SLOWED_SPEED,
-        };
+        let top_speed = effect.top_speed();
         let throttle = if speed > top_speed + 0.01 { throttle.min(0.0) } else { throttle };
         let thrust = if effect == Effect::Boosted { BOOST_THRUST * throttle.max(0.0) } else { 0.0 };
-        let tyres = self.tyre_force(throttle, controls.drift, place.beyond_edge() > 0.0, dt);
+        let tyres = self.tyre_force(throttle, controls.drift, spot.beyond_edge() > 0.0, dt);
         self.velocity += (tyres + Vec2::from_angle(self.heading) * thrust) * dt;
         self.velocity = self.velocity.clamp_length_max(top_speed.max(speed - DRAG * dt));
         self.position += before.midpoint(self.velocity) * dt;
-        self.distance = place.distance;
-        self.meet_barrier(course);
+        self.meet_barrier(corridor.follow(self.position, spot.stretch));
     }
 
     /// Cornering has first call on the grip, and the engine or the brakes get what is left.
@@ -126,24 +130,47 @@ impl Chassis {
         let (drive, resistance) = if on_grass && ahead > GRASS_SPEED {
             (0.0, GRASS_DRAG)
         } else {
-            (throttle.max(0.0) * ENGINE * (1.0 - 0.5 * ahead / TOP_SPEED), ROLLING)
+            (throttle.max(0.0) * engine(ahead), ROLLING)
         };
         let braking = resistance.max(-throttle * BRAKING).min(ahead.abs() / dt).copysign(ahead);
         let spare = (GRIP * GRIP - sideways * sideways).max(0.0).sqrt();
         nose * (drive - braking).clamp(-spare, spare) + nose.perp() * sideways
     }
 
-    fn meet_barrier(&mut self, course: &Course) {
-        let place = course.track().locate_near(self.position, self.distance, STEP_REACH);
-        self.distance = place.distance;
-        if clearance(&place) < 0.0 {
-            let outwards = (self.position - place.centre.position).normalize_or_zero();
-            let impact = self.velocity.dot(outwards).max(0.0);
-            let sliding = self.velocity - outwards * impact;
-            self.position += outwards * clearance(&place);
-            self.velocity = sliding.move_towards(Vec2::ZERO, impact * BARRIER_FRICTION);
+    fn meet_barrier(&mut self, spot: Spot) {
+        self.distance = spot.distance;
+        if spot.clearance < 0.0 {
+            self.position += spot.outwards * spot.clearance;
+            self.velocity = glance(self.velocity, spot.outwards);
         }
     }
+}
+
+/// What is left of a velocity after it meets a barrier that lies `outwards`.
+pub(crate) fn glance(velocity: Vec2, outwards: Vec2) -> Vec2 {
+    let impact = velocity.dot(outwards).max(0.0);
+    (velocity - outwards * impact).move_towards(Vec2::ZERO, impact * BARRIER_FRICTION)
+}
+
+/// No controls raise a kart's speed faster than this while it has that sideways acceleration. It may be negative.
+pub(crate) fn most_gain(speed: f32, cornering: f32, is_on_grass: bool, effect: Effect) -> f32 {
+    // A kart that slides can keep its engine a little past the speed for grass.
+    let push = if is_on_grass && speed > GRASS_SPEED + 0.5 {
+        // The grass drags only with the grip that cornering leaves.
+        -GRASS_DRAG * (1.0 - cornering / GRIP)
+    } else {
+        engine(speed) - ROLLING
+    };
+    let thrust = if effect == Effect::Boosted { BOOST_THRUST } else { 0.0 };
+    // Tyres corner by slipping, which costs speed. At a crawl, what pushes the nose does some of the cornering.
+    let slip_speed = speed + (ENGINE + BOOST_THRUST) * TYRE_LAG;
+    let scrub = (TYRE_LAG - Chassis::MAX_STEP) * speed * (cornering / slip_speed).powi(2);
+    push + thrust - scrub
+}
+
+/// The push of full throttle at a speed.
+fn engine(speed: f32) -> f32 {
+    ENGINE * (1.0 - 0.5 * speed / TOP_SPEED)
 }
 
 fn within_one(input: f32) -> f32 {

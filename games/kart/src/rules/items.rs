@@ -1,5 +1,6 @@
 //! Missiles, shields and boosts. The room decides what comes of each.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use rand::RngExt;
@@ -7,15 +8,16 @@ use tickwire_room::{Command, Delivery, MoveLimits, Room, RoomError};
 use tickwire_wire::{SeatId, Time};
 
 use super::announce;
+use super::effects::BOOST_FADE;
 use super::race::Race;
 use super::racer::Racer;
-use crate::physics::{BOOSTED_SPEED, DRAG, GRIP, SLOWED_SPEED, TOP_SPEED};
+use crate::physics::{BOOSTED_SPEED, DRAG, GRIP, TOP_SPEED};
 use crate::{Action, Effect, Incident, Item, Kart, KartCommand, KartEvent, Missile};
 
 /// How many metres ahead along the track a missile's target may be.
 pub const MISSILE_RANGE: f32 = 150.0;
 /// The shooter may have seen a kart ahead that the room has a little behind.
-const AIM_TOLERANCE: f64 = 5.0;
+const AIM_TOLERANCE: f32 = 5.0;
 const MISSILE_SPEED: f64 = 100.0;
 /// Time for the target to hear of a missile and to react, however near the shooter is.
 const MIN_FLIGHT_SECONDS: f64 = 0.8;
@@ -24,11 +26,12 @@ const SHIELD: Duration = Duration::from_secs(3);
 const SHIELD_LATENESS: Duration = Duration::from_millis(100);
 const MAX_SHIELD_WAIT: Duration = Duration::from_millis(400);
 const BOOST: Duration = Duration::from_secs(2);
-const MAX_BOOST_DELAY: Duration = Duration::from_millis(500);
-/// How long a kart that is hit has to say that it knows. It covers a blackout.
-const YIELD_WAIT: Duration = Duration::from_secs(4);
-/// How long it must then stay slow, once it has had time to slow down.
-const SLOWED: Duration = Duration::from_secs(1);
+/// How long a hit slows a kart, of which up to 1.75 s go to losing its speed.
+const SLOWED: Duration = Duration::from_millis(2_800);
+/// A boost or a hit begins when its owner should have heard of it, and never later than this.
+const MAX_NEWS_DELAY: Duration = Duration::from_millis(500);
+/// Time for a client to act on a hit that it has heard of.
+const REACTION: Duration = Duration::from_millis(50);
 
 /// A missile that has not been judged yet.
 #[derive(Clone)]
@@ -41,9 +44,6 @@ pub(super) struct Flight {
 impl Race {
     pub fn handle_command(&mut self, room: &mut Room<Kart>, command: &Command<KartCommand>) -> Result<(), RoomError> {
         let (now, index) = (room.now(), self.index_of(command.seat));
-        if let (Some(index), Some(Action::Yield(()))) = (index, command.body.action) {
-            return self.racers[index].begin_slowing(room, command.sent_at);
-        }
         let index = index.filter(|index| self.racers[*index].is_racing() && room.in_match());
         let verdict = match (index, command.body.action) {
             (None, _) => Err("you are not racing"),
@@ -77,25 +77,29 @@ impl Race {
                 self.flights.push(flight);
             }
         }
-        let mut overdue = self.racers.iter_mut().filter(|racer| racer.must_yield_by.is_some_and(|by| now >= by));
-        overdue.try_for_each(|racer| racer.begin_slowing(room, now))
+        Ok(())
     }
 
     fn fire(&mut self, shooter: usize, target: SeatId, now: Time) -> Verdict {
         self.racers[shooter].require(Item::Missile)?;
         let target = self.index_of(target).filter(|target| *target != shooter && self.racers[*target].is_racing());
         let target = target.ok_or("the target is not a rival in this race")?;
-        let [from, to] = [shooter, target].map(|index| self.racers[index].progress_at(now) as f32);
-        let gap = f64::from(self.course.track().gap(from, to));
-        if !(-AIM_TOLERANCE..=MISSILE_RANGE.into()).contains(&gap) {
-            return Err("the target is not ahead and in range");
-        }
+        let gap =
+            self.aim(&self.racers[shooter], &self.racers[target], now).ok_or("the target is not ahead and in range")?;
         self.racers[shooter].state.set_item(Item::Nothing);
         self.missiles_fired += 1;
         let (number, lands_at) = (self.missiles_fired, now.plus_seconds(MIN_FLIGHT_SECONDS.max(gap / MISSILE_SPEED)));
         self.flights.push(Flight { number, target, lands_at });
         let target = self.racers[target].seat.0;
         Ok(Incident::Fired(Missile { number, target, fired_at: now.as_micros(), lands_at: lands_at.as_micros() }))
+    }
+
+    /// How far ahead a target probably is, if it may be in range. Silence hides nobody.
+    fn aim(&self, shooter: &Racer, target: &Racer, now: Time) -> Option<f64> {
+        let likely = self.course.track().gap(shooter.distance_at(now), target.distance_at(now));
+        let least = likely - (target.distance_at(now) - target.place.distance);
+        let most = least + BOOSTED_SPEED * target.unseen_seconds(now);
+        (least <= MISSILE_RANGE && most >= -AIM_TOLERANCE).then_some(likely.min(MISSILE_RANGE).into())
     }
 }
 
@@ -134,39 +138,36 @@ impl Racer {
         if let Err(reason) = self.require(Item::Boost) {
             return Ok(Err(reason));
         }
-        if self.state.effect_at(now) == Effect::Slowed {
+        if now.as_micros() < self.state.slowed_until {
             return Ok(Err("a kart that has been hit cannot boost"));
         }
-        // The news takes half a round trip to arrive, and a slow link must not shorten the boost.
-        let until = now + (self.ping(room) / 2).min(MAX_BOOST_DELAY) + BOOST;
+        let from = self.hears_at(room);
         self.state.set_item(Item::Nothing);
-        self.state.boosted_until = until.as_micros();
-        room.set_move_limits(self.kart, with_drag(BOOSTED_SPEED), now..until + time_to_slow_to(TOP_SPEED))?;
+        self.begin(Effect::Boosted, from..from + BOOST);
+        room.set_move_limits(self.kart, with_drag(BOOSTED_SPEED), now..from + BOOST + BOOST_FADE)?;
         Ok(Ok(Incident::Boosted(())))
     }
 
-    /// The lower limit waits until the owner knows, so that a slow link never makes a cheat of an honest player.
+    /// No move is refused for a hit, since its owner may not have heard. One that does not slow gets a penalty.
     fn take_hit(&mut self, room: &mut Room<Kart>) -> Result<(), RoomError> {
         if !self.is_racing() {
             return Ok(());
         }
-        let now = room.now();
-        let yield_by = *self.must_yield_by.get_or_insert(now + YIELD_WAIT);
-        let slow_by = yield_by + time_to_slow_to(SLOWED_SPEED);
-        let boost_fades_at = Time::from_micros(self.state.boosted_until) + time_to_slow_to(TOP_SPEED);
-        room.set_move_limits(self.kart, with_drag(TOP_SPEED), now.max(boost_fades_at)..slow_by)?;
+        let from = self.hears_at(room) + REACTION;
         self.state.hits += 1;
-        self.state.slowed_until = (slow_by + SLOWED).as_micros();
-        Ok(())
+        self.begin(Effect::Slowed, from..from + SLOWED);
+        let boost_fades_at = Time::from_micros(self.state.boosted_until) + BOOST_FADE;
+        room.set_move_limits(self.kart, with_drag(TOP_SPEED), room.now().max(boost_fades_at)..from + SLOWED + REACTION)
     }
 
-    fn begin_slowing(&mut self, room: &mut Room<Kart>, at: Time) -> Result<(), RoomError> {
-        if self.must_yield_by.take().is_none() || self.gone {
-            return Ok(());
-        }
-        let slow_by = at + time_to_slow_to(SLOWED_SPEED);
-        self.state.slowed_until = (slow_by + SLOWED).as_micros();
-        room.set_move_limits(self.kart, with_drag(SLOWED_SPEED), slow_by..slow_by + SLOWED)
+    fn begin(&mut self, effect: Effect, during: Range<Time>) {
+        self.effects.add(effect, during);
+        self.effects.publish(&mut self.state);
+    }
+
+    /// When its owner should hear of what happens now. An effect lasts as long from then, however slow their link.
+    fn hears_at(&self, room: &Room<Kart>) -> Time {
+        room.now() + (self.ping(room) / 2).min(MAX_NEWS_DELAY)
     }
 
     fn ping(&self, room: &Room<Kart>) -> Duration {
@@ -177,9 +178,4 @@ impl Racer {
 /// The limits of a kart that an item pushes or holds back.
 fn with_drag(speed: f32) -> MoveLimits {
     MoveLimits::default().speed(speed).acceleration(GRIP + DRAG)
-}
-
-/// From the highest speed, with a little to spare.
-fn time_to_slow_to(speed: f32) -> Duration {
-    Duration::from_secs_f32((BOOSTED_SPEED - speed) / DRAG + 0.05)
 }

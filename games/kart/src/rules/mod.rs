@@ -1,14 +1,19 @@
 //! The room's half of the rules: a lobby, a race, its results, and the next lobby.
 
+mod effects;
 mod items;
+mod pace;
 mod race;
 mod racer;
+mod whereabouts;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 pub use items::MISSILE_RANGE;
 use race::Race;
+pub(crate) use racer::MAX_SILENCE_SECONDS;
+use tickwire_maps::{Track, TrackPoint};
 use tickwire_room::{Delivery, Game, Inbox, Input, LoadError, Move, Passage, Room, RoomError, Setup};
 use tickwire_wire::{Kind, Rotation, Schema, SeatId, Time};
 
@@ -52,7 +57,7 @@ impl Game for Kart {
         let (name, track) = settings.track(setup)?;
         let (left, right) = track.edges().unzip();
         setup.map(&name, &track.to_bytes(), vec![left, right]);
-        setup.kind(kart_kind(track.bounds())).players(2, 8).time_limit(TIME_LIMIT).join_in_progress(false);
+        setup.kind(kart_kind(&track)).players(2, 8).time_limit(TIME_LIMIT).join_in_progress(false);
         let stage = Stage::Lobby { enough_since: None };
         Ok(Self { course: Arc::new(Course::new(track)), settings: Arc::new(settings), stage })
     }
@@ -66,6 +71,13 @@ impl Game for Kart {
             }
         }
         self.advance(room)
+    }
+
+    fn follow_move(&mut self, room: &mut Room<Self>, step: &Move) -> Result<(), RoomError> {
+        match &mut self.stage {
+            Stage::Race(race) | Stage::Results { race, .. } => race.handle_move(room, step),
+            Stage::Lobby { .. } => Ok(()),
+        }
     }
 
     fn check_move(&self, _room: &Room<Self>, attempt: &Move) -> Passage {
@@ -118,12 +130,14 @@ impl Kart {
     }
 }
 
-fn kart_kind(bounds: tickwire_maps::Rect) -> Kind {
-    let range = bounds.min.abs().max(bounds.max.abs()).max_element() + 10.0 * Course::VERGE;
+fn kart_kind(track: &Track) -> Kind {
+    let reach = |point: &TrackPoint| point.position.abs().max_element() + point.width_left.max(point.width_right);
+    let range = track.points().iter().map(reach).fold(0.0, f32::max) + 10.0 * Course::VERGE;
     // Half a centimetre is an eighth of a millisecond at the finish line.
     let kind = Kind::new(KART).range(range).precision(0.005).rotation(Rotation::Heading, 0.25);
-    let mut kind = kind.extrapolated().seen_by_everyone().max_speed(TOP_SPEED).max_acceleration(GRIP);
-    (kind.drawing.snap_distance, kind.drawing.snap_per_speed) = (2.0, 0.05);
+    let mut kind = kind.extrapolated().continuous().seen_by_everyone().max_speed(TOP_SPEED).max_acceleration(GRIP);
+    kind.drawing.snap_distance = 2.0;
+    kind.drawing.snap_per_speed = 0.05;
     kind.drawing.steering = 0.6;
     kind
 }

@@ -42,11 +42,11 @@ impl Race {
         let held = MoveLimits::default().speed(0.0).acceleration(0.0);
         let mut racers = Vec::new();
         for (slot, &seat) in seats.iter().enumerate() {
-            let (transform, distance) = course.grid_slot(slot);
+            let (transform, spot) = course.grid_slot(slot);
             let kart = room.spawn_owned(seat, KART, transform, ())?;
             room.set_move_limits(kart, held, Time::ZERO..starts_at)?;
-            let place = course.track().locate_near(transform.xy(), distance, 0.0);
-            racers.push(Racer::new(seat, kart, place, distance.into(), starts_at));
+            let place = course.track().locate_near(transform.xy(), spot.distance, 0.0);
+            racers.push(Racer::new(seat, kart, &course, spot, place, starts_at));
         }
         let mut race = Self {
             laps: settings.laps_of(course.track()),
@@ -69,8 +69,8 @@ impl Race {
 
     pub fn handle(&mut self, room: &mut Room<Kart>, input: Input<Kart>) -> Result<(), RoomError> {
         match input {
-            Input::Moved(step) => self.handle_move(room, &step)?,
             Input::MoveRefused(attempt, _) => self.handle_refusal(room, attempt.seat),
+            Input::Dropped(seat) | Input::Resumed(seat) => self.publish_distance(seat),
             Input::Command(command) => self.handle_command(room, &command)?,
             Input::Left(seat) => self.index_of(seat).into_iter().for_each(|index| self.racers[index].gone = true),
             _ => {}
@@ -111,7 +111,7 @@ impl Race {
         self.racers.iter().position(|racer| racer.seat == seat)
     }
 
-    fn handle_move(&mut self, room: &mut Room<Kart>, step: &Move) -> Result<(), RoomError> {
+    pub fn handle_move(&mut self, room: &mut Room<Kart>, step: &Move) -> Result<(), RoomError> {
         let Some(index) = self.index_of(step.seat) else { return Ok(()) };
         let racer = &mut self.racers[index];
         let from = racer.place;
@@ -127,7 +127,8 @@ impl Race {
         };
         let lap = at.seconds_since(std::mem::replace(&mut racer.lap_began_at, at));
         racer.best_lap = Some(racer.best_lap.map_or(lap, |best| best.min(lap)));
-        (racer.state.laps, racer.state.checkpoints) = (racer.state.laps + 1, 0);
+        racer.state.laps += 1;
+        racer.state.checkpoints = 0;
         announce(room, racer.seat, Incident::Lapped(lap))?;
         if racer.state.laps == self.laps {
             let seconds = at.seconds_since(self.starts_at);
@@ -138,7 +139,14 @@ impl Race {
         Ok(())
     }
 
+    fn publish_distance(&mut self, seat: SeatId) {
+        if let Some(index) = self.index_of(seat) {
+            self.racers[index].publish_distance();
+        }
+    }
+
     fn handle_refusal(&mut self, room: &mut Room<Kart>, seat: SeatId) {
+        self.publish_distance(seat);
         let Some(racer) = self.racers.iter_mut().find(|racer| racer.seat == seat && racer.is_racing()) else { return };
         if racer.offend(room.now(), self.settings.max_refusals) {
             racer.gone = true;
@@ -162,6 +170,7 @@ impl Race {
                 "metres": metres.round() as u32,
                 "best_lap": racer.best_lap,
                 "refused_moves": racer.refusals,
+                "penalty_ms": racer.state.penalty_ms,
             });
             let standing = Standing::new(racer.seat).rank(place).stats(stats);
             finish_seconds.into_iter().fold(standing, Standing::score)

@@ -6,15 +6,18 @@ use tickwire_maps::TrackPosition;
 use tickwire_room::{Allowance, Move, Passage};
 use tickwire_wire::{EntityId, SeatId, Time, Transform};
 
-use crate::course::clearance;
-use crate::physics::{BOOSTED_SPEED, GRIP};
+use super::effects::Effects;
+use super::pace::{Conditions, Pace};
+use super::whereabouts::Whereabouts;
+use crate::corridor::Spot;
 use crate::{Course, RacerState};
 
-/// On the inside of a bend, a kart passes more of the centre line than it drives.
-const INSIDE_LINE_GAIN: f32 = 1.5;
-const MIN_REACH: f32 = 40.0;
-/// A kart this near to a barrier may just have touched it.
-const TOUCHING: f32 = 1.0;
+/// A kart that came this near to a barrier may have struck it, and is not refused for turning at once.
+const NEAR_BARRIER: f32 = 1.0;
+/// One that came this near is credited with the turn that the barrier gives.
+const AT_BARRIER: f32 = 0.15;
+/// A kart that is silent for longer cannot have driven on, since the engine would refuse its next move.
+pub(crate) const MAX_SILENCE_SECONDS: f64 = 6.25;
 /// Live standings carry a kart on for at most this many seconds past its last report.
 const MAX_GUESS_SECONDS: f64 = 0.75;
 /// One refusal is forgiven in this time. An outage that gets an honest kart put back lasts longer.
@@ -31,35 +34,51 @@ pub(super) struct Racer {
     pardons: Option<Allowance>,
     pub gone: bool,
     pub shielded_from: Time,
-    /// After a hit: when it is slowed even if it has not said that it knows.
-    pub must_yield_by: Option<Time>,
+    pub effects: Effects,
     pub best_lap: Option<f64>,
     pub lap_began_at: Time,
     /// Its last accepted move.
     pub place: TrackPosition,
     pub seen_at: Time,
     speed: f32,
+    starts_at: Time,
+    whereabouts: Whereabouts,
+    pace: Pace,
+    /// The seconds by which its moves have been quicker than a real kart's.
+    penalty: f64,
     /// Metres past the start line, over all laps; and the most that this has been.
     pub progress: f64,
     furthest: f64,
 }
 
 impl Racer {
-    pub fn new(seat: SeatId, kart: EntityId, place: TrackPosition, progress: f64, starts_at: Time) -> Self {
+    pub fn new(
+        seat: SeatId,
+        kart: EntityId,
+        course: &Course,
+        spot: Spot,
+        place: TrackPosition,
+        starts_at: Time,
+    ) -> Self {
+        let progress = course.corridor().progress(&spot);
         Self {
             seat,
             kart,
-            state: RacerState::default(),
+            state: RacerState { known_distance: spot.distance, ..RacerState::default() },
             refusals: 0,
             pardons: None,
             gone: false,
             shielded_from: Time::ZERO,
-            must_yield_by: None,
+            effects: Effects::default(),
             best_lap: None,
             lap_began_at: starts_at,
             place,
             seen_at: starts_at,
             speed: 0.0,
+            starts_at,
+            whereabouts: Whereabouts::new(spot),
+            pace: Pace::default(),
+            penalty: 0.0,
             progress,
             furthest: progress,
         }
@@ -77,29 +96,49 @@ impl Racer {
     }
 
     pub fn check_move(&self, course: &Course, attempt: &Move) -> Passage {
-        // The moves of one tick are all checked before the first is handled, so `place` may be a few moves old.
-        let reach = self.reach_by(attempt.at);
-        let from = course.find(attempt.from.xy(), self.place.distance, reach).unwrap_or(self.place);
-        let Some(to) = course.find(attempt.to.xy(), from.distance, reach) else { return Passage::Blocked };
-        let length = course.least_path(from.distance, to.distance);
-        let seconds = attempt.at.seconds_since(attempt.from_at) as f32;
-        if clearance(&to) < TOUCHING + GRIP * seconds * seconds { Passage::Bump(length) } else { Passage::Path(length) }
+        if self.whereabouts.after(course.corridor(), attempt).is_none() {
+            Passage::Blocked
+        } else if self.whereabouts.barriers(course.corridor(), attempt, NEAR_BARRIER).is_empty() {
+            Passage::Straight
+        } else {
+            Passage::Bump(attempt.from.xy().distance(attempt.to.xy()))
+        }
     }
 
     /// Follows an accepted move. Only what it drove before `closes_at` counts. It returns true if that was new road.
     pub fn advance(&mut self, course: &Course, step: &Move, closes_at: Time) -> bool {
-        let place = course.find(step.to.xy(), self.place.distance, self.reach_by(step.at)).unwrap_or(self.place);
-        let counted = closes_at.seconds_since(step.from_at) / step.at.seconds_since(step.from_at);
-        self.progress += f64::from(course.track().gap(self.place.distance, place.distance)) * counted.clamp(0.0, 1.0);
-        (self.place, self.seen_at, self.speed) = (place, step.at, step.to.velocity.length());
+        let corridor = course.corridor();
+        let Some(next) = self.whereabouts.after(corridor, step) else { return false };
+        if self.is_racing() && step.at > self.starts_at {
+            // A move that spans the start had none of the time before it.
+            let mut raced = *step;
+            raced.from_at = step.from_at.max(self.starts_at);
+            self.penalise(course, &raced, &next);
+        }
+        let metres = corridor.progress(&next.spot) - corridor.progress(&self.whereabouts.spot);
+        let counted = (closes_at.seconds_since(step.from_at) - self.penalty) / step.at.seconds_since(step.from_at);
+        self.progress += metres * counted.clamp(0.0, 1.0);
+        self.place = course.track().locate_near(step.to.xy(), next.spot.distance, 0.0);
+        self.whereabouts = next;
+        self.seen_at = step.at;
+        self.speed = step.to.velocity.length();
         let is_new = self.progress > self.furthest;
         self.furthest = self.furthest.max(self.progress);
         let passed = (self.furthest / f64::from(course.checkpoint_spacing())) as u32;
-        self.state.checkpoints = passed.saturating_sub(self.state.laps * course.checkpoints()) % course.checkpoints();
+        let checkpoints = passed.saturating_sub(self.state.laps * course.checkpoints()) % course.checkpoints();
+        if checkpoints != self.state.checkpoints {
+            self.state.checkpoints = checkpoints;
+            self.publish_distance();
+        }
         is_new
     }
 
-    /// When a move that has just been followed crossed the line, if it completed a lap.
+    /// To do so at every move would send everyone the whole roster in each tick.
+    pub fn publish_distance(&mut self) {
+        self.state.known_distance = self.whereabouts.spot.distance;
+    }
+
+    /// When a move that has just been followed crossed the line, with the penalty added, if it completed a lap.
     pub fn completed_lap_at(&self, course: &Course, step: &Move) -> Option<Time> {
         let lap_ends = f64::from(self.state.laps + 1) * f64::from(course.track().length());
         let (line, forwards) = (course.track().point_at(0.0).position, course.track().direction_at(0.0));
@@ -108,12 +147,25 @@ impl Racer {
         let is_close = (self.progress - lap_ends).abs() < 1.0;
         let is_over = if is_close { along(&step.to)[0] >= 0.0 } else { self.progress > lap_ends };
         let seconds = step.at.seconds_since(step.from_at);
-        is_over.then(|| step.from_at.plus_seconds(seconds * crossing(along(&step.from), along(&step.to), seconds)))
+        let crossed_after = is_over.then(|| seconds * crossing(along(&step.from), along(&step.to), seconds))?;
+        Some(step.from_at.plus_seconds(crossed_after + self.penalty))
     }
 
     /// How far it has probably come by an instant, so that a slow link costs no place in the live standings.
     pub fn progress_at(&self, time: Time) -> f64 {
-        self.progress + f64::from(self.speed) * time.seconds_since(self.seen_at).clamp(0.0, MAX_GUESS_SECONDS)
+        let unseen = time.seconds_since(self.seen_at).clamp(0.0, MAX_GUESS_SECONDS);
+        self.progress + f64::from(self.speed) * (unseen - self.penalty)
+    }
+
+    /// For how many seconds it may have been driving without reporting.
+    pub fn unseen_seconds(&self, now: Time) -> f32 {
+        let silence = now.since(self.seen_at).as_secs_f64();
+        if self.speed > 0.0 && silence < MAX_SILENCE_SECONDS { silence as f32 } else { 0.0 }
+    }
+
+    /// How far round the lap it is if it has kept its speed.
+    pub fn distance_at(&self, now: Time) -> f32 {
+        self.place.distance + self.speed * self.unseen_seconds(now)
     }
 
     /// Finishers by their times, then those still here, and then by progress.
@@ -126,14 +178,28 @@ impl Racer {
         }
     }
 
-    fn reach_by(&self, time: Time) -> f32 {
-        MIN_REACH + time.since(self.seen_at).as_secs_f32() * BOOSTED_SPEED * INSIDE_LINE_GAIN
+    /// Adds to the penalty what a move that ends at `next` has gained on a real kart.
+    fn penalise(&mut self, course: &Course, step: &Move, next: &Whereabouts) {
+        let start = self.whereabouts.roomiest(course.corridor(), step.from.xy());
+        let end = next.roomiest(course.corridor(), step.to.xy());
+        let conditions = Conditions {
+            effect: self.effects.during(step),
+            is_dragged: self.effects.drag_on(step),
+            beyond_edge: start.beyond_edge().min(end.beyond_edge()),
+            beyond_barrier: -end.clearance,
+            barriers: self.whereabouts.barriers(course.corridor(), step, AT_BARRIER),
+        };
+        let penalty = self.pace.penalty_for(step, &conditions);
+        self.penalty += f64::from(penalty);
+        self.state.penalty_ms = (self.penalty * 1e3) as u32;
+        self.effects.pass(step, penalty);
+        self.effects.publish(&mut self.state);
     }
 }
 
 /// The share of a move at which it passes 0, given its position and speed at each end.
 ///
-/// A cubic follows a kart that brakes or speeds up in a gap between reports, where a straight line would not.
+/// A cubic follows a kart that brakes or speeds up between two reports, where a straight line would not.
 fn crossing(from: [f32; 2], to: [f32; 2], seconds: f64) -> f64 {
     let ([start, start_speed], [end, end_speed]) = (from.map(f64::from), to.map(f64::from));
     let position = |share: f64| {

@@ -5,7 +5,7 @@ use tickwire_lab::LinkConditions;
 
 use crate::drawing::shared_circuits;
 use crate::support::cheats::{CHEATS, race};
-use crate::support::{Circuit, SECOND, config, let_bot_drive, load, on_the_grid, refused};
+use crate::support::{Circuit, SECOND, config, let_bot_drive, load, on_the_grid, penalty_ms, refused};
 
 /// A whole lap and more, with items. Every five seconds, one of the players loses everything for two.
 fn assert_none_refused(circuit: Circuit, seed: u64, seconds: usize) {
@@ -28,6 +28,18 @@ fn assert_all_caught(circuit: Circuit) {
         let fate = race(circuit, cheat, LinkConditions::new(delay, 10, 5.0));
         assert!(fate.caught_after < 3.0 && fate.rank > 1, "{circuit:?}, {cheat:?} at {delay} ms: {fate:?}");
     }
+}
+
+#[test]
+fn honest_bots_get_no_penalty_on_a_terrible_link_or_for_a_blackout() {
+    let mode = load(&config(None, "", "laps = 100\nitems = false"));
+    let (mut lab, seats) = on_the_grid(&mode, 1, [LinkConditions::new(200, 50, 20.0); 4]);
+    seats.into_iter().for_each(|seat| let_bot_drive(&mut lab, seat));
+    for (seat, seconds) in seats.into_iter().cycle().zip([1, 2, 3, 4].repeat(4)) {
+        lab.run_for(7 * SECOND);
+        lab.blackout(seat, seconds * SECOND);
+    }
+    assert_eq!(seats.map(|seat| (refused(&lab, seat), penalty_ms(&lab, seat))), [(0, 0); 4]);
 }
 
 #[test]

@@ -1,11 +1,20 @@
 //! Boxes, missiles, shields and boosts.
 
+use glam::Vec2;
 use tickwire_client::{Event, SeatId, Time};
-use tickwire_kart::{Action, Chassis, Cockpit, Effect, Incident, Item, Kart, KartEvent, Missile, TOP_SPEED};
+use tickwire_kart::{Action, Chassis, Cockpit, Controls, Effect, Incident, Item, Kart, KartEvent, Missile, TOP_SPEED};
 use tickwire_lab::{Lab, LinkConditions};
 
-use crate::support::ring::{self, flat_out};
-use crate::support::{SECOND, config, let_bot_drive, load, on_the_grid, own, refused};
+use crate::support::ring::{self, circling, report};
+use crate::support::{SECOND, config, let_bot_drive, load, on_the_grid, own, penalty_ms, refused, starts_at};
+
+/// Full throttle, steering for a circle of this radius.
+fn flat_out(chassis: &Chassis, radius: f32) -> Controls {
+    let to_aim = Vec2::from_angle(chassis.position.to_angle() + 0.2) * radius - chassis.position;
+    let bearing = Vec2::from_angle(chassis.heading).angle_to(to_aim);
+    let turn = 2.0 * chassis.velocity.length() * bearing.sin() / to_aim.length();
+    Controls { throttle: 1.0, steer: turn / chassis.full_lock(false), drift: false }
+}
 
 /// Two karts 100 ms from the room, flat out, just after the boxes gave them these items. The first is ahead.
 fn holding(items: [Item; 2]) -> (Lab<Kart>, [SeatId; 2]) {
@@ -67,12 +76,14 @@ fn speeds(lab: &mut Lab<Kart>, seat: SeatId, seconds: u32) -> (f32, f32) {
 }
 
 /// Drives on with the real physics, but with an effect of its own choosing.
-fn drive_with(lab: &mut Lab<Kart>, seat: SeatId, effect: Effect) {
+fn drive_with(lab: &mut Lab<Kart>, seat: SeatId, effect: Effect, radius: f32) {
     let course = lab.game().course().clone();
     lab.drive(seat, move |replica, dt, _| {
         let kart = replica.own_entity().unwrap();
         let mut chassis = Chassis::new(&kart.transform(), course.track().locate(kart.transform().xy()).distance);
-        chassis.step(&course, flat_out(&chassis, 110.0), effect, dt);
+        for _ in 0..2 {
+            chassis.step(&course, flat_out(&chassis, radius), effect, dt / 2.0);
+        }
         replica.report_move(kart.id(), chassis.transform()).unwrap();
     });
 }
@@ -89,28 +100,73 @@ fn a_missile_is_told_to_everyone_and_slows_its_target_for_a_while() {
     assert_eq!(reason_for_refusing(&mut lab, target, Action::Boost(())), "a kart that has been hit cannot boost");
     assert!(speeds(&mut lab, target, 2).0 < 22.1);
     assert!(speeds(&mut lab, target, 5).1 > 35.0);
+    assert_eq!((refused(&lab, target), penalty_ms(&lab, target)), (0, 0));
+}
+
+/// The official time of the first lap of a kart that is fired at, and then does as `react` says.
+fn lap_under_fire(react: impl FnOnce(&mut Lab<Kart>, SeatId)) -> f64 {
+    let (mut lab, [target, shooter]) = holding([Item::Missile; 2]);
+    fire(&mut lab, shooter, target);
+    react(&mut lab, target);
+    let lap = |lab: &Lab<Kart>| {
+        let mut incidents = lab.game_events(shooter).filter(|event| event.seat == target.0);
+        incidents.find_map(|event| if let Some(Incident::Lapped(lap)) = event.incident { Some(lap) } else { None })
+    };
+    assert!(lab.run_until(30 * SECOND, |lab| lap(lab).is_some()));
     assert_eq!(refused(&lab, target), 0);
+    lap(&lab).unwrap()
 }
 
 #[test]
-fn a_kart_that_ignores_a_hit_is_refused() {
-    let (mut lab, [target, shooter]) = holding([Item::Missile; 2]);
-    drive_with(&mut lab, target, Effect::None);
-    lab.run_for(SECOND);
-    assert_eq!(refused(&lab, target), 0);
-    fire(&mut lab, shooter, target);
-    assert!(lab.run_until(8 * SECOND, |lab| refused(lab, target) == 1));
+fn a_hit_costs_as_much_if_it_is_ignored_or_not_heard_of() {
+    let slowed = lap_under_fire(|_, _| {});
+    let ignored = lap_under_fire(|lab, seat| drive_with(lab, seat, Effect::None, 107.0));
+    let heard_late = lap_under_fire(|lab, seat| lab.blackout(seat, 2 * SECOND));
+    let never_heard = lap_under_fire(|lab, seat| lab.blackout(seat, SECOND * 9 / 2));
+    let cut_off = lap_under_fire(|lab, seat| {
+        lab.disconnect(seat);
+        lab.run_for(4 * SECOND);
+        lab.resume(seat);
+    });
+    for other in [ignored, heard_late, never_heard, cut_off] {
+        assert!((-0.1..0.3).contains(&(other - slowed)), "{:?}", [slowed, ignored, heard_late, never_heard, cut_off]);
+    }
 }
 
 #[test]
-fn a_kart_that_is_hit_in_a_blackout_slows_when_it_hears_and_is_not_refused() {
+fn a_leader_who_goes_silent_can_still_be_fired_at() {
     let (mut lab, [target, shooter]) = holding([Item::Missile; 2]);
-    fire(&mut lab, shooter, target);
-    lab.run_for(SECOND / 2);
-    lab.blackout(target, 2 * SECOND);
-    assert!(speeds(&mut lab, target, 2).0 > 30.0);
-    assert!(speeds(&mut lab, target, 8).0 < 22.1);
-    assert_eq!(refused(&lab, target), 0);
+    lab.blackout(target, 4 * SECOND);
+    lab.run_for(3 * SECOND);
+    assert_eq!(fire(&mut lab, shooter, target).target, target.0);
+}
+
+#[test]
+fn a_kart_that_reports_seldom_gets_no_box_that_it_drove_round() {
+    // Both reports are in line with the middle box. Their velocities take the kart through it, or between two.
+    for (outwards, gets_item) in [(0.0, true), (2.8, false)] {
+        let (mut lab, [seat, _]) = on_the_grid(&ring::mode("", ""), 1, [LinkConditions::default(); 2]);
+        let start = starts_at(&lab);
+        let grid = own(&lab, seat).xy();
+        let state = |seconds: f64| {
+            let metres = if seconds < 5.0 { 2.0 * seconds * seconds } else { 20.0 * seconds - 50.0 };
+            let easing = (seconds / 8.0).min(1.0);
+            let radius = f64::from(grid.length()) * (1.0 - easing) + 110.0 * easing;
+            circling(radius, f64::from(grid.to_angle()) + metres / 110.0, (4.0 * seconds).min(20.0))
+        };
+        while lab.now() < start + 13 * SECOND {
+            lab.frame();
+            let seconds = lab.last_frame_at(seat).since(start).as_secs_f64();
+            let mut kart = state(seconds);
+            let to_boxes = 11.34 - seconds as f32;
+            let swerve = ((1.2 - to_boxes.abs()) / 0.2).max(0.0).copysign(to_boxes);
+            kart.velocity += kart.position.normalize() * outwards * swerve;
+            if to_boxes.abs() >= 1.0 {
+                report(&mut lab, seat, kart, 0.0);
+            }
+        }
+        assert_eq!((item(&lab, seat) != Item::Nothing, refused(&lab, seat)), (gets_item, 0));
+    }
 }
 
 #[test]
@@ -125,9 +181,10 @@ fn firing_takes_a_missile_and_a_rival_ahead_in_range() {
             "the target is not a rival in this race"
         );
     }
-    lab.drive(behind, |_, _, _| {});
+    let mut cockpit = Cockpit::default();
+    lab.drive(behind, move |replica, _, _| cockpit.drive(replica, Controls { throttle: -1.0, ..Controls::default() }));
     // The kart that stopped is first behind, and then more than half a lap behind: ahead, but too far.
-    for wait in [2, 8] {
+    for wait in [3, 8] {
         lab.run_for(wait * SECOND);
         assert_eq!(
             reason_for_refusing(&mut lab, ahead, Action::Fire(behind.0)),
@@ -180,13 +237,13 @@ fn a_shield_wears_off() {
 fn a_boost_raises_the_limits_only_for_the_kart_that_was_granted_it_and_only_for_a_while() {
     let (mut lab, [honest, pretender]) = holding([Item::Boost; 2]);
     send(&mut lab, honest, Action::Boost(()));
-    drive_with(&mut lab, pretender, Effect::Boosted);
+    drive_with(&mut lab, pretender, Effect::Boosted, 110.0);
     assert!(speeds(&mut lab, honest, 3).1 > TOP_SPEED + 3.0);
     assert!(speeds(&mut lab, honest, 1).1 < TOP_SPEED + 0.01);
-    assert_eq!(refused(&lab, honest), 0);
+    assert_eq!((refused(&lab, honest), penalty_ms(&lab, honest)), (0, 0));
     assert!(refused(&lab, pretender) > 0);
 
-    drive_with(&mut lab, honest, Effect::Boosted);
+    drive_with(&mut lab, honest, Effect::Boosted, 110.0);
     assert!(lab.run_until(3 * SECOND, |lab| refused(lab, honest) > 0));
 }
 

@@ -1,11 +1,20 @@
 //! Whatever a person does with the controls, the room accepts it.
 
 use rand::RngExt;
+use tickwire_client::BotRng;
 use tickwire_kart::{Cockpit, Controls, Course};
 use tickwire_lab::LinkConditions;
 
 use crate::drawing::shared_circuits;
-use crate::support::{Circuit, SECOND, config, let_bot_drive, load, on_the_grid, own, refused};
+use crate::support::{Circuit, SECOND, config, let_bot_drive, load, on_the_grid, own, penalty_ms, refused};
+
+/// What a driver does who now and then moves every control at random.
+pub fn flail(controls: &mut Controls, rng: &mut BotRng) {
+    if rng.random_bool(0.03) {
+        let [throttle, steer] = [rng.random_range(-1.0..4.0), rng.random_range(-2.0..2.0)];
+        *controls = Controls { throttle, steer, drift: rng.random() };
+    }
+}
 
 /// Bots bring the karts up to speed, and in turn hand them to drivers who flail.
 fn assert_crashes_are_not_refused(circuit: Circuit, rounds: u32) {
@@ -16,12 +25,10 @@ fn assert_crashes_are_not_refused(circuit: Circuit, rounds: u32) {
         seats.into_iter().for_each(|seat| let_bot_drive(&mut lab, seat));
         lab.run_for(7 * SECOND);
         for seat in seats {
-            let (mut cockpit, mut controls) = (Cockpit::default(), Controls::default());
+            let mut cockpit = Cockpit::default();
+            let mut controls = Controls::default();
             lab.drive(seat, move |replica, _, rng| {
-                if rng.random_bool(0.03) {
-                    let [throttle, steer] = [rng.random_range(-1.0..4.0), rng.random_range(-2.0..2.0)];
-                    controls = Controls { throttle, steer, drift: rng.random() };
-                }
+                flail(&mut controls, rng);
                 cockpit.drive(replica, controls);
             });
         }
@@ -32,6 +39,8 @@ fn assert_crashes_are_not_refused(circuit: Circuit, rounds: u32) {
         assert_eq!(seats.map(|seat| refused(&lab, seat)), [0, 0], "{circuit:?} at {:?}", lab.now());
     }
     assert!(crashes > rounds, "{circuit:?}: {crashes}");
+    let penalties = seats.map(|seat| penalty_ms(&lab, seat));
+    assert!(penalties.iter().all(|penalty| *penalty < rounds), "{circuit:?}: {penalties:?}");
 }
 
 #[test]
@@ -55,5 +64,6 @@ fn a_client_that_freezes_catches_up_and_is_not_refused() {
         lab.freeze(seats[0], SECOND * tenths / 10);
     }
     assert_eq!(refused(&lab, seats[0]), 0);
+    assert!(penalty_ms(&lab, seats[0]) < 20, "{} ms", penalty_ms(&lab, seats[0]));
     assert!(lab.room().player(seats[0]).unwrap().state().laps >= 2);
 }

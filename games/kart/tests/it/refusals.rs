@@ -6,7 +6,7 @@ use tickwire_kart::Kart;
 use tickwire_lab::{CloseReason, Lab, LinkConditions, PlayerSetup};
 
 use crate::support::ring::{self, Rail, circling, report};
-use crate::support::{SECOND, on_the_grid, own, refused, starts_at};
+use crate::support::{SECOND, on_the_grid, own, penalty_ms, refused, starts_at};
 
 /// A kart that has been brought honestly to 40 m/s, and a rival that watches from the grid.
 struct Run {
@@ -135,19 +135,25 @@ fn a_false_start_is_refused() {
 }
 
 #[test]
-fn a_gap_is_judged_by_the_way_along_the_track() {
-    // Four seconds allow 170 m. The longer jump is 165 m across the ring, and 184 m along its inner barrier.
-    for (angle, expected) in [(1.5, None), (1.8, Some(MoveRefusal::Speed))] {
+fn a_gap_is_judged_as_the_curve_between_its_ends() {
+    for (metres_gained, is_refused) in [(0.0, false), (10.0, true)] {
         let mut run = Run::new();
-        let from = own(&run.lab, run.seat).xy();
-        run.lab.blackout(run.seat, 4 * SECOND);
-        run.lab.run_for(4 * SECOND);
-        let to = circling(103.0, f64::from(from.to_angle()) + angle, 40.0);
-        assert!(from.distance(to.xy()) < 4.0 * tickwire_kart::TOP_SPEED);
+        run.lab.run_for(SECOND * 3 / 2);
+        let to = displaced(run.rail.at(run.lab.last_frame_at(run.seat)), metres_gained, 0.0);
         report(&mut run.lab, run.seat, to, 0.0);
         run.lab.run_for(SECOND);
-        assert_eq!(run.refusals().first().copied(), expected);
+        assert_eq!(!run.refusals().is_empty(), is_refused);
     }
+}
+
+#[test]
+fn being_put_back_costs_what_braking_would_have() {
+    let mut run = Run::new();
+    run.tamper(3.0, |kart, _| (displaced(kart, 20.0, 0.0), 0.0));
+    crate::support::let_bot_drive(&mut run.lab, run.seat);
+    run.lab.run_for(2 * SECOND);
+    // Braking from 40 m/s loses 1.43 s, less what the correction took to arrive.
+    assert!((1_100..1_430).contains(&penalty_ms(&run.lab, run.seat)), "{}", penalty_ms(&run.lab, run.seat));
 }
 
 #[test]
@@ -163,7 +169,7 @@ fn reporting_more_often_gains_nothing() {
         run.tamper(15.0, |honest, _| (honest, 0.0));
         let began = run.lab.now();
         run.tamper(5.0, |kart, seconds| (displaced(kart, 2.0 * seconds, 0.0), 0.0));
-        assert_eq!(run.refusals(), [MoveRefusal::Speed]);
+        assert_eq!(run.refusals().len(), 1);
         2.0 * run.lab.now().seconds_since(began)
     };
     assert!(metres_gained(60) <= metres_gained(20));

@@ -3,8 +3,9 @@
 pub mod cheats;
 pub mod driving;
 pub mod ring;
+pub mod search;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use tickwire_client::{SeatId, Time, Transform};
@@ -16,6 +17,11 @@ pub const SECOND: Duration = Duration::from_secs(1);
 
 /// A track's CSV file, or `None` for the built-in one.
 pub type Circuit<'a> = Option<&'a Path>;
+
+/// One of the tracks that lie beside this file.
+pub fn track(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/support").join(name).with_extension("csv")
+}
 
 /// A mode, given its table and the lines of its `settings`.
 pub fn config(circuit: Circuit, table: &str, settings: &str) -> ModeConfig {
@@ -63,6 +69,10 @@ pub fn own(lab: &Lab<Kart>, seat: SeatId) -> Transform {
 
 pub fn refused(lab: &Lab<Kart>, seat: SeatId) -> u32 {
     lab.room().player(seat).unwrap().refused_moves()
+}
+
+pub fn penalty_ms(lab: &Lab<Kart>, seat: SeatId) -> u32 {
+    lab.room().player(seat).unwrap().state().penalty_ms
 }
 
 /// What `tickwire lab` measures.

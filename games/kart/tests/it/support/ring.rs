@@ -1,23 +1,22 @@
 //! A circular track, on which a kart's motion can be scripted exactly.
 
 use std::f64::consts::TAU;
-use std::path::Path;
 
-use glam::{DVec2, Vec2};
+use glam::DVec2;
 use tickwire_client::{SeatId, Time, Transform};
-use tickwire_kart::{Chassis, Controls, Kart};
+use tickwire_kart::Kart;
 use tickwire_lab::{Lab, LinkConditions};
 use tickwire_room::Mode;
 
-use super::{SECOND, config, load, on_the_grid, own, refused, starts_at};
+use super::{SECOND, config, load, on_the_grid, own, refused, starts_at, track};
 
 const SPEED: f64 = 40.0;
-const ACCELERATION: f64 = 5.0;
+/// A real kart has little more at that speed on this bend.
+const ACCELERATION: f64 = 4.0;
 
 /// A mode on a ring of radius 110 m about the origin, raced anticlockwise from the x axis.
 pub fn mode(table: &str, settings: &str) -> Mode {
-    let path = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/it/support/ring.csv"));
-    load(&config(Some(path), table, settings))
+    load(&config(Some(&track("ring")), table, settings))
 }
 
 /// A kart that goes round the origin.
@@ -25,14 +24,6 @@ pub fn circling(radius: f64, angle: f64, speed: f64) -> Transform {
     let outwards = DVec2::from_angle(angle);
     let kart = Transform::at((outwards * radius).as_vec2()).moving((outwards.perp() * speed).as_vec2());
     kart.facing((angle + TAU / 4.0) as f32).turning((speed / radius) as f32)
-}
-
-/// Full throttle, steering for a circle of this radius.
-pub fn flat_out(chassis: &Chassis, radius: f32) -> Controls {
-    let to_aim = Vec2::from_angle(chassis.position.to_angle() + 0.2) * radius - chassis.position;
-    let bearing = Vec2::from_angle(chassis.heading).angle_to(to_aim);
-    let turn = 2.0 * chassis.velocity.length() * bearing.sin() / to_aim.length();
-    Controls { throttle: 1.0, steer: turn / chassis.full_lock(false), drift: false }
 }
 
 /// One lap from the grid, which crosses the line at 40 m/s at a chosen instant of true time.
