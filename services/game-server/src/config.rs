@@ -144,7 +144,7 @@ impl Config {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
-    /// TCP connections that have not logged in. At the cap, the oldest is dropped. Default: 512.
+    /// TCP connections that have not logged in. At the cap, the address with the most loses its oldest. Default: 512.
     pub pending_connections: usize,
     /// How long a TCP connection has to log in. Default: 10 s.
     #[serde(with = "humantime_serde")]

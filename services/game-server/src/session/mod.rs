@@ -23,11 +23,13 @@ pub(crate) async fn accept(state: Arc<State>, listener: TcpListener, tls: TlsAcc
     let waiting = WaitingRoom::new(state.config.limits.pending_connections, state.metrics.pending_connections.clone());
     for number in 0.. {
         match listener.accept().await {
-            Ok((stream, _)) => sessions.spawn(serve(state.clone(), stream, tls.clone(), waiting.enter(number))),
+            Ok((stream, peer)) => {
+                sessions.spawn(serve(state.clone(), stream, tls.clone(), waiting.enter(number, peer.ip())))
+            }
             Err(_) => {
                 // Most likely the process is out of file descriptors, and a silent connection has one to give.
                 state.metrics.faults.count(Fault::Accept);
-                waiting.evict_oldest();
+                waiting.evict_one();
                 sleep(ACCEPT_RETRY_AFTER).await;
             }
         }

@@ -1,16 +1,15 @@
 //! The cap on connections that have not logged in.
 //!
-//! The oldest makes way for the newest. A real client logs in within a few round trips, so it is the silent ones that
-//! grow old, and they cannot keep a player out.
+//! The address with the most of them gives up its oldest. A real client logs in within a few round trips, so it is the
+//! silent ones that grow old, and a flood from one address only crowds out itself.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, HashMap};
+use std::net::{IpAddr, Ipv6Addr};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::oneshot;
-
-/// Dropping a sender evicts its connection.
-type Places = BTreeMap<u64, oneshot::Sender<()>>;
 
 pub(super) struct WaitingRoom {
     capacity: usize,
@@ -18,9 +17,17 @@ pub(super) struct WaitingRoom {
     gauge: Gauge,
 }
 
+#[derive(Default)]
+struct Places {
+    /// Each address's connections by their numbers, never empty. Dropping a sender evicts its connection.
+    by_source: HashMap<IpAddr, BTreeMap<u64, oneshot::Sender<()>>>,
+    len: usize,
+}
+
 /// One connection's place, given up when it is dropped.
 pub(super) struct Place {
     room: Arc<WaitingRoom>,
+    source: IpAddr,
     number: u64,
     eviction: oneshot::Receiver<()>,
 }
@@ -31,25 +38,49 @@ impl WaitingRoom {
     }
 
     /// Numbers must rise with each call.
-    pub(super) fn enter(self: &Arc<Self>, number: u64) -> Place {
+    pub(super) fn enter(self: &Arc<Self>, number: u64, peer: IpAddr) -> Place {
         let (keep, eviction) = oneshot::channel();
+        let source = source_of(peer);
         self.change(|places| {
-            places.insert(number, keep);
-            if places.len() > self.capacity {
-                places.pop_first();
+            places.by_source.entry(source).or_default().insert(number, keep);
+            places.len += 1;
+            if places.len > self.capacity {
+                places.evict_one();
             }
         });
-        Place { room: self.clone(), number, eviction }
+        Place { room: self.clone(), source, number, eviction }
     }
 
-    pub(super) fn evict_oldest(&self) {
-        self.change(|places| drop(places.pop_first()));
+    pub(super) fn evict_one(&self) {
+        self.change(Places::evict_one);
     }
 
     fn change(&self, change: impl FnOnce(&mut Places)) {
         let mut places = self.places.lock().unwrap_or_else(PoisonError::into_inner);
         change(&mut places);
-        self.gauge.set(places.len() as i64);
+        self.gauge.set(places.len as i64);
+    }
+}
+
+impl Places {
+    fn evict_one(&mut self) {
+        let candidates = self.by_source.iter().filter_map(|(source, held)| {
+            let (oldest, _) = held.first_key_value()?;
+            Some((Reverse(held.len()), *oldest, *source))
+        });
+        if let Some((_, number, source)) = candidates.min() {
+            self.remove(source, number);
+        }
+    }
+
+    fn remove(&mut self, source: IpAddr, number: u64) {
+        let Some(held) = self.by_source.get_mut(&source) else { return };
+        if held.remove(&number).is_some() {
+            self.len -= 1;
+        }
+        if held.is_empty() {
+            self.by_source.remove(&source);
+        }
     }
 }
 
@@ -61,6 +92,35 @@ impl Place {
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.room.change(|places| drop(places.remove(&self.number)));
+        self.room.change(|places| places.remove(self.source, self.number));
+    }
+}
+
+/// One IPv6 subscriber has a whole /64.
+fn source_of(peer: IpAddr) -> IpAddr {
+    match peer.to_canonical() {
+        IpAddr::V6(address) => Ipv6Addr::from_bits(address.to_bits() >> 64 << 64).into(),
+        address => address,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use futures_util::FutureExt;
+
+    use super::*;
+
+    #[test]
+    fn a_flood_from_one_subscriber_evicts_only_its_own_connections() {
+        let room = WaitingRoom::new(4, Gauge::default());
+        let mut player = room.enter(0, "::ffff:192.0.2.1".parse().unwrap());
+        let flooder = |number: u64| format!("2001:db8::{number}").parse().unwrap();
+        let flood: Vec<_> = (1..=100).map(|number| room.enter(number, flooder(number))).collect();
+
+        assert_eq!(player.evicted().now_or_never(), None);
+        let kept =
+            flood.into_iter().filter_map(|mut place| place.evicted().now_or_never().is_none().then_some(place.number));
+        assert_eq!(kept.collect::<Vec<_>>(), [98, 99, 100]);
+        assert_eq!(room.gauge.get(), 1);
     }
 }
