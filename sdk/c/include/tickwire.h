@@ -60,7 +60,7 @@ enum TwResult
     TW_RESULT_REFUSED = -9,
     // No gateway answered. The call can be repeated.
     TW_RESULT_UNREACHABLE = -10,
-    // The login has ended. Ask the player to log in again.
+    // The login has ended, or the device has been shut out. Ask the player for a credential, and sign in.
     TW_RESULT_LOGGED_OUT = -11,
     // The session is over.
     TW_RESULT_SESSION_ENDED = -12,
@@ -120,7 +120,7 @@ enum TwEventKind
     // The match whose id is in the buffer is running.
     TW_EVENT_KIND_MATCH_STARTED = 16,
     // The match is over and its result is safe. The buffer has it as JSON:
-    // `{id, ending, unverified, summary, players: [{player_id, name, rank, score, stats}]}`.
+    // `{id, ending, unverified, summary, players: [{player_id, name, name_is_registered, rank, score, stats}]}`.
     TW_EVENT_KIND_MATCH_ENDED = 17,
 };
 #ifndef __cplusplus
@@ -258,6 +258,8 @@ enum TwEndReason
     TW_END_REASON_INCOMPATIBLE = 15,
     // A later version of the game server gave a reason that this client does not know.
     TW_END_REASON_OTHER = 16,
+    // The login that took the seat has ended.
+    TW_END_REASON_LOGGED_OUT = 17,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -441,6 +443,8 @@ typedef struct {
     bool connected;
     // Whether they are ready to play on the present map.
     bool loaded;
+    // Whether their name is the one that their account has registered. Nobody else can play under it.
+    bool name_is_registered;
     // For later versions.
     uint32_t reserved[5];
 } TwPlayer;
@@ -511,8 +515,10 @@ typedef struct {
     bool loaded;
     // Whether play is on UDP, and not TCP.
     bool udp;
+    // While queued, how many of the party's members have not asked to join. `tw_session_waiting_for` names them.
+    uint64_t waiting_for_count;
     // For later versions.
-    uint64_t reserved[8];
+    uint64_t reserved[7];
 } TwStatus;
 
 // How the link is doing. Counts are totals since the session began.
@@ -559,6 +565,10 @@ TwResult tw_call_destroy(TwCall *call);
 // Logs in now, and not at the first call that needs it. Answers `{player_id}`.
 TwResult tw_client_log_in(TwClient *client, TwCall **call);
 
+// Shows a credential for this player, after `TW_RESULT_LOGGED_OUT` or the code `recent_login_required`. Answers
+// `{player_id}`, and the call that failed can then be repeated. Another player's fails with the code `other_account`.
+TwResult tw_client_sign_in(TwClient *client, const TwLogin *login, TwCall **call);
+
 // Answers `{player_id, name, identities, ratings}`.
 TwResult tw_client_profile(TwClient *client, TwCall **call);
 
@@ -568,7 +578,13 @@ TwResult tw_client_add_password(TwClient *client, const char *name, const char *
 // Lets the holder of this identity provider's JWT log in to the account.
 TwResult tw_client_add_provider(TwClient *client, const char *token, TwCall **call);
 
-// Changes the password, which ends every other login.
+// Lets this device log in to the account by itself, or lets it back in after it was shut out.
+TwResult tw_client_add_device(TwClient *client, TwCall **call);
+
+// Removes a way in, such as a lost phone, by its `id` among the profile's `identities`. The logins that it made end.
+TwResult tw_client_remove_identity(TwClient *client, const char *id, TwCall **call);
+
+// Changes the password, which ends every login and its session, and shuts out every other device.
 TwResult tw_client_change_password(TwClient *client, const char *current, const char *replacement, TwCall **call);
 
 // Ends the login and forgets the credentials. A guest who has added no other identity cannot come back.
@@ -598,7 +614,7 @@ TwResult tw_client_measure_pings(TwClient *client, TwCall **call);
 // Answers `{items, next_cursor}` with the public rooms that take players. `mode` and `cursor` are optional.
 TwResult tw_client_open_rooms(TwClient *client, const char *mode, const char *cursor, TwCall **call);
 
-// Makes a party that this player leads, unless they are in one. Answers `{code, leader, members}`.
+// Makes a party that this player leads, unless they are in one. Answers `{code, leader, members, removed}`.
 TwResult tw_client_create_party(TwClient *client, TwCall **call);
 
 // Joins the party with this code, leaves any other, and answers the same.
@@ -807,6 +823,9 @@ TwResult tw_room_poll_step(TwSession *session, uint64_t until, TwStep *step, TwB
 
 // Says where the session is, in any phase.
 TwResult tw_session_status(TwSession *session, TwStatus *status);
+
+// Gives the ids of the party's members who have not asked to join yet, as a JSON array. It is empty unless queued.
+TwResult tw_session_waiting_for(TwSession *session, TwBuffer *buffer);
 
 // Says how the link is doing, in any phase.
 TwResult tw_session_stats(TwSession *session, TwStats *stats);

@@ -8,12 +8,12 @@ use serde::Serialize;
 use serde_json::json;
 use tickwire_client::net::{Client, Pending};
 
-use crate::client::CLIENTS;
+use crate::client::{CLIENTS, read_login};
 use crate::error::{Failure, Outcome, guard};
 use crate::handle::Registry;
 use crate::json::object;
-use crate::memory::{Out, OutBytes, optional_text, text};
-use crate::{TwBuffer, TwClient, TwResult};
+use crate::memory::{Out, OutBytes, optional_text, optional_value, text};
+use crate::{TwBuffer, TwClient, TwLogin, TwResult};
 
 static CALLS: Registry<TwCall> = Registry::new("call");
 
@@ -72,6 +72,22 @@ pub unsafe extern "C" fn tw_client_log_in(client: *mut TwClient, call: *mut *mut
     unsafe { start(client, call, |it| Ok(TwCall::new(it.log_in(), |id| json!({ "player_id": id })))) }
 }
 
+/// Shows a credential for this player, after `TW_RESULT_LOGGED_OUT` or the code `recent_login_required`. Answers
+/// `{player_id}`, and the call that failed can then be repeated. Another player's fails with the code `other_account`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_client_sign_in(
+    client: *mut TwClient,
+    login: *const TwLogin,
+    call: *mut *mut TwCall,
+) -> TwResult {
+    let begin = |it: &Client| {
+        let login = unsafe { optional_value(login) }.ok_or(Failure::new(TwResult::NullPointer, "`login` is null"))?;
+        let login = unsafe { read_login(login) }?;
+        Ok(TwCall::new(it.sign_in(login), |id| json!({ "player_id": id })))
+    };
+    unsafe { start(client, call, begin) }
+}
+
 /// Answers `{player_id, name, identities, ratings}`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_client_profile(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
@@ -99,7 +115,23 @@ pub unsafe extern "C" fn tw_client_add_provider(
     unsafe { start(client, call, |it| Ok(it.add_provider(text(token, "token")?))) }
 }
 
-/// Changes the password, which ends every other login.
+/// Lets this device log in to the account by itself, or lets it back in after it was shut out.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_client_add_device(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
+    unsafe { start(client, call, |it| Ok(it.add_device())) }
+}
+
+/// Removes a way in, such as a lost phone, by its `id` among the profile's `identities`. The logins that it made end.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_client_remove_identity(
+    client: *mut TwClient,
+    id: *const c_char,
+    call: *mut *mut TwCall,
+) -> TwResult {
+    unsafe { start(client, call, |it| Ok(it.remove_identity(text(id, "id")?))) }
+}
+
+/// Changes the password, which ends every login and its session, and shuts out every other device.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_client_change_password(
     client: *mut TwClient,
@@ -187,7 +219,7 @@ pub unsafe extern "C" fn tw_client_open_rooms(
     }
 }
 
-/// Makes a party that this player leads, unless they are in one. Answers `{code, leader, members}`.
+/// Makes a party that this player leads, unless they are in one. Answers `{code, leader, members, removed}`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_client_create_party(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
     unsafe { start(client, call, |it| Ok(it.create_party())) }

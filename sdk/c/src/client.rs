@@ -40,7 +40,7 @@ pub struct TwLogin {
     pub reserved: [u64; 8],
 }
 
-unsafe fn read_login(login: TwLogin) -> Outcome<Login> {
+pub(crate) unsafe fn read_login(login: TwLogin) -> Outcome<Login> {
     check_reserved(login.reserved)?;
     let by_password = |name| {
         let password = unsafe { text(login.password, "password") }?;

@@ -35,7 +35,7 @@ pub enum TwResult {
     Refused = -9,
     /// No gateway answered. The call can be repeated.
     Unreachable = -10,
-    /// The login has ended. Ask the player to log in again.
+    /// The login has ended, or the device has been shut out. Ask the player for a credential, and sign in.
     LoggedOut = -11,
     /// The session is over.
     SessionEnded = -12,
@@ -69,7 +69,12 @@ impl Failure {
     }
 
     pub fn with_code_of(self, error: &net::Error) -> Self {
-        if let net::Error::Refused(problem) = error { self.with_code(problem.code_text()) } else { self }
+        match error {
+            net::Error::Refused(problem) => self.with_code(problem.code_text()),
+            net::Error::LoggedOut => self.with_code("sign_in_required"),
+            net::Error::OtherAccount => self.with_code("other_account"),
+            _ => self,
+        }
     }
 
     pub fn with_code(self, code: &str) -> Self {
@@ -84,7 +89,7 @@ impl From<net::Error> for Failure {
             net::Error::Unreachable(_) => TwResult::Unreachable,
             net::Error::LoggedOut => TwResult::LoggedOut,
             net::Error::BadReply(_) => TwResult::BadReply,
-            net::Error::BadArgument(_) => TwResult::InvalidArgument,
+            net::Error::BadArgument(_) | net::Error::OtherAccount => TwResult::InvalidArgument,
             _ => TwResult::System,
         };
         Self::new(result, &error).with_code_of(&error)

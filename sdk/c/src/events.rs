@@ -50,7 +50,7 @@ pub enum TwEventKind {
     /// The match whose id is in the buffer is running.
     MatchStarted = 16,
     /// The match is over and its result is safe. The buffer has it as JSON:
-    /// `{id, ending, unverified, summary, players: [{player_id, name, rank, score, stats}]}`.
+    /// `{id, ending, unverified, summary, players: [{player_id, name, name_is_registered, rank, score, stats}]}`.
     MatchEnded = 17,
 }
 
@@ -156,11 +156,12 @@ fn body(event: &Event<Opaque>) -> Cow<'_, [u8]> {
 
 /// In the shape that a match has in a player's history.
 fn result_json(result: &MatchResult) -> Value {
-    let parse = |json: &str| serde_json::from_str::<Value>(json).unwrap_or_default();
+    let parse = |json: &str| tickwire_proto::json::parse(json).unwrap_or_default();
     let players = result.players.iter().map(|player| {
         json!({
             "player_id": player.player_id,
             "name": player.name,
+            "name_is_registered": player.name_is_registered,
             "rank": (player.rank != 0).then_some(player.rank),
             "score": player.score,
             "stats": parse(&player.stats_json),

@@ -3,13 +3,14 @@
 use std::ffi::c_char;
 
 use serde_json::Value;
+use tickwire_proto::json::{parse, parse_object};
 
 use crate::error::{Failure, Outcome, guard};
 use crate::memory::{Out, OutBytes, text};
 use crate::{TwBuffer, TwResult};
 
 pub(crate) fn object(json: &str, name: &str) -> Outcome<Value> {
-    let object = serde_json::from_str(json).map(Value::Object);
+    let object = parse_object(json).map(Value::Object);
     object.map_err(|error| Failure::invalid(format_args!("`{name}` is not a JSON object: {error}")))
 }
 
@@ -18,8 +19,7 @@ unsafe fn find(json: *const c_char, pointer: *const c_char) -> Outcome<Value> {
     if !pointer.is_empty() && !pointer.starts_with('/') {
         return Err(Failure::invalid("a JSON pointer is empty or starts with `/`"));
     }
-    let mut document: Value =
-        serde_json::from_str(json).map_err(|error| Failure::invalid(format_args!("`json`: {error}")))?;
+    let mut document = parse(json).map_err(|error| Failure::invalid(format_args!("`json`: {error}")))?;
     document.pointer_mut(pointer).map(Value::take).filter(|value| !value.is_null()).ok_or(Failure::NOTHING)
 }
 

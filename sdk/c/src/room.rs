@@ -22,6 +22,8 @@ pub struct TwPlayer {
     pub connected: bool,
     /// Whether they are ready to play on the present map.
     pub loaded: bool,
+    /// Whether their name is the one that their account has registered. Nobody else can play under it.
+    pub name_is_registered: bool,
     /// For later versions.
     pub reserved: [u32; 5],
 }
@@ -89,6 +91,7 @@ pub unsafe extern "C" fn tw_room_players(
             ping: player.ping.as_secs_f32(),
             connected: player.connected,
             loaded: player.loaded,
+            name_is_registered: player.name_is_registered,
             ..TwPlayer::default()
         }))
     })

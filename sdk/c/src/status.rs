@@ -3,9 +3,9 @@
 use tickwire_client::net::{EndReason, Status, Transport};
 
 use crate::error::guard;
-use crate::memory::Out;
+use crate::memory::{Out, OutBytes};
 use crate::session::SESSIONS;
-use crate::{TwResult, TwSession};
+use crate::{TwBuffer, TwResult, TwSession};
 
 /// Where a session is in its life.
 #[repr(i32)]
@@ -65,6 +65,8 @@ pub enum TwEndReason {
     Incompatible = 15,
     /// A later version of the game server gave a reason that this client does not know.
     Other = 16,
+    /// The login that took the seat has ended.
+    LoggedOut = 17,
 }
 
 /// How things stood at the last `tw_session_update`.
@@ -89,8 +91,10 @@ pub struct TwStatus {
     pub loaded: bool,
     /// Whether play is on UDP, and not TCP.
     pub udp: bool,
+    /// While queued, how many of the party's members have not asked to join. `tw_session_waiting_for` names them.
+    pub waiting_for_count: u64,
     /// For later versions.
-    pub reserved: [u64; 8],
+    pub reserved: [u64; 7],
 }
 
 /// How the link is doing. Counts are totals since the session began.
@@ -140,6 +144,18 @@ pub unsafe extern "C" fn tw_session_status(session: *mut TwSession, status: *mut
     })
 }
 
+/// Gives the ids of the party's members who have not asked to join yet, as a JSON array. It is empty unless queued.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_session_waiting_for(session: *mut TwSession, buffer: *mut TwBuffer) -> TwResult {
+    guard(|| {
+        let out = unsafe { OutBytes::new(buffer) }?;
+        SESSIONS.with(session, |it| match it.session.status() {
+            Status::Queued { waiting_for, .. } => out.fill(serde_json::json!(waiting_for).to_string()),
+            _ => out.fill("[]"),
+        })
+    })
+}
+
 /// Says how the link is doing, in any phase.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_session_stats(session: *mut TwSession, stats: *mut TwStats) -> TwResult {
@@ -169,7 +185,8 @@ impl From<&Status> for TwStatus {
     fn from(status: &Status) -> Self {
         let in_phase = |phase| Self { phase, estimated_wait: -1.0, ..Self::default() };
         match status {
-            Status::Queued { position, estimated_wait, .. } => Self {
+            Status::Queued { position, estimated_wait, waiting_for, .. } => Self {
+                waiting_for_count: waiting_for.len() as u64,
                 queue_position: *position,
                 estimated_wait: estimated_wait.map_or(-1.0, |wait| wait.as_secs_f32()),
                 ..in_phase(TwPhase::Queued)
@@ -192,6 +209,7 @@ impl From<&EndReason> for TwEndReason {
             EndReason::Kicked(_) => Self::Kicked,
             EndReason::Banned { .. } => Self::Banned,
             EndReason::Replaced => Self::Replaced,
+            EndReason::LoggedOut => Self::LoggedOut,
             EndReason::RoomClosed(_) => Self::RoomClosed,
             EndReason::RoomFailed => Self::RoomFailed,
             EndReason::ShuttingDown => Self::ShuttingDown,

@@ -9,6 +9,7 @@ void a_leader_runs_a_room_that_a_friend_joins_by_code(const char *gateway);
 void gets_the_steps_of_a_simulated_object(const char *gateway);
 
 void saves_data_and_logs_in_by_password(const char *gateway);
+void a_device_that_was_shut_out_signs_in_again(const char *gateway);
 void queues_and_is_seated_with_a_party(const char *gateway);
 
 void null_pointers_are_errors(const char *gateway);

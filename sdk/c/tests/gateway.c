@@ -30,6 +30,36 @@ void saves_data_and_logs_in_by_password(const char *gateway) {
     EXPECT(OK, tw_client_destroy(returning));
 }
 
+void a_device_that_was_shut_out_signs_in_again(const char *gateway) {
+    TwClient *phone = new_guest(gateway), *laptop = NULL;
+    TwCall *call = NULL;
+    EXPECT(OK, tw_client_add_password(phone, "thompson", "the first password", &call));
+    EXPECT(OK, finish(call));
+    Game game = game_join(phone, (TwJoin){.mode = "relay", .private_room = true});
+    TwPlayer me;
+    size_t count = 0;
+    EXPECT(OK, tw_room_players(game.session, &me, 1, &count));
+    CHECK(me.name_is_registered);
+
+    EXPECT(OK, tw_client_create(gateway, &(TwLogin){.name = "thompson", .password = "the first password"}, &laptop));
+    EXPECT(OK, tw_client_change_password(laptop, "the first password", "the second password", &call));
+    EXPECT(OK, finish(call));
+    UNTIL(game.status.phase == TW_PHASE_ENDED, game_frame(&game));
+    CHECK(game.status.end_reason == TW_END_REASON_LOGGED_OUT);
+    EXPECT(OK, tw_session_destroy(game.session));
+    EXPECT(OK, tw_client_profile(phone, &call));
+    EXPECT(LOGGED_OUT, finish(call));
+    CHECK(equal(tw_last_error_code(), "sign_in_required"));
+
+    EXPECT(NULL_POINTER, tw_client_sign_in(phone, NULL, &call));
+    EXPECT(OK, tw_client_sign_in(phone, &(TwLogin){.name = "thompson", .password = "the second password"}, &call));
+    EXPECT(OK, finish(call));
+    EXPECT(OK, tw_client_add_device(phone, &call));
+    EXPECT(OK, finish(call));
+    EXPECT(OK, tw_client_destroy(phone));
+    EXPECT(OK, tw_client_destroy(laptop));
+}
+
 static size_t player_count(const Game *game) {
     TwPlayer players[2];
     size_t count = 0;
@@ -54,6 +84,11 @@ void queues_and_is_seated_with_a_party(const char *gateway) {
     CHECK(members == 2);
 
     Game ana = game_start(leader, (TwJoin){.mode = "duel", .with_party = true});
+    char missing[128], member_id[64];
+    UNTIL(ana.status.waiting_for_count == 1, game_frame(&ana));
+    EXPECT(OK, tw_session_waiting_for(ana.session, BUFFER(missing)));
+    EXPECT(OK, tw_client_player_id(member, BUFFER(member_id)));
+    CHECK(equal(field(missing, "/0"), member_id));
     Game ben = game_start(member, (TwJoin){.follow_party = true});
     UNTIL(player_count(&ana) == 2 && player_count(&ben) == 2, (game_frame(&ana), game_frame(&ben)));
     game_leave(&ana);

@@ -23,6 +23,7 @@ int main(int argc, char **argv) {
     RUN(a_leader_runs_a_room_that_a_friend_joins_by_code);
     RUN(gets_the_steps_of_a_simulated_object);
     RUN(saves_data_and_logs_in_by_password);
+    RUN(a_device_that_was_shut_out_signs_in_again);
     RUN(queues_and_is_seated_with_a_party);
     RUN(null_pointers_are_errors);
     RUN(small_buffers_are_errors_that_lose_nothing);

@@ -1,4 +1,6 @@
 using System;
+using System.Globalization;
+using System.Linq;
 using System.Threading;
 using System.Threading.Tasks;
 
@@ -19,6 +21,39 @@ namespace Tickwire.Tests
             }
             using var second = new TickwireClient(Program.Gateway, Login.Restore(credentials));
             Check.Equal("Zoë", second.LoadDataAsync().Done().Client["hero"].Text);
+        }
+
+        public static void SavedNumbersComeBackExactly()
+        {
+            var random = new Random(7);
+            double[] doubles = Enumerable.Range(0, 200).Select(_ => (random.NextDouble() - 0.5) / random.NextDouble()).ToArray();
+            string list = string.Join(",", doubles.Select(it => it.ToString("G17", CultureInfo.InvariantCulture)));
+            using var client = new TickwireClient(Program.Gateway);
+            client.SaveDataAsync(0, $"{{\"doubles\":[{list}],\"gold\":{long.MaxValue - 1}}}").Done();
+            Json saved = client.LoadDataAsync().Done().Client;
+            Check.Equal(long.MaxValue - 1, saved["gold"].Integer);
+            Check.That(saved["doubles"].ToList(it => it.Number!.Value).SequenceEqual(doubles), "the same doubles");
+        }
+
+        public static void AnUnlinkedDeviceIsToldToSignInAndIsNoNewGuest()
+        {
+            using var phone = new TickwireClient(Program.Gateway);
+            phone.AddPasswordAsync("hejlsberg", "a long password").Done();
+            Login password = Login.Password("hejlsberg", "a long password");
+            using var laptop = new TickwireClient(Program.Gateway, password);
+            Json identities = laptop.GetProfileAsync().Done()["identities"];
+            Json device = identities.ToList(it => it).Single(it => it["kind"].Text == "device");
+            laptop.RemoveIdentityAsync(device["id"].ToString()).Done();
+
+            using var restarted = new TickwireClient(Program.Gateway, Login.Restore(phone.ExportCredentials()));
+            var shutOut = Check.Throws<TickwireException>(() => restarted.JoinAsync(JoinRequest.Private("relay")).Done());
+            Check.Equal("sign_in_required", shutOut.Code);
+            Check.Equal(laptop.PlayerId, restarted.SignInAsync(password).Done());
+            restarted.AddDeviceAsync().Done();
+            Session session = restarted.JoinAsync(JoinRequest.Private("relay")).Done();
+            session.Update();
+            Check.That(session.Room.Players.ToArray()[0].NameIsRegistered, "a registered name");
+            session.LeaveAsync().Done();
         }
 
         public static void CancellingAJoinGivesUpThePlaceInTheQueue()
@@ -44,9 +79,19 @@ namespace Tickwire.Tests
             Check.Equal((leader.PlayerId, 2), (party.Leader, party.Members.Count));
             JoinRequest request = JoinRequest.Mode("duel");
             request.WithParty = true;
-            Session[] sessions = Task.WhenAll(leader.JoinAsync(request), member.JoinAsync(JoinRequest.FollowParty())).Done();
+            var missing = new TaskCompletionSource<string>();
+            var queue = new Progress<SessionStatus>(status =>
+            {
+                if (status.WaitingFor.Count > 0) missing.TrySetResult(status.WaitingFor[0]);
+            });
+            Task<Session> leading = leader.JoinAsync(request, queue);
+            Check.Equal(member.PlayerId, missing.Task.Done());
+            Session[] sessions = Task.WhenAll(leading, member.JoinAsync(JoinRequest.FollowParty())).Done();
             Check.Equal(sessions[0].Room.Id, sessions[1].Room.Id);
             foreach (Session session in sessions) session.LeaveAsync().Done();
+
+            leader.RemoveFromPartyAsync(member.PlayerId!).Done();
+            Check.Equal(member.PlayerId, leader.GetPartyAsync().Done().Removed.Single());
         }
     }
 }

@@ -24,6 +24,8 @@ namespace Tickwire.Tests
                 PlayTests.ALeadersResultReachesTheHistory,
                 PlayTests.GetsTheStepsOfASimulatedObject,
                 GatewayTests.SavedDataFollowsTheCredentials,
+                GatewayTests.SavedNumbersComeBackExactly,
+                GatewayTests.AnUnlinkedDeviceIsToldToSignInAndIsNoNewGuest,
                 GatewayTests.CancellingAJoinGivesUpThePlaceInTheQueue,
                 GatewayTests.APartyIsSeatedTogether,
                 MisuseTests.BadArgumentsThrow,

@@ -12,7 +12,7 @@ use tickwire_wire::Schema;
 use super::account::Account;
 use super::driver::Driver;
 use super::http::{Call, Gateways};
-use super::login::Credentials;
+use super::login::{Credentials, Proof};
 use super::mailbox::{Mailbox, Wish};
 use super::network::Network;
 use super::records::{Catalog, Leaderboards, MatchRecord, OpenRoom, Page, Party, Profile, SavedData};
@@ -88,6 +88,14 @@ impl Client {
         self.spawn(|account| async move { account.log_in().await })
     }
 
+    /// Shows a credential, such as [`Login::password`], and answers with the player's id. The session goes on.
+    ///
+    /// Use it after [`Error::LoggedOut`] or [`RecentLoginRequired`](super::ErrorCode::RecentLoginRequired), and then
+    /// repeat the call that failed. Another player's credential gives [`Error::OtherAccount`], and changes nothing.
+    pub fn sign_in(&self, login: Login) -> Pending<String> {
+        self.spawn(|account| async move { account.sign_in(login).await })
+    }
+
     /// The player's id, once the client has logged in.
     pub fn player_id(&self) -> Option<String> {
         self.account.read(|credentials| credentials.player_id.clone())
@@ -112,21 +120,38 @@ impl Client {
 
     /// Gives a guest a name and password, so that the account survives the loss of this device.
     pub fn add_password(&self, name: &str, password: &str) -> Pending<()> {
-        self.call(Call::post("v1/me/identities", json!({ "kind": "password", "name": name, "password": password })))
+        let call = Call::post("v1/me/identities", json!({ "kind": "password", "name": name, "password": password }));
+        let proof = Proof::Password { name: name.into(), password: password.into() };
+        self.spawn(|account| async move { account.add_identity(&call, proof).await })
     }
 
     /// Lets the holder of this identity provider's JWT log in to the account.
     pub fn add_provider(&self, token: &str) -> Pending<()> {
-        self.call(Call::post("v1/me/identities", json!({ "kind": "provider", "token": token })))
+        let call = Call::post("v1/me/identities", json!({ "kind": "provider", "token": token }));
+        let proof = Proof::Provider { token: token.into() };
+        self.spawn(|account| async move { account.add_identity(&call, proof).await })
     }
 
-    /// Changes the password, which ends every other login.
+    /// Lets this device log in to the account by itself, or lets it back in after it was shut out. A client that has no
+    /// device id makes one, which its credentials then hold.
+    pub fn add_device(&self) -> Pending<()> {
+        self.spawn(|account| async move { account.add_device().await })
+    }
+
+    /// Removes a way in, such as a lost phone, by its id in the [`profile`](Self::profile). The logins that it made end.
+    pub fn remove_identity(&self, id: &str) -> Pending<()> {
+        self.call(Call::delete("v1/me/identities").segment(id))
+    }
+
+    /// Changes the password, which ends every login and its session, and shuts out every other device. This client
+    /// gets a new login.
     pub fn change_password(&self, current: &str, new: &str) -> Pending<()> {
-        let call = Call::put("v1/me/password", json!({ "current_password": current, "new_password": new }));
-        self.spawn(|account| async move { account.replace_login(&call).await })
+        let current = current.to_owned();
+        let new = new.to_owned();
+        self.spawn(|account| async move { account.change_password(current, new).await })
     }
 
-    /// Ends the login and forgets the credentials. A guest who has added no other identity cannot come back.
+    /// Ends the login and its session, and forgets the credentials. A guest who has added no other identity cannot come back.
     pub fn log_out(&self) -> Pending<()> {
         self.spawn(|account| async move { account.log_out().await })
     }

@@ -1,4 +1,4 @@
-//! The monotonic clock that stamps packets and frames. Nothing in the client reads the wall clock.
+//! The monotonic clock that stamps packets and frames. No session depends on the wall clock.
 
 use std::sync::LazyLock;
 use std::time::{Duration, Instant};

@@ -25,6 +25,8 @@ const GONE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 const RETRY: Backoff = Backoff::new(Duration::from_millis(200), Duration::from_secs(2));
 /// Keeps a gateway that answers long polls at once from being asked in a tight loop.
 const POLL_INTERVAL_MIN: Duration = Duration::from_millis(100);
+/// How many rooms may refuse a player before matchmaking is given up, since the reason may be one that every room has.
+const REFUSALS_MAX: u32 = 3;
 
 pub(super) struct Driver {
     account: Arc<Account>,
@@ -128,6 +130,7 @@ impl Driver {
     async fn claim_seat(&mut self) -> Result<(Stream, Endpoint, Welcome), EndReason> {
         let mut retry = RETRY;
         let mut failing_since = None;
+        let mut refusals = 0;
         loop {
             let asked_at = Instant::now();
             let (reason, retry_after) = match self.admission.ask(&self.account).await {
@@ -148,6 +151,13 @@ impl Driver {
                             | EndReason::RoomFailed
                             | EndReason::ShuttingDown),
                         ) => (reason, None),
+                        Err(reason @ EndReason::Refused(_)) if self.admission.takes_any_room() => {
+                            refusals += 1;
+                            if refusals == REFUSALS_MAX {
+                                return Err(reason);
+                            }
+                            (reason, None)
+                        }
                         Err(reason) => return Err(reason),
                     }
                 }
@@ -190,7 +200,11 @@ impl Driver {
         let mut said_gone = false;
         loop {
             sleep(GONE_CHECK_INTERVAL).await;
-            let gone = timeout(ASIDE_TIMEOUT, admission::is_gone(&self.account, &seat.endpoint)).await.unwrap_or(false);
+            let answer = timeout(ASIDE_TIMEOUT, admission::is_gone(&self.account, &seat.endpoint)).await;
+            if let Ok(Err(error)) = &answer {
+                sleep(error.retry_after().unwrap_or_default()).await;
+            }
+            let gone = matches!(answer, Ok(Ok(true)));
             if std::mem::replace(&mut said_gone, gone) && gone {
                 return;
             }

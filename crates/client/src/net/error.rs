@@ -14,9 +14,13 @@ pub enum Error {
     /// No gateway answered in time. The client keeps its credentials, and the call can be repeated.
     #[error("the gateway cannot be reached: {0}")]
     Unreachable(String),
-    /// The login has ended, and the client has nothing to start another with. Ask the player to log in again.
-    #[error("the login has ended")]
+    /// The login has ended, and the client has nothing to start another with, or its device has been shut out. Ask the
+    /// player for a credential, and [`sign_in`](super::Client::sign_in).
+    #[error("the login has ended, and the player must sign in again")]
     LoggedOut,
+    /// The credential is right, but it is another player's. Make a new client to be that player.
+    #[error("the credential belongs to another account")]
+    OtherAccount,
     /// Whatever answered is not a gateway that this client understands.
     #[error("the reply is not a Tickwire gateway's: {0}")]
     BadReply(String),
@@ -33,6 +37,7 @@ impl Error {
     pub fn code(&self) -> Option<ErrorCode> {
         match self {
             Self::Refused(problem) => Some(problem.code),
+            Self::LoggedOut => Some(ErrorCode::SignInRequired),
             _ => None,
         }
     }
@@ -45,7 +50,7 @@ impl Error {
         }
     }
 
-    /// How long the gateway asked the client to wait before it tries again.
+    /// How long the gateway, or a proxy in front of it, asked the client to wait before it tries again.
     pub fn retry_after(&self) -> Option<Duration> {
         match self {
             Self::Refused(problem) => problem.retry_after,
@@ -84,6 +89,16 @@ impl Problem {
         Some(Self { retry_after, code_text: body["code"].as_str()?.into(), ..Self::deserialize(&body).ok()? })
     }
 
+    /// A proxy's page that says when to come back, in the terms that a gateway would have used.
+    pub(super) fn of_proxy(status: u16, retry_after: Duration) -> Self {
+        let (code, code_text) = match status {
+            429 => (ErrorCode::RateLimited, "rate_limited"),
+            _ => (ErrorCode::Unavailable, "unavailable"),
+        };
+        let detail = format!("a proxy answered with HTTP {status}");
+        Self { code, status, detail, until: None, retry_after: Some(retry_after), code_text: code_text.into() }
+    }
+
     /// The code as the gateway spelled it, even one that is [`ErrorCode::Other`] to this version.
     pub fn code_text(&self) -> &str {
         &self.code_text
@@ -105,7 +120,7 @@ pub enum ErrorCode {
     InvalidRefreshToken,
     /// The account is banned.
     Banned,
-    /// Only the party's leader may do that.
+    /// Only the party's leader may do that, or the leader has removed this player.
     Forbidden,
     /// There is no such thing.
     NotFound,
@@ -149,6 +164,12 @@ pub enum ErrorCode {
     Internal,
     /// A part behind the gateway is down.
     Unavailable,
+    /// The call needs a credential that the client does not hold: ask for one, and [`sign_in`](super::Client::sign_in).
+    RecentLoginRequired,
+    /// The code of [`Error::LoggedOut`].
+    SignInRequired,
+    /// The identity is the account's last way in.
+    LastIdentity,
     /// A code from a later version of the gateway.
     #[serde(other)]
     Other,

@@ -3,9 +3,9 @@
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
-use reqwest::header::{IF_MATCH, RETRY_AFTER};
+use reqwest::header::{DATE, HeaderMap, IF_MATCH, RETRY_AFTER};
 use reqwest::{Certificate, Method, Response, Url};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
@@ -167,21 +167,32 @@ async fn read_reply(mut response: Response) -> Result<Vec<u8>, Error> {
     if status.is_success() {
         return Ok(body);
     }
-    let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-    let retry_after = retry_after.map(|seconds| Duration::from_secs(seconds).min(RETRY_AFTER_MAX));
-    Err(match Problem::parse(&body, retry_after) {
-        Some(problem) => Error::Refused(problem),
+    let retry_after = retry_after(response.headers()).map(|wait| wait.min(RETRY_AFTER_MAX));
+    Err(match (Problem::parse(&body, retry_after), retry_after) {
+        (Some(problem), _) => Error::Refused(problem),
+        _ if !is_temporary_status(status.as_u16()) => Error::BadReply(format!("HTTP {status}")),
         // This is a proxy speaking for a gateway that is down or busy.
-        None if is_temporary_status(status.as_u16()) => Error::Unreachable(format!("HTTP {status}")),
-        None => Error::BadReply(format!("HTTP {status}")),
+        (None, Some(wait)) => Error::Refused(Problem::of_proxy(status.as_u16(), wait)),
+        (None, None) => Error::Unreachable(format!("HTTP {status}")),
     })
+}
+
+/// The header holds seconds or a date. A date counts from the reply's own, since this device's may be wrong.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let text = |name| headers.get(name)?.to_str().ok();
+    let date = |name| httpdate::parse_http_date(text(name)?).ok();
+    if let Ok(seconds) = text(RETRY_AFTER)?.parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+    let now = date(DATE).unwrap_or_else(SystemTime::now);
+    Some(date(RETRY_AFTER)?.duration_since(now).unwrap_or_default())
 }
 
 fn unreachable(error: reqwest::Error) -> Error {
     Error::Unreachable(root_cause(&error))
 }
 
-fn root_cause(mut error: &dyn std::error::Error) -> String {
+pub(super) fn root_cause(mut error: &dyn std::error::Error) -> String {
     while let Some(source) = error.source() {
         error = source;
     }

@@ -19,7 +19,7 @@ pub struct Login {
 impl Login {
     /// A new guest, known by a random device id. Save the client's credentials, or the account is lost at exit.
     pub fn guest() -> Self {
-        Self::device(hex::encode(rand::random::<[u8; 32]>()))
+        Self::device(new_device_id())
     }
 
     /// The guest with this device id: a secret of 16 to 128 characters. Hardware ids make poor ones, as they collide.
@@ -51,10 +51,13 @@ impl Login {
     pub fn restore(credentials: &str) -> Result<Self, Error> {
         // The parser's message could quote a secret.
         let damaged = |_| Error::BadArgument("the saved credentials are damaged".into());
-        Ok(Self { credentials: serde_json::from_str(credentials).map_err(damaged)?, proof: None })
+        Ok(Self {
+            credentials: serde_json::from_str(credentials.trim_start_matches('\u{feff}')).map_err(damaged)?,
+            proof: None,
+        })
     }
 
-    fn by(proof: Proof) -> Self {
+    pub(super) fn by(proof: Proof) -> Self {
         Self { credentials: Credentials::default(), proof: Some(proof) }
     }
 }
@@ -65,7 +68,11 @@ impl fmt::Debug for Login {
     }
 }
 
-/// What starts a login and is then forgotten.
+pub(super) fn new_device_id() -> String {
+    hex::encode(rand::random::<[u8; 32]>())
+}
+
+/// A credential that starts a login. It is never saved.
 #[derive(Clone)]
 pub(super) enum Proof {
     Register { name: String, password: String, sent: bool },
@@ -74,15 +81,24 @@ pub(super) enum Proof {
 }
 
 impl Proof {
-    pub(super) fn call(&self) -> Call {
+    /// With a device that the account knows, a password works even while strangers have used up the name's tries.
+    pub(super) fn call(&self, device_id: Option<&str>) -> Call {
         match self {
             Self::Register { name, password, .. } => {
                 Call::post("v1/auth/register", json!({ "name": name, "password": password }))
             }
             Self::Password { name, password } => {
-                Call::post("v1/auth/login", json!({ "name": name, "password": password }))
+                Call::post("v1/auth/login", json!({ "name": name, "password": password, "device_id": device_id }))
             }
             Self::Provider { token } => Call::post("v1/auth/provider", json!({ "token": token })),
+        }
+    }
+
+    /// The form that logs in to the account once it exists.
+    pub(super) fn for_next_time(self) -> Self {
+        match self {
+            Self::Register { name, password, .. } => Self::Password { name, password },
+            other => other,
         }
     }
 }
@@ -93,6 +109,10 @@ pub(super) struct Credentials {
     pub(super) player_id: Option<String>,
     pub(super) device_id: Option<String>,
     pub(super) refresh_token: Option<String>,
+    /// Refresh tokens of this client's earlier logins, oldest first. One of them may have taken the seat, and ending it
+    /// would end the session, so they last until the player logs out.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(super) earlier_logins: Vec<String>,
     pub(super) seat: Option<Seat>,
 }
 

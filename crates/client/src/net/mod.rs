@@ -29,6 +29,7 @@ pub mod bots;
 mod client;
 mod clock;
 mod connection;
+mod dial;
 mod driver;
 mod error;
 mod http;

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use tokio::net::{TcpStream, lookup_host};
+use tokio::net::TcpStream;
 use tokio::time::{Instant, timeout};
 
+use super::dial;
 use super::records::Region;
 use super::stream::host_and_port;
 
@@ -21,13 +22,15 @@ pub(super) async fn measure(regions: Vec<Region>) -> BTreeMap<String, Duration> 
     join_all(pings).await.into_iter().flatten().collect()
 }
 
-/// Opening a TCP connection takes one round trip. The first also warms the path, so the better of two counts.
+/// Opening a TCP connection takes one round trip. The first finds an address that works, and the better of the next
+/// two counts.
 async fn round_trip(url: &str) -> Option<Duration> {
-    let addresses: Vec<_> = lookup_host(host_and_port(url).ok()?).await.ok()?.collect();
+    let (host, port) = host_and_port(url).ok()?;
+    let address = dial::connect(&host, port).await.ok()?.peer_addr().ok()?;
     let mut best = Duration::MAX;
     for _ in 0..2 {
         let start = Instant::now();
-        TcpStream::connect(&addresses[..]).await.ok()?;
+        TcpStream::connect(address).await.ok()?;
         best = best.min(start.elapsed());
     }
     Some(best)

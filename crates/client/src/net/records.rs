@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use tickwire_proto::json;
 
 /// A player's own account.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -21,6 +22,8 @@ pub struct Profile {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Identity {
+    /// For [`Client::remove_identity`](super::Client::remove_identity).
+    pub id: String,
     /// `device`, `password` and so on.
     pub kind: String,
     /// Tells it from others of its kind.
@@ -48,8 +51,10 @@ pub struct SavedData {
     /// Rises with each write to either part.
     pub version: u64,
     /// The part that the client writes.
+    #[serde(deserialize_with = "json::object")]
     pub client: Map<String, Value>,
     /// The part that only game servers write.
+    #[serde(deserialize_with = "json::object")]
     pub server: Map<String, Value>,
 }
 
@@ -85,6 +90,7 @@ pub struct MatchRecord {
     /// A client decided the result.
     pub unverified: bool,
     /// The game's own account of it.
+    #[serde(deserialize_with = "json::value")]
     pub summary: Value,
     /// Who played.
     pub players: Vec<MatchPlayer>,
@@ -98,11 +104,15 @@ pub struct MatchPlayer {
     pub player_id: String,
     /// The name that they played under.
     pub name: Option<String>,
+    /// Whether that is the name which their account has registered.
+    #[serde(default)]
+    pub name_is_registered: bool,
     /// 1 is first.
     pub rank: Option<u32>,
     /// What went on the leaderboard.
     pub score: Option<f64>,
     /// The game's own figures.
+    #[serde(deserialize_with = "json::value")]
     pub stats: Value,
 }
 
@@ -116,6 +126,9 @@ pub struct Party {
     pub leader: String,
     /// Everyone in it, the leader too.
     pub members: Vec<PartyMember>,
+    /// The ids of those whom the leader has removed, and who cannot come back.
+    #[serde(default)]
+    pub removed: Vec<String>,
 }
 
 /// A player in a [`Party`].
@@ -216,6 +229,9 @@ pub struct LeaderboardEntry {
     pub player_id: String,
     /// The player's name.
     pub name: Option<String>,
+    /// Whether that is the name which their account has registered.
+    #[serde(default)]
+    pub name_is_registered: bool,
     /// Their best.
     pub score: f64,
     /// The match in which they made it.

@@ -19,6 +19,8 @@ pub enum Status {
         position: u64,
         /// Absent while the queue is not moving.
         estimated_wait: Option<Duration>,
+        /// The ids of the party's members who have not asked to join yet.
+        waiting_for: Vec<String>,
     },
     /// In the room.
     Playing(Transport),
@@ -50,7 +52,7 @@ pub enum EndReason {
     /// The gateway gave no seat.
     #[error(transparent)]
     NotAdmitted(Error),
-    /// The game refused the player's join options.
+    /// The game refused the player. After matchmaking, it did so in three rooms.
     #[error("the game refused the player{}", suffix(.0))]
     Refused(String),
     /// The game or an admin removed the player.
@@ -68,6 +70,9 @@ pub enum EndReason {
     /// The same account is now playing elsewhere.
     #[error("another session of this account took over")]
     Replaced,
+    /// The login that took the seat has ended, as by a logout, a change of password or an unlinked device.
+    #[error("the login has ended")]
+    LoggedOut,
     /// The game or an admin closed the room.
     #[error("the room closed{}", suffix(.0))]
     RoomClosed(String),
@@ -114,6 +119,7 @@ impl EndReason {
             Self::Kicked(_) => "kicked",
             Self::Banned { .. } => "banned",
             Self::Replaced => "replaced",
+            Self::LoggedOut => "logged_out",
             Self::RoomClosed(_) => "room_closed",
             Self::RoomFailed => "room_failed",
             Self::ShuttingDown => "shutting_down",
@@ -136,6 +142,7 @@ impl EndReason {
             CloseReason::Kicked => Self::Kicked(closed.detail),
             CloseReason::Banned => Self::Banned { detail: closed.detail, until: None },
             CloseReason::Replaced => Self::Replaced,
+            CloseReason::LoggedOut => Self::LoggedOut,
             CloseReason::RoomClosed => Self::RoomClosed(closed.detail),
             CloseReason::RoomFailed => Self::RoomFailed,
             CloseReason::ShuttingDown => Self::ShuttingDown,

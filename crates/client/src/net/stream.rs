@@ -19,7 +19,7 @@ use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::http::Uri;
 use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
-use super::tls;
+use super::{dial, tls};
 
 /// Frames that may wait for a socket that is backed up. Past this, packets and pings are dropped as a router would
 /// drop them. The other frames are kept: each waits for an answer before it is sent again.
@@ -53,8 +53,7 @@ pub(super) struct Stream {
 impl Stream {
     pub(super) async fn connect(endpoint: &Endpoint) -> io::Result<Self> {
         let (host, port) = host_and_port(&endpoint.url)?;
-        let tcp = TcpStream::connect((host.as_str(), port)).await?;
-        tcp.set_nodelay(true)?;
+        let tcp = dial::connect(&host, port).await?;
         let peer = tcp.peer_addr()?;
 
         let connector = TlsConnector::from(tls::config(&endpoint.cert_sha256).map_err(io::Error::other)?);

@@ -36,6 +36,10 @@ namespace Tickwire
         public double? Number =>
             double.TryParse(Text, NumberStyles.Float, CultureInfo.InvariantCulture, out double number) ? number : null;
 
+        /// <summary>The whole number here, if there is one. Unlike <see cref="Number"/>, it is exact for all 64 bits.</summary>
+        public long? Integer =>
+            long.TryParse(Text, NumberStyles.Float, CultureInfo.InvariantCulture, out long number) ? number : null;
+
         /// <summary>Whether <c>true</c> is here.</summary>
         public bool IsTrue => Text == "true";
 

@@ -37,10 +37,25 @@ namespace Tickwire
         /// <summary>A login that the studio's own backend started for the player.</summary>
         public static Login RefreshToken(string token) => new() { refreshToken = Utf8.Encode(token, nameof(token)) };
 
+        internal unsafe delegate ResultCode User(TwLogin* login);
+
         internal unsafe Handle CreateClient(byte[] gateways)
         {
-            TwClient* client;
-            fixed (byte* urls = gateways, saved = credentials, device = deviceId, provider = providerToken)
+            Handle? created = null;
+            Lend(login =>
+            {
+                TwClient* client;
+                fixed (byte* urls = gateways) Native.tw_client_create(urls, login, &client).Check();
+                created = new Handle(client);
+                return ResultCode.Ok;
+            });
+            return created!;
+        }
+
+        /// <summary>The native form lasts until <paramref name="use"/> returns.</summary>
+        internal unsafe ResultCode Lend(User use)
+        {
+            fixed (byte* saved = credentials, device = deviceId, provider = providerToken)
             fixed (byte* refresh = refreshToken, account = name, secret = password)
             {
                 var login = new TwLogin
@@ -53,9 +68,8 @@ namespace Tickwire
                     password = secret,
                     create_account = createAccount,
                 };
-                Native.tw_client_create(urls, &login, &client).Check();
+                return use(&login);
             }
-            return new Handle(client);
         }
     }
 }

@@ -21,5 +21,8 @@ namespace Tickwire
 
         /// <summary>Whether they are ready to play on the present map.</summary>
         public bool IsLoaded => raw.loaded;
+
+        /// <summary>Whether their name is the one that their account has registered, which nobody else can use.</summary>
+        public bool NameIsRegistered => raw.name_is_registered;
     }
 }

@@ -26,7 +26,7 @@ namespace Tickwire
     {
         internal SavedData(Json json)
         {
-            Version = (ulong)(json["version"].Number ?? 0);
+            Version = (ulong)(json["version"].Integer ?? 0);
             Client = json["client"];
             Server = json["server"];
         }
@@ -49,6 +49,7 @@ namespace Tickwire
             Code = json["code"].ToString();
             Leader = json["leader"].ToString();
             Members = json["members"].ToList(member => new PartyMember(member));
+            Removed = json["removed"].ToList(id => id.ToString());
         }
 
         /// <summary>What others type to join it.</summary>
@@ -59,6 +60,9 @@ namespace Tickwire
 
         /// <summary>Everyone in it, the leader too.</summary>
         public IReadOnlyList<PartyMember> Members { get; }
+
+        /// <summary>The ids of those whom the leader has removed, and who cannot come back.</summary>
+        public IReadOnlyList<string> Removed { get; }
     }
 
     /// <summary>A player in a party.</summary>
@@ -156,6 +160,7 @@ namespace Tickwire
         {
             PlayerId = json["player_id"].ToString();
             Name = json["name"].Text;
+            NameIsRegistered = json["name_is_registered"].IsTrue;
             Rank = (int?)json["rank"].Number;
             Score = json["score"].Number;
             Stats = json["stats"];
@@ -166,6 +171,9 @@ namespace Tickwire
 
         /// <summary>The name that they played under.</summary>
         public string? Name { get; }
+
+        /// <summary>Whether that is the name which their account has registered.</summary>
+        public bool NameIsRegistered { get; }
 
         /// <summary>1 is first.</summary>
         public int? Rank { get; }

@@ -1,5 +1,6 @@
 #nullable enable
 using System;
+using System.Linq;
 using System.Threading;
 using System.Threading.Tasks;
 
@@ -106,7 +107,7 @@ namespace Tickwire
         internal static async Task<Session> ReachAsync(
             Handle handle, bool manualLoading, IProgress<SessionStatus>? queue, CancellationToken cancellation)
         {
-            ulong? position = null;
+            SessionStatus? reported = null;
             try
             {
                 await Polling.Until(IsReady, cancellation).ConfigureAwait(false);
@@ -123,13 +124,18 @@ namespace Tickwire
                 if (Advance(handle) is TickwireException ending) throw ending;
                 Flush(handle);
                 SessionStatus status = ReadStatus(handle);
-                if (status.Phase == Phase.Queued && status.QueuePosition != position)
+                if (status.Phase == Phase.Queued && IsNews(status))
                 {
-                    position = status.QueuePosition;
+                    reported = status;
                     queue?.Report(status);
                 }
                 return manualLoading ? status.Seat != 0 : status.IsLoaded;
             }
+
+            bool IsNews(SessionStatus status) =>
+                reported is not SessionStatus last
+                || last.QueuePosition != status.QueuePosition
+                || !last.WaitingFor.SequenceEqual(status.WaitingFor);
         }
 
         static unsafe Task LeaveAsync(Handle handle, CancellationToken cancellation)
@@ -158,7 +164,10 @@ namespace Tickwire
         {
             TwStatus status;
             Native.tw_session_status(handle.AsSession, &status).Check();
-            return new SessionStatus(status);
+            if (status.waiting_for_count == 0) return new SessionStatus(status, null);
+            string? ids = new Scratch().ReadText(
+                handle, static (it, buffer) => Native.tw_session_waiting_for(it.AsSession, buffer));
+            return new SessionStatus(status, new Json(ids!).ToList(id => id.ToString()));
         }
     }
 }

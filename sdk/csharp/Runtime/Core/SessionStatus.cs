@@ -1,4 +1,6 @@
 #nullable enable
+using System;
+using System.Collections.Generic;
 
 namespace Tickwire
 {
@@ -6,8 +8,13 @@ namespace Tickwire
     public readonly struct SessionStatus
     {
         readonly TwStatus raw;
+        readonly IReadOnlyList<string>? waitingFor;
 
-        internal SessionStatus(in TwStatus raw) => this.raw = raw;
+        internal SessionStatus(in TwStatus raw, IReadOnlyList<string>? waitingFor)
+        {
+            this.raw = raw;
+            this.waitingFor = waitingFor;
+        }
 
         /// <summary>Where the session is.</summary>
         public Phase Phase => raw.phase;
@@ -20,6 +27,9 @@ namespace Tickwire
 
         /// <summary>While queued, if the queue is moving.</summary>
         public float? EstimatedWait => raw.estimated_wait < 0 ? null : raw.estimated_wait;
+
+        /// <summary>While queued, the ids of the party's members who have not asked to join yet.</summary>
+        public IReadOnlyList<string> WaitingFor => waitingFor ?? Array.Empty<string>();
 
         /// <summary>This player's seat.</summary>
         public uint Seat => raw.seat;

@@ -14,6 +14,19 @@ namespace Tickwire
         public Task<string> LogInAsync(CancellationToken cancellation = default) =>
             Call(Native.tw_client_log_in, answer => answer["player_id"].ToString(), cancellation);
 
+        /// <summary>
+        /// Shows a credential for this player, after the code <c>sign_in_required</c> or <c>recent_login_required</c>.
+        /// Then repeat the call that failed. Another player's fails with the code <c>other_account</c>.
+        /// </summary>
+        public Task<string> SignInAsync(Login login, CancellationToken cancellation = default)
+        {
+            if (login == null) throw new ArgumentNullException(nameof(login));
+            return Call(
+                (client, call) => login.Lend(shown => Native.tw_client_sign_in(client, shown, call)),
+                answer => answer["player_id"].ToString(),
+                cancellation);
+        }
+
         /// <summary>The account's <c>name</c>, <c>identities</c> and <c>ratings</c>.</summary>
         public Task<Json> GetProfileAsync(CancellationToken cancellation = default) =>
             Call(Native.tw_client_profile, cancellation);
@@ -35,7 +48,19 @@ namespace Tickwire
                     return Native.tw_client_add_provider(client, tokenText, call);
             }, cancellation);
 
-        /// <summary>Changes the password, which ends every other login.</summary>
+        /// <summary>Lets this device log in to the account by itself, or lets it back in after it was shut out.</summary>
+        public Task AddDeviceAsync(CancellationToken cancellation = default) =>
+            Call(Native.tw_client_add_device, cancellation);
+
+        /// <summary>Removes a way in, such as a lost phone, by its <c>id</c> among the profile's identities.</summary>
+        public Task RemoveIdentityAsync(string id, CancellationToken cancellation = default) =>
+            Call((client, call) =>
+            {
+                fixed (byte* idText = Utf8.Encode(id, nameof(id)))
+                    return Native.tw_client_remove_identity(client, idText, call);
+            }, cancellation);
+
+        /// <summary>Changes the password, which ends every login and its session, and shuts out other devices.</summary>
         public Task ChangePasswordAsync(string current, string replacement, CancellationToken cancellation = default) =>
             Call((client, call) =>
             {

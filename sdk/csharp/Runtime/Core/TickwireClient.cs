@@ -45,7 +45,7 @@ namespace Tickwire
         /// <see cref="Session.Update"/>, so none is missed. This leaves the client's previous session.
         /// </summary>
         /// <param name="request">Which room.</param>
-        /// <param name="queue">Told whenever the player's place in the queue changes.</param>
+        /// <param name="queue">Told whenever the player's place in the queue changes, or whom their party waits for.</param>
         /// <param name="cancellation">Gives up the place or the seat.</param>
         public async Task<Session> JoinAsync(
             JoinRequest request, IProgress<SessionStatus>? queue = null, CancellationToken cancellation = default)

@@ -47,6 +47,13 @@ namespace Tickwire
         internal static extern ResultCode tw_client_log_in(TwClient* client, TwCall** call);
 
         /// <summary>
+        ///  Shows a credential for this player, after `TW_RESULT_LOGGED_OUT` or the code `recent_login_required`. Answers
+        ///  `{player_id}`, and the call that failed can then be repeated. Another player's fails with the code `other_account`.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_client_sign_in", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_client_sign_in(TwClient* client, TwLogin* login, TwCall** call);
+
+        /// <summary>
         ///  Answers `{player_id, name, identities, ratings}`.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "tw_client_profile", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -65,7 +72,19 @@ namespace Tickwire
         internal static extern ResultCode tw_client_add_provider(TwClient* client, byte* token, TwCall** call);
 
         /// <summary>
-        ///  Changes the password, which ends every other login.
+        ///  Lets this device log in to the account by itself, or lets it back in after it was shut out.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_client_add_device", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_client_add_device(TwClient* client, TwCall** call);
+
+        /// <summary>
+        ///  Removes a way in, such as a lost phone, by its `id` among the profile's `identities`. The logins that it made end.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_client_remove_identity", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_client_remove_identity(TwClient* client, byte* id, TwCall** call);
+
+        /// <summary>
+        ///  Changes the password, which ends every login and its session, and shuts out every other device.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "tw_client_change_password", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern ResultCode tw_client_change_password(TwClient* client, byte* current, byte* replacement, TwCall** call);
@@ -125,7 +144,7 @@ namespace Tickwire
         internal static extern ResultCode tw_client_open_rooms(TwClient* client, byte* mode, byte* cursor, TwCall** call);
 
         /// <summary>
-        ///  Makes a party that this player leads, unless they are in one. Answers `{code, leader, members}`.
+        ///  Makes a party that this player leads, unless they are in one. Answers `{code, leader, members, removed}`.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "tw_client_create_party", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern ResultCode tw_client_create_party(TwClient* client, TwCall** call);
@@ -510,6 +529,12 @@ namespace Tickwire
         internal static extern ResultCode tw_session_status(TwSession* session, TwStatus* status);
 
         /// <summary>
+        ///  Gives the ids of the party's members who have not asked to join yet, as a JSON array. It is empty unless queued.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_session_waiting_for", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_session_waiting_for(TwSession* session, TwBuffer* buffer);
+
+        /// <summary>
         ///  Says how the link is doing, in any phase.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "tw_session_stats", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -865,6 +890,10 @@ namespace Tickwire
         /// </summary>
         [MarshalAs(UnmanagedType.U1)] public bool loaded;
         /// <summary>
+        ///  Whether their name is the one that their account has registered. Nobody else can play under it.
+        /// </summary>
+        [MarshalAs(UnmanagedType.U1)] public bool name_is_registered;
+        /// <summary>
         ///  For later versions.
         /// </summary>
         public fixed uint reserved[5];
@@ -1014,9 +1043,13 @@ namespace Tickwire
         /// </summary>
         [MarshalAs(UnmanagedType.U1)] public bool udp;
         /// <summary>
+        ///  While queued, how many of the party's members have not asked to join. `tw_session_waiting_for` names them.
+        /// </summary>
+        public ulong waiting_for_count;
+        /// <summary>
         ///  For later versions.
         /// </summary>
-        public fixed ulong reserved[8];
+        public fixed ulong reserved[7];
     }
 
     /// <summary>
@@ -1130,7 +1163,7 @@ namespace Tickwire
         /// </summary>
         Unreachable = -10,
         /// <summary>
-        ///  The login has ended. Ask the player to log in again.
+        ///  The login has ended, or the device has been shut out. Ask the player for a credential, and sign in.
         /// </summary>
         LoggedOut = -11,
         /// <summary>
@@ -1226,7 +1259,7 @@ namespace Tickwire
         MatchStarted = 16,
         /// <summary>
         ///  The match is over and its result is safe. The buffer has it as JSON:
-        ///  `{id, ending, unverified, summary, players: [{player_id, name, rank, score, stats}]}`.
+        ///  `{id, ending, unverified, summary, players: [{player_id, name, name_is_registered, rank, score, stats}]}`.
         /// </summary>
         MatchEnded = 17,
     }
@@ -1409,6 +1442,10 @@ namespace Tickwire
         ///  A later version of the game server gave a reason that this client does not know.
         /// </summary>
         Other = 16,
+        /// <summary>
+        ///  The login that took the seat has ended.
+        /// </summary>
+        LoggedOut = 17,
     }
 
 
