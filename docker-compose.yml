@@ -89,6 +89,8 @@ services:
     <<: *service
     image: ${POSTGRES_IMAGE:-postgres:17}
     environment:
+      # From 18 on, the image's own default is outside the volume below.
+      PGDATA: /var/lib/postgresql/data
       POSTGRES_USER: tickwire
       POSTGRES_PASSWORD_FILE: /secrets/stores/postgres-password
     networks: [stores]
@@ -164,6 +166,12 @@ services:
     image: ${CADDY_IMAGE:-caddy:2}
     environment:
       PUBLIC_HOST: ${PUBLIC_HOST:-127.0.0.1}
+      TRUSTED_PROXIES: ${TRUSTED_PROXIES:-}
+    # The gateway's list has commas, and Caddy's has spaces.
+    command:
+      - sh
+      - -c
+      - TRUSTED_PROXIES=$$(echo "$$TRUSTED_PROXIES" | tr , ' ') exec caddy run --config /etc/caddy/Caddyfile
     ports:
       - ${PUBLIC_BIND:-0.0.0.0}:${HTTP_PORT:-80}:80
       - ${PUBLIC_BIND:-0.0.0.0}:${HTTPS_PORT:-443}:443

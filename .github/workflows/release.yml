@@ -20,13 +20,14 @@ jobs:
       fail-fast: false
       matrix:
         include:
-          # The library needs a glibc as new as that of the system that built it.
-          - { platform: linux, runner: ubuntu-22.04, targets: x86_64-unknown-linux-gnu }
-          - { platform: windows, runner: windows-2022, targets: x86_64-pc-windows-msvc }
-          - { platform: macos, runner: macos-15, targets: "aarch64-apple-darwin,x86_64-apple-darwin" }
+          # The library needs a glibc as new as that of the system that built it, so an older one builds it.
+          - { platform: linux, runner: ubuntu-24.04, container: "rust:1.95-bullseye", targets: x86_64-unknown-linux-gnu }
+          - { platform: windows, runner: windows-2025, targets: x86_64-pc-windows-msvc }
+          - { platform: macos, runner: macos-26, targets: "aarch64-apple-darwin,x86_64-apple-darwin" }
           - { platform: android, runner: ubuntu-24.04, targets: aarch64-linux-android }
-          - { platform: ios, runner: macos-15, targets: aarch64-apple-ios }
+          - { platform: ios, runner: macos-26, targets: aarch64-apple-ios }
     runs-on: ${{ matrix.runner }}
+    container: ${{ matrix.container }}
     timeout-minutes: 60
     env:
       RUSTUP_TOOLCHAIN: "1.95"

@@ -26,7 +26,7 @@ STOPSIGNAL SIGINT
 CMD ["start-postgres"]
 
 FROM packages AS caddy
-CMD ["env", "XDG_DATA_HOME=/data", "caddy", "run", "--config", "/etc/caddy/Caddyfile", "--adapter", "caddyfile"]
+ENV XDG_DATA_HOME=/data
 
 FROM packages AS prometheus
 USER nobody

@@ -165,3 +165,22 @@ a_backup_is_restored() {
     expect "the matches" "$matches" "$(sql 'SELECT count(*) FROM matches')"
     admin_says 'players?query=Ben' '.players == []' >/dev/null || fail "an account newer than the backup is still there"
 }
+
+a_listed_proxy_in_front_of_caddy_is_believed() {
+    local url=https://127.0.0.1:$((base_port + 4)) outer_proxy service
+    announced_from() {
+        gateway_url=$url admin announcements --cacert authority.pem --json '{"text": "Hello"}' \
+            --header 'X-Forwarded-For: 203.0.113.9' >/dev/null
+        admin audit | jq --exit-status --raw-output '.entries[0].address'
+    }
+    quietly with_profiles up --detach --no-deps caddy
+    await_health caddy || fail "caddy is not healthy"
+    outer_proxy=$(announced_from)
+
+    echo "TRUSTED_PROXIES=192.0.2.0/24,$outer_proxy" >>.env
+    quietly with_profiles up --detach --no-deps gateway caddy
+    for service in gateway caddy; do
+        await_health "$service" || fail "$service is not healthy"
+    done
+    expect "the address that the outer proxy named" 203.0.113.9 "$(announced_from)"
+}
