@@ -90,7 +90,7 @@ fn an_account_survives_a_lost_phone_and_can_be_deleted() {
     cluster.client(Login::password("Ana", "battery staple")).delete_account().wait().unwrap();
     let gone = cluster.client(Login::password("Ana", "battery staple")).log_in().wait();
     assert_eq!(gone.unwrap_err().code(), Some(ErrorCode::InvalidCredentials));
-    // The phone's device id now leads to a new account, which must not pass for Ana's.
+    // The phone's device id must not lead to a new account that passes for Ana's.
     assert_eq!(phone.saved_data().wait(), Err(Error::LoggedOut));
 }
 
@@ -129,4 +129,44 @@ fn under_faketime_hours_wrong_either_way_tokens_renew_at_the_usual_pace() {
         let (renewals, joins) = (front.count(REFRESH), front.count("/v1/admission"));
         assert!((1..=most).contains(&renewals), "{renewals} renewals for {joins} joins");
     }
+}
+
+#[test]
+fn a_proxys_retry_after_is_obeyed_whether_it_is_seconds_or_a_date() {
+    let _machine = share_the_machine();
+    let cluster = Cluster::start(Setup::default());
+    let front = Front::start(cluster.url(), ADDRESSES[0]);
+    let client = Client::new(&front.url, Login::guest()).unwrap();
+    for header in ["100", "Sun, 06 Nov 1994 08:51:17 GMT"] {
+        front.set(FrontMode::Busy(header));
+        let error = client.log_in().wait().unwrap_err();
+        assert!(error.is_temporary());
+        assert_eq!(error.retry_after(), Some(Duration::from_secs(100)));
+    }
+
+    let mut player = Player::new(client, Join::mode("horde"));
+    player.until("the join is turned away", |_| front.turned_away() >= 3);
+    play_for([&mut player], Duration::from_secs(1));
+    assert_eq!(front.turned_away(), 3);
+}
+
+#[test]
+fn saved_values_come_back_exactly_and_a_repeated_save_succeeds() {
+    let _machine = share_the_machine();
+    let cluster = Cluster::start(Setup { servers: 0, ..Setup::default() });
+    let front = Front::start(cluster.url(), ADDRESSES[0]);
+    let client = Client::new(&front.url, Login::guest()).unwrap();
+    client.log_in().wait().unwrap();
+    let doubles: Vec<_> = (1..=2000u64).map(|n| f64::from_bits(n.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 2)).collect();
+    let data = json!({
+        "doubles": doubles,
+        "integers": [u64::MAX, i64::MIN, (1u64 << 53) + 1],
+        "odd": { "$serde_json::private::RawValue": "[1]" },
+    });
+
+    front.set(FrontMode::LoseReplies);
+    client.save_data(0, data.clone()).wait().unwrap_err();
+    front.set(FrontMode::Pass);
+    assert_eq!(client.save_data(0, data.clone()).wait().unwrap().version, 1);
+    assert!(client.saved_data().wait().unwrap().client == *data.as_object().unwrap());
 }

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use nix::sys::signal::Signal;
 use tickwire::client::ReplicaOptions;
-use tickwire::client::net::{Client, EndReason, Join, Login};
+use tickwire::client::net::{Client, EndReason, ErrorCode, Join, Login, Status};
 use tickwire_horde::{Command, SURVIVOR};
 
 use crate::harness::*;
@@ -160,4 +160,24 @@ fn a_killed_client_restarts_as_the_same_player_in_the_same_match() {
         let [x, y] = ["x", "y"].map(|axis| body[axis].as_f64().unwrap() as f32);
         start.distance([x, y].into()) > 1.0
     });
+}
+
+#[test]
+fn a_party_is_told_whom_it_waits_for_and_a_removed_member_stays_out() {
+    let _machine = share_the_machine();
+    let cluster = Cluster::start(Setup::default());
+    let [leader, member] = [(); 2].map(|()| cluster.client(Login::guest()));
+    let code = leader.create_party().wait().unwrap().code;
+    member.join_party(&code).wait().unwrap();
+    let absent = [member.player_id().unwrap()];
+
+    let mut leader = Player::new(leader, Join::mode("horde").with_party());
+    leader.until(
+        "the leader knows who is missing",
+        |leader| matches!(leader.session.status(), Status::Queued { waiting_for, .. } if *waiting_for == absent),
+    );
+    leader.client.remove_from_party(&absent[0]).wait().unwrap();
+    assert_eq!(leader.client.party().wait().unwrap().removed, absent);
+    assert_eq!(member.join_party(&code).wait().unwrap_err().code(), Some(ErrorCode::Forbidden));
+    leader.until("the leader plays", Player::is_on_udp);
 }

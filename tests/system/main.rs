@@ -7,10 +7,13 @@
 mod accounts;
 mod admission;
 mod chaos;
+mod clocks;
 mod commands;
 mod connection;
 mod friends;
 mod harness;
+mod logins;
 mod operations;
 mod play;
+mod refusals;
 mod released_configs;

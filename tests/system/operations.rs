@@ -125,3 +125,49 @@ fn a_queued_player_moves_to_the_other_gateway_when_theirs_stops() {
     assert_eq!(ana.until_ended(), EndReason::Left);
     ben.until("Ben is in", Player::is_on_udp);
 }
+
+#[test]
+fn a_server_that_stops_with_a_result_undelivered_says_so_in_its_exit_code() {
+    let _machine = share_the_machine();
+    let mut cluster = Cluster::start(Setup { config: "[game_server]\ndrain_timeout = '1s'", ..Setup::default() });
+    let _ana = in_a_match(&cluster);
+    cluster.gateways[0].process.kill();
+    let server = &mut cluster.servers[0].process;
+    server.signal(Signal::SIGTERM);
+    assert_eq!(server.wait_for_exit().code(), Some(1));
+    assert!(server.log().contains("1 on disk for the next start, 0 lost"));
+}
+
+#[test]
+fn sighup_ends_no_match_and_no_service() {
+    let _machine = share_the_machine();
+    let mut cluster = Cluster::start(Setup { config: SHORT_MATCHES, ..Setup::default() });
+    let (mut ana, id) = in_a_match(&cluster);
+    for node in cluster.gateways.iter_mut().chain(&mut cluster.servers) {
+        node.process.signal(Signal::SIGHUP);
+    }
+    ana.until("the match is over", |ana| ana.finished_match() == Some(&id) || ana.ending().is_some());
+    assert_eq!(ana.ending(), None);
+    Player::seated(&cluster, Join::mode("horde"));
+}
+
+#[test]
+fn the_outline_of_a_very_large_map_reaches_an_admin() {
+    let _machine = share_the_machine();
+    // Pillars that touch no other, so that each is a shape of its own.
+    let is_wall = |cell: usize| (cell % 512 + cell / 512).is_multiple_of(2) && cell > 512 * 32;
+    let cells: Vec<_> = (0..512 * 512).map(|cell| if is_wall(cell) { "1" } else { "0" }).collect();
+    let map = format!(
+        r#"<map version="1.10" orientation="orthogonal" width="512" height="512" tilewidth="16" tileheight="16">
+             <layer id="1" name="walls" width="512" height="512"><data encoding="csv">{}</data></layer>
+           </map>"#,
+        cells.join(",")
+    );
+    let config = "[modes.horde.settings]\nmap = 'pillars.tmx'";
+    let cluster = Cluster::start(Setup { config, files: &[("pillars.tmx", &map)], ..Setup::default() });
+    let ana = Player::seated(&cluster, Join::mode("horde"));
+    let path = format!("/admin/v1/rooms/{}?outline=true", ana.room_id());
+    let room = wait_for("the outline comes", || cluster.admin().get(&path));
+    // Each takes 36 bytes, and gRPC's usual limit is 4 MiB.
+    assert!(room["outline"].as_array().unwrap().len() > (4 << 20) / 36);
+}

@@ -21,6 +21,8 @@ pub enum FrontMode {
     Unavailable,
     /// The gateway acts on the request, but the caller is not told.
     LoseReplies,
+    /// The proxy refuses with a page of its own, and this `Retry-After`. Its `Date` is [`Front::DATE`].
+    Busy(&'static str),
 }
 
 struct Shared {
@@ -28,6 +30,7 @@ struct Shared {
     http: reqwest::Client,
     mode: Mutex<FrontMode>,
     paths: Mutex<Vec<String>>,
+    turned_away: Mutex<usize>,
 }
 
 pub struct Front {
@@ -37,12 +40,19 @@ pub struct Front {
 }
 
 impl Front {
+    pub const DATE: &str = "Sun, 06 Nov 1994 08:49:37 GMT";
+
     /// The gateway is told that every request comes from `client_address`.
     pub fn start(gateway: &str, client_address: &str) -> Self {
         let forwarded = HeaderMap::from_iter([("x-forwarded-for".parse().unwrap(), client_address.parse().unwrap())]);
         let http = reqwest::Client::builder().no_proxy().default_headers(forwarded).build().unwrap();
-        let shared =
-            Arc::new(Shared { gateway: gateway.into(), http, mode: FrontMode::Pass.into(), paths: Mutex::default() });
+        let shared = Arc::new(Shared {
+            gateway: gateway.into(),
+            http,
+            mode: FrontMode::Pass.into(),
+            paths: Mutex::default(),
+            turned_away: Mutex::default(),
+        });
         let router = Router::new().nest_service(PREFIX, Router::new().fallback(forward).with_state(shared.clone()));
         let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}{PREFIX}", listener.local_addr().unwrap());
@@ -52,6 +62,11 @@ impl Front {
 
     pub fn set(&self, mode: FrontMode) {
         *self.shared.mode.lock().unwrap() = mode;
+    }
+
+    /// How many requests it has refused while it was busy.
+    pub fn turned_away(&self) -> usize {
+        *self.shared.turned_away.lock().unwrap()
     }
 
     /// How many requests for this path have reached the gateway.
@@ -70,6 +85,11 @@ async fn forward(
     let mode = *shared.mode.lock().unwrap();
     if mode == FrontMode::Unavailable {
         return (StatusCode::SERVICE_UNAVAILABLE, "<h1>Back soon</h1>").into_response();
+    }
+    if let FrontMode::Busy(retry_after) = mode {
+        *shared.turned_away.lock().unwrap() += 1;
+        let headers = [(header::RETRY_AFTER, retry_after), (header::DATE, Front::DATE)];
+        return (StatusCode::TOO_MANY_REQUESTS, headers, "<h1>Slow down</h1>").into_response();
     }
     let reply =
         shared.http.request(method, format!("{}{uri}", shared.gateway)).headers(headers).body(body).send().await;

@@ -69,6 +69,13 @@ impl Process {
         }
     }
 
+    /// Kills it, and starts it again with these variables too.
+    pub fn restart_with(&mut self, variables: &[(&str, String)]) {
+        self.kill();
+        self.command.envs(variables.iter().cloned());
+        self.revive();
+    }
+
     pub fn freeze(&mut self) {
         self.signal_family(Signal::SIGSTOP);
     }
