@@ -31,7 +31,7 @@ namespace Tickwire.Tests
             using var client = new TickwireClient(Program.Gateway);
             client.SaveDataAsync(0, $"{{\"doubles\":[{list}],\"gold\":{long.MaxValue - 1}}}").Done();
             Json saved = client.LoadDataAsync().Done().Client;
-            Check.Equal(long.MaxValue - 1, saved["gold"].Integer);
+            Check.Equal(long.MaxValue - 1, saved["gold"].WholeNumber);
             Check.That(saved["doubles"].ToList(it => it.Number!.Value).SequenceEqual(doubles), "the same doubles");
         }
 

@@ -37,7 +37,7 @@ namespace Tickwire
             double.TryParse(Text, NumberStyles.Float, CultureInfo.InvariantCulture, out double number) ? number : null;
 
         /// <summary>The whole number here, if there is one. Unlike <see cref="Number"/>, it is exact for all 64 bits.</summary>
-        public long? Integer =>
+        public long? WholeNumber =>
             long.TryParse(Text, NumberStyles.Float, CultureInfo.InvariantCulture, out long number) ? number : null;
 
         /// <summary>Whether <c>true</c> is here.</summary>

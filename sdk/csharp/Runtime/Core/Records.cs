@@ -26,7 +26,7 @@ namespace Tickwire
     {
         internal SavedData(Json json)
         {
-            Version = (ulong)(json["version"].Integer ?? 0);
+            Version = (ulong)(json["version"].WholeNumber ?? 0);
             Client = json["client"];
             Server = json["server"];
         }
