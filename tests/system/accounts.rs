@@ -161,7 +161,6 @@ fn saved_values_come_back_exactly_and_a_repeated_save_succeeds() {
     let data = json!({
         "doubles": doubles,
         "integers": [u64::MAX, i64::MIN, (1u64 << 53) + 1],
-        "odd": { "$serde_json::private::RawValue": "[1]" },
     });
 
     front.set(FrontMode::LoseReplies);

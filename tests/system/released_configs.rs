@@ -8,6 +8,7 @@ use tempfile::TempDir;
 use crate::harness::*;
 
 const THIS_VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), ".toml");
+const UNRELEASED: &str = "unreleased.toml";
 
 fn fixtures() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/configs")
@@ -24,6 +25,20 @@ fn check(config: &str) -> Value {
     serde_json::from_slice(&tickwire(folder.path(), "check tickwire.toml --json").output().unwrap().stdout).unwrap()
 }
 
+fn merge(config: &mut Value, additions: Value) {
+    match (config, additions) {
+        (Value::Object(table), Value::Object(additions)) => {
+            for (key, value) in additions {
+                merge(table.entry(key).or_insert(Value::Null), value);
+            }
+        }
+        (Value::Array(items), Value::Array(additions)) => {
+            items.iter_mut().zip(additions).for_each(|(item, addition)| merge(item, addition));
+        }
+        (config, value) => *config = value,
+    }
+}
+
 #[test]
 fn the_config_of_the_first_release_is_read() {
     let found = check(&std::fs::read_to_string(fixtures().join("0.1.0.toml")).unwrap());
@@ -36,7 +51,9 @@ fn the_config_of_the_first_release_is_read() {
 /// A key that is like no other makes `check` list all that its table can have.
 #[test]
 fn the_config_of_this_version_uses_every_key() {
-    let config: Value = toml::from_str(&std::fs::read_to_string(fixtures().join(THIS_VERSION)).unwrap()).unwrap();
+    let read = |name| toml::from_str::<Value>(&std::fs::read_to_string(fixtures().join(name)).unwrap()).unwrap();
+    let mut config = read(THIS_VERSION);
+    merge(&mut config, read(UNRELEASED));
     let tables = [
         "",
         "/log",
@@ -63,7 +80,7 @@ fn the_config_of_this_version_uses_every_key() {
         let found = check(&toml::to_string(&mistaken).unwrap()).to_string();
         let (_, keys) = found.split_once("unknown key `zzzzzz`; expected one of").expect(&found);
         for key in keys.split('`').skip(1).step_by(2) {
-            assert!(config.pointer(&format!("{table}/{key}")).is_some(), "{THIS_VERSION} lacks {table}/{key}");
+            assert!(config.pointer(&format!("{table}/{key}")).is_some(), "{UNRELEASED} lacks {table}/{key}");
         }
     }
 }
