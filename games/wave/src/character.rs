@@ -1,4 +1,4 @@
-//! How a character runs and jumps. Its own client runs this; the server only checks the outcome.
+//! How a character runs and jumps. Its own client runs this; the server holds the outcome to the same limits.
 
 use glam::Vec2;
 use tickwire_maps::Rect;
@@ -15,9 +15,9 @@ pub(crate) const REACH: f32 = 1.0;
 
 const GRAVITY: f32 = 36.0;
 const JUMP_SPEED: f32 = 16.0;
-const FALL_SPEED: f32 = 20.0;
+pub(crate) const FALL_SPEED: f32 = 20.0;
 /// Feet this far under a platform's top are still on it, since positions from the server are rounded.
-const FOOTING: f32 = 0.02;
+pub(crate) const FOOTING: f32 = 0.02;
 const LONGEST_STEP: f32 = 1.0 / 60.0;
 
 /// What a player is holding down.
@@ -45,6 +45,8 @@ pub struct Character {
     pub is_grounded: bool,
     /// The way that it last ran.
     pub faces_right: bool,
+    /// Where it last had something underfoot, until that is taken.
+    pub(crate) last_stood: Option<Vec2>,
 }
 
 impl Character {
@@ -54,7 +56,7 @@ impl Character {
 
     /// At rest.
     pub fn at(feet: Vec2) -> Self {
-        Self { feet, velocity: Vec2::ZERO, is_grounded: false, faces_right: true }
+        Self { feet, velocity: Vec2::ZERO, is_grounded: false, faces_right: true, last_stood: None }
     }
 
     /// Moves it on by any length of time.
@@ -80,19 +82,42 @@ impl Character {
         let motion = Vec2::new(self.velocity.x, rising_from.midpoint(self.velocity.y)) * dt;
 
         let mut next = level.bounds().nearest(self.feet + motion);
-        let landing = level
-            .footholds()
-            .filter(|foothold| (foothold.min.x..=foothold.max.x).contains(&next.x))
-            .filter(|foothold| motion.y >= 0.0 && (self.feet.y - FOOTING..=next.y).contains(&foothold.min.y))
-            .filter(|foothold| !(controls.drop && level.terrain.is_open(millimetres(next.with_y(foothold.max.y)))))
-            .map(|foothold| foothold.min.y)
-            .reduce(f32::min);
-        self.is_grounded = landing.is_some();
-        if let Some(top) = landing {
-            (next.y, self.velocity.y) = (top, 0.0);
+        let drops_through = |foothold| controls.drop && can_drop_through(level, foothold, next.x);
+        let top = landing(level, self.feet.y, next, drops_through).filter(|_| motion.y >= 0.0);
+        self.is_grounded = top.is_some();
+        if let Some(top) = top {
+            next.y = top;
+            self.velocity.y = 0.0;
+            self.last_stood = Some(next);
         }
         self.feet = next;
     }
+}
+
+/// The top of the first foothold that feet meet as they come down from `from_y` to `to`, apart from those that they pass.
+pub(crate) fn landing(level: &Level, from_y: f32, to: Vec2, passes: impl Fn(Rect) -> bool) -> Option<f32> {
+    level
+        .footholds()
+        .filter(|&foothold| is_over(foothold, to.x) && (from_y - FOOTING..=to.y).contains(&foothold.min.y))
+        .filter(|&foothold| !passes(foothold))
+        .map(|foothold| foothold.min.y)
+        .reduce(f32::min)
+}
+
+pub(crate) fn is_over(foothold: Rect, x: f32) -> bool {
+    (foothold.min.x..=foothold.max.x).contains(&x)
+}
+
+pub(crate) fn can_drop_through(level: &Level, foothold: Rect, x: f32) -> bool {
+    level.terrain.is_open(millimetres(Vec2::new(x, foothold.max.y)))
+}
+
+/// How far above its start a jump can be, at any time from `earliest` to `latest` seconds into it.
+pub(crate) fn highest_jump(earliest: f32, latest: f32) -> f32 {
+    let seconds = (JUMP_SPEED / GRAVITY).clamp(earliest, latest);
+    let speeding_up = seconds.min((JUMP_SPEED + FALL_SPEED) / GRAVITY);
+    let height = JUMP_SPEED * speeding_up - GRAVITY * speeding_up * speeding_up / 2.0;
+    height - FALL_SPEED * (seconds - speeding_up)
 }
 
 /// How far the middle of a character is from `target`.

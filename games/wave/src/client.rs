@@ -1,17 +1,22 @@
 //! One player's side of the fight: their character, the waves as they see them, and their reports.
 
-use glam::Vec2;
+use std::time::Duration;
+
+use glam::{IVec2, Vec2};
 use tickwire_client::simulated::Simulation;
 use tickwire_client::{CommandKey, EntityId, Event, Replica, SendError, SimulatedId, Time, Transform};
 use tickwire_maps::Rect;
 
-use crate::fight::{COOLDOWN, NOTICE};
-use crate::messages::{Blow, Deed, Push};
+use crate::fight::{COOLDOWN, GRACE, NOTICE, ticks};
+use crate::messages::{Blow, Command, Deed, Push};
+use crate::path::UnsentPath;
 use crate::rule::{Body, Condition, Flow, Judgement, Place, Segment, metres, millimetres};
 use crate::{Character, Controls, Level, Wave};
 
 /// The controls of a frame apply to no more than this many seconds before it, so not to all of a freeze.
 const LONGEST_FRAME: f64 = 0.25;
+/// How often the path is sent while no command carries it.
+const PATH_INTERVAL: Duration = Duration::from_millis(500);
 
 /// Plays the fight through a [`Replica`]. A window or a bot calls [`frame`](Self::frame), and then draws or looks.
 #[derive(Default)]
@@ -31,6 +36,9 @@ struct Own {
     /// The moment that `character` is at.
     time: Time,
     body: Body,
+    /// Whether `character` was off the ground at the last tick.
+    was_airborne: bool,
+    path: UnsentPath,
     /// The last report of a catch, which the server may yet refuse.
     catch: Option<CommandKey>,
 }
@@ -60,7 +68,8 @@ impl WaveClient {
                 level,
                 if now.seconds_since(time) < LONGEST_FRAME { controls } else { Controls::default() },
             );
-            own.body.feet = millimetres(own.character.feet);
+            own.body.feet = own.feet_to_judge();
+            own.path.push(tick, own.body.feet);
             self.waves.advance_to(replica, &level.terrain, tick, Some(&mut own.body).filter(|_| !is_down));
             own.finish_tick(tick, tick_rate, |wave| !is_down && self.waves.get(wave).is_some());
         }
@@ -68,9 +77,11 @@ impl WaveClient {
         own.move_until(now, level, controls);
 
         replica.report_move(own.entity, Transform::at(own.character.feet))?;
+        let present = now.tick(tick_rate);
+        own.path.forget_before(present.saturating_sub(ticks(GRACE, tick_rate)));
         self.judgements.append(&mut own.body.judgements);
         for &judgement in &self.judgements {
-            let key = replica.send(&judgement.into())?;
+            let key = replica.send(&own.with_path(Command::from(judgement).deed, judgement.tick()))?;
             if matches!(judgement, Judgement::Caught { .. }) {
                 own.catch = Some(key);
             }
@@ -80,8 +91,11 @@ impl WaveClient {
             && now >= self.rested_at
             && let Some(deed) = own.deed(level, replica)
         {
-            replica.send(&deed.into())?;
+            replica.send(&own.with_path(Some(deed), present))?;
             self.rested_at = now + COOLDOWN;
+        }
+        if own.path.ticks() >= ticks(PATH_INTERVAL, tick_rate) {
+            replica.send(&own.with_path(None, present))?;
         }
         Ok(events)
     }
@@ -161,14 +175,20 @@ impl Own {
         };
         let (feet, tick_rate) = (entity.transform().xy(), replica.info().tick_rate);
         own.take_if(|own| own.entity != entity.id());
-        let own = own.get_or_insert_with(|| {
-            let body = Body::new(millimetres(feet), tick_rate);
-            Self { entity: entity.id(), character: Character::at(feet), time: now, body, catch: None }
+        let own = own.get_or_insert_with(|| Self {
+            entity: entity.id(),
+            character: Character::at(feet),
+            time: now,
+            body: Body::new(millimetres(feet), tick_rate),
+            was_airborne: false,
+            path: UnsentPath::default(),
+            catch: None,
         });
         for event in events {
             match event {
                 Event::Placed { entity, .. } if *entity == own.entity => {
-                    (own.character, own.time) = (Character::at(feet), now)
+                    own.character = Character::at(feet);
+                    own.time = now;
                 }
                 Event::Refused { key, .. } if Some(*key) == own.catch => {
                     // A moment's grace, or the same water would catch it again at once.
@@ -194,6 +214,18 @@ impl Own {
         }
     }
 
+    /// Where the waves find the character at this tick. A hop between two ticks does not skip the water that it lands in.
+    fn feet_to_judge(&mut self) -> IVec2 {
+        let is_airborne = !self.character.is_grounded;
+        let hopped_from = self.character.last_stood.take().filter(|_| self.was_airborne && is_airborne);
+        self.was_airborne = is_airborne;
+        millimetres(hopped_from.unwrap_or(self.character.feet))
+    }
+
+    fn with_path(&mut self, deed: Option<Deed>, tick: u64) -> Command {
+        Command { deed, path: Some(self.path.take_until(tick)) }
+    }
+
     /// Does for the character what no wave is left to do, and sets it drifting to where its wave has put it.
     fn finish_tick(&mut self, tick: u64, tick_rate: u32, is_flowing: impl Fn(SimulatedId) -> bool) {
         self.body.wear_off_invincibility(tick);
@@ -206,9 +238,9 @@ impl Own {
         }
     }
 
-    /// What the button does here.
+    /// What the button does where the character was at the last tick, which is where the server will judge it.
     fn deed(&self, level: &Level, replica: &Replica<Wave>) -> Option<Deed> {
-        let reaches = |target: Rect| !self.is_swept() && Character::can_reach(self.character.feet, target);
+        let reaches = |target: Rect| !self.is_swept() && Character::can_reach(metres(self.body.feet), target);
         let mut crystals = level.crystals_at(replica.shared().crystals.iter().map(|place| place.notch as usize));
         match crystals.position(|crystal| reaches(crystal.rect())) {
             Some(crystal) => Some(Deed::Push(Push { crystal: crystal as u32, right: self.character.faces_right })),

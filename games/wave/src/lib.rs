@@ -27,6 +27,7 @@ mod client;
 mod fight;
 mod level;
 pub mod messages;
+mod path;
 pub mod rule;
 mod settings;
 

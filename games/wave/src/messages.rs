@@ -1,15 +1,32 @@
 //! What the fight's server and clients tell each other, beside the waves themselves.
 
+use glam::IVec2;
 use prost::{Enumeration, Message, Oneof};
 
 use crate::rule::Judgement;
 
 /// What a player asks or reports.
-#[derive(Clone, Copy, PartialEq, Message)]
+#[derive(Clone, PartialEq, Message)]
 pub struct Command {
-    /// What it is.
+    /// What it is. A command may also carry a path alone.
     #[prost(oneof = "Deed", tags = "1, 2, 3, 4")]
     pub deed: Option<Deed>,
+    /// Where the character has been since the last command, up to the tick of the deed.
+    #[prost(message, optional, tag = "5")]
+    pub path: Option<Path>,
+}
+
+/// Where a character was judged against the waves, at each of some ticks in a row.
+///
+/// Reports of moves can be lost, and this cannot. So a player who dodged during a blackout is believed.
+#[derive(Clone, PartialEq, Message)]
+pub struct Path {
+    /// The tick of its last point.
+    #[prost(uint64, tag = "1")]
+    pub last_tick: u64,
+    /// The x and y of each point's feet, in millimetres from the point before. The first is from the origin.
+    #[prost(sint32, repeated, tag = "2")]
+    pub steps: Vec<i32>,
 }
 
 /// The things that a [`Command`] can be.
@@ -54,9 +71,32 @@ pub struct Catch {
     pub tick: u64,
 }
 
+impl Path {
+    /// A path through these points, of which the last is at `last_tick`.
+    pub fn new(last_tick: u64, points: impl IntoIterator<Item = IVec2>) -> Self {
+        let mut steps = Vec::new();
+        let mut before = IVec2::ZERO;
+        for point in points {
+            steps.extend(point.wrapping_sub(before).to_array());
+            before = point;
+        }
+        Self { last_tick, steps }
+    }
+
+    /// Each point with its tick, oldest first.
+    pub fn points(&self) -> impl Iterator<Item = (u64, IVec2)> {
+        let (steps, _) = self.steps.as_chunks();
+        let mut point = IVec2::ZERO;
+        steps.iter().zip((0..steps.len() as u64).rev()).filter_map(move |(&step, ticks_back)| {
+            point = point.wrapping_add(IVec2::from_array(step));
+            Some((self.last_tick.checked_sub(ticks_back)?, point))
+        })
+    }
+}
+
 impl From<Deed> for Command {
     fn from(deed: Deed) -> Self {
-        Self { deed: Some(deed) }
+        Self { deed: Some(deed), path: None }
     }
 }
 

@@ -1,20 +1,10 @@
 //! What comes of players' commands.
 
-use std::time::Duration;
+use tickwire_room::{Command, Delivery, Room, RoomError};
 
-use tickwire_maps::Rect;
-use tickwire_room::{Command, Delivery, Room, RoomError, SeatId};
+use super::Wave;
+use crate::messages::{self, Blow, Deed, Push};
 
-use super::{Fighter, Wave};
-use crate::character::{REACH, gap_to};
-use crate::messages::{self, Blow, Deed, Pose, Push};
-
-/// The time from one strike or push to the next.
-pub(crate) const COOLDOWN: Duration = Duration::from_millis(500);
-/// A bad link delivers commands in bunches, so this many can be saved up.
-const SAVED_UP: u32 = 3;
-/// The server's idea of where a player is can be a report or two old.
-const REACH_LEEWAY: f32 = 2.0;
 const STUNNED_DAMAGE: u32 = 4;
 
 /// Why a command came to nothing.
@@ -41,7 +31,7 @@ impl Wave {
         room: &mut Room<Self>,
         command: Command<messages::Command>,
     ) -> Result<(), RoomError> {
-        match self.carry_out(room, command.seat, command.body.deed) {
+        match self.carry_out(room, &command) {
             Ok(()) => {}
             Err(Failure::Refused(reason)) => room.refuse(command.origin, reason),
             Err(Failure::Room(error)) => return Err(error),
@@ -49,20 +39,44 @@ impl Wave {
         Ok(())
     }
 
-    fn carry_out(&mut self, room: &mut Room<Self>, seat: SeatId, deed: Option<Deed>) -> Result<(), Failure> {
-        let fighter = self.fighters.get_mut(&seat).filter(|_| room.in_match()).ok_or("you are not in a fight")?;
-        match deed.ok_or("the command is unknown")? {
-            Deed::Escaped(tick) => fighter.watch.handle_escape(tick, room.tick())?,
-            _ if fighter.vitals.hearts == 0 => return Err("you are down".into()),
-            Deed::Caught(catch) => {
-                fighter.watch.handle_catch(catch, self.waves.evidence(room.tick()))?;
-                fighter.vitals.caught += 1;
-                fighter.lose_heart(&self.stage.settings);
-            }
+    fn carry_out(&mut self, room: &mut Room<Self>, command: &Command<messages::Command>) -> Result<(), Failure> {
+        let seat = command.seat;
+        let path = command.body.path.as_ref();
+        let fighter = self.fighters.get_mut(&seat).ok_or("you are not in a fight")?;
+        let evidence = self.waves.evidence(room);
+        let tick_rate = evidence.tick_rate;
+
+        // Commands come in order, so all that a client has to say about earlier ticks has been said.
+        let dated = path.map_or(command.sent_at.tick(tick_rate), |path| path.last_tick);
+        if dated > evidence.latest_tick() {
+            return Err("that tick has not come".into());
+        }
+        if let Some(path) = path {
+            fighter.watch.handle_path(path);
+        }
+        let Some(deed) = command.body.deed else {
+            path.ok_or("the command is unknown")?;
+            fighter.judge_until(dated, &self.stage, evidence);
+            return Ok(());
+        };
+        let judge_until = match deed {
+            Deed::Caught(catch) => catch.tick.min(dated),
+            Deed::Escaped(tick) => tick.min(dated),
+            Deed::Strike(_) | Deed::Push(_) => dated,
+        };
+        fighter.judge_until(judge_until, &self.stage, evidence);
+        let tick = dated.max(fighter.watch.judged());
+
+        match deed {
+            Deed::Caught(catch) => fighter.handle_catch(catch, path, &self.stage, evidence)?,
+            Deed::Escaped(tick) => fighter.catches.handle_escape(tick, evidence.latest_tick())?,
+            _ if !room.in_match() => return Err("you are not in a fight".into()),
+            _ if fighter.is_down() => return Err("you are down".into()),
             Deed::Strike(_) => {
-                fighter.touch(room, self.stage.level.boss.rect())?;
-                let damage = if room.tick() < room.shared().stunned_until { STUNNED_DAMAGE } else { 1 };
-                fighter.damage_dealt += damage;
+                fighter.touch(self.stage.level.boss.rect(), tick, tick_rate)?;
+                let is_stunned = (self.stunned_from..room.shared().stunned_until).contains(&tick);
+                let damage = if is_stunned { STUNNED_DAMAGE } else { 1 };
+                fighter.tally.damage_dealt += damage;
                 let least = u32::from(self.stage.settings.practice);
                 room.update_shared(|arena| arena.boss_health = arena.boss_health.saturating_sub(damage).max(least))?;
                 room.emit(Delivery::everyone(), &Blow { seat: seat.0, damage })?;
@@ -77,28 +91,10 @@ impl Wave {
                 if room.tick() < place.arrives {
                     return Err("the crystal is still moving".into());
                 }
-                fighter.touch(room, notches[place.notch as usize].rect())?;
+                fighter.touch(notches[place.notch as usize].rect(), tick, tick_rate)?;
                 self.waves.move_crystal(room, &self.stage, index, notch)?;
             }
         }
-        Ok(())
-    }
-}
-
-impl Fighter {
-    /// Spends a turn on touching `target`, if the player is free, near and rested.
-    fn touch(&mut self, room: &Room<Wave>, target: Rect) -> Result<(), &'static str> {
-        if self.watch.pose(room.tick()) == Pose::Swept {
-            return Err("a wave has you");
-        }
-        if room.entity(self.body).is_none_or(|body| gap_to(body.transform().xy(), target) > REACH + REACH_LEEWAY) {
-            return Err("it is out of reach");
-        }
-        let rested_at = self.rested_at.max(room.now() - COOLDOWN * (SAVED_UP - 1));
-        if rested_at > room.now() {
-            return Err("it is too soon");
-        }
-        self.rested_at = rested_at + COOLDOWN;
         Ok(())
     }
 }

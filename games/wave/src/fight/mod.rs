@@ -1,8 +1,11 @@
 //! The server's rules: one fight after another, against a boss who sends waves.
 
+mod catches;
 mod deeds;
+mod fighter;
 mod history;
 mod moves;
+mod shadow;
 mod watch;
 mod waves;
 
@@ -14,16 +17,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tickwire_maps::Map;
 use tickwire_room::{
-    EntityId, Game, Inbox, Input, Kind, LoadError, Move, Outcome, Passage, Room, RoomError, Schema, SeatId, Setup,
-    Simulation, Standing, Time, Transform,
+    Game, Inbox, Input, Kind, LoadError, Move, Outcome, Passage, Room, RoomError, Schema, SeatId, Setup, Simulation,
+    Standing, Time, Transform,
 };
 
-pub(crate) use self::deeds::COOLDOWN;
-use self::watch::Watch;
+pub(crate) use self::fighter::{COOLDOWN, GRACE, ticks};
+use self::fighter::{Fighter, Tally};
+use self::history::Evidence;
 pub(crate) use self::waves::NOTICE;
 use self::waves::Waves;
 use crate::Level;
-use crate::messages::{Appearance, Arena, Blow, Command, CrystalPlace, Pose, Vitals};
+use crate::messages::{Appearance, Arena, Blow, Command, CrystalPlace, Vitals};
 use crate::rule::{Flow, MAX_METRES, MM_PER_METRE, metres};
 use crate::settings::{LiveSettings, Settings, check_speed};
 
@@ -35,6 +39,8 @@ const STUN: Duration = Duration::from_secs(8);
 const INTERMISSION: Duration = Duration::from_secs(10);
 /// How long the first player waits for others who are on their way.
 const MUSTER: Duration = Duration::from_secs(5);
+/// When a fight ends, honest word of this last part of it may still be on its way, so it is not judged.
+const IN_FLIGHT: Duration = Duration::from_millis(1_500);
 
 /// A side-view co-op boss fight for one to six players.
 #[derive(Clone)]
@@ -42,6 +48,10 @@ pub struct Wave {
     stage: Arc<Stage>,
     waves: Waves,
     fighters: BTreeMap<SeatId, Fighter>,
+    /// Those who left this fight, by account. The engine locks a match that 4,096 have taken part in.
+    leavers: BTreeMap<String, Tally>,
+    /// The tick at which the boss was last stunned.
+    stunned_from: u64,
     next_wave_at: Time,
     /// No fight starts before this.
     next_fight_at: Time,
@@ -52,22 +62,6 @@ pub struct Wave {
 struct Stage {
     level: Level,
     settings: Settings,
-}
-
-/// A player who has loaded.
-#[derive(Clone)]
-struct Fighter {
-    body: EntityId,
-    watch: Watch,
-    vitals: Vitals,
-    damage_dealt: u32,
-    rested_at: Time,
-}
-
-impl Fighter {
-    fn lose_heart(&mut self, settings: &Settings) {
-        self.vitals.hearts = self.vitals.hearts.saturating_sub(1).max(settings.practice.into());
-    }
 }
 
 impl Schema for Wave {
@@ -105,6 +99,8 @@ impl Game for Wave {
             waves: Waves::new(settings.wave_speed.unwrap_or(level.wave_speed as f32 / MM_PER_METRE as f32)),
             stage: Arc::new(Stage { level, settings }),
             fighters: BTreeMap::new(),
+            leavers: BTreeMap::new(),
+            stunned_from: 0,
             next_wave_at: Time::ZERO,
             next_fight_at: Time::ZERO,
             has_fought: false,
@@ -119,24 +115,25 @@ impl Game for Wave {
         for input in inbox {
             match input {
                 Input::Loaded(seat) => self.enlist(room, seat)?,
-                Input::Left(seat) => _ = self.fighters.remove(&seat),
+                Input::Left(seat) => self.discharge(room, seat),
                 Input::Moved(moved) => {
-                    self.fighters
-                        .entry(moved.seat)
-                        .and_modify(|fighter| fighter.watch.handle_move(moved.to.xy(), moved.at));
+                    if let Some(fighter) = self.fighters.get_mut(&moved.seat) {
+                        fighter.watch.handle_move(moved.to.xy(), moved.at.tick(room.rules().tick_rate));
+                    }
                 }
                 Input::Command(command) => self.handle_command(room, command)?,
                 _ => {}
             }
         }
-        self.watch_fighters(room)?;
+        self.judge_all(room, GRACE);
+        self.show_fighters(room)?;
         if room.in_match() { self.go_on_fighting(room) } else { self.start_fight_when_ready(room) }
     }
 
     fn check_move(&self, room: &Room<Self>, attempt: &Move) -> Passage {
         // Moves are checked before this tick's step, so the newest water is that of the last.
-        let evidence = self.waves.evidence(room.tick().saturating_sub(1));
-        moves::check(attempt, &self.stage.level, evidence, room.rules().tick_rate)
+        let evidence = Evidence { tick: room.tick().saturating_sub(1), ..self.waves.evidence(room) };
+        moves::check(attempt, &self.stage.level, evidence)
     }
 
     fn adjust(&mut self, room: &mut Room<Self>, settings: &Value) -> Result<(), String> {
@@ -151,21 +148,15 @@ impl Wave {
         &self.waves.simulation
     }
 
-    /// Gives a player a body and full hearts, in place of any that they had.
+    /// Gives a player a body, in place of any that they had. They have full hearts, unless they left this fight.
     fn enlist(&mut self, room: &mut Room<Self>, seat: SeatId) -> Result<(), RoomError> {
         // They may have loaded and left within one tick.
-        if !room.players().any(|player| player.seat() == seat) {
-            return Ok(());
-        }
+        let Some(player) = room.players().find(|player| player.seat() == seat) else { return Ok(()) };
+        let tally = self.leavers.remove(player.player_id()).unwrap_or(Tally::fresh(&self.stage));
         let Stage { level, settings } = &*self.stage;
         let feet = metres(level.starts[seat.0 as usize % level.starts.len()]);
-        let fighter = Fighter {
-            body: room.spawn_owned(seat, CHARACTER, Transform::at(feet), Appearance::default())?,
-            watch: Watch::new(feet, room.tick(), room.rules().tick_rate),
-            vitals: Vitals { hearts: settings.hearts, ..Vitals::default() },
-            damage_dealt: 0,
-            rested_at: Time::ZERO,
-        };
+        let body = room.spawn_owned(seat, CHARACTER, Transform::at(feet), Appearance::default())?;
+        let fighter = Fighter::new(body, feet, tally, room.tick(), room.rules().tick_rate);
         if let Some(earlier) = self.fighters.insert(seat, fighter) {
             room.despawn(earlier.body);
         }
@@ -180,8 +171,18 @@ impl Wave {
         })
     }
 
+    /// Leaving takes a player out of the water's way, so it costs a heart, as the water would have.
+    fn discharge(&mut self, room: &Room<Self>, seat: SeatId) {
+        let Some(mut fighter) = self.fighters.remove(&seat) else { return };
+        let Some(player) = room.player(seat).filter(|_| room.in_match()) else { return };
+        fighter.judge_until(room.tick(), &self.stage, self.waves.evidence(room));
+        fighter.tally.lose_heart(&self.stage);
+        self.leavers.insert(player.player_id().into(), fighter.tally);
+    }
+
     fn start_fight_when_ready(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
         self.waves.clear(room);
+        self.leavers.clear();
         let is_anyone_coming = room.reserved() > 0 || room.players().any(|player| !player.is_loaded());
         let starts_at = self.next_fight_at + if is_anyone_coming { MUSTER } else { Duration::ZERO };
         if self.fighters.is_empty() {
@@ -205,7 +206,7 @@ impl Wave {
     }
 
     fn go_on_fighting(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
-        let all_down = !self.fighters.is_empty() && self.fighters.values().all(|fighter| fighter.vitals.hearts == 0);
+        let all_down = !self.fighters.is_empty() && self.fighters.values().all(Fighter::is_down);
         if room.shared().boss_health == 0 || all_down || room.time_left() == Some(Duration::ZERO) {
             return self.finish(room);
         }
@@ -219,8 +220,14 @@ impl Wave {
 
     /// A sealed wave stuns the boss, who knocks the crystals back to where they started.
     fn stun_boss(&mut self, room: &mut Room<Self>, sealed: u32) -> Result<(), RoomError> {
+        if room.tick() >= room.shared().stunned_until {
+            self.stunned_from = room.tick();
+        }
         let until = (room.now() + STUN).tick(room.rules().tick_rate);
-        room.update_shared(|arena| (arena.stunned_until, arena.waves_sealed) = (until, arena.waves_sealed + sealed))?;
+        room.update_shared(|arena| {
+            arena.stunned_until = until;
+            arena.waves_sealed += sealed;
+        })?;
         for (index, crystal) in self.stage.level.crystals.iter().enumerate() {
             if room.shared().crystals.get(index).is_some_and(|place| place.notch as usize != crystal.home) {
                 self.waves.move_crystal(room, &self.stage, index, crystal.home)?;
@@ -229,30 +236,34 @@ impl Wave {
         Ok(())
     }
 
-    /// Takes a heart for each catch that went unreported, and shows everyone how each player stands.
-    fn watch_fighters(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
-        let evidence = self.waves.evidence(room.tick());
+    /// Judges everyone up to some time ago, whether or not they are connected or have said where they were.
+    fn judge_all(&mut self, room: &Room<Self>, ago: Duration) {
+        let evidence = self.waves.evidence(room);
+        let until = room.tick().saturating_sub(ticks(ago, evidence.tick_rate));
+        for fighter in self.fighters.values_mut() {
+            fighter.judge_until(until, &self.stage, evidence);
+        }
+    }
+
+    /// Puts back those who are where they cannot be, and shows everyone how each player stands.
+    fn show_fighters(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
         for (&seat, fighter) in &mut self.fighters {
-            let is_connected = room.player(seat).is_some_and(|player| player.is_connected());
-            if !is_connected || !room.in_match() || fighter.vitals.hearts == 0 {
-                fighter.watch.excuse(room.tick());
+            if let Some(feet) = fighter.watch.bring_back(&self.stage.level) {
+                room.teleport(fighter.body, Transform::at(feet))?;
             }
-            if fighter.watch.finds_unreported_catch(evidence) {
-                fighter.vitals.unreported += 1;
-                fighter.lose_heart(&self.stage.settings);
-            }
-            let pose = if fighter.vitals.hearts == 0 { Pose::Down } else { fighter.watch.pose(room.tick()) };
-            room.set_state(fighter.body, Appearance { pose: pose.into() })?;
-            room.set_player_state(seat, fighter.vitals)?;
+            room.set_state(fighter.body, Appearance { pose: fighter.pose(room.tick()).into() })?;
+            room.set_player_state(seat, fighter.tally.vitals)?;
         }
         Ok(())
     }
 
     /// The team wins or loses together, so everyone has the same rank.
     fn finish(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
-        let standings = self.fighters.iter().map(|(&seat, Fighter { vitals, damage_dealt, .. })| {
+        self.judge_all(room, IN_FLIGHT);
+        let standings = self.fighters.iter().map(|(&seat, fighter)| {
+            let Tally { vitals, damage_dealt } = fighter.tally;
             let stats = json!({"damage": damage_dealt, "caught": vitals.caught, "unreported": vitals.unreported});
-            Standing::new(seat).rank(1).score(f64::from(*damage_dealt)).stats(stats)
+            Standing::new(seat).rank(1).score(f64::from(damage_dealt)).stats(stats)
         });
         let Arena { boss_health, waves_sealed, .. } = *room.shared();
         let summary = json!({"won": boss_health == 0, "boss_health": boss_health, "waves_sealed": waves_sealed});

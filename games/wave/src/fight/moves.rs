@@ -1,12 +1,12 @@
-//! The game's check on a character's moves. The engine checks their timing and their speed.
+//! The game's check on the moves that others see. The engine checks their timing and their speed.
 
 use glam::Vec2;
 use tickwire_room::{Move, Passage};
 
-use super::watch::Evidence;
+use super::history::Evidence;
 use crate::Level;
 use crate::character::{JUMP_HEIGHT, JUMP_LENGTH, RUN_SPEED};
-use crate::rule::{MM_PER_METRE, PULL_MM_PER_SECOND, millimetres};
+use crate::rule::millimetres;
 
 /// Faster than falling while being swept sideways by the fastest wave.
 pub(super) const TOP_SPEED: f32 = 26.0;
@@ -19,14 +19,14 @@ const CARRIED_MARGIN: i32 = 2_500;
 /// Over a gap between reports of this many seconds, a character may have climbed elsewhere and come down again.
 const LONG_GAP: f64 = 0.5;
 
-pub(super) fn check(attempt: &Move, level: &Level, evidence: Evidence, tick_rate: u32) -> Passage {
+pub(super) fn check(attempt: &Move, level: &Level, evidence: Evidence) -> Passage {
     let (from, to) = (attempt.from.xy(), attempt.to.xy());
     if level.bounds().nearest(to).distance(to) > PLACE_TOLERANCE {
         return Passage::Blocked;
     }
     let is_falling = to.y > from.y;
     let after_gap = attempt.at.seconds_since(attempt.from_at) >= LONG_GAP;
-    let tick = attempt.at.tick(tick_rate).min(evidence.tick);
+    let tick = attempt.at.tick(evidence.tick_rate).min(evidence.tick);
     if !(is_falling
         || could_jump_to(to, level, after_gap)
         || evidence.history.touched(tick, millimetres(to), CARRIED_MARGIN))
@@ -34,8 +34,7 @@ pub(super) fn check(attempt: &Move, level: &Level, evidence: Evidence, tick_rate
         return Passage::Blocked;
     }
     // The engine has one limit, which must allow a fall. Counting sideways motion as longer holds that to a run.
-    let swept_speed = evidence.wave_speed + PULL_MM_PER_SECOND as f32 / MM_PER_METRE as f32;
-    Passage::Path((to.x - from.x).abs() * TOP_SPEED / (RUN_SPEED.max(swept_speed) * SPEED_TOLERANCE))
+    Passage::Path((to.x - from.x).abs() * TOP_SPEED / (RUN_SPEED.max(evidence.swept_speed()) * SPEED_TOLERANCE))
 }
 
 fn could_jump_to(point: Vec2, level: &Level, after_gap: bool) -> bool {

@@ -1,176 +1,96 @@
-//! Each client judges its own character against the waves. This is the server's check on one client's word.
+//! Follows one character tick by tick, by what its client says of where it was.
+//!
+//! A tick is judged once the client's path has reached it, or the client has acted after it, or its grace is over.
+//! Whatever the client has left out by then is filled in from its reports of moves, and then by gravity.
 
-use std::collections::VecDeque;
+use std::collections::BTreeMap;
 
-use glam::{IVec2, Vec2};
-use tickwire_room::{SimulatedId, Step, Time};
+use glam::Vec2;
 
-use super::history::History;
-use super::moves::TOP_SPEED;
-use crate::messages::{Catch, Pose};
-use crate::rule::{Timing, metres, millimetres};
+use super::shadow::{Lead, Shadow};
+use crate::Level;
+use crate::messages::Path;
+use crate::rule::metres;
 
-/// How many seconds a client has to report a catch. It covers a freeze of 3 s on a bad link.
-const GRACE_SECONDS: u64 = 5;
-/// For how many seconds after a change a client may not have heard of it.
-const DOUBT_SECONDS: u64 = 2;
-/// How far from a character's last reports its segment may be: a body, a step, and the water's own reach.
-const LEEWAY_METRES: f32 = 2.0;
-/// Only water this far inside a character, in millimetres, counts as a catch that it must have seen.
-const CERTAIN_MARGIN: i32 = -100;
-
-/// How long the server must remember things.
-pub(super) fn memory_ticks(tick_rate: u32) -> u64 {
-    (GRACE_SECONDS + DOUBT_SECONDS + 1) * u64::from(tick_rate)
-}
-
-#[derive(Clone, Copy)]
-struct Sweep {
-    caught: u64,
-    /// Until the client reports an escape, when the wave lets go by itself.
-    freed: u64,
-}
-
-/// What the server knows when it judges.
-#[derive(Clone, Copy)]
-pub(super) struct Evidence<'a> {
-    pub history: &'a History,
-    pub tick: u64,
-    /// The fastest that waves have lately flowed, in metres a second.
-    pub wave_speed: f32,
-}
+/// A claim this many seconds old no longer holds a character up.
+const STALE_SECONDS: f32 = 0.25;
+/// A client this many metres from its shadow is put back.
+const ASTRAY_METRES: f32 = 1.5;
+/// How far a new body can have run before the first of its reports gets through.
+const HEAD_START_METRES: f32 = 2.5;
 
 #[derive(Clone)]
 pub(super) struct Watch {
-    tick_rate: u32,
-    timing: Timing,
-    /// The character's accepted positions, oldest first and at most one a tick. Never empty.
-    trail: VecDeque<(u64, Vec2)>,
-    sweeps: VecDeque<Sweep>,
-    /// The last tick that has been searched for a catch that went unreported, or that needs no searching.
-    searched: u64,
-    /// For how many ticks in a row the character has been in the water, with no report.
-    soaked: u64,
+    shadow: Shadow,
+    /// The tick that the shadow is at.
+    judged: u64,
+    /// Where the client says that it was: the last claim up to `judged`, and those after it.
+    claims: BTreeMap<u64, Vec2>,
+    /// The tick of the client's first move since it was placed. A path from before that is about somewhere else.
+    moved_from: Option<u64>,
+    is_astray: bool,
 }
 
 impl Watch {
-    pub fn new(feet: Vec2, tick: u64, tick_rate: u32) -> Self {
-        let (trail, sweeps) = (VecDeque::from([(tick, feet)]), VecDeque::new());
-        // The client has yet to hear that it has a body.
-        let searched = tick + DOUBT_SECONDS * u64::from(tick_rate);
-        Self { tick_rate, timing: Timing::at(tick_rate), trail, sweeps, searched, soaked: 0 }
+    pub fn new(feet: Vec2, tick: u64) -> Self {
+        Self::of(Shadow::at(feet).with_head_start(HEAD_START_METRES), tick)
     }
 
-    pub fn handle_move(&mut self, feet: Vec2, at: Time) {
-        let tick = at.tick(self.tick_rate);
-        while self.trail.pop_back_if(|(earlier, _)| *earlier >= tick).is_some() {}
-        self.trail.push_back((tick, feet));
+    fn of(shadow: Shadow, tick: u64) -> Self {
+        let claims = BTreeMap::from([(tick, shadow.feet())]);
+        Self { shadow, judged: tick, claims, moved_from: None, is_astray: false }
     }
 
-    /// Expects no report about any tick up to this one.
-    pub fn excuse(&mut self, tick: u64) {
-        (self.searched, self.soaked) = (self.searched.max(tick), 0);
+    pub fn judged(&self) -> u64 {
+        self.judged
     }
 
-    /// Accepts a report of a catch, or says why it cannot be true.
-    pub fn handle_catch(&mut self, catch: Catch, evidence: Evidence) -> Result<(), &'static str> {
-        // A synced clock can be a hair ahead of the server's.
-        if catch.tick > evidence.tick + 1 {
-            return Err("that tick has not come");
+    /// Where the character was at the last tick that has been judged.
+    pub fn feet(&self) -> Vec2 {
+        self.shadow.feet()
+    }
+
+    pub fn handle_move(&mut self, feet: Vec2, tick: u64) {
+        self.moved_from.get_or_insert(tick);
+        self.claims.entry(tick).or_insert(feet);
+    }
+
+    /// Takes the points of a path that are still to be judged. Its last tick must not be in the future.
+    pub fn handle_path(&mut self, path: &Path) {
+        let Some(moved_from) = self.moved_from else { return };
+        let first = moved_from.max(self.judged + 1);
+        let points = path.points().filter(|(tick, _)| *tick >= first);
+        self.claims.extend(points.map(|(tick, feet)| (tick, metres(feet))));
+    }
+
+    /// Passes over ticks that the room never ran.
+    pub fn skip_to(&mut self, tick: u64) {
+        self.judged = self.judged.max(tick);
+    }
+
+    /// Moves the shadow on by a tick, in which a wave may be carrying it at up to `carried` metres a second.
+    pub fn step(&mut self, level: &Level, carried: Option<f32>, dt: f32) {
+        self.judged += 1;
+        while self.claims.keys().nth(1).is_some_and(|next| *next <= self.judged) {
+            self.claims.pop_first();
         }
-        if catch.tick + self.ticks(GRACE_SECONDS) < evidence.tick {
-            return Err("that was too long ago");
-        }
-        if self.sweeps.back().is_some_and(|sweep| catch.tick < sweep.freed + self.timing.invincibility) {
-            return Err("you could not be caught then");
-        }
-        // A client that had not heard of a change saw its wave go on another way, or not yet go out of sight.
-        let doubt = evidence.history.ticks_in_doubt(catch.tick, self.ticks(DOUBT_SECONDS)).map_or(0, |ticks| ticks + 1);
-        let mut ticks = (0..=doubt + 1).filter_map(|back| catch.tick.checked_sub(back));
-        let segment =
-            ticks.find_map(|tick| evidence.history.position(Step::new(SimulatedId(catch.wave), tick), catch.segment));
-        let leeway = LEEWAY_METRES + 2.0 * evidence.wave_speed * self.seconds(doubt);
-        if !segment.is_some_and(|segment| self.could_be_at(segment, catch.tick, leeway)) {
-            return Err("that wave was not there");
-        }
-        self.sweeps.push_back(Sweep { caught: catch.tick, freed: catch.tick + self.timing.longest_sweep });
-        Ok(())
+        let Some((&claimed_at, &claim)) = self.claims.first_key_value() else { return };
+        let is_stale = self.judged.saturating_sub(claimed_at) as f32 * dt > STALE_SECONDS;
+        let lead = match carried {
+            _ if is_stale => Lead::Falling(claim.x),
+            Some(speed) => Lead::Carried(claim, speed),
+            None => Lead::Towards(claim),
+        };
+        self.shadow.follow(lead, level, dt);
+        self.is_astray = claim.distance(self.feet()) > ASTRAY_METRES;
     }
 
-    /// Accepts a report of an escape, or says why it cannot be true.
-    pub fn handle_escape(&mut self, tick: u64, now: u64) -> Result<(), &'static str> {
-        let sweep = self.sweeps.back_mut().filter(|sweep| tick <= sweep.freed).ok_or("you were not in a wave then")?;
-        if tick > now + 1 || tick < sweep.caught + self.timing.shortest_sweep {
-            return Err("nobody gets free so soon");
+    /// If the client has gone where its shadow cannot, starts afresh on the ground and says where that is.
+    pub fn bring_back(&mut self, level: &Level) -> Option<Vec2> {
+        if !self.is_astray {
+            return None;
         }
-        sweep.freed = tick;
-        Ok(())
-    }
-
-    /// How the character stands at a tick, going by its reports.
-    pub fn pose(&self, tick: u64) -> Pose {
-        match self.sweeps.back() {
-            Some(sweep) if tick < sweep.freed => Pose::Swept,
-            Some(sweep) if tick < sweep.freed + self.timing.invincibility => Pose::Invincible,
-            _ => Pose::Free,
-        }
-    }
-
-    /// Searches the ticks whose grace has run out, and says whether the client kept quiet about a catch.
-    pub fn finds_unreported_catch(&mut self, Evidence { history, tick: now, .. }: Evidence) -> bool {
-        let oldest = now.saturating_sub(memory_ticks(self.tick_rate));
-        while self.trail.get(1).is_some_and(|(tick, _)| *tick < oldest) {
-            self.trail.pop_front();
-        }
-        while self.sweeps.pop_front_if(|sweep| sweep.freed < oldest).is_some() {}
-
-        self.searched = self.searched.max(oldest);
-        while self.searched + self.ticks(GRACE_SECONDS) + 1 < now {
-            self.searched += 1;
-            let tick = self.searched;
-            // Reports can be lost, so it must be in the water by those on both sides.
-            let (before, after) = self.reports_around(tick);
-            let mut places = [before].into_iter().chain(after).map(|(_, feet)| millimetres(feet));
-            let is_soaked = !self.is_covered(tick) && places.all(|feet| history.touched(tick, feet, CERTAIN_MARGIN));
-            self.soaked = if is_soaked { self.soaked + 1 } else { 0 };
-
-            let is_in_doubt = history.ticks_in_doubt(tick, self.ticks(DOUBT_SECONDS)).is_some();
-            if self.seconds(self.soaked) >= if is_in_doubt { 1.5 } else { 0.5 } {
-                self.excuse(tick + self.timing.shortest_sweep + self.timing.invincibility);
-                return true;
-            }
-        }
-        false
-    }
-
-    /// Whether a report accounts for a tick. A client that heard late of a wave reports a little late.
-    fn is_covered(&self, tick: u64) -> bool {
-        let early = self.ticks(DOUBT_SECONDS);
-        self.sweeps.iter().any(|sweep| tick + early >= sweep.caught && tick <= sweep.freed + self.timing.invincibility)
-    }
-
-    fn could_be_at(&self, point: IVec2, tick: u64, leeway: f32) -> bool {
-        let point = metres(point);
-        let within_reach =
-            |(at, feet): (u64, Vec2)| feet.distance(point) <= leeway + TOP_SPEED * self.seconds(at.abs_diff(tick));
-        match self.reports_around(tick) {
-            (before, Some(after)) => within_reach(before) && within_reach(after),
-            // A client that is moving sends its position with each report, so this one stopped soon after its last.
-            ((at, feet), None) => within_reach((at.max(tick.saturating_sub(self.ticks(1) / 5)), feet)),
-        }
-    }
-
-    /// The last position at or before a tick, and the first one after it.
-    fn reports_around(&self, tick: u64) -> ((u64, Vec2), Option<(u64, Vec2)>) {
-        let after = self.trail.partition_point(|(at, _)| *at <= tick).max(1);
-        (self.trail[after - 1], self.trail.get(after).copied())
-    }
-
-    fn ticks(&self, seconds: u64) -> u64 {
-        seconds * u64::from(self.tick_rate)
-    }
-
-    fn seconds(&self, ticks: u64) -> f32 {
-        ticks as f32 / self.tick_rate as f32
+        *self = Self::of(Shadow::at(self.shadow.ground(level)), self.judged);
+        Some(self.feet())
     }
 }

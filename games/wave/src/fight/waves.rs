@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use tickwire_room::{Room, RoomError, Simulation, Stepped};
 
-use super::history::History;
-use super::watch::{Evidence, memory_ticks};
+use super::fighter::ticks;
+use super::history::{Evidence, History, MEMORY};
 use super::{Stage, Wave};
 use crate::messages::CrystalPlace;
 use crate::rule::{Flow, FlowChange, FlowSpawn, MAX_SPEED, MM_PER_METRE};
@@ -30,9 +30,15 @@ impl Waves {
         Self { simulation: Simulation::default(), history: History::default(), speed, earlier_speed: None, sent: 0 }
     }
 
-    pub fn evidence(&self, tick: u64) -> Evidence<'_> {
-        let earlier = self.earlier_speed.filter(|(_, until)| tick <= *until).map_or(0.0, |(speed, _)| speed);
-        Evidence { history: &self.history, tick, wave_speed: self.speed.max(earlier) }
+    pub fn evidence(&self, room: &Room<Wave>) -> Evidence<'_> {
+        let earlier = self.earlier_speed.filter(|(_, until)| room.tick() <= *until).map_or(0.0, |(speed, _)| speed);
+        Evidence {
+            history: &self.history,
+            tick: room.tick(),
+            tick_rate: room.rules().tick_rate,
+            in_fight: room.in_match(),
+            wave_speed: self.speed.max(earlier),
+        }
     }
 
     /// Runs the waves up to the present, and says how many were sealed away.
@@ -44,7 +50,7 @@ impl Waves {
                 sealed.push(step.object);
             }
         })?;
-        self.history.forget_before(room.tick().saturating_sub(memory_ticks(room.rules().tick_rate)));
+        self.history.forget_before(self.evidence(room).oldest_tick());
         for &wave in &sealed {
             self.simulation.remove(room, wave);
         }
@@ -68,12 +74,13 @@ impl Waves {
     pub fn clear(&mut self, room: &mut Room<Wave>) {
         for wave in self.simulation.ids().collect::<Vec<_>>() {
             self.simulation.remove(room, wave);
+            self.history.record_change(wave);
         }
     }
 
     pub fn set_speed(&mut self, room: &mut Room<Wave>, speed: f32) -> Result<(), RoomError> {
-        let until = room.tick() + memory_ticks(room.rules().tick_rate);
-        self.earlier_speed = Some((self.evidence(room.tick()).wave_speed, until));
+        let until = room.tick() + ticks(MEMORY, room.rules().tick_rate);
+        self.earlier_speed = Some((self.evidence(room).wave_speed, until));
         self.speed = speed;
         self.change_all(room, FlowChange::speed(self.step_length(room))).map(|_| ())
     }
@@ -95,10 +102,9 @@ impl Waves {
     fn change_all(&mut self, room: &mut Room<Wave>, change: FlowChange) -> Result<u64, RoomError> {
         for wave in self.simulation.ids().collect::<Vec<_>>() {
             self.simulation.change(room, wave, change, NOTICE)?;
+            self.history.record_change(wave);
         }
-        let tick = (room.now() + NOTICE).tick(room.rules().tick_rate);
-        self.history.record_change(tick);
-        Ok(tick)
+        Ok((room.now() + NOTICE).tick(room.rules().tick_rate))
     }
 
     fn step_length(&self, room: &Room<Wave>) -> i32 {

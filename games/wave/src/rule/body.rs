@@ -73,6 +73,16 @@ pub enum Judgement {
     },
 }
 
+impl Judgement {
+    /// When it happened.
+    pub fn tick(self) -> u64 {
+        match self {
+            Self::Caught { step, .. } => step.tick,
+            Self::Escaped { tick } => tick,
+        }
+    }
+}
+
 /// A character, as the rule sees it. Each client has only its own.
 #[derive(Clone, Debug)]
 pub struct Body {

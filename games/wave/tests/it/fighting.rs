@@ -64,7 +64,7 @@ fn others_see_a_player_swept_and_struggling_frees_them_sooner() {
 }
 
 #[test]
-fn striking_faster_gains_only_what_was_saved_up() {
+fn striking_faster_gains_nothing() {
     let mut lab = practice("max_waves = 0", 3);
     let puppet = Puppet::join(&mut lab, good_link());
     puppet.walk_to(&mut lab, 41.5);
@@ -72,7 +72,7 @@ fn striking_faster_gains_only_what_was_saved_up() {
         lab.replica_mut(puppet.seat).send(&Deed::Strike(true).into()).unwrap();
         lab.frame();
     }
-    assert_eq!(lab.room().shared().boss_full_health - lab.room().shared().boss_health, 2 + 10);
+    assert_eq!(lab.room().shared().boss_full_health - lab.room().shared().boss_health, 10);
 }
 
 #[test]

@@ -3,9 +3,9 @@
 use glam::{Vec2, vec2};
 use tickwire_client::{Event, Transform};
 use tickwire_lab::Lab;
-use tickwire_wave::messages::{Catch, Deed, Push};
+use tickwire_wave::messages::{Catch, Command, Deed, Path, Push};
 use tickwire_wave::rule::{Condition, Place};
-use tickwire_wave::{Wave, WaveBot};
+use tickwire_wave::{Controls, Wave, WaveBot};
 use tickwire_wire::{SeatId, SimulatedId};
 
 use crate::{Puppet, bad_link, good_link, practice, seconds, wait_for};
@@ -52,6 +52,38 @@ fn an_honest_client_is_believed_through_blackouts_and_freezes() {
     assert_eq!(idle.vitals(&lab).unreported + lab.room().player(bot).unwrap().state().unreported, 0);
     assert_eq!(lab.events(idle.seat).find(|event| matches!(event, Event::Refused { .. })), None);
     assert_eq!(lab.report().unwrap().rejected_moves, 0);
+}
+
+#[test]
+fn a_player_who_keeps_hopping_is_caught_on_landing_by_both_ends_alike() {
+    for tick_rate in [10, 20, 128] {
+        let mut lab = Lab::<Wave>::load(&format!("tick_rate = {tick_rate}\nsettings.practice = true"), 5).unwrap();
+        let puppet = Puppet::join(&mut lab, bad_link());
+        puppet.walk_to(&mut lab, 41.5);
+        for run in [0.3, -0.3].repeat(15) {
+            puppet.hold(Controls { run, jump: true, ..Controls::default() });
+            lab.run_for(seconds(1.0));
+        }
+        let vitals = puppet.vitals(&lab);
+        assert!(vitals.caught > 0 && vitals.unreported == 0, "{vitals:?} at {tick_rate} Hz");
+        assert_eq!(lab.events(puppet.seat).filter(|event| matches!(event, Event::Placed { .. })).count(), 1);
+    }
+}
+
+#[test]
+fn a_path_of_nonsense_moves_nobody_far_and_closes_no_room() {
+    let mut lab = practice("", 6);
+    let puppet = Puppet::join(&mut lab, good_link());
+    puppet.walk_to(&mut lab, 20.0);
+    for steps in [vec![i32::MAX; 9], vec![i32::MIN; 4_000], vec![42_000, 17_000]] {
+        for last_tick in [0, lab.room().tick(), u64::MAX] {
+            let path = Some(Path { last_tick, steps: steps.clone() });
+            lab.replica_mut(puppet.seat).send(&Command { deed: Some(Deed::Strike(true)), path }).unwrap();
+        }
+        lab.run_for(seconds(0.6));
+    }
+    assert_eq!(lab.failure(), None);
+    assert_eq!(lab.room().shared().boss_health, lab.room().shared().boss_full_health);
 }
 
 #[test]

@@ -2,9 +2,11 @@
 
 mod agreement;
 mod any_level;
+mod cheats;
 mod fighting;
 mod flowing;
 mod honesty;
+mod hostile;
 mod levels;
 
 use std::cell::RefCell;
