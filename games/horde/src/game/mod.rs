@@ -1,6 +1,7 @@
 //! The room's half of the rules. This file takes players' inputs; [`stage`] runs the match.
 
 mod arena;
+mod leavers;
 mod progress;
 mod shots;
 mod stage;
@@ -16,6 +17,7 @@ use serde_json::Value;
 use tickwire_room::{Game, Inbox, Input, Joining, Kind, LoadError, Move, Passage, RoomError, Schema, SeatId, Setup};
 
 use self::arena::Arena;
+use self::leavers::Leavers;
 use self::shots::{Bolts, Trigger};
 use self::stage::Stage;
 use self::survivors::Survivors;
@@ -37,6 +39,7 @@ pub struct Horde {
     crowd: Option<u32>,
     stage: Stage,
     survivors: Survivors,
+    leavers: Leavers,
     zombies: Zombies,
     bolts: Bolts,
 }
@@ -75,6 +78,7 @@ impl Game for Horde {
             crowd,
             stage: Stage::Lobby,
             survivors: Survivors::default(),
+            leavers: Leavers::default(),
             zombies: Zombies::default(),
             bolts: Bolts::default(),
         })
@@ -84,8 +88,12 @@ impl Game for Horde {
         for input in inbox {
             match input {
                 Input::Joined(seat) => welcome(room, seat)?,
-                Input::Loaded(seat) => self.survivors.arrive(room, &self.arena, seat)?,
-                Input::Left(seat) => self.survivors.leave(seat),
+                Input::Loaded(seat) => self.give_body(room, seat)?,
+                Input::Left(seat) => {
+                    if let Some(survivor) = self.survivors.leave(seat) {
+                        self.leavers.remember(room, seat, &survivor);
+                    }
+                }
                 Input::Command(command) => self.obey(room, &command)?,
                 _ => {}
             }
@@ -111,6 +119,12 @@ impl Game for Horde {
 }
 
 impl Horde {
+    fn give_body(&mut self, room: &mut Room, seat: SeatId) -> Done {
+        let Some(leaver) = self.leavers.take(room, seat) else { return self.survivors.arrive(room, &self.arena, seat) };
+        room.update_player_state(seat, |record| *record = Record { weapon: record.weapon, ..leaver.record })?;
+        self.survivors.come_back(room, seat, leaver.position)
+    }
+
     fn obey(&mut self, room: &mut Room, command: &tickwire_room::Command<Command>) -> Done {
         let Some(mut record) = room.player(command.seat).map(|player| *player.state()) else { return Ok(()) };
         let verdict = match command.body.order {

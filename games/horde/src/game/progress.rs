@@ -1,9 +1,12 @@
 //! The scoreboard, the experience that outlasts a match, and the weapons that it unlocks.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tickwire_room::{Delivery, Order, Outcome, Progress, SeatId, Standing};
 
+use super::leavers::Leavers;
 use super::{Done, Room};
 use crate::{Ending, News, Record, Weapon};
 
@@ -70,13 +73,15 @@ pub(super) fn update_records(room: &mut Room, change: impl Fn(&mut Record)) -> D
     seats.into_iter().try_for_each(|seat| room.update_player_state(seat, &change))
 }
 
-/// The scoreboard as a match's result.
-pub(super) fn outcome(room: &Room, ending: Ending, wave: u32) -> Outcome {
-    let standings = room.players().map(|player| {
-        let Record { score, kills, revives, downs, .. } = *player.state();
-        let ahead = room.players().filter(|other| other.state().score > score).count();
+/// The scoreboard as a match's result. Those who left are ranked too, or leaving would spare their rating a loss.
+pub(super) fn outcome(room: &Room, leavers: &Leavers, ending: Ending, wave: u32) -> Outcome {
+    let mut lines = BTreeMap::new();
+    lines.extend(room.players().map(|player| (player.player_id(), (player.seat(), *player.state()))));
+    lines.extend(leavers.iter().map(|(player_id, leaver)| (player_id, (leaver.seat, leaver.record))));
+    let standings = lines.values().map(|&(seat, Record { score, kills, revives, downs, .. })| {
+        let ahead = lines.values().filter(|(_, other)| other.score > score).count();
         let stats = json!({ "kills": kills, "revives": revives, "downs": downs });
-        Standing::new(player.seat()).rank(ahead as u32 + 1).score(score.into()).stats(stats)
+        Standing::new(seat).rank(ahead as u32 + 1).score(score.into()).stats(stats)
     });
     let summary = json!({ "ending": format!("{ending:?}").to_lowercase(), "wave": wave });
     Outcome::new(standings).board("score", Order::HighestFirst).summary(summary)

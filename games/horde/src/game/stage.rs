@@ -2,6 +2,9 @@
 
 use tickwire_room::{Delivery, Time};
 
+use super::leavers::Leavers;
+use super::shots::Bolts;
+use super::survivors::Survivors;
 use super::waves::{Cue, Waves, pick_breed};
 use super::zombies::Zombies;
 use super::{Done, Horde, Room, progress};
@@ -46,7 +49,8 @@ impl Horde {
             Stage::Results { ending, wave, until } => {
                 situation.set_phase(Phase::Results);
                 situation.set_ending(ending);
-                (situation.wave, situation.ends_at) = (wave, until.as_seconds());
+                situation.wave = wave;
+                situation.ends_at = until.as_seconds();
             }
         }
         if situation == *room.shared() {
@@ -129,13 +133,16 @@ impl Horde {
         self.zombies.despawn_all(room);
         self.stage = Stage::Results { ending, wave, until: room.now() + self.intermission };
         progress::update_records(room, |record| record.ready = false)?;
-        room.finish(progress::outcome(room, ending, wave))
+        room.finish(progress::outcome(room, &self.leavers, ending, wave))
     }
 
     fn open_next_map(&mut self, room: &mut Room) -> Done {
         let present = self.arenas.iter().position(|arena| arena.name == self.arena.name).unwrap_or(0);
         self.arena = self.arenas[(present + 1) % self.arenas.len()].clone();
-        (self.survivors, self.zombies, self.bolts) = Default::default();
+        self.survivors = Survivors::default();
+        self.leavers = Leavers::default();
+        self.zombies = Zombies::default();
+        self.bolts = Bolts::default();
         self.stage = Stage::Lobby;
         room.set_map(&self.arena.name)
     }

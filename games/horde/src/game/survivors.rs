@@ -16,6 +16,8 @@ const REVIVE_SECONDS: f32 = 2.0;
 const REVIVE_POINTS: u32 = 5;
 /// Beside their round trip, how long a player may take to hear that they are down: word of it can be lost.
 const NOTICE: Duration = Duration::from_millis(500);
+/// A client can make its round trip look as long as it likes, so no more than this counts.
+const MAX_ROUND_TRIP: Duration = Duration::from_millis(500);
 /// Longer than any match.
 const FOR_GOOD: Duration = Duration::from_secs(365 * 24 * 3_600);
 
@@ -36,7 +38,7 @@ pub(super) struct Survivor {
     revival: f32,
 }
 
-/// A survivor who is on their feet and at their keyboard.
+/// A survivor who is on their feet.
 #[derive(Clone, Copy)]
 pub(super) struct Standing {
     pub seat: SeatId,
@@ -53,8 +55,19 @@ impl Survivors {
         Ok(())
     }
 
-    pub fn leave(&mut self, seat: SeatId) {
-        self.by_seat.remove(&seat);
+    /// Gives a body to a player who left this fight. They are down where they were, so leaving is no way out of trouble.
+    pub fn come_back(&mut self, room: &mut Room, seat: SeatId, position: Vec2) -> Done {
+        let entity = room.spawn_owned(seat, SURVIVOR, Transform::at(position), Body::default())?;
+        let survivor = Survivor { entity, reloaded_at: Time::ZERO, health: 0, safe_until: Time::ZERO, revival: 0.0 };
+        survivor.limit_speed(room, CRAWL_SPEED, room.now())?;
+        survivor.show(room)?;
+        self.by_seat.insert(seat, survivor);
+        room.emit(Delivery::everyone(), &News::Downed(seat.0).into())
+    }
+
+    /// Gives the survivor that the player had, if they had loaded.
+    pub fn leave(&mut self, seat: SeatId) -> Option<Survivor> {
+        self.by_seat.remove(&seat)
     }
 
     pub fn get_mut(&mut self, seat: SeatId) -> Option<&mut Survivor> {
@@ -73,7 +86,7 @@ impl Survivors {
         !self.by_seat.is_empty() && self.by_seat.values().all(Survivor::is_down)
     }
 
-    /// Those whom zombies may go for.
+    /// Those whom zombies may go for. That includes the disconnected, or dropping would be a dodge.
     pub fn prey(&self, room: &Room) -> Vec<Standing> {
         self.standing(room).filter(|one| self.by_seat[&one.seat].safe_until <= room.now()).collect()
     }
@@ -83,7 +96,7 @@ impl Survivors {
         survivor.health = survivor.health.saturating_sub(damage);
         if survivor.is_down() {
             let ping = room.player(seat).map(|player| player.ping()).unwrap_or_default();
-            survivor.limit_speed(room, CRAWL_SPEED, room.now() + ping + NOTICE)?;
+            survivor.limit_speed(room, CRAWL_SPEED, room.now() + ping.min(MAX_ROUND_TRIP) + NOTICE)?;
             room.update_player_state(seat, |record| record.downs += 1)?;
             room.emit(Delivery::everyone(), &News::Downed(seat.0).into())?;
         }
@@ -92,7 +105,8 @@ impl Survivors {
 
     /// Those who are down get up once a team-mate has stayed beside them for long enough.
     pub fn help_each_other(&mut self, room: &mut Room, level: &Level) -> Done {
-        let helpers: Vec<_> = self.standing(room).collect();
+        let is_here = |one: &Standing| room.player(one.seat).is_some_and(|player| player.is_connected());
+        let helpers: Vec<_> = self.standing(room).filter(is_here).collect();
         for (&seat, survivor) in self.by_seat.iter_mut().filter(|(_, survivor)| survivor.is_down()) {
             let Some(here) = survivor.position(room) else { continue };
             let helper = helpers.iter().find(|helper| {
@@ -113,8 +127,7 @@ impl Survivors {
     }
 
     fn standing(&self, room: &Room) -> impl Iterator<Item = Standing> {
-        let is_here = |seat| room.player(seat).is_some_and(|player| player.is_connected());
-        let able = self.by_seat.iter().filter(move |(seat, survivor)| !survivor.is_down() && is_here(**seat));
+        let able = self.by_seat.iter().filter(|(_, survivor)| !survivor.is_down());
         able.filter_map(|(&seat, survivor)| Some(Standing { seat, position: survivor.position(room)? }))
     }
 }
@@ -124,7 +137,7 @@ impl Survivor {
         self.health == 0
     }
 
-    fn position(&self, room: &Room) -> Option<Vec2> {
+    pub fn position(&self, room: &Room) -> Option<Vec2> {
         Some(room.entity(self.entity)?.transform().xy())
     }
 

@@ -111,17 +111,6 @@ fn the_match_is_lost_when_everyone_is_down() {
 }
 
 #[test]
-fn a_player_whose_connection_dropped_is_left_alone() {
-    let mut lab = lab_on(HALL, "");
-    let ana = Person::join(&mut lab, usual_link());
-    lab.disconnect(ana.seat);
-    lab.run_for(seconds(25.0));
-    assert_eq!((ana.body(&lab).health, zombies(&lab).count()), (FULL_HEALTH, 8));
-    lab.resume(ana.seat);
-    within(&mut lab, 20.0, |lab| ana.body(lab).health < FULL_HEALTH);
-}
-
-#[test]
 fn bots_on_a_bad_link_beat_growing_waves_of_every_breed() {
     let mut lab = Lab::new(&mode("settings.waves = 3"), 1).unwrap();
     let setup = PlayerSetup::on(LinkConditions::new(100, 20, 10.0));

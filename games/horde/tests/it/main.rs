@@ -1,5 +1,6 @@
 //! The game, played in the lab: real rooms and replicas on a simulated clock.
 
+mod cheats;
 mod fights;
 mod figures;
 mod lobby;
