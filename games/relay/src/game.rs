@@ -3,9 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use tickwire_room::{EntityId, Game, Inbox, Input, LoadError, Room, RoomError, Schema, SeatId, Setup};
+use tickwire_room::{Allowance, EntityId, Game, Inbox, Input, LoadError, Room, RoomError, Schema, SeatId, Setup};
 use tickwire_wire::{Opaque, Payload};
 
+use crate::leavers::Leavers;
 use crate::matches::Phase;
 use crate::member::Member;
 use crate::messages::command::Action;
@@ -20,6 +21,9 @@ pub struct Relay {
     pub(crate) leader: Option<SeatId>,
     pub(crate) room_entities: BTreeSet<EntityId>,
     pub(crate) phase: Phase,
+    /// Each match stores a result, so the room may start only so many.
+    pub(crate) match_starts: Allowance,
+    leavers: Leavers,
 }
 
 impl Schema for Relay {
@@ -35,31 +39,35 @@ impl Game for Relay {
 
     fn load(settings: Settings, setup: &mut Setup) -> Result<Self, LoadError> {
         let settings = settings.with_default_kinds();
-        settings.quotas.check()?;
+        settings.check()?;
         for kind in settings.all_kinds() {
             setup.kind(kind.clone());
         }
         setup.publish(&settings.public())?;
+        let matches = f64::from(settings.matches_per_minute);
         Ok(Self {
             phase: if settings.lobby { Phase::Lobby } else { Phase::Opening },
             settings: Arc::new(settings),
             members: BTreeMap::new(),
             leader: None,
             room_entities: BTreeSet::new(),
+            match_starts: Allowance::new(matches / 60.0, matches),
+            leavers: Leavers::default(),
         })
     }
 
     fn tick(&mut self, room: &mut Room<Self>, inbox: Inbox<'_, Self>) -> Result<(), RoomError> {
+        self.leavers.forget_old(room.now());
         for input in inbox {
             match input {
                 Input::Loaded(seat) => {
-                    self.members.insert(seat, Member::new(&self.settings.quotas));
+                    self.welcome(room, seat);
                     self.choose_leader(room)?;
                 }
                 Input::Dropped(seat) => _ = self.member(seat).map(|member| member.dropped_at = Some(room.now())),
                 Input::Resumed(seat) => _ = self.member(seat).map(|member| member.dropped_at = None),
                 Input::Left(seat) => {
-                    self.members.remove(&seat);
+                    self.see_off(room, seat);
                     self.choose_leader(room)?;
                     self.pass_to_leader(room, Some(seat))?;
                 }
@@ -83,6 +91,23 @@ impl Relay {
         self.members.get_mut(&seat).ok_or(Refusal::NotLoaded(seat))
     }
 
+    fn welcome(&mut self, room: &Room<Self>, seat: SeatId) {
+        let returning = room.player(seat).and_then(|player| self.leavers.take(player.player_id()));
+        self.members.insert(seat, returning.unwrap_or_else(|| Member::new(&self.settings.quotas)));
+    }
+
+    fn see_off(&mut self, room: &Room<Self>, seat: SeatId) {
+        let Some(member) = self.members.get(&seat) else { return };
+        // The oldest goes last, so that it is the one that their next spawn carries on from.
+        let entities: Vec<_> = member.entities.keys().rev().copied().collect();
+        for entity in entities {
+            self.give_up(room, seat, entity);
+        }
+        if let Some((member, player)) = self.members.remove(&seat).zip(room.player(seat)) {
+            self.leavers.remember(player.player_id(), member, room.now());
+        }
+    }
+
     fn obey(&mut self, room: &mut Room<Self>, command: tickwire_room::Command<Command>) -> Result<(), Refusal> {
         let (seat, origin, quotas) = (command.seat, command.origin, self.settings.quotas);
         self.member(seat)?.pay_for_command(command.body.byte_len(), room.now())?;
@@ -92,7 +117,7 @@ impl Relay {
             Action::SetState(change) => Self::set_state(room, seat, change)?,
             Action::Teleport(teleport) => self.teleport(room, seat, teleport)?,
             Action::HandOver(gift) => self.hand_over(room, seat, gift)?,
-            Action::LookFrom(entity) => self.look_from(seat, EntityId(entity))?,
+            Action::LookFrom(entity) => self.look_from(room, seat, EntityId(entity))?,
             Action::Emit(emit) => self.emit(room, seat, origin, emit)?,
             Action::SetPlayerState(state) => {
                 Refusal::unless_within("player_state_bytes", state.len(), quotas.player_state_bytes)?;

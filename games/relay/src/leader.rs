@@ -1,6 +1,6 @@
 //! Who leads, and what passes from one leader to the next.
 
-use tickwire_room::{Room, RoomError, SeatId, Viewpoint};
+use tickwire_room::{Room, RoomError, SeatId};
 
 use crate::Relay;
 
@@ -28,20 +28,6 @@ impl Relay {
             if room.entity(entity).is_some_and(|entity| entity.owner() == owner) {
                 room.set_owner(entity, self.leader)?;
             }
-        }
-        Ok(())
-    }
-
-    /// The leader sees everything, and the others see around one of their entities, or where that last was.
-    pub(crate) fn aim_viewpoints(&self, room: &mut Room<Self>) -> Result<(), RoomError> {
-        for (&seat, member) in &self.members {
-            let viewpoint = match (member.eye(), room.player(seat).map(|player| player.viewpoint())) {
-                _ if self.leader == Some(seat) => Viewpoint::Everywhere,
-                (Some(eye), _) => Viewpoint::Entity(eye),
-                (None, Some(Viewpoint::Everywhere) | None) => Viewpoint::Nowhere,
-                (None, Some(last)) => last,
-            };
-            room.set_viewpoint(seat, viewpoint)?;
         }
         Ok(())
     }

@@ -25,11 +25,14 @@ mod entities;
 mod events;
 mod game;
 mod leader;
+mod leavers;
 mod matches;
 mod member;
 pub mod messages;
 mod refusal;
 mod settings;
+mod travel;
+mod views;
 
 pub use bot::RelayBot;
 pub use game::Relay;

@@ -25,8 +25,15 @@ pub(crate) enum Phase {
 
 impl Relay {
     pub(crate) fn start_match(&mut self, room: &mut Room<Self>) -> Result<(), Refusal> {
-        let started = self.try_to_start(room);
-        started.then_some(()).ok_or(Refusal::Invalid("a match is running, or the server is about to stop"))
+        if !room.in_match() && self.match_starts.level(room.now()) < 1.0 {
+            return Err(Refusal::Quota("matches_per_minute"));
+        }
+        if !room.start_match() {
+            return Err(Refusal::Invalid("a match is running, or the server is about to stop"));
+        }
+        self.match_starts.take(1.0, room.now());
+        self.phase = Phase::Playing { ends_at: room.time_left().map(|left| room.now() + left) };
+        Ok(())
     }
 
     pub(crate) fn finish(&mut self, room: &mut Room<Self>, finish: Finish) -> Result<(), Refusal> {
@@ -43,7 +50,7 @@ impl Relay {
     /// Starts the first match, ends one that is overdue, and tells everyone when time is up.
     pub(crate) fn keep_time(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
         match self.phase {
-            Phase::Opening if self.leader.is_some() => _ = self.try_to_start(room),
+            Phase::Opening if self.leader.is_some() => _ = self.start_match(room),
             // The engine ends a match that everyone has left. Whoever comes next starts afresh.
             Phase::Playing { .. } if !room.in_match() => {
                 self.phase = if self.settings.lobby { Phase::Lobby } else { Phase::Opening };
@@ -59,14 +66,6 @@ impl Relay {
             room.update_shared(|shared| shared.ends_at_micros = ends_at.map(Time::as_micros))?;
         }
         Ok(())
-    }
-
-    fn try_to_start(&mut self, room: &mut Room<Self>) -> bool {
-        let started = room.start_match();
-        if started {
-            self.phase = Phase::Playing { ends_at: room.time_left().map(|left| room.now() + left) };
-        }
-        started
     }
 }
 

@@ -1,18 +1,23 @@
 //! What a relay room remembers about a player who has loaded.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use tickwire_room::{Allowance, EntityId, Time};
 
 use crate::Quotas;
 use crate::refusal::Refusal;
+use crate::travel::{Place, Traces};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Member {
-    /// Their entities, oldest first. The room's own are not among them.
-    pub entities: BTreeSet<EntityId>,
-    /// The entity that they chose to look from, which they may have lost since.
+    /// Their entities, oldest first, each with the time by which their view can have got to where it began. The room's
+    /// own are not among them.
+    pub entities: BTreeMap<EntityId, Time>,
+    /// The entity that they chose to look from.
     pub chosen_eye: Option<EntityId>,
+    /// Where their area of interest last was.
+    pub view: Option<Place>,
+    pub traces: Traces,
     pub dropped_at: Option<Time>,
     commands: Allowance,
     bytes: Allowance,
@@ -24,18 +29,15 @@ impl Member {
         let per_second = |rate: u32| Allowance::new(rate.into(), (rate * Quotas::BURST_SECONDS).into());
         let teleports = f64::from(quotas.teleports_per_minute);
         Self {
-            entities: BTreeSet::new(),
+            entities: BTreeMap::new(),
             chosen_eye: None,
+            view: None,
+            traces: Traces::new(quotas.entities_per_player),
             dropped_at: None,
             commands: per_second(quotas.commands_per_second),
             bytes: per_second(quotas.bytes_per_second),
             teleports: Allowance::new(teleports / 60.0, teleports),
         }
-    }
-
-    /// The entity that they look from: the one that they chose, or else their oldest.
-    pub fn eye(&self) -> Option<EntityId> {
-        self.chosen_eye.filter(|eye| self.entities.contains(eye)).or(self.entities.first().copied())
     }
 
     pub fn pay_for_command(&mut self, bytes: usize, now: Time) -> Result<(), Refusal> {

@@ -28,6 +28,8 @@ pub struct Settings {
     /// How long a leader whose connection dropped goes on leading, if another could; 3 s by default.
     #[serde(with = "humantime_serde")]
     pub leader_grace: Duration,
+    /// How many matches the room may start, from 1 to 60; 6 by default. A minute's worth can be started at once.
+    pub matches_per_minute: u32,
     /// What each client may do.
     pub quotas: Quotas,
 }
@@ -45,7 +47,8 @@ pub struct Quotas {
     pub commands_per_second: u32,
     /// The bytes of those commands; 32,768 by default. Five seconds' worth can be sent at once.
     pub bytes_per_second: u32,
-    /// Teleports of a player's entities that have a speed limit; 20 by default.
+    /// Teleports of a player's entities that have a speed limit, and spawns or jumps of their view that amount to
+    /// one; 20 by default.
     pub teleports_per_minute: u32,
     /// The body of one event; 4,096 by default.
     pub event_bytes: usize,
@@ -74,6 +77,7 @@ impl Default for Settings {
             room_kinds: Vec::new(),
             lobby: false,
             leader_grace: Duration::from_secs(3),
+            matches_per_minute: 6,
             quotas: Quotas::default(),
         }
     }
@@ -107,6 +111,23 @@ impl Settings {
         self
     }
 
+    pub(crate) fn check(&self) -> Result<(), LoadError> {
+        if !(1..=60).contains(&self.matches_per_minute) {
+            return Err(LoadError::new("`matches_per_minute` must be 1 to 60"));
+        }
+        self.quotas.check()
+    }
+
+    /// The speed limit of a kind that any player may spawn.
+    pub(crate) fn speed_limit(&self, name: &str) -> Option<f32> {
+        self.kinds.iter().find(|kind| kind.name == name)?.max_speed
+    }
+
+    /// The highest of those limits, if there is any.
+    pub(crate) fn top_speed(&self) -> Option<f32> {
+        self.kinds.iter().filter_map(|kind| kind.max_speed).reduce(f32::max)
+    }
+
     pub(crate) fn all_kinds(&self) -> impl Iterator<Item = &Kind> {
         self.kinds.iter().chain(&self.room_kinds)
     }
@@ -131,7 +152,7 @@ fn solid(name: &str) -> Kind {
 impl Quotas {
     pub(crate) const BURST_SECONDS: u32 = 5;
 
-    pub(crate) fn check(&self) -> Result<(), LoadError> {
+    fn check(&self) -> Result<(), LoadError> {
         let largest = self.event_bytes.max(self.player_state_bytes).max(self.shared_bytes);
         let rules = [
             (

@@ -98,13 +98,15 @@ fn state_teleports_and_removal_reach_others_and_late_joiners() {
 #[test]
 fn a_player_sees_around_their_oldest_entity_until_they_choose_another() {
     let (mut story, [ana, ben]) = Story::of("");
-    let far_drone = story.spawn(ana, "drone", 500.0);
+    let far_drone = story.spawn(ana, "drone", 40.0);
     story.spawn(ben, "tank", 0.0);
-    let scout = story.spawn(ben, "tank", 505.0);
-    story.lab.run_for(SECOND);
+    let scout = story.spawn(ben, "tank", 2.0);
+    for _ in 0..4 {
+        story.drive(ben, scout, 7.5);
+    }
     assert_eq!(story.x(ben, far_drone), None);
     story.ask(ben, Action::LookFrom(scout.0)).unwrap();
-    story.assert_draws(ben, far_drone, 500.0);
+    story.assert_draws(ben, far_drone, 40.0);
     story.ask(ben, Command::despawn(scout)).unwrap();
     assert_eq!(story.x(ben, far_drone), None);
 }

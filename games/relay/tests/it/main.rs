@@ -1,6 +1,7 @@
 //! Relay rooms in the lab, declared only in config.
 
 mod bots;
+mod cheats;
 mod entities;
 mod events;
 mod leader;

@@ -81,6 +81,7 @@ fn clients_are_told_the_kinds_and_quotas() {
 fn a_config_that_cannot_work_says_why() {
     for (settings, cause) in [
         ("quotas.room_entities = 990", "add up to at most 1,000"),
+        ("matches_per_minute = 0", "must be 1 to 60"),
         ("quotas.commands_per_second = 0", "must be 1 to 128"),
         ("quotas.bytes_per_second = 4_000_000_000", "must be 1 to 131,072"),
         ("quotas.bytes_per_second = 100", "must exceed"),

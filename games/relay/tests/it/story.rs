@@ -31,7 +31,20 @@ impl Story {
     }
 
     pub fn join(&mut self) -> SeatId {
-        let seat = self.lab.join(PlayerSetup::on(LinkConditions::new(40, 10, 5.0))).unwrap();
+        self.join_as("")
+    }
+
+    /// Leaves, and joins again with the same account.
+    pub fn rejoin(&mut self, seat: SeatId) -> SeatId {
+        let player_id = self.lab.room().player(seat).unwrap().player_id().to_owned();
+        self.lab.leave(seat);
+        self.join_as(&player_id)
+    }
+
+    pub fn join_as(&mut self, player_id: &str) -> SeatId {
+        let mut setup = PlayerSetup::on(LinkConditions::new(40, 10, 5.0));
+        setup.joining.player_id = player_id.into();
+        let seat = self.lab.join(setup).unwrap();
         self.until(|lab| lab.replica(seat).player(seat).is_some_and(|player| player.loaded));
         seat
     }
