@@ -17,8 +17,9 @@ impl Bot for Runner {
     }
 
     fn frame(&mut self, world: &mut Replica<Tag>, dt: f32, rng: &mut BotRng) {
-        let Some(me) = world.own_entity() else { return };
-        let (me, here) = (me.id(), me.transform().xy());
+        let Some(own) = world.own_entity() else { return };
+        let me = own.id();
+        let here = own.transform().xy();
         let others = world.entities().filter(|runner| !runner.is_own());
         let nearest = others
             .map(|runner| (runner.id(), runner.transform().xy()))

@@ -1,7 +1,10 @@
-//! Whoever is "it" passes that on with a touch. The least time as "it" wins.
+//! Whoever is "it" passes that on with a touch. The most time spent running free wins.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
+use std::time::Duration;
+
 use tickwire::prelude::*;
+use tickwire::room::UnlessGone;
 
 pub const FIELD: f32 = 10.0; // Metres from the middle to each side.
 pub const SPEED: f32 = 6.0;
@@ -9,14 +12,14 @@ pub const REACH: f32 = 1.0;
 
 #[derive(Clone, Default)]
 pub struct Tag {
-    seconds_as_it: BTreeMap<SeatId, f64>,
+    seconds_free: BTreeMap<SeatId, f64>,
     safe_until: Time,
 }
 
 impl Schema for Tag {
     type Command = u32; // "I touched the runner with this id."
     type Event = ();
-    type State = ();
+    type State = u32; // How many turns as "it" a runner has finished.
     type Shared = u32; // The id of the runner who is "it".
     type Player = ();
 }
@@ -26,35 +29,93 @@ impl Game for Tag {
 
     fn load(_: NoSettings, setup: &mut Setup) -> Result<Self, LoadError> {
         setup.kind(Kind::new("runner").range(FIELD).max_speed(SPEED).seen_by_everyone().rewindable());
-        setup.players(2, 6).time_limit(Duration::from_secs(60));
+        setup.players(2, 6);
+        setup.time_limit(Duration::from_secs(60));
         Ok(Self::default())
     }
 
     fn tick(&mut self, room: &mut Room<Self>, inbox: Inbox<Self>) -> Result<(), RoomError> {
         for input in inbox {
-            if let Input::Loaded(seat) = input {
-                room.spawn_owned(seat, "runner", Transform::at(Vec2::from_angle(seat.0 as f32) * FIELD / 2.0), ())?;
-            } else if let Input::Command(touch) = input
-                && let Some(it) = room.entity(EntityId(*room.shared())).filter(|it| it.owner() == Some(touch.seat))
-                && let Some(seen_at) = room.rewind(touch.origin, EntityId(touch.body))
-                && seen_at.distance(it.transform().position) <= REACH
-                && room.now() >= self.safe_until
-            {
-                room.set_shared(touch.body)?;
-                self.safe_until = room.now() + Duration::from_secs(1);
+            match input {
+                Input::Loaded(seat) => self.add_runner(room, seat)?,
+                Input::Command(touch) => self.judge_touch(room, &touch)?,
+                Input::Left(seat) => self.forfeit(seat),
+                _ => {}
             }
         }
-        match room.entity(EntityId(*room.shared())).and_then(|it| it.owner()) {
-            None => room.set_shared(room.entities().map(|runner| runner.id().0).min().unwrap_or(0))?,
-            Some(seat) if room.in_match() => *self.seconds_as_it.entry(seat).or_default() += f64::from(room.dt()),
-            Some(_) if room.entities().count() >= 2 => _ = room.start_match(),
-            Some(_) => {}
+        if who_is_it(room).is_none() {
+            let oldest = room.entities().map(|runner| runner.id()).min();
+            if let Some(oldest) = oldest {
+                self.make_it(room, oldest)?;
+            }
         }
-        if room.time_left() == Some(Duration::ZERO) {
-            let mut seconds = std::mem::take(&mut self.seconds_as_it);
-            let scores = room.players().map(|player| (player.seat(), seconds.remove(&player.seat()).unwrap_or(0.0)));
-            room.finish(Outcome::by_score(Order::LowestFirst, scores))?;
+        self.run_match(room)
+    }
+}
+
+impl Tag {
+    fn add_runner(&mut self, room: &mut Room<Self>, seat: SeatId) -> Result<(), RoomError> {
+        let start = Vec2::from_angle(seat.0 as f32) * FIELD / 2.0;
+        let runner = room.spawn_owned(seat, "runner", Transform::at(start), 0)?;
+        // Or leaving and joining again would be a way to stop being "it".
+        if room.in_match() {
+            self.make_it(room, runner)?;
         }
         Ok(())
     }
+
+    fn judge_touch(&mut self, room: &mut Room<Self>, touch: &Command<u32>) -> Result<(), RoomError> {
+        if who_is_it(room) != Some(touch.seat) || room.now() < self.safe_until {
+            return Ok(());
+        }
+        let target = EntityId(touch.body);
+        let Some(chaser) = room.entity(EntityId(*room.shared())) else { return Ok(()) };
+        let Some(seen_at) = room.rewind(touch.origin, target) else { return Ok(()) };
+        if seen_at.distance(chaser.transform().position) <= REACH {
+            self.make_it(room, target)?;
+        }
+        Ok(())
+    }
+
+    fn make_it(&mut self, room: &mut Room<Self>, runner: EntityId) -> Result<(), RoomError> {
+        let previous = EntityId(*room.shared());
+        // That runner may have left with its player. A bare `?` would then close the room.
+        room.update_state(previous, |turns| *turns += 1).unless_gone()?;
+        self.safe_until = room.now() + Duration::from_secs(1);
+        room.set_shared(runner.0)
+    }
+
+    fn run_match(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
+        let has_a_chase = room.entities().count() >= 2;
+        if !room.in_match() {
+            self.seconds_free.clear();
+            if has_a_chase {
+                room.start_match();
+            }
+            return Ok(());
+        }
+        let chaser = who_is_it(room).filter(|_| has_a_chase);
+        for player in room.players() {
+            let seconds = self.seconds_free.entry(player.seat()).or_default();
+            let is_playing = player.is_loaded() && player.is_connected();
+            if is_playing && chaser != Some(player.seat()) {
+                *seconds += f64::from(room.dt());
+            }
+        }
+        if room.time_left() == Some(Duration::ZERO) {
+            room.finish(Outcome::by_score(Order::HighestFirst, self.seconds_free.clone()))?;
+        }
+        Ok(())
+    }
+
+    fn forfeit(&mut self, seat: SeatId) {
+        if let Some(seconds) = self.seconds_free.get_mut(&seat) {
+            *seconds = 0.0;
+        }
+    }
+}
+
+fn who_is_it(room: &Room<Tag>) -> Option<SeatId> {
+    let runner = room.entity(EntityId(*room.shared()))?;
+    runner.owner()
 }
