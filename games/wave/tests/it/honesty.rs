@@ -55,6 +55,24 @@ fn an_honest_client_is_believed_through_blackouts_and_freezes() {
 }
 
 #[test]
+fn a_catch_that_is_reported_long_afterwards_or_after_the_fight_is_not_refused_or_counted_twice() {
+    for (table, hearts_left) in [("settings.hearts = 5", 4), ("settings.hearts = 1", 0), ("time_limit = '15s'", 4)] {
+        let mut lab =
+            Lab::<Wave>::load(&format!("{table}\nsettings.segments = 20\nsettings.max_waves = 1"), 7).unwrap();
+        let puppet = Puppet::join(&mut lab, good_link());
+        puppet.walk_to(&mut lab, 44.0);
+        wait_for(&mut lab, |_| !puppet.state.borrow().judgements.is_empty());
+        lab.disconnect(puppet.seat);
+        lab.run_for(seconds(7.0));
+        lab.resume(puppet.seat);
+        lab.run_for(seconds(1.0));
+        assert_eq!(lab.events(puppet.seat).find(|event| matches!(event, Event::Refused { .. })), None, "{table}");
+        let vitals = puppet.vitals(&lab);
+        assert_eq!((vitals.hearts, vitals.caught, vitals.unreported), (hearts_left, 1, 0), "{table}");
+    }
+}
+
+#[test]
 fn a_player_who_keeps_hopping_is_caught_on_landing_by_both_ends_alike() {
     for tick_rate in [10, 20, 128] {
         let mut lab = Lab::<Wave>::load(&format!("tick_rate = {tick_rate}\nsettings.practice = true"), 5).unwrap();
