@@ -49,6 +49,11 @@ impl<'a, S: Schema> Player<'a, S> {
         &self.seat.joining.name
     }
 
+    /// Whether that is the name which their account has registered. Nobody else can play under it.
+    pub fn name_is_registered(&self) -> bool {
+        self.seat.joining.name_is_registered
+    }
+
     /// What their client sent for the game when they joined.
     pub fn options(&self) -> &'a Value {
         &self.seat.joining.options
