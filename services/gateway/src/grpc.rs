@@ -10,30 +10,38 @@ use tickwire_proto::{
     transport,
 };
 use tokio::{net::TcpListener, sync::Semaphore};
+use tokio_util::sync::CancellationToken;
 use tonic::{Request, Response, Status, service::interceptor::InterceptedService, transport::Server};
 
 use crate::{
-    admission,
-    config::StartError,
-    context::Context,
-    fleet,
+    config::{Config, StartError},
+    database::Database,
+    disconnects::Disconnects,
+    fleet::Fleet,
+    metrics::Metrics,
     problem::{Code, Problem, Result},
     request_id, results,
+    seats::{Seats, Tickets},
 };
 
 const KEEPALIVE: Duration = Duration::from_secs(20);
 
 /// The future ends once the gateway is stopping and every call is answered.
-pub fn serve(cx: Arc<Context>, listener: TcpListener) -> Result<impl Future<Output = ()>, StartError> {
+pub fn serve(
+    service: Service,
+    config: &Config,
+    listener: TcpListener,
+    stopping: CancellationToken,
+) -> Result<impl Future<Output = ()> + use<>, StartError> {
     let mut server = Server::builder().http2_keepalive_interval(Some(KEEPALIVE));
-    let files = cx.config.grpc_cert_file.as_ref().zip(cx.config.grpc_key_file.as_ref());
+    let files = config.grpc_cert_file.as_ref().zip(config.grpc_key_file.as_ref());
     let tls = files.map(|(cert_file, key_file)| transport::grpc_tls(cert_file, key_file)).transpose();
     let tls = tls.map_err(|error| {
         let setting = if error.is_in_key { "grpc_key_file" } else { "grpc_cert_file" };
         StartError::new(setting, error.to_string())
     })?;
 
-    let secret = cx.config.cluster_secret.clone();
+    let secret = config.cluster_secret.clone();
     let authorize = move |request: Request<()>| {
         let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
         match header.and_then(|value| value.strip_prefix("Bearer ")) {
@@ -41,30 +49,30 @@ pub fn serve(cx: Arc<Context>, listener: TcpListener) -> Result<impl Future<Outp
             _ => Err(Status::unauthenticated("the cluster secret is missing or wrong")),
         }
     };
-    let service =
-        GatewayServer::new(Service::new(cx.clone())).max_decoding_message_size(tickwire_proto::GRPC_MESSAGE_BYTES_MAX);
+    let service = GatewayServer::new(service).max_decoding_message_size(tickwire_proto::GRPC_MESSAGE_BYTES_MAX);
     let (_, health) = tonic_health::server::health_reporter();
     let router = server.add_service(health).add_service(InterceptedService::new(service, authorize));
     Ok(async move {
-        if let Err(error) = transport::serve_grpc(router, listener, tls, cx.stopping.cancelled()).await {
+        if let Err(error) = transport::serve_grpc(router, listener, tls, stopping.cancelled()).await {
             tracing::error!(%error, "the gRPC server failed");
         }
     })
 }
 
-struct Service {
-    cx: Arc<Context>,
-    /// Results get a quarter of the database's connections, or the backlog after an outage would keep players out.
-    result_turns: Arc<Semaphore>,
+pub struct Service {
+    pub database: Arc<Database>,
+    pub fleet: Arc<Fleet>,
+    pub seats: Arc<Seats>,
+    pub tickets: Arc<Tickets>,
+    pub disconnects: Arc<Disconnects>,
+    pub metrics: Arc<Metrics>,
+    /// How many results may be stored at once.
+    pub result_turns: Arc<Semaphore>,
 }
 
 type Answer<T> = Result<Response<T>, Status>;
 
 impl Service {
-    fn new(cx: Arc<Context>) -> Self {
-        Self { result_turns: Semaphore::new(cx.database.max_connections().div_ceil(4)).into(), cx }
-    }
-
     /// Runs a handler under the caller's request id, and counts the call.
     async fn answer<Q, R, F: Future<Output = Result<R>>>(
         &self,
@@ -72,7 +80,7 @@ impl Service {
         request: Request<Q>,
         handle: impl FnOnce(Q) -> F,
     ) -> Answer<R> {
-        let metrics = &self.cx.metrics;
+        let metrics = &self.metrics;
         let id = request_id::adopt(request.metadata().get(request_id::HEADER).and_then(|value| value.to_str().ok()));
         let handling = handle(request.into_inner());
         request_id::scope(id, async {
@@ -94,32 +102,33 @@ impl Gateway for Service {
     async fn heartbeat(&self, request: Request<HeartbeatRequest>) -> Answer<HeartbeatResponse> {
         let handle = |mut heartbeat: HeartbeatRequest| async {
             let departures = std::mem::take(&mut heartbeat.departures);
-            let sync_seats = fleet::handle_heartbeat(&self.cx, heartbeat).await?;
-            admission::handle_departures(&self.cx, departures).await?;
+            let sync_seats = self.fleet.handle_heartbeat(heartbeat).await?;
+            self.seats.handle_departures(&departures).await?;
+            self.disconnects.note(departures);
             Ok(HeartbeatResponse { sync_seats })
         };
         self.answer("heartbeat", request, handle).await
     }
 
     async fn sync_seats(&self, request: Request<SyncSeatsRequest>) -> Answer<SyncSeatsResponse> {
-        let handle = |page| async { Ok(SyncSeatsResponse { evict: admission::sync_seats(&self.cx, page).await? }) };
+        let handle = |page| async { Ok(SyncSeatsResponse { evict: self.seats.sync_seats(page).await? }) };
         self.answer("sync_seats", request, handle).await
     }
 
     async fn redeem_ticket(&self, request: Request<RedeemTicketRequest>) -> Answer<RedeemTicketResponse> {
-        self.answer("redeem_ticket", request, |request| admission::redeem_ticket(&self.cx, request)).await
+        self.answer("redeem_ticket", request, |request| self.tickets.redeem_ticket(request)).await
     }
 
     async fn issue_udp_token(&self, request: Request<IssueUdpTokenRequest>) -> Answer<IssueUdpTokenResponse> {
         let handle = |request| async {
-            Ok(IssueUdpTokenResponse { udp_token: Some(admission::issue_udp_token(&self.cx, request).await?) })
+            Ok(IssueUdpTokenResponse { udp_token: Some(self.tickets.issue_udp_token(request).await?) })
         };
         self.answer("issue_udp_token", request, handle).await
     }
 
     async fn spend_udp_token(&self, request: Request<SpendUdpTokenRequest>) -> Answer<SpendUdpTokenResponse> {
         let handle = |request| async {
-            admission::spend_udp_token(&self.cx, request).await?;
+            self.tickets.spend_udp_token(request).await?;
             Ok(SpendUdpTokenResponse {})
         };
         self.answer("spend_udp_token", request, handle).await
@@ -129,10 +138,12 @@ impl Gateway for Service {
         let handle = |request: SubmitResultRequest| async {
             let turn = self.result_turns.clone().acquire_owned().await.map_err(Problem::internal)?;
             // Once begun, it runs on past the caller's deadline, so that a retry finds even a very large result stored.
-            let (cx, result) = (self.cx.clone(), request.result.unwrap_or_default());
+            let database = self.database.clone();
+            let metrics = self.metrics.clone();
+            let result = request.result.unwrap_or_default();
             let storing = async move {
                 let _turn = turn;
-                results::store(&cx, &result).await
+                results::store(&database, &metrics, &result).await
             };
             tokio::spawn(request_id::scope(request_id::current(), storing)).await.map_err(Problem::internal)??;
             Ok(SubmitResultResponse {})

@@ -26,25 +26,27 @@
 //! ```
 
 mod accounts;
+mod admin;
 mod admission;
+mod auth;
 mod clock;
 mod codes;
 mod config;
 mod console;
-mod context;
 mod crypto;
 mod database;
+mod disconnects;
 mod expiry;
 mod fleet;
 mod gateway;
 mod grpc;
+mod health;
 mod http;
 mod json_object;
 mod limits;
 mod matchmaking;
 mod metrics;
 mod moment;
-mod operations;
 mod outage;
 mod page;
 mod parties;
@@ -52,9 +54,14 @@ mod player_id;
 mod problem;
 mod request_id;
 mod results;
+mod saved_data;
+mod seats;
+mod settings;
+mod staff;
+mod startup;
 mod store;
 mod text;
-mod upkeep;
+mod wakes;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -62,8 +69,7 @@ pub use tickwire_proto::Secret;
 
 pub use self::{
     config::{Config, IdentityProvider, Limits, Network, Placement, StartError},
-    gateway::Gateway,
-    http::openapi_json,
+    gateway::{Gateway, openapi_json},
 };
 
 /// Every lock guards a cache or a list that stays usable, so one request's panic need not fail all later ones.

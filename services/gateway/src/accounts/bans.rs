@@ -5,7 +5,7 @@ use sqlx::FromRow;
 use utoipa::ToSchema;
 
 use crate::{
-    context::Context,
+    database::Database,
     metrics::Purpose,
     moment::Moment,
     player_id::PlayerId,
@@ -41,12 +41,12 @@ impl BanColumns {
 }
 
 /// Bans a player, or with `None` lifts their ban. Removing them from a match is the caller's job.
-pub async fn set_ban(cx: &Context, player: PlayerId, ban: Option<&Ban>) -> Result<()> {
+pub async fn set_ban(database: &Database, player: PlayerId, ban: Option<&Ban>) -> Result<()> {
     let update = sqlx::query("UPDATE players SET ban_reason = $2, ban_until = $3 WHERE id = $1")
         .bind(player)
         .bind(ban.map(|ban| ban.reason.clone()))
         .bind(ban.and_then(|ban| ban.until));
-    match cx.database.execute(Purpose::Admin, update).await? {
+    match database.execute(Purpose::Admin, update).await? {
         0 => Err(super::players::not_found()),
         _ => Ok(()),
     }

@@ -6,17 +6,23 @@ use sqlx::FromRow;
 use tickwire_proto::{CloseReason, Closed};
 
 use super::bans::BanColumns;
-use crate::{context::Context, database, metrics::Purpose, moment::Moment, player_id::PlayerId, problem::Result};
+use crate::{
+    database::{self, Database},
+    metrics::Purpose,
+    moment::Moment,
+    player_id::PlayerId,
+    problem::Result,
+};
 
 /// Voids the player's seats from admissions up to this number. Their later ones are numbered above it.
-pub async fn record_eviction(cx: &Context, player: PlayerId, up_to: u64, closed: &Closed) -> Result<()> {
+pub async fn record_eviction(database: &Database, player: PlayerId, up_to: u64, closed: &Closed) -> Result<()> {
     let update = sqlx::query(
         "UPDATE players SET evicted_up_to = CASE WHEN $2 > evicted_up_to THEN $2 ELSE evicted_up_to + 1 END,
              eviction_reason = $3, eviction_detail = $4
          WHERE id = $1",
     );
     let update = update.bind(player).bind(up_to as i64).bind(i64::from(closed.reason)).bind(&closed.detail);
-    cx.database.execute(Purpose::Admission, update).await.map(drop)
+    database.execute(Purpose::Admission, update).await.map(drop)
 }
 
 #[derive(FromRow)]
@@ -30,7 +36,7 @@ struct Standing {
 }
 
 /// For each of a page of players and the admissions of their seats, what to tell them if the seat is void.
-pub async fn void_seats(cx: &Context, seats: &[(PlayerId, u64)]) -> Result<Vec<Option<Closed>>> {
+pub async fn void_seats(database: &Database, seats: &[(PlayerId, u64)]) -> Result<Vec<Option<Closed>>> {
     if seats.is_empty() {
         return Ok(Vec::new());
     }
@@ -40,7 +46,7 @@ pub async fn void_seats(cx: &Context, seats: &[(PlayerId, u64)]) -> Result<Vec<O
         database::list_placeholders(seats.len())
     ));
     let select = seats.iter().fold(select, |select, (player, _)| select.bind(*player));
-    let rows: Vec<Standing> = cx.database.rows(Purpose::Heartbeat, select).await?;
+    let rows: Vec<Standing> = database.rows(Purpose::Heartbeat, select).await?;
     let standings: HashMap<_, _> = rows.into_iter().map(|row| (row.id, row)).collect();
     Ok(seats.iter().map(|(player, admission)| verdict(standings.get(player), *admission)).collect())
 }

@@ -5,16 +5,15 @@ use sqlx::FromRow;
 use utoipa::ToSchema;
 
 use super::{
-    EndedLogins, Tokens,
+    Accounts, EndedLogins, Tokens,
     bans::BanColumns,
     known_origins,
     logins::{self, NewLogin, Proof},
     players,
 };
 use crate::{
-    context::Context,
     crypto,
-    database::{Flag, Query, Session},
+    database::{Database, Flag, Query, Session},
     limits::Origin,
     metrics::Purpose,
     moment::Moment,
@@ -67,29 +66,29 @@ impl Identity {
 }
 
 /// Logs in to the account that has this identity, making one if none has. `origin` is the player's, if they are calling.
-pub async fn sign_in(cx: &Context, identity: &Identity, origin: Option<Origin>) -> Result<Tokens> {
-    if let Some(owner) = find_owner(cx, identity).await? {
-        return log_in(cx, owner, identity, origin).await;
+pub async fn sign_in(accounts: &Accounts, identity: &Identity, origin: Option<Origin>) -> Result<Tokens> {
+    if let Some(owner) = find_owner(accounts, identity).await? {
+        return log_in(accounts, owner, identity, origin).await;
     }
     let player = PlayerId::generate();
-    let login = NewLogin::new(cx, player, &identity.id)?;
-    if create_account(cx, player, identity, &login).await? {
+    let login = NewLogin::new(accounts, player, &identity.id)?;
+    if create_account(accounts, player, identity, &login).await? {
         return Ok(login.tokens);
     }
-    let owner = find_owner(cx, identity).await?.ok_or_else(Problem::contended)?;
-    log_in(cx, owner, identity, origin).await
+    let owner = find_owner(accounts, identity).await?.ok_or_else(Problem::contended)?;
+    log_in(accounts, owner, identity, origin).await
 }
 
 /// Logs in only if the identity leads to this account.
-pub async fn sign_in_as(cx: &Context, player: PlayerId, identity: &Identity, origin: Origin) -> Result<Tokens> {
-    let owner = find_owner(cx, identity).await?.filter(|owner| owner.player_id == player);
-    log_in(cx, owner.ok_or_else(shut_out)?, identity, Some(origin)).await
+pub async fn sign_in_as(accounts: &Accounts, player: PlayerId, identity: &Identity, origin: Origin) -> Result<Tokens> {
+    let owner = find_owner(accounts, identity).await?.filter(|owner| owner.player_id == player);
+    log_in(accounts, owner.ok_or_else(shut_out)?, identity, Some(origin)).await
 }
 
 /// Writes the player, the identity and the login, or nothing if another request with this identity got there first.
-async fn create_account(cx: &Context, player: PlayerId, identity: &Identity, login: &NewLogin) -> Result<bool> {
+async fn create_account(accounts: &Accounts, player: PlayerId, identity: &Identity, login: &NewLogin) -> Result<bool> {
     // Every new player comes this way, and PostgreSQL can do in one round trip what takes a transaction five.
-    if cx.database.is_postgres() {
+    if accounts.database.is_postgres() {
         let insert = login.bind_row(sqlx::query(
             "WITH identity AS (
                  INSERT INTO identities (id, player_id, kind, label, created_at) VALUES ($6, $2, $8, $9, $7)
@@ -99,9 +98,9 @@ async fn create_account(cx: &Context, player: PlayerId, identity: &Identity, log
              SELECT $1, player_id, $3, $4, $5, $6, $7 FROM identity",
         ));
         let insert = insert.bind(identity.kind).bind(&identity.label);
-        return Ok(cx.database.execute(Purpose::Login, insert).await? > 0);
+        return Ok(accounts.database.execute(Purpose::Login, insert).await? > 0);
     }
-    let mut transaction = cx.database.begin(Purpose::Login).await?;
+    let mut transaction = accounts.database.begin(Purpose::Login).await?;
     transaction.execute(players::insert(player)).await?;
     if transaction.execute(identity.insert(player)).await? == 0 {
         return transaction.roll_back().await.map(|()| false);
@@ -121,25 +120,25 @@ struct Owner {
 }
 
 /// The account that has the identity, or else the one that shut it out.
-async fn find_owner(cx: &Context, identity: &Identity) -> Result<Option<Owner>> {
+async fn find_owner(accounts: &Accounts, identity: &Identity) -> Result<Option<Owner>> {
     let select = sqlx::query(
         "SELECT player_id, name, is_revoked, ban_reason, ban_until FROM (
              SELECT player_id, CAST(0 AS BIGINT) AS is_revoked FROM identities WHERE id = $1
              UNION ALL SELECT player_id, 1 FROM revoked_devices WHERE id = $1
          ) AS owners JOIN players ON players.id = player_id ORDER BY is_revoked LIMIT 1",
     );
-    cx.database.row(Purpose::Login, select.bind(&identity.id)).await
+    accounts.database.row(Purpose::Login, select.bind(&identity.id)).await
 }
 
-async fn log_in(cx: &Context, owner: Owner, identity: &Identity, origin: Option<Origin>) -> Result<Tokens> {
+async fn log_in(accounts: &Accounts, owner: Owner, identity: &Identity, origin: Option<Origin>) -> Result<Tokens> {
     if owner.is_revoked {
         return Err(shut_out());
     }
     owner.ban.check(Moment::now())?;
     if let Some(origin) = origin.filter(|_| owner.name.is_some()) {
-        known_origins::remember(cx, owner.player_id, origin, None).await?;
+        known_origins::remember(accounts, owner.player_id, origin, None).await?;
     }
-    logins::start(cx, owner.player_id, &identity.id, Proof::Identity).await
+    logins::start(accounts, owner.player_id, &identity.id, Proof::Identity).await
 }
 
 fn shut_out() -> Problem {
@@ -149,8 +148,8 @@ fn shut_out() -> Problem {
 /// Adds an identity to an account. One that belongs to another account stays there, so no login is ever lost.
 ///
 /// `login` is the one that asks, which must outlast the call, or a thief's could race a change of password.
-pub async fn link(cx: &Context, player: PlayerId, identity: &Identity, login: Option<&str>) -> Result<()> {
-    let (mut transaction, existing) = lock(cx, player).await?;
+pub async fn link(database: &Database, player: PlayerId, identity: &Identity, login: Option<&str>) -> Result<()> {
+    let (mut transaction, existing) = lock(database, player).await?;
     let linked = async {
         if let Some(login) = login {
             logins::check_alive(&mut transaction, login).await?;
@@ -172,8 +171,8 @@ pub async fn link(cx: &Context, player: PlayerId, identity: &Identity, login: Op
 }
 
 /// Removes an identity, such as a lost phone, unless it is the last way in. The logins that it made end.
-pub async fn unlink(cx: &Context, player: PlayerId, identity_id: &str) -> Result<EndedLogins> {
-    let (mut transaction, existing) = lock(cx, player).await?;
+pub async fn unlink(database: &Database, player: PlayerId, identity_id: &str) -> Result<EndedLogins> {
+    let (mut transaction, existing) = lock(database, player).await?;
     let unlinked = async {
         let Some(identity) = existing.iter().find(|identity| identity.id == identity_id) else {
             return Ok(EndedLogins::none(player));
@@ -218,8 +217,8 @@ async fn remove(transaction: &mut Session<'_>, player: PlayerId, identity: &Iden
 }
 
 /// Starts a transaction in which nobody else can change the account's ways in, and lists them.
-pub(super) async fn lock(cx: &Context, player: PlayerId) -> Result<(Session<'_>, Vec<IdentitySummary>)> {
-    let mut transaction = cx.database.begin(Purpose::Profile).await?;
+pub(super) async fn lock(database: &Database, player: PlayerId) -> Result<(Session<'_>, Vec<IdentitySummary>)> {
+    let mut transaction = database.begin(Purpose::Profile).await?;
     let lock = transaction.locking("SELECT id FROM players WHERE id = $1").bind(player);
     transaction.row::<(PlayerId,)>(lock).await?.ok_or_else(players::not_found)?;
     let existing = transaction.rows(select_identities(player)).await?;
@@ -238,8 +237,8 @@ pub struct IdentitySummary {
     created_at: Moment,
 }
 
-pub async fn identities(cx: &Context, player: PlayerId) -> Result<Vec<IdentitySummary>> {
-    cx.database.rows(Purpose::Profile, select_identities(player)).await
+pub async fn identities(database: &Database, player: PlayerId) -> Result<Vec<IdentitySummary>> {
+    database.rows(Purpose::Profile, select_identities(player)).await
 }
 
 fn select_identities(player: PlayerId) -> Query {

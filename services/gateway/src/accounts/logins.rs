@@ -10,11 +10,10 @@ use serde::Serialize;
 use sqlx::FromRow;
 use utoipa::ToSchema;
 
-use super::{Claims, bans::BanColumns, known_origins};
+use super::{Accounts, Claims, bans::BanColumns, known_origins};
 use crate::{
-    context::Context,
     crypto::{self, Signer},
-    database::{Query, Session},
+    database::{Database, Query, Session},
     limits::Origin,
     metrics::Purpose,
     moment::Moment,
@@ -61,12 +60,12 @@ impl RefreshToken {
         Self { family: self.family.clone(), secret: Signer::new(salt).sign(&["successor", &self.secret]) }
     }
 
-    fn hand_out(&self, cx: &Context, player: PlayerId, salt: &str, now: Moment) -> Result<Tokens> {
+    fn hand_out(&self, accounts: &Accounts, player: PlayerId, salt: &str, now: Moment) -> Result<Tokens> {
         Ok(Tokens {
             player_id: player,
-            access_token: cx.access_tokens.issue(player, self.login_id(), now)?,
+            access_token: accounts.access_tokens.issue(player, self.login_id(), now)?,
             refresh_token: format!("{}.{}.{}", self.family, self.secret, self.tag(salt)),
-            expires_in: cx.config.access_token_lifetime.as_secs(),
+            expires_in: accounts.access_token_lifetime.as_secs(),
         })
     }
 }
@@ -82,12 +81,12 @@ pub(super) struct NewLogin {
 }
 
 impl NewLogin {
-    pub fn new(cx: &Context, player: PlayerId, identity_id: &str) -> Result<Self> {
+    pub fn new(accounts: &Accounts, player: PlayerId, identity_id: &str) -> Result<Self> {
         let proved_at = Moment::now();
         let token = RefreshToken { family: crypto::random_hex(), secret: crypto::random_hex() };
         let salt = crypto::random_hex();
-        let tokens = token.hand_out(cx, player, &salt, proved_at)?;
-        let expires_at = cx.expiry.after(cx.config.refresh_token_lifetime);
+        let tokens = token.hand_out(accounts, player, &salt, proved_at)?;
+        let expires_at = accounts.expiry.after(accounts.refresh_token_lifetime);
         Ok(Self { token, salt, expires_at, identity_id: identity_id.into(), proved_at, tokens })
     }
 
@@ -113,14 +112,19 @@ pub(super) enum Proof<'a> {
 }
 
 /// Checks the proof again as it writes, or a login that was under way would outlive a change of password.
-pub(super) async fn start(cx: &Context, player: PlayerId, identity_id: &str, proof: Proof<'_>) -> Result<Tokens> {
-    let login = NewLogin::new(cx, player, identity_id)?;
-    let insert_from = |source| login.bind_row(cx.database.locking(&format!("{INSERT} FROM {source}")));
+pub(super) async fn start(
+    accounts: &Accounts,
+    player: PlayerId,
+    identity_id: &str,
+    proof: Proof<'_>,
+) -> Result<Tokens> {
+    let login = NewLogin::new(accounts, player, identity_id)?;
+    let insert_from = |source| login.bind_row(accounts.database.locking(&format!("{INSERT} FROM {source}")));
     let insert = match proof {
         Proof::PasswordHash(hash) => insert_from("players WHERE id = $2 AND password_hash = $8").bind(hash),
         Proof::Identity => insert_from("identities WHERE player_id = $2 AND id = $6"),
     };
-    match cx.database.execute(Purpose::Login, insert).await? {
+    match accounts.database.execute(Purpose::Login, insert).await? {
         0 => Err(Code::InvalidCredentials.because("that way into the account has just been changed or removed")),
         _ => Ok(login.tokens),
     }
@@ -136,14 +140,14 @@ struct Login {
 }
 
 /// Finds the login that once issued this token.
-async fn find(cx: &Context, text: &str) -> Result<Option<(Login, RefreshToken)>> {
+async fn find(accounts: &Accounts, text: &str) -> Result<Option<(Login, RefreshToken)>> {
     let Some((token, tag)) = RefreshToken::parse(text) else { return Ok(None) };
     let select = sqlx::query(
         "SELECT player_id, name, salt, ban_reason, ban_until FROM logins JOIN players ON players.id = player_id
          WHERE logins.id = $1 AND expires_at > $2",
     );
-    let select = select.bind(token.login_id()).bind(cx.expiry.passed());
-    let login: Option<Login> = cx.database.row(Purpose::Login, select).await?;
+    let select = select.bind(token.login_id()).bind(accounts.expiry.passed());
+    let login: Option<Login> = accounts.database.row(Purpose::Login, select).await?;
     Ok(login.filter(|login| crypto::equal(&token.tag(&login.salt), tag)).map(|login| (login, token)))
 }
 
@@ -153,9 +157,9 @@ pub enum Refreshed {
     Refused(Option<EndedLogins>),
 }
 
-pub async fn refresh(cx: &Context, refresh_token: &str, origin: Origin) -> Result<Refreshed> {
+pub async fn refresh(accounts: &Accounts, refresh_token: &str, origin: Origin) -> Result<Refreshed> {
     let now = Moment::now();
-    let Some((login, token)) = find(cx, refresh_token).await? else { return Ok(Refreshed::Refused(None)) };
+    let Some((login, token)) = find(accounts, refresh_token).await? else { return Ok(Refreshed::Refused(None)) };
     login.ban.check(now)?;
     let successor = token.successor(&login.salt);
     // For the previous token, this writes what is already there.
@@ -163,20 +167,20 @@ pub async fn refresh(cx: &Context, refresh_token: &str, origin: Origin) -> Resul
         "UPDATE logins SET previous_hash = $2, current_hash = $3, expires_at = $4
          WHERE id = $1 AND (current_hash = $2 OR previous_hash = $2)",
     );
-    let expires_at = cx.expiry.after(cx.config.refresh_token_lifetime);
+    let expires_at = accounts.expiry.after(accounts.refresh_token_lifetime);
     let rotate = rotate.bind(token.login_id()).bind(token.hash()).bind(successor.hash()).bind(expires_at);
-    if cx.database.execute(Purpose::Login, rotate).await? == 0 {
+    if accounts.database.execute(Purpose::Login, rotate).await? == 0 {
         tracing::info!(player = %login.player_id, "an old refresh token was used again, so its login has ended");
-        return Ok(Refreshed::Refused(Some(end(cx, login.player_id, &token).await?)));
+        return Ok(Refreshed::Refused(Some(end(accounts, login.player_id, &token).await?)));
     }
     if login.name.is_some() {
-        known_origins::remember(cx, login.player_id, origin, None).await?;
+        known_origins::remember(accounts, login.player_id, origin, None).await?;
     }
-    successor.hand_out(cx, login.player_id, &login.salt, now).map(Refreshed::Rotated)
+    successor.hand_out(accounts, login.player_id, &login.salt, now).map(Refreshed::Rotated)
 }
 
 /// Logins that have just ended, one of which may have a live session.
-#[must_use = "pass it to admission::end_sessions"]
+#[must_use = "pass it to Seats::end_sessions"]
 pub struct EndedLogins {
     pub player: PlayerId,
     pub ids: Vec<String>,
@@ -193,14 +197,14 @@ impl EndedLogins {
 }
 
 /// A token that belongs to no login is no error, so the call can be repeated.
-pub async fn log_out(cx: &Context, refresh_token: &str) -> Result<Option<EndedLogins>> {
-    let Some((login, token)) = find(cx, refresh_token).await? else { return Ok(None) };
-    end(cx, login.player_id, &token).await.map(Some)
+pub async fn log_out(accounts: &Accounts, refresh_token: &str) -> Result<Option<EndedLogins>> {
+    let Some((login, token)) = find(accounts, refresh_token).await? else { return Ok(None) };
+    end(accounts, login.player_id, &token).await.map(Some)
 }
 
-async fn end(cx: &Context, player: PlayerId, token: &RefreshToken) -> Result<EndedLogins> {
+async fn end(accounts: &Accounts, player: PlayerId, token: &RefreshToken) -> Result<EndedLogins> {
     let delete = sqlx::query("DELETE FROM logins WHERE id = $1 RETURNING id").bind(token.login_id());
-    Ok(EndedLogins::from_rows(player, cx.database.rows(Purpose::Login, delete).await?))
+    Ok(EndedLogins::from_rows(player, accounts.database.rows(Purpose::Login, delete).await?))
 }
 
 pub(super) async fn end_all(transaction: &mut Session<'_>, player: PlayerId) -> Result<EndedLogins> {
@@ -220,10 +224,10 @@ pub(super) async fn end_those_of(
     Ok(EndedLogins::from_rows(player, transaction.rows(delete.bind(player).bind(identity_id)).await?))
 }
 
-pub async fn forget_expired_logins(cx: &Context) -> Result<()> {
+pub async fn forget_expired_logins(accounts: &Accounts) -> Result<()> {
     let delete =
         sqlx::query("DELETE FROM logins WHERE id IN (SELECT id FROM logins WHERE expires_at < $1 LIMIT 20000)");
-    cx.database.execute(Purpose::Upkeep, delete.bind(cx.expiry.passed())).await.map(drop)
+    accounts.database.execute(Purpose::Upkeep, delete.bind(accounts.expiry.passed())).await.map(drop)
 }
 
 pub(super) async fn check_alive(transaction: &mut Session<'_>, login: &str) -> Result<()> {
@@ -261,7 +265,7 @@ impl Account {
     }
 }
 
-pub async fn authenticate(cx: &Context, claims: &Claims) -> Result<Account> {
+pub async fn authenticate(database: &Database, claims: &Claims) -> Result<Account> {
     #[derive(FromRow)]
     struct Row {
         name: Option<String>,
@@ -278,7 +282,7 @@ pub async fn authenticate(cx: &Context, claims: &Claims) -> Result<Account> {
          JOIN players ON players.id = logins.player_id LEFT JOIN ratings ON ratings.player_id = players.id
          WHERE logins.id = $1 AND logins.player_id = $2",
     );
-    let rows: Vec<Row> = cx.database.rows(Purpose::Login, select.bind(&claims.login).bind(claims.player)).await?;
+    let rows: Vec<Row> = database.rows(Purpose::Login, select.bind(&claims.login).bind(claims.player)).await?;
     let first = rows.first().ok_or_else(login_ended)?;
     first.ban.check(Moment::now())?;
     Ok(Account {

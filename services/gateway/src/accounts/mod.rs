@@ -1,30 +1,74 @@
-//! Accounts: the ways in, the logins that follow, and what each player has saved.
+//! Accounts: the ways in, the logins that follow, names and bans.
 
 mod access_tokens;
 mod bans;
+mod callers;
 mod evictions;
 mod hasher;
 mod identities;
-mod joiners;
 mod known_origins;
 mod logins;
 mod names;
 mod passwords;
 mod players;
 mod providers;
-mod saved_data;
 
+use std::{sync::Arc, time::Duration};
+
+use self::{access_tokens::AccessTokens, hasher::Hasher, providers::Providers};
 pub use self::{
-    access_tokens::{AccessTokens, Claims},
-    bans::{Ban, set_ban},
+    access_tokens::Claims,
+    bans::{Ban, BanColumns, set_ban},
+    callers::RecentLogin,
     evictions::{record_eviction, void_seats},
-    hasher::Hasher,
     identities::{Identity, IdentitySummary, identities, link, sign_in, sign_in_as, unlink},
-    joiners::load_for_room,
     logins::{Account, EndedLogins, Refreshed, Tokens, authenticate, forget_expired_logins, log_out, refresh},
-    names::{PlayedName, index_names, shown_names},
+    names::{PlayedName, ShownName, index_names, rename_scores, shown_names},
     passwords::{add_password, change_password, log_in, register, reset_password},
-    players::{Player, delete, find, search},
-    providers::Providers,
-    saved_data::{SavedData, ServerData, saved_data, write_client_data},
+    players::{Player, delete, find, not_found, search},
 };
+use crate::{
+    config::{Config, StartError},
+    crypto::Signer,
+    database::Database,
+    expiry::Expiry,
+    limits::RateLimits,
+    problem::Result,
+};
+
+/// What starting and renewing a login takes. The rest of this feature needs only the database.
+pub struct Accounts {
+    database: Arc<Database>,
+    expiry: Arc<Expiry>,
+    signer: Arc<Signer>,
+    rates: Arc<RateLimits>,
+    access_tokens: AccessTokens,
+    hasher: Hasher,
+    pub providers: Providers,
+    access_token_lifetime: Duration,
+    refresh_token_lifetime: Duration,
+    recent_login: Duration,
+}
+
+impl Accounts {
+    pub fn new(
+        config: &Config,
+        database: Arc<Database>,
+        expiry: Arc<Expiry>,
+        signer: Arc<Signer>,
+        rates: Arc<RateLimits>,
+    ) -> Result<Self, StartError> {
+        Ok(Self {
+            database,
+            expiry,
+            signer,
+            rates,
+            access_tokens: AccessTokens::new(config)?,
+            hasher: Hasher::new(),
+            providers: Providers::new(&config.identity_providers)?,
+            access_token_lifetime: config.access_token_lifetime,
+            refresh_token_lifetime: config.refresh_token_lifetime,
+            recent_login: config.recent_login,
+        })
+    }
+}

@@ -5,8 +5,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::{
-    context::Context,
-    database::{self, Query, Session},
+    database::{self, Database, Query, Session},
     metrics::Purpose,
     player_id::PlayerId,
     problem::{Code, Problem, Result, check_text},
@@ -71,10 +70,10 @@ fn insert_claims(names: &[(PlayerId, String)]) -> Query {
 }
 
 /// Folds and claims the names that an older gateway registered, the oldest first.
-pub async fn index_names(cx: &Context) -> Result<()> {
+pub async fn index_names(database: &Database) -> Result<()> {
     loop {
-        let mut transaction = cx.database.begin(Purpose::Upkeep).await?;
-        let select = cx.database.locking(&format!(
+        let mut transaction = database.begin(Purpose::Upkeep).await?;
+        let select = database.locking(&format!(
             "SELECT id, name FROM players WHERE folded_name IS NULL AND name IS NOT NULL
              ORDER BY id LIMIT {ROWS_PER_STATEMENT}"
         ));
@@ -109,7 +108,7 @@ pub struct ShownName {
 
 impl PlayedName<'_> {
     /// `is_claimed` says whether the played name looks like another account's.
-    pub(super) fn shown(&self, is_claimed: bool) -> ShownName {
+    pub fn shown(&self, is_claimed: bool) -> ShownName {
         let played = text::clean(self.played);
         let stands_for = |own: &&str| is_claimed || played.is_empty() || text::fold(own) == text::fold(&played);
         match self.registered.filter(stands_for) {
@@ -121,7 +120,7 @@ impl PlayedName<'_> {
 }
 
 /// How each of these is shown today, whoever had registered what when it was played under.
-pub async fn shown_names(cx: &Context, names: &[PlayedName<'_>]) -> Result<Vec<ShownName>> {
+pub async fn shown_names(database: &Database, names: &[PlayedName<'_>]) -> Result<Vec<ShownName>> {
     let distinct: BTreeSet<_> = names.iter().map(|name| name.played).collect();
     let skeletons: HashMap<_, _> = distinct.into_iter().map(|played| (played, text::skeletons(played))).collect();
     let wanted: Vec<_> = skeletons.values().flatten().collect();
@@ -131,7 +130,7 @@ pub async fn shown_names(cx: &Context, names: &[PlayedName<'_>]) -> Result<Vec<S
         let select =
             database::uncached(format!("SELECT skeleton, player_id FROM name_claims WHERE skeleton IN ({list})"));
         let select = page.iter().fold(select, |select, skeleton| select.bind(*skeleton));
-        claims.extend(cx.database.rows::<(String, PlayerId)>(Purpose::Profile, select).await?);
+        claims.extend(database.rows::<(String, PlayerId)>(Purpose::Profile, select).await?);
     }
     let show = |name: &PlayedName| {
         let mut claimants = skeletons[name.played].iter().filter_map(|skeleton| claims.get(skeleton));
@@ -141,6 +140,6 @@ pub async fn shown_names(cx: &Context, names: &[PlayedName<'_>]) -> Result<Vec<S
 }
 
 /// Boards show the name that a player last played under or registered.
-pub(super) fn rename_scores(player: PlayerId, name: &str) -> Query {
+pub fn rename_scores(player: PlayerId, name: &str) -> Query {
     sqlx::query("UPDATE scores SET name = $2 WHERE player_id = $1").bind(player).bind(name)
 }

@@ -6,8 +6,7 @@ use utoipa::ToSchema;
 
 use super::{Ban, bans::BanColumns};
 use crate::{
-    context::Context,
-    database::Query,
+    database::{Database, Query},
     metrics::Purpose,
     moment::Moment,
     page::{Page, Paging},
@@ -42,7 +41,7 @@ impl From<PlayerRow> for Player {
     }
 }
 
-pub(super) fn not_found() -> Problem {
+pub fn not_found() -> Problem {
     Code::NotFound.because("no player has that id")
 }
 
@@ -50,14 +49,14 @@ pub(super) fn insert(player: PlayerId) -> Query {
     sqlx::query("INSERT INTO players (id, created_at) VALUES ($1, $2)").bind(player).bind(Moment::now())
 }
 
-pub async fn find(cx: &Context, player: PlayerId) -> Result<Player> {
+pub async fn find(database: &Database, player: PlayerId) -> Result<Player> {
     let select = sqlx::query("SELECT id, name, created_at, ban_reason, ban_until FROM players WHERE id = $1");
-    let row: Option<PlayerRow> = cx.database.row(Purpose::Profile, select.bind(player)).await?;
+    let row: Option<PlayerRow> = database.row(Purpose::Profile, select.bind(player)).await?;
     row.map(Player::from).ok_or_else(not_found)
 }
 
 /// Finds players by their id or the start of their name. Empty text lists everyone, newest first.
-pub async fn search(cx: &Context, typed: &str, paging: &Paging) -> Result<Page<Player>> {
+pub async fn search(database: &Database, typed: &str, paging: &Paging) -> Result<Page<Player>> {
     let text = text::fold(typed);
     let select = if let Ok(id) = text.parse::<PlayerId>() {
         sqlx::query("SELECT id, name, created_at, ban_reason, ban_until FROM players WHERE id = $1").bind(id)
@@ -77,7 +76,7 @@ pub async fn search(cx: &Context, typed: &str, paging: &Paging) -> Result<Page<P
         let select = select.bind(&text).bind(format!("{text}{}", char::MAX));
         select.bind(after_name).bind(after_id).bind(paging.rows_to_read())
     };
-    let rows: Vec<PlayerRow> = cx.database.rows(Purpose::Admin, select).await?;
+    let rows: Vec<PlayerRow> = database.rows(Purpose::Admin, select).await?;
     Ok(paging.cut(rows.into_iter().map(Player::from).collect(), |player| match &player.name {
         Some(name) if !text.is_empty() => format!("{}\t{}", text::fold(name), player.id),
         _ => player.id.to_string(),
@@ -85,8 +84,8 @@ pub async fn search(cx: &Context, typed: &str, paging: &Paging) -> Result<Page<P
 }
 
 /// Removes an account and everything that names it, apart from the audit table.
-pub async fn delete(cx: &Context, player: PlayerId) -> Result<()> {
-    let mut transaction = cx.database.begin(Purpose::Profile).await?;
+pub async fn delete(database: &Database, player: PlayerId) -> Result<()> {
+    let mut transaction = database.begin(Purpose::Profile).await?;
     transaction.execute(sqlx::query("DELETE FROM players WHERE id = $1").bind(player)).await?;
     transaction.execute(sqlx::query("DELETE FROM disconnects WHERE player_id = $1").bind(player)).await?;
     transaction.commit().await

@@ -1,24 +1,39 @@
-//! Each player's one admission: a place in a queue, then a seat and its tickets.
-//!
-//! The admission is one record in the store, and every change to it is a swap, so racing requests and gateways agree.
-//! The record is only a pointer, though. The seat has the last word, and a repeated request asks its server.
+//! Asking to play, and asking after the answer.
 
-mod arrival;
-mod desk;
-mod eviction;
 mod party;
-mod record;
-mod seats;
-mod tickets;
-pub mod unclaimed;
-mod wakes;
+mod routes;
+mod service;
 
-pub use self::{
-    arrival::spend_arrival,
-    desk::{Standing, ask, poll},
-    eviction::{end_sessions, evict, remove},
-    record::{Admission, Goal, Place, Refusal, SEAT_LIFETIME, Seat, Wish, admission_key, read_admission},
-    seats::{handle_departures, release, sync_seats},
-    tickets::{issue_udp_token, offer_ticket, redeem_ticket, spend_udp_token},
-    wakes::{Wakes, announce_changes},
+use std::{sync::Arc, time::Duration};
+
+use tokio_util::sync::CancellationToken;
+
+pub use self::routes::{RouteState, routes};
+use crate::{
+    clock::Clock,
+    database::Database,
+    fleet::Fleet,
+    limits::RateLimits,
+    matchmaking::Matchmaker,
+    parties::Parties,
+    seats::{ArrivalNotes, Seats, Tickets},
+    store::Store,
+    wakes::Wakes,
 };
+
+/// Puts players' requests in the queue, and hands out their tickets.
+pub struct Admissions {
+    pub store: Arc<Store>,
+    pub database: Arc<Database>,
+    pub clock: Arc<Clock>,
+    pub rates: Arc<RateLimits>,
+    pub fleet: Arc<Fleet>,
+    pub parties: Arc<Parties>,
+    pub seats: Arc<Seats>,
+    pub tickets: Arc<Tickets>,
+    pub arrival_notes: ArrivalNotes,
+    pub matchmaker: Arc<Matchmaker>,
+    pub wakes: Arc<Wakes>,
+    pub queue_timeout: Duration,
+    pub stopping: CancellationToken,
+}

@@ -25,6 +25,7 @@ use crate::{
     metrics::{Metrics, Purpose},
     outage::Outage,
     problem::{Code, Problem, Result},
+    startup::patiently,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(3);
@@ -55,7 +56,7 @@ impl Database {
 
         // SQLite has one writer, and more connections would only fight over its lock, unfairly.
         let pool = Pool::new(options.clone(), if is_sqlite { 1 } else { config.database_connections });
-        let ready = crate::gateway::patiently(|| set_up(&options, is_sqlite), |error| error.may_pass(is_sqlite)).await;
+        let ready = patiently(|| set_up(&options, is_sqlite), |error| error.may_pass(is_sqlite)).await;
         ready.map_err(|error| StartError::unusable("database", error))?;
         Ok(Self { pool, is_sqlite, metrics, outage: Outage::default(), probed_at: Mutex::default() })
     }

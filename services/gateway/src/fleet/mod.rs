@@ -4,6 +4,7 @@
 //! a timer, so a request never pays for the fleet's size and a flush of the store hides no server.
 
 mod rooms;
+mod routes;
 mod server;
 
 use std::{
@@ -18,16 +19,16 @@ use tokio::time::Instant;
 use self::server::Dialler;
 pub(crate) use self::server::call;
 pub use self::{
-    rooms::{RoomAddress, RoomFilter, code_key, find_room, host_of, list_rooms, new_room_id, room_state_name},
+    rooms::{RoomAddress, RoomFilter, code_key, new_room_id, room_not_found, room_state_name},
+    routes::{RouteState, routes},
     server::{Server, Versions},
 };
 use crate::{
     clock::{Clock, Stamp},
     config::{Config, StartError},
-    context::Context,
     metrics::{Metrics, Purpose},
-    problem::{Code, Result, check_text},
-    store::{Batch, Replies, Slot},
+    problem::{Code, Problem, Result, check_text},
+    store::{Batch, Replies, Slot, Store},
 };
 
 /// A server that has been silent for this long is taken for dead.
@@ -42,15 +43,22 @@ const ROSTER: &str = "servers";
 pub struct Fleet {
     servers: Mutex<BTreeMap<String, Arc<Server>>>,
     dialler: Dialler,
+    store: Arc<Store>,
     clock: Arc<Clock>,
     refreshed_at: tokio::sync::Mutex<Option<Instant>>,
 }
 
 impl Fleet {
-    pub fn new(config: &Config, metrics: Arc<Metrics>, clock: Arc<Clock>) -> Result<Self, StartError> {
+    pub fn new(
+        config: &Config,
+        metrics: Arc<Metrics>,
+        store: Arc<Store>,
+        clock: Arc<Clock>,
+    ) -> Result<Self, StartError> {
         Ok(Self {
             servers: Mutex::default(),
             dialler: Dialler::new(config, metrics)?,
+            store,
             clock,
             refreshed_at: Default::default(),
         })
@@ -79,8 +87,9 @@ impl Fleet {
         let mut servers = crate::lock(&self.servers);
         let known = servers.get(&heartbeat.server_id);
         if known.is_none_or(|known| known.heartbeat.sequence < heartbeat.sequence) {
-            let line = known.map_or_else(|| self.dialler.dial(&heartbeat), |known| Ok(known.line.clone()))?;
-            servers.insert(heartbeat.server_id.clone(), Arc::new(Server { heartbeat, heard_at, line }));
+            let connection =
+                known.map_or_else(|| self.dialler.dial(&heartbeat), |known| Ok(known.connection.clone()))?;
+            servers.insert(heartbeat.server_id.clone(), Arc::new(Server { heartbeat, heard_at, connection }));
         }
         Ok(())
     }
@@ -91,6 +100,83 @@ impl Fleet {
             let _ = self.learn(heartbeat, heard_at);
         }
     }
+
+    /// Records a heartbeat. Returns whether the server should report its seats.
+    pub async fn handle_heartbeat(&self, heartbeat: HeartbeatRequest) -> Result<bool> {
+        check_text("server_id", &heartbeat.server_id, 1, 128)?;
+        let (id, sequence, has_rooms) = (heartbeat.server_id.clone(), heartbeat.sequence, heartbeat.rooms > 0);
+        let now = self.clock.now();
+        let record = server::encode(&heartbeat, now);
+        self.learn(heartbeat, now)?;
+
+        let mut batch = Batch::default();
+        let (stored, synced) = (batch.get(server_key(&id)), batch.get(synced_key(&id)));
+        let mut replies = self.store.run(Purpose::Heartbeat, batch).await?;
+        let (stored, synced) = (replies.take(stored), replies.take(synced));
+
+        let mut batch = Batch::default();
+        if stored.as_deref().and_then(server::decode).is_none_or(|(stored, _)| stored.sequence < sequence) {
+            batch.swap(server_key(&id), stored.as_deref(), &record, SILENCE_LIMIT);
+            batch.insert(ROSTER, &id, SILENCE_LIMIT);
+        }
+        // Without a record it was taken for dead, so its players may have been seated elsewhere.
+        let needs_sync = stored.is_none() || synced.as_deref() != Some(SYNC_DONE);
+        if needs_sync {
+            batch.put(synced_key(&id), SYNC_ASKED, SYNC_INTERVAL);
+        }
+        self.store.run(Purpose::Heartbeat, batch).await?;
+        Ok(has_rooms && needs_sync)
+    }
+
+    /// A live server. The store is asked before the answer is no, since the server may have only just started.
+    pub async fn find(&self, id: &str) -> Result<Option<Arc<Server>>> {
+        if self.get(id).is_none()
+            && let Some(stored) = self.store.ask(Purpose::Admission, |batch| batch.get(server_key(id))).await?
+        {
+            self.learn_stored(&stored);
+        }
+        Ok(self.get(id))
+    }
+
+    /// Refuses a mode that no live server runs for these versions.
+    pub async fn check_mode(&self, mode: &str, versions: Versions) -> Result<()> {
+        let check = || {
+            let servers = self.live();
+            if servers.iter().any(|server| versions.suit(&server.heartbeat, mode)) {
+                Ok(())
+            } else if servers.is_empty() {
+                Err(Code::Unavailable.because("no game server is running"))
+            } else if servers.iter().any(|server| server.heartbeat.modes.iter().any(|offer| offer.name == mode)) {
+                Err(update_required())
+            } else {
+                Err(Code::UnknownMode.because(format!("the modes are: {}", self.modes().join(", "))))
+            }
+        };
+        if check().is_err() {
+            self.refresh().await?;
+            return check();
+        }
+        Ok(())
+    }
+
+    /// Brings the copy up to date now. Callers that arrive together share one reading.
+    pub async fn refresh(&self) -> Result<()> {
+        let wanted_at = Instant::now();
+        let mut refreshed_at = self.refreshed_at.lock().await;
+        match *refreshed_at {
+            Some(at) if at >= wanted_at => return Ok(()),
+            Some(at) => tokio::time::sleep_until(at + REFRESH_PAUSE).await,
+            None => {}
+        }
+        *refreshed_at = Some(Instant::now());
+        let mut batch = Batch::default();
+        let reading = Reading::start(self, &mut batch);
+        reading.finish(self, &mut self.store.run(Purpose::Upkeep, batch).await?).await
+    }
+}
+
+pub fn update_required() -> Problem {
+    Code::UpdateRequired.because("no server accepts this version of the game")
 }
 
 fn server_key(id: &str) -> String {
@@ -110,79 +196,6 @@ pub fn synced_key(server_id: &str) -> String {
     format!("synced:{server_id}")
 }
 
-/// Records a heartbeat. Returns whether the server should report its seats.
-pub async fn handle_heartbeat(cx: &Context, heartbeat: HeartbeatRequest) -> Result<bool> {
-    check_text("server_id", &heartbeat.server_id, 1, 128)?;
-    let (id, sequence, has_rooms) = (heartbeat.server_id.clone(), heartbeat.sequence, heartbeat.rooms > 0);
-    let now = cx.clock.now();
-    let record = server::encode(&heartbeat, now);
-    cx.fleet.learn(heartbeat, now)?;
-
-    let mut batch = Batch::default();
-    let (stored, synced) = (batch.get(server_key(&id)), batch.get(synced_key(&id)));
-    let mut replies = cx.store.run(Purpose::Heartbeat, batch).await?;
-    let (stored, synced) = (replies.take(stored), replies.take(synced));
-
-    let mut batch = Batch::default();
-    if stored.as_deref().and_then(server::decode).is_none_or(|(stored, _)| stored.sequence < sequence) {
-        batch.swap(server_key(&id), stored.as_deref(), &record, SILENCE_LIMIT);
-        batch.insert(ROSTER, &id, SILENCE_LIMIT);
-    }
-    // Without a record it was taken for dead, so its players may have been seated elsewhere.
-    let needs_sync = stored.is_none() || synced.as_deref() != Some(SYNC_DONE);
-    if needs_sync {
-        batch.put(synced_key(&id), SYNC_ASKED, SYNC_INTERVAL);
-    }
-    cx.store.run(Purpose::Heartbeat, batch).await?;
-    Ok(has_rooms && needs_sync)
-}
-
-/// A live server. The store is asked before the answer is no, since the server may have only just started.
-pub async fn find(cx: &Context, id: &str) -> Result<Option<Arc<Server>>> {
-    if cx.fleet.get(id).is_none()
-        && let Some(stored) = cx.store.ask(Purpose::Admission, |batch| batch.get(server_key(id))).await?
-    {
-        cx.fleet.learn_stored(&stored);
-    }
-    Ok(cx.fleet.get(id))
-}
-
-/// Refuses a mode that no live server runs for these versions.
-pub async fn check_mode(cx: &Context, mode: &str, versions: Versions) -> Result<()> {
-    let check = || {
-        let servers = cx.fleet.live();
-        if servers.iter().any(|server| versions.suit(&server.heartbeat, mode)) {
-            Ok(())
-        } else if servers.is_empty() {
-            Err(Code::Unavailable.because("no game server is running"))
-        } else if servers.iter().any(|server| server.heartbeat.modes.iter().any(|offer| offer.name == mode)) {
-            Err(crate::admission::Refusal::UpdateRequired.into())
-        } else {
-            Err(Code::UnknownMode.because(format!("the modes are: {}", cx.fleet.modes().join(", "))))
-        }
-    };
-    if check().is_err() {
-        refresh(cx).await?;
-        return check();
-    }
-    Ok(())
-}
-
-/// Brings the copy up to date now. Callers that arrive together share one reading.
-pub async fn refresh(cx: &Context) -> Result<()> {
-    let wanted_at = Instant::now();
-    let mut refreshed_at = cx.fleet.refreshed_at.lock().await;
-    match *refreshed_at {
-        Some(at) if at >= wanted_at => return Ok(()),
-        Some(at) => tokio::time::sleep_until(at + REFRESH_PAUSE).await,
-        None => {}
-    }
-    *refreshed_at = Some(Instant::now());
-    let mut batch = Batch::default();
-    let reading = Reading::start(cx, &mut batch);
-    reading.finish(cx, &mut cx.store.run(Purpose::Upkeep, batch).await?).await
-}
-
 /// A reading of the fleet, which shares its round trip with others.
 pub struct Reading {
     roster: Slot<Vec<String>>,
@@ -190,29 +203,29 @@ pub struct Reading {
 }
 
 impl Reading {
-    pub fn start(cx: &Context, batch: &mut Batch) -> Self {
-        let now = cx.clock.now();
-        let mut servers = crate::lock(&cx.fleet.servers);
+    pub fn start(fleet: &Fleet, batch: &mut Batch) -> Self {
+        let now = fleet.clock.now();
+        let mut servers = crate::lock(&fleet.servers);
         servers.retain(|_, server| now.since(server.heard_at) < SILENCE_LIMIT);
         let known = servers.keys().map(|id| (id.clone(), batch.get(server_key(id)))).collect();
         Self { roster: batch.range(ROSTER, 0, SERVERS_MAX), known }
     }
 
-    pub async fn finish(self, cx: &Context, replies: &mut Replies) -> Result<()> {
+    pub async fn finish(self, fleet: &Fleet, replies: &mut Replies) -> Result<()> {
         let mut strangers = replies.take(self.roster);
         strangers.retain(|id| !self.known.contains_key(id));
         for stored in self.known.into_values().filter_map(|slot| replies.take(slot)) {
-            cx.fleet.learn_stored(&stored);
+            fleet.learn_stored(&stored);
         }
 
-        let records = cx.store.get_all(Purpose::Upkeep, strangers.iter().map(|id| server_key(id)).collect()).await?;
+        let records = fleet.store.get_all(Purpose::Upkeep, strangers.iter().map(|id| server_key(id)).collect()).await?;
         let mut batch = Batch::default();
         for (id, record) in strangers.into_iter().zip(records) {
             match record {
-                Some(stored) => cx.fleet.learn_stored(&stored),
+                Some(stored) => fleet.learn_stored(&stored),
                 None => batch.remove(ROSTER, id),
             }
         }
-        cx.store.run(Purpose::Upkeep, batch).await.map(drop)
+        fleet.store.run(Purpose::Upkeep, batch).await.map(drop)
     }
 }

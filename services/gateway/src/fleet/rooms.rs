@@ -8,15 +8,12 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use tickwire_proto::{ListRoomsRequest, RoomState, RoomSummary};
 
-use super::{Server, call};
+use super::{Fleet, Server, call};
 use crate::{
-    admission::Refusal,
-    codes,
-    context::Context,
-    crypto,
+    codes, crypto,
     metrics::Purpose,
     page::{Page, Paging},
-    problem::Result,
+    problem::{Code, Problem, Result},
     store,
 };
 
@@ -30,10 +27,51 @@ pub fn new_room_id(server_id: &str) -> String {
     format!("{}-{:016x}", server_tag(server_id), rand::random::<u64>())
 }
 
-/// The live server that a room would be on.
-pub fn host_of(cx: &Context, room_id: &str) -> Result<Arc<Server>> {
-    let host = cx.fleet.live().into_iter().find(|server| room_id.starts_with(&server_tag(server.id())));
-    host.ok_or_else(|| Refusal::RoomNotFound.into())
+impl Fleet {
+    /// The live server that a room would be on.
+    pub fn host_of(&self, room_id: &str) -> Result<Arc<Server>> {
+        let host = self.live().into_iter().find(|server| room_id.starts_with(&server_tag(server.id())));
+        host.ok_or_else(room_not_found)
+    }
+
+    /// The room that a code led to when it was last heard of, which may since have closed.
+    pub async fn find_room(&self, typed_code: &str) -> Result<RoomAddress> {
+        let stored =
+            self.store.ask(Purpose::Admission, |batch| batch.get(code_key(&codes::normalise(typed_code)))).await?;
+        store::decode(&stored).ok_or_else(room_not_found)
+    }
+
+    /// A page of rooms, without those of any server that does not answer. The last page may be empty.
+    pub async fn list_rooms(&self, filter: &RoomFilter, paging: &Paging) -> Page<(Arc<Server>, RoomSummary)> {
+        let mut servers: Vec<_> = self.live().into_iter().map(|server| (server_tag(server.id()), server)).collect();
+        servers.sort_by(|one, other| one.0.cmp(&other.0));
+        servers.retain(|(tag, server)| {
+            paging.after().get(..SERVER_TAG_LENGTH).is_none_or(|reached| reached <= tag.as_str())
+                && filter.server_id.as_ref().is_none_or(|id| id == server.id())
+                && filter
+                    .mode
+                    .as_ref()
+                    .is_none_or(|mode| server.heartbeat.modes.iter().any(|offer| offer.name == *mode))
+        });
+
+        let mut items = Vec::new();
+        for (_, server) in servers {
+            let space = paging.limit - items.len();
+            let request = ListRoomsRequest {
+                after_room_id: paging.after().into(),
+                limit: space as u32,
+                mode: filter.mode.clone().unwrap_or_default(),
+                state: filter.state.unwrap_or_default().into(),
+                open_only: filter.open_only,
+            };
+            let rooms = call!(server.list_rooms(request)).await.unwrap_or_default().rooms;
+            items.extend(rooms.into_iter().take(space).map(|room| (server.clone(), room)));
+            if items.len() == paging.limit {
+                return Page { next_cursor: items.last().map(|(_, room)| room.id.clone()), items };
+            }
+        }
+        Page { items, next_cursor: None }
+    }
 }
 
 /// Where a room is.
@@ -55,12 +93,6 @@ pub fn code_key(code: &str) -> String {
     format!("room:{code}")
 }
 
-/// The room that a code led to when it was last heard of, which may since have closed.
-pub async fn find_room(cx: &Context, typed_code: &str) -> Result<RoomAddress> {
-    let stored = cx.store.ask(Purpose::Admission, |batch| batch.get(code_key(&codes::normalise(typed_code)))).await?;
-    store::decode(&stored).ok_or_else(|| Refusal::RoomNotFound.into())
-}
-
 #[derive(Default)]
 pub struct RoomFilter {
     pub mode: Option<String>,
@@ -70,33 +102,8 @@ pub struct RoomFilter {
     pub open_only: bool,
 }
 
-/// A page of rooms, without those of any server that does not answer. The last page may be empty.
-pub async fn list_rooms(cx: &Context, filter: &RoomFilter, paging: &Paging) -> Page<(Arc<Server>, RoomSummary)> {
-    let mut servers: Vec<_> = cx.fleet.live().into_iter().map(|server| (server_tag(server.id()), server)).collect();
-    servers.sort_by(|one, other| one.0.cmp(&other.0));
-    servers.retain(|(tag, server)| {
-        paging.after().get(..SERVER_TAG_LENGTH).is_none_or(|reached| reached <= tag.as_str())
-            && filter.server_id.as_ref().is_none_or(|id| id == server.id())
-            && filter.mode.as_ref().is_none_or(|mode| server.heartbeat.modes.iter().any(|offer| offer.name == *mode))
-    });
-
-    let mut items = Vec::new();
-    for (_, server) in servers {
-        let space = paging.limit - items.len();
-        let request = ListRoomsRequest {
-            after_room_id: paging.after().into(),
-            limit: space as u32,
-            mode: filter.mode.clone().unwrap_or_default(),
-            state: filter.state.unwrap_or_default().into(),
-            open_only: filter.open_only,
-        };
-        let rooms = call!(server.list_rooms(request)).await.unwrap_or_default().rooms;
-        items.extend(rooms.into_iter().take(space).map(|room| (server.clone(), room)));
-        if items.len() == paging.limit {
-            return Page { next_cursor: items.last().map(|(_, room)| room.id.clone()), items };
-        }
-    }
-    Page { items, next_cursor: None }
+pub fn room_not_found() -> Problem {
+    Code::RoomNotFound.because("no open room has that code or id")
 }
 
 pub fn room_state_name(state: RoomState) -> &'static str {

@@ -31,7 +31,7 @@ const CALL_TIMEOUT: Duration = Duration::from_millis(1_500);
 pub struct Server {
     pub heartbeat: HeartbeatRequest,
     pub heard_at: Stamp,
-    pub(super) line: Arc<Line>,
+    pub(super) connection: Arc<Connection>,
 }
 
 impl Server {
@@ -64,14 +64,15 @@ impl Server {
         message: Q,
         send: impl FnOnce(GameServerClient<Channel>, Request<Q>) -> F,
     ) -> Result<R> {
-        let line = &self.line;
+        let connection = &self.connection;
         let mut request = Request::new(message);
         request.set_timeout(CALL_TIMEOUT);
-        request.metadata_mut().insert("authorization", line.authorization.clone());
+        request.metadata_mut().insert("authorization", connection.authorization.clone());
         if let Ok(id) = request_id::current().parse() {
             request.metadata_mut().insert(request_id::HEADER, id);
         }
-        let channel = crate::lock(&line.channel).get_or_insert_with(|| line.endpoint.connect_lazy()).clone();
+        let channel =
+            crate::lock(&connection.channel).get_or_insert_with(|| connection.endpoint.connect_lazy()).clone();
         let client = GameServerClient::new(channel).max_decoding_message_size(GRPC_MESSAGE_BYTES_MAX);
         let reply = tokio::time::timeout(CALL_TIMEOUT, send(client, request)).await;
         match reply.unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer in time"))) {
@@ -81,9 +82,9 @@ impl Server {
                 tonic::Code::InvalidArgument => Code::InvalidRequest.because(status.message().to_owned()),
                 _ => {
                     // tonic keeps using a connection that has gone silent, and never looks the name up again.
-                    *crate::lock(&line.channel) = None;
-                    line.metrics.grpc_errors.get_or_create(&[("direction", "out"), ("method", method)]).inc();
-                    line.outage.report(&format!("game server {} failed a call", self.id()), status);
+                    *crate::lock(&connection.channel) = None;
+                    connection.metrics.grpc_errors.get_or_create(&[("direction", "out"), ("method", method)]).inc();
+                    connection.outage.report(&format!("game server {} failed a call", self.id()), status);
                     Code::Unavailable.because("a game server did not answer")
                 }
             }),
@@ -117,7 +118,7 @@ impl Versions {
     }
 }
 
-pub(super) struct Line {
+pub(super) struct Connection {
     endpoint: Endpoint,
     channel: Mutex<Option<Channel>>,
     authorization: AsciiMetadataValue,
@@ -142,7 +143,7 @@ impl Dialler {
     }
 
     /// Connects to nothing until the first call.
-    pub fn dial(&self, heartbeat: &HeartbeatRequest) -> Result<Arc<Line>> {
+    pub fn dial(&self, heartbeat: &HeartbeatRequest) -> Result<Arc<Connection>> {
         let refuse = |reason: &dyn std::fmt::Display| Code::InvalidRequest.because(format!("grpc_url: {reason}"));
         let mut endpoint = Endpoint::from_shared(heartbeat.grpc_url.clone()).map_err(|error| refuse(&error))?;
         match (endpoint.uri().scheme_str(), &self.roots) {
@@ -154,7 +155,7 @@ impl Dialler {
             (Some("https"), None) => return Err(refuse(&"the gateway needs grpc_ca_file to call an https address")),
             _ => return Err(refuse(&"it must start with http:// or https://")),
         }
-        Ok(Arc::new(Line {
+        Ok(Arc::new(Connection {
             endpoint: endpoint.connect_timeout(CALL_TIMEOUT),
             channel: Mutex::default(),
             authorization: self.authorization.clone(),

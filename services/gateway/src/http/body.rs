@@ -10,8 +10,8 @@ use futures_util::StreamExt;
 use serde::de::DeserializeOwned;
 use serde_json::value::{RawValue, to_raw_value};
 
+use super::HttpLimits;
 use crate::{
-    context::Context,
     limits::Origin,
     problem::{Code, Problem, Result},
 };
@@ -25,11 +25,11 @@ const TIMEOUT_MAX: Duration = Duration::from_secs(15);
 /// not used may be `null`, `""` or `[]`.
 pub struct Body<T>(pub T);
 
-impl<T: DeserializeOwned> FromRequest<Arc<Context>> for Body<T> {
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, cx: &Arc<Context>) -> Result<Self> {
-        let bytes = read(request, cx).await?;
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let bytes = read(request).await?;
         // A field that is required keeps its empty value, and the route says what is wrong with that.
         let parsed = tidied(&bytes).and_then(|tidied| parse(&tidied).ok());
         parsed.map_or_else(|| parse(&bytes), Ok).map(Self)
@@ -39,11 +39,11 @@ impl<T: DeserializeOwned> FromRequest<Arc<Context>> for Body<T> {
 /// A body that is the game's to read.
 pub struct Text(pub String);
 
-impl FromRequest<Arc<Context>> for Text {
+impl<S: Send + Sync> FromRequest<S> for Text {
     type Rejection = Problem;
 
-    async fn from_request(request: Request, cx: &Arc<Context>) -> Result<Self> {
-        let text = String::from_utf8(read(request, cx).await?);
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
+        let text = String::from_utf8(read(request).await?);
         text.map(Self).map_err(|_| Code::InvalidRequest.because("the body is not UTF-8"))
     }
 }
@@ -72,14 +72,16 @@ pub fn whole_number(text: &str) -> Option<i64> {
 }
 
 /// No body counts as `{}`. Its content type is not checked, since no route trusts a cookie.
-async fn read(request: Request, cx: &Arc<Context>) -> Result<Vec<u8>> {
+async fn read(request: Request) -> Result<Vec<u8>> {
     let too_large = || Code::TooLarge.because(format!("a body is at most {BYTES_MAX} bytes"));
     let (mut parts, body) = request.into_parts();
     // A declared length is enough to refuse it, before any of it is sent.
     if body.size_hint().lower() > BYTES_MAX as u64 {
         return Err(too_large());
     }
-    let origin = Origin::from_request_parts(&mut parts, cx).await?;
+    let origin = Origin::from_request_parts(&mut parts, &()).await?;
+    let limits: &Arc<HttpLimits> =
+        parts.extensions.get().ok_or_else(|| Problem::internal("a request has no limits"))?;
     let mut chunks = body.into_data_stream();
     let collect = async {
         let mut bytes = Vec::new();
@@ -92,12 +94,12 @@ async fn read(request: Request, cx: &Arc<Context>) -> Result<Vec<u8>> {
             let counted = bytes.capacity().max(FREE_BYTES);
             bytes.extend_from_slice(&chunk);
             if bytes.capacity() > counted {
-                permits.extend(cx.capacity.take_body_bytes(origin, (bytes.capacity() - counted) as u32)?);
+                permits.extend(limits.take_body_bytes(origin, (bytes.capacity() - counted) as u32)?);
             }
         }
         Ok(if bytes.is_empty() { b"{}".into() } else { bytes })
     };
-    let patience = cx.config.limits.client_timeout.min(TIMEOUT_MAX);
+    let patience = limits.client_timeout.min(TIMEOUT_MAX);
     let too_slow = |_| Code::TooSlow.because(format!("the body did not arrive within {patience:?}"));
     tokio::time::timeout(patience, collect).await.map_err(too_slow)?
 }

@@ -1,8 +1,8 @@
-//! Reads queries and paths, and refuses bad ones as problems.
+//! Reads queries, paths and tokens, and refuses bad ones as problems.
 
 use axum::{
     extract::{self, FromRequestParts},
-    http::{Uri, request::Parts},
+    http::{Uri, header, request::Parts},
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use utoipa::IntoParams;
@@ -11,6 +11,14 @@ use crate::{
     page::Paging,
     problem::{Code, Problem, Result},
 };
+
+pub fn bearer(parts: &Parts) -> Result<&str> {
+    let value = parts.headers.get(header::AUTHORIZATION).and_then(|value| std::str::from_utf8(value.as_bytes()).ok());
+    match value.and_then(|value| value.split_once(' ')) {
+        Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(token.trim()),
+        _ => Err(Code::InvalidToken.because("send the header Authorization: Bearer TOKEN")),
+    }
+}
 
 /// A parameter with no value counts as absent.
 pub struct Query<T>(pub T);

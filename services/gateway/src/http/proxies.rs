@@ -6,44 +6,62 @@ use axum::http::{HeaderMap, header, uri::Authority};
 
 use crate::{
     config::{Config, Network},
-    context::Context,
     limits::Origin,
+    outage::Outage,
 };
 
 const FORWARDED_FOR: &str = "x-forwarded-for";
 
-pub fn is_in(networks: &[Network], address: IpAddr) -> bool {
-    networks.iter().any(|network| network.contains(address))
+pub(super) struct Proxies {
+    trusted: Vec<Network>,
+    exempt: Vec<Network>,
+    warnings: Outage,
 }
 
-/// Walks back from the peer through trusted proxies. Whatever is further left in the header, the client wrote.
-pub fn origin(config: &Config, peer: IpAddr, headers: &HeaderMap) -> Origin {
-    let values = headers.get_all(FORWARDED_FOR).iter().rev();
-    // As bytes, since a client that sent what is not ASCII would otherwise hide what the proxy added.
-    let mut hops = values.flat_map(|value| value.as_bytes().rsplit(|byte| *byte == b',')).map_while(parse_hop);
-    let mut address = peer;
-    let mut is_proxy = is_forwarded(headers);
-    while is_in(&config.trusted_proxies, address) {
-        let Some(hop) = hops.next() else { break };
-        address = hop;
-        is_proxy = is_in(&config.trusted_proxies, hop);
+impl Proxies {
+    pub fn new(config: &Config) -> Self {
+        Self {
+            trusted: config.trusted_proxies.clone(),
+            exempt: config.limits.exempt.clone(),
+            warnings: Outage::default(),
+        }
     }
-    Origin { address, is_exempt: !is_proxy && is_in(&config.limits.exempt, address) }
-}
 
-pub fn warn_of_unlisted_proxy(cx: &Context, peer: IpAddr, headers: &HeaderMap) {
-    if is_forwarded(headers) && !is_in(&cx.config.trusted_proxies, peer) {
-        let advice = "a proxy that is not in trusted_proxies forwarded a request, so its clients share one limit";
-        cx.unlisted_proxy.report(advice, peer);
+    pub fn is_trusted(&self, address: IpAddr) -> bool {
+        self.trusted.iter().any(|network| network.contains(address))
     }
-}
 
-/// A login that names no client, from a trusted proxy or from this machine under a public name, was passed on for one.
-pub fn warn_of_silent_forwarder(cx: &Context, origin: Origin, headers: &HeaderMap) {
-    let is_tunnelled = origin.address.is_loopback() && !asks_for_loopback(headers);
-    if !headers.contains_key(FORWARDED_FOR) && (is_tunnelled || is_in(&cx.config.trusted_proxies, origin.address)) {
-        let advice = "a login was forwarded without X-Forwarded-For, so all such players count as one address";
-        cx.unlisted_proxy.report(advice, origin.address);
+    pub fn is_exempt(&self, address: IpAddr) -> bool {
+        self.exempt.iter().any(|network| network.contains(address))
+    }
+
+    /// Walks back from the peer through trusted proxies. Whatever is further left in the header, the client wrote.
+    pub fn origin(&self, peer: IpAddr, headers: &HeaderMap) -> Origin {
+        let values = headers.get_all(FORWARDED_FOR).iter().rev();
+        // As bytes, since a client that sent what is not ASCII would otherwise hide what the proxy added.
+        let mut hops = values.flat_map(|value| value.as_bytes().rsplit(|byte| *byte == b',')).map_while(parse_hop);
+        let mut address = peer;
+        let mut is_proxy = is_forwarded(headers);
+        while self.is_trusted(address) {
+            let Some(hop) = hops.next() else { break };
+            address = hop;
+            is_proxy = self.is_trusted(hop);
+        }
+        Origin { address, is_exempt: !is_proxy && self.is_exempt(address) }
+    }
+
+    pub fn warn_of_hidden_clients(&self, peer: IpAddr, path: &str, headers: &HeaderMap) {
+        if is_forwarded(headers) && !self.is_trusted(peer) {
+            let advice = "a proxy that is not in trusted_proxies forwarded a request, so its clients share one limit";
+            return self.warnings.report(advice, peer);
+        }
+        // Monitors call from the proxy's host too, but they do not log in.
+        let is_anonymous_login = path.starts_with("/v1/auth/") && !headers.contains_key(FORWARDED_FOR);
+        let is_tunnelled = || peer.is_loopback() && !asks_for_loopback(headers);
+        if is_anonymous_login && (self.is_trusted(peer) || is_tunnelled()) {
+            let advice = "a login was forwarded without X-Forwarded-For, so all such players count as one address";
+            self.warnings.report(advice, peer);
+        }
     }
 }
 
@@ -74,7 +92,7 @@ mod tests {
         let config =
             Config { trusted_proxies: trusted.iter().map(|text| text.parse().unwrap()).collect(), ..Config::default() };
         let header = |value: &&str| (FORWARDED_FOR.parse().unwrap(), value.as_bytes().try_into().unwrap());
-        let origin = origin(&config, peer.parse().unwrap(), &forwarded.iter().map(header).collect());
+        let origin = Proxies::new(&config).origin(peer.parse().unwrap(), &forwarded.iter().map(header).collect());
         (origin.address.to_string(), origin.is_exempt)
     }
 

@@ -1,14 +1,16 @@
 //! Rate limits, counted in the store so that they hold over all gateways.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use super::Origin;
 use crate::{
-    context::Context,
+    config::Limits,
+    crypto::Signer,
     metrics::Purpose,
+    outage::Outage,
     player_id::PlayerId,
     problem::{Code, Problem, Result},
-    store::{Batch, Tally},
+    store::{Batch, Store, Tally},
 };
 
 pub(super) const WINDOW: Duration = Duration::from_secs(60);
@@ -28,51 +30,64 @@ pub enum AddressLimit {
     Reads,
 }
 
-pub async fn charge_address(cx: &Context, origin: Origin, limit: AddressLimit) -> Result<()> {
-    if origin.is_exempt {
-        return Ok(());
+pub struct RateLimits {
+    limits: Limits,
+    store: Arc<Store>,
+    signer: Arc<Signer>,
+    forwarder: Outage,
+}
+
+impl RateLimits {
+    pub fn new(limits: Limits, store: Arc<Store>, signer: Arc<Signer>) -> Self {
+        Self { limits, store, signer, forwarder: Outage::default() }
     }
-    let per_minute = match limit {
-        AddressLimit::Logins | AddressLimit::Refreshes => cx.config.limits.logins_per_minute,
-        AddressLimit::Reads => cx.config.limits.reads_per_minute,
-    };
-    let count = charge(cx, format!("limit:{limit:?}:{}", origin.subscriber()), per_minute).await?;
-    if limit == AddressLimit::Logins && count == FORWARDER_LOGINS && origin.is_private() {
-        let advice = "many logins come from one private address. If it forwards for players, they share its limits: \
+
+    pub async fn charge_address(&self, origin: Origin, limit: AddressLimit) -> Result<()> {
+        if origin.is_exempt {
+            return Ok(());
+        }
+        let per_minute = match limit {
+            AddressLimit::Logins | AddressLimit::Refreshes => self.limits.logins_per_minute,
+            AddressLimit::Reads => self.limits.reads_per_minute,
+        };
+        let count = self.charge(format!("limit:{limit:?}:{}", origin.subscriber()), per_minute).await?;
+        if limit == AddressLimit::Logins && count == FORWARDER_LOGINS && origin.is_private() {
+            let advice = "many logins come from one private address. If it forwards for players, they share its limits: \
             have it add X-Forwarded-For, and list it in trusted_proxies";
-        cx.unlisted_proxy.report(advice, origin.address);
+            self.forwarder.report(advice, origin.address);
+        }
+        Ok(())
     }
-    Ok(())
-}
 
-pub async fn charge_player(cx: &Context, player: PlayerId, origin: Origin) -> Result<()> {
-    if origin.is_exempt {
-        return Ok(());
+    pub async fn charge_player(&self, player: PlayerId, origin: Origin) -> Result<()> {
+        if origin.is_exempt {
+            return Ok(());
+        }
+        match self.charge(format!("limit:player:{player}"), self.limits.requests_per_minute).await {
+            // A known player's saved data needs only the database, so it stays open while the store is down.
+            Err(problem) if problem.code == Code::Unavailable => Ok(()),
+            verdict => verdict.map(drop),
+        }
     }
-    match charge(cx, format!("limit:player:{player}"), cx.config.limits.requests_per_minute).await {
-        // A known player's saved data needs only the database, so it stays open while the store is down.
-        Err(problem) if problem.code == Code::Unavailable => Ok(()),
-        verdict => verdict.map(drop),
-    }
-}
 
-/// Looks up a room or a party by its code. Only a code that leads nowhere costs its address anything.
-pub async fn try_code<T>(cx: &Context, origin: Origin, look_up: impl Future<Output = Result<T>>) -> Result<T> {
-    if origin.is_exempt {
-        return look_up.await;
+    /// Looks up a room or a party by its code. Only a code that leads nowhere costs its address anything.
+    pub async fn try_code<T>(&self, origin: Origin, look_up: impl Future<Output = Result<T>>) -> Result<T> {
+        if origin.is_exempt {
+            return look_up.await;
+        }
+        let key = format!("limit:codes:{}", origin.subscriber());
+        // It is charged first and refunded after, so that tries made in parallel gain nothing.
+        self.charge(key.clone(), WRONG_CODES_PER_MINUTE.min(self.limits.logins_per_minute)).await?;
+        let found = look_up.await?;
+        self.store.ask(Purpose::Limit, |batch| batch.add(key, -1, WINDOW)).await?;
+        Ok(found)
     }
-    let key = format!("limit:codes:{}", origin.subscriber());
-    // It is charged first and refunded after, so that tries made in parallel gain nothing.
-    charge(cx, key.clone(), WRONG_CODES_PER_MINUTE.min(cx.config.limits.logins_per_minute)).await?;
-    let found = look_up.await?;
-    cx.store.ask(Purpose::Limit, |batch| batch.add(key, -1, WINDOW)).await?;
-    Ok(found)
-}
 
-/// Returns the count so far.
-async fn charge(cx: &Context, key: String, limit: u32) -> Result<u64> {
-    let tally = cx.store.ask(Purpose::Limit, |batch| batch.add(key, 1, WINDOW)).await?;
-    if tally.count <= limit.into() { Ok(tally.count) } else { Err(too_many(&tally)) }
+    /// Returns the count so far.
+    async fn charge(&self, key: String, limit: u32) -> Result<u64> {
+        let tally = self.store.ask(Purpose::Limit, |batch| batch.add(key, 1, WINDOW)).await?;
+        if tally.count <= limit.into() { Ok(tally.count) } else { Err(too_many(&tally)) }
+    }
 }
 
 pub(super) fn too_many(tally: &Tally) -> Problem {
@@ -95,27 +110,27 @@ pub struct PasswordAttempt {
 impl PasswordAttempt {
     /// Counts before the password is checked, so that tries made in parallel gain nothing.
     /// `target` is the owner's id, or the name if it has no owner.
-    pub async fn begin(cx: &Context, target: &str, origin: Origin, familiarity: Familiarity) -> Result<Self> {
+    pub async fn begin(rates: &RateLimits, target: &str, origin: Origin, familiarity: Familiarity) -> Result<Self> {
         // Signed, because people type passwords into the name's box.
-        let from_strangers = format!("limit:password:{}", cx.signer.sign(&["name", target]));
+        let from_strangers = format!("limit:password:{}", rates.signer.sign(&["name", target]));
         let from_here = match &familiarity {
             Familiarity::Device(hash) => format!("{from_strangers}:{hash}"),
             _ => format!("{from_strangers}:{}", origin.subscriber()),
         };
-        let limit = cx.config.limits.password_attempts_per_minute;
+        let limit = rates.limits.password_attempts_per_minute;
         // One after the other, so that a try refused for its address does not count against everyone else.
-        charge(cx, from_here.clone(), limit).await?;
+        rates.charge(from_here.clone(), limit).await?;
         let mut keys = vec![from_here];
         if matches!(familiarity, Familiarity::Nothing) {
-            charge(cx, from_strangers.clone(), limit.saturating_mul(10)).await?;
+            rates.charge(from_strangers.clone(), limit.saturating_mul(10)).await?;
             keys.push(from_strangers);
         }
         Ok(Self { keys })
     }
 
-    pub async fn succeeded(self, cx: &Context) -> Result<()> {
+    pub async fn succeeded(self, rates: &RateLimits) -> Result<()> {
         let mut batch = Batch::default();
         self.keys.into_iter().for_each(|key| batch.delete(key));
-        cx.store.run(Purpose::Limit, batch).await.map(drop)
+        rates.store.run(Purpose::Limit, batch).await.map(drop)
     }
 }

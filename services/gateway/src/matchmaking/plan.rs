@@ -13,9 +13,9 @@ use serde::{Deserialize, Serialize};
 use tickwire_proto::{HeartbeatRequest, ModeOffer, ServerState, Window};
 
 use crate::{
-    admission::{Goal, Refusal},
     config::Placement,
     fleet::{RoomAddress, Versions},
+    seats::{Goal, Refusal},
 };
 
 /// A player, or a party that must stay together.

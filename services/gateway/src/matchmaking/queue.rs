@@ -6,59 +6,17 @@ use std::collections::{BTreeSet, HashMap};
 
 use super::plan::{Group, Quota};
 use crate::{
-    admission::{Admission, Goal, Place, Refusal, admission_key},
     clock::Stamp,
-    context::Context,
     metrics::Purpose,
     parties::{Party, party_key},
     player_id::PlayerId,
     problem::Result,
-    store::{self, Batch, Replies, Slot},
+    seats::{Admission, Entry, Goal, Place, Refusal, admission_key, queue_key},
+    store::{self, Batch, Replies, Slot, Store},
 };
 
 /// Entries that a round reads from the head of a queue, however long that is.
 const WINDOW: usize = 256;
-
-pub fn key(mode: &str) -> String {
-    format!("queue:{mode}")
-}
-
-/// A player, or a party's leader, in a queue. Entries sort by arrival.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Entry {
-    pub arrived_at: Stamp,
-    pub player: PlayerId,
-    pub mode: String,
-}
-
-impl Entry {
-    /// `None` for a party member.
-    pub fn of(player: PlayerId, place: &Place) -> Option<Self> {
-        Some(Self { arrived_at: place.arrived_at, player, mode: place.wish.goal.as_ref()?.mode().into() })
-    }
-
-    pub fn parse(mode: &str, member: &str) -> Option<Self> {
-        let (micros, player) = member.split_once(' ')?;
-        let arrived_at = Stamp::from_micros(micros.parse().ok()?);
-        Some(Self { arrived_at, player: player.parse().ok()?, mode: mode.into() })
-    }
-
-    fn member(&self) -> String {
-        format!("{:019} {}", self.arrived_at.micros(), self.player)
-    }
-
-    pub fn insert(&self, cx: &Context, batch: &mut Batch) {
-        batch.insert(key(&self.mode), self.member(), cx.config.queue_timeout * 2);
-    }
-
-    pub fn remove(&self, batch: &mut Batch) {
-        batch.remove(key(&self.mode), self.member());
-    }
-
-    pub fn rank(&self, batch: &mut Batch) -> Slot<Option<u64>> {
-        batch.rank(key(&self.mode), self.member())
-    }
-}
 
 /// How a gateway reads one queue.
 ///
@@ -78,8 +36,8 @@ pub struct ScanReading {
 
 impl Scan {
     pub fn start(&self, mode: &str, batch: &mut Batch) -> ScanReading {
-        let sweep = self.is_long().then(|| batch.range(key(mode), self.sweep_from, WINDOW));
-        ScanReading { head: batch.range(key(mode), 0, WINDOW), sweep }
+        let sweep = self.is_long().then(|| batch.range(queue_key(mode), self.sweep_from, WINDOW));
+        ScanReading { head: batch.range(queue_key(mode), 0, WINDOW), sweep }
     }
 
     /// Returns the head and the swept entries.
@@ -118,29 +76,29 @@ impl Candidate {
     /// `None` unless the entry is the one that this waiter's place has now.
     fn new(entry: &Entry, waiter: Waiter) -> Option<Self> {
         let entry = Entry::of(waiter.player, &waiter.place).filter(|current| current == entry)?;
-        Some(Self { entry, goal: waiter.place.wish.goal.clone()?, members: vec![waiter] })
+        Some(Self { entry, goal: waiter.place.request.goal.clone()?, members: vec![waiter] })
     }
 
     fn party(&self) -> Option<&str> {
-        self.members.first()?.place.wish.party.as_deref()
+        self.members.first()?.place.request.party.as_deref()
     }
 
     /// A party's seats count against its leader's address.
     pub fn address(&self) -> Option<&str> {
-        self.members.first()?.place.wish.address.as_deref()
+        self.members.first()?.place.request.address.as_deref()
     }
 
     pub fn to_group<'a>(&'a self, quota: Option<Quota<'a>>, now: Stamp) -> Group<'a> {
-        let wishes = self.members.iter().map(|waiter| &waiter.place.wish);
-        let measured = wishes.clone().map(|wish| &wish.pings).filter(|pings| !pings.is_empty());
+        let requests = self.members.iter().map(|waiter| &waiter.place.request);
+        let measured = requests.clone().map(|request| &request.pings).filter(|pings| !pings.is_empty());
         let worst_ping = |region: &str| {
             measured.clone().map(|pings| pings.get(region).copied().unwrap_or(f32::INFINITY)).fold(0.0, f32::max)
         };
         let regions = measured.clone().take(1).flat_map(|pings| pings.keys());
-        let total_rating: f32 = wishes.clone().map(|wish| wish.rating(&self.entry.mode)).sum();
+        let total_rating: f32 = requests.clone().map(|request| request.rating(&self.entry.mode)).sum();
         Group {
             goal: &self.goal,
-            versions: wishes.map(|wish| wish.versions).collect(),
+            versions: requests.map(|request| request.versions).collect(),
             rating: total_rating / self.members.len() as f32,
             pings: regions.map(|region| (region.as_str(), worst_ping(region))).collect(),
             refused_by: self.members.iter().flat_map(|waiter| &waiter.place.refused_by).map(String::as_str).collect(),
@@ -164,10 +122,10 @@ pub struct Line {
 pub struct Records(pub HashMap<PlayerId, Option<String>>);
 
 impl Records {
-    async fn fetch(&mut self, cx: &Context, players: impl Iterator<Item = PlayerId>) -> Result<()> {
+    async fn fetch(&mut self, store: &Store, players: impl Iterator<Item = PlayerId>) -> Result<()> {
         let missing: Vec<_> = players.filter(|player| !self.0.contains_key(player)).collect();
         let keys = missing.iter().copied().map(admission_key).collect();
-        self.0.extend(missing.into_iter().zip(cx.store.get_all(Purpose::Matchmaking, keys).await?));
+        self.0.extend(missing.into_iter().zip(store.get_all(Purpose::Matchmaking, keys).await?));
         Ok(())
     }
 
@@ -180,8 +138,8 @@ impl Records {
     }
 
     /// Looks up the places behind these entries, and the parties behind those.
-    pub async fn into_line(mut self, cx: &Context, entries: BTreeSet<Entry>) -> Result<Line> {
-        self.fetch(cx, entries.iter().map(|entry| entry.player)).await?;
+    pub async fn into_line(mut self, store: &Store, entries: BTreeSet<Entry>) -> Result<Line> {
+        self.fetch(store, entries.iter().map(|entry| entry.player)).await?;
         let mut line = Line::default();
         let mut leaders = Vec::new();
         for entry in entries {
@@ -192,12 +150,12 @@ impl Records {
         }
 
         let keys = leaders.iter().filter_map(Candidate::party).map(party_key).collect();
-        let stored = cx.store.get_all(Purpose::Matchmaking, keys).await?;
+        let stored = store.get_all(Purpose::Matchmaking, keys).await?;
         let parties: HashMap<String, Party> =
             stored.iter().filter_map(store::decode).map(|party: Party| (party.code.clone(), party)).collect();
         let members: Vec<_> =
             parties.values().flat_map(|party| &party.members).map(|member| member.player_id).collect();
-        self.fetch(cx, members.into_iter()).await?;
+        self.fetch(store, members.into_iter()).await?;
 
         for candidate in leaders {
             match candidate.party().map(|code| parties.get(code).filter(|party| party.leader == candidate.entry.player))
@@ -212,7 +170,7 @@ impl Records {
 
     fn with_followers(&self, mut candidate: Candidate, party: &Party) -> Option<Candidate> {
         for member in party.members.iter().filter(|member| member.player_id != party.leader) {
-            let follows = |waiter: &Waiter| waiter.place.wish.party.as_ref() == Some(&party.code);
+            let follows = |waiter: &Waiter| waiter.place.request.party.as_ref() == Some(&party.code);
             candidate.members.push(self.waiter(member.player_id).filter(follows)?);
         }
         Some(candidate)

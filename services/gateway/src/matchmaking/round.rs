@@ -12,29 +12,26 @@ use std::{
 use futures_util::future::join_all;
 
 use super::{
-    Arrival,
-    commit::{Commit, answer_settled},
-    ledger::{self, Ledger},
+    Arrival, Matchmaker,
+    capacity::{self, Capacity},
     plan::{self, Budget, Plan, Quota},
-    queue::{Candidate, Entry, Line, Records, Scan},
-    reservation,
+    queue::{Candidate, Line, Records, Scan},
+    seat_request,
+    writes::{Writes, answer_settled},
 };
 use crate::{
-    admission::{
-        admission_key,
-        unclaimed::{self, Unclaimed},
-    },
     clock::Stamp,
-    context::Context,
     crypto,
     fleet::{self, Server},
     metrics::Purpose,
     problem::Result,
+    seats::{
+        Entry, LEASE_LIFETIME, admission_key,
+        unclaimed::{self, Unclaimed},
+    },
     store::{self, Batch},
 };
 
-/// How long a gateway that dies in a round stops the others. It allows for a reservation that times out.
-pub const LEASE_LIFETIME: Duration = Duration::from_secs(3);
 /// Time for every server to report its seats, and again for any that were too new to judge.
 const SETTLING_TIME: Duration = LEASE_LIFETIME.saturating_add(Duration::from_secs(2));
 const LEASE: &str = "lease";
@@ -61,7 +58,7 @@ pub struct Rounds {
 
 /// What a round read as it took the lease.
 struct Opening {
-    ledger: Option<String>,
+    capacity: Option<String>,
     follows_unfinished: bool,
     records: Records,
     /// Of the arrivals' addresses.
@@ -78,44 +75,44 @@ impl Rounds {
     }
 
     /// Answers and removes the arrivals that it settles.
-    pub(super) async fn run(&mut self, cx: &Arc<Context>, arrivals: &mut Vec<Arrival>) -> Result<Next> {
-        let Some(opening) = self.open(cx, arrivals).await? else { return Ok(Next::AwaitLease) };
-        let Opening { ledger: stored_ledger, follows_unfinished, records, mut unclaimed, heads, others } = opening;
-        let mut line = records.into_line(cx, &heads | &others).await?;
+    pub(super) async fn run(&mut self, matchmaker: &Matchmaker, arrivals: &mut Vec<Arrival>) -> Result<Next> {
+        let Some(opening) = self.open(matchmaker, arrivals).await? else { return Ok(Next::AwaitLease) };
+        let Opening { capacity: stored_capacity, follows_unfinished, records, mut unclaimed, heads, others } = opening;
+        let mut line = records.into_line(&matchmaker.store, &heads | &others).await?;
         let may_pass =
             |entry: &Entry| heads.contains(entry) || self.scans.get(&entry.mode).is_some_and(|scan| scan.is_stuck);
         line.candidates.retain(|candidate| may_pass(&candidate.entry));
-        read_unclaimed(cx, &line, &mut unclaimed).await?;
+        read_unclaimed(matchmaker, &line, &mut unclaimed).await?;
 
-        let now = cx.clock.now();
-        if may_hold_revived_places(cx, &line, now) {
+        let now = matchmaker.clock.now();
+        if may_hold_revived_places(matchmaker, &line, now) {
             line.candidates.clear();
         }
-        let servers = cx.fleet.live();
-        let mut ledger = Ledger::load(&stored_ledger, &cx.config, now);
-        let plan = make_plan(cx, &line, &servers, &ledger, &unclaimed, now);
-        let reservations = reservation::prepare(cx, &plan, &line.candidates, &servers, now).await?;
-        let outcomes = join_all(reservations.iter().map(|reservation| reservation.send(&cx.clock))).await;
+        let servers = matchmaker.fleet.live();
+        let mut capacity = Capacity::load(&stored_capacity, matchmaker.rules.admit_rate, now);
+        let plan = make_plan(matchmaker, &line, &servers, &capacity, &unclaimed, now);
+        let reservations = seat_request::prepare(&matchmaker.store, &plan, &line.candidates, &servers, now).await?;
+        let outcomes = join_all(reservations.iter().map(|reservation| reservation.send(&matchmaker.clock))).await;
 
-        let mut commit = Commit::new(cx);
-        unclaimed.remove_lapsed(&mut commit.batch, now);
-        line.stale.iter().for_each(|entry| commit.dequeue(entry));
-        line.refused.iter().for_each(|(candidate, refusal)| commit.refuse(candidate, *refusal));
-        plan.refusals.iter().for_each(|(index, refusal)| commit.refuse(&line.candidates[*index], *refusal));
+        let mut writes = Writes::new(matchmaker);
+        unclaimed.remove_lapsed(&mut writes.batch, now);
+        line.stale.iter().for_each(|entry| writes.dequeue(entry));
+        line.refused.iter().for_each(|(candidate, refusal)| writes.refuse(candidate, *refusal));
+        plan.refusals.iter().for_each(|(index, refusal)| writes.refuse(&line.candidates[*index], *refusal));
         let mut is_worth_retrying = false;
         for (reservation, (outcome, at)) in reservations.iter().zip(outcomes) {
-            is_worth_retrying |= !commit.record(reservation, outcome, at, &mut ledger);
+            is_worth_retrying |= !writes.record(reservation, outcome, at, &mut capacity);
         }
-        let has_backlog = self.note_progress(&heads, &commit.dequeued, plan.is_saturated);
+        let has_backlog = self.note_progress(&heads, &writes.dequeued, plan.is_saturated);
 
-        commit.batch.swap(ledger::KEY, stored_ledger.as_deref(), &store::encode(&ledger), ledger::LIFETIME);
+        writes.batch.swap(capacity::KEY, stored_capacity.as_deref(), &store::encode(&capacity), capacity::LIFETIME);
         if follows_unfinished {
             // That round may have reserved seats which no record names. The servers' reports will settle them.
-            servers.iter().for_each(|server| commit.batch.delete(fleet::synced_key(server.id())));
+            servers.iter().for_each(|server| writes.batch.delete(fleet::synced_key(server.id())));
         }
-        commit.batch.delete(UNFINISHED);
-        commit.batch.delete_if(LEASE, &self.holder);
-        commit.finish(arrivals).await?;
+        writes.batch.delete(UNFINISHED);
+        writes.batch.delete_if(LEASE, &self.holder);
+        writes.finish(arrivals).await?;
 
         Ok(if is_worth_retrying || has_backlog {
             Next::Continue
@@ -127,24 +124,24 @@ impl Rounds {
     }
 
     /// Queues the arrivals, and takes the lease if it is free.
-    async fn open(&mut self, cx: &Context, arrivals: &mut Vec<Arrival>) -> Result<Option<Opening>> {
-        let modes = cx.fleet.modes();
+    async fn open(&mut self, matchmaker: &Matchmaker, arrivals: &mut Vec<Arrival>) -> Result<Option<Opening>> {
+        let modes = matchmaker.fleet.modes();
         self.scans.retain(|mode, _| modes.contains(mode));
         modes.into_iter().for_each(|mode| _ = self.scans.entry(mode).or_default());
 
         let mut batch = Batch::default();
         let mut others: BTreeSet<_> = arrivals.iter().filter_map(|arrival| arrival.entry.clone()).collect();
-        others.iter().for_each(|entry| entry.insert(cx, &mut batch));
+        others.iter().for_each(|entry| entry.insert(&mut batch, matchmaker.rules.queue_timeout));
         let records: Vec<_> = arrivals.iter().map(|arrival| batch.get(admission_key(arrival.player))).collect();
         let addresses = arrivals.iter().filter_map(|arrival| arrival.address.as_deref()).collect();
-        let unclaimed_reading = unclaimed::Reading::start(cx, addresses, &mut batch);
+        let unclaimed_reading = unclaimed::Reading::start(matchmaker.rules.unclaimed_seats, addresses, &mut batch);
         batch.swap(LEASE, None, &self.holder, LEASE_LIFETIME);
         // The second swap also renews a lease that this gateway failed to give back.
         let lease = batch.swap(LEASE, Some(&self.holder), &self.holder, LEASE_LIFETIME);
         let unfinished = batch.swap(UNFINISHED, None, "yes", UNFINISHED_LIFETIME);
-        let ledger = batch.get(ledger::KEY);
+        let capacity = batch.get(capacity::KEY);
         let readings: Vec<_> = self.scans.iter().map(|(mode, scan)| scan.start(mode, &mut batch)).collect();
-        let mut replies = cx.store.run(Purpose::Matchmaking, batch).await?;
+        let mut replies = matchmaker.store.run(Purpose::Matchmaking, batch).await?;
 
         let players = arrivals.iter().map(|arrival| arrival.player);
         let records = Records(players.zip(records.into_iter().map(|slot| replies.take(slot))).collect());
@@ -162,7 +159,7 @@ impl Rounds {
         let mut unclaimed = Unclaimed::default();
         unclaimed.finish_reading(unclaimed_reading, &mut replies);
         let follows_unfinished = replies.take(unfinished).is_some();
-        Ok(Some(Opening { ledger: replies.take(ledger), follows_unfinished, records, unclaimed, heads, others }))
+        Ok(Some(Opening { capacity: replies.take(capacity), follows_unfinished, records, unclaimed, heads, others }))
     }
 
     /// Marks the long queues whose heads are stuck. Returns whether a long one moved and can move again.
@@ -180,40 +177,40 @@ impl Rounds {
 
 /// A failover can bring back the place of a player who has since been seated, and a second seat would evict them from
 /// their match. So the whole line waits, in its order, until the servers have said whom they hold.
-fn may_hold_revived_places(cx: &Context, line: &Line, now: Stamp) -> bool {
-    let watched_for = cx.store.watched_for();
+fn may_hold_revived_places(matchmaker: &Matchmaker, line: &Line, now: Stamp) -> bool {
+    let watched_for = matchmaker.store.watched_for();
     let is_older = |candidate: &Candidate| now.since(candidate.entry.arrived_at) > watched_for;
     watched_for < SETTLING_TIME && line.candidates.iter().any(is_older)
 }
 
 /// Reads the unclaimed seats of the addresses in line, unless they came with the lease.
-async fn read_unclaimed(cx: &Context, line: &Line, unclaimed: &mut Unclaimed) -> Result<()> {
+async fn read_unclaimed(matchmaker: &Matchmaker, line: &Line, unclaimed: &mut Unclaimed) -> Result<()> {
     let addresses = line.candidates.iter().filter_map(Candidate::address);
     let unknown = addresses.filter(|address| !unclaimed.knows(address)).collect();
     let mut batch = Batch::default();
-    let reading = unclaimed::Reading::start(cx, unknown, &mut batch);
-    unclaimed.finish_reading(reading, &mut cx.store.run(Purpose::Matchmaking, batch).await?);
+    let reading = unclaimed::Reading::start(matchmaker.rules.unclaimed_seats, unknown, &mut batch);
+    unclaimed.finish_reading(reading, &mut matchmaker.store.run(Purpose::Matchmaking, batch).await?);
     Ok(())
 }
 
 fn make_plan(
-    cx: &Context,
+    matchmaker: &Matchmaker,
     line: &Line,
     servers: &[Arc<Server>],
-    ledger: &Ledger,
+    capacity: &Capacity,
     unclaimed: &Unclaimed,
     now: Stamp,
 ) -> Plan {
-    let seats = servers.iter().map(|server| ledger.seats_at_most(&server.heartbeat, server.heard_at));
-    let player_cap = cx.settings.get().player_cap.unwrap_or(u32::MAX);
+    let seats = servers.iter().map(|server| capacity.seats_at_most(&server.heartbeat, server.heard_at));
+    let player_cap = matchmaker.settings.get().player_cap.unwrap_or(u32::MAX);
     let headroom = seats.fold(player_cap, u32::saturating_sub);
-    let budget = Budget { player_cap, headroom, allowance: ledger.allowance(&cx.config) };
-    let hosts = servers.iter().map(|server| ledger.host(&server.heartbeat, server.heard_at)).collect();
+    let budget = Budget { player_cap, headroom, allowance: capacity.allowance(matchmaker.rules.admit_rate) };
+    let hosts = servers.iter().map(|server| capacity.host(&server.heartbeat, server.heard_at)).collect();
 
-    let capacity = servers.iter().map(|server| server.heartbeat.max_players).fold(0, u32::saturating_add);
-    let unclaimed_max = cx.config.limits.unclaimed_seats.min(capacity.min(player_cap).div_ceil(2));
+    let fleet_seats = servers.iter().map(|server| server.heartbeat.max_players).fold(0, u32::saturating_add);
+    let unclaimed_max = matchmaker.rules.unclaimed_seats.min(fleet_seats.min(player_cap).div_ceil(2));
     let quota = |address| Quota { address, seats: unclaimed_max.saturating_sub(unclaimed.count(address, now)) };
     let groups: Vec<_> =
         line.candidates.iter().map(|candidate| candidate.to_group(candidate.address().map(quota), now)).collect();
-    plan::plan(&groups, hosts, budget, cx.config.placement)
+    plan::plan(&groups, hosts, budget, matchmaker.rules.placement)
 }

@@ -8,8 +8,7 @@ use utoipa::ToSchema;
 
 use crate::{
     accounts::{self, PlayedName},
-    context::Context,
-    database::Flag,
+    database::{Database, Flag},
     json_object::JsonObject,
     metrics::Purpose,
     moment::Moment,
@@ -63,7 +62,7 @@ impl MatchPlayer {
 }
 
 /// Newest first.
-pub async fn history(cx: &Context, player: PlayerId, paging: &Paging) -> Result<Page<Match>> {
+pub async fn history(database: &Database, player: PlayerId, paging: &Paging) -> Result<Page<Match>> {
     let (ended_at, match_id) = match &paging.cursor {
         Some(cursor) => parse_cursor(cursor).ok_or_else(|| Code::InvalidRequest.because("cursor is not valid"))?,
         None => (i64::MAX, ""),
@@ -75,7 +74,7 @@ pub async fn history(cx: &Context, player: PlayerId, paging: &Paging) -> Result<
          ORDER BY mine.ended_at DESC, match_id DESC LIMIT $4",
     );
     let select = select.bind(player).bind(ended_at).bind(match_id).bind(paging.rows_to_read());
-    let matches = cx.database.rows(Purpose::Profile, select).await?;
+    let matches = database.rows(Purpose::Profile, select).await?;
     let mut page = paging.cut(matches, |last: &Match| format!("{}.{}", last.ended_at.micros(), last.id));
     let (Some(newest), Some(oldest)) = (page.items.first(), page.items.last()) else { return Ok(page) };
 
@@ -89,9 +88,9 @@ pub async fn history(cx: &Context, player: PlayerId, paging: &Paging) -> Result<
     );
     let select = select.bind(player).bind(oldest.ended_at).bind(newest.ended_at);
     let mut players_by_match: HashMap<String, Vec<MatchPlayer>> = HashMap::new();
-    let rows: Vec<MatchPlayer> = cx.database.rows(Purpose::Profile, select).await?;
+    let rows: Vec<MatchPlayer> = database.rows(Purpose::Profile, select).await?;
     let names: Vec<_> = rows.iter().map(MatchPlayer::played_name).collect();
-    let names = accounts::shown_names(cx, &names).await?;
+    let names = accounts::shown_names(database, &names).await?;
     for (mut row, shown) in rows.into_iter().zip(names) {
         row.name = shown.name;
         row.name_is_registered = shown.is_registered;

@@ -7,8 +7,7 @@ use utoipa::ToSchema;
 
 use crate::{
     accounts::{self, PlayedName},
-    context::Context,
-    database::{Flag, Session},
+    database::{Database, Flag, Session},
     metrics::Purpose,
     moment::Moment,
     player_id::PlayerId,
@@ -87,12 +86,12 @@ pub(super) async fn submit(
 }
 
 /// The top `limit` of one board, or of each of the mode's. Players are left out while they are banned.
-pub async fn boards(cx: &Context, mode: &str, only: Option<&str>, limit: usize) -> Result<Vec<Board>> {
+pub async fn boards(database: &Database, mode: &str, only: Option<&str>, limit: usize) -> Result<Vec<Board>> {
     let select = sqlx::query(
         "SELECT name, lower_is_better FROM boards WHERE mode = $1 AND ($2 = '' OR name = $2) ORDER BY name LIMIT $3",
     );
     let select = select.bind(mode).bind(only.unwrap_or_default()).bind(BOARDS_MAX);
-    let mut boards: Vec<Board> = cx.database.rows(Purpose::Profile, select).await?;
+    let mut boards: Vec<Board> = database.rows(Purpose::Profile, select).await?;
     for board in &mut boards {
         let select = sqlx::query(
             "SELECT player_id, scores.name, players.name AS account_name, score, match_id, achieved_at
@@ -101,13 +100,13 @@ pub async fn boards(cx: &Context, mode: &str, only: Option<&str>, limit: usize) 
              ORDER BY sort_key, achieved_at LIMIT $3",
         );
         let select = select.bind(mode).bind(&board.name).bind(limit as i64).bind(Moment::now());
-        for entry in cx.database.rows::<BoardEntry>(Purpose::Profile, select).await? {
+        for entry in database.rows::<BoardEntry>(Purpose::Profile, select).await? {
             let tied = board.entries.last().filter(|above| above.score == entry.score);
             board.entries.push(BoardEntry { rank: tied.map_or(board.entries.len() + 1, |above| above.rank), ..entry });
         }
     }
     let names: Vec<_> = boards.iter().flat_map(|board| &board.entries).map(BoardEntry::played_name).collect();
-    let names = accounts::shown_names(cx, &names).await?;
+    let names = accounts::shown_names(database, &names).await?;
     for (entry, shown) in boards.iter_mut().flat_map(|board| &mut board.entries).zip(names) {
         entry.name = shown.name;
         entry.name_is_registered = shown.is_registered;

@@ -3,25 +3,24 @@
 mod history;
 mod leaderboards;
 mod ratings;
+mod routes;
 
 use std::collections::BTreeMap;
 
 use tickwire_proto::{MatchEnding, MatchResult, PlayerResult};
 
 pub use self::{
-    history::{Match, history},
-    leaderboards::{Board, boards},
     ratings::{Rating, STARTING_RATING, ratings},
+    routes::{MatchPage, RouteState, routes},
 };
 use crate::{
-    accounts::ServerData,
-    context::Context,
-    database::{Query, Session},
+    database::{Database, Query, Session},
     json_object::JsonObject,
-    metrics::Purpose,
+    metrics::{Metrics, Purpose},
     moment::Moment,
     player_id::PlayerId,
     problem::{Code, Result, check_text},
+    saved_data::ServerData,
 };
 
 const PLAYERS_MAX: usize = 4_096;
@@ -29,31 +28,31 @@ const PLAYERS_MAX: usize = 4_096;
 /// Stores a result and its consequences in one transaction. Storing it again changes nothing.
 ///
 /// A game server gives up on a result that is refused as invalid, so only what cannot be stored at all is refused.
-pub async fn store(cx: &Context, result: &MatchResult) -> Result<()> {
-    let stored = store_once(cx, result).await;
+pub async fn store(database: &Database, metrics: &Metrics, result: &MatchResult) -> Result<()> {
+    let stored = store_once(database, metrics, result).await;
     let outcome = match &stored {
         Ok(true) => "stored",
         Ok(false) => "repeated",
         Err(problem) if problem.code == Code::InvalidRequest => "invalid",
         Err(_) => "failed",
     };
-    cx.metrics.results.get_or_create(&[("outcome", outcome)]).inc();
+    metrics.results.get_or_create(&[("outcome", outcome)]).inc();
     stored.map(drop)
 }
 
-async fn store_once(cx: &Context, result: &MatchResult) -> Result<bool> {
+async fn store_once(database: &Database, metrics: &Metrics, result: &MatchResult) -> Result<bool> {
     let insert = insert_match(result)?;
     // In order of id, so that two results which share players lock them in the same order.
     let listed: BTreeMap<PlayerId, &PlayerResult> =
         result.players.iter().filter_map(|player| Some((player.player_id.parse().ok()?, player))).collect();
 
-    let mut transaction = cx.database.begin(Purpose::Result).await?;
+    let mut transaction = database.begin(Purpose::Result).await?;
     if transaction.execute(insert).await? == 0 {
         return transaction.roll_back().await.map(|()| false);
     }
     let mut players = Vec::new();
     for (id, player) in listed {
-        if store_player(cx, &mut transaction, result, id, player).await? {
+        if store_player(metrics, &mut transaction, result, id, player).await? {
             players.push((id, player));
         }
     }
@@ -96,7 +95,7 @@ fn insert_match(result: &MatchResult) -> Result<Query> {
 
 /// Returns whether the account still exists.
 async fn store_player(
-    cx: &Context,
+    metrics: &Metrics,
     transaction: &mut Session<'_>,
     result: &MatchResult,
     id: PlayerId,
@@ -120,7 +119,7 @@ async fn store_player(
     if !player.changes.is_empty() {
         let skipped = data.apply(&player.changes, data_order(result, player));
         if let Some((key, reason)) = skipped.first() {
-            cx.metrics.skipped_data_changes.inc_by(skipped.len() as u64);
+            metrics.skipped_data_changes.inc_by(skipped.len() as u64);
             let (match_id, count) = (&result.match_id, skipped.len());
             tracing::warn!(player = %id, match_id, key, count, "a change to saved data was skipped: {reason}");
         }

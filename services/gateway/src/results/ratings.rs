@@ -10,8 +10,7 @@ use tickwire_proto::PlayerResult;
 use utoipa::ToSchema;
 
 use crate::{
-    context::Context,
-    database::Session,
+    database::{Database, Session},
     metrics::Purpose,
     player_id::PlayerId,
     problem::{Problem, Result},
@@ -36,10 +35,10 @@ pub struct Rating {
     matches: i64,
 }
 
-pub async fn ratings(cx: &Context, player: PlayerId) -> Result<Vec<Rating>> {
+pub async fn ratings(database: &Database, player: PlayerId) -> Result<Vec<Rating>> {
     let select =
         sqlx::query("SELECT mode, rating, uncertainty, matches FROM ratings WHERE player_id = $1 ORDER BY mode");
-    cx.database.rows(Purpose::Profile, select.bind(player)).await
+    database.rows(Purpose::Profile, select.bind(player)).await
 }
 
 /// The caller has locked these players.

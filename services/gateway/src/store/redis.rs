@@ -21,7 +21,8 @@ use super::{
 use crate::{
     Secret,
     config::{Config, StartError, read_file},
-    gateway::patiently,
+    problem::Result,
+    startup::patiently,
 };
 
 const TIMEOUT: Duration = Duration::from_secs(2);
@@ -44,11 +45,11 @@ pub struct Redis {
     master: Client,
     sentinels: Vec<Client>,
     prefix: String,
-    link: Mutex<Link>,
+    current: Mutex<RedisConnection>,
 }
 
 #[derive(Default)]
-struct Link {
+struct RedisConnection {
     connection: Option<MultiplexedConnection>,
     /// Counts connections, so that a late failure of an old one does not drop its successor.
     generation: u64,
@@ -63,7 +64,7 @@ impl Redis {
             master: client(url, &roots).map_err(|error| StartError::unusable("redis", error))?,
             sentinels: sentinels.map_err(|error| StartError::unusable("redis_sentinels", error))?,
             prefix: config.redis_prefix.clone(),
-            link: Mutex::default(),
+            current: Mutex::default(),
         };
         let is_passing = |error: &RedisError| error.is_io_error() || error.code() == Some("LOADING");
         let reached = patiently(|| redis.ping(), is_passing).await;
@@ -97,30 +98,30 @@ impl Redis {
         let replies = pipeline.query_async::<Vec<Value>>(&mut connection).await;
         if replies.is_err() {
             // Whoever holds the lock is connecting, or will fail as this batch did and come here too.
-            if let Ok(mut link) = self.link.try_lock()
-                && link.generation == generation
+            if let Ok(mut current) = self.current.try_lock()
+                && current.generation == generation
             {
-                link.connection = None;
+                current.connection = None;
             }
         }
         Ok(replies?.into_iter().map(reply).collect())
     }
 
     async fn connection(&self) -> RedisResult<(MultiplexedConnection, u64)> {
-        let mut link = self.link.lock().await;
-        if let Some(connection) = &link.connection {
-            return Ok((connection.clone(), link.generation));
+        let mut current = self.current.lock().await;
+        if let Some(connection) = &current.connection {
+            return Ok((connection.clone(), current.generation));
         }
-        if let Some((at, error)) = &link.last_failure
+        if let Some((at, error)) = &current.last_failure
             && at.elapsed() < RECONNECT_PAUSE
         {
             return Err(error.clone());
         }
         let connection = self.connect().await;
-        link.generation += 1;
-        link.connection = connection.as_ref().ok().cloned();
-        link.last_failure = connection.as_ref().err().map(|error| (Instant::now(), error.clone()));
-        Ok((connection?, link.generation))
+        current.generation += 1;
+        current.connection = connection.as_ref().ok().cloned();
+        current.last_failure = connection.as_ref().err().map(|error| (Instant::now(), error.clone()));
+        Ok((connection?, current.generation))
     }
 
     async fn connect(&self) -> RedisResult<MultiplexedConnection> {

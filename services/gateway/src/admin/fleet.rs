@@ -1,0 +1,166 @@
+//! Servers, queues, and what applies to all of them.
+
+use std::sync::Arc;
+
+use axum::{Json, extract::State, response::NoContent};
+use futures_util::future::join_all;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use tickwire_proto::{AnnounceRequest, DrainRequest};
+use utoipa::ToSchema;
+use utoipa_axum::routes;
+
+use super::{Admin, Routes, TEXT_MAX};
+use crate::{
+    fleet::{Fleet, Server, call},
+    http::{Body, Path},
+    matchmaking::{self, Matchmaker, QueueStatus},
+    metrics::Purpose,
+    problem::{Code, Result, check_text},
+    settings::{LiveSettings, Settings},
+    staff::Observer,
+    store::{Batch, Store},
+};
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .routes(routes!(list_servers))
+        .routes(routes!(drain_server))
+        .routes(routes!(list_queues))
+        .routes(routes!(get_settings, put_settings))
+        .routes(routes!(announce))
+}
+
+#[derive(Serialize, ToSchema)]
+struct ServerList {
+    servers: Vec<ServerStatus>,
+}
+
+/// A game server, as of its last heartbeat.
+#[derive(Serialize, ToSchema)]
+struct ServerStatus {
+    /// New at each start.
+    id: String,
+    /// The operator's label, which outlives restarts.
+    name: String,
+    region: String,
+    /// `ready`, `degraded` or `draining`.
+    state: &'static str,
+    url: String,
+    rooms: u32,
+    /// Seats that are connected or held.
+    players: u32,
+    /// Seats that are promised and not yet claimed.
+    reserved: u32,
+    max_players: u32,
+    /// The share of its time that the busiest shard spends working, from 0 to 1.
+    tick_load: f32,
+    modes: Vec<String>,
+}
+
+impl From<&Server> for ServerStatus {
+    fn from(server: &Server) -> Self {
+        let heartbeat = &server.heartbeat;
+        Self {
+            id: heartbeat.server_id.clone(),
+            name: heartbeat.name.clone(),
+            region: heartbeat.region.clone(),
+            state: server.state_name(),
+            url: heartbeat.public_url.clone(),
+            rooms: heartbeat.rooms,
+            players: heartbeat.players,
+            reserved: heartbeat.reserved,
+            max_players: heartbeat.max_players,
+            tick_load: heartbeat.tick_load,
+            modes: heartbeat.modes.iter().map(|offer| offer.name.clone()).collect(),
+        }
+    }
+}
+
+/// The live game servers.
+#[utoipa::path(get, path = "/admin/v1/servers", security(("admin" = [])), responses((status = OK, body = ServerList)))]
+async fn list_servers(State(fleet): State<Arc<Fleet>>, _: Observer) -> Json<ServerList> {
+    Json(ServerList { servers: fleet.live().iter().map(|server| ServerStatus::from(&**server)).collect() })
+}
+
+/// Lets a server's matches finish, after which it exits.
+#[utoipa::path(
+    post, path = "/admin/v1/servers/{id}/drain", security(("admin" = [])), params(("id" = String, Path)),
+    responses((status = NO_CONTENT)),
+)]
+async fn drain_server(State(fleet): State<Arc<Fleet>>, admin: Admin, Path(id): Path<String>) -> Result<NoContent> {
+    let server = fleet.find(&id).await?.ok_or_else(|| Code::NotFound.because("no live server has that id"))?;
+    let drain = async { call!(server.drain(DrainRequest {})).await.map(drop) };
+    admin.change("drain", id, json!({ "name": server.heartbeat.name }), drain).await
+}
+
+#[derive(Serialize, ToSchema)]
+struct QueueList {
+    queues: Vec<QueueStatus>,
+}
+
+/// Each mode's queue.
+#[utoipa::path(get, path = "/admin/v1/queues", security(("admin" = [])), responses((status = OK, body = QueueList)))]
+async fn list_queues(
+    State(store): State<Arc<Store>>,
+    State(matchmaker): State<Arc<Matchmaker>>,
+    _: Observer,
+) -> Result<Json<QueueList>> {
+    let mut batch = Batch::default();
+    let reading = matchmaking::Reading::start(&matchmaker, &mut batch);
+    reading.finish(&matchmaker, &mut store.run(Purpose::Admin, batch).await?);
+    Ok(Json(QueueList { queues: matchmaker.queues() }))
+}
+
+/// The settings that an admin can change.
+#[utoipa::path(get, path = "/admin/v1/settings", security(("admin" = [])), responses((status = OK, body = Settings)))]
+async fn get_settings(State(live_settings): State<Arc<LiveSettings>>, _: Observer) -> Result<Json<Settings>> {
+    live_settings.refresh().await?;
+    Ok(Json(live_settings.get()))
+}
+
+/// Replaces the settings.
+#[utoipa::path(
+    put, path = "/admin/v1/settings", security(("admin" = [])), request_body = Settings,
+    responses((status = NO_CONTENT)),
+)]
+async fn put_settings(
+    State(live_settings): State<Arc<LiveSettings>>,
+    admin: Admin,
+    Body(settings): Body<Settings>,
+) -> Result<NoContent> {
+    admin.change("set_settings", "", json!(settings), live_settings.save(settings)).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct Announcement {
+    /// Up to 500 characters.
+    text: String,
+    /// Absent for every room.
+    room_id: Option<String>,
+}
+
+/// Shows text to players. If one server does not answer, the reply is 503 and the others have still shown it.
+#[utoipa::path(
+    post, path = "/admin/v1/announcements", security(("admin" = [])), request_body = Announcement,
+    responses((status = NO_CONTENT)),
+)]
+async fn announce(
+    State(fleet): State<Arc<Fleet>>,
+    admin: Admin,
+    Body(announcement): Body<Announcement>,
+) -> Result<NoContent> {
+    let Announcement { text, room_id } = announcement;
+    check_text("text", &text, 1, TEXT_MAX)?;
+    let servers = match &room_id {
+        Some(room_id) => vec![fleet.host_of(room_id)?],
+        None => fleet.live(),
+    };
+    let request = AnnounceRequest { room_id: room_id.unwrap_or_default(), text };
+    let work = async {
+        let calls = servers.iter().map(|server| call!(server.announce(request.clone())));
+        join_all(calls).await.into_iter().try_for_each(|reply| reply.map(drop))
+    };
+    admin.change("announce", &request.room_id, json!({ "text": request.text }), work).await
+}

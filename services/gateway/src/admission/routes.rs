@@ -1,0 +1,180 @@
+//! Asking to play.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use axum::{
+    Json,
+    extract::{FromRef, State},
+    http::StatusCode,
+    response::{IntoResponse, NoContent, Response},
+};
+use serde::Deserialize;
+use tickwire_proto::CloseReason;
+use utoipa::{IntoParams, ToSchema};
+use utoipa_axum::{router::OpenApiRouter, routes};
+
+use super::{Admissions, service::Standing};
+use crate::{
+    accounts::{self, Account, Accounts, Claims},
+    crypto::Signer,
+    fleet::Versions,
+    http::{Body, Query},
+    limits::Origin,
+    parties,
+    problem::{Code, Result, check_text},
+    seats::{AdmissionRequest, Goal, unclaimed},
+};
+
+const REGIONS_MAX: usize = 64;
+
+/// What the routes use.
+#[derive(Clone, FromRef)]
+pub struct RouteState {
+    pub accounts: Arc<Accounts>,
+    pub signer: Arc<Signer>,
+    pub admissions: Arc<Admissions>,
+}
+
+type Routes = OpenApiRouter<RouteState>;
+
+pub fn routes() -> Routes {
+    Routes::new().routes(routes!(request_admission, get_admission, cancel_admission))
+}
+
+/// Give `mode` or `room_code`. A party member who is not the leader gives neither.
+#[derive(Deserialize, ToSchema)]
+#[schema(as = AdmissionRequest)]
+struct RequestBody {
+    mode: Option<String>,
+    /// Opens a new room of `mode` that only its code leads to.
+    #[serde(default)]
+    private: bool,
+    /// In any letter case.
+    room_code: Option<String>,
+    /// Go with the party, which is seated once every member has asked.
+    #[serde(default)]
+    party: bool,
+    /// Absent for any.
+    protocol_version: Option<u32>,
+    /// Absent for any.
+    game_version: Option<u32>,
+    /// Milliseconds to each of up to 64 regions.
+    #[serde(default)]
+    pings: BTreeMap<String, f32>,
+    /// From an earlier reply, to get that place back.
+    arrival: Option<String>,
+}
+
+/// Asks for a seat. A repeat returns the player's one admission.
+#[utoipa::path(
+    post, path = "/v1/admission", security(("player" = [])), request_body = RequestBody,
+    responses(
+        (status = OK, description = "Admitted", body = Standing),
+        (status = ACCEPTED, description = "Waiting", body = Standing),
+    ),
+)]
+async fn request_admission(
+    State(admissions): State<Arc<Admissions>>,
+    State(signer): State<Arc<Signer>>,
+    claims: Claims,
+    origin: Origin,
+    Body(body): Body<RequestBody>,
+) -> Result<Standing> {
+    let account = accounts::authenticate(&admissions.database, &claims).await?;
+    let request = match resolve(&admissions, &signer, &account, origin, &body).await {
+        Ok(request) => request,
+        Err(problem) => return admissions.rates.charge_player(account.id, origin).await.and(Err(problem)),
+    };
+    admissions.ask(&account, origin, request, body.arrival.as_deref()).await
+}
+
+/// Refuses what can never be granted, before any seat that the player has is given up for it.
+async fn resolve(
+    admissions: &Admissions,
+    signer: &Signer,
+    account: &Account,
+    origin: Origin,
+    body: &RequestBody,
+) -> Result<AdmissionRequest> {
+    check_pings(&body.pings)?;
+    let versions = Versions { protocol: body.protocol_version, game: body.game_version };
+    let goal = match (body.mode.clone(), &body.room_code, body.private) {
+        (Some(mode), None, false) => Some(Goal::Public { mode }),
+        (Some(mode), None, true) => Some(Goal::Private { mode }),
+        (None, Some(code), false) => {
+            Some(Goal::Room(admissions.rates.try_code(origin, admissions.fleet.find_room(code)).await?))
+        }
+        (None, None, false) if body.party => None,
+        _ => return Err(Code::InvalidRequest.because("give either mode or room_code, and private only with mode")),
+    };
+    if let Some(goal) = &goal {
+        admissions.fleet.check_mode(goal.mode(), versions).await?;
+    }
+
+    let party = if body.party { Some(admissions.parties.current(account.id).await?) } else { None };
+    match (&party, &goal) {
+        (Some(party), Some(_)) => parties::check_leader(party, account.id)?,
+        (Some(party), None) if party.leader == account.id => {
+            return Err(Code::InvalidRequest.because("the party's leader must give mode or room_code"));
+        }
+        _ => {}
+    }
+    let party = party.map(|party| party.code);
+    Ok(AdmissionRequest {
+        goal,
+        party,
+        versions,
+        pings: body.pings.clone(),
+        ratings: account.ratings.clone(),
+        login: account.login.clone(),
+        address: unclaimed::address_of(signer, origin),
+    })
+}
+
+fn check_pings(pings: &BTreeMap<String, f32>) -> Result<()> {
+    if pings.len() > REGIONS_MAX || pings.values().any(|ping| !(0.0..=60_000.0).contains(ping)) {
+        return Err(Code::InvalidRequest.because(format!("pings has up to {REGIONS_MAX} regions, each 0 to 60000")));
+    }
+    pings.keys().try_for_each(|region| check_text("a region in pings", region, 0, 64))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+struct PollQuery {
+    /// Seconds to wait for a seat. More than 25 gets 25.
+    wait: Option<f64>,
+}
+
+/// Where the admission stands. Asking keeps the player's place.
+#[utoipa::path(
+    get, path = "/v1/admission", security(("player" = [])), params(PollQuery),
+    responses(
+        (status = OK, description = "Admitted", body = Standing),
+        (status = ACCEPTED, description = "Waiting", body = Standing),
+    ),
+)]
+async fn get_admission(
+    State(admissions): State<Arc<Admissions>>,
+    claims: Claims,
+    origin: Origin,
+    Query(query): Query<PollQuery>,
+) -> Result<Standing> {
+    let wait = Duration::try_from_secs_f64(query.wait.unwrap_or(0.0));
+    let wait = wait.map_err(|_| Code::InvalidRequest.because("wait must be a number of seconds"))?;
+    admissions.rates.charge_player(claims.player, origin).await?;
+    admissions.poll(&claims, wait).await
+}
+
+/// Gives up the player's place or seat.
+#[utoipa::path(delete, path = "/v1/admission", security(("player" = [])), responses((status = NO_CONTENT)))]
+async fn cancel_admission(State(admissions): State<Arc<Admissions>>, account: Account) -> Result<NoContent> {
+    admissions.seats.remove(account.id, CloseReason::Left, "").await?;
+    Ok(NoContent)
+}
+
+impl IntoResponse for Standing {
+    fn into_response(self) -> Response {
+        let status = if matches!(self, Self::Admitted(_)) { StatusCode::OK } else { StatusCode::ACCEPTED };
+        (status, Json(self)).into_response()
+    }
+}

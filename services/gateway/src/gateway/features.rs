@@ -1,0 +1,208 @@
+//! Builds each feature, and hands it what it uses. They are listed so that each depends only on those above it.
+
+use std::sync::Arc;
+
+use axum::Router;
+use tokio::sync::Semaphore;
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    accounts::{self, Accounts},
+    admin,
+    admission::{self, Admissions},
+    auth,
+    clock::Clock,
+    config::{Config, StartError},
+    console,
+    crypto::Signer,
+    database::Database,
+    disconnects::Disconnects,
+    expiry::Expiry,
+    fleet::{self, Fleet},
+    grpc, health,
+    limits::RateLimits,
+    matchmaking::Matchmaker,
+    metrics::Metrics,
+    parties::{self, Parties},
+    problem::Result,
+    results, saved_data,
+    seats::{ArrivalNotes, Seats, Tickets},
+    settings::LiveSettings,
+    staff::StaffTokens,
+    store::Store,
+    wakes::Wakes,
+};
+
+/// One gateway's connections and caches. Nothing here is the only copy of anything, so any number can run.
+pub(super) struct Features {
+    /// Cancelled when the gateway starts to stop.
+    pub stopping: CancellationToken,
+    pub metrics: Arc<Metrics>,
+    pub store: Arc<Store>,
+    pub clock: Arc<Clock>,
+    pub database: Arc<Database>,
+    pub expiry: Arc<Expiry>,
+    pub signer: Arc<Signer>,
+    pub rates: Arc<RateLimits>,
+    pub staff: Arc<StaffTokens>,
+    pub accounts: Arc<Accounts>,
+    pub live_settings: Arc<LiveSettings>,
+    pub disconnects: Arc<Disconnects>,
+    pub fleet: Arc<Fleet>,
+    pub parties: Arc<Parties>,
+    pub seats: Arc<Seats>,
+    pub tickets: Arc<Tickets>,
+    pub wakes: Arc<Wakes>,
+    pub matchmaker: Arc<Matchmaker>,
+    pub admissions: Arc<Admissions>,
+}
+
+impl Features {
+    pub async fn open(config: &Config) -> Result<Self, StartError> {
+        let in_redis = |problem| StartError::unusable("redis", problem);
+        let in_database = |problem| StartError::unusable("database", problem);
+        let stopping = CancellationToken::new();
+        let metrics = Arc::new(Metrics::new());
+        let store = Arc::new(Store::open(config, metrics.clone()).await?);
+        let clock = Arc::new(Clock::open(&store).await.map_err(in_redis)?);
+        let database = Arc::new(Database::open(config, metrics.clone()).await?);
+        let expiry = Arc::new(Expiry::open(&database, config.refresh_token_lifetime).await.map_err(in_database)?);
+        // Keyed by the cluster secret, so that rotating the JWT secret leaves tickets and places alone.
+        let signer = Arc::new(Signer::new(config.cluster_secret.expose()));
+
+        let rates = Arc::new(RateLimits::new(config.limits.clone(), store.clone(), signer.clone()));
+        let staff = Arc::new(StaffTokens::new(config));
+        let accounts =
+            Arc::new(Accounts::new(config, database.clone(), expiry.clone(), signer.clone(), rates.clone())?);
+        let live_settings = Arc::new(LiveSettings::new(database.clone()));
+        let disconnects = Arc::default();
+        let fleet = Arc::new(Fleet::new(config, metrics.clone(), store.clone(), clock.clone())?);
+        let parties = Arc::new(Parties::new(store.clone(), config.queue_timeout));
+        let seats = Arc::new(Seats {
+            store: store.clone(),
+            database: database.clone(),
+            clock: clock.clone(),
+            fleet: fleet.clone(),
+            stopping: stopping.clone(),
+        });
+        let tickets = Arc::new(Tickets {
+            store: store.clone(),
+            database: database.clone(),
+            signer: signer.clone(),
+            clock: clock.clone(),
+        });
+        let wakes = Arc::new(Wakes::default());
+        let matchmaker =
+            Arc::new(Matchmaker::new(config, seats.clone(), live_settings.clone(), wakes.clone(), metrics.clone()));
+        let admissions = Arc::new(Admissions {
+            store: store.clone(),
+            database: database.clone(),
+            clock: clock.clone(),
+            rates: rates.clone(),
+            fleet: fleet.clone(),
+            parties: parties.clone(),
+            seats: seats.clone(),
+            tickets: tickets.clone(),
+            arrival_notes: ArrivalNotes { store: store.clone(), signer: signer.clone(), clock: clock.clone() },
+            matchmaker: matchmaker.clone(),
+            wakes: wakes.clone(),
+            queue_timeout: config.queue_timeout,
+            stopping: stopping.clone(),
+        });
+
+        live_settings.refresh().await.map_err(in_database)?;
+        accounts::index_names(&database).await.map_err(in_database)?;
+        fleet.refresh().await.map_err(in_redis)?;
+        Ok(Self {
+            stopping,
+            metrics,
+            store,
+            clock,
+            database,
+            expiry,
+            signer,
+            rates,
+            staff,
+            accounts,
+            live_settings,
+            disconnects,
+            fleet,
+            parties,
+            seats,
+            tickets,
+            wakes,
+            matchmaker,
+            admissions,
+        })
+    }
+
+    pub fn routes(&self) -> Router {
+        let parts = [
+            auth::routes().with_state(auth::RouteState {
+                accounts: self.accounts.clone(),
+                database: self.database.clone(),
+                rates: self.rates.clone(),
+                staff: self.staff.clone(),
+                seats: self.seats.clone(),
+                parties: self.parties.clone(),
+            }),
+            saved_data::routes().with_state(saved_data::RouteState {
+                accounts: self.accounts.clone(),
+                database: self.database.clone(),
+            }),
+            results::routes().with_state(results::RouteState {
+                accounts: self.accounts.clone(),
+                database: self.database.clone(),
+                rates: self.rates.clone(),
+            }),
+            fleet::routes()
+                .with_state(fleet::RouteState { accounts: self.accounts.clone(), fleet: self.fleet.clone() }),
+            parties::routes().with_state(parties::RouteState {
+                accounts: self.accounts.clone(),
+                rates: self.rates.clone(),
+                parties: self.parties.clone(),
+            }),
+            admission::routes().with_state(admission::RouteState {
+                accounts: self.accounts.clone(),
+                signer: self.signer.clone(),
+                admissions: self.admissions.clone(),
+            }),
+            admin::routes().with_state(admin::RouteState {
+                staff: self.staff.clone(),
+                database: self.database.clone(),
+                store: self.store.clone(),
+                clock: self.clock.clone(),
+                accounts: self.accounts.clone(),
+                fleet: self.fleet.clone(),
+                parties: self.parties.clone(),
+                seats: self.seats.clone(),
+                matchmaker: self.matchmaker.clone(),
+                live_settings: self.live_settings.clone(),
+            }),
+            health::routes().with_state(health::RouteState {
+                staff: self.staff.clone(),
+                store: self.store.clone(),
+                database: self.database.clone(),
+                fleet: self.fleet.clone(),
+                matchmaker: self.matchmaker.clone(),
+                metrics: self.metrics.clone(),
+                stopping: self.stopping.clone(),
+            }),
+            super::openapi::routes(),
+        ];
+        parts.into_iter().fold(console::routes(), Router::merge)
+    }
+
+    pub fn grpc_service(&self) -> grpc::Service {
+        grpc::Service {
+            database: self.database.clone(),
+            fleet: self.fleet.clone(),
+            seats: self.seats.clone(),
+            tickets: self.tickets.clone(),
+            disconnects: self.disconnects.clone(),
+            metrics: self.metrics.clone(),
+            // A quarter of the database's connections, or the backlog after an outage would keep players out.
+            result_turns: Semaphore::new(self.database.max_connections().div_ceil(4)).into(),
+        }
+    }
+}
