@@ -32,11 +32,13 @@ impl ConfigFile {
     }
 
     pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
-        let text = decode(bytes).map_err(|line| {
-            anyhow!("{}, line {line}: this is not UTF-8 or UTF-16 text; save it as UTF-8", path.display())
-        })?;
+        // A byte-order mark selects UTF-16, which PowerShell's `>` writes.
+        let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
         let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
+        if let Some(at) = text.find(|letter| letter == '\0' || (is_damaged && letter == char::REPLACEMENT_CHARACTER)) {
+            bail!("{}, line {}: this is not UTF-8 text; save it as UTF-8", path.display(), line_at(&text, at));
+        }
         if let Some(at) = too_deep_at(&text) {
             bail!("{}, line {}: tables and lists can be at most {DEPTH_MAX} deep", path.display(), line_at(&text, at));
         }
@@ -102,11 +104,17 @@ impl ConfigFile {
         let services = self.table.iter_mut().filter(|(name, _)| matches!(name.as_str(), "gateway" | "game_server"));
         for (key, value) in services.filter_map(|(_, service)| service.as_table_mut()).flatten() {
             let Value::String(text) = value else { continue };
-            if key.ends_with("_file") || key.ends_with("_dir") || (key == "database" && !text.contains(':')) {
+            if key.ends_with("_file") || key.ends_with("_dir") || (key == "database" && is_path(text)) {
                 *text = folder.join(&*text).to_string_lossy().into_owned();
             }
         }
     }
+}
+
+/// A URL is not, nor is another way to name a server, such as `host=db`, which the gateway refuses by its first part.
+fn is_path(database: &str) -> bool {
+    let first_part = database.split('/').next().unwrap_or_default();
+    !database.contains(':') && !first_part.contains(['=', '@'])
 }
 
 /// It goes by tokens, since merely building so deep a tree would overflow the stack.
@@ -134,24 +142,6 @@ pub(super) fn plain(header: &str) -> String {
 
 fn line_at(text: &str, offset: usize) -> usize {
     1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
-}
-
-/// Fails with the number of the first line that is not text. PowerShell's `>` writes UTF-16.
-fn decode(bytes: &[u8]) -> Result<String, usize> {
-    let unit = match bytes {
-        [0xff, 0xfe, ..] | [1..=255, 0, ..] => u16::from_le_bytes,
-        [0xfe, 0xff, ..] | [0, 1..=255, ..] => u16::from_be_bytes,
-        _ => {
-            let line = |valid| line_at(&String::from_utf8_lossy(bytes), valid);
-            return str::from_utf8(bytes).map(String::from).map_err(|error| line(error.valid_up_to()));
-        }
-    };
-    let (pairs, odd_byte) = bytes.as_chunks();
-    let mut text = String::new();
-    for character in char::decode_utf16(pairs.iter().copied().map(unit)) {
-        text.push(character.map_err(|_| line_at(&text, text.len()))?);
-    }
-    if odd_byte.is_empty() { Ok(text) } else { Err(line_at(&text, text.len())) }
 }
 
 /// Names the usual causes of a syntax error, which are hard to see on the line itself.

@@ -136,6 +136,8 @@ fn relative_paths_start_at_the_files_folder() {
     let config = read("[game_server]\ndata_dir = \"spool\"\n[gateway]\ndatabase = \"game.db\"", &[]).unwrap();
     assert_eq!(config.game_server.data_dir, Path::new("conf/spool"));
     assert_eq!(Path::new(config.gateway.database.expose()), Path::new("conf/game.db"));
+    let config = read("[gateway]\ndatabase = \"host=db password=secret\"", &[]).unwrap();
+    assert_eq!(config.gateway.database.expose(), "host=db password=secret");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! One game server, and how to call it.
 
 use std::{
+    path::{Path, PathBuf},
     sync::{Arc, Mutex},
     time::Duration,
 };
@@ -71,8 +72,7 @@ impl Server {
         if let Ok(id) = request_id::current().parse() {
             request.metadata_mut().insert(request_id::HEADER, id);
         }
-        let channel =
-            crate::lock(&connection.channel).get_or_insert_with(|| connection.endpoint.connect_lazy()).clone();
+        let channel = crate::lock(&connection.channel).get_or_insert_with(|| connection.open()).clone();
         let client = GameServerClient::new(channel).max_decoding_message_size(GRPC_MESSAGE_BYTES_MAX);
         let reply = tokio::time::timeout(CALL_TIMEOUT, send(client, request)).await;
         match reply.unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer in time"))) {
@@ -120,14 +120,29 @@ impl Versions {
 
 pub(super) struct Connection {
     endpoint: Endpoint,
+    /// `None` for plain HTTP.
+    roots_file: Option<PathBuf>,
     channel: Mutex<Option<Channel>>,
     authorization: AsciiMetadataValue,
     metrics: Arc<Metrics>,
     outage: Outage,
 }
 
+impl Connection {
+    /// Reads the roots again, since they may have been renewed. If they cannot be used, those from the dialling stay.
+    fn open(&self) -> Channel {
+        let renewed = self.roots_file.as_ref().and_then(|file| trusting(&self.endpoint, file).ok());
+        renewed.as_ref().unwrap_or(&self.endpoint).connect_lazy()
+    }
+}
+
+fn trusting(endpoint: &Endpoint, roots_file: &Path) -> Result<Endpoint, Box<dyn std::error::Error>> {
+    let roots = Certificate::from_pem(std::fs::read(roots_file)?);
+    Ok(endpoint.clone().tls_config(ClientTlsConfig::new().ca_certificate(roots))?)
+}
+
 pub(super) struct Dialler {
-    roots: Option<Certificate>,
+    roots_file: Option<PathBuf>,
     authorization: AsciiMetadataValue,
     metrics: Arc<Metrics>,
 }
@@ -138,25 +153,26 @@ impl Dialler {
         let mut authorization: AsciiMetadataValue =
             bearer.map_err(|error| StartError::unusable("cluster_secret", error))?;
         authorization.set_sensitive(true);
-        let roots = read_file("grpc_ca_file", &config.grpc_ca_file)?.map(Certificate::from_pem);
-        Ok(Self { roots, authorization, metrics })
+        read_file("grpc_ca_file", &config.grpc_ca_file)?;
+        Ok(Self { roots_file: config.grpc_ca_file.clone(), authorization, metrics })
     }
 
     /// Connects to nothing until the first call.
     pub fn dial(&self, heartbeat: &HeartbeatRequest) -> Result<Arc<Connection>> {
         let refuse = |reason: &dyn std::fmt::Display| Code::InvalidRequest.because(format!("grpc_url: {reason}"));
         let mut endpoint = Endpoint::from_shared(heartbeat.grpc_url.clone()).map_err(|error| refuse(&error))?;
-        match (endpoint.uri().scheme_str(), &self.roots) {
-            (Some("http"), _) => {}
-            (Some("https"), Some(roots)) => {
-                let tls = ClientTlsConfig::new().ca_certificate(roots.clone());
-                endpoint = endpoint.tls_config(tls).map_err(|error| refuse(&error))?;
-            }
+        let roots_file = match (endpoint.uri().scheme_str(), &self.roots_file) {
+            (Some("http"), _) => None,
+            (Some("https"), Some(file)) => Some(file.clone()),
             (Some("https"), None) => return Err(refuse(&"the gateway needs grpc_ca_file to call an https address")),
             _ => return Err(refuse(&"it must start with http:// or https://")),
+        };
+        if let Some(file) = &roots_file {
+            endpoint = trusting(&endpoint, file).map_err(|error| refuse(&error))?;
         }
         Ok(Arc::new(Connection {
             endpoint: endpoint.connect_timeout(CALL_TIMEOUT),
+            roots_file,
             channel: Mutex::default(),
             authorization: self.authorization.clone(),
             metrics: self.metrics.clone(),
