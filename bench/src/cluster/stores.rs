@@ -2,9 +2,7 @@
 
 use std::fs;
 use std::net::{TcpListener, TcpStream};
-use std::os::unix::process::CommandExt;
-use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
@@ -16,7 +14,6 @@ use tempfile::TempDir;
 use crate::machine::{cpu_time_of, memory_of};
 
 const START_TIMEOUT: Duration = Duration::from_secs(30);
-const NOBODY: u32 = 65_534;
 
 #[derive(Args, Default)]
 pub struct StoreUrls {
@@ -98,28 +95,9 @@ fn start_redis() -> Result<(String, Throwaway)> {
 
 fn start_postgres() -> Result<(String, Throwaway)> {
     let (port, data) = (free_port()?, TempDir::new()?);
-    // PostgreSQL refuses to run as root, and only root can give a folder away.
-    let is_root = std::os::unix::fs::chown(&data, Some(NOBODY), None).is_ok();
-    let command = |program| {
-        let mut command = Command::new(postgres_program(program));
-        command.current_dir(&data).args(["-D", "data"]).stdin(Stdio::null());
-        if is_root {
-            command.uid(NOBODY).gid(NOBODY);
-        }
-        command
-    };
-    let made = command("initdb").args(["-U", "tickwire", "-A", "trust", "-E", "UTF8", "--locale=C", "-N"]).output()?;
-    ensure!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
-    let mut postgres = command("postgres");
-    postgres.args(["-h", "127.0.0.1", "-k", "", "-p", &port.to_string()]);
+    let mut postgres = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/postgres"));
+    postgres.arg(data.path()).arg(port.to_string());
     Ok((format!("postgres://tickwire@127.0.0.1:{port}/postgres"), Throwaway::start(&mut postgres, port, data)?))
-}
-
-/// Debian keeps them off the PATH, in one folder for each version.
-fn postgres_program(name: &str) -> PathBuf {
-    let versions = fs::read_dir("/usr/lib/postgresql").into_iter().flatten().flatten();
-    let programs = versions.map(|version| version.path().join("bin").join(name));
-    programs.filter(|program| program.exists()).max().unwrap_or_else(|| Path::new(name).into())
 }
 
 fn free_port() -> Result<u16> {

@@ -1,11 +1,7 @@
 //! Redis and PostgreSQL: those of `scripts/test`, or a test's own for it to break.
 
-use std::fs::Permissions;
 use std::io::{BufRead, BufReader, Write};
 use std::net::TcpStream;
-use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
-use std::os::unix::process::CommandExt;
-use std::path::Path;
 use std::process::Command;
 
 use nix::sys::signal::Signal;
@@ -13,9 +9,6 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection};
 use tempfile::TempDir;
 
 use super::{Process, RUNTIME, free_port, wait_until};
-
-/// PostgreSQL refuses to run as root.
-const NOBODY: u32 = 65_534;
 
 /// Where gateways keep things. The default is the in-memory store and SQLite.
 #[derive(Clone, Default)]
@@ -97,24 +90,9 @@ pub struct Postgres {
 impl Postgres {
     pub fn start() -> Self {
         let (folder, port) = (TempDir::new().unwrap(), free_port());
-        let is_root = folder.path().metadata().unwrap().uid() == 0;
-        std::fs::set_permissions(&folder, Permissions::from_mode(0o700)).unwrap();
-        if is_root {
-            chown(&folder, Some(NOBODY), Some(NOBODY)).unwrap();
-        }
-        let program = |name: &str, arguments: &str| {
-            let mut command = Command::new(Path::new(&variable("TICKWIRE_TEST_POSTGRES_BIN")).join(name));
-            command.current_dir(&folder).arg("-D").arg(folder.path()).args(arguments.split(' '));
-            if is_root {
-                command.uid(NOBODY).gid(NOBODY);
-            }
-            command
-        };
-        let made = program("initdb", "-U tickwire -A trust -E UTF8 --locale=C --no-sync").output().unwrap();
-        assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
-
+        let mut server = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/scripts/postgres"));
         // Only processes are killed, never the machine, so nothing needs syncing.
-        let server = program("postgres", &format!("-h 127.0.0.1 -p {port} -c unix_socket_directories= -c fsync=off"));
+        server.arg(folder.path()).args([&port.to_string(), "-c", "fsync=off"]);
         let url = format!("postgres://tickwire@127.0.0.1:{port}/postgres");
         let mut postgres = Self { process: Process::start("PostgreSQL", server), url, _folder: folder };
         postgres.revive();
