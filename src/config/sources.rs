@@ -1,11 +1,15 @@
 //! Laying variables and flags over the file, and remembering where each setting came from.
 
+use std::collections::HashMap;
 use std::fmt::Display;
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
+use figment::error::Kind;
+use figment::providers::Serialized;
+use figment::value::{Dict, Map};
+use figment::{Figment, Metadata, Profile, Provider};
 use serde::de::DeserializeOwned;
-use serde_path_to_error::Segment;
 use tickwire_room::explain;
 use toml::{Table, Value};
 
@@ -39,20 +43,17 @@ impl Override {
             mode.clone_from(declared);
         }
     }
+}
 
-    fn apply(&self, mut table: &mut Table) {
-        let Some((key, parents)) = self.path.split_last() else { return };
-        for parent in parents {
-            // Where the file has something other than a table, its own mistake is reported.
-            let Value::Table(inner) = table.entry(parent).or_insert_with(|| Table::new().into()) else { return };
-            table = inner;
-        }
-        table.insert(key.clone(), self.readings[0].clone());
+impl Provider for Override {
+    fn metadata(&self) -> Metadata {
+        Metadata::named(self.origin.clone())
     }
 
-    /// Whether either path starts with the other.
-    fn agrees_with(&self, path: &[&str]) -> bool {
-        self.path.iter().zip(path).all(|(ours, theirs)| ours == theirs)
+    fn data(&self) -> figment::Result<Map<Profile, Dict>> {
+        // By hand, since a mode's name may have a dot in it.
+        let nest = |inner, key: &String| Value::Table(Table::from_iter([(key.clone(), inner)]));
+        Serialized::defaults(self.path.iter().rev().fold(self.readings[0].clone(), nest)).data()
     }
 }
 
@@ -102,15 +103,15 @@ impl Sources {
     }
 
     pub(crate) fn file_sets(&self, path: &[&str]) -> bool {
-        self.file.as_ref().is_some_and(|file| has(&file.table, path))
+        find(&self.file_alone(), path).is_some()
     }
 
     pub(crate) fn sets(&self, path: &[&str]) -> bool {
-        has(&self.merged(), path)
+        find(&self.layered(), path).is_some()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.merged().is_empty()
+        self.overrides.is_empty() && self.file.as_ref().is_none_or(|file| file.table.is_empty())
     }
 
     /// What was ignored, to be logged once there is a log.
@@ -118,30 +119,30 @@ impl Sources {
         &self.warnings
     }
 
+    /// A variable is read again in its next way if it has the wrong type, and left out if it names no setting.
     pub(super) fn deserialize<T: DeserializeOwned>(&mut self) -> Result<T> {
+        let mut complaints_of_text = HashMap::new();
         loop {
-            let error = match serde_path_to_error::deserialize(self.merged()) {
+            let error = match self.layered().extract() {
                 Ok(config) => return Ok(config),
                 Err(error) => error,
             };
-            let path: Vec<_> = error.path().iter().filter_map(segment_name).collect();
-            let path: Vec<_> = path.iter().map(String::as_str).collect();
-            let message = error.inner().message();
-
-            let blamed = self.blame(&path, message);
-            let Some(index) = self.culprit(&path, message) else { return Err(blamed) };
+            let path: Vec<_> = error.path.iter().map(String::as_str).collect();
+            let complaint = self.blame(&path, explain::describe(&error.kind));
+            let Some(index) = self.culprit(&path) else { return Err(complaint) };
             let culprit = &mut self.overrides[index];
-            if message.starts_with("invalid type") && culprit.readings.len() > 1 {
-                culprit.readings.remove(0);
-                // The last reading is a list of our making, which would only confuse the complaint about anything else.
-                if culprit.readings.len() == 1 && !message.ends_with("a sequence") {
-                    return Err(blamed);
+            match error.kind {
+                Kind::InvalidType(..) if culprit.readings.len() > 1 => {
+                    culprit.readings.remove(0);
+                    complaints_of_text.insert(culprit.origin.clone(), complaint);
                 }
-            } else if is_unknown_key(message) && culprit.is_variable {
-                self.overrides.remove(index);
-                self.warnings.push(blamed.to_string());
-            } else {
-                return Err(blamed);
+                // The last reading is a list of our making, which would only confuse the complaint.
+                Kind::InvalidType(..) => return Err(complaints_of_text.remove(&culprit.origin).unwrap_or(complaint)),
+                Kind::UnknownField(..) if culprit.is_variable => {
+                    self.overrides.remove(index);
+                    self.warnings.push(complaint.to_string());
+                }
+                _ => return Err(complaint),
             }
         }
     }
@@ -152,54 +153,50 @@ impl Sources {
         let (first_word, rest) = problem.split_once(' ').unwrap_or_default();
         let keys = first_word.trim_matches(['`', ':']).split('.').map(|key| key.trim_matches(['[', ']']));
         let named: Vec<_> = path.iter().copied().chain(keys).collect();
-        let (exact, subject, problem) = match (has(&self.merged(), &named), first_word.ends_with(':')) {
+        let (exact, mut subject, problem) = match (self.sets(&named), first_word.ends_with(':')) {
             (true, true) => (&named[..], &named[..], rest),
             (true, false) => (&named[..], path, problem.as_str()),
             (false, _) => (path, path, problem.as_str()),
         };
+        // Such a problem names the key itself, which leaves the table that holds it.
+        if let [table @ .., key] = subject
+            && problem.starts_with(&format!("unknown key `{key}`"))
+        {
+            subject = table;
+        }
 
-        let place = match self.culprit(exact, problem) {
+        let place = match self.culprit(exact) {
             Some(index) => Some(self.overrides[index].origin.clone()),
             None => self.file.as_ref().and_then(|file| file.locate(exact)),
         };
-        // The problem names an unknown key itself, which leaves the table that holds it.
-        let subject = subject[..subject.len().saturating_sub(is_unknown_key(problem).into())].join(".");
-        let parts = [place.unwrap_or_default(), subject, explain::rephrase(problem)];
+        let parts = [place.unwrap_or_default(), subject.join("."), problem.into()];
         anyhow!(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": "))
     }
 
-    /// The override that set this path, or that named a table which does not exist.
-    fn culprit(&self, path: &[&str], problem: &str) -> Option<usize> {
-        let is_made_up = is_unknown_key(problem) && !self.file_sets(path);
-        self.overrides.iter().rposition(|set| set.agrees_with(path) && (is_made_up || set.path.len() <= path.len()))
+    /// The override that set this path. A table that the file has is the file's, whatever was added to it.
+    fn culprit(&self, path: &[&str]) -> Option<usize> {
+        let layered = self.layered();
+        let value = find(&layered, path).filter(|value| value.as_dict().is_none() || !self.file_sets(path))?;
+        let origin = &layered.get_metadata(value.tag())?.name;
+        // One variable may set a key for each service.
+        self.overrides
+            .iter()
+            .rposition(|set| set.origin == *origin && set.path.first().map(String::as_str) == path.first().copied())
     }
 
-    fn merged(&self) -> Table {
-        let mut table = self.file.as_ref().map(|file| file.table.clone()).unwrap_or_default();
-        self.overrides.iter().for_each(|set| set.apply(&mut table));
-        table
+    fn file_alone(&self) -> Figment {
+        self.file.as_ref().map(|file| Figment::from(Serialized::defaults(&file.table))).unwrap_or_default()
+    }
+
+    fn layered(&self) -> Figment {
+        self.overrides.iter().fold(self.file_alone(), Figment::merge)
     }
 }
 
-fn is_unknown_key(problem: &str) -> bool {
-    // A game's settings have been put in plain words already.
-    problem.starts_with("unknown field") || problem.starts_with("unknown key")
-}
-
-fn has(table: &Table, path: &[&str]) -> bool {
-    let Some((first, rest)) = path.split_first() else { return true };
-    table.get(*first).and_then(|value| rest.iter().copied().try_fold(value, child)).is_some()
-}
-
-/// A table's entry by its key, or a list's by its number.
-fn child<'a>(value: &'a Value, part: &str) -> Option<&'a Value> {
-    value.get(part).or_else(|| value.get(part.parse::<usize>().ok()?))
-}
-
-fn segment_name(segment: &Segment) -> Option<String> {
-    match segment {
-        Segment::Seq { index } => Some(index.to_string()),
-        Segment::Map { key } => Some(key.clone()),
-        Segment::Enum { .. } | Segment::Unknown => None,
-    }
+fn find(settings: &Figment, path: &[&str]) -> Option<figment::value::Value> {
+    let child = |value: figment::value::Value, part: &&str| match value.as_array() {
+        Some(items) => items.get(part.parse::<usize>().ok()?).cloned(),
+        None => value.into_dict()?.remove(*part),
+    };
+    path.iter().try_fold(settings.find_value("").ok()?, child)
 }

@@ -2,6 +2,8 @@
 //!
 //! The command line uses it too, so that a game's settings and the servers' are explained alike.
 
+use figment::error::{Actual, Kind};
+
 /// Rust's names for what a setting must be, and ours.
 const PLAIN_WORDS: [(&[&str], &str); 7] = [
     (&["u8", "u16", "u32", "u64", "usize"], "a whole number that is not negative or too large"),
@@ -13,21 +15,40 @@ const PLAIN_WORDS: [(&[&str], &str); 7] = [
     (&["a boolean"], "true or false"),
 ];
 
-/// Serde's message, in plain words and with a suggestion for an unknown name.
-pub fn rephrase(message: &str) -> String {
-    for (opening, noun) in [("unknown field `", "key"), ("unknown variant `", "value")] {
-        if let Some((typed, known)) = message.strip_prefix(opening).and_then(|rest| rest.split_once('`')) {
-            return format!("unknown {noun} `{typed}`; {}", one_of(typed, known.split('`').skip(1).step_by(2)));
+/// A mistake in plain words, with a suggestion for an unknown name.
+pub fn describe(mistake: &Kind) -> String {
+    let unknown =
+        |noun, typed, known: &[&str]| format!("unknown {noun} `{typed}`; {}", one_of(typed, known.iter().copied()));
+    match mistake {
+        Kind::UnknownField(typed, known) => unknown("key", typed, known),
+        Kind::UnknownVariant(typed, known) => unknown("value", typed, known),
+        Kind::InvalidType(found, expected) => format!("expected {}, but found {}", plain(expected), type_of(found)),
+        Kind::InvalidValue(found, expected) => {
+            format!("invalid value: {}, expected {}", value_of(found), plain(expected))
         }
+        other => other.to_string(),
     }
-    let Some((found, expected)) = message.rsplit_once(", expected ") else { return message.into() };
+}
+
+fn plain(expected: &str) -> &str {
     let plain = PLAIN_WORDS.iter().find(|(names, _)| names.contains(&expected)).map(|(_, plain)| *plain);
-    let expected = if expected.starts_with("struct ") { "a table" } else { plain.unwrap_or(expected) };
-    match found.strip_prefix("invalid type: ") {
-        // It may be a secret, so it is not repeated.
-        Some(found) if found.starts_with("string ") => format!("expected {expected}, but found text"),
-        Some(found) => format!("expected {expected}, but found {found}"),
-        None => format!("{found}, expected {expected}"),
+    if expected.starts_with("struct ") { "a table" } else { plain.unwrap_or(expected) }
+}
+
+/// Text may be a secret, so it is not repeated.
+fn type_of(found: &Actual) -> String {
+    if matches!(found, Actual::Str(_)) { "text".into() } else { value_of(found) }
+}
+
+fn value_of(found: &Actual) -> String {
+    match found {
+        Actual::Signed(number) => format!("`{number}`"),
+        Actual::Float(number) => format!("`{number:?}`"),
+        Actual::Bool(flag) => format!("`{flag}`"),
+        Actual::Str(text) => format!("{text:?}"),
+        Actual::Seq => "a list".into(),
+        Actual::Map => "a table".into(),
+        other => other.to_string(),
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::de::DeserializeOwned;
 use tickwire_wire::{Kind, Time};
 
-use crate::explain::rephrase;
+use crate::explain::describe;
 use crate::runner::{Runner, Running};
 use crate::setup::Blueprint;
 use crate::{Game, HostedRoom, LoadError, ModeConfig, ModeError, ModeRules, Setup};
@@ -77,8 +77,9 @@ impl fmt::Debug for Mode {
 }
 
 fn read_settings<S: DeserializeOwned>(table: &toml::Table) -> Result<S, LoadError> {
-    serde_path_to_error::deserialize(toml::Value::Table(table.clone())).map_err(|error| {
-        let path = error.path().iter().map(|segment| format!(".{segment}")).collect::<String>();
-        LoadError::new(format_args!("`settings{path}`: {}", rephrase(error.inner().message())))
-    })
+    let explain = |error: figment::Error| {
+        let path: String = error.path.iter().map(|key| format!(".{key}")).collect();
+        LoadError::new(format_args!("`settings{path}`: {}", describe(&error.kind)))
+    };
+    figment::value::Value::serialize(table).map_err(explain)?.deserialize().map_err(explain)
 }
