@@ -7,64 +7,59 @@ use glam::IVec2;
 use super::WallGrid;
 use crate::Rect;
 
-impl WallGrid {
-    /// The cells of the largest area that is connected side to side, row by row. Empty if all is wall.
-    pub fn largest_open_area(&self) -> Vec<IVec2> {
-        let mut unvisited = self.clone();
-        let mut largest = Vec::new();
-        for start in self.cells() {
-            let area = unvisited.fill_from(start);
-            if area.len() > largest.len() {
-                largest = area;
+pub(super) fn largest_open_area(grid: &WallGrid) -> Vec<IVec2> {
+    let mut unvisited = grid.clone();
+    let mut largest = Vec::new();
+    for start in grid.cells() {
+        let area = fill_from(&mut unvisited, start);
+        if area.len() > largest.len() {
+            largest = area;
+        }
+    }
+    largest.sort_unstable_by_key(|cell| (cell.y, cell.x));
+    largest
+}
+
+/// Walls in every open cell that connects to `start`, and returns those cells.
+fn fill_from(grid: &mut WallGrid, start: IVec2) -> Vec<IVec2> {
+    if grid.is_wall(start) {
+        return Vec::new();
+    }
+    let mut area = Vec::new();
+    let mut frontier = VecDeque::from([start]);
+    grid.build_wall(start);
+    while let Some(cell) = frontier.pop_front() {
+        area.push(cell);
+        for next in [IVec2::X, IVec2::Y, IVec2::NEG_X, IVec2::NEG_Y].map(|side| cell + side) {
+            if !grid.is_wall(next) {
+                grid.build_wall(next);
+                frontier.push_back(next);
             }
         }
-        largest.sort_unstable_by_key(|cell| (cell.y, cell.x));
-        largest
     }
+    area
+}
 
-    /// Walls in every open cell that connects to `start`, and returns those cells.
-    fn fill_from(&mut self, start: IVec2) -> Vec<IVec2> {
-        if self.is_wall(start) {
-            return Vec::new();
-        }
-        let mut area = Vec::new();
-        let mut frontier = VecDeque::from([start]);
-        self.build_wall(start);
-        while let Some(cell) = frontier.pop_front() {
-            area.push(cell);
-            for next in [IVec2::X, IVec2::Y, IVec2::NEG_X, IVec2::NEG_Y].map(|side| cell + side) {
-                if !self.is_wall(next) {
-                    self.build_wall(next);
-                    frontier.push_back(next);
+pub(super) fn rectangles(grid: &WallGrid) -> Vec<Rect> {
+    let size = grid.size.as_ivec2();
+    let mut rectangles: Vec<Rect> = Vec::new();
+    // For each column, the run that last started there: where it ends, its row, and its rectangle.
+    let mut above = vec![None; size.x as usize];
+    for y in 0..size.y {
+        let mut x = 0;
+        while let Some(start) = (x..size.x).find(|&x| grid.is_wall(IVec2::new(x, y))) {
+            x = (start..size.x).find(|&x| !grid.is_wall(IVec2::new(x, y))).unwrap_or(size.x);
+            let run = grid.span(IVec2::new(start, y), IVec2::new(x, y + 1));
+            let index = match above[start as usize] {
+                Some((end, row, index)) if (end, row) == (x, y - 1) => index,
+                _ => {
+                    rectangles.push(run);
+                    rectangles.len() - 1
                 }
-            }
+            };
+            rectangles[index].max = run.max;
+            above[start as usize] = Some((x, y, index));
         }
-        area
     }
-
-    /// Rectangles that cover the walls exactly, without overlapping: each row's runs, joined downwards where they
-    /// match. For drawing, and for games that collide with boxes.
-    pub fn rectangles(&self) -> Vec<Rect> {
-        let size = self.size.as_ivec2();
-        let mut rectangles: Vec<Rect> = Vec::new();
-        // For each column, the run that last started there: where it ends, its row, and its rectangle.
-        let mut above = vec![None; size.x as usize];
-        for y in 0..size.y {
-            let mut x = 0;
-            while let Some(start) = (x..size.x).find(|&x| self.is_wall(IVec2::new(x, y))) {
-                x = (start..size.x).find(|&x| !self.is_wall(IVec2::new(x, y))).unwrap_or(size.x);
-                let run = self.span(IVec2::new(start, y), IVec2::new(x, y + 1));
-                let index = match above[start as usize] {
-                    Some((end, row, index)) if (end, row) == (x, y - 1) => index,
-                    _ => {
-                        rectangles.push(run);
-                        rectangles.len() - 1
-                    }
-                };
-                rectangles[index].max = run.max;
-                above[start as usize] = Some((x, y, index));
-            }
-        }
-        rectangles
-    }
+    rectangles
 }

@@ -6,7 +6,6 @@
 mod areas;
 mod choice;
 mod collision;
-mod compact;
 mod grid;
 mod raster;
 

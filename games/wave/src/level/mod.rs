@@ -41,6 +41,12 @@ pub struct Crystal {
 }
 
 impl Level {
+    /// Reads a level. Its platforms are the [`Walls`](tickwire_maps::Walls) of the named layer, or by default all that the map marks as
+    /// solid; and any object whose class or name is `platform`.
+    pub fn from_map(map: &Map, layer: Option<&str>, metres_per_tile: f32) -> Result<Self, LevelError> {
+        tiled::read(map, layer, metres_per_tile)
+    }
+
     /// The level that comes with the game.
     pub fn bundled() -> Self {
         let map = Map::parse("cistern.tmx", include_str!("../../levels/cistern.tmx"));

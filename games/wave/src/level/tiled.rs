@@ -28,17 +28,13 @@ impl fmt::Display for LevelError {
 
 impl std::error::Error for LevelError {}
 
-impl Level {
-    /// Reads a level. Its platforms are the [`Walls`] of the named layer, or by default all that the map marks as
-    /// solid; and any object whose class or name is `platform`.
-    pub fn from_map(map: &Map, layer: Option<&str>, metres_per_tile: f32) -> Result<Self, LevelError> {
-        let reader = Reader { map, metres_per_tile, by_id: map.objects().map(|object| (object.id, object)).collect() };
-        let boxes = reader.platform_boxes(layer).map_err(|error| LevelError(error.to_string()))?;
-        let level = reader.level(boxes);
-        level
-            .and_then(|level| level.check().map(|()| level))
-            .map_err(|cause| LevelError(format!("{}: {cause}", map.file())))
-    }
+pub(super) fn read(map: &Map, layer: Option<&str>, metres_per_tile: f32) -> Result<Level, LevelError> {
+    let reader = Reader { map, metres_per_tile, by_id: map.objects().map(|object| (object.id, object)).collect() };
+    let boxes = reader.platform_boxes(layer).map_err(|error| LevelError(error.to_string()))?;
+    let level = reader.level(boxes);
+    level
+        .and_then(|level| level.check().map(|()| level))
+        .map_err(|cause| LevelError(format!("{}: {cause}", map.file())))
 }
 
 struct Reader<'a> {
