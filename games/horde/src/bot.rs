@@ -94,7 +94,7 @@ impl HordeBot {
             let goal = fallen.unwrap_or_else(|| level.random_ground(rng));
             Errand { goal, ways: level.ways_to([goal]) }
         });
-        let onwards = if level.walls().line_of_sight(here, errand.goal) {
+        let onwards = if level.is_way_straight(here, errand.goal) {
             (errand.goal - here).clamp_length_max(1.0)
         } else {
             errand.ways.direction(level, here)

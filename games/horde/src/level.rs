@@ -115,6 +115,12 @@ impl Level {
         }
     }
 
+    /// Whether heading straight for a place gets there. A line of sight may pass through a gap that a body does not.
+    pub(crate) fn is_way_straight(&self, from: Vec2, to: Vec2) -> bool {
+        let corner = self.walls.bounds().min;
+        self.off_ground.line_of_sight(from - corner, to - corner)
+    }
+
     /// A place in each cell of ground.
     pub(crate) fn ground(&self) -> impl ExactSizeIterator<Item = Vec2> {
         self.ground.iter().copied()

@@ -134,7 +134,7 @@ impl Zombie {
         if self.reaches(nearest, ARM_LENGTH, senses) {
             return Some(Plan::WindUp { victim: nearest.seat, until: now + self.breed.stats().wind_up });
         }
-        if self.reaches(nearest, SIGHT, senses) {
+        if self.reaches(nearest, SIGHT, senses) && level.is_way_straight(self.position, nearest.position) {
             return Some(Plan::Chase { direction: (nearest.position - self.position).normalize_or_zero() });
         }
         let smells = scent.distance(level, self.position)? <= SCENT_GROWTH * now.since(self.rose_at).as_secs_f32();

@@ -123,6 +123,16 @@ fn zombies_find_their_way_round_thin_lines_and_along_a_corridor_one_tile_wide() 
 }
 
 #[test]
+fn zombies_go_round_a_fence_that_they_can_see_through() {
+    let posts = (0..8).map(|index| format!(r#"<object x="80" y="{}" width="2" height="4"/>"#, 10 * index));
+    let markers = r#"<object type="spawn" x="24" y="17"/><object type="lair" x="150" y="17"/>"#;
+    let mut lab = lab_with_shapes(&(posts.collect::<String>() + markers), "settings.difficulty = 0.1");
+    let ana = Person::join(&mut lab, PlayerSetup::default());
+    let health = ana.body(&lab).health;
+    within(&mut lab, 40.0, |lab| ana.body(lab).health < health);
+}
+
+#[test]
 fn a_hop_over_a_line_or_through_a_slit_in_it_is_refused() {
     let fence = r#"<object type="spawn" x="72" y="50"/>
         <object x="80"><polyline points="0,0 0,48"/></object><object x="80" y="52"><polyline points="0,0 0,44"/></object>"#;
