@@ -73,10 +73,11 @@ struct Leg {
 impl Pace {
     /// The seconds by which a move was quicker than a real kart's.
     pub fn penalty_for(&mut self, step: &Move, conditions: &Conditions) -> f32 {
-        let leg = Leg::new(step, &conditions.barriers);
+        let mut leg = Leg::new(step, &conditions.barriers);
         let stop = self.for_stopping(step);
         let trespass = (conditions.beyond_barrier - MARGIN).max(0.0) * leg.seconds * TRESPASS_PRICE;
-        stop + trespass + self.for_speed(&leg, conditions) + self.for_grip(&leg, conditions) + self.for_straying(&leg)
+        let straying = self.for_straying(&mut leg);
+        stop + trespass + straying + self.for_speed(&leg, conditions) + self.for_grip(&leg, conditions)
     }
 
     /// A kart that is put back stops at once, which would make a refusal the best of brakes.
@@ -128,8 +129,11 @@ impl Pace {
         (excess.length() - VELOCITY_SLACK).max(0.0) / GRIP
     }
 
-    /// For going where its velocities do not lead. To fall short of them is no gain.
-    fn for_straying(&mut self, leg: &Leg) -> f32 {
+    /// For going where its velocities do not lead.
+    ///
+    /// A kart that falls short of them has stalled for part of the move. That time is taken from the leg, or it could
+    /// turn on the spot and keep its speed.
+    fn for_straying(&mut self, leg: &mut Leg) -> f32 {
         let mean = leg.before.midpoint(leg.after);
         let speed = mean.length().max(CRAWL);
         // A blow may have come at any instant of the move.
@@ -137,11 +141,13 @@ impl Pace {
         let unexplained = unexplained.move_towards(Vec2::ZERO, leg.blow.length() * leg.seconds / 2.0);
         let ahead = unexplained.dot(leg.course()).max(-mean.length() * leg.seconds);
 
-        let lead = self.lead + ahead / speed - ROUNDING * leg.seconds;
+        let lead = self.lead + ahead / speed;
+        let lead = lead - lead.clamp(-ROUNDING * leg.seconds, ROUNDING * leg.seconds);
         self.lead = lead.clamp(-LEAD_SLACK, LEAD_SLACK);
         let aside = self.aside + unexplained - leg.course() * ahead;
         let aside = aside.move_towards(Vec2::ZERO, ROUNDING * speed * leg.seconds);
         self.aside = aside.clamp_length_max(ASIDE_SLACK);
+        leg.seconds = (leg.seconds + (lead + LEAD_SLACK).min(0.0)).max(f32::EPSILON);
         (lead - LEAD_SLACK).max(0.0) + (aside.length() - ASIDE_SLACK).max(0.0) * ASIDE_PRICE / speed
     }
 }

@@ -4,8 +4,9 @@ use tickwire_kart::Incident;
 use tickwire_lab::LinkConditions;
 
 use crate::drawing::shared_circuits;
+use crate::penalties::penalty_ms;
 use crate::support::cheats::{CHEATS, race};
-use crate::support::{Circuit, SECOND, config, let_bot_drive, load, on_the_grid, penalty_ms, refused};
+use crate::support::{Circuit, SECOND, config, let_bot_drive, load, on_the_grid, refused};
 
 /// A whole lap and more, with items. Every five seconds, one of the players loses everything for two.
 fn assert_none_refused(circuit: Circuit, seed: u64, seconds: usize) {

@@ -5,8 +5,9 @@ use tickwire_client::{Event, SeatId, Time};
 use tickwire_kart::{Action, Chassis, Cockpit, Controls, Effect, Incident, Item, Kart, KartEvent, Missile, TOP_SPEED};
 use tickwire_lab::{Lab, LinkConditions};
 
+use crate::penalties::penalty_ms;
 use crate::support::ring::{self, circling, report};
-use crate::support::{SECOND, config, let_bot_drive, load, on_the_grid, own, penalty_ms, refused, starts_at};
+use crate::support::{SECOND, config, let_bot_drive, load, on_the_grid, own, refused, starts_at};
 
 /// Full throttle, steering for a circle of this radius.
 fn flat_out(chassis: &Chassis, radius: f32) -> Controls {

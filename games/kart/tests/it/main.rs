@@ -6,6 +6,7 @@ mod drawing;
 mod finishes;
 mod items;
 mod liars;
+mod penalties;
 mod physics;
 mod race;
 mod refusals;

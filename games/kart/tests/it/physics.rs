@@ -6,7 +6,8 @@ use tickwire_kart::{Cockpit, Controls, Course};
 use tickwire_lab::LinkConditions;
 
 use crate::drawing::shared_circuits;
-use crate::support::{Circuit, SECOND, config, let_bot_drive, load, on_the_grid, own, penalty_ms, refused};
+use crate::penalties::penalty_ms;
+use crate::support::{Circuit, SECOND, config, let_bot_drive, load, on_the_grid, own, refused};
 
 /// What a driver does who now and then moves every control at random.
 pub fn flail(controls: &mut Controls, rng: &mut BotRng) {

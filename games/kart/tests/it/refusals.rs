@@ -5,8 +5,9 @@ use tickwire_client::{Event, MoveRefusal, SeatId, SendError, Transform};
 use tickwire_kart::Kart;
 use tickwire_lab::{CloseReason, Lab, LinkConditions, PlayerSetup};
 
+use crate::penalties::penalty_ms;
 use crate::support::ring::{self, Rail, circling, report};
-use crate::support::{SECOND, on_the_grid, own, penalty_ms, refused, starts_at};
+use crate::support::{SECOND, on_the_grid, own, refused, starts_at};
 
 /// A kart that has been brought honestly to 40 m/s, and a rival that watches from the grid.
 struct Run {

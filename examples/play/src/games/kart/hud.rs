@@ -15,11 +15,13 @@ pub fn draw(view: &KartView, world: &Replica<Kart>) {
     let mut players: Vec<_> = world.players().collect();
     players.sort_by_key(|player| (player.state.place == 0, player.state.place));
     let elapsed = -seconds_until(world, race.starts_at);
+    let penalty = f64::from(me.penalty_ms) / 1e3;
     let (heading, line) = match race.phase() {
         Phase::Lobby => ("Lobby".into(), world.map().map_or("", |map| map.name()).into()),
         Phase::Results => ("Finish".into(), me.finish_seconds.map(lap_time).unwrap_or_default()),
         Phase::Race => {
-            let (lap, time) = (me.laps.saturating_add(1).min(race.laps), me.finish_seconds.unwrap_or(elapsed));
+            let (lap, time) =
+                (me.laps.saturating_add(1).min(race.laps), me.finish_seconds.unwrap_or(elapsed + penalty));
             let heading = if me.place == 0 { "Watching".into() } else { ordinal(me.place) };
             (heading, format!("Lap {lap} of {}  ·  {}", race.laps, lap_time(time)))
         }

@@ -71,10 +71,6 @@ pub fn refused(lab: &Lab<Kart>, seat: SeatId) -> u32 {
     lab.room().player(seat).unwrap().refused_moves()
 }
 
-pub fn penalty_ms(lab: &Lab<Kart>, seat: SeatId) -> u32 {
-    lab.room().player(seat).unwrap().state().penalty_ms
-}
-
 /// What `tickwire lab` measures.
 pub fn lab_report(circuit: Circuit, link: LinkConditions, seconds: f64) -> Report {
     let mut experiment = Experiment::default();

@@ -46,6 +46,19 @@ pub enum Excuse {
     Restart,
 }
 
+/// How a driver follows a plan with the real controls.
+#[derive(Clone, Copy)]
+pub struct Style {
+    /// What the plan is made for.
+    pub grip: f32,
+    pub braking: f32,
+    /// How many seconds ahead it steers for.
+    pub foresight: f32,
+    /// How hard it steers back to the line, and into line with it.
+    pub stiffness: f32,
+    pub damping: f32,
+}
+
 /// A finishing time, which is infinite for a kart that did not finish in time.
 #[derive(Clone, Copy, Debug)]
 pub struct Finish {
@@ -100,14 +113,14 @@ pub fn report(mode: &Mode, mut plan: Plan, car: &Car, reporting: &Reporting, lim
     finish(&lab, seat)
 }
 
-/// Follows a plan with the throttle, the brake and the wheel, looking `foresight` seconds ahead.
-pub fn drive(mode: &Mode, plan: Plan, foresight: f32, limit: f64) -> Finish {
+/// Follows a plan with the throttle, the brake and the wheel.
+pub fn drive(mode: &Mode, plan: Plan, style: Style, limit: f64) -> Finish {
     let (mut lab, seat) = grid(mode);
     let end = starts_at(&lab).plus_seconds(limit);
     let mut cockpit = Cockpit::default();
     let mut passed = 0;
     lab.drive(seat, move |replica, _, _| {
-        let controls = cockpit.chassis().map(|chassis| follow(&plan, &mut passed, chassis, foresight));
+        let controls = cockpit.chassis().map(|chassis| follow(&plan, &mut passed, chassis, &style));
         cockpit.drive(replica, controls.unwrap_or_default());
     });
     while finish(&lab, seat).seconds.is_infinite() && lab.now() < end {
@@ -116,7 +129,7 @@ pub fn drive(mode: &Mode, plan: Plan, foresight: f32, limit: f64) -> Finish {
     finish(&lab, seat)
 }
 
-fn follow(plan: &Plan, passed: &mut usize, chassis: &Chassis, foresight: f32) -> Controls {
+fn follow(plan: &Plan, passed: &mut usize, chassis: &Chassis, style: &Style) -> Controls {
     let last = plan.waypoints.len() - 1;
     let is_past =
         |index: usize| (chassis.position - plan.waypoints[index].position).dot(plan.waypoints[index].direction) > 0.0;
@@ -129,8 +142,8 @@ fn follow(plan: &Plan, passed: &mut usize, chassis: &Chassis, foresight: f32) ->
     let ahead = |seconds: f32| (*passed + 1 + (2.0 * speed * seconds) as usize).min(last);
     let aside = here.direction.perp_dot(chassis.position - here.position);
     let course = if speed > 3.0 { chassis.velocity } else { Vec2::from_angle(chassis.heading) };
-    let correction = -4.0 * aside / speed.max(6.0) - 3.5 * here.direction.angle_to(course);
-    let turn = speed * plan.waypoints[ahead(foresight)].curvature + correction;
+    let correction = -style.stiffness * aside / speed.max(6.0) - style.damping * here.direction.angle_to(course);
+    let turn = speed * plan.waypoints[ahead(style.foresight)].curvature + correction;
     let spare_speed = plan.speeds[ahead(0.03)] - speed;
     Controls { throttle: 0.3 + 3.0 * spare_speed, steer: turn / chassis.full_lock(false), drift: false }
 }

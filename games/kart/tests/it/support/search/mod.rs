@@ -9,7 +9,7 @@ mod plan;
 
 use std::fmt;
 
-use drivers::{Excuse, Finish, Outage, Reporting};
+use drivers::{Excuse, Finish, Outage, Reporting, Style};
 use line::Line;
 use plan::{Car, Plan, Waypoint};
 use rand::{RngExt, SeedableRng};
@@ -30,7 +30,7 @@ const ON_RAILS: Car = Car { grip: 1_000.0, braking: 1_000.0, ..UNBOUND };
 pub struct Effort {
     /// Changes tried for each control point of a line.
     pub bends: usize,
-    /// Races with mutated lies.
+    /// Races with mutated lies. A quarter as many tune the driver of the real controls.
     pub lies: usize,
 }
 
@@ -82,7 +82,7 @@ struct Search {
 pub fn search(circuit: Circuit, laps: u32, effort: Effort, seed: u64) -> Findings {
     let mut search = Search::new(circuit, laps, effort, seed);
     let honest = search.best_honest();
-    let with_controls = search.best_with_controls(2.0 * honest);
+    let with_controls = search.best_with_controls(effort.lies / 4, 2.0 * honest);
     let honest = honest.min(with_controls);
 
     let mut cheats = Vec::new();
@@ -107,7 +107,7 @@ pub fn search(circuit: Circuit, laps: u32, effort: Effort, seed: u64) -> Finding
     Findings { honest, with_controls, lying, best_lie, cheats }
 }
 
-fn known_cheats() -> [(&'static str, Lie); 13] {
+fn known_cheats() -> [(&'static str, Lie); 14] {
     let truly = Reporting::default();
     let lie = |line, car, reporting| Lie { line, car, reporting };
     let out = |excuse| Reporting { outage: Some(Outage { excuse, every: 0.5, seconds: 2.0 }), ..truly };
@@ -125,6 +125,7 @@ fn known_cheats() -> [(&'static str, Lie); 13] {
         ("any grip beside the barriers", lie(2, Car { grip_at_barriers: 1_000.0, ..UNBOUND }, truly)),
         ("refusals for brakes", lie(0, Car { braking: 1_000.0, ..Car::REAL }, truly)),
         ("no engine and no grass", lie(1, UNBOUND, truly)),
+        ("dawdling through bends at speed", lie(0, Car { grip: 18.0, dawdles: true, ..Car::REAL }, truly)),
         ("a little past the barriers", lie(3, Car::REAL, truly)),
         ("1% over every limit", lie(0, shaved, truly)),
         ("velocities understated by 2%", lie(0, Car { grip: 17.6, ..shaved }, Reporting { modesty: 0.02, ..truly })),
@@ -166,13 +167,27 @@ impl Search {
         finishes.filter(|finish| finish.refused == 0).map(|finish| finish.seconds).fold(f64::INFINITY, f64::min)
     }
 
-    fn best_with_controls(&self, limit: f64) -> f64 {
-        let styles = [15.5, 16.0, 16.5].into_iter().flat_map(|grip| [0.12, 0.18].map(|foresight| (grip, foresight)));
-        let finishes = styles.map(|(grip, foresight)| {
-            let plan = Plan::new(self.lines[0].clone(), &Car { grip, braking: 14.0, ..Car::REAL });
-            drivers::drive(&self.mode, plan, foresight, limit)
-        });
-        finishes.map(|finish| finish.seconds).fold(f64::INFINITY, f64::min)
+    /// Tunes a driver for the first line, in this many races.
+    fn best_with_controls(&mut self, races: usize, limit: f64) -> f64 {
+        let mut best = Style { grip: 16.0, braking: 14.0, foresight: 0.15, stiffness: 4.0, damping: 3.5 };
+        let mut best_seconds = f64::INFINITY;
+        for _ in 0..races {
+            let mut vary = |value: f32, share: f32| value * (1.0 + self.rng.random_range(-share..share));
+            let style = Style {
+                grip: vary(best.grip, 0.02),
+                braking: vary(best.braking, 0.05),
+                foresight: vary(best.foresight, 0.2),
+                stiffness: vary(best.stiffness, 0.3),
+                damping: vary(best.damping, 0.3),
+            };
+            let car = Car { grip: style.grip, braking: style.braking, ..Car::REAL };
+            let seconds = drivers::drive(&self.mode, Plan::new(self.lines[0].clone(), &car), style, limit).seconds;
+            if seconds < best_seconds {
+                best = style;
+                best_seconds = seconds;
+            }
+        }
+        best_seconds
     }
 
     fn mutate(&mut self, mut lie: Lie) -> Lie {
@@ -182,7 +197,7 @@ impl Search {
             let size = 10.0_f32.powf(rng.random_range(-3.0..0.0));
             let change = if rng.random_bool(0.7) { size } else { -size / 2.0 };
             let Lie { line, car, reporting } = &mut lie;
-            match rng.random_range(0..13) {
+            match rng.random_range(0..14) {
                 0 => *line = rng.random_range(0..self.lines.len()),
                 1 => car.top_speed *= 1.0 + change / 10.0,
                 2 => car.grip = car.grip.min(4.0 * GRIP) * (1.0 + change),
@@ -195,6 +210,7 @@ impl Search {
                 9 => reporting.velocity_lag = f64::from(change) / 5.0,
                 10 => reporting.backdating = f64::from(change) / 50.0,
                 11 => reporting.head_start = rng.random_range(0.0..0.045),
+                12 => car.dawdles = !car.dawdles,
                 _ => {
                     let excuses = [Excuse::Silence, Excuse::Blackout, Excuse::Reconnection, Excuse::Restart];
                     let excuse = excuses[rng.random_range(0..excuses.len())];

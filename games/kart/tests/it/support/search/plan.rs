@@ -20,9 +20,11 @@ pub struct Car {
     pub braking: f32,
     /// The grip that it has within a metre of a barrier, where the room must allow for a bump.
     pub grip_at_barriers: f32,
-    /// Added to what the real engine gives.
+    /// Added to what the real engine gives, up to the grip, beyond which it would only be refused.
     pub extra_engine: f32,
     pub heeds_grass: bool,
+    /// Where a bend needs more grip than there is, it covers less ground and claims the same speed.
+    pub dawdles: bool,
 }
 
 impl Car {
@@ -34,6 +36,7 @@ impl Car {
         grip_at_barriers: GRIP,
         extra_engine: 0.0,
         heeds_grass: true,
+        dawdles: false,
     };
 
     fn grip_at(&self, waypoint: &Waypoint) -> f32 {
@@ -50,7 +53,7 @@ impl Car {
         let push = if self.heeds_grass && waypoint.beyond_edge > 0.0 && speed > 18.5 {
             -7.0 * (1.0 - cornering / GRIP)
         } else {
-            10.0 - 5.5 * speed / TOP_SPEED + self.extra_engine
+            (10.0 - 5.5 * speed / TOP_SPEED + self.extra_engine).min(GRIP)
         };
         let scrub = 0.07 * speed * (cornering / (speed + 1.5)).powi(2);
         (push - scrub).min(self.grip_at(waypoint) * self.spare_share(waypoint, speed))
@@ -92,7 +95,9 @@ impl Plan {
         let mut seconds = vec![0.0];
         for (index, ends) in waypoints.windows(2).enumerate() {
             let leg = ends[0].position.distance(ends[1].position) / speeds[index].midpoint(speeds[index + 1]);
-            seconds.push(seconds[index] + f64::from(leg));
+            let overload = speeds[index].powi(2) * ends[0].curvature.abs() / GRIP;
+            let stretch = if car.dawdles { overload.max(1.0) } else { 1.0 };
+            seconds.push(seconds[index] + f64::from(leg * stretch));
         }
         Self { waypoints, speeds, seconds }
     }
