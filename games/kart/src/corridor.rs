@@ -118,10 +118,10 @@ impl Corridor {
         others.fold(first, |best, spot| if spot.clearance > best.clearance { spot } else { best })
     }
 
-    /// The way to a barrier that is `within` some metres of a point, for a kart on any of these stretches.
-    pub fn barrier_near(&self, position: Vec2, span: Span, within: f32) -> Option<Vec2> {
-        let clearance = |stretch| self.spot(position, stretch).clearance;
-        let is_barrier = |spot: &Spot| {
+    /// The ways to the barriers that are `within` some metres of a point, for a kart on any of these stretches.
+    pub fn barriers_near(&self, position: Vec2, span: Span, within: f32) -> impl Iterator<Item = Vec2> {
+        let clearance = move |stretch| self.spot(position, stretch).clearance;
+        let is_barrier = move |spot: &Spot| {
             // Any stretch that a kart can pass to from here, and that has more room, takes this barrier away.
             let floor = spot.clearance.min(0.0) - JOIN / 2.0;
             [1, -1].into_iter().all(|way| {
@@ -129,8 +129,10 @@ impl Corridor {
                 others.take_while(|other| *other >= floor).all(|other| other <= spot.clearance)
             })
         };
-        let near = span.map(|stretch| self.spot(position, stretch));
-        near.filter(|spot| (-MAX_DEPTH..=within).contains(&spot.clearance)).find(is_barrier).map(|spot| spot.outwards)
+        let near = span.map(move |stretch| self.spot(position, stretch));
+        near.filter(move |spot| (-MAX_DEPTH..=within).contains(&spot.clearance))
+            .filter(is_barrier)
+            .map(|spot| spot.outwards)
     }
 
     /// Adds the stretches at each end for as long as they give a point a clearance of `floor`, up to a lap of them.

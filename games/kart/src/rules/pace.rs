@@ -97,18 +97,14 @@ impl Pace {
         let reached = |gain: f32| (start * start + 2.0 * gain * metres).max(0.0).sqrt();
 
         let is_on_grass = conditions.beyond_edge > MARGIN;
+        let gain_at = |cornering: f32| most_gain(start, cornering, is_on_grass, conditions.effect);
         let gain = if leg.blow.length() > MIN_BLOW {
             // How hard its tyres were cornering cannot be told.
-            most_gain(start, 0.0, is_on_grass, conditions.effect).max(most_gain(
-                start,
-                GRIP,
-                is_on_grass,
-                conditions.effect,
-            ))
+            gain_at(0.0).max(gain_at(GRIP))
         } else {
             let cornering = leg.course().perp_dot(leg.after - leg.before).abs() / leg.seconds;
             let share = start / leg.before.length().max(f32::MIN_POSITIVE);
-            most_gain(start, (cornering * share * share).min(GRIP), is_on_grass, conditions.effect)
+            gain_at((cornering * share * share).min(GRIP))
         };
         let top_speed = conditions.effect.top_speed().max(reached(-DRAG * (1.0 - ROUNDING)));
         self.real_speed = leg.after.length().min(reached(gain)).min(top_speed);

@@ -53,7 +53,7 @@ impl Whereabouts {
         let approach =
             instants.clone().filter(|at| *at < struck).chain([struck]).map(|at| step.from.xy() + before * at);
         let departure = instants.filter(|at| *at >= struck).map(|at| step.to.xy() - after * (seconds - at));
-        approach.chain(departure).filter_map(|point| corridor.barrier_near(point, span.clone(), within)).collect()
+        approach.chain(departure).flat_map(|point| corridor.barriers_near(point, span.clone(), within)).collect()
     }
 
     fn swept(&self, corridor: &Corridor, step: &Move) -> Span {

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use glam::Vec2;
 use rand::{RngExt, SeedableRng};
 use tickwire_client::{BotRng, SeatId};
-use tickwire_kart::{Cockpit, Controls, Kart};
+use tickwire_kart::{Cockpit, Controls, Kart, RacerState};
 use tickwire_lab::{Lab, LinkConditions};
 
 use crate::physics::flail;
@@ -29,11 +29,11 @@ fn let_crash(lab: &mut Lab<Kart>, seat: SeatId) {
     });
 }
 
-/// Two bots race two drivers who crash, with blackouts and restarts. It gives their laps.
-fn assert_none_refused(circuit: &Path, seed: u64, rounds: usize) -> [u32; 4] {
+/// Two bots race two drivers who crash, with blackouts and restarts. It gives their states.
+fn assert_none_refused(circuit: &Path, settings: &str, seed: u64, rounds: usize) -> [RacerState; 4] {
     let worst = LinkConditions::new(200, 50, 20.0);
     let links = [LinkConditions::new(20, 0, 0.0), worst, LinkConditions::new(20, 0, 0.0), worst];
-    let (mut lab, seats) = on_the_grid(&load(&config(Some(circuit), "", "laps = 1000")), seed, links);
+    let (mut lab, seats) = on_the_grid(&load(&config(Some(circuit), "", settings)), seed, links);
     seats[..2].iter().for_each(|seat| let_bot_drive(&mut lab, *seat));
     seats[2..].iter().for_each(|seat| let_crash(&mut lab, *seat));
     for round in 0..rounds {
@@ -44,12 +44,12 @@ fn assert_none_refused(circuit: &Path, seed: u64, rounds: usize) -> [u32; 4] {
         lab.run_for(4 * SECOND);
         assert_eq!(seats.map(|seat| refused(&lab, seat)), [0; 4], "{circuit:?} at {:?}", lab.now());
     }
-    seats.map(|seat| lab.room().player(seat).unwrap().state().laps)
+    seats.map(|seat| *lab.room().player(seat).unwrap().state())
 }
 
 #[test]
 fn bots_lap_a_narrow_track_with_tight_bends_and_none_is_refused() {
-    let laps = assert_none_refused(&track("tight-bends"), 1, 20);
+    let laps = assert_none_refused(&track("tight-bends"), "laps = 1000", 1, 20).map(|racer| racer.laps);
     assert!(laps[0] >= 1 && laps[1] >= 1, "{laps:?}");
 }
 
@@ -80,8 +80,10 @@ fn scribble(seed: u64) -> PathBuf {
 }
 
 #[test]
-fn none_is_refused_on_tracks_that_are_drawn_at_random() {
+fn none_is_refused_or_penalised_on_tracks_that_are_drawn_at_random() {
     for seed in 0..30 {
-        assert_none_refused(&scribble(seed), seed, 4);
+        let racers = assert_none_refused(&scribble(seed), "laps = 1000\nitems = false", seed, 4);
+        let penalties = racers.map(|racer| racer.penalty_ms);
+        assert_eq!(penalties, [0; 4], "seed {seed}");
     }
 }
