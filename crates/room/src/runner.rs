@@ -50,6 +50,7 @@ impl<G: Game> Runner<G> {
                 Input::Command(Command { seat, body, sent_at, origin })
             }
             Arrival::Report(report) => {
+                let report = world.with_pushes(report)?;
                 let attempt = world.attempted_move(&report)?;
                 let passage = self.game.check_move(&self.room, &attempt);
                 match self.room.world.judge_move(&report, &attempt, passage) {

@@ -21,6 +21,7 @@ pub mod link;
 mod map;
 #[doc(hidden)]
 pub mod packet;
+mod push;
 mod schema;
 mod simulated;
 #[doc(hidden)]
@@ -34,6 +35,8 @@ pub use kind::{Drawing, Interest, InvalidKind, Kind, Model, Rotation, Visibility
 pub use link::LinkConditions;
 pub use map::MapData;
 pub use packet::PacketError;
+#[doc(hidden)]
+pub use push::Push;
 pub use schema::{Opaque, Payload, Schema};
 pub use simulated::{MAX_SIMULATED_OBJECTS, Rule, SimulatedId, Step, StepRecord, Stepped};
 pub use snapshot::{MoveRefusal, OutOfRange, UpdateCost};

@@ -79,6 +79,10 @@ impl<S: Schema> Replica<S> {
                 self.schedule.handle_event(event);
                 None
             }
+            Kind::Push(push) => {
+                self.scene.handle_push(&push, &mut self.events);
+                None
+            }
             Kind::ConfirmedTick(tick) => {
                 self.schedule.handle_confirmation(tick);
                 None

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
-use tickwire_wire::snapshot::{Control, Layout, Motion, Update};
+use tickwire_proto::EntityPush;
+use tickwire_wire::snapshot::{Control, Identity, Layout, Motion, Update};
 use tickwire_wire::{CommandKey, EntityId, Payload, Schema, SeatId, Time, Transform};
 
 use super::entity::{Entity, KindInfo, MovedBy, Showing};
-use super::reports::Reports;
+use super::reports::{Pushes, Reports};
 use crate::Event;
 use crate::event::EventOf;
 use crate::motion::{Correction, Frame, Key, Pacing, Timeline, Track};
@@ -21,6 +22,7 @@ pub(super) struct Scene<S: Schema> {
     pub layouts: Vec<Layout>,
     pub entities: BTreeMap<EntityId, Entity<S>>,
     pub reports: Reports,
+    pushes: Pushes,
     spent_keys: VecDeque<CommandKey>,
     pub snaps: u64,
 }
@@ -34,7 +36,7 @@ impl<S: Schema> Scene<S> {
     pub fn new(seat: SeatId, kinds: Vec<KindInfo>, layouts: Vec<Layout>) -> Self {
         let (entities, spent_keys) = Default::default();
         let reports = Reports::new(&layouts);
-        Self { seat, kinds, layouts, entities, reports, spent_keys, snaps: 0 }
+        Self { seat, kinds, layouts, entities, reports, pushes: Pushes::default(), spent_keys, snaps: 0 }
     }
 
     /// Applies one record of a packet for the tick at `tick_time`.
@@ -68,7 +70,13 @@ impl<S: Schema> Scene<S> {
         }
         if let Some((control, key)) = update.control.zip(key) {
             self.hand_over(id, control, key, events);
+            self.apply_pushes(id, events);
         }
+    }
+
+    pub fn handle_push(&mut self, message: &EntityPush, events: &mut VecDeque<EventOf<S>>) {
+        self.pushes.handle(message);
+        self.apply_pushes(EntityId(message.entity), events);
     }
 
     /// Works out this frame for every entity.
@@ -138,6 +146,22 @@ impl<S: Schema> Scene<S> {
             }
         }
         self.entities.entry(id).or_insert(entity)
+    }
+
+    fn apply_pushes(&mut self, id: EntityId, events: &mut VecDeque<EventOf<S>>) {
+        let Some(own) = self.entities.get_mut(&id).filter(|entity| entity.is_own()) else { return };
+        let kind = &self.kinds[own.kind_index()].kind;
+        let layout = &self.layouts[own.kind_index()];
+        while let Some(push) = self.pushes.poll(id, own.control.correction) {
+            let transform = push.apply(own.transform());
+            // Out of range, it stays as it was until the room corrects it.
+            let Ok(pose) = layout.quantise(&transform) else { return };
+            own.correction = Correction::new(transform);
+            own.control.correction = own.control.correction.wrapping_add(1);
+            let pushed = Motion { pose, at: own.received().1, epoch: own.control.correction, resting: true };
+            self.reports.handle_push(Identity { id, kind: own.kind, key: None }, kind, layout, &push, pushed);
+            events.push_back(Event::Placed { entity: id, refusal: None });
+        }
     }
 
     /// Applies a change of owner, or a correction.

@@ -10,6 +10,7 @@ mod owners;
 mod paths;
 mod players;
 mod properties;
+mod pushes;
 mod rates;
 mod replication;
 mod sandbox;

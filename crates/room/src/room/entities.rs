@@ -95,7 +95,10 @@ impl<S: Schema> Room<S> {
         self.world.entities.iter().map(|(_, body)| self.entity_of(body))
     }
 
-    /// Moves an entity. If it has an owner, they get a correction.
+    /// Moves an entity. If it has an owner, this pushes it: their own moves still count, so it can be done at each tick.
+    ///
+    /// To put an owned entity exactly somewhere, use [`teleport`](Self::teleport). A jump of more than its kind's
+    /// `snap_distance` does so too.
     pub fn set_transform(&mut self, entity: EntityId, transform: Transform) -> Result<(), RoomError> {
         self.world.place(entity, transform, false)
     }

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 use tickwire_wire::snapshot::{Control, MAX_GAP, Motion, Versions};
 use tickwire_wire::{CommandKey, EntityId, Kind, MoveRefusal, SeatId, Time, Transform};
 
+use super::pushes::Pushes;
 use super::rewind::Trail;
 use super::validator::MoveValidator;
 use super::{Synced, World};
@@ -25,6 +26,7 @@ pub(crate) struct Body {
     pub control: Control,
     pub answers: Option<(SeatId, CommandKey)>,
     pub validator: Option<Box<MoveValidator>>,
+    pub pushes: Option<Box<Pushes>>,
     pub trail: Option<Box<Trail>>,
     motion_version: u32,
     control_version: u32,
@@ -63,6 +65,18 @@ impl Body {
         self.control = Control { correction: self.control.correction.wrapping_add(1), refusal, ..self.control };
         self.control_version = self.control_version.wrapping_add(1);
         self.validator.get_or_insert_default().restart(now);
+        self.pushes = None;
+    }
+
+    /// Whether its owner had its last correction when they made a report that names this number.
+    pub fn is_current(&self, correction: u8) -> bool {
+        let behind = self.control.correction.wrapping_sub(correction);
+        behind == 0 || self.pushes.as_ref().is_some_and(|pushes| pushes.explain(behind))
+    }
+
+    /// The date of its last move, pushes aside.
+    pub fn reported_at(&self) -> Time {
+        self.pushes.as_ref().map_or(self.motion.at, |pushes| pushes.reported_at)
     }
 }
 
@@ -155,6 +169,7 @@ impl World {
             control: Control::default(),
             answers: None,
             validator: None,
+            pushes: None,
             trail: kinds[kind].rewindable.then(|| Box::new(Trail::new(at, transform.position, self.tick_length()))),
             motion_version: 1,
             control_version: 0,
@@ -185,8 +200,14 @@ impl World {
 
     pub fn place(&mut self, id: EntityId, transform: Transform, teleport: bool) -> Result<(), RoomError> {
         let now = self.now();
-        let body = self.entities.require(id)?;
+        let mut body = self.entities.require(id)?;
         let transform = within_dimensions(transform, &self.blueprint.kinds[usize::from(body.kind)]);
+        if !teleport && body.control.owner.is_some() {
+            if self.push(id, transform)? {
+                return Ok(());
+            }
+            body = self.entities.require(id)?;
+        }
         let pose = self.blueprint.layouts[usize::from(body.kind)].quantise(&transform)?;
         if teleport || pose != body.motion.pose {
             let epoch = body.motion.epoch.wrapping_add(teleport.into());

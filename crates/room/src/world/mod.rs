@@ -5,6 +5,7 @@ mod entities;
 mod grid;
 mod matches;
 mod moves;
+mod pushes;
 mod receive;
 mod rewind;
 mod seats;

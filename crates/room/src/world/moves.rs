@@ -39,13 +39,14 @@ impl World {
         let Report { seat, identity, motion, arrived_at, .. } = *report;
         let round_trip = self.seats.present(seat)?.link.channel.round_trip().min(MAX_ROUND_TRIP);
         let body = self.entities.require(identity.id).ok()?;
-        if (body.control.owner, body.kind, body.control.correction) != (Some(seat), identity.kind, motion.epoch) {
+        if body.control.owner != Some(seat) || body.kind != identity.kind || !body.is_current(motion.epoch) {
             return None;
         }
         let placed_at = body.validator.as_ref()?.placed_at;
-        let from_at = placed_at.map_or(body.motion.at, |placed_at| placed_at.max(body.motion.at));
+        let from_at = placed_at.unwrap_or_default().max(body.reported_at());
         if motion.at == from_at || placed_at.is_some() && motion.at < from_at {
-            if motion.resting && motion.pose == body.motion.pose {
+            // Rounding can leave a pushed pose a step from the one that its owner has.
+            if motion.resting && (motion.pose == body.motion.pose || body.pushes.is_some()) {
                 body.come_to_rest();
             }
             return None;
@@ -88,11 +89,16 @@ impl World {
         let verdict = if attempt.at < attempt.from_at || attempt.at > report.arrived_at + CLOCK_TOLERANCE {
             Err(MoveRefusal::Timestamp)
         } else {
+            let unapplied = body.pushes.as_ref().map(|pushes| pushes.pending_velocity()).unwrap_or_default();
+            let mut as_made = *attempt;
+            as_made.from.velocity -= unapplied;
+            as_made.to.velocity -= unapplied;
             let validator = body.validator.get_or_insert_default();
-            validator.judge(&self.blueprint.kinds[kind], attempt, report.motion.at, passage)
+            validator.judge(&self.blueprint.kinds[kind], &as_made, report.motion.at, passage)
         };
         let Err(refusal) = verdict else {
-            body.set_motion(attempt.to, Motion { at: attempt.at, epoch: body.motion.epoch, ..report.motion });
+            let at = body.pushes.as_mut().map_or(attempt.at, |pushes| pushes.handle_move(attempt.at, &body.motion));
+            body.set_motion(attempt.to, Motion { at, epoch: body.motion.epoch, ..report.motion });
             return Ok(());
         };
         // Put back at rest, since going on at the same velocity would often be refused again.

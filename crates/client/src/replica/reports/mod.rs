@@ -1,15 +1,17 @@
 //! The moves of the entities that this client owns, on their way to the room.
 
+mod pushes;
 mod trail;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+pub(super) use pushes::Pushes;
 use tickwire_wire::packet::{Acks, BitWriter, Sequence};
 use tickwire_wire::snapshot::{
     Control, Cursor, Identity, Layout, MAX_REPORTED, Motion, Need, Path, Sender, Subject, UpdateCost, Versions,
 };
-use tickwire_wire::{EntityId, MAX_PACKET_BYTES, Time};
+use tickwire_wire::{EntityId, Kind, MAX_PACKET_BYTES, Push, Time};
 use trail::Trail;
 
 /// A shorter time without a move may only be a frame in which no step of physics fell.
@@ -69,6 +71,18 @@ impl Reports {
             reported.set(motion);
             reported.moved_in = now;
         }
+    }
+
+    /// Tells the room that a push has been applied, which left an entity at `pushed`. That is no move of its owner's.
+    pub fn handle_push(&mut self, identity: Identity, kind: &Kind, layout: &Layout, push: &Push, pushed: Motion) {
+        let Some(slot) = self.slots.get(&identity.id).and_then(|slot| self.sender.slot_mut(*slot)) else {
+            return self.report(identity, kind.continuous, pushed, pushed.at);
+        };
+        let reported = &mut slot.notes;
+        if let Some(trail) = &mut reported.trail {
+            trail.handle_push(push, layout, pushed.epoch);
+        }
+        reported.set(Motion { pose: pushed.pose, epoch: pushed.epoch, ..reported.motion });
     }
 
     pub fn release(&mut self, id: EntityId) {

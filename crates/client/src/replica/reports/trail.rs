@@ -2,9 +2,9 @@
 
 use std::collections::VecDeque;
 
-use tickwire_wire::Time;
 use tickwire_wire::packet::Acks;
-use tickwire_wire::snapshot::{MAX_PATH_POINTS, MAX_STEP, Motion};
+use tickwire_wire::snapshot::{Layout, MAX_PATH_POINTS, MAX_STEP, Motion};
+use tickwire_wire::{Push, Time};
 
 /// When full, the oldest is forgotten. No more packets than this are ever unacknowledged.
 const MAX_IN_FLIGHT: usize = 128;
@@ -38,6 +38,14 @@ impl Trail {
     /// Whether it stays where the newest point has it, so that no other is needed until it leaves.
     fn is_waiting(&self, last: &Motion, next: &Motion) -> bool {
         next.pose == last.pose && self.points.last().is_some_and(|point| point.pose == last.pose)
+    }
+
+    /// Moves the points along with the entity, which is now at this correction number.
+    pub fn handle_push(&mut self, push: &Push, layout: &Layout, correction: u8) {
+        for point in self.points.iter_mut().chain(&mut self.last) {
+            point.pose = layout.quantise(&push.apply(layout.restore(&point.pose))).unwrap_or(point.pose);
+            point.epoch = correction;
+        }
     }
 
     pub fn handle_sent(&mut self, packet: u64, dated: Time) {
