@@ -127,12 +127,12 @@ pub struct Command<C> {
 pub struct Origin {
     pub(crate) seat: SeatId,
     pub(crate) key: CommandKey,
-    pub(crate) sight: Sight,
+    pub(crate) view_time: ViewTime,
 }
 
 /// The moments at which a client says that it drew things.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(crate) struct Sight {
+pub(crate) struct ViewTime {
     pub near: Time,
     pub target: Option<(EntityId, Time)>,
 }

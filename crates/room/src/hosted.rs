@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tickwire_proto::{
-    CloseReason, EntityPosition, KindDetail, MatchResult, Polygon, RoomInfo, RoomState, room_message,
+    self as proto, CloseReason, EntityPosition, KindDetail, MatchResult, Polygon, RoomInfo, room_message,
 };
 use tickwire_wire::snapshot::UpdateCost;
 use tickwire_wire::{EntityId, PacketError, SeatId, StepRecord, Time, Visibility};
 
 use crate::runner::{Runner, Running};
+use crate::state::RoomState;
 use crate::{Game, Joining, Room, Viewpoint};
 
 /// A room that is further behind than this skips ticks, since running them all would only put it further behind.
@@ -57,7 +58,7 @@ pub enum Output {
 #[non_exhaustive]
 pub struct RoomStatus<'a> {
     /// Where it is in its life.
-    pub state: RoomState,
+    pub state: proto::RoomState,
     /// It takes no more players for now.
     pub locked: bool,
     /// What the game wants shown in lists of rooms.
@@ -68,11 +69,13 @@ pub struct RoomStatus<'a> {
     pub match_id: Option<&'a str>,
     /// The last tick that ran.
     pub tick: u64,
+    /// How many players are connected or have their seats held.
+    pub player_count: usize,
     /// How many entities it has.
     pub entity_count: usize,
 }
 
-/// One seat and its link.
+/// One seat and its connection.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct SeatStatus<'a> {
@@ -99,7 +102,7 @@ impl HostedRoom {
 
     /// Seats a player, or gives the game's reason not to. The host has checked that there is space.
     pub fn join(&mut self, joining: Joining) -> Result<SeatId, String> {
-        if self.running.world().is_closing() {
+        if !self.state().lifecycle.is_open() {
             return Err("the room is closing".into());
         }
         self.running.join(joining)
@@ -107,94 +110,95 @@ impl HostedRoom {
 
     /// What a seat's client needs to start.
     pub fn info(&self, seat: SeatId) -> RoomInfo {
-        let world = self.running.world();
+        let state = self.state();
         RoomInfo {
-            room_id: world.options.id.clone(),
-            code: world.options.code.clone(),
-            mode: world.blueprint.name.clone(),
+            room_id: state.options.id.clone(),
+            code: state.options.code.clone(),
+            mode: state.blueprint.name.clone(),
             seat: seat.0,
-            tick_rate: world.tick_rate(),
-            tick: world.tick,
-            kinds: world.blueprint.kinds.iter().map(Into::into).collect(),
-            settings_json: world.blueprint.settings_json.clone(),
+            tick_rate: state.tick_rate(),
+            tick: state.tick,
+            kinds: state.blueprint.kinds.iter().map(Into::into).collect(),
+            settings_json: state.blueprint.settings_json.clone(),
         }
     }
 
     /// Tells the game how many players are on their way.
     pub fn set_reserved(&mut self, count: u32) {
-        self.running.world_mut().reserved = count;
+        self.running.engine_mut().state.players.reserved = count;
     }
 
     /// A seat's connection has dropped, and the seat is held.
     pub fn disconnect(&mut self, seat: SeatId) {
-        self.running.world_mut().set_connected(seat, false);
+        self.running.engine_mut().set_connected(seat, false);
     }
 
     /// A seat has a connection again. A client that has restarted is sent everything afresh.
     pub fn reconnect(&mut self, seat: SeatId, restart: bool) {
-        let world = self.running.world_mut();
-        world.set_connected(seat, true);
+        let engine = self.running.engine_mut();
+        engine.set_connected(seat, true);
         if restart {
-            world.restart(seat);
+            engine.restart(seat);
         }
     }
 
     /// Frees a seat.
     pub fn leave(&mut self, seat: SeatId) {
-        self.running.world_mut().unseat(seat);
+        self.running.engine_mut().unseat(seat);
     }
 
     /// Takes a packet that arrived `at`. An error only says why it was dropped.
     pub fn handle_packet(&mut self, seat: SeatId, packet: &[u8], at: Time) -> Result<(), PacketError> {
         let at = self.room_time(at);
-        self.running.world_mut().handle_packet(seat, packet, at)
+        self.running.engine_mut().handle_packet(seat, packet, at)
     }
 
     /// When the next tick is due.
     pub fn next_tick_at(&self) -> Time {
-        let world = self.running.world();
-        self.opened_at + Time::of_tick(world.tick + 1, world.tick_rate()).since(Time::ZERO)
+        let state = self.state();
+        self.opened_at + Time::of_tick(state.tick + 1, state.tick_rate()).since(Time::ZERO)
     }
 
     /// Runs the next tick.
     pub fn tick(&mut self, now: Time) {
         let skip_to = (now.since(self.next_tick_at()) > MAX_CATCH_UP).then(|| self.room_time(now));
-        let world = self.running.world_mut();
-        world.tick = skip_to.map_or(world.tick + 1, |now| now.tick(world.tick_rate()));
-        if !world.is_closing()
+        let state = &mut self.running.engine_mut().state;
+        state.tick = skip_to.map_or(state.tick + 1, |now| now.tick(state.tick_rate()));
+        if state.lifecycle.is_open()
             && let Err(error) = self.running.tick()
         {
-            let world = self.running.world_mut();
-            world.outputs.push_back(Output::Failed(error.to_string()));
-            world.close(CloseReason::RoomFailed, "");
+            let engine = self.running.engine_mut();
+            engine.outputs.push_back(Output::Failed(error.to_string()));
+            engine.close(CloseReason::RoomFailed, "");
         }
-        self.running.world_mut().end_tick();
+        self.running.engine_mut().end_tick();
     }
 
     /// Hands over what a seat should be sent for the last tick: no packet, one, or up to 16.
     pub fn send_packets(&mut self, seat: SeatId, now: Time, mut send: impl FnMut(&[u8])) {
         let now = self.room_time(now);
-        self.running.world_mut().send_packets(seat, now, &mut send);
+        let engine = self.running.engine_mut();
+        engine.replicator.send_packets(&engine.state, seat, now, &mut send);
     }
 
     /// The next thing that the host must do.
     pub fn poll_output(&mut self) -> Option<Output> {
-        self.running.world_mut().outputs.pop_front()
+        self.running.engine_mut().outputs.pop_front()
     }
 
     /// A result is safe, so the players can be told.
     pub fn result_saved(&mut self, match_id: &str) {
-        self.running.world_mut().result_saved(match_id);
+        self.running.engine_mut().result_saved(match_id);
     }
 
     /// Lets the running match finish, starts no other, and then closes.
     pub fn drain(&mut self) {
-        self.running.world_mut().draining = true;
+        self.running.engine_mut().state.lifecycle.drain();
     }
 
     /// Ends a running match as interrupted and sends the players away. Keep ticking until [`Output::Closed`].
     pub fn close(&mut self, reason: CloseReason, detail: &str) {
-        self.running.world_mut().close(reason, detail);
+        self.running.engine_mut().close(reason, detail);
     }
 
     /// Passes an admin's settings to the game.
@@ -205,46 +209,49 @@ impl HostedRoom {
     /// Shows text to every player.
     pub fn announce(&mut self, text: &str) {
         let text = &text[..text.floor_char_boundary(4_096)];
-        self.running.world_mut().seats.broadcast(room_message::Kind::Announcement(text.into()));
+        self.running.engine_mut().replicator.broadcast(room_message::Kind::Announcement(text.into()));
     }
 
     /// The room, in brief.
     pub fn status(&self) -> RoomStatus<'_> {
-        let world = self.running.world();
-        let match_id = world.matches.running_id();
-        let playing = if match_id.is_some() { RoomState::Playing } else { RoomState::Lobby };
-        let shut_by_match = match_id.is_some() && !world.blueprint.rules.join_in_progress || world.matches.is_full();
+        let state = self.state();
+        let match_id = state.matches.running_id();
+        let playing = if match_id.is_some() { proto::RoomState::Playing } else { proto::RoomState::Lobby };
+        let bars_latecomers = match_id.is_some() && !state.blueprint.rules.join_in_progress;
+        let shut_by_match = bars_latecomers || state.matches.is_full();
         RoomStatus {
-            state: if world.is_closing() { RoomState::Closing } else { playing },
-            locked: world.locked || shut_by_match,
-            label: &world.label,
-            map: world.map().data.name(),
+            state: if state.lifecycle.is_open() { playing } else { proto::RoomState::Closing },
+            locked: state.listing.locked || shut_by_match,
+            label: &state.listing.label,
+            map: state.map().data.name(),
             match_id,
-            tick: world.tick,
-            entity_count: world.entities.len(),
+            tick: state.tick,
+            player_count: state.players.iter().count(),
+            entity_count: state.entities.len(),
         }
     }
 
     /// One seat, unless it is free.
     pub fn seat_status(&self, seat: SeatId) -> Option<SeatStatus<'_>> {
-        let seat = self.running.world().seats.present(seat)?;
+        let player = self.state().players.present(seat)?;
+        let peer = self.running.engine().replicator.peer(seat)?;
         Some(SeatStatus {
-            name: &seat.joining.name,
-            loaded: seat.loaded,
-            ping: seat.link.channel.round_trip(),
-            loss: seat.link.channel.loss(),
-            refused_moves: seat.refused_moves,
-            viewpoint: if let Viewpoint::Entity(entity) = seat.viewpoint { Some(entity) } else { None },
-            updates: seat.link.view.update_cost(),
+            name: &player.joining.name,
+            loaded: player.is_loaded(),
+            ping: peer.round_trip(),
+            loss: peer.loss(),
+            refused_moves: player.refused_moves,
+            viewpoint: if let Viewpoint::Entity(entity) = player.viewpoint { Some(entity) } else { None },
+            updates: peer.view().update_cost(),
         })
     }
 
     /// Where the entities are, for admins.
     #[doc(hidden)]
     pub fn entity_positions(&self) -> impl Iterator<Item = EntityPosition> {
-        let world = self.running.world();
-        world.entities.iter().map(|(_, entity)| {
-            let owner = entity.control.owner.and_then(|owner| world.seats.get(owner));
+        let state = self.state();
+        state.entities.iter().map(|(_, entity)| {
+            let owner = entity.control.owner.and_then(|owner| state.players.get(owner));
             EntityPosition {
                 id: entity.id.0,
                 kind: entity.kind.into(),
@@ -259,9 +266,10 @@ impl HostedRoom {
     /// The kinds and their rings of interest, for admins.
     #[doc(hidden)]
     pub fn kind_details(&self) -> Vec<KindDetail> {
-        let kinds = self.running.world().blueprint.kinds.iter();
+        let kinds = self.state().blueprint.kinds.iter();
         let details = kinds.map(|kind| {
-            let (name, rings) = (kind.name.clone(), kind.interest);
+            let name = kind.name.clone();
+            let rings = kind.interest;
             match rings.visibility {
                 Visibility::Nearby => {
                     KindDetail { name, near_m: rings.near, enter_m: rings.enter, leave_m: rings.leave }
@@ -275,14 +283,14 @@ impl HostedRoom {
     /// The map's walls or edges.
     #[doc(hidden)]
     pub fn outline(&self) -> Vec<Polygon> {
-        let shapes = self.running.world().map().outline.iter();
+        let shapes = self.state().map().outline.iter();
         shapes.map(|shape| Polygon { points: shape.iter().flat_map(|point| point.to_array()).collect() }).collect()
     }
 
     /// The steps of simulated objects since the last call, for the lab. None are kept before the first.
     #[doc(hidden)]
     pub fn take_step_records(&mut self) -> Vec<StepRecord> {
-        self.running.world_mut().step_records.replace(Vec::new()).unwrap_or_default()
+        self.running.engine_mut().step_records.replace(Vec::new()).unwrap_or_default()
     }
 
     /// The game and its room, if the game is a `G`. Tests and the lab look inside this way.
@@ -295,6 +303,10 @@ impl HostedRoom {
     pub fn game_mut<G: Game>(&mut self) -> Option<(&mut G, &mut Room<G>)> {
         let runner: &mut Runner<G> = (&mut *self.running as &mut dyn Any).downcast_mut()?;
         Some((&mut runner.game, &mut runner.room))
+    }
+
+    fn state(&self) -> &RoomState {
+        &self.running.engine().state
     }
 
     fn room_time(&self, host_time: Time) -> Time {

@@ -42,30 +42,38 @@
 //! # Ok::<(), ModeError>(())
 //! ```
 
+mod arrival;
 mod config;
+mod engine;
 mod error;
 #[doc(hidden)]
 pub mod explain;
 mod game;
 mod hosted;
+mod lag_compensation;
 mod mode;
+mod move_validation;
 mod outcome;
+mod replication;
 mod room;
 mod runner;
 mod setup;
 mod simulated;
-mod world;
+mod state;
+mod token_bucket;
 
 pub use config::{ModeConfig, ModeRules, VersionRange, WideningLimit};
 pub use error::{LoadError, ModeError, RoomError, UnlessGone};
 pub use game::{Command, Game, Inbox, Input, Joining, Move, NoSettings, Origin, Passage};
 pub use hosted::{HostedRoom, Output, RoomStatus, SeatStatus};
 pub use mode::{Mode, RoomOptions};
+pub use move_validation::MoveLimits;
 pub use outcome::{Order, Outcome, Progress, Standing};
 pub use room::{Delivery, Entity, Player, Room, Viewpoint};
 pub use setup::Setup;
 pub use simulated::Simulation;
+pub use state::MAX_OWNED;
 pub use tickwire_wire::{
     EntityId, Kind, MoveRefusal, Rule, Schema, SeatId, SimulatedId, Step, Stepped, Time, Transform, glam,
 };
-pub use world::{Allowance, MAX_OWNED, MoveLimits};
+pub use token_bucket::TokenBucket;

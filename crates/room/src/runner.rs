@@ -6,14 +6,16 @@ use std::sync::Arc;
 use serde_json::Value;
 use tickwire_wire::{Payload, SeatId};
 
+use crate::arrival::Arrival;
+use crate::engine::Engine;
 use crate::setup::Blueprint;
-use crate::world::{Arrival, Synced, World};
-use crate::{Command, Game, Inbox, Input, Joining, Room, RoomError, RoomOptions};
+use crate::state::{RoomState, Synced};
+use crate::{Command, Game, Inbox, Input, Joining, Room, RoomError, RoomOptions, move_validation};
 
 /// A [`Runner`] of any game.
 pub(crate) trait Running: Any + Send {
-    fn world(&self) -> &World;
-    fn world_mut(&mut self) -> &mut World;
+    fn engine(&self) -> &Engine;
+    fn engine_mut(&mut self) -> &mut Engine;
     fn join(&mut self, joining: Joining) -> Result<SeatId, String>;
     fn tick(&mut self) -> Result<(), RoomError>;
     fn adjust(&mut self, settings: &Value) -> Result<(), String>;
@@ -27,33 +29,37 @@ pub(crate) struct Runner<G: Game> {
 
 impl<G: Game> Runner<G> {
     pub fn new(game: G, blueprint: Arc<Blueprint>, options: RoomOptions) -> Self {
-        let world = World::new(blueprint, options, Synced::new(G::Shared::default()));
-        Self { game, room: Room::new(world), inbox: Vec::new() }
+        let state = RoomState::new(blueprint, options, Synced::new(G::Shared::default()));
+        Self { game, room: Room::new(Engine::new(state)), inbox: Vec::new() }
     }
 
     fn input(&mut self, arrival: Arrival) -> Option<Input<G>> {
-        let world = &mut self.room.world;
+        let engine = &mut self.room.engine;
         Some(match arrival {
             Arrival::Joined(seat) => Input::Joined(seat),
-            Arrival::Loaded(seat) => Input::Loaded(world.seats.get(seat).filter(|seat| seat.loaded)?.id),
+            Arrival::Loaded(seat) => {
+                Input::Loaded(engine.state.players.get(seat).filter(|player| player.is_loaded())?.seat)
+            }
             Arrival::Dropped(seat) => Input::Dropped(seat),
             Arrival::Resumed(seat) => Input::Resumed(seat),
             Arrival::Left(seat) => {
-                world.departed.push(seat);
+                engine.state.players.mark_departed(seat);
                 Input::Left(seat)
             }
             Arrival::Command(Command { seat, body, sent_at, origin }) => {
                 let Some(body) = Payload::from_bytes(&body) else {
-                    world.refuse(origin, "the command is malformed");
+                    engine.replicator.refuse(origin, "the command is malformed");
                     return None;
                 };
                 Input::Command(Command { seat, body, sent_at, origin })
             }
             Arrival::Report(report) => {
-                let report = world.with_pushes(report)?;
-                let attempt = world.attempted_move(&report)?;
+                let report = move_validation::with_pushes(&mut engine.state, report)?;
+                let round_trip = engine.replicator.round_trip(report.seat);
+                let attempt =
+                    move_validation::attempted_move(&mut engine.state, &report, round_trip, &mut engine.arrivals)?;
                 let passage = self.game.check_move(&self.room, &attempt);
-                match self.room.world.judge_move(&report, &attempt, passage) {
+                match move_validation::judge_move(&mut self.room.engine.state, &report, &attempt, passage) {
                     Ok(()) => Input::Moved(attempt),
                     Err(refusal) => Input::MoveRefused(attempt, refusal),
                 }
@@ -63,21 +69,21 @@ impl<G: Game> Runner<G> {
 }
 
 impl<G: Game> Running for Runner<G> {
-    fn world(&self) -> &World {
-        &self.room.world
+    fn engine(&self) -> &Engine {
+        &self.room.engine
     }
 
-    fn world_mut(&mut self) -> &mut World {
-        &mut self.room.world
+    fn engine_mut(&mut self) -> &mut Engine {
+        &mut self.room.engine
     }
 
     fn join(&mut self, joining: Joining) -> Result<SeatId, String> {
         self.game.admit(&self.room, &joining)?;
-        Ok(self.room.world.seat(joining, Synced::new(G::Player::default())))
+        Ok(self.room.engine.seat(joining, Synced::new(G::Player::default())))
     }
 
     fn tick(&mut self) -> Result<(), RoomError> {
-        while let Some(arrival) = self.room.world.arrivals.pop_front() {
+        while let Some(arrival) = self.room.engine.arrivals.pop_front() {
             let input = self.input(arrival);
             if let Some(Input::Moved(step)) = &input {
                 self.game.follow_move(&mut self.room, step)?;

@@ -40,6 +40,17 @@ pub(crate) struct Blueprint {
     pub settings_json: String,
 }
 
+impl Blueprint {
+    /// A kind, by its index, and how its transforms travel.
+    pub fn kind(&self, index: u8) -> (&Kind, &Layout) {
+        (&self.kinds[usize::from(index)], &self.layouts[usize::from(index)])
+    }
+
+    pub fn tick_length(&self) -> Duration {
+        Duration::from_secs(1) / self.rules.tick_rate
+    }
+}
+
 impl Setup {
     /// Declares a kind of entity.
     pub fn kind(&mut self, kind: Kind) -> &mut Self {
@@ -57,7 +68,8 @@ impl Setup {
 
     /// The fewest and most players, unless the mode says otherwise; 1 and 8 by default.
     pub fn players(&mut self, min: u32, max: u32) -> &mut Self {
-        (self.choices.min_players, self.choices.max_players) = (min, max);
+        self.choices.min_players = min;
+        self.choices.max_players = max;
         self
     }
 

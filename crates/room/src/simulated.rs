@@ -9,7 +9,8 @@ use tickwire_wire::{
     MAX_MESSAGE_BYTES, MAX_SIMULATED_OBJECTS, Payload, Rule, Schema, SimulatedId, Step, StepRecord, Stepped,
 };
 
-use crate::world::World;
+use crate::engine::Engine;
+use crate::state::RoomState;
 use crate::{Room, RoomError};
 
 /// How often clients are told up to which tick they have every event. It bounds how far they must run again.
@@ -63,7 +64,7 @@ impl<R: Rule> Simulation<R> {
         ahead: Duration,
     ) -> Result<SimulatedId, RoomError> {
         let state = R::spawn(world, spawn).ok_or(RoomError::InvalidSpawn)?;
-        self.add(&mut room.world, Form::Running(state), spawn, ahead)
+        self.add(&mut room.engine, Form::Running(state), spawn, ahead)
     }
 
     /// Makes an object that only clients run. It costs the server nothing, has no landmarks, and can take 1,024
@@ -74,7 +75,7 @@ impl<R: Rule> Simulation<R> {
         spawn: &R::Spawn,
         ahead: Duration,
     ) -> Result<SimulatedId, RoomError> {
-        self.add(&mut room.world, Form::LeftToClients(spawn.clone()), spawn, ahead)
+        self.add(&mut room.engine, Form::LeftToClients(spawn.clone()), spawn, ahead)
     }
 
     /// Dates a change to an object, and gives the tick whose step will be the first to feel it.
@@ -85,13 +86,13 @@ impl<R: Rule> Simulation<R> {
         change: R::Change,
         ahead: Duration,
     ) -> Result<u64, RoomError> {
-        let room = &mut room.world;
-        self.follow_map(room);
+        let engine = &mut room.engine;
+        self.follow_map(&engine.state);
         let object = self.objects.get_mut(&id).ok_or(RoomError::NoSimulatedObject(id))?;
         RoomError::within("the bytes of a change", change.byte_len(), MAX_MESSAGE_BYTES)?;
         RoomError::within("the changes to a simulated object", object.changes.len() + 1, MAX_CHANGES)?;
-        let tick = date(room, ahead).max(object.tick + 1);
-        tell_followers(room, event(id, tick, Kind::Change(change.to_bytes())));
+        let tick = date(&engine.state, ahead).max(object.tick + 1);
+        tell_followers(engine, event(id, tick, Kind::Change(change.to_bytes())));
         object.changes.insert(object.changes.partition_point(|(earlier, _)| *earlier <= tick), (tick, change));
         Ok(tick)
     }
@@ -100,7 +101,7 @@ impl<R: Rule> Simulation<R> {
     pub fn remove<S: Schema>(&mut self, room: &mut Room<S>, id: SimulatedId) -> bool {
         let removed = self.objects.remove(&id).is_some();
         if removed {
-            tell_followers(&mut room.world, event(id, self.tick, Kind::Removed(true)));
+            tell_followers(&mut room.engine, event(id, self.tick, Kind::Removed(true)));
         }
         removed
     }
@@ -114,29 +115,30 @@ impl<R: Rule> Simulation<R> {
         world: &R::World,
         mut after_step: impl FnMut(Step, &R, Stepped),
     ) -> Result<(), RoomError> {
-        let room = &mut room.world;
-        self.follow_map(room);
+        let engine = &mut room.engine;
+        self.follow_map(&engine.state);
         let mut passed_landmark = false;
-        let first_due = if self.objects.is_empty() { room.tick } else { self.tick } + 1;
-        for tick in first_due..=room.tick {
+        let first_due = if self.objects.is_empty() { engine.state.tick } else { self.tick } + 1;
+        for tick in first_due..=engine.state.tick {
             for (&id, object) in &mut self.objects {
                 let step = Step::new(id, tick);
                 let Some((state, stepped)) = object.step(world, step) else { continue };
-                if let Some(records) = &mut room.step_records {
+                if let Some(records) = &mut engine.step_records {
                     records.push(StepRecord { step, state: state.save().to_bytes() });
                 }
                 if stepped == Stepped::Landmark {
-                    tell_followers(room, event(id, tick, Kind::Landmark(encode(state)?)));
+                    tell_followers(engine, event(id, tick, Kind::Landmark(encode(state)?)));
                     passed_landmark = true;
                 }
                 after_step(step, state, stepped);
             }
         }
-        self.tick = room.tick;
-        self.introduce_newcomers(room)?;
-        let is_due = self.tick - self.confirmed_tick >= u64::from(room.tick_rate() / CONFIRMATIONS_PER_SECOND);
+        self.tick = engine.state.tick;
+        self.introduce_newcomers(engine)?;
+        let is_due = self.tick - self.confirmed_tick >= u64::from(engine.state.tick_rate() / CONFIRMATIONS_PER_SECOND);
         if !self.objects.is_empty() && (is_due || passed_landmark) {
-            self.confirm(room);
+            self.confirmed_tick = self.tick;
+            engine.replicator.confirm_tick(&engine.state);
         }
         Ok(())
     }
@@ -156,57 +158,46 @@ impl<R: Rule> Simulation<R> {
 
     fn add(
         &mut self,
-        room: &mut World,
+        engine: &mut Engine,
         form: Form<R>,
         spawn: &R::Spawn,
         ahead: Duration,
     ) -> Result<SimulatedId, RoomError> {
-        self.follow_map(room);
+        self.follow_map(&engine.state);
         RoomError::within("the number of simulated objects", self.objects.len() + 1, MAX_SIMULATED_OBJECTS)?;
         RoomError::within("the bytes of a spawn", spawn.byte_len(), MAX_MESSAGE_BYTES)?;
-        let so_far = room.last_simulated_id as usize;
+        let so_far = engine.state.last_simulated_id as usize;
         RoomError::within("the simulated objects in a room's life", so_far, u32::MAX as usize - 1)?;
-        room.last_simulated_id += 1;
-        let (id, tick) = (SimulatedId(room.last_simulated_id), date(room, ahead));
-        tell_followers(room, event(id, tick, Kind::Spawn(spawn.to_bytes())));
+        engine.state.last_simulated_id += 1;
+        let id = SimulatedId(engine.state.last_simulated_id);
+        let tick = date(&engine.state, ahead);
+        tell_followers(engine, event(id, tick, Kind::Spawn(spawn.to_bytes())));
         self.objects.insert(id, Object { form, tick, changes: Vec::new() });
         Ok(id)
     }
 
     /// Clients drop their objects when they are offered a map, so these need no message.
-    fn follow_map(&mut self, room: &World) {
-        if self.map_serial != room.map_serial {
-            self.map_serial = room.map_serial;
+    fn follow_map(&mut self, state: &RoomState) {
+        if self.map_serial != state.map_serial() {
+            self.map_serial = state.map_serial();
             self.objects.clear();
         }
     }
 
-    fn introduce_newcomers(&self, room: &mut World) -> Result<(), RoomError> {
-        let newcomers = room.seats.iter_mut().map(|seat| &mut seat.link);
-        for link in newcomers.filter(|link| link.ready && link.simulated_map != Some(self.map_serial)) {
-            link.simulated_map = Some(self.map_serial);
+    fn introduce_newcomers(&self, engine: &mut Engine) -> Result<(), RoomError> {
+        for seat in engine.replicator.take_new_followers(&engine.state) {
             for (&id, object) in &self.objects {
                 let form = match &object.form {
                     Form::Running(state) => Kind::State(encode(state)?),
                     Form::LeftToClients(spawn) => Kind::Spawn(spawn.to_bytes()),
                 };
-                link.send(event(id, object.tick, form));
+                engine.replicator.send(seat, event(id, object.tick, form));
                 for (tick, change) in &object.changes {
-                    link.send(event(id, *tick, Kind::Change(change.to_bytes())));
+                    engine.replicator.send(seat, event(id, *tick, Kind::Change(change.to_bytes())));
                 }
             }
         }
         Ok(())
-    }
-
-    /// A later confirmation does all that an earlier one did, so held seats are spared them.
-    fn confirm(&mut self, room: &mut World) {
-        self.confirmed_tick = self.tick;
-        for seat in room.seats.iter_mut() {
-            if seat.connected && seat.link.simulated_map == Some(self.map_serial) {
-                seat.link.send(room_message::Kind::ConfirmedTick(self.tick));
-            }
-        }
     }
 }
 
@@ -225,8 +216,8 @@ impl<R: Rule> Object<R> {
     }
 }
 
-fn date(room: &World, ahead: Duration) -> u64 {
-    (room.now() + ahead).tick(room.tick_rate()).max(room.tick + 1)
+fn date(state: &RoomState, ahead: Duration) -> u64 {
+    (state.now() + ahead).tick(state.tick_rate()).max(state.tick + 1)
 }
 
 fn encode(state: &impl Rule) -> Result<Vec<u8>, RoomError> {
@@ -238,10 +229,6 @@ fn event(id: SimulatedId, tick: u64, kind: Kind) -> room_message::Kind {
     room_message::Kind::Simulated(SimulatedEvent { object: id.0, tick, kind: Some(kind) })
 }
 
-/// Sends a message to the players who have been introduced to this map's objects.
-fn tell_followers(room: &mut World, message: room_message::Kind) {
-    let map = Some(room.map_serial);
-    for seat in room.seats.iter_mut().filter(|seat| seat.link.simulated_map == map) {
-        seat.link.send(message.clone());
-    }
+fn tell_followers(engine: &mut Engine, message: room_message::Kind) {
+    engine.replicator.send_to_followers(engine.state.map_serial(), message);
 }

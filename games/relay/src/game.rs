@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use tickwire_room::{Allowance, EntityId, Game, Inbox, Input, LoadError, Room, RoomError, Schema, SeatId, Setup};
+use tickwire_room::{EntityId, Game, Inbox, Input, LoadError, Room, RoomError, Schema, SeatId, Setup, TokenBucket};
 use tickwire_wire::{Opaque, Payload};
 
 use crate::leavers::Leavers;
@@ -22,7 +22,7 @@ pub struct Relay {
     pub(crate) room_entities: BTreeSet<EntityId>,
     pub(crate) phase: Phase,
     /// Each match stores a result, so the room may start only so many.
-    pub(crate) match_starts: Allowance,
+    pub(crate) match_starts: TokenBucket,
     leavers: Leavers,
 }
 
@@ -51,7 +51,7 @@ impl Game for Relay {
             members: BTreeMap::new(),
             leader: None,
             room_entities: BTreeSet::new(),
-            match_starts: Allowance::new(matches / 60.0, matches),
+            match_starts: TokenBucket::new(matches / 60.0, matches),
             leavers: Leavers::default(),
         })
     }

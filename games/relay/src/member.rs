@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use tickwire_room::{Allowance, EntityId, Time};
+use tickwire_room::{EntityId, Time, TokenBucket};
 
 use crate::Quotas;
 use crate::refusal::Refusal;
@@ -19,14 +19,14 @@ pub(crate) struct Member {
     pub view: Option<Place>,
     pub traces: Traces,
     pub dropped_at: Option<Time>,
-    commands: Allowance,
-    bytes: Allowance,
-    teleports: Allowance,
+    commands: TokenBucket,
+    bytes: TokenBucket,
+    teleports: TokenBucket,
 }
 
 impl Member {
     pub fn new(quotas: &Quotas) -> Self {
-        let per_second = |rate: u32| Allowance::new(rate.into(), (rate * Quotas::BURST_SECONDS).into());
+        let per_second = |rate: u32| TokenBucket::new(rate.into(), (rate * Quotas::BURST_SECONDS).into());
         let teleports = f64::from(quotas.teleports_per_minute);
         Self {
             entities: BTreeMap::new(),
@@ -36,7 +36,7 @@ impl Member {
             dropped_at: None,
             commands: per_second(quotas.commands_per_second),
             bytes: per_second(quotas.bytes_per_second),
-            teleports: Allowance::new(teleports / 60.0, teleports),
+            teleports: TokenBucket::new(teleports / 60.0, teleports),
         }
     }
 

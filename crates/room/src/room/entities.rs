@@ -7,8 +7,8 @@ use glam::Vec3;
 use tickwire_wire::{EntityId, MAX_STATE_BYTES, Payload, Schema, SeatId, Time, Transform};
 
 use super::{Room, changed};
-use crate::world::{Body, Synced};
-use crate::{MoveLimits, Origin, RoomError};
+use crate::state::{Body, Synced};
+use crate::{MoveLimits, Origin, RoomError, lag_compensation};
 
 /// One entity, to read.
 pub struct Entity<'a, S> {
@@ -58,7 +58,7 @@ impl<S: Schema> Room<S> {
     /// Makes an entity that the game moves. A room holds at most 100,000.
     pub fn spawn(&mut self, kind: &str, transform: Transform, state: S::State) -> Result<EntityId, RoomError> {
         check_size(&state)?;
-        self.world.spawn(kind, transform, Synced::new(state))
+        self.engine.state.spawn(kind, transform, Synced::new(state))
     }
 
     /// Makes an entity that a player moves. They look from it if they have no viewpoint, or lost theirs with an entity.
@@ -69,30 +69,30 @@ impl<S: Schema> Room<S> {
         transform: Transform,
         state: S::State,
     ) -> Result<EntityId, RoomError> {
-        self.world.check_can_own(owner)?;
+        self.engine.state.players.require(owner)?.check_can_own()?;
         let id = self.spawn(kind, transform, state)?;
         self.set_owner(id, Some(owner)).map(|()| id)
     }
 
     /// Marks an entity spawned in this tick as the answer to a command, so that it replaces the sender's prediction.
     pub fn answer(&mut self, origin: Origin, entity: EntityId) -> Result<(), RoomError> {
-        self.world.entities.require(entity)?.answers = Some((origin.seat, origin.key));
+        self.engine.state.entities.require(entity)?.answers = Some((origin.seat, origin.key));
         Ok(())
     }
 
     /// Removes an entity. It returns false if there was none.
     pub fn despawn(&mut self, entity: EntityId) -> bool {
-        self.world.despawn(entity)
+        self.engine.state.despawn(entity)
     }
 
     /// One entity.
     pub fn entity(&self, id: EntityId) -> Option<Entity<'_, S>> {
-        self.world.entities.get(id).map(|body| self.entity_of(body))
+        self.engine.state.entities.get(id).map(|body| self.entity_of(body))
     }
 
     /// Every entity, in an order that is the same on every run.
     pub fn entities(&self) -> impl Iterator<Item = Entity<'_, S>> {
-        self.world.entities.iter().map(|(_, body)| self.entity_of(body))
+        self.engine.state.entities.iter().map(|(_, body)| self.entity_of(body))
     }
 
     /// Moves an entity. If it has an owner, this pushes it: their own moves still count, so it can be done at each tick.
@@ -100,30 +100,30 @@ impl<S: Schema> Room<S> {
     /// To put an owned entity exactly somewhere, use [`teleport`](Self::teleport). A jump of more than its kind's
     /// `snap_distance` does so too.
     pub fn set_transform(&mut self, entity: EntityId, transform: Transform) -> Result<(), RoomError> {
-        self.world.place(entity, transform, false)
+        self.engine.move_entity(entity, transform, false)
     }
 
     /// Moves an entity so that nobody draws it on the way.
     pub fn teleport(&mut self, entity: EntityId, transform: Transform) -> Result<(), RoomError> {
-        self.world.place(entity, transform, true)
+        self.engine.move_entity(entity, transform, true)
     }
 
     /// Replaces an entity's state, of at most 512 bytes. It is sent only if it differs.
     pub fn set_state(&mut self, entity: EntityId, state: S::State) -> Result<(), RoomError> {
         check_size(&state)?;
-        self.world.entities.require(entity)?.state.set(state);
+        self.engine.state.entities.require(entity)?.state.set(state);
         Ok(())
     }
 
     /// Changes part of an entity's state.
     pub fn update_state(&mut self, entity: EntityId, change: impl FnOnce(&mut S::State)) -> Result<(), RoomError> {
-        let state = changed(self.world.entities.require(entity)?.state.get(), change);
+        let state = changed(self.engine.state.entities.require(entity)?.state.get(), change);
         self.set_state(entity, state)
     }
 
     /// Hands an entity to a player, who may own up to 1,000, or takes it back.
     pub fn set_owner(&mut self, entity: EntityId, owner: Option<SeatId>) -> Result<(), RoomError> {
-        self.world.set_owner(entity, owner)
+        self.engine.state.set_owner(entity, owner)
     }
 
     /// Replaces the limits of an entity's kind for the moves that its owner dates within `during`.
@@ -136,7 +136,7 @@ impl<S: Schema> Room<S> {
         limits: MoveLimits,
         during: Range<Time>,
     ) -> Result<(), RoomError> {
-        self.world.entities.require(entity)?.validator.get_or_insert_default().grant(limits, during);
+        self.engine.state.entities.require(entity)?.validator.get_or_insert_default().grant(limits, during);
         Ok(())
     }
 
@@ -144,12 +144,13 @@ impl<S: Schema> Room<S> {
     ///
     /// It goes back by their round trip, up to the mode's `max_rewind`, and by how far in the past they drew the
     /// entity, up to two of its updates and a quarter of a second. A kind that is not rewindable is where it is now.
+    #[doc(alias = "lag compensation")]
     pub fn rewind(&self, origin: Origin, entity: EntityId) -> Option<Vec3> {
-        self.world.rewind(origin, entity)
+        lag_compensation::rewind(&self.engine.state, &self.engine.replicator, origin, entity)
     }
 
     fn entity_of<'a>(&'a self, body: &'a Body) -> Entity<'a, S> {
-        Entity { body, kind: &self.world.blueprint.kinds[usize::from(body.kind)].name, schema: PhantomData }
+        Entity { body, kind: &self.engine.state.blueprint.kinds[usize::from(body.kind)].name, schema: PhantomData }
     }
 }
 

@@ -1,21 +1,21 @@
-//! A room as its game sees it: time, its map, and its life from lobby to rematch.
+//! A room as its game sees it: time, its map, its players, events, and its life from lobby to rematch.
 
+mod delivery;
 mod entities;
-mod events;
-mod players;
+mod player;
 
 use std::marker::PhantomData;
 use std::time::Duration;
 
+pub use delivery::Delivery;
 pub use entities::Entity;
-pub use events::Delivery;
-pub use players::{Player, Viewpoint};
+pub use player::{Player, Viewpoint};
 use rand_chacha::ChaCha8Rng;
 use tickwire_proto::CloseReason;
-use tickwire_wire::{MAX_MESSAGE_BYTES, Payload, Schema, Time};
+use tickwire_wire::{MAX_MESSAGE_BYTES, Payload, Schema, SeatId, Time};
 
-use crate::world::World;
-use crate::{ModeRules, Outcome, RoomError};
+use crate::engine::Engine;
+use crate::{ModeRules, Origin, Outcome, Progress, RoomError};
 
 const MAX_LABEL_BYTES: usize = 128;
 
@@ -23,54 +23,54 @@ const MAX_LABEL_BYTES: usize = 128;
 ///
 /// A room is not a match: it can hold a lobby, and then one match after another with the same seats.
 pub struct Room<S> {
-    pub(crate) world: World,
+    pub(crate) engine: Engine,
     schema: PhantomData<fn() -> S>,
 }
 
 impl<S: Schema> Room<S> {
-    pub(crate) fn new(world: World) -> Self {
-        Self { world, schema: PhantomData }
+    pub(crate) fn new(engine: Engine) -> Self {
+        Self { engine, schema: PhantomData }
     }
 
     /// The present tick. A room that falls a quarter of a second behind skips some.
     pub fn tick(&self) -> u64 {
-        self.world.tick
+        self.engine.state.tick
     }
 
     /// When the present tick began, on the clock that clients sync to.
     pub fn now(&self) -> Time {
-        self.world.now()
+        self.engine.state.now()
     }
 
     /// The length of a tick, in seconds.
     pub fn dt(&self) -> f32 {
-        1.0 / self.world.tick_rate() as f32
+        1.0 / self.engine.state.tick_rate() as f32
     }
 
     /// The room's own random numbers, which the lab can repeat.
     pub fn rng(&mut self) -> &mut ChaCha8Rng {
-        &mut self.world.rng
+        &mut self.engine.state.rng
     }
 
     /// The rules of its mode.
     pub fn rules(&self) -> &ModeRules {
-        &self.world.blueprint.rules
+        &self.engine.state.blueprint.rules
     }
 
     /// Whether only its code leads to it.
     pub fn is_private(&self) -> bool {
-        self.world.options.private
+        self.engine.state.options.private
     }
 
     /// The state that everyone sees, late joiners too.
     pub fn shared(&self) -> &S::Shared {
-        self.world.shared.get()
+        self.engine.state.shared.get()
     }
 
     /// Replaces the shared state. It is sent whole whenever it differs, so keep it small or slow to change.
     pub fn set_shared(&mut self, shared: S::Shared) -> Result<(), RoomError> {
         RoomError::within("the bytes of shared state", shared.byte_len(), MAX_MESSAGE_BYTES)?;
-        self.world.shared.set(shared);
+        self.engine.state.shared.set(shared);
         Ok(())
     }
 
@@ -81,49 +81,104 @@ impl<S: Schema> Room<S> {
 
     /// The name of the present map.
     pub fn map(&self) -> &str {
-        self.world.map().data.name()
+        self.engine.state.map().data.name()
     }
 
     /// Moves to one of the mode's maps, even the same one: every entity is despawned, and every player loads again.
     pub fn set_map(&mut self, name: &str) -> Result<(), RoomError> {
-        let index = self.world.blueprint.maps.iter().position(|map| map.data.name() == name);
-        self.world.set_map(index.ok_or_else(|| RoomError::NoMap(name.into()))?);
+        self.engine.state.set_map(name)
+    }
+
+    /// One player. They can be read up to the end of the tick whose inbox says that they left.
+    pub fn player(&self, seat: SeatId) -> Option<Player<'_, S>> {
+        self.engine.state.players.get(seat).map(|player| Player::new(player, &self.engine.replicator))
+    }
+
+    /// The players who are connected or whose seats are held, in the order that they joined.
+    pub fn players(&self) -> impl Iterator<Item = Player<'_, S>> {
+        self.engine.state.players.iter().map(|player| Player::new(player, &self.engine.replicator))
+    }
+
+    /// How many players have a reservation and have not arrived yet.
+    pub fn reserved(&self) -> u32 {
+        self.engine.state.players.reserved
+    }
+
+    /// Replaces a player's state, which everyone sees. It is sent only if it differs.
+    pub fn set_player_state(&mut self, seat: SeatId, state: S::Player) -> Result<(), RoomError> {
+        RoomError::within("the bytes of a player's state", state.byte_len(), MAX_MESSAGE_BYTES)?;
+        self.engine.state.players.set_state(seat, state)
+    }
+
+    /// Changes part of a player's state.
+    pub fn update_player_state(&mut self, seat: SeatId, change: impl FnOnce(&mut S::Player)) -> Result<(), RoomError> {
+        let state = changed(self.engine.state.players.require(seat)?.state().get(), change);
+        self.set_player_state(seat, state)
+    }
+
+    /// Moves a player's area of interest.
+    pub fn set_viewpoint(&mut self, seat: SeatId, viewpoint: Viewpoint) -> Result<(), RoomError> {
+        self.engine.state.players.require(seat)?.viewpoint = viewpoint;
         Ok(())
+    }
+
+    /// Changes a key of a player's saved data. The change is committed with this match's result, however it ends.
+    ///
+    /// A match can make 64 different changes for each player, with keys of 64 bytes and values of 4 KiB.
+    pub fn save(&mut self, seat: SeatId, key: &str, progress: Progress) -> Result<(), RoomError> {
+        self.engine.state.matches.save(self.engine.state.players.require(seat)?, key, progress)
+    }
+
+    /// Removes a player, who is shown the reason. The next inbox says that they left.
+    pub fn kick(&mut self, seat: SeatId, reason: &str) {
+        self.engine.remove(seat, CloseReason::Kicked, reason);
+    }
+
+    /// Sends an event of at most 64 KiB. It arrives once.
+    pub fn emit(&mut self, delivery: Delivery, event: &S::Event) -> Result<(), RoomError> {
+        RoomError::within("the bytes of an event", event.byte_len(), MAX_MESSAGE_BYTES)?;
+        self.engine.replicator.emit(delivery, event.to_bytes());
+        Ok(())
+    }
+
+    /// Tells the sender of a command that nothing comes of it. Their client drops what it predicted.
+    pub fn refuse(&mut self, origin: Origin, reason: &str) {
+        self.engine.replicator.refuse(origin, reason);
     }
 
     /// Stops or allows new reservations. Players who already have one still come.
     pub fn set_locked(&mut self, locked: bool) {
-        self.world.locked = locked;
+        self.engine.state.listing.locked = locked;
     }
 
     /// Sets what lists of rooms show, cut to 128 bytes.
     pub fn set_label(&mut self, label: &str) {
-        label[..label.floor_char_boundary(MAX_LABEL_BYTES)].clone_into(&mut self.world.label);
+        label[..label.floor_char_boundary(MAX_LABEL_BYTES)].clone_into(&mut self.engine.state.listing.label);
     }
 
     /// Starts a match with everyone here. It returns false if one is running, or if the server is draining.
     pub fn start_match(&mut self) -> bool {
-        self.world.start_match()
+        self.engine.start_match()
     }
 
     /// Whether a match is running. One that every player leaves ends by itself, as abandoned.
     pub fn in_match(&self) -> bool {
-        self.world.matches.running_id().is_some()
+        self.engine.state.matches.running_id().is_some()
     }
 
     /// What is left of the mode's time limit, if it has one and a match is running. At zero, finish the match.
     pub fn time_left(&self) -> Option<Duration> {
-        Some(self.rules().time_limit?.saturating_sub(self.now().since(self.world.matches.started_at()?)))
+        Some(self.rules().time_limit?.saturating_sub(self.now().since(self.engine.state.matches.started_at()?)))
     }
 
     /// Ends the match. Its result is stored once, with the players' progress, and then they are told.
     pub fn finish(&mut self, outcome: Outcome) -> Result<(), RoomError> {
-        self.world.finish_match(outcome)
+        self.engine.finish_match(outcome)
     }
 
     /// Sends everyone away, once they have any result. A running match ends as interrupted.
     pub fn close(&mut self) {
-        self.world.close(CloseReason::RoomClosed, "");
+        self.engine.close(CloseReason::RoomClosed, "");
     }
 }
 

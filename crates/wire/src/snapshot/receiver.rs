@@ -162,7 +162,8 @@ impl Slot {
         let identity = record.identity.or(self.identity);
         self.identity = identity;
         if record.closed.is_some() {
-            (self.identity, self.closed_in) = (None, packet);
+            self.identity = None;
+            self.closed_in = packet;
             self.samples.clear();
         }
         if let Some(sample) = record.sample {

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 
 use tickwire_maps::TrackPosition;
-use tickwire_room::{Allowance, Move, Passage};
+use tickwire_room::{Move, Passage, TokenBucket};
 use tickwire_wire::{EntityId, SeatId, Time, Transform};
 
 use super::effects::Effects;
@@ -31,7 +31,7 @@ pub(super) struct Racer {
     pub state: RacerState,
     pub refusals: u32,
     /// The refusals that it can still get away with, from its first on.
-    pardons: Option<Allowance>,
+    pardons: Option<TokenBucket>,
     pub gone: bool,
     pub shielded_from: Time,
     pub effects: Effects,
@@ -92,7 +92,7 @@ impl Racer {
     pub fn offend(&mut self, now: Time, limit: u32) -> bool {
         self.refusals += 1;
         let Some(spare) = limit.checked_sub(1) else { return false };
-        !self.pardons.get_or_insert_with(|| Allowance::new(1.0 / PARDON_SECONDS, spare.into())).take(1.0, now)
+        !self.pardons.get_or_insert_with(|| TokenBucket::new(1.0 / PARDON_SECONDS, spare.into())).take(1.0, now)
     }
 
     pub fn check_move(&self, course: &Course, attempt: &Move) -> Passage {

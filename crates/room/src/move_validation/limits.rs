@@ -1,6 +1,6 @@
 //! Whether a move keeps to its limits of speed and acceleration.
 //!
-//! Allowances accrue with the owner's timestamps, which may not pass the server's clock. So sending more often gains
+//! Limits accrue with the owner's timestamps, which may not pass the server's clock. So sending more often gains
 //! nothing, and a burst after a stall is not punished.
 
 use std::collections::VecDeque;
@@ -129,7 +129,8 @@ impl MoveValidator {
         };
         let seconds = span.end.seconds_since(span.start) as f32;
         let rounding = 2.0 * kind.precision;
-        let (from_speed, speed) = (from.velocity.length(), to.velocity.length());
+        let from_speed = from.velocity.length();
+        let speed = to.velocity.length();
         let max_speed = self.over(span, |limits| limits.speed, kind);
         let max_acceleration = self.over(span, |limits| limits.acceleration.filter(|_| kind.velocities), kind);
 

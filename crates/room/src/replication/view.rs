@@ -1,4 +1,6 @@
 //! One player's area of interest: what they see, and which of it is due to be sent.
+//!
+//! The [`Sender`] codes each record as a delta. Its baseline is chosen in `tickwire-wire`'s `snapshot/slot/baseline.rs`.
 
 use glam::Vec3;
 use rustc_hash::FxHashMap;
@@ -6,11 +8,10 @@ use tickwire_wire::packet::{Acks, BitWriter};
 use tickwire_wire::snapshot::{Cursor, Identity, Layout, MAX_SEEN, Need, Sender, Subject, UpdateCost};
 use tickwire_wire::{EntityId, Interest, SeatId, Visibility};
 
-use super::entities::Entities;
-use super::grid::{Found, Grid, Marks};
-use super::sightings::{Sighting, Sightings};
+use super::copies::ReplicatedCopy;
+use super::grid::{Found, Marks};
+use super::scene::Scene;
 use crate::Viewpoint;
-use crate::setup::Blueprint;
 
 /// An entity that will be near within this many seconds gets the near rate already, because a client takes about that
 /// long to draw it closer to the present.
@@ -20,19 +21,8 @@ const NEAR_MARGIN: f32 = 1.05;
 /// A guess at a record's size, beside its state, until one has been written.
 const FIRST_RECORD_BITS: u32 = 96;
 
-/// What a view reads of its room.
-#[derive(Clone, Copy)]
-pub(crate) struct Scene<'a> {
-    pub blueprint: &'a Blueprint,
-    pub entities: &'a Entities,
-    pub sightings: &'a Sightings,
-    pub grid: &'a Grid,
-    /// The near and far intervals of each kind, in ticks.
-    pub intervals: &'a [[u64; 2]],
-    pub tick: u64,
-}
-
-struct Seen {
+/// What a view keeps about an entity that its player sees.
+struct VisibilityEntry {
     index: u32,
     distance: f32,
     far: bool,
@@ -53,7 +43,7 @@ pub(crate) struct Due {
 /// slots are fetched once in a tick.
 pub(crate) struct View {
     seat: SeatId,
-    sender: Sender<Seen>,
+    sender: Sender<VisibilityEntry>,
     slots: FxHashMap<EntityId, usize>,
     unread_acks: Option<Acks>,
     refreshed_in: u64,
@@ -109,20 +99,20 @@ impl View {
             Some(Viewpoint::Point(point)) => Some(point),
             _ => None,
         };
-        let sight = Sight { seat: self.seat, eye, everywhere: viewpoint == Some(Viewpoint::Everywhere) };
+        let observer = Observer { seat: self.seat, eye, everywhere: viewpoint == Some(Viewpoint::Everywhere) };
         let ticks_of_approach = APPROACH_SECONDS * scene.blueprint.rules.tick_rate as f32;
 
-        scene.sightings.fetch(self.sender.slots_mut().map(|(_, slot)| slot.notes.index));
-        known.clear(scene.sightings);
+        scene.copies.fetch(self.sender.slots_mut().map(|(_, slot)| slot.notes.index));
+        known.clear(scene.copies);
         for (_, slot) in self.sender.slots_mut().filter(|(_, slot)| !slot.is_closing()) {
-            let sighting = scene.sightings.at(slot.notes.index, slot.identity().id);
-            let distance = sighting.filter(|_| viewpoint.is_some()).and_then(|sighting| {
-                let interest = scene.interest(sighting);
-                Some((sight.distance_within(sighting, interest, interest.leave)?, interest.near))
+            let copy = scene.copies.at(slot.notes.index, slot.identity().id);
+            let distance = copy.filter(|_| viewpoint.is_some()).and_then(|copy| {
+                let interest = scene.interest(copy);
+                Some((observer.distance_within(copy, interest, interest.leave)?, interest.near))
             });
             let Some((distance, near)) = distance else {
                 slot.notes.last_tick = scene.tick;
-                slot.close(sighting.is_none());
+                slot.close(copy.is_none());
                 continue;
             };
             let seen = &mut slot.notes;
@@ -134,9 +124,10 @@ impl View {
         if viewpoint.is_none() {
             return;
         }
-        let (mut open, is_new) = (|found| self.open(scene, sight, found), |found: &Found| !known.has(found.index));
-        scene.grid.always_seen_by(sight.seat).filter(is_new).for_each(&mut open);
-        if sight.everywhere {
+        let mut open = |found| self.open(scene, observer, found);
+        let is_new = |found: &Found| !known.has(found.index);
+        scene.grid.always_seen_by(observer.seat).filter(is_new).for_each(&mut open);
+        if observer.everywhere {
             scene.grid.all_placed().filter(is_new).for_each(open);
         } else if let Some(eye) = eye {
             scene.grid.visit_near(eye, known, open);
@@ -148,12 +139,12 @@ impl View {
         let mut total_bits = 0.0;
         for (index, slot) in self.sender.slots_mut() {
             let seen = &slot.notes;
-            let sighting = scene.sightings.at(seen.index, slot.identity().id).filter(|_| !slot.is_closing());
-            let versions = sighting.map(|sighting| sighting.versions_for(self.seat)).unwrap_or_default();
-            let bits = match (sighting, slot.need(versions)) {
-                (Some(sighting), Need::Motion) if scene.is_turn_of(sighting, seen) => seen.record_bits,
-                (Some(sighting), Need::Now) => {
-                    FIRST_RECORD_BITS + 8 * scene.state(seen, sighting).map_or(0, <[u8]>::len) as u32
+            let copy = scene.copies.at(seen.index, slot.identity().id).filter(|_| !slot.is_closing());
+            let versions = copy.map(|copy| copy.versions_for(self.seat)).unwrap_or_default();
+            let bits = match (copy, slot.need(versions)) {
+                (Some(copy), Need::Motion) if scene.is_turn_of(copy, seen) => seen.record_bits,
+                (Some(copy), Need::Now) => {
+                    FIRST_RECORD_BITS + 8 * scene.state(seen, copy).map_or(0, <[u8]>::len) as u32
                 }
                 (None, Need::Now) if slot.is_closing() => 8,
                 _ => continue,
@@ -179,46 +170,45 @@ impl View {
     #[inline]
     pub fn write(&mut self, scene: &Scene<'_>, writer: &mut BitWriter, cursor: &mut Cursor, due: &Due) -> bool {
         let Some(slot) = self.sender.slot(due.slot) else { return true };
-        let sighting = scene.sightings.at(slot.notes.index, slot.identity().id).filter(|_| !slot.is_closing());
-        let versions = sighting.map(|sighting| sighting.versions_for(self.seat)).unwrap_or_default();
-        let state = sighting
-            .filter(|_| slot.lacks_state(versions))
-            .map_or(Some(&[][..]), |sighting| scene.state(&slot.notes, sighting));
+        let copy = scene.copies.at(slot.notes.index, slot.identity().id).filter(|_| !slot.is_closing());
+        let versions = copy.map(|copy| copy.versions_for(self.seat)).unwrap_or_default();
+        let state =
+            copy.filter(|_| slot.lacks_state(versions)).map_or(Some(&[][..]), |copy| scene.state(&slot.notes, copy));
         // A host may have removed it since the tick, and the next will close its slot.
         let Some(state) = state else { return true };
-        let subject = sighting.map(|sighting| Subject {
-            layout: &scene.blueprint.layouts[usize::from(sighting.kind)],
+        let subject = copy.map(|copy| Subject {
+            layout: &scene.blueprint.layouts[usize::from(copy.kind)],
             versions,
-            motion: &sighting.motion,
+            motion: &copy.motion,
             far: slot.notes.far,
             state,
-            control: sighting.control,
+            control: copy.control,
         });
         let start = writer.len_bits();
         let fits = self.sender.write(writer, cursor, due.slot, subject.as_ref());
-        if let (true, Some(sighting), Some(slot)) = (fits, sighting, self.sender.slot_mut(due.slot)) {
+        if let (true, Some(copy), Some(slot)) = (fits, copy, self.sender.slot_mut(due.slot)) {
             slot.notes.last_tick = scene.tick;
-            slot.notes.sent_resting = sighting.motion.resting;
+            slot.notes.sent_resting = copy.motion.resting;
             slot.notes.record_bits = ((writer.len_bits() - start) as u32).min(FIRST_RECORD_BITS);
         }
         fits
     }
 
     /// An entity whose slot is still closing comes back once the player has acknowledged that.
-    fn open(&mut self, scene: Scene<'_>, sight: Sight, Found { id, index }: Found) {
+    fn open(&mut self, scene: Scene<'_>, observer: Observer, Found { id, index }: Found) {
         if self.slots.contains_key(&id) {
             return;
         }
-        let Some(sighting) = scene.sightings.at(index, id) else { return };
-        let interest = scene.interest(sighting);
-        let Some(distance) = sight.distance_within(sighting, interest, interest.enter) else { return };
+        let Some(copy) = scene.copies.at(index, id) else { return };
+        let interest = scene.interest(copy);
+        let Some(distance) = observer.distance_within(copy, interest, interest.enter) else { return };
         let key = scene
             .entities
             .at(index, id)
             .and_then(|body| body.answers)
             .filter(|(seat, _)| *seat == self.seat)
             .map(|(_, key)| key);
-        let seen = Seen {
+        let seen = VisibilityEntry {
             index,
             distance,
             far: distance > interest.near,
@@ -226,7 +216,7 @@ impl View {
             sent_resting: false,
             record_bits: FIRST_RECORD_BITS,
         };
-        if let Some(slot) = self.sender.open(Identity { id, kind: sighting.kind, key }, seen) {
+        if let Some(slot) = self.sender.open(Identity { id, kind: copy.kind, key }, seen) {
             self.slots.insert(id, slot);
         }
     }
@@ -234,43 +224,44 @@ impl View {
 
 impl<'a> Scene<'a> {
     #[inline]
-    fn interest(&self, sighting: &Sighting) -> &'a Interest {
-        &self.blueprint.kinds[usize::from(sighting.kind)].interest
+    fn interest(&self, copy: &ReplicatedCopy) -> &'a Interest {
+        &self.blueprint.kinds[usize::from(copy.kind)].interest
     }
 
-    fn state(&self, seen: &Seen, sighting: &Sighting) -> Option<&'a [u8]> {
-        self.entities.at(seen.index, sighting.id).map(|body| body.state.bytes())
+    fn state(&self, seen: &VisibilityEntry, copy: &ReplicatedCopy) -> Option<&'a [u8]> {
+        self.entities.at(seen.index, copy.id).map(|body| body.state.bytes())
     }
 
     /// Near entities share their turns, and so their packets. Far ones are spread over those turns.
     #[inline]
-    fn is_turn_of(&self, sighting: &Sighting, seen: &Seen) -> bool {
-        let [near, far] = self.intervals[usize::from(sighting.kind)];
+    fn is_turn_of(&self, copy: &ReplicatedCopy, seen: &VisibilityEntry) -> bool {
+        let [near, far] = self.intervals[usize::from(copy.kind)];
         // An entity that wakes is sent at once, or its client could not tell when it set off.
         let (interval, phase) =
-            if seen.far && !seen.sent_resting { (far, u64::from(sighting.id.0) * near) } else { (near, 0) };
+            if seen.far && !seen.sent_resting { (far, u64::from(copy.id.0) * near) } else { (near, 0) };
         let waited = self.tick - seen.last_tick;
         waited >= interval || waited > (self.tick + phase) % interval
     }
 }
 
+/// Who is looking, and from where.
 #[derive(Clone, Copy)]
-struct Sight {
+struct Observer {
     seat: SeatId,
     eye: Option<Vec3>,
     everywhere: bool,
 }
 
-impl Sight {
+impl Observer {
     /// How far away an entity is, if it can be seen within `radius`. What distance cannot hide counts as at 0.
     #[inline]
-    fn distance_within(&self, sighting: &Sighting, interest: &Interest, radius: f32) -> Option<f32> {
+    fn distance_within(&self, copy: &ReplicatedCopy, interest: &Interest, radius: f32) -> Option<f32> {
         match interest.visibility {
-            _ if sighting.control.owner == Some(self.seat) => Some(0.0),
+            _ if copy.control.owner == Some(self.seat) => Some(0.0),
             Visibility::Everyone => Some(0.0),
             Visibility::Nearby if self.everywhere => Some(0.0),
             Visibility::Nearby => {
-                let squared = self.eye?.distance_squared(sighting.position);
+                let squared = self.eye?.distance_squared(copy.position);
                 (squared <= radius * radius).then(|| squared.sqrt())
             }
             _ => None,

@@ -3,7 +3,7 @@
 use glam::{IVec3, Vec3};
 use tickwire_wire::{EntityId, Kind, SeatId, Visibility};
 
-use super::sightings::Sightings;
+use super::copies::ReplicatedCopies;
 
 const CELL_METRES: f32 = 15.0;
 /// For each axis of a cell. Whatever lies beyond, some 15,000 km out, shares the outermost cells.
@@ -37,11 +37,12 @@ pub(crate) struct Grid {
 }
 
 impl Grid {
-    pub fn rebuild(&mut self, entities: &Sightings, kinds: &[Kind]) {
+    pub fn rebuild(&mut self, entities: &ReplicatedCopies, kinds: &[Kind]) {
         self.placed.clear();
         self.seen_by_all.clear();
         self.owned.clear();
-        (self.occupied, self.widest_enter) = ((IVec3::MAX, IVec3::MIN), 0.0);
+        self.occupied = (IVec3::MAX, IVec3::MIN);
+        self.widest_enter = 0.0;
         for (index, entity) in entities.iter() {
             let found = Found { id: entity.id, index };
             self.owned.extend(entity.control.owner.map(|owner| (owner, found)));
@@ -107,7 +108,7 @@ pub(crate) struct Marks {
 }
 
 impl Marks {
-    pub fn clear(&mut self, entities: &Sightings) {
+    pub fn clear(&mut self, entities: &ReplicatedCopies) {
         self.marked_in.resize(entities.indices_in_use(), 0);
         if self.turn == u8::MAX {
             self.marked_in.fill(0);

@@ -8,11 +8,11 @@ use glam::Vec3;
 use tickwire_wire::snapshot::{Control, Motion, Versions};
 use tickwire_wire::{EntityId, SeatId};
 
-use super::entities::{Body, Entities};
+use crate::state::{Body, Entities};
 
 /// One cache line decides what is sent, and the other is what is sent.
 #[repr(C, align(64))]
-pub(crate) struct Sighting {
+pub(crate) struct ReplicatedCopy {
     pub id: EntityId,
     pub kind: u8,
     pub position: Vec3,
@@ -22,7 +22,7 @@ pub(crate) struct Sighting {
     pub motion: Motion,
 }
 
-impl Sighting {
+impl ReplicatedCopy {
     fn of(body: &Body) -> Self {
         let Body { id, kind, control, motion, .. } = *body;
         Self { id, kind, position: body.transform.position, control, versions: body.versions(), motion }
@@ -36,12 +36,12 @@ impl Sighting {
 
 /// At the same indices as their entities.
 #[derive(Default)]
-pub(crate) struct Sightings(Vec<Option<Sighting>>);
+pub(crate) struct ReplicatedCopies(Vec<Option<ReplicatedCopy>>);
 
-impl Sightings {
+impl ReplicatedCopies {
     pub fn renew(&mut self, entities: &Entities) {
         self.0.clear();
-        self.0.extend(entities.by_index().map(|body| body.map(Sighting::of)));
+        self.0.extend(entities.by_index().map(|body| body.map(ReplicatedCopy::of)));
     }
 
     /// Every index is below this.
@@ -49,21 +49,21 @@ impl Sightings {
         self.0.len()
     }
 
-    pub fn iter(&self) -> impl Iterator<Item = (u32, &Sighting)> {
-        (0..).zip(&self.0).filter_map(|(index, sighting)| Some((index, sighting.as_ref()?)))
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &ReplicatedCopy)> {
+        (0..).zip(&self.0).filter_map(|(index, copy)| Some((index, copy.as_ref()?)))
     }
 
     /// Brings these into the cache. A loop this short has many fetches under way at once, where a view's own loops would
     /// wait for each in turn.
     pub fn fetch(&self, indices: impl Iterator<Item = u32>) {
-        for sighting in indices.filter_map(|index| self.0.get(index as usize)?.as_ref()) {
-            black_box((sighting.kind, sighting.motion.epoch));
+        for copy in indices.filter_map(|index| self.0.get(index as usize)?.as_ref()) {
+            black_box((copy.kind, copy.motion.epoch));
         }
     }
 
     /// The entity at an index, if it is still that one.
     #[inline]
-    pub fn at(&self, index: u32, id: EntityId) -> Option<&Sighting> {
-        self.0.get(index as usize)?.as_ref().filter(|sighting| sighting.id == id)
+    pub fn at(&self, index: u32, id: EntityId) -> Option<&ReplicatedCopy> {
+        self.0.get(index as usize)?.as_ref().filter(|copy| copy.id == id)
     }
 }

@@ -1,9 +1,8 @@
-//! Telling players what happened.
+//! Who is told of an event.
 
-use tickwire_wire::{EntityId, MAX_MESSAGE_BYTES, Payload, Schema, SeatId};
+use tickwire_wire::{EntityId, SeatId};
 
-use super::Room;
-use crate::{Origin, RoomError};
+use crate::Origin;
 
 /// Who gets an event, and when. By default everyone does, as their drawn timeline reaches its tick.
 #[derive(Clone, Copy, Debug, Default)]
@@ -38,19 +37,5 @@ impl Delivery {
     /// With the key of a command, for its sender.
     pub fn answering(self, origin: Origin) -> Self {
         Self { answers: Some(origin), ..self }
-    }
-}
-
-impl<S: Schema> Room<S> {
-    /// Sends an event of at most 64 KiB. It arrives once.
-    pub fn emit(&mut self, delivery: Delivery, event: &S::Event) -> Result<(), RoomError> {
-        RoomError::within("the bytes of an event", event.byte_len(), MAX_MESSAGE_BYTES)?;
-        self.world.events.push((delivery, event.to_bytes()));
-        Ok(())
-    }
-
-    /// Tells the sender of a command that nothing comes of it. Their client drops what it predicted.
-    pub fn refuse(&mut self, origin: Origin, reason: &str) {
-        self.world.refuse(origin, reason);
     }
 }

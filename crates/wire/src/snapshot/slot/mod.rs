@@ -1,13 +1,12 @@
 //! What one peer has been told about one entity, and the record that tells it the rest.
 
+mod baseline;
+
 use super::fifo::Fifo;
 use super::record::BASELINE_AGE_ORDER;
 use super::sample::{Axis, Flags, Head, Sample};
-use super::{Control, Cursor, Identity, KEPT_SAMPLES, Layout, Motion};
+use super::{Control, Cursor, Identity, Layout, Motion};
 use crate::packet::BitWriter;
-
-/// A baseline with more samples than this after it may be gone at the receiver.
-const MAX_SAMPLES_SINCE_BASELINE: u8 = KEPT_SAMPLES as u8 - 8;
 
 /// Counts the changes to each part of an entity. Only equality matters, so they may wrap.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -139,7 +138,8 @@ impl<T> Slot<T> {
 
     /// Starts telling the peer to forget the entity. The slot is free once that is acknowledged.
     pub fn close(&mut self, destroyed: bool) {
-        (self.closing, self.is_sent) = (Some(destroyed), false);
+        self.closing = Some(destroyed);
+        self.is_sent = false;
     }
 
     pub(super) fn is_known(&self) -> bool {
@@ -170,11 +170,11 @@ impl<T> Slot<T> {
         let has_only_moved = self.is_acked
             && self.acked.motion != versions.motion
             && (self.acked.state, self.acked.control) == (versions.state, versions.control);
-        let usual = has_only_moved && self.has_baseline() && !self.baseline_in_doubt && self.baseline.flags == flags;
+        let usual = has_only_moved && self.has_implied_baseline() && self.baseline.flags == flags;
         if !writer.flag(usual) && !self.write_unusual(writer, cursor, subject, flags, cost) {
             return Record { versions, ..Record::default() };
         }
-        let baseline = self.has_baseline().then_some(Sample { head: &self.baseline, axes: baseline_axes });
+        let baseline = self.choose_baseline(baseline_axes);
         let (head, ratio) = Head::write(writer, baseline, flags, cursor.stamp, age);
         let keep = |axis| sent_axes.push(axis);
         cost.position_bits = Sample::write_axes(writer, layout, baseline, ratio, &motion.pose, keep);
@@ -214,14 +214,11 @@ impl<T> Slot<T> {
         moved
     }
 
-    fn has_baseline(&self) -> bool {
-        self.samples_since_baseline < MAX_SAMPLES_SINCE_BASELINE
-    }
-
     #[inline]
     pub(super) fn handle_sent(&mut self, record: &Record) {
         let samples = u8::from(record.axis_count > 0);
-        (self.sent, self.is_sent) = (record.versions, true);
+        self.sent = record.versions;
+        self.is_sent = true;
         self.samples_since_baseline = self.samples_since_baseline.saturating_add(samples);
         self.samples_in_flight += samples;
         self.records_in_flight += 1;
@@ -238,10 +235,10 @@ impl<T> Slot<T> {
             self.is_sent &= self.records_in_flight > 0;
             return;
         }
-        (self.acked, self.is_acked) = (record.versions, true);
+        self.acked = record.versions;
+        self.is_acked = true;
         if has_sample {
-            (self.baseline, self.baseline_packet) = (record.head, packet);
-            (self.samples_since_baseline, self.baseline_in_doubt) = (self.samples_in_flight, false);
+            self.advance_baseline(record.head, packet);
         }
     }
 }

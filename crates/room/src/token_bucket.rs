@@ -3,15 +3,16 @@
 use tickwire_wire::Time;
 
 /// A limit on a rate that allows bursts, such as a game's quota on commands.
+#[doc(alias = "rate limit")]
 #[derive(Clone, Debug)]
-pub struct Allowance {
+pub struct TokenBucket {
     level: f64,
     rate: f64,
     burst: f64,
     filled_at: Time,
 }
 
-impl Allowance {
+impl TokenBucket {
     /// Fills at `rate` a second up to `burst`. It starts full.
     pub fn new(rate: f64, burst: f64) -> Self {
         Self { level: burst, rate, burst, filled_at: Time::ZERO }

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
-use prost::Message;
 use serde_json::Value;
 use tickwire_proto::data_change::Operation;
-use tickwire_proto::{DataChange, MatchEnding, MatchResult, PlayerResult, room_message};
-use tickwire_wire::{MAX_MESSAGE_BYTES, SeatId, Time};
+use tickwire_proto::{DataChange, MatchResult, PlayerResult};
+use tickwire_wire::{SeatId, Time};
 
-use super::{Seat, World};
-use crate::{Order, Outcome, Output, Progress, RoomError};
+use super::{PlayerState, Players};
+use crate::{Order, Outcome, Progress, RoomError};
 
 /// A match that this many have taken part in locks its room.
 const MAX_PARTICIPANTS: usize = 4_096;
@@ -53,13 +52,13 @@ impl Matches {
         self.unsaved.is_empty()
     }
 
-    pub fn enrol(&mut self, seat: &Seat) {
+    pub(super) fn enrol(&mut self, seated: &PlayerState) {
         let Some(Match { participants, .. }) = &mut self.running else { return };
-        let joining = &seat.joining;
+        let joining = &seated.joining;
         match participants.iter_mut().find(|(_, known)| known.player_id == joining.player_id) {
             Some((seats, known)) => {
                 seats.truncate(MAX_SEATS_PER_ACCOUNT - 1);
-                seats.insert(0, seat.id);
+                seats.insert(0, seated.seat);
                 known.data_order = joining.data_order;
             }
             None => {
@@ -70,15 +69,15 @@ impl Matches {
                     data_order: joining.data_order,
                     ..PlayerResult::default()
                 };
-                participants.push((vec![seat.id], player));
+                participants.push((vec![seated.seat], player));
             }
         }
     }
 
-    pub fn save(&mut self, seat: &mut Seat, key: &str, progress: Progress) -> Result<(), RoomError> {
+    pub fn save(&mut self, seated: &mut PlayerState, key: &str, progress: Progress) -> Result<(), RoomError> {
         let participants = &mut self.running.as_mut().ok_or(RoomError::NoMatch)?.participants;
-        let player = participants.iter_mut().find(|(_, known)| known.player_id == seat.joining.player_id);
-        let changes = &mut player.ok_or(RoomError::NoPlayer(seat.id))?.1.changes;
+        let player = participants.iter_mut().find(|(_, known)| known.player_id == seated.joining.player_id);
+        let changes = &mut player.ok_or(RoomError::NoPlayer(seated.seat))?.1.changes;
         RoomError::within("the bytes of a saved key", key.len(), MAX_KEY_BYTES)?;
         let operation = match &progress {
             Progress::Add(amount) => Operation::Add(*amount),
@@ -95,88 +94,60 @@ impl Matches {
                 changes.push(DataChange { key: key.into(), operation: Some(operation) });
             }
         }
-        apply(&mut seat.joining.server_data, key, progress);
+        apply(&mut seated.joining.server_data, key, progress);
         Ok(())
     }
-}
 
-impl World {
-    pub fn start_match(&mut self) -> bool {
-        let busy = self.matches.running.is_some() || self.matches.unsaved.len() >= MAX_UNSAVED;
-        if busy || self.draining || self.is_closing() {
-            return false;
-        }
-        self.matches.started += 1;
-        let id = format!("{}-{}", self.options.id, self.matches.started);
-        self.seats.broadcast(room_message::Kind::MatchStarted(id.clone()));
-        self.matches.running = Some(Match { id, started_at: self.now(), participants: Vec::new() });
-        self.seats.iter().for_each(|seat| self.matches.enrol(seat));
-        true
+    pub(super) fn can_start(&self) -> bool {
+        self.running.is_none() && self.unsaved.len() < MAX_UNSAVED
     }
 
-    pub fn finish_match(&mut self, outcome: Outcome) -> Result<(), RoomError> {
+    /// Gives the new match's id.
+    pub(super) fn start(&mut self, room_id: &str, players: &Players, now: Time) -> String {
+        self.started += 1;
+        let id = format!("{room_id}-{}", self.started);
+        self.running = Some(Match { id: id.clone(), started_at: now, participants: Vec::new() });
+        players.iter().for_each(|player| self.enrol(player));
+        id
+    }
+
+    /// Gives the running match's players their standings, and returns the rest of the outcome as part of a result.
+    pub fn record_outcome(&mut self, outcome: Outcome) -> Result<MatchResult, RoomError> {
         RoomError::within("the bytes of a board's name", outcome.board.len(), MAX_KEY_BYTES)?;
         let summary_json = object("the bytes of a summary", &outcome.summary, MAX_SUMMARY_BYTES)?;
         let stats = outcome.standings.iter().map(|one| object("the bytes of stats", &one.stats, MAX_VALUE_BYTES));
         let stats = stats.collect::<Result<Vec<_>, _>>()?;
 
-        let participants = &mut self.matches.running.as_mut().ok_or(RoomError::NoMatch)?.participants;
+        let participants = &mut self.running.as_mut().ok_or(RoomError::NoMatch)?.participants;
         for (standing, stats_json) in outcome.standings.iter().zip(stats) {
             if let Some((_, player)) = participants.iter_mut().find(|(seats, _)| seats.contains(&standing.seat)) {
-                (player.rank, player.score, player.stats_json) = (standing.rank, standing.score, stats_json);
+                player.rank = standing.rank;
+                player.score = standing.score;
+                player.stats_json = stats_json;
             }
         }
-        let details = MatchResult {
+        Ok(MatchResult {
             board: outcome.board,
             lower_is_better: outcome.order == Order::LowestFirst,
             unverified: outcome.unverified,
             summary_json,
             ..MatchResult::default()
-        };
-        self.end_match(MatchEnding::Finished, details);
-        Ok(())
+        })
     }
 
-    /// Does nothing if no match is running.
-    pub fn end_match(&mut self, ending: MatchEnding, details: MatchResult) {
-        let Some(ended) = self.matches.running.take() else { return };
-        let result = MatchResult {
-            match_id: ended.id,
-            room_id: self.options.id.clone(),
-            mode: self.blueprint.name.clone(),
-            map: self.map().data.name().into(),
-            ending: ending.into(),
-            players: ended.participants.into_iter().map(|(_, player)| player).collect(),
-            ..details
-        };
-        // What a seat saves in its next match comes after this one.
-        for seat in self.seats.iter_mut() {
-            seat.joining.data_order = seat.joining.data_order.saturating_add(1);
-        }
-        let duration: Duration = self.now().since(ended.started_at);
-        self.matches.unsaved.push(result.clone());
-        self.outputs.push_back(Output::Result { result: Box::new(result), duration });
+    /// Ends the running match, if there is one. Gives its result, made from `details`, and how long it lasted.
+    pub(super) fn end(&mut self, details: MatchResult, now: Time) -> Option<(MatchResult, Duration)> {
+        let ended = self.running.take()?;
+        let players = ended.participants.into_iter().map(|(_, player)| player).collect();
+        let result = MatchResult { match_id: ended.id, players, ..details };
+        self.unsaved.push(result.clone());
+        Some((result, now.since(ended.started_at)))
     }
 
-    pub fn result_saved(&mut self, match_id: &str) {
-        let Some(result) = self.matches.unsaved.extract_if(.., |result| result.match_id == match_id).next() else {
-            return;
-        };
-        for seat in self.seats.iter_mut() {
-            seat.link.send(room_message::Kind::MatchEnded(as_seen_by(&seat.joining.player_id, result.clone())));
-        }
+    /// Lets go of a result that is now safe.
+    pub fn take_saved(&mut self, match_id: &str) -> Option<MatchResult> {
+        self.unsaved.extract_if(.., |result| result.match_id == match_id).next()
     }
-}
-
-/// Without others' saved data; and with only the player's own line if all would not fit in a message.
-fn as_seen_by(player_id: &str, mut result: MatchResult) -> MatchResult {
-    result.players.iter_mut().filter(|player| player.player_id != player_id).for_each(|other| other.changes.clear());
-    result.players.iter_mut().for_each(|player| player.data_order = 0);
-    if result.encoded_len() > MAX_MESSAGE_BYTES {
-        result.players.retain(|player| player.player_id == player_id);
-        result.players.iter_mut().for_each(|own| own.changes.clear());
-    }
-    result
 }
 
 fn json(what: &'static str, value: &Value, limit: usize) -> Result<String, RoomError> {

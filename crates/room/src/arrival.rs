@@ -1,0 +1,34 @@
+//! What players have done since the last tick, before it is validated and the game is told.
+
+use tickwire_wire::snapshot::{Identity, Motion};
+use tickwire_wire::{SeatId, Time};
+
+use crate::Command;
+
+/// Something for the next inbox. Each player's share of the queue is bounded where it arrives.
+pub(crate) enum Arrival {
+    Joined(SeatId),
+    Loaded(SeatId),
+    Dropped(SeatId),
+    Resumed(SeatId),
+    Left(SeatId),
+    Command(Command<Vec<u8>>),
+    Report(Report),
+}
+
+/// A move as it arrived.
+pub(crate) struct Report {
+    pub seat: SeatId,
+    pub identity: Identity,
+    pub motion: Motion,
+    pub arrived_at: Time,
+    pub way: Way,
+}
+
+/// How an entity came to where a report has it.
+pub(crate) enum Way {
+    /// By these points, if its owner sent any.
+    Path(Vec<Motion>),
+    /// In one of the steps that a longer move was cut into.
+    Step { not_before: Time },
+}

@@ -1,0 +1,190 @@
+//! The engine's side of a room. It knows none of a game's types, so it is compiled once for all games.
+//!
+//! What is here changes the room's state and also has something to tell: the clients, the game or the host.
+
+use std::collections::VecDeque;
+
+use tickwire_proto::{CloseReason, MatchEnding, MatchResult, room_message};
+use tickwire_wire::{EntityId, PacketError, SeatId, StepRecord, Time, Transform};
+
+use crate::arrival::Arrival;
+use crate::replication::{Replicator, Request};
+use crate::state::{RoomState, Synced};
+use crate::{Joining, Outcome, Output, RoomError};
+
+pub(crate) struct Engine {
+    pub state: RoomState,
+    pub replicator: Replicator,
+    /// For the game's next inbox.
+    pub arrivals: VecDeque<Arrival>,
+    /// For the host.
+    pub outputs: VecDeque<Output>,
+    /// Kept only once the lab has asked for them.
+    pub step_records: Option<Vec<StepRecord>>,
+}
+
+impl Engine {
+    pub fn new(state: RoomState) -> Self {
+        Self {
+            replicator: Replicator::new(&state.blueprint),
+            state,
+            arrivals: VecDeque::new(),
+            outputs: VecDeque::new(),
+            step_records: None,
+        }
+    }
+
+    pub fn seat(&mut self, joining: Joining, player_state: Synced) -> SeatId {
+        let seat = self.state.add_player(joining, player_state);
+        self.replicator.add_peer(seat, &self.state);
+        self.arrivals.push_back(Arrival::Joined(seat));
+        seat
+    }
+
+    pub fn restart(&mut self, seat: SeatId) {
+        if self.state.players.present(seat).is_some() {
+            self.state.entities.forget_commands_of(seat);
+            self.replicator.restart_peer(seat, &self.state);
+        }
+    }
+
+    pub fn set_connected(&mut self, seat: SeatId, connected: bool) {
+        if self.state.players.set_connected(seat, connected) {
+            self.arrivals.push_back(if connected { Arrival::Resumed(seat) } else { Arrival::Dropped(seat) });
+        }
+    }
+
+    /// Returns false if the seat was free already.
+    pub fn unseat(&mut self, seat: SeatId) -> bool {
+        let was_taken = self.state.players.leave(seat);
+        if was_taken {
+            self.arrivals.push_back(Arrival::Left(seat));
+        }
+        was_taken
+    }
+
+    /// Frees a seat, and has the host tell its player why.
+    pub fn remove(&mut self, seat: SeatId, reason: CloseReason, detail: &str) {
+        if self.unseat(seat) {
+            let detail = detail[..detail.floor_char_boundary(1_024)].into();
+            self.outputs.push_back(Output::Remove { seat, reason, detail });
+        }
+    }
+
+    pub fn handle_packet(&mut self, seat: SeatId, packet: &[u8], at: Time) -> Result<(), PacketError> {
+        self.replicator.handle_packet(&self.state, seat, packet, at, &mut self.arrivals)?;
+        if let Err(reason) = self.handle_requests(seat, at) {
+            self.remove(seat, reason, "");
+        }
+        Ok(())
+    }
+
+    /// Moves an entity for the game: by a push if its owner can be sent one, and otherwise by placing it.
+    pub fn move_entity(&mut self, id: EntityId, transform: Transform, teleport: bool) -> Result<(), RoomError> {
+        let now = self.state.now();
+        let body = self.state.entities.require(id)?;
+        let blueprint = &self.state.blueprint;
+        let owner = body.control.owner.and_then(|owner| self.state.players.present(owner));
+        let pushed_owner = owner.filter(|owner| !teleport && owner.is_connected());
+        let Some(owner) = pushed_owner.filter(|_| body.can_be_pushed_to(transform, blueprint)) else {
+            return body.place(transform, teleport, blueprint, now);
+        };
+        let round_trip = self.replicator.round_trip(owner.seat);
+        if let Some(push) = body.push(transform, blueprint, now, round_trip)? {
+            self.replicator.send(owner.seat, room_message::Kind::Push(push.to_message(id, body.control.correction)));
+        }
+        Ok(())
+    }
+
+    pub fn start_match(&mut self) -> bool {
+        let Some(match_id) = self.state.start_match() else { return false };
+        self.replicator.broadcast(room_message::Kind::MatchStarted(match_id));
+        true
+    }
+
+    pub fn finish_match(&mut self, outcome: Outcome) -> Result<(), RoomError> {
+        let details = self.state.matches.record_outcome(outcome)?;
+        self.end_match(MatchEnding::Finished, details);
+        Ok(())
+    }
+
+    pub fn result_saved(&mut self, match_id: &str) {
+        if let Some(result) = self.state.matches.take_saved(match_id) {
+            self.replicator.broadcast_result(&result, &self.state.players);
+        }
+    }
+
+    pub fn close(&mut self, reason: CloseReason, detail: &str) {
+        if self.state.lifecycle.is_open() {
+            self.end_match(MatchEnding::Interrupted, MatchResult::default());
+            let now = self.state.now();
+            self.state.lifecycle.begin_closing(reason, detail, now);
+        }
+    }
+
+    /// Everything that follows the game's part of a tick.
+    pub fn end_tick(&mut self) {
+        while let Some(seat) = self.state.remove_departed() {
+            self.replicator.remove_peer(seat, &self.state.players);
+        }
+        if self.state.players.reserved == 0 {
+            if self.state.players.is_empty() {
+                self.end_match(MatchEnding::Abandoned, MatchResult::default());
+            }
+            if self.state.lifecycle.is_draining() && self.state.matches.running_id().is_none() {
+                self.close(CloseReason::ShuttingDown, "");
+            }
+        }
+        let now = self.state.now();
+        self.state.entities.settle(now);
+        self.replicator.publish(&self.state);
+        while let Some(seat) = self.replicator.too_slow(&self.state.players) {
+            self.remove(seat, CloseReason::TooSlow, "");
+        }
+        self.go_on_closing();
+    }
+
+    fn handle_requests(&mut self, seat: SeatId, at: Time) -> Result<(), CloseReason> {
+        while let Some(request) = self.replicator.poll_request(&self.state, seat, at)? {
+            match request {
+                Request::Command(command) => self.arrivals.push_back(Arrival::Command(command)),
+                Request::Chat(text) => self.replicator.broadcast_chat(seat, text),
+                Request::Loaded => {
+                    if self.state.players.set_loaded(seat) {
+                        self.arrivals.push_back(Arrival::Loaded(seat));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Does nothing if no match is running.
+    fn end_match(&mut self, ending: MatchEnding, details: MatchResult) {
+        if let Some((result, duration)) = self.state.end_match(ending, details) {
+            self.outputs.push_back(Output::Result { result: Box::new(result), duration });
+        }
+    }
+
+    fn go_on_closing(&mut self) {
+        let Some(closing) = self.state.lifecycle.closing() else { return };
+        self.arrivals.clear();
+        let is_settled = self.state.matches.all_saved() && self.has_told_everyone();
+        if !is_settled && self.state.now() < closing.deadline {
+            return;
+        }
+        let reason = closing.reason;
+        let detail = closing.detail.clone();
+        let seats: Vec<_> = self.state.players.iter().map(|player| player.seat).collect();
+        for seat in seats {
+            self.remove(seat, reason, &detail);
+        }
+        self.outputs.push_back(Output::Closed);
+        self.state.lifecycle.finish_closing();
+    }
+
+    fn has_told_everyone(&self) -> bool {
+        let connected = self.state.players.iter().filter(|player| player.is_connected());
+        connected.filter_map(|player| self.replicator.peer(player.seat)).all(|peer| peer.is_up_to_date())
+    }
+}

@@ -1,0 +1,278 @@
+//! The room's end of one client: its acks, its reliable stream and its view, and what it is sent.
+
+mod receive;
+
+use std::time::Duration;
+
+use receive::Quotas;
+pub(crate) use receive::Request;
+use tickwire_proto::{GameEvent, MapOffer, Pings, RoomMessage, room_message};
+use tickwire_wire::packet::{BitWriter, Channel, RoomTime};
+use tickwire_wire::snapshot::{Cursor, MAX_REPORTED, Receiver};
+use tickwire_wire::{MAX_PACKET_BYTES, MapData, SeatId, Time};
+
+use super::grid::Marks;
+use super::roster::{self, RosterBacklog};
+use super::scene::Scene;
+use super::view::{Due, View};
+use crate::state::{PlayerState, Players, RoomState, Synced};
+use crate::{Delivery, TokenBucket};
+
+/// With this much unacknowledged, whatever can wait does: the map, pings, the roster and new shared state.
+const BUSY_BACKLOG_BYTES: usize = 64 << 10;
+/// With this much, chat is left out, so that other players cannot talk anyone out of their seat.
+const NO_CHAT_BACKLOG_BYTES: usize = 512 << 10;
+const MAX_PACKETS_PER_TICK: usize = 16;
+/// Entities keep the other packets, however much the reliable stream has to send.
+const MAX_MESSAGE_PACKETS_PER_TICK: usize = 8;
+/// What is picked for one tick, a little under what its packets hold so that all of it fits.
+const MAX_RECORD_BYTES_PER_TICK: f64 = (14 * MAX_PACKET_BYTES) as f64;
+/// A player who has waited this long gets a packet anyway, for its clock and its acks.
+const MAX_SILENCE: Duration = Duration::from_millis(45);
+const MAP_CHUNK_BYTES: usize = 8 << 10;
+
+/// Memory that a room's peers use in turn, so that building packets allocates nothing.
+#[derive(Default)]
+pub(super) struct Scratch {
+    known: Marks,
+    writer: BitWriter,
+    due: Vec<Due>,
+}
+
+/// One run of a player's client. It outlives changes of transport and resumes, but not a restart.
+pub(crate) struct Peer {
+    seat: SeatId,
+    channel: Channel,
+    /// A message did not fit in the backlog, so the player must go.
+    overflowed: bool,
+    view: View,
+    pacing: Pacing,
+    moves: Receiver,
+    queued_moves: usize,
+    quotas: Quotas,
+    map: MapProgress,
+    roster: RosterBacklog,
+    shared_version: Option<u32>,
+}
+
+/// How much a client may be sent, and how often it must be.
+struct Pacing {
+    budget: Option<TokenBucket>,
+    /// The share of a tick's packets that records are picked for. It falls while those picked do not all fit.
+    record_share: f64,
+    last_sent_at: Option<Time>,
+}
+
+/// How far a client has come with the room's maps, each named by its serial.
+#[derive(Default)]
+struct MapProgress {
+    offered: Option<u32>,
+    /// How much of that map has been sent, once the client has asked for it.
+    bytes_sent: Option<usize>,
+    /// While this is the present map, the client may be sent entities.
+    loaded: Option<u32>,
+    /// The map whose simulated objects the client has been sent.
+    simulated: Option<u32>,
+}
+
+impl Peer {
+    /// Starts by telling the client who is here and which match is running.
+    pub(super) fn new(seat: SeatId, state: &RoomState) -> Self {
+        let budget = state.blueprint.rules.byte_budget.map(|rate| TokenBucket::new(rate.into(), f64::from(rate) / 4.0));
+        let mut peer = Self {
+            seat,
+            channel: Channel::default(),
+            overflowed: false,
+            view: View::new(seat, &state.blueprint.layouts),
+            pacing: Pacing { budget, record_share: 1.0, last_sent_at: None },
+            moves: Receiver::new(MAX_REPORTED),
+            queued_moves: 0,
+            quotas: Quotas::default(),
+            map: MapProgress::default(),
+            roster: RosterBacklog::new(state.players.last_seat()),
+            shared_version: None,
+        };
+        for player in state.players.iter() {
+            peer.send(roster::entry(player));
+        }
+        if let Some(match_id) = state.matches.running_id() {
+            peer.send(room_message::Kind::MatchStarted(match_id.into()));
+        }
+        peer
+    }
+
+    /// Forgets all but the quotas, or a restart would refill them.
+    pub(super) fn restart(&mut self, state: &RoomState) {
+        let earlier = std::mem::replace(self, Self::new(self.seat, state));
+        self.quotas = earlier.quotas;
+    }
+
+    pub fn round_trip(&self) -> Duration {
+        self.channel.round_trip()
+    }
+
+    pub fn loss(&self) -> f32 {
+        self.channel.loss()
+    }
+
+    pub fn view(&self) -> &View {
+        &self.view
+    }
+
+    /// Whether the client has acknowledged every message.
+    pub fn is_up_to_date(&self) -> bool {
+        self.channel.backlog_bytes() == 0
+    }
+
+    pub(super) fn has_overflowed(&self) -> bool {
+        self.overflowed
+    }
+
+    pub(super) fn send(&mut self, message: room_message::Kind) {
+        self.send_whole(&RoomMessage { kind: Some(message) });
+    }
+
+    pub(super) fn send_whole(&mut self, message: &RoomMessage) {
+        self.overflowed = self.overflowed || self.channel.send(message).is_err();
+    }
+
+    pub(super) fn send_chat(&mut self, line: &RoomMessage) {
+        if self.channel.backlog_bytes() < NO_CHAT_BACKLOG_BYTES {
+            self.send_whole(line);
+        }
+    }
+
+    /// Sends a seat's entry or its leaving, or notes that it is owed.
+    pub(super) fn send_roster_change(&mut self, seat: SeatId, change: &RoomMessage) {
+        if self.is_busy() || !self.roster.is_empty() {
+            self.roster.defer(seat, change);
+        } else {
+            self.roster.handle_sent(seat);
+            self.send_whole(change);
+        }
+    }
+
+    pub(super) fn send_owed_roster(&mut self, players: &Players) {
+        if self.roster.is_empty() || self.is_busy() {
+            return;
+        }
+        for seat in self.roster.take() {
+            self.roster.handle_sent(seat);
+            self.send_whole(&roster::change(players, seat));
+        }
+    }
+
+    /// Names the present map, and sends as much of it as the client has asked for and can take.
+    pub(super) fn offer_map(&mut self, map: &MapData, serial: u32) {
+        if self.map.offered.replace(serial) != Some(serial) {
+            self.map.bytes_sent = None;
+            self.send(room_message::Kind::MapOffer(MapOffer {
+                serial,
+                name: map.name().into(),
+                sha256: map.sha256().into(),
+                size: map.bytes().len() as u32,
+            }));
+        }
+        while let Some(sent) = self.map.bytes_sent.filter(|_| self.channel.backlog_bytes() < BUSY_BACKLOG_BYTES / 2)
+            && let Some(chunk) = map.bytes()[sent..].chunks(MAP_CHUNK_BYTES).next()
+        {
+            self.map.bytes_sent = Some(sent + chunk.len());
+            self.send(room_message::Kind::MapChunk(chunk.to_vec()));
+        }
+    }
+
+    /// Sends the shared state if it is new to the client, and any pings, unless they have to wait.
+    pub(super) fn send_shared(&mut self, shared: &Synced, pings: Option<&Pings>) {
+        if self.is_busy() {
+            return;
+        }
+        if self.shared_version.replace(shared.version()) != Some(shared.version()) {
+            self.send(room_message::Kind::Shared(shared.bytes().to_vec()));
+        }
+        if let Some(pings) = pings {
+            self.send(room_message::Kind::Pings(pings.clone()));
+        }
+    }
+
+    /// Sends an event if it is for this player.
+    pub(super) fn send_event(&mut self, delivery: &Delivery, body: &[u8], tick: u64) {
+        let is_watching = delivery.entity.is_none_or(|entity| self.view.watches(entity, tick));
+        if is_watching && delivery.seat.is_none_or(|only| only == self.seat) {
+            let key = delivery.answers.filter(|origin| origin.seat == self.seat).map_or(0, |origin| origin.key.0);
+            self.send(room_message::Kind::Event(GameEvent {
+                tick,
+                body: body.to_vec(),
+                immediate: delivery.immediate,
+                entity: delivery.entity.map_or(0, |entity| entity.0),
+                key,
+            }));
+        }
+    }
+
+    /// Whether the client has been introduced to this map's simulated objects.
+    pub(super) fn follows_simulation(&self, map_serial: u32) -> bool {
+        self.map.simulated == Some(map_serial)
+    }
+
+    /// Returns true once for each map that the client loads.
+    pub(super) fn start_following_simulation(&mut self, map_serial: u32) -> bool {
+        self.map.loaded == Some(map_serial) && self.map.simulated.replace(map_serial) != Some(map_serial)
+    }
+
+    /// Brings the view up to this tick. A client that has not loaded the present map sees nothing.
+    pub(super) fn refresh_view(
+        &mut self,
+        scene: Scene<'_>,
+        player: &PlayerState,
+        map_serial: u32,
+        scratch: &mut Scratch,
+    ) {
+        let viewpoint = (self.map.loaded == Some(map_serial)).then_some(player.viewpoint);
+        self.view.refresh(scene, viewpoint, &mut scratch.known);
+    }
+
+    /// Builds this tick's packets, from a view that has been refreshed.
+    pub(super) fn send_packets(
+        &mut self,
+        scene: Scene<'_>,
+        now: Time,
+        scratch: &mut Scratch,
+        send: &mut dyn FnMut(&[u8]),
+    ) {
+        let Scratch { writer, due, .. } = scratch;
+        let tick_rate = scene.blueprint.rules.tick_rate;
+        let tick_time = Time::of_tick(scene.tick, tick_rate);
+
+        due.clear();
+        if self.channel.is_open() {
+            let budget = self.pacing.budget.as_mut().map_or(f64::MAX, |budget| budget.level(tick_time));
+            self.view.pick(scene, 8.0 * budget.min(self.pacing.record_share * MAX_RECORD_BYTES_PER_TICK), due);
+        }
+        let mut due = due.iter().peekable();
+        for packet in 0..MAX_PACKETS_PER_TICK {
+            let open = self.channel.is_open();
+            let with_messages = packet < MAX_MESSAGE_PACKETS_PER_TICK && self.channel.has_messages_to_send();
+            let silent = self.pacing.last_sent_at.is_none_or(|at| tick_time.since(at) >= MAX_SILENCE);
+            let with_records = open && due.peek().is_some();
+            if !(silent || with_messages || with_records) {
+                break;
+            }
+            let mut cursor = Cursor::new(self.channel.begin_packet(writer, now, with_messages), tick_time);
+            RoomTime { tick: scene.tick, sent_at: now }.write(writer, tick_rate);
+            let start = writer.len_bits();
+            while open && due.next_if(|due| self.view.write(&scene, writer, &mut cursor, due)).is_some() {}
+            if let Some(budget) = &mut self.pacing.budget {
+                budget.spend((writer.len_bits() - start) as f64 / 8.0);
+            }
+            self.pacing.last_sent_at = Some(tick_time);
+            send(writer.as_bytes());
+        }
+        // Records go in the order of their slots, so those that do not fit would always be the same ones.
+        let all_fitted = due.peek().is_none();
+        self.pacing.record_share = (self.pacing.record_share * if all_fitted { 1.01 } else { 0.8 }).clamp(0.05, 1.0);
+    }
+
+    fn is_busy(&self) -> bool {
+        self.channel.backlog_bytes() >= BUSY_BACKLOG_BYTES
+    }
+}

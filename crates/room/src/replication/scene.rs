@@ -1,0 +1,50 @@
+//! What all of a room's views read, worked out once at the end of a tick.
+
+use super::copies::ReplicatedCopies;
+use super::grid::Grid;
+use crate::setup::Blueprint;
+use crate::state::{Entities, RoomState};
+
+/// What a view reads of its room.
+#[derive(Clone, Copy)]
+pub(crate) struct Scene<'a> {
+    pub blueprint: &'a Blueprint,
+    pub entities: &'a Entities,
+    pub copies: &'a ReplicatedCopies,
+    pub grid: &'a Grid,
+    /// The near and far intervals of each kind, in ticks.
+    pub intervals: &'a [[u64; 2]],
+    pub tick: u64,
+}
+
+/// The parts of a [`Scene`] that are derived from the room's state.
+pub(super) struct SceneCache {
+    copies: ReplicatedCopies,
+    grid: Grid,
+    intervals: Vec<[u64; 2]>,
+}
+
+impl SceneCache {
+    pub fn new(blueprint: &Blueprint) -> Self {
+        let tick_rate = blueprint.rules.tick_rate;
+        let kinds = blueprint.kinds.iter();
+        let intervals = kinds.map(|kind| [false, true].map(|far| kind.interest.interval_ticks(far, tick_rate)));
+        Self { copies: ReplicatedCopies::default(), grid: Grid::default(), intervals: intervals.collect() }
+    }
+
+    pub fn renew(&mut self, state: &RoomState) {
+        self.copies.renew(&state.entities);
+        self.grid.rebuild(&self.copies, &state.blueprint.kinds);
+    }
+
+    pub fn scene<'a>(&'a self, state: &'a RoomState) -> Scene<'a> {
+        Scene {
+            blueprint: &state.blueprint,
+            entities: &state.entities,
+            copies: &self.copies,
+            grid: &self.grid,
+            intervals: &self.intervals,
+            tick: state.tick,
+        }
+    }
+}

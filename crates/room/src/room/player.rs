@@ -1,0 +1,105 @@
+//! A player, as a game reads one.
+
+use std::marker::PhantomData;
+use std::time::Duration;
+
+use glam::Vec3;
+use serde_json::Value;
+use tickwire_wire::{EntityId, Schema, SeatId};
+
+use crate::replication::Replicator;
+use crate::state::PlayerState;
+
+/// Where a player's area of interest is.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub enum Viewpoint {
+    /// They see only their own entities and those that everyone sees.
+    #[default]
+    Nowhere,
+    /// Around an entity. When it is despawned, this becomes the point where it was.
+    Entity(EntityId),
+    /// Around a point.
+    Point(Vec3),
+    /// They see everything at the near rate, except what only other owners see.
+    Everywhere,
+}
+
+/// One player, to read.
+pub struct Player<'a, S> {
+    player: &'a PlayerState,
+    replicator: &'a Replicator,
+    schema: PhantomData<fn() -> S>,
+}
+
+impl<'a, S: Schema> Player<'a, S> {
+    pub(super) fn new(player: &'a PlayerState, replicator: &'a Replicator) -> Self {
+        Self { player, replicator, schema: PhantomData }
+    }
+
+    /// Their seat.
+    pub fn seat(&self) -> SeatId {
+        self.player.seat
+    }
+
+    /// Their account.
+    pub fn player_id(&self) -> &'a str {
+        &self.player.joining.player_id
+    }
+
+    /// The name that others see.
+    pub fn name(&self) -> &'a str {
+        &self.player.joining.name
+    }
+
+    /// Whether that is the name which their account has registered. Nobody else can play under it.
+    pub fn name_is_registered(&self) -> bool {
+        self.player.joining.name_is_registered
+    }
+
+    /// What their client sent for the game when they joined.
+    pub fn options(&self) -> &'a Value {
+        &self.player.joining.options
+    }
+
+    /// The part of their saved data that their client writes, as it was when they joined.
+    pub fn client_data(&self) -> &'a Value {
+        &self.player.joining.client_data
+    }
+
+    /// The part that only game servers write, with what this room has saved since.
+    pub fn server_data(&self) -> &'a Value {
+        &self.player.joining.server_data
+    }
+
+    /// The state that everyone sees.
+    pub fn state(&self) -> &'a S::Player {
+        self.player.state().get()
+    }
+
+    /// False while their seat is held.
+    pub fn is_connected(&self) -> bool {
+        self.player.is_connected()
+    }
+
+    /// Whether they are ready to play on the present map.
+    pub fn is_loaded(&self) -> bool {
+        self.player.is_loaded()
+    }
+
+    /// Their smoothed round trip.
+    #[doc(alias = "rtt")]
+    pub fn ping(&self) -> Duration {
+        self.replicator.round_trip(self.player.seat)
+    }
+
+    /// How many of their moves have been refused.
+    pub fn refused_moves(&self) -> u32 {
+        self.player.refused_moves
+    }
+
+    /// Where their area of interest is.
+    pub fn viewpoint(&self) -> Viewpoint {
+        self.player.viewpoint
+    }
+}

@@ -1,0 +1,86 @@
+//! The store of a room's entities.
+
+use rustc_hash::FxHashMap;
+use tickwire_wire::snapshot::MAX_GAP;
+use tickwire_wire::{EntityId, SeatId, Time};
+
+use super::Body;
+use crate::RoomError;
+
+const MAX_ENTITIES: usize = 100_000;
+
+/// Entities at fixed indices, which views keep so that they need not look them up.
+#[derive(Default)]
+pub(crate) struct Entities {
+    bodies: Vec<Option<Body>>,
+    free: Vec<u32>,
+    indices: FxHashMap<EntityId, u32>,
+    last_id: u32,
+}
+
+impl Entities {
+    pub fn len(&self) -> usize {
+        self.indices.len()
+    }
+
+    /// What is at each index.
+    pub fn by_index(&self) -> impl Iterator<Item = Option<&Body>> {
+        self.bodies.iter().map(Option::as_ref)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (u32, &Body)> {
+        (0..).zip(&self.bodies).filter_map(|(index, body)| Some((index, body.as_ref()?)))
+    }
+
+    /// The entity at an index, if it is still that one.
+    #[inline]
+    pub fn at(&self, index: u32, id: EntityId) -> Option<&Body> {
+        self.bodies.get(index as usize)?.as_ref().filter(|body| body.id == id)
+    }
+
+    pub fn get(&self, id: EntityId) -> Option<&Body> {
+        self.at(*self.indices.get(&id)?, id)
+    }
+
+    pub fn require(&mut self, id: EntityId) -> Result<&mut Body, RoomError> {
+        let body = self.indices.get(&id).and_then(|index| self.bodies[*index as usize].as_mut());
+        body.ok_or(RoomError::NoEntity(id))
+    }
+
+    /// Marks as at rest what the game has not moved in this tick, and what a silent owner can no longer move far.
+    pub fn settle(&mut self, now: Time) {
+        let is_still = |body: &Body| body.motion.at < if body.control.owner.is_some() { now - MAX_GAP } else { now };
+        self.bodies.iter_mut().flatten().filter(|body| is_still(body)).for_each(Body::come_to_rest);
+    }
+
+    /// A client that has restarted counts its commands from the start again.
+    pub fn forget_commands_of(&mut self, seat: SeatId) {
+        for body in self.bodies.iter_mut().flatten() {
+            body.answers.take_if(|(sender, _)| *sender == seat);
+        }
+    }
+
+    /// The id for the next entity to be inserted.
+    pub(super) fn next_id(&self) -> EntityId {
+        EntityId(self.last_id + 1)
+    }
+
+    pub(super) fn insert(&mut self, body: Body) -> Result<(), RoomError> {
+        RoomError::within("the number of entities", self.len() + 1, MAX_ENTITIES)?;
+        RoomError::within("the number of entities ever spawned", body.id.0 as usize, EntityId::LAST_REAL.0 as usize)?;
+        self.last_id = body.id.0;
+        let index = self.free.pop().unwrap_or_else(|| {
+            self.bodies.push(None);
+            self.bodies.len() as u32 - 1
+        });
+        self.indices.insert(body.id, index);
+        self.bodies[index as usize] = Some(body);
+        Ok(())
+    }
+
+    pub(super) fn remove(&mut self, id: EntityId) -> Option<Body> {
+        let index = self.indices.remove(&id)?;
+        self.free.push(index);
+        self.bodies[index as usize].take()
+    }
+}

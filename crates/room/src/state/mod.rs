@@ -1,0 +1,181 @@
+//! A room's state: plain data, with nothing in it about packets, acks or what any client has been told.
+//!
+//! Each part keeps its own rules. The methods here are the changes that touch more than one part.
+
+mod body;
+mod entities;
+mod lifecycle;
+mod matches;
+mod players;
+mod pushes;
+mod synced;
+mod trail;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use body::Body;
+pub(crate) use entities::Entities;
+use lifecycle::Lifecycle;
+use matches::Matches;
+pub use players::MAX_OWNED;
+pub(crate) use players::{PlayerState, Players};
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+pub(crate) use synced::Synced;
+use tickwire_proto::{MatchEnding, MatchResult};
+use tickwire_wire::{EntityId, SeatId, Time, Transform};
+
+use crate::setup::{Blueprint, Map};
+use crate::{Joining, RoomError, RoomOptions};
+
+pub(crate) struct RoomState {
+    pub blueprint: Arc<Blueprint>,
+    pub options: RoomOptions,
+    pub tick: u64,
+    pub rng: ChaCha8Rng,
+    pub entities: Entities,
+    pub players: Players,
+    pub matches: Matches,
+    pub shared: Synced,
+    pub listing: Listing,
+    pub lifecycle: Lifecycle,
+    pub last_simulated_id: u32,
+    map_index: usize,
+    map_serial: u32,
+}
+
+/// What the game has set for matchmaking and lists of rooms.
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub locked: bool,
+    pub label: String,
+}
+
+impl RoomState {
+    pub fn new(blueprint: Arc<Blueprint>, options: RoomOptions, shared: Synced) -> Self {
+        Self {
+            rng: ChaCha8Rng::seed_from_u64(options.seed),
+            blueprint,
+            options,
+            tick: 0,
+            entities: Entities::default(),
+            players: Players::default(),
+            matches: Matches::default(),
+            shared,
+            listing: Listing::default(),
+            lifecycle: Lifecycle::default(),
+            last_simulated_id: 0,
+            map_index: 0,
+            map_serial: 0,
+        }
+    }
+
+    pub fn tick_rate(&self) -> u32 {
+        self.blueprint.rules.tick_rate
+    }
+
+    pub fn now(&self) -> Time {
+        Time::of_tick(self.tick, self.tick_rate())
+    }
+
+    pub fn map(&self) -> &Map {
+        &self.blueprint.maps[self.map_index]
+    }
+
+    /// Counts the changes of map, even to the same one.
+    pub fn map_serial(&self) -> u32 {
+        self.map_serial
+    }
+
+    pub fn set_map(&mut self, name: &str) -> Result<(), RoomError> {
+        let index = self.blueprint.maps.iter().position(|map| map.data.name() == name);
+        self.map_index = index.ok_or_else(|| RoomError::NoMap(name.into()))?;
+        self.map_serial = self.map_serial.wrapping_add(1);
+        self.despawn_where(|_| true);
+        self.players.unload_all();
+        Ok(())
+    }
+
+    pub fn add_player(&mut self, joining: Joining, state: Synced) -> SeatId {
+        let player = self.players.add(joining, state);
+        self.matches.enrol(player);
+        player.seat
+    }
+
+    /// Forgets one player whose leaving the game has now seen, and what they still owned.
+    pub fn remove_departed(&mut self) -> Option<SeatId> {
+        let seat = self.players.remove_departed()?;
+        self.despawn_where(|body| body.control.owner == Some(seat));
+        Some(seat)
+    }
+
+    pub fn spawn(&mut self, kind: &str, transform: Transform, state: Synced) -> Result<EntityId, RoomError> {
+        let index = self.blueprint.kinds.iter().position(|known| known.name == kind);
+        let kind = index.ok_or_else(|| RoomError::NoKind(kind.into()))? as u8;
+        let id = self.entities.next_id();
+        let body = Body::new(id, kind, transform, state, &self.blueprint, self.now())?;
+        self.entities.insert(body)?;
+        Ok(id)
+    }
+
+    pub fn despawn(&mut self, id: EntityId) -> bool {
+        let Some(body) = self.entities.remove(id) else { return false };
+        if let Some(owner) = body.control.owner.and_then(|owner| self.players.get_mut(owner)) {
+            owner.lose_entity();
+        }
+        self.players.vacate_viewpoint(id, body.transform.position);
+        true
+    }
+
+    pub fn set_owner(&mut self, id: EntityId, owner: Option<SeatId>) -> Result<(), RoomError> {
+        let now = self.now();
+        let body = self.entities.require(id)?;
+        if body.control.owner == owner {
+            return Ok(());
+        }
+        if let Some(owner) = owner {
+            self.players.require(owner)?.gain_entity(id)?;
+        }
+        if let Some(previous) = body.control.owner.and_then(|previous| self.players.get_mut(previous)) {
+            previous.lose_entity();
+        }
+        body.hand_to(owner, now);
+        Ok(())
+    }
+
+    /// Gives the new match's id, unless none can start now.
+    pub fn start_match(&mut self) -> Option<String> {
+        let is_ending = self.lifecycle.is_draining() || !self.lifecycle.is_open();
+        if is_ending || !self.matches.can_start() {
+            return None;
+        }
+        let now = self.now();
+        Some(self.matches.start(&self.options.id, &self.players, now))
+    }
+
+    /// Ends the running match, if there is one, and gives its result and how long it lasted.
+    pub fn end_match(&mut self, ending: MatchEnding, details: MatchResult) -> Option<(MatchResult, Duration)> {
+        self.matches.running_id()?;
+        let details = MatchResult {
+            room_id: self.options.id.clone(),
+            mode: self.blueprint.name.clone(),
+            map: self.map().data.name().into(),
+            ending: ending.into(),
+            ..details
+        };
+        // What a seat saves in its next match comes after this one.
+        for player in self.players.iter_mut() {
+            player.joining.data_order = player.joining.data_order.saturating_add(1);
+        }
+        let now = self.now();
+        self.matches.end(details, now)
+    }
+
+    fn despawn_where(&mut self, doomed: impl Fn(&Body) -> bool) {
+        let ids: Vec<_> = self.entities.iter().filter(|(_, body)| doomed(body)).map(|(_, body)| body.id).collect();
+        for id in ids {
+            self.despawn(id);
+        }
+    }
+}

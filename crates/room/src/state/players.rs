@@ -1,0 +1,209 @@
+//! Who is in a room. This is the one record of that: the replicator and the host refer to it by [`SeatId`].
+
+use std::collections::BTreeMap;
+
+use glam::Vec3;
+use tickwire_wire::{EntityId, Payload, SeatId};
+
+use super::Synced;
+use crate::{Joining, RoomError, Viewpoint};
+
+/// The most entities that one player may own in a room.
+// A little under what a client can report, which leaves slots for entities that are being handed back.
+pub const MAX_OWNED: usize = 1_000;
+
+/// The player in one seat.
+pub(crate) struct PlayerState {
+    pub seat: SeatId,
+    pub joining: Joining,
+    pub viewpoint: Viewpoint,
+    pub refused_moves: u32,
+    state: Synced,
+    connected: bool,
+    /// Whether the game has been told that they loaded the present map. A restart does not undo it.
+    loaded: bool,
+    /// They are gone, and the game has yet to hear of it.
+    left: bool,
+    /// The roster's version when their entry last changed.
+    roster_version: u64,
+    owned: usize,
+    /// The viewpoint that a despawned entity left behind. Unlike one that a game chose, it gives way to a new body.
+    vacated_viewpoint: Option<Viewpoint>,
+}
+
+impl PlayerState {
+    /// The game's data.
+    pub fn state(&self) -> &Synced {
+        &self.state
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.connected
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.loaded
+    }
+
+    pub fn check_can_own(&self) -> Result<(), RoomError> {
+        RoomError::within("the number of entities that a player owns", self.owned + 1, MAX_OWNED)
+    }
+
+    pub(super) fn gain_entity(&mut self, entity: EntityId) -> Result<(), RoomError> {
+        self.check_can_own()?;
+        self.owned += 1;
+        let vacated = self.vacated_viewpoint.take();
+        if self.viewpoint == Viewpoint::Nowhere || vacated == Some(self.viewpoint) {
+            self.viewpoint = Viewpoint::Entity(entity);
+        }
+        Ok(())
+    }
+
+    pub(super) fn lose_entity(&mut self) {
+        self.owned -= 1;
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Players {
+    /// How many have a reservation and have not arrived yet.
+    pub reserved: u32,
+    by_seat: BTreeMap<SeatId, Box<PlayerState>>,
+    last_seat: u32,
+    /// Rises with each change to what everyone sees of a player.
+    roster_version: u64,
+    /// Those whose leaving is in this tick's inbox.
+    departed: Vec<SeatId>,
+}
+
+impl Players {
+    /// A player, even one who has just left.
+    pub fn get(&self, seat: SeatId) -> Option<&PlayerState> {
+        self.by_seat.get(&seat).map(Box::as_ref)
+    }
+
+    pub fn get_mut(&mut self, seat: SeatId) -> Option<&mut PlayerState> {
+        self.by_seat.get_mut(&seat).map(Box::as_mut)
+    }
+
+    pub fn require(&mut self, seat: SeatId) -> Result<&mut PlayerState, RoomError> {
+        self.get_mut(seat).ok_or(RoomError::NoPlayer(seat))
+    }
+
+    /// A player who has not left.
+    pub fn present(&self, seat: SeatId) -> Option<&PlayerState> {
+        self.get(seat).filter(|player| !player.left)
+    }
+
+    /// Those who have not left.
+    pub fn iter(&self) -> impl Iterator<Item = &PlayerState> {
+        self.by_seat.values().map(Box::as_ref).filter(|player| !player.left)
+    }
+
+    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut PlayerState> {
+        self.by_seat.values_mut().map(Box::as_mut).filter(|player| !player.left)
+    }
+
+    /// Whether the game has heard that everyone left.
+    pub fn is_empty(&self) -> bool {
+        self.by_seat.is_empty()
+    }
+
+    /// The seat that was last given out. No seat is given out twice.
+    pub fn last_seat(&self) -> SeatId {
+        SeatId(self.last_seat)
+    }
+
+    pub fn roster_version(&self) -> u64 {
+        self.roster_version
+    }
+
+    /// Those whose entries in the roster have changed since it had this version.
+    pub fn changed_since(&self, roster_version: u64) -> impl Iterator<Item = &PlayerState> {
+        self.iter().filter(move |player| player.roster_version > roster_version)
+    }
+
+    pub(super) fn add(&mut self, joining: Joining, state: Synced) -> &PlayerState {
+        self.last_seat += 1;
+        self.roster_version += 1;
+        let player = PlayerState {
+            seat: self.last_seat(),
+            joining,
+            viewpoint: Viewpoint::Nowhere,
+            refused_moves: 0,
+            state,
+            connected: true,
+            loaded: false,
+            left: false,
+            roster_version: self.roster_version,
+            owned: 0,
+            vacated_viewpoint: None,
+        };
+        self.by_seat.entry(player.seat).or_insert(Box::new(player))
+    }
+
+    pub fn set_state(&mut self, seat: SeatId, state: impl Payload) -> Result<(), RoomError> {
+        if self.require(seat)?.state.set(state) {
+            self.change_entry(seat, |_| {});
+        }
+        Ok(())
+    }
+
+    /// Returns whether that is news.
+    pub fn set_connected(&mut self, seat: SeatId, connected: bool) -> bool {
+        let is_news = self.present(seat).is_some_and(|player| player.connected != connected);
+        if is_news {
+            self.change_entry(seat, |player| player.connected = connected);
+        }
+        is_news
+    }
+
+    /// Returns whether that is news.
+    pub fn set_loaded(&mut self, seat: SeatId) -> bool {
+        let is_news = self.present(seat).is_some_and(|player| !player.loaded);
+        if is_news {
+            self.change_entry(seat, |player| player.loaded = true);
+        }
+        is_news
+    }
+
+    pub(super) fn unload_all(&mut self) {
+        self.roster_version += 1;
+        let roster_version = self.roster_version;
+        for player in self.iter_mut() {
+            player.loaded = false;
+            player.roster_version = roster_version;
+        }
+    }
+
+    /// Leaves those who looked from a despawned entity looking from where it was.
+    pub(super) fn vacate_viewpoint(&mut self, entity: EntityId, position: Vec3) {
+        for watcher in self.iter_mut().filter(|player| player.viewpoint == Viewpoint::Entity(entity)) {
+            watcher.viewpoint = Viewpoint::Point(position);
+            watcher.vacated_viewpoint = Some(watcher.viewpoint);
+        }
+    }
+
+    /// Returns false if they had left already. They can be read until the game has been told.
+    pub fn leave(&mut self, seat: SeatId) -> bool {
+        self.get_mut(seat).is_some_and(|player| !std::mem::replace(&mut player.left, true))
+    }
+
+    /// The game is being told that this player has left.
+    pub fn mark_departed(&mut self, seat: SeatId) {
+        self.departed.push(seat);
+    }
+
+    pub(super) fn remove_departed(&mut self) -> Option<SeatId> {
+        let seat = self.departed.pop()?;
+        self.by_seat.remove(&seat);
+        Some(seat)
+    }
+
+    fn change_entry(&mut self, seat: SeatId, change: impl FnOnce(&mut PlayerState)) {
+        let Some(player) = self.by_seat.get_mut(&seat) else { return };
+        change(player);
+        self.roster_version += 1;
+        player.roster_version = self.roster_version;
+    }
+}
