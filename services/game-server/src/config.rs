@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use tickwire_proto::Secret;
+use tickwire_room::TokenBucket;
 use tonic::transport::Uri;
 
 use crate::StartError;
@@ -188,6 +189,12 @@ impl Default for Limits {
 }
 
 impl Limits {
+    /// What holds one path of one client to `packets_per_second`.
+    pub(crate) fn packet_bucket(&self) -> TokenBucket {
+        let rate = f64::from(self.packets_per_second);
+        TokenBucket::new(rate, 2.0 * rate)
+    }
+
     fn validate(&self) -> Result<(), StartError> {
         require(self.pending_connections > 0, "limits.pending_connections", "must be at least 1")?;
         require(self.pending_peers > 0, "limits.pending_peers", "must be at least 1")?;
@@ -221,4 +228,17 @@ pub(crate) fn parse_grpc_url(setting: &'static str, url: &str) -> Result<Uri, St
 fn is_host(text: &str) -> bool {
     let is_name = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
     is_name || text.parse::<std::net::IpAddr>().is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_burst_is_two_seconds_worth_however_long_the_client_was_quiet() {
+        let at = |seconds| tickwire_wire::Time::ZERO + Duration::from_secs(seconds);
+        let mut bucket = Limits { packets_per_second: 100, ..Limits::default() }.packet_bucket();
+        let mut taken_at = |now| (0..1000).filter(|_| bucket.take(1.0, now)).count();
+        assert_eq!([taken_at(at(0)), taken_at(at(1)), taken_at(at(60))], [200, 100, 200]);
+    }
 }

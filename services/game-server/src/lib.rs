@@ -39,7 +39,6 @@
 //! # }
 //! ```
 
-mod allowance;
 mod clock;
 mod cluster;
 mod config;

@@ -53,7 +53,8 @@ impl Watched {
             *self = Self { report: Report { reserved, ..Report::default() }, ..Self::default() };
         } else if let Some(report) = self.next_report(shard).await {
             self.bad_rounds = if report.missed_ticks * 4 > report.ticks { self.bad_rounds + 1 } else { 0 };
-            (self.report, self.silent_since) = (report, None);
+            self.report = report;
+            self.silent_since = None;
         } else {
             self.bad_rounds += 1;
             // The count starts after the first silent round, so a freeze of the whole process is no stall.

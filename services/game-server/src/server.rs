@@ -15,7 +15,7 @@ use crate::cluster::{self, Credential, Gateways, Heartbeat};
 use crate::config::require;
 use crate::metrics::Metrics;
 use crate::results::Results;
-use crate::shard::{self, Command, Links};
+use crate::shard::{self, Command, ServerHandles};
 use crate::shards::Shards;
 use crate::state::{Phase, State};
 use crate::tasks::Tasks;
@@ -67,7 +67,7 @@ impl GameServer {
 
         let (departures, departed) = mpsc::channel(DEPARTURES_MAX);
         let (results, finished) = mpsc::unbounded_channel();
-        let links = Links {
+        let handles = ServerHandles {
             server_id: uuid::Uuid::new_v4().to_string(),
             clock: Clock::start(),
             limits: config.limits,
@@ -76,7 +76,7 @@ impl GameServer {
             departures,
             results,
         };
-        let state = Arc::new(assemble(config, modes, credential.clone(), links).await?);
+        let state = Arc::new(assemble(config, modes, credential.clone(), handles).await?);
         let grpc = cluster::router(state.clone(), credential);
 
         let cancel = CancellationToken::new();
@@ -196,24 +196,34 @@ impl std::fmt::Debug for GameServer {
     }
 }
 
-async fn assemble(config: Config, modes: Vec<Mode>, credential: Credential, links: Links) -> Result<State, StartError> {
-    let gateways =
-        Arc::new(Gateways::new(&config, credential, links.server_id.clone(), links.clock, links.metrics.clone())?);
+async fn assemble(
+    config: Config,
+    modes: Vec<Mode>,
+    credential: Credential,
+    handles: ServerHandles,
+) -> Result<State, StartError> {
+    let gateways = Arc::new(Gateways::new(
+        &config,
+        credential,
+        handles.server_id.clone(),
+        handles.clock,
+        handles.metrics.clone(),
+    )?);
     let shards = (0..config.shard_count()).map(|index| {
         let port = if config.udp_port == 0 { 0 } else { config.udp_port + index };
         let address = SocketAddr::new(config.listen.ip(), port);
         let socket = udp::bind::<udp::Native>(address);
         let socket = socket.map_err(|source| StartError::Listen { setting: "udp_port", address, source })?;
         let public_port = config.public_udp_port.map(|first| first + index);
-        shard::spawn(index as u8, socket, public_port, links.clone()).map_err(StartError::Shard)
+        shard::spawn(index as u8, socket, public_port, handles.clone()).map_err(StartError::Shard)
     });
     let shards = Shards::new(shards.collect::<Result<_, _>>()?);
-    links.metrics.max_players.set(config.max_players.into());
+    handles.metrics.max_players.set(config.max_players.into());
     Ok(State {
-        results: Results::open(&config.data_dir, gateways.clone(), links.metrics.clone()).await,
-        id: links.server_id,
-        clock: links.clock,
-        metrics: links.metrics,
+        results: Results::open(&config.data_dir, gateways.clone(), handles.metrics.clone()).await,
+        id: handles.server_id,
+        clock: handles.clock,
+        metrics: handles.metrics,
         config,
         modes,
         gateways,

@@ -81,7 +81,9 @@ impl Heartbeat {
         let beat = &mut self.beat;
         beat.sequence += 1;
         beat.set_state(server_state);
-        (beat.rooms, beat.players, beat.reserved) = (status.rooms, status.players, status.reserved);
+        beat.rooms = status.rooms;
+        beat.players = status.players;
+        beat.reserved = status.reserved;
         beat.tick_load = status.tick_load;
         beat.open_rooms = if server_state == ServerState::Draining { Vec::new() } else { status.open_rooms };
         while beat.departures.len() < DEPARTURES_PER_BEAT

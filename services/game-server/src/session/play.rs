@@ -8,11 +8,11 @@ use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, Fuse, FusedFuture};
 use tickwire_proto as proto;
 use tickwire_proto::{CloseReason, client_frame, server_frame};
+use tickwire_room::TokenBucket;
 use tickwire_wire::MAX_PACKET_BYTES;
 use tokio::time::{Instant, sleep_until};
 
 use super::socket::{Incoming, Lost, Socket};
-use crate::allowance::Allowance;
 use crate::metrics::{Dropped, Fault};
 use crate::shard::{Command, ConnectionCommand, Entry, Offer, Outgoing, ShardHandle, closed};
 use crate::state::State;
@@ -28,7 +28,7 @@ pub(super) struct Session<'a> {
     shard: &'a ShardHandle,
     socket: Socket,
     entry: Entry,
-    allowance: Allowance,
+    packet_bucket: TokenBucket,
     issuing: Call<'a, Option<proto::IssuedUdpToken>>,
     spending: Call<'a, ConnectionCommand>,
     next_token_at: Instant,
@@ -51,9 +51,10 @@ impl From<Lost> for Ending {
 
 impl<'a> Session<'a> {
     pub(super) fn new(state: &'a State, shard: &'a ShardHandle, socket: Socket, entry: Entry) -> Self {
-        let allowance = Allowance::new(state.config.limits.packets_per_second, state.clock.now());
-        let (issuing, spending) = (Fuse::terminated(), Fuse::terminated());
-        Self { state, shard, socket, entry, allowance, issuing, spending, next_token_at: Instant::now() }
+        let packet_bucket = state.config.limits.packet_bucket();
+        let issuing = Fuse::terminated();
+        let spending = Fuse::terminated();
+        Self { state, shard, socket, entry, packet_bucket, issuing, spending, next_token_at: Instant::now() }
     }
 
     pub(super) async fn run(mut self: Box<Self>) {
@@ -112,7 +113,7 @@ impl<'a> Session<'a> {
         use client_frame::Kind;
 
         let at = self.state.clock.now();
-        if !self.allowance.take(at) {
+        if !self.packet_bucket.take(1.0, at) {
             return Err(Ending::ByClient(CloseReason::Flooding, "too many messages"));
         }
         let malformed = |problem| Err(Ending::ByClient(CloseReason::Malformed, problem));

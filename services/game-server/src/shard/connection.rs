@@ -7,7 +7,7 @@ use tickwire_wire::{SeatId, Time};
 use tokio::sync::{mpsc, oneshot};
 
 use super::path::Path;
-use super::seats::SeatKey;
+use super::session::SeatKey;
 use super::{Context, Offer, Outgoing};
 use crate::metrics::{Dropped, Fault};
 use crate::udp::Route;

@@ -9,7 +9,7 @@ use tickwire_wire::Time;
 use tokio::sync::{Semaphore, mpsc};
 
 use super::SessionId;
-use super::seats::SeatKey;
+use super::session::SeatKey;
 use crate::Limits;
 use crate::clock::Clock;
 use crate::metrics::{Metrics, ShardMetrics};
@@ -17,7 +17,7 @@ use crate::udp;
 
 /// A shard's ties to the rest of its server.
 #[derive(Clone)]
-pub(crate) struct Links {
+pub(crate) struct ServerHandles {
     pub(crate) server_id: String,
     pub(crate) clock: Clock,
     pub(crate) limits: Limits,
@@ -33,7 +33,7 @@ pub(crate) struct Links {
 
 pub(super) struct Context {
     pub(super) shard: u8,
-    pub(super) links: Links,
+    pub(super) server: ServerHandles,
     pub(super) metrics: ShardMetrics,
     pub(super) sender: udp::Sender,
     /// Every datagram that arrived before this has been read. Silence is measured up to here, so that a client is not
@@ -48,11 +48,11 @@ pub(super) struct Context {
 }
 
 impl Context {
-    pub(super) fn new(shard: u8, links: Links, metrics: ShardMetrics, sender: udp::Sender) -> Self {
+    pub(super) fn new(shard: u8, server: ServerHandles, metrics: ShardMetrics, sender: udp::Sender) -> Self {
         Self {
             shard,
-            read_until: links.clock.now(),
-            links,
+            read_until: server.clock.now(),
+            server,
             metrics,
             sender,
             sessions: FxHashMap::default(),
@@ -63,6 +63,6 @@ impl Context {
     }
 
     pub(super) fn now(&self) -> Time {
-        self.links.clock.now()
+        self.server.clock.now()
     }
 }

@@ -1,16 +1,17 @@
-//! Carrying out commands. A reply that nobody waits for any more is simply dropped.
+//! Taking each command and datagram to its room. A reply that nobody waits for any more is simply dropped.
 
 use std::ops::Bound;
 
 use tickwire_proto as proto;
 use tickwire_proto::{CloseReason, RoomState, SeatRefusal};
 use tickwire_room::HostedRoom;
+use tickwire_wire::Time;
+use tickwire_wire::datagram::{Bind, Kind};
 
 use super::room::{Room, RoomKey};
-use super::{
-    Command, ConnectionCommand, ConnectionKey, Context, Effort, Life, Report, Reserve, Reserved, RoomCommand,
-    SessionId, Shard,
-};
+use super::{Command, Effort, Life, Report, Reserve, Reserved, SessionId, Shard};
+use crate::metrics::Dropped;
+use crate::udp::Route;
 
 impl Shard {
     pub(super) fn handle_command(&mut self, command: Command) {
@@ -23,9 +24,7 @@ impl Shard {
             }
             Command::Resume(resume, reply) => {
                 if let Some(&seat) = self.context.sessions.get(&SessionId(resume.session_id)) {
-                    self.with_room(seat.room, |room, context| {
-                        drop(reply.send(room.resume(seat.index, &resume, context)))
-                    });
+                    self.with_room(seat.room, |room, context| drop(reply.send(room.resume(seat.id, &resume, context))));
                 }
             }
             Command::Connection(key, command) => {
@@ -44,14 +43,32 @@ impl Shard {
         }
     }
 
+    /// The cheapest checks come first, and nothing is allocated for a datagram that fails.
+    pub(super) fn handle_datagram(&mut self, datagram: &mut [u8], route: Route, at: Time) -> Result<(), Dropped> {
+        match Kind::of(datagram)? {
+            Kind::Sealed => {
+                let seat = *self.context.peers.get(&route.peer).ok_or(Dropped::UnknownPeer)?;
+                let room = self.rooms.get_mut(&seat.room).ok_or(Dropped::UnknownPeer)?;
+                room.handle_sealed(seat.id, datagram, at, &mut self.context)
+            }
+            Kind::Bind => {
+                let bind = Bind::parse(datagram)?;
+                let seat = *self.context.sessions.get(&SessionId(bind.session_id())).ok_or(Dropped::NoSession)?;
+                let room = self.rooms.get_mut(&seat.room).ok_or(Dropped::NoSession)?;
+                room.handle_bind(seat.id, &bind, route, at, &mut self.context)
+            }
+            Kind::Bound => Err(Dropped::Malformed),
+        }
+    }
+
     fn reserve(&mut self, Reserve { request, opening }: Reserve) -> Reserved {
-        if request.not_after_uptime_ms != 0 && self.context.links.clock.uptime_ms() > request.not_after_uptime_ms {
+        if request.not_after_uptime_ms != 0 && self.context.server.clock.uptime_ms() > request.not_after_uptime_ms {
             return Err(SeatRefusal::Overdue);
         } else if self.life != Life::Serving {
             return Err(SeatRefusal::ServerUnavailable);
         }
         if let (Some((mode, tenancy)), Some(new_room)) = (opening, request.open) {
-            if request.seats.len() > self.context.links.capacity.available_permits() {
+            if request.seats.len() > self.context.server.capacity.available_permits() {
                 return Err(SeatRefusal::ServerFull);
             }
             let key = RoomKey(self.rooms_opened);
@@ -62,11 +79,7 @@ impl Shard {
             self.rooms.insert(key, room);
         }
         let key = *self.room_keys.get(&request.room_id).ok_or(SeatRefusal::NoRoom)?;
-        let reserve = |room: &mut Room, context: &mut Context| {
-            room.reserve(request.seats, context)?;
-            room.summary().ok_or(SeatRefusal::NoRoom)
-        };
-        self.with_room(key, reserve).unwrap_or(Err(SeatRefusal::NoRoom))
+        self.with_room(key, |room, context| room.reserve(request.seats, context)).unwrap_or(Err(SeatRefusal::NoRoom))
     }
 
     fn list(&mut self, request: &proto::ListRoomsRequest) -> Vec<proto::RoomSummary> {
@@ -99,48 +112,4 @@ impl Shard {
 fn takes_strangers(room: &proto::RoomSummary) -> bool {
     let has_space = room.players + room.reserved < room.max_players;
     has_space && !room.private && !room.locked && room.state() != RoomState::Closing
-}
-
-impl Room {
-    fn handle_command(&mut self, command: RoomCommand, context: &mut Context) {
-        match command {
-            RoomCommand::Claim(ticket, reply) => drop(reply.send(self.claim(*ticket, context))),
-            RoomCommand::Renew(claim, reply) => drop(reply.send(self.renew(&claim, context))),
-            RoomCommand::Release(claim, why, reply) => drop(reply.send(self.release(&claim, why, context))),
-            RoomCommand::Inspect(request, reply) => {
-                if let Some(detail) = self.inspect(&request) {
-                    let _ = reply.send(detail);
-                }
-            }
-            RoomCommand::Close { detail, done } => {
-                self.game.run(|game| game.close(CloseReason::RoomClosed, &detail));
-                let _ = done.send(());
-            }
-            RoomCommand::Adjust(settings, reply) => {
-                if let Some(verdict) = self.game.run(|game| game.adjust(&settings)) {
-                    let _ = reply.send(verdict);
-                }
-            }
-            RoomCommand::Announce(text, done) => {
-                self.game.run(|game| game.announce(&text));
-                let _ = done.send(());
-            }
-            RoomCommand::ResultSaved { match_id } => drop(self.game.run(|game| game.result_saved(&match_id))),
-        }
-    }
-
-    fn handle_connection_command(&mut self, key: ConnectionKey, command: ConnectionCommand, context: &mut Context) {
-        let current = self.seats.connection(key.seat.index).filter(|(_, connection)| connection.key == key);
-        let Some((seat, connection)) = current else { return };
-        match command {
-            ConnectionCommand::Packet { bytes, at } => {
-                if let Some(Err(error)) = self.game.run(|game| game.handle_packet(seat, &bytes, at)) {
-                    context.metrics.dropped.count(error.into());
-                }
-            }
-            ConnectionCommand::ReplaceToken(offer) => connection.path.reset(offer.map(|offer| *offer), context),
-            ConnectionCommand::TokenSpent { id, confirmed } => connection.handle_verdict(&id, confirmed, context),
-            ConnectionCommand::End(why) => self.dismiss(key.seat.index, why, context),
-        }
-    }
 }

@@ -7,17 +7,16 @@
 mod command;
 mod connection;
 mod context;
-mod datagrams;
-mod describe;
 mod dispatch;
 mod handle;
+mod packet_queue;
 mod path;
-mod postbox;
+mod reservation;
 mod room;
 mod sandbox;
 mod schedule;
 mod seating;
-mod seats;
+mod session;
 
 use std::collections::BTreeMap;
 use std::io;
@@ -35,13 +34,13 @@ use tokio::sync::{mpsc, watch};
 pub(crate) use self::command::*;
 pub(crate) use self::connection::ConnectionKey;
 use self::context::Context;
-pub(crate) use self::context::Links;
+pub(crate) use self::context::ServerHandles;
 use self::handle::COMMANDS_MAX;
 pub(crate) use self::handle::ShardHandle;
 pub(crate) use self::path::Offer;
 use self::room::{Room, RoomKey};
 use self::schedule::Schedule;
-pub(crate) use self::seats::SessionId;
+pub(crate) use self::session::SessionId;
 use crate::udp::{self, Native, Platform};
 
 /// The longest that the socket goes without being emptied.
@@ -60,7 +59,7 @@ pub(crate) fn spawn(
     index: u8,
     mut socket: UdpSocket,
     public_port: Option<u16>,
-    links: Links,
+    server: ServerHandles,
 ) -> io::Result<ShardHandle> {
     let poll = Poll::new()?;
     let waker = Waker::new(poll.registry(), mio::Token(0))?;
@@ -74,9 +73,9 @@ pub(crate) fn spawn(
 
     let span = tracing::Span::current();
     std::thread::Builder::new().name(format!("shard-{index}")).spawn(move || {
-        let metrics = links.metrics.shard(index.into());
+        let metrics = server.metrics.shard(index.into());
         let (receiver, sender) = udp::split(socket, &metrics);
-        let shard = Shard::new(inbox, stall, Context::new(index, links, metrics, sender));
+        let shard = Shard::new(inbox, stall, Context::new(index, server, metrics, sender));
         span.in_scope(|| shard.run(poll, receiver));
     })?;
     Ok(ShardHandle { udp_addr, public_udp_port: public_port.unwrap_or(udp_addr.port()), commands, waker, stalled })
@@ -225,7 +224,7 @@ impl Shard {
         let room = self.rooms.get_mut(&key)?;
         let output = action(room, &mut self.context);
         if room.settle(&mut self.context).is_break() {
-            self.room_keys.remove(&room.id);
+            self.room_keys.remove(room.id());
             self.rooms.remove(&key);
         }
         Some(output)
@@ -233,7 +232,7 @@ impl Shard {
 
     fn for_each_game(&mut self, action: impl Fn(&mut HostedRoom)) {
         for key in self.rooms.keys().copied().collect::<Vec<_>>() {
-            self.with_room(key, |room, _| room.game.run(&action));
+            self.with_room(key, |room, _| room.run_game(&action));
         }
     }
 }

@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use tickwire_proto::{IssuedUdpToken, UdpToken};
+use tickwire_room::TokenBucket;
 use tickwire_wire::Time;
 use tickwire_wire::datagram::{BOUND_BYTES, Bind, Binding, KEEPALIVE_INTERVAL, SILENCE_LIMIT, Token};
 
 use super::Context;
-use super::seats::SeatKey;
-use crate::allowance::Allowance;
+use super::session::SeatKey;
 use crate::metrics::Dropped;
 use crate::udp::{Route, Sender};
 
@@ -53,7 +53,7 @@ pub(super) struct Live {
     route: Route,
     heard_at: Time,
     sent_at: Time,
-    allowance: Allowance,
+    packet_bucket: TokenBucket,
 }
 
 impl Path {
@@ -93,12 +93,13 @@ impl Path {
                     return Err(Dropped::StaleToken);
                 } else if context.peers.contains_key(&route.peer) {
                     return Err(Dropped::AddressInUse);
-                } else if context.pending_peers >= context.links.limits.pending_peers {
+                } else if context.pending_peers >= context.server.limits.pending_peers {
                     return Err(Dropped::PendingPeersFull);
                 }
                 context.peers.insert(route.peer, seat);
                 context.pending_peers += 1;
-                let (id, deadline) = (offer.id.clone(), at + context.links.limits.pending_peer_timeout);
+                let id = offer.id.clone();
+                let deadline = at + context.server.limits.pending_peer_timeout;
                 *self = Self::Pending(Pending { offer: offer.clone(), route, deadline, answer: None });
                 Ok(Some(id))
             }
@@ -128,14 +129,14 @@ impl Path {
             Self::Live(live) => {
                 let packet = live.binding.open(datagram)?;
                 live.heard_at = at;
-                if live.allowance.take(at) { Ok(packet) } else { Err(Dropped::TooFast) }
+                if live.packet_bucket.take(1.0, at) { Ok(packet) } else { Err(Dropped::TooFast) }
             }
             Self::Pending(Pending { answer, route, .. }) => {
                 let (_, binding) = answer.as_mut().ok_or(Dropped::UnknownPeer)?;
                 let packet = binding.open(datagram)?;
                 let (_, binding) = answer.take().expect("it has just opened a datagram");
-                let allowance = Allowance::new(context.links.limits.packets_per_second, at);
-                let mut live = Live { binding, route: *route, heard_at: at, sent_at: at, allowance };
+                let packet_bucket = context.server.limits.packet_bucket();
+                let mut live = Live { binding, route: *route, heard_at: at, sent_at: at, packet_bucket };
                 live.send(&[], at, &mut context.sender);
                 context.pending_peers -= 1;
                 *self = Self::Live(live);

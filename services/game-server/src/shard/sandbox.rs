@@ -2,34 +2,34 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use tickwire_proto::CloseReason;
+use tickwire_proto::{CloseReason, RoomState};
 use tickwire_room::{HostedRoom, Output};
 use tickwire_wire::{SeatId, Time};
 
-use super::postbox::Postbox;
+use super::packet_queue::PacketQueue;
 use crate::shards::Tenancy;
 
 /// The only way to a room's game. After a panic the game's state cannot be trusted, so it runs no more.
 pub(super) struct Sandbox {
     game: Option<HostedRoom>,
-    postbox: Postbox,
+    packets: PacketQueue,
     tenancy: Tenancy,
     panic: Option<String>,
 }
 
 impl Sandbox {
-    pub(super) fn open(tenancy: Tenancy, postbox: Postbox, open: impl FnOnce() -> HostedRoom) -> Self {
+    pub(super) fn open(tenancy: Tenancy, packets: PacketQueue, open: impl FnOnce() -> HostedRoom) -> Self {
         let (game, panic) = match guarded(&tenancy, open) {
             Ok(game) => (Some(game), None),
             Err(message) => (None, Some(message)),
         };
-        Self { game, postbox, tenancy, panic }
+        Self { game, packets, tenancy, panic }
     }
 
     /// Leaves a packet for the room, which gets it before whatever is run next.
-    pub(super) fn post(&mut self, seat: SeatId, packet: &[u8], at: Time) {
-        if !self.postbox.is_full() || self.run(|_| ()).is_some() {
-            self.postbox.push(seat, packet, at);
+    pub(super) fn queue_packet(&mut self, seat: SeatId, packet: &[u8], at: Time) {
+        if !self.packets.is_full() || self.run(|_| ()).is_some() {
+            self.packets.push(seat, packet, at);
         }
     }
 
@@ -37,10 +37,15 @@ impl Sandbox {
     pub(super) fn run<T>(&mut self, action: impl FnOnce(&mut HostedRoom) -> T) -> Option<T> {
         let game = self.game.as_mut().filter(|_| self.panic.is_none())?;
         let action = || {
-            self.postbox.deliver(game);
+            self.packets.deliver(game);
             action(game)
         };
         guarded(&self.tenancy, action).map_err(|message| self.panic = Some(message)).ok()
+    }
+
+    /// A game that has panicked counts as closing.
+    pub(super) fn is_closing(&mut self) -> bool {
+        self.run(|game| game.status().state == RoomState::Closing).unwrap_or(true)
     }
 
     /// What the game said when it panicked.

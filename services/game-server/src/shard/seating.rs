@@ -1,115 +1,235 @@
 //! A seat's life: reserved, claimed, held, resumed and freed.
 //!
-//! The seat has the last word on tickets, since the gateways' store can forget or revive a write.
+//! Who is seated is the [`HostedRoom`](tickwire_room::HostedRoom)'s to say. Here are the reservations of those who are
+//! on their way, and a session under each of the room's seat ids.
 
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
-use aws_lc_rs::constant_time::verify_slices_are_equal;
 use tickwire_proto as proto;
-use tickwire_proto::{CloseReason, Closed, RoomState, SeatClaim, SeatRefusal};
-use tickwire_wire::Time;
+use tickwire_proto::{CloseReason, Closed, SeatClaim, SeatRefusal};
+use tickwire_room::Joining;
+use tickwire_wire::{SeatId, Time};
 
 use super::connection::Connection;
-use super::seats::{Lapse, Player, Seat, SeatKey, SessionId};
-use super::{Claim, Context, Entered, Entry, Offer, Room, closed};
+use super::reservation::{Expiry, Reservation};
+use super::sandbox::Sandbox;
+use super::session::{SeatKey, SeatSession};
+use super::{Claim, Context, Entered, Entry, Offer, RoomKey, closed};
 use crate::clock::unix_ms;
 
-/// How many reservations' worth of time renewals can add to a seat that nobody is connected to.
-const RENEWALS_MAX: u32 = 4;
 /// Past this many refusals, a room forgets its oldest. A gateway asks about one within moments.
 const REFUSALS_MAX: usize = 256;
 
-impl Lapse {
-    fn after(wait: Duration, context: &Context) -> Self {
-        let at = context.now() + wait;
-        Self { at, at_the_latest: at + context.links.limits.reservation_timeout * RENEWALS_MAX }
-    }
-
-    fn renew(&mut self, context: &Context) {
-        self.at = (context.now() + context.links.limits.reservation_timeout).clamp(self.at, self.at_the_latest);
-    }
+pub(super) struct Seating {
+    room: RoomKey,
+    room_id: String,
+    seat_hold: Duration,
+    /// Those who have not arrived yet, oldest first.
+    awaited: Vec<Reservation>,
+    sessions: BTreeMap<SeatId, Box<SeatSession>>,
+    /// The latest claims that the game refused, oldest first.
+    refused: VecDeque<SeatClaim>,
 }
 
-impl Room {
+impl Seating {
+    pub(super) fn new(room: RoomKey, room_id: String, seat_hold: Duration) -> Self {
+        Self { room, room_id, seat_hold, awaited: Vec::new(), sessions: BTreeMap::new(), refused: VecDeque::new() }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.awaited.is_empty() && self.sessions.is_empty()
+    }
+
+    pub(super) fn awaited(&self) -> &[Reservation] {
+        &self.awaited
+    }
+
+    pub(super) fn sessions(&self) -> impl Iterator<Item = (SeatId, &SeatSession)> {
+        self.sessions.iter().map(|(seat, session)| (*seat, session.as_ref()))
+    }
+
+    /// Those of the seated and then of the awaited.
+    pub(super) fn reservations(&self) -> impl Iterator<Item = &Reservation> {
+        self.sessions.values().map(|session| &session.reservation).chain(&self.awaited)
+    }
+
+    pub(super) fn connection(&mut self, seat: SeatId) -> Option<&mut Connection> {
+        self.sessions.get_mut(&seat)?.connection.as_mut()
+    }
+
+    pub(super) fn connections(&mut self) -> impl Iterator<Item = (SeatId, &mut Connection)> {
+        self.sessions.iter_mut().filter_map(|(seat, session)| Some((*seat, session.connection.as_mut()?)))
+    }
+
     /// Holds a seat for every player, or changes nothing.
-    pub(super) fn reserve(&mut self, wanted: Vec<proto::Reservation>, context: &Context) -> Result<(), SeatRefusal> {
-        let summary = self.summary().filter(|room| room.state() != RoomState::Closing).ok_or(SeatRefusal::NoRoom)?;
+    pub(super) fn reserve(
+        &mut self,
+        wanted: Vec<proto::Reservation>,
+        room: &proto::RoomSummary,
+        game: &mut Sandbox,
+        context: &Context,
+    ) -> Result<(), SeatRefusal> {
         let wanted: Vec<_> = wanted.into_iter().filter_map(|seat| Some((seat.claim?, seat.rating))).collect();
         let mut newcomers: Vec<_> = wanted.iter().map(|(claim, _)| &claim.player_id).collect();
         newcomers.sort_unstable();
         newcomers.dedup();
-        newcomers.retain(|player_id| self.seats.of_player(player_id).is_none());
+        newcomers.retain(|player_id| self.reservation_of(player_id).is_none());
 
-        if summary.locked && !newcomers.is_empty() {
+        if room.locked && !newcomers.is_empty() {
             return Err(SeatRefusal::RoomLocked);
-        } else if self.seats.len() + newcomers.len() > summary.max_players as usize {
+        } else if (room.players + room.reserved) as usize + newcomers.len() > room.max_players as usize {
             return Err(SeatRefusal::RoomFull);
         }
-        let capacity = context.links.capacity.clone().try_acquire_many_owned(newcomers.len() as u32);
+        let capacity = context.server.capacity.clone().try_acquire_many_owned(newcomers.len() as u32);
         let mut capacity = capacity.map_err(|_| SeatRefusal::ServerFull)?;
 
+        let timeout = context.server.limits.reservation_timeout;
+        let until = context.now() + timeout;
         for (claim, rating) in wanted {
-            if let Some((_, seat)) = self.seats.of_player(&claim.player_id) {
-                if claim.admission > seat.claim.admission {
-                    (seat.claim, seat.ticket_serial) = (claim, 0);
-                }
-                seat.lapse.renew(context);
+            if let Some(reservation) = self.reservation_of(&claim.player_id) {
+                reservation.readmit(claim);
+                reservation.renew(until);
             } else {
-                let lapse = Lapse::after(context.links.limits.reservation_timeout, context);
-                let _capacity = capacity.split(1).expect("there is a permit for each newcomer");
-                self.seats.insert(Seat { claim, ticket_serial: 0, rating, player: None, lapse, _capacity });
+                let permit = capacity.split(1).expect("there is a permit for each newcomer");
+                self.awaited.push(Reservation::new(claim, rating, Expiry::new(until, timeout), permit));
             }
         }
-        self.publish_reserved();
+        self.publish_reserved(game);
         Ok(())
     }
 
-    pub(super) fn renew(&mut self, claim: &SeatClaim, context: &Context) -> proto::RenewSeatResponse {
-        let Some((_, seat)) = self.seats.find(|seat| seat.claim == *claim) else {
+    pub(super) fn renew(
+        &mut self,
+        claim: &SeatClaim,
+        game: &mut Sandbox,
+        context: &Context,
+    ) -> proto::RenewSeatResponse {
+        let Some(reservation) = self.reservation_of(&claim.player_id).filter(|held| held.claim() == claim) else {
             return proto::RenewSeatResponse { refused: self.refused.contains(claim), ..Default::default() };
         };
-        seat.lapse.renew(context);
+        reservation.renew(context.now() + context.server.limits.reservation_timeout);
         proto::RenewSeatResponse {
-            ticket_serial: seat.ticket_serial,
-            seated: !self.is_closing(),
+            ticket_serial: reservation.ticket_serial(),
+            seated: !game.is_closing(),
             refused: false,
-            in_match: self.game.run(|game| game.status().match_id.is_some()).unwrap_or(false),
+            in_match: game.run(|game| game.status().match_id.is_some()).unwrap_or(false),
         }
     }
 
     /// Frees the player's seat, unless it is from a later admission, and says whether there was one.
-    pub(super) fn release(&mut self, claim: &SeatClaim, why: Closed, context: &mut Context) -> bool {
-        let seat = self.seats.of_player(&claim.player_id).filter(|(_, seat)| seat.claim.admission <= claim.admission);
-        seat.map(|(index, _)| index).map(|index| self.dismiss(index, why, context)).is_some()
+    pub(super) fn release(
+        &mut self,
+        claim: &SeatClaim,
+        why: Closed,
+        game: &mut Sandbox,
+        context: &mut Context,
+    ) -> bool {
+        let reservation = self.reservation_of(&claim.player_id);
+        if reservation.is_none_or(|held| held.claim().admission > claim.admission) {
+            return false;
+        }
+        match self.seat_of(&claim.player_id) {
+            Some(seat) => self.dismiss(seat, why, game, context),
+            None => self.cancel(|held| held.claim().player_id == claim.player_id, &label(&why), game, context),
+        }
+        true
     }
 
     /// Seats the holder of a ticket, in place of any session that they already have.
-    pub(super) fn claim(&mut self, ticket: Claim, context: &mut Context) -> Entered {
-        // A bad ticket sends the client back to the gateway, which finds another room.
-        let is_open = !self.is_closing();
-        let seat = self.seats.find(|seat| seat.claim == ticket.claim && seat.ticket_serial < ticket.ticket_serial);
-        let (index, seat) = seat.filter(|_| is_open).ok_or_else(|| closed(CloseReason::BadTicket, ""))?;
-        seat.ticket_serial = ticket.ticket_serial;
-
-        let (session_id, resume_key) = (SessionId::random(context.shard), rand::random());
-        if let Some(player) = &mut seat.player {
-            context.sessions.remove(&player.session_id);
-            (player.session_id, player.resume_key) = (session_id, resume_key);
-            self.reconnect(index, true, context);
-        } else {
-            match self.game.run(|game| game.join(ticket.joining)).ok_or_else(failed)? {
-                Ok(id) => seat.player = Some(Player { id, session_id, resume_key, connection: None }),
-                Err(reason) => {
-                    let why = closed(CloseReason::Refused, reason);
-                    self.dismiss(index, why.clone(), context);
-                    self.remember_refusal(ticket.claim);
-                    return Err(why);
-                }
-            }
-            self.publish_reserved();
+    pub(super) fn claim(&mut self, ticket: Claim, game: &mut Sandbox, context: &mut Context) -> Entered {
+        let Claim { claim, ticket_serial, joining, token } = ticket;
+        let is_open = !game.is_closing();
+        let reservation = self.reservation_of(&claim.player_id).filter(|_| is_open);
+        if !reservation.is_some_and(|held| held.accept_ticket(&claim, ticket_serial)) {
+            // This sends the client back to the gateway, which finds another room.
+            return Err(closed(CloseReason::BadTicket, ""));
         }
-        context.sessions.insert(session_id, SeatKey { room: self.key, index });
-        self.connect(index, ticket.token, context).ok_or_else(failed)
+        let seat = match self.seat_of(&claim.player_id) {
+            Some(seat) => {
+                self.rekey(seat, context);
+                self.reconnect(seat, true, game, context);
+                seat
+            }
+            None => self.join(claim, joining, game, context)?,
+        };
+        self.connect(seat, token, game, context).ok_or_else(failed)
+    }
+
+    pub(super) fn resume(
+        &mut self,
+        seat: SeatId,
+        resume: &proto::Resume,
+        game: &mut Sandbox,
+        context: &mut Context,
+    ) -> Entered {
+        if !self.sessions.get(&seat).is_some_and(|session| session.accepts_resume_key(&resume.resume_key)) {
+            return Err(closed(CloseReason::BadResume, ""));
+        }
+        self.reconnect(seat, resume.restart, game, context);
+        self.connect(seat, None, game, context).ok_or_else(failed)
+    }
+
+    /// Notices lost connections, and frees the seats whose time is up.
+    pub(super) fn tend(&mut self, now: Time, game: &mut Sandbox, context: &mut Context) {
+        self.cancel(|reservation| reservation.has_expired(now), "reservation_expired", game, context);
+        for seat in self.seats_where(|session| session.hold_has_expired(now)) {
+            self.free(seat, "hold_expired", None, game, context);
+        }
+        for seat in self.seats_where(SeatSession::has_lost_connection) {
+            self.hold(seat, None, game, context);
+        }
+    }
+
+    /// Frees a seat and tells its player why.
+    pub(super) fn dismiss(&mut self, seat: SeatId, why: Closed, game: &mut Sandbox, context: &mut Context) {
+        self.free(seat, &label(&why), Some(why), game, context);
+    }
+
+    pub(super) fn dismiss_all(&mut self, why: &Closed, game: &mut Sandbox, context: &mut Context) {
+        for seat in self.seats_where(|_| true) {
+            self.dismiss(seat, why.clone(), game, context);
+        }
+        self.cancel(|_| true, &label(why), game, context);
+    }
+
+    fn reservation_of(&mut self, player_id: &str) -> Option<&mut Reservation> {
+        let seated = self.sessions.values_mut().map(|session| &mut session.reservation);
+        seated.chain(&mut self.awaited).find(|reservation| reservation.claim().player_id == player_id)
+    }
+
+    fn seat_of(&self, player_id: &str) -> Option<SeatId> {
+        let (seat, _) = self.sessions().find(|(_, session)| session.reservation.claim().player_id == player_id)?;
+        Some(seat)
+    }
+
+    fn seats_where(&self, is_wanted: impl Fn(&SeatSession) -> bool) -> Vec<SeatId> {
+        self.sessions().filter(|(_, session)| is_wanted(session)).map(|(seat, _)| seat).collect()
+    }
+
+    /// Asks the game to seat an awaited player, and gives them a session if it does.
+    fn join(
+        &mut self,
+        claim: SeatClaim,
+        joining: Joining,
+        game: &mut Sandbox,
+        context: &mut Context,
+    ) -> Result<SeatId, Closed> {
+        let index = self.awaited.iter().position(|held| *held.claim() == claim).ok_or_else(failed)?;
+        let seat = match game.run(|game| game.join(joining)).ok_or_else(failed)? {
+            Ok(seat) => seat,
+            Err(reason) => {
+                let why = closed(CloseReason::Refused, reason);
+                self.cancel(|held| *held.claim() == claim, &label(&why), game, context);
+                self.remember_refusal(claim);
+                return Err(why);
+            }
+        };
+        let session = SeatSession::new(self.awaited.remove(index), context.shard);
+        context.sessions.insert(session.id(), self.key(seat));
+        self.sessions.insert(seat, Box::new(session));
+        self.publish_reserved(game);
+        Ok(seat)
     }
 
     fn remember_refusal(&mut self, claim: SeatClaim) {
@@ -119,88 +239,90 @@ impl Room {
         self.refused.push_back(claim);
     }
 
-    pub(super) fn resume(&mut self, index: usize, resume: &proto::Resume, context: &mut Context) -> Entered {
-        let player = self.seats.get(index).and_then(|seat| seat.player.as_ref());
-        if player.is_none_or(|player| verify_slices_are_equal(&player.resume_key, &resume.resume_key).is_err()) {
-            return Err(closed(CloseReason::BadResume, ""));
-        }
-        self.reconnect(index, resume.restart, context);
-        self.connect(index, None, context).ok_or_else(failed)
+    fn rekey(&mut self, seat: SeatId, context: &mut Context) {
+        let key = self.key(seat);
+        let Some(session) = self.sessions.get_mut(&seat) else { return };
+        context.sessions.remove(&session.id());
+        session.rekey(context.shard);
+        context.sessions.insert(session.id(), key);
     }
 
-    fn reconnect(&mut self, index: usize, restart: bool, context: &mut Context) {
-        self.hold(index, Some(closed(CloseReason::Replaced, "")), context);
-        if let Some(player) = self.seats.get(index).and_then(|seat| seat.player.as_ref()) {
-            self.game.run(|game| game.reconnect(player.id, restart));
-        }
+    fn reconnect(&mut self, seat: SeatId, restart: bool, game: &mut Sandbox, context: &mut Context) {
+        self.hold(seat, Some(closed(CloseReason::Replaced, "")), game, context);
+        game.run(|game| game.reconnect(seat, restart));
     }
 
-    fn connect(&mut self, index: usize, token: Option<Offer>, context: &mut Context) -> Option<Box<Entry>> {
-        let seat = self.seats.get(index)?;
-        let player = seat.player.as_mut()?;
-        let room = self.game.run(|game| game.info(player.id))?;
-        let (connection, outbox, ending) = Connection::new(SeatKey { room: self.key, index }, token, context);
-        tracing::debug!(room = self.id, player = seat.claim.player_id, "a player has connected");
+    fn connect(
+        &mut self,
+        seat: SeatId,
+        token: Option<Offer>,
+        game: &mut Sandbox,
+        context: &mut Context,
+    ) -> Option<Box<Entry>> {
+        let key = self.key(seat);
+        let session = self.sessions.get_mut(&seat)?;
+        let room = game.run(|game| game.info(seat))?;
+        let (connection, outbox, ending) = Connection::new(key, token, context);
+        let player_id = session.reservation.claim().player_id.clone();
+        tracing::debug!(room = self.room_id, player = player_id, "a player has connected");
         Some(Box::new(Entry {
-            key: player.connection.insert(connection).key,
-            player_id: seat.claim.player_id.clone(),
-            session_id: player.session_id,
-            resume_key: player.resume_key.to_vec(),
+            key: session.connection.insert(connection).key,
+            player_id,
+            session_id: session.id(),
+            resume_key: session.resume_key().to_vec(),
             room,
-            hold_ms: self.mode.rules().seat_hold.as_millis() as u32,
+            hold_ms: self.seat_hold.as_millis() as u32,
             outbox,
             ending,
         }))
     }
 
-    /// Notices lost connections, and frees the seats whose time is up.
-    pub(super) fn tend_seats(&mut self, now: Time, context: &mut Context) {
-        for index in self.seats.indices() {
-            let Some(seat) = self.seats.get(index) else { continue };
-            match seat.connection() {
-                Some(connection) if connection.is_lost() => self.hold(index, None, context),
-                None if now >= seat.lapse.at => {
-                    let label = if seat.player.is_some() { "hold_expired" } else { "reservation_expired" };
-                    self.free(index, label, None, context);
-                }
-                _ => {}
-            }
-        }
-    }
-
     /// Ends the seat's connection, if it has one, and keeps the seat for a resume.
-    fn hold(&mut self, index: usize, why: Option<Closed>, context: &mut Context) {
-        let Some(seat) = self.seats.get(index) else { return };
-        let Some(player) = &mut seat.player else { return };
-        let Some(connection) = player.connection.take() else { return };
+    fn hold(&mut self, seat: SeatId, why: Option<Closed>, game: &mut Sandbox, context: &mut Context) {
+        let Some(session) = self.sessions.get_mut(&seat) else { return };
+        let Some(connection) = session.connection.take() else { return };
         let label = if connection.is_lost() { "connection_lost" } else { "replaced" };
         connection.end(why, context);
-        self.game.run(|game| game.disconnect(player.id));
-        seat.lapse = Lapse::after(self.mode.rules().seat_hold, context);
-        report_departure(&self.id, &seat.claim, label, false, context);
+        game.run(|game| game.disconnect(seat));
+        let until = context.now() + self.seat_hold;
+        session.reservation.set_expiry(Expiry::new(until, context.server.limits.reservation_timeout));
+        report_departure(&self.room_id, session.reservation.claim(), label, false, context);
     }
 
-    /// Frees a seat and tells its player why.
-    pub(super) fn dismiss(&mut self, index: usize, why: Closed, context: &mut Context) {
-        let label = why.reason().as_str_name().trim_start_matches("CLOSE_REASON_").to_lowercase();
-        self.free(index, &label, Some(why), context);
-    }
-
-    fn free(&mut self, index: usize, label: &str, why: Option<Closed>, context: &mut Context) {
-        let Some(Seat { claim, player, .. }) = self.seats.remove(index) else { return };
-        report_departure(&self.id, &claim, label, true, context);
-        let Some(player) = player else { return self.publish_reserved() };
-        context.sessions.remove(&player.session_id);
-        self.game.run(|game| game.leave(player.id));
-        if let Some(connection) = player.connection {
+    fn free(&mut self, seat: SeatId, label: &str, why: Option<Closed>, game: &mut Sandbox, context: &mut Context) {
+        let Some(mut session) = self.sessions.remove(&seat) else { return };
+        context.sessions.remove(&session.id());
+        let connection = session.connection.take();
+        report_departure(&self.room_id, &session.reservation.into_claim(), label, true, context);
+        game.run(|game| game.leave(seat));
+        if let Some(connection) = connection {
             connection.end(why, context);
         }
     }
 
-    fn publish_reserved(&mut self) {
-        let reserved = self.seats.reserved();
-        self.game.run(|game| game.set_reserved(reserved as u32));
+    /// Stops waiting for some of those who have not arrived.
+    fn cancel(&mut self, is_over: impl Fn(&Reservation) -> bool, label: &str, game: &mut Sandbox, context: &Context) {
+        let before = self.awaited.len();
+        for reservation in self.awaited.extract_if(.., |reservation| is_over(reservation)) {
+            report_departure(&self.room_id, &reservation.into_claim(), label, true, context);
+        }
+        if self.awaited.len() < before {
+            self.publish_reserved(game);
+        }
     }
+
+    fn publish_reserved(&self, game: &mut Sandbox) {
+        game.run(|game| game.set_reserved(self.awaited.len() as u32));
+    }
+
+    fn key(&self, seat: SeatId) -> SeatKey {
+        SeatKey { room: self.room, id: seat }
+    }
+}
+
+/// The reason that gateways are given for a departure.
+fn label(why: &Closed) -> String {
+    why.reason().as_str_name().trim_start_matches("CLOSE_REASON_").to_lowercase()
 }
 
 fn failed() -> Closed {
@@ -209,7 +331,7 @@ fn failed() -> Closed {
 
 fn report_departure(room_id: &str, claim: &SeatClaim, label: &str, seat_freed: bool, context: &Context) {
     tracing::debug!(room = room_id, player = claim.player_id, reason = label, seat_freed, "a player has gone");
-    let _ = context.links.departures.try_send(proto::Departure {
+    let _ = context.server.departures.try_send(proto::Departure {
         player_id: claim.player_id.clone(),
         room_id: room_id.into(),
         admission: claim.admission,

@@ -143,7 +143,8 @@ impl<P: Platform> Sender<P> {
     pub(crate) fn push(&mut self, route: Route, write: impl FnOnce(&mut [u8; MAX_DATAGRAM_BYTES]) -> Option<usize>) {
         let slot = &mut self.queue[self.queued];
         let Some(len) = write(&mut slot.buffer) else { return self.metrics.faults.count(Fault::UdpSend) };
-        (slot.route, slot.len) = (route, len);
+        slot.route = route;
+        slot.len = len;
         self.queued += 1;
         if self.queued == BATCH {
             self.flush();

@@ -12,14 +12,14 @@ use crate::metrics::{Dropped, Tally};
 const PACKETS_MAX: usize = 32;
 const BYTES_MAX: usize = 2 * MAX_PACKET_BYTES;
 
-pub(super) struct Postbox {
+pub(super) struct PacketQueue {
     bytes: Vec<u8>,
     /// Each one's sender, arrival and length.
     packets: Vec<(SeatId, Time, usize)>,
     dropped: Tally<Dropped>,
 }
 
-impl Postbox {
+impl PacketQueue {
     pub(super) fn new(dropped: Tally<Dropped>) -> Self {
         Self { bytes: Vec::with_capacity(BYTES_MAX), packets: Vec::with_capacity(PACKETS_MAX), dropped }
     }

@@ -1,0 +1,88 @@
+//! A player's right to a seat, as a gateway granted it.
+//!
+//! It has the last word on tickets, since the gateways' store can forget or revive a write.
+
+use std::time::Duration;
+
+use tickwire_proto::SeatClaim;
+use tickwire_wire::Time;
+use tokio::sync::OwnedSemaphorePermit;
+
+/// How many reservations' worth of time renewals can add to a seat that nobody is connected to.
+const RENEWALS_MAX: u32 = 4;
+
+/// A player has one from admission to departure, and so counts once against the server's capacity at every moment.
+pub(super) struct Reservation {
+    claim: SeatClaim,
+    /// That of the last ticket accepted under this admission, or 0.
+    ticket_serial: u64,
+    rating: f32,
+    /// Counts only while there is no connection.
+    expiry: Expiry,
+    _capacity: OwnedSemaphorePermit,
+}
+
+/// When a reserved or held seat is freed.
+pub(super) struct Expiry {
+    at: Time,
+    /// Renewals stop here, or a player who asks for tickets and never comes could keep a seat for ever.
+    at_the_latest: Time,
+}
+
+impl Expiry {
+    pub(super) fn new(at: Time, reservation_timeout: Duration) -> Self {
+        Self { at, at_the_latest: at + reservation_timeout * RENEWALS_MAX }
+    }
+}
+
+impl Reservation {
+    pub(super) fn new(claim: SeatClaim, rating: f32, expiry: Expiry, capacity: OwnedSemaphorePermit) -> Self {
+        Self { claim, ticket_serial: 0, rating, expiry, _capacity: capacity }
+    }
+
+    pub(super) fn claim(&self) -> &SeatClaim {
+        &self.claim
+    }
+
+    /// Gives back its share of the server's capacity.
+    pub(super) fn into_claim(self) -> SeatClaim {
+        self.claim
+    }
+
+    pub(super) fn ticket_serial(&self) -> u64 {
+        self.ticket_serial
+    }
+
+    pub(super) fn rating(&self) -> f32 {
+        self.rating
+    }
+
+    /// Takes the same player's claim in place of its own, if that is from a later admission.
+    pub(super) fn readmit(&mut self, claim: SeatClaim) {
+        if claim.admission > self.claim.admission {
+            self.claim = claim;
+            self.ticket_serial = 0;
+        }
+    }
+
+    /// Accepts a ticket if it is for this admission, and newer than any accepted before.
+    pub(super) fn accept_ticket(&mut self, claim: &SeatClaim, serial: u64) -> bool {
+        let is_good = self.claim == *claim && self.ticket_serial < serial;
+        if is_good {
+            self.ticket_serial = serial;
+        }
+        is_good
+    }
+
+    pub(super) fn renew(&mut self, until: Time) {
+        self.expiry.at = until.clamp(self.expiry.at, self.expiry.at_the_latest);
+    }
+
+    pub(super) fn set_expiry(&mut self, expiry: Expiry) {
+        self.expiry = expiry;
+    }
+
+    pub(super) fn has_expired(&self, now: Time) -> bool {
+        now >= self.expiry.at
+    }
+}

@@ -1,0 +1,102 @@
+//! A room as gateways and admins see it. There is nothing to see of one whose game has panicked.
+
+use std::time::Duration;
+
+use tickwire_proto as proto;
+use tickwire_room::{HostedRoom, SeatStatus};
+
+use super::Room;
+use crate::shard::reservation::Reservation;
+use crate::shard::seating::Seating;
+use crate::shard::session::SeatSession;
+
+const ENTITIES_MAX: usize = 5000;
+
+impl Room {
+    pub(in crate::shard) fn summary(&mut self) -> Option<proto::RoomSummary> {
+        self.game.run(|game| {
+            let status = game.status();
+            proto::RoomSummary {
+                id: self.options.id.clone(),
+                mode: self.mode.name().into(),
+                code: self.options.code.clone(),
+                private: self.options.private,
+                state: status.state.into(),
+                locked: status.locked,
+                label: status.label.into(),
+                players: status.player_count as u32,
+                reserved: self.seating.awaited().len() as u32,
+                max_players: self.mode.rules().max_players,
+                tick: status.tick,
+                rating: mean_rating(&self.seating),
+                map: status.map.into(),
+                opened_at_unix_ms: self.opened_at_unix_ms,
+            }
+        })
+    }
+
+    pub(in crate::shard) fn claims(&self) -> proto::RoomSeats {
+        proto::RoomSeats {
+            room_id: self.options.id.clone(),
+            mode: self.mode.name().into(),
+            code: self.options.code.clone(),
+            seats: self.seating.reservations().map(|reservation| reservation.claim().clone()).collect(),
+        }
+    }
+
+    pub(super) fn inspect(&mut self, request: &proto::InspectRoomRequest) -> Option<proto::InspectRoomResponse> {
+        let room = self.summary();
+        self.game.run(|game| proto::InspectRoomResponse {
+            room,
+            seats: seat_details(&self.seating, game),
+            entity_count: game.status().entity_count as u32,
+            tick_ms_mean: millis(self.tick_times.mean()),
+            tick_ms_max: millis(self.tick_times.max()),
+            match_id: game.status().match_id.unwrap_or_default().into(),
+            entities: game.entity_positions().take(if request.with_entities { ENTITIES_MAX } else { 0 }).collect(),
+            kinds: game.kind_details(),
+            outline: if request.with_outline { game.outline() } else { Vec::new() },
+        })
+    }
+}
+
+fn mean_rating(seating: &Seating) -> f32 {
+    let total: f32 = seating.reservations().map(Reservation::rating).sum();
+    total / seating.reservations().count().max(1) as f32
+}
+
+fn seat_details(seating: &Seating, game: &HostedRoom) -> Vec<proto::SeatDetail> {
+    let seated = seating.sessions().filter_map(|(seat, session)| Some(seated_detail(session, game.seat_status(seat)?)));
+    seated.chain(seating.awaited().iter().map(reserved_detail)).collect()
+}
+
+fn reserved_detail(reservation: &Reservation) -> proto::SeatDetail {
+    proto::SeatDetail { claim: Some(reservation.claim().clone()), state: "reserved".into(), ..Default::default() }
+}
+
+fn seated_detail(session: &SeatSession, status: SeatStatus<'_>) -> proto::SeatDetail {
+    let state = match session.connection {
+        None => "held",
+        Some(_) if status.loaded => "playing",
+        Some(_) => "loading",
+    };
+    let transport = match &session.connection {
+        None => "",
+        Some(connection) if connection.is_on_udp() => "udp",
+        Some(_) => "tcp",
+    };
+    proto::SeatDetail {
+        claim: Some(session.reservation.claim().clone()),
+        name: status.name.into(),
+        state: state.into(),
+        transport: transport.into(),
+        ping_ms: millis(status.ping),
+        loss: status.loss,
+        refused_moves: status.refused_moves,
+        viewpoint: status.viewpoint.map(|entity| entity.0),
+    }
+}
+
+fn millis(duration: Duration) -> f32 {
+    duration.as_secs_f32() * 1000.0
+}
