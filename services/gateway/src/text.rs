@@ -50,7 +50,9 @@ pub fn without_variants(text: &str) -> String {
 /// Each form that a password may have been hashed in. Version 1 of the database has hashes of whatever was typed.
 pub fn password_forms(typed: &str) -> Vec<String> {
     let mut forms = vec![without_variants(typed)];
-    for form in [typed.into(), DecomposingNormalizer::new_nfd().normalize(typed).into_owned()] {
+    let composed = ComposingNormalizer::new_nfc().normalize(typed);
+    let decomposed = DecomposingNormalizer::new_nfd().normalize(typed);
+    for form in [typed, &composed, &decomposed].map(String::from) {
         if !forms.contains(&form) {
             forms.push(form);
         }

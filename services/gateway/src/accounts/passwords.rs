@@ -146,10 +146,11 @@ pub async fn change_password(
     old: &str,
     new: &str,
     origin: Origin,
+    device: Option<&Identity>,
 ) -> Result<(EndedLogins, Tokens)> {
-    let owner = verify(accounts, account.name.as_ref().ok_or_else(no_password)?, old, origin, None).await?;
+    let owner = verify(accounts, account.name.as_ref().ok_or_else(no_password)?, old, origin, device).await?;
     let hash = accounts.hasher.hash(new, origin.subscriber()).await?;
-    let identity = account.identity.as_deref().unwrap_or(PASSWORD);
+    let identity = device.map(Identity::id).or(account.identity.as_deref()).unwrap_or(PASSWORD);
     let login = logins::NewLogin::new(accounts, account.id, identity)?;
 
     let update = sqlx::query("UPDATE players SET password_hash = $2 WHERE id = $1 AND password_hash = $3");

@@ -54,7 +54,8 @@ enum Finding {
     Stands(Standing),
     /// Someone else wrote the record meanwhile.
     Changed,
-    SeatGone,
+    /// The seat is gone or given up, or the record is of no more use.
+    Replaceable,
     /// The room's game refused the player, who should avoid these rooms.
     TurnedAway(Vec<String>),
 }
@@ -101,19 +102,25 @@ impl Admissions {
             let text = found.as_deref().unwrap_or_default();
             let finding = match store::decode(&found) {
                 Some(Admission::Waiting(earlier)) if place.request.repeats(&earlier.request) => {
-                    self.keep_place(player, text, &earlier).await?
+                    if earlier.request.login == place.request.login {
+                        self.keep_place(player, text, &earlier).await?
+                    } else {
+                        // The place passes to this login, or the end of the other would take it away.
+                        place = Place { request: place.request, ..earlier };
+                        Finding::Replaceable
+                    }
                 }
                 Some(Admission::Seated(seat)) if seat.admission > account.evicted_up_to => {
                     place.supersedes = seat.admission;
                     self.reclaim_or_release(player, text, seat, &place.request).await?
                 }
                 Some(Admission::TurnedAway(rooms)) => Finding::TurnedAway(rooms),
-                _ => Finding::SeatGone,
+                _ => Finding::Replaceable,
             };
             replaceable = match finding {
                 Finding::Stands(standing) => return Ok(standing),
                 Finding::Changed => None,
-                Finding::SeatGone => found,
+                Finding::Replaceable => found,
                 Finding::TurnedAway(rooms) => {
                     place.refused_by = rooms;
                     found
@@ -151,7 +158,7 @@ impl Admissions {
         }
         // If the server does not answer, it is asked to report its seats, and the old one is evicted then.
         let _ = self.seats.release(player, &seat, CloseReason::Replaced, "").await;
-        Ok(Finding::SeatGone)
+        Ok(Finding::Replaceable)
     }
 
     /// Where the admission stands, once it is a seat or `wait` has passed.
@@ -200,7 +207,7 @@ impl Admissions {
             match finding {
                 Finding::Stands(standing) => return Ok(standing),
                 Finding::Changed => {}
-                Finding::SeatGone | Finding::TurnedAway(_) => return Err(none()),
+                Finding::Replaceable | Finding::TurnedAway(_) => return Err(none()),
             }
         }
         Err(Problem::contended())
@@ -232,12 +239,12 @@ impl Admissions {
 
     /// Asks the seat's server whether it still stands, and gives this login the ticket that the seat will accept next.
     async fn ticket_for(&self, player: PlayerId, login: &str, text: &str, mut seat: Reservation) -> Result<Finding> {
-        let Some((server, renewed)) = self.seats.renew(player, &seat).await? else { return Ok(Finding::SeatGone) };
+        let Some((server, renewed)) = self.seats.renew(player, &seat).await? else { return Ok(Finding::Replaceable) };
         if renewed.refused {
             return Ok(Finding::TurnedAway(seat.refusals()));
         }
         if !renewed.seated {
-            return Ok(Finding::SeatGone);
+            return Ok(Finding::Replaceable);
         }
 
         let now = self.clock.now();

@@ -11,7 +11,7 @@ use super::Routes;
 use crate::{
     accounts::{self, Accounts, Identity, Refreshed, Tokens},
     http::Body,
-    limits::{AddressLimit, Origin, RateLimits, Visitor},
+    limits::{AddressLimit, Origin, RateLimits},
     player_id::PlayerId,
     problem::{Code, Result},
     seats::Seats,
@@ -60,45 +60,58 @@ struct RefreshRequest {
 #[utoipa::path(post, path = "/v1/auth/guest", request_body = DeviceLogin, responses((status = OK, body = Tokens)))]
 async fn log_in_as_guest(
     State(accounts): State<Arc<Accounts>>,
-    Visitor(origin): Visitor,
+    State(rates): State<Arc<RateLimits>>,
+    origin: Origin,
     Body(login): Body<DeviceLogin>,
 ) -> Result<Json<Tokens>> {
     let device = Identity::device(&login.device_id)?;
-    match login.player_id {
-        Some(player) => accounts::sign_in_as(&accounts, player, &device, origin).await.map(Json),
-        None => accounts::sign_in(&accounts, &device, Some(origin)).await.map(Json),
-    }
+    let work = async {
+        match login.player_id {
+            Some(player) => accounts::sign_in_as(&accounts, player, &device, origin).await,
+            None => accounts::sign_in(&accounts, &device, Some(origin)).await,
+        }
+    };
+    rates.within(origin, AddressLimit::Logins, work).await.map(Json)
 }
 
 /// Makes an account with a name and password.
 #[utoipa::path(post, path = "/v1/auth/register", request_body = PasswordLogin, responses((status = OK, body = Tokens)))]
 async fn register(
     State(accounts): State<Arc<Accounts>>,
-    Visitor(origin): Visitor,
+    State(rates): State<Arc<RateLimits>>,
+    origin: Origin,
     Body(login): Body<PasswordLogin>,
 ) -> Result<Json<Tokens>> {
-    accounts::register(&accounts, &login.name, &login.password, origin).await.map(Json)
+    let work = accounts::register(&accounts, &login.name, &login.password, origin);
+    rates.within(origin, AddressLimit::Logins, work).await.map(Json)
 }
 
 /// Logs in by name and password.
 #[utoipa::path(post, path = "/v1/auth/login", request_body = PasswordLogin, responses((status = OK, body = Tokens)))]
 async fn log_in(
     State(accounts): State<Arc<Accounts>>,
-    Visitor(origin): Visitor,
+    State(rates): State<Arc<RateLimits>>,
+    origin: Origin,
     Body(login): Body<PasswordLogin>,
 ) -> Result<Json<Tokens>> {
     let device = login.device_id.as_deref().map(Identity::device).transpose()?;
-    accounts::log_in(&accounts, &login.name, &login.password, origin, device.as_ref()).await.map(Json)
+    let work = accounts::log_in(&accounts, &login.name, &login.password, origin, device.as_ref());
+    rates.within(origin, AddressLimit::Logins, work).await.map(Json)
 }
 
 /// Logs in with an identity provider's JWT. The first use makes the account.
 #[utoipa::path(post, path = "/v1/auth/provider", request_body = ProviderLogin, responses((status = OK, body = Tokens)))]
 async fn log_in_with_provider(
     State(accounts): State<Arc<Accounts>>,
-    Visitor(origin): Visitor,
+    State(rates): State<Arc<RateLimits>>,
+    origin: Origin,
     Body(login): Body<ProviderLogin>,
 ) -> Result<Json<Tokens>> {
-    accounts::sign_in(&accounts, &accounts.providers.verify(&login.token).await?, Some(origin)).await.map(Json)
+    let work = async {
+        let identity = accounts.providers.verify(&login.token).await?;
+        accounts::sign_in(&accounts, &identity, Some(origin)).await
+    };
+    rates.within(origin, AddressLimit::Logins, work).await.map(Json)
 }
 
 /// Trades a refresh token for new tokens. A repeat gets the same successor; an older token ends the login.
@@ -110,8 +123,8 @@ async fn refresh(
     origin: Origin,
     Body(request): Body<RefreshRequest>,
 ) -> Result<Json<Tokens>> {
-    rates.charge_address(origin, AddressLimit::Refreshes).await?;
-    match accounts::refresh(&accounts, &request.refresh_token, origin).await? {
+    let work = accounts::refresh(&accounts, &request.refresh_token, origin);
+    match rates.within(origin, AddressLimit::Refreshes, work).await? {
         Refreshed::Rotated(tokens) => return Ok(Json(tokens)),
         Refreshed::Refused(Some(ended)) => seats.end_sessions(ended).await?,
         Refreshed::Refused(None) => {}
@@ -128,8 +141,8 @@ async fn log_out(
     origin: Origin,
     Body(request): Body<RefreshRequest>,
 ) -> Result<NoContent> {
-    rates.charge_address(origin, AddressLimit::Refreshes).await?;
-    if let Some(ended) = accounts::log_out(&accounts, &request.refresh_token).await? {
+    let work = accounts::log_out(&accounts, &request.refresh_token);
+    if let Some(ended) = rates.within(origin, AddressLimit::Refreshes, work).await? {
         seats.end_sessions(ended).await?;
     }
     Ok(NoContent)

@@ -16,7 +16,7 @@ use crate::{
     accounts::{self, Account, Accounts, Identity, IdentitySummary, RecentLogin, Tokens},
     database::Database,
     http::{Body, Path},
-    limits::{AddressLimit, Origin, RateLimits, Visitor},
+    limits::{AddressLimit, Origin, RateLimits},
     moment::Moment,
     parties::Parties,
     player_id::PlayerId,
@@ -93,8 +93,8 @@ async fn add_identity(
 ) -> Result<NoContent> {
     let identity = match new {
         NewIdentity::Password(new) => {
-            rates.charge_address(origin, AddressLimit::Logins).await?;
-            accounts::add_password(&accounts, &account, &new.name, &new.password, origin).await?;
+            let work = accounts::add_password(&accounts, &account, &new.name, &new.password, origin);
+            rates.within(origin, AddressLimit::Logins, work).await?;
             return Ok(NoContent);
         }
         NewIdentity::Device(new) => Identity::device(&new.device_id)?,
@@ -124,6 +124,8 @@ async fn remove_identity(
 struct PasswordChange {
     current_password: String,
     new_password: String,
+    /// The caller's device, which stays linked. Without it, that is the device that made the caller's login, if any.
+    device_id: Option<String>,
 }
 
 /// Changes the password. Every login and live session ends, other devices are shut out, and the reply starts a new
@@ -134,13 +136,17 @@ struct PasswordChange {
 )]
 async fn change_password(
     State(accounts): State<Arc<Accounts>>,
+    State(rates): State<Arc<RateLimits>>,
     State(seats): State<Arc<Seats>>,
     account: Account,
-    Visitor(origin): Visitor,
+    origin: Origin,
     Body(change): Body<PasswordChange>,
 ) -> Result<Json<Tokens>> {
-    let (ended, tokens) =
-        accounts::change_password(&accounts, &account, &change.current_password, &change.new_password, origin).await?;
+    let PasswordChange { current_password, new_password, device_id } = change;
+    let device = device_id.as_deref().map(Identity::device).transpose()?;
+    let work =
+        accounts::change_password(&accounts, &account, &current_password, &new_password, origin, device.as_ref());
+    let (ended, tokens) = rates.within(origin, AddressLimit::Logins, work).await?;
     seats.end_sessions(ended).await?;
     Ok(Json(tokens))
 }

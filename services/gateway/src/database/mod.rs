@@ -13,7 +13,10 @@ use sqlx::{
     Any, FromRow,
     any::{AnyArguments, AnyConnectOptions, AnyRow},
 };
-use tokio::{sync::Mutex, time::timeout};
+use tokio::{
+    sync::{Mutex, OwnedSemaphorePermit},
+    time::timeout,
+};
 
 use self::{
     location::Location,
@@ -22,6 +25,7 @@ use self::{
 };
 use crate::{
     config::{Config, StartError},
+    limits::{AddressSemaphores, Subscriber},
     metrics::{Metrics, Purpose},
     outage::Outage,
     problem::{Code, Problem, Result},
@@ -29,6 +33,8 @@ use crate::{
 };
 
 const TIMEOUT: Duration = Duration::from_secs(3);
+/// A crowd behind one address waits this long in its own line, which holds nobody else up.
+const TURN_PATIENCE: Duration = Duration::from_secs(6);
 /// Anyone can ask for a probe, so it writes no more often than this.
 const PROBE_PAUSE: Duration = Duration::from_millis(500);
 /// More than a login writes, so that a probe cannot squeeze into space which a login would not find.
@@ -38,6 +44,8 @@ pub type Query = sqlx::query::Query<'static, Any, AnyArguments>;
 
 pub struct Database {
     pool: Pool,
+    /// An address has no more statements in line for the pool than that has connections, so addresses take turns.
+    turns: AddressSemaphores,
     is_sqlite: bool,
     metrics: Arc<Metrics>,
     outage: Outage,
@@ -58,7 +66,14 @@ impl Database {
         let pool = Pool::new(options.clone(), if is_sqlite { 1 } else { config.database_connections });
         let ready = patiently(|| set_up(&options, is_sqlite), |error| error.may_pass(is_sqlite)).await;
         ready.map_err(|error| StartError::unusable("database", error))?;
-        Ok(Self { pool, is_sqlite, metrics, outage: Outage::default(), probed_at: Mutex::default() })
+        Ok(Self {
+            turns: AddressSemaphores::new(pool.max_size()),
+            pool,
+            is_sqlite,
+            metrics,
+            outage: Outage::default(),
+            probed_at: Mutex::default(),
+        })
     }
 
     /// Fails unless the database answers and takes writes.
@@ -121,8 +136,19 @@ impl Database {
     }
 
     async fn session(&self, purpose: Purpose) -> Result<Session<'_>> {
+        let turn = match Subscriber::current() {
+            Some(caller) => Some(self.take_turn(caller).await?),
+            None => None,
+        };
         let lease = self.pool.lease().await.map_err(|error| self.problem(error))?;
-        Ok(Session { database: self, lease, purpose, in_transaction: false })
+        Ok(Session { database: self, lease, _turn: turn, purpose, in_transaction: false })
+    }
+
+    async fn take_turn(&self, caller: Subscriber) -> Result<OwnedSemaphorePermit> {
+        match timeout(TURN_PATIENCE, self.turns.of(caller).acquire_owned()).await {
+            Ok(Ok(turn)) => Ok(turn),
+            _ => Err(Code::Unavailable.because("the database is busy with other requests from this address")),
+        }
     }
 
     fn problem(&self, error: sqlx::Error) -> Problem {
@@ -178,6 +204,7 @@ impl From<Flag> for bool {
 pub struct Session<'a> {
     database: &'a Database,
     lease: Lease,
+    _turn: Option<OwnedSemaphorePermit>,
     purpose: Purpose,
     in_transaction: bool,
 }
@@ -254,4 +281,33 @@ fn is_outage(error: &sqlx::Error) -> bool {
     let postgres = code.len() == 5 && ["08", "25", "40", "53", "57"].iter().any(|class| code.starts_with(class));
     let sqlite = code.len() < 5 && code.parse().is_ok_and(|code: u16| matches!(code % 256, 5 | 6 | 10 | 13));
     postgres || sqlite || matches!(error, Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed | WorkerCrashed)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::net::IpAddr;
+
+    use futures_util::future::join_all;
+
+    use super::*;
+
+    #[tokio::test]
+    async fn an_address_with_a_long_line_holds_another_up_for_one_turn() {
+        let folder = tempfile::tempdir().unwrap();
+        let config =
+            Config { database: folder.path().join("test.db").display().to_string().into(), ..Config::default() };
+        let database = Database::open(&config, Arc::new(Metrics::new())).await.unwrap();
+        let served = std::sync::Mutex::new(Vec::new());
+        let busy = database.session(Purpose::Upkeep).await.unwrap();
+        let ask = async |host: u8| {
+            let _session = database.session(Purpose::Login).await.unwrap();
+            served.lock().unwrap().push(host);
+        };
+        let calls = [1; 20]
+            .into_iter()
+            .chain([2])
+            .map(|host| Subscriber::from(IpAddr::from([10, 0, 0, host])).scope(ask(host)));
+        tokio::join!(biased; join_all(calls), async { drop(busy) });
+        assert_eq!(served.lock().unwrap()[..3], [1, 2, 1]);
+    }
 }

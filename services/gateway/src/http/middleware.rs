@@ -62,7 +62,9 @@ async fn observe(
     let answering = async {
         let late = |_| Code::Unavailable.because("the request took too long").into_response();
         let response = match limits.take_request(origin) {
-            Ok(_permit) => timeout(REQUEST_TIMEOUT, next.run(request)).await.unwrap_or_else(late),
+            Ok(_permit) => {
+                timeout(REQUEST_TIMEOUT, origin.subscriber().scope(next.run(request))).await.unwrap_or_else(late)
+            }
             Err(problem) => problem.into_response(),
         };
         tracing::debug!(%method, route, status = response.status().as_u16(), "answered an HTTP request");

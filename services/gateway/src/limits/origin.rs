@@ -5,6 +5,14 @@ use std::{
     net::{IpAddr, Ipv6Addr},
 };
 
+use axum::{extract::FromRequestParts, http::request::Parts};
+
+use crate::problem::{Problem, Result};
+
+tokio::task_local! {
+    static CALLER: Subscriber;
+}
+
 /// Where a request came from, once trusted proxies are looked through.
 #[derive(Clone, Copy, Debug)]
 pub struct Origin {
@@ -26,9 +34,29 @@ impl Origin {
     }
 }
 
+impl<S: Send + Sync> FromRequestParts<S> for Origin {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        parts.extensions.get().copied().ok_or_else(|| Problem::internal("a request has no origin"))
+    }
+}
+
 /// An IPv4 address, or the IPv6 /64 that one subscriber has whole.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Subscriber(IpAddr);
+
+impl Subscriber {
+    /// Runs `work` on this subscriber's behalf.
+    pub fn scope<F: Future>(self, work: F) -> impl Future<Output = F::Output> {
+        CALLER.scope(self, work)
+    }
+
+    /// `None` for work that a game server or a timer asked for.
+    pub fn current() -> Option<Self> {
+        CALLER.try_with(|caller| *caller).ok()
+    }
+}
 
 impl From<IpAddr> for Subscriber {
     fn from(address: IpAddr) -> Self {

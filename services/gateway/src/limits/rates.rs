@@ -42,21 +42,33 @@ impl RateLimits {
         Self { limits, store, signer, forwarder: Outage::default() }
     }
 
-    pub async fn charge_address(&self, origin: Origin, limit: AddressLimit) -> Result<()> {
+    /// Does the work if its address is within the limit. If the gateway was too busy, that costs the address nothing,
+    /// or a crowd's retries would use up its logins.
+    pub async fn within<T>(
+        &self,
+        origin: Origin,
+        limit: AddressLimit,
+        work: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
         if origin.is_exempt {
-            return Ok(());
+            return work.await;
         }
         let per_minute = match limit {
             AddressLimit::Logins | AddressLimit::Refreshes => self.limits.logins_per_minute,
             AddressLimit::Reads => self.limits.reads_per_minute,
         };
-        let count = self.charge(format!("limit:{limit:?}:{}", origin.subscriber()), per_minute).await?;
+        let key = format!("limit:{limit:?}:{}", origin.subscriber());
+        let count = self.charge(key.clone(), per_minute).await?;
         if limit == AddressLimit::Logins && count == FORWARDER_LOGINS && origin.is_private() {
             let advice = "many logins come from one private address. If it forwards for players, they share its limits: \
-            have it add X-Forwarded-For, and list it in trusted_proxies";
+                have it add X-Forwarded-For, and list it in trusted_proxies";
             self.forwarder.report(advice, origin.address);
         }
-        Ok(())
+        let outcome = work.await;
+        if outcome.as_ref().is_err_and(|problem| problem.code == Code::Unavailable) {
+            self.refund(key).await?;
+        }
+        outcome
     }
 
     pub async fn charge_player(&self, player: PlayerId, origin: Origin) -> Result<()> {
@@ -79,8 +91,12 @@ impl RateLimits {
         // It is charged first and refunded after, so that tries made in parallel gain nothing.
         self.charge(key.clone(), WRONG_CODES_PER_MINUTE.min(self.limits.logins_per_minute)).await?;
         let found = look_up.await?;
-        self.store.ask(Purpose::Limit, |batch| batch.add(key, -1, WINDOW)).await?;
+        self.refund(key).await?;
         Ok(found)
+    }
+
+    async fn refund(&self, key: String) -> Result<()> {
+        self.store.ask(Purpose::Limit, |batch| batch.add(key, -1, WINDOW)).await.map(drop)
     }
 
     /// Returns the count so far.

@@ -91,8 +91,7 @@ async fn get_leaderboards(
     Path(mode): Path<String>,
     Query(query): Query<BoardQuery>,
 ) -> Result<Json<Leaderboards>> {
-    rates.charge_address(origin, AddressLimit::Reads).await?;
-    let boards =
-        leaderboards::boards(&database, &mode, query.board.as_deref(), http::limit(query.limit, 10, 100)?).await?;
+    let work = leaderboards::boards(&database, &mode, query.board.as_deref(), http::limit(query.limit, 10, 100)?);
+    let boards = rates.within(origin, AddressLimit::Reads, work).await?;
     Ok(Json(Leaderboards { mode, boards }))
 }

@@ -131,6 +131,21 @@ async fn guessing_a_token_is_limited_without_locking_its_holder_out() {
 }
 
 #[tokio::test]
+async fn a_login_that_the_gateway_was_too_busy_for_costs_nothing() {
+    let mut site = Site::embedded().behind_proxy();
+    site.config.limits.logins_per_minute = 1;
+    let gateway = site.start().await;
+    let pupil = Client::new(&gateway).at(OTHER);
+    let mut writer = site.connect().await;
+    sqlx::query("BEGIN IMMEDIATE").execute(&mut writer).await.unwrap();
+    let device = json!({ "device_id": "the-secret-of-a-pupil" });
+    pupil.post("/v1/auth/guest", device.clone()).await.fails(503, "unavailable");
+    drop(writer);
+    until("the database is back", async || pupil.get("/readyz").await.status == 200).await;
+    pupil.post("/v1/auth/guest", device).await.ok();
+}
+
+#[tokio::test]
 async fn a_short_secret_is_refused_with_the_way_to_make_one() {
     let shorten: [fn(&mut tickwire_gateway::Config); 6] = [
         |config| config.jwt_secret = "x".into(),

@@ -15,6 +15,8 @@ on_each_store!(
     whatever_ends_a_login_ends_its_session,
     a_session_that_changed_hands_outlives_its_first_login,
     a_ticket_dies_with_its_login,
+    a_place_passes_to_the_login_that_asked_last,
+    the_device_that_changes_the_password_stays_linked_however_it_logged_in,
     a_kick_or_a_logout_reaches_a_server_that_was_cut_off,
     a_clock_that_is_months_ahead_ends_no_login,
 );
@@ -134,6 +136,27 @@ async fn a_session_that_changed_hands_outlives_its_first_login(site: Site) {
     phone.log_in("/v1/auth/guest", device("phone")).await.play("horde").await;
     tablet.post("/v1/auth/logout", refresh_token(&tablet)).await.ok();
     assert_eq!(server.seats(), 0);
+}
+
+async fn a_place_passes_to_the_login_that_asked_last(site: Site) {
+    let gateway = site.start().await;
+    let _server = MockServer::start(&gateway, 0, [mode("horde", 1, 4)]).await;
+    let [phone, tablet] = phone_and_tablet(&gateway).await;
+    phone.ask(json!({ "mode": "horde" })).await.waiting_at(1);
+    Client::guest(&gateway).await.ask(json!({ "mode": "horde" })).await.waiting_at(2);
+    tablet.ask(json!({ "mode": "horde" })).await.waiting_at(1);
+    phone.post("/v1/auth/logout", refresh_token(&phone)).await.ok();
+    tablet.get("/v1/admission").await.waiting_at(1);
+}
+
+async fn the_device_that_changes_the_password_stays_linked_however_it_logged_in(site: Site) {
+    let gateway = site.start().await;
+    let [phone, _] = phone_and_tablet(&gateway).await;
+    let mut change = json!({ "current_password": "correct horse", "new_password": "battery staple" });
+    change["device_id"] = device("phone")["device_id"].clone();
+    phone.log_in("/v1/auth/login", password()).await.put("/v1/me/password", change).await.ok();
+    phone.post("/v1/auth/guest", device("phone")).await.ok();
+    phone.post("/v1/auth/guest", device("tablet")).await.fails(401, "sign_in_required");
 }
 
 async fn a_ticket_dies_with_its_login(site: Site) {
