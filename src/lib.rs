@@ -96,6 +96,6 @@ pub mod prelude {
     pub use crate::rand::RngExt;
     pub use crate::room::{
         Command, EntityId, Game, Inbox, Input, Kind, LoadError, NoSettings, Order, Outcome, Room, RoomError, Schema,
-        SeatId, Setup, Standing, Time, Transform,
+        SeatId, Setup, Standing, Time, Transform, UnlessGone,
     };
 }

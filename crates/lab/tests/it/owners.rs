@@ -20,7 +20,7 @@ fn a_viewpoint_that_the_game_chose_stays_when_its_player_is_given_an_entity() {
 
 #[test]
 fn a_player_whose_body_has_gone_looks_from_the_next_unless_the_game_has_chosen_since() {
-    for choice in [None, Some(Viewpoint::Point(Vec3::X * 50.0))] {
+    for choice in [None, Some(Viewpoint::Point(Vec3::X * 50.0)), Some(Viewpoint::Point(Vec3::ZERO))] {
         let mut lab = open(2);
         let ana = lab.enter(slow_link());
         let walker = lab.game().walkers[&ana];

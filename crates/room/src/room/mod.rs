@@ -118,7 +118,7 @@ impl<S: Schema> Room<S> {
 
     /// Moves a player's area of interest.
     pub fn set_viewpoint(&mut self, seat: SeatId, viewpoint: Viewpoint) -> Result<(), RoomError> {
-        self.engine.state.players.require(seat)?.viewpoint = viewpoint;
+        self.engine.state.players.require(seat)?.choose_viewpoint(viewpoint);
         Ok(())
     }
 

@@ -45,6 +45,11 @@ impl PlayerState {
         self.loaded
     }
 
+    pub fn choose_viewpoint(&mut self, viewpoint: Viewpoint) {
+        self.viewpoint = viewpoint;
+        self.vacated_viewpoint = None;
+    }
+
     pub fn check_can_own(&self) -> Result<(), RoomError> {
         RoomError::within("the number of entities that a player owns", self.owned + 1, MAX_OWNED)
     }
