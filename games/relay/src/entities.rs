@@ -33,7 +33,7 @@ impl Relay {
     pub(crate) fn despawn(&mut self, room: &mut Room<Self>, seat: SeatId, entity: EntityId) -> Result<(), Refusal> {
         owned(room, seat, entity)?;
         self.give_up(room, seat, entity);
-        self.room_entities.remove(&entity);
+        self.leadership.room_entities.remove(&entity);
         room.despawn(entity);
         Ok(())
     }
@@ -48,7 +48,7 @@ impl Relay {
         let kind = self.kind(owned(room, seat, entity)?.kind())?;
         let to = fit(teleport.to, kind)?;
         // Free teleports would make a speed limit meaningless.
-        if kind.max_speed.is_none() || self.room_entities.contains(&entity) {
+        if kind.max_speed.is_none() || self.leadership.room_entities.contains(&entity) {
             return Ok(room.teleport(entity, to)?);
         }
         let member = self.member(seat)?;
@@ -65,7 +65,7 @@ impl Relay {
         let speed = self.settings.speed_limit(found.kind());
         let heir = SeatId(gift.seat);
         let held = self.member(heir)?.entities.len();
-        if heir == seat || self.room_entities.contains(&entity) {
+        if heir == seat || self.leadership.room_entities.contains(&entity) {
             return Ok(room.set_owner(entity, Some(heir))?);
         }
         Refusal::unless_within("entities_per_player", held + 1, self.settings.quotas.entities_per_player)?;
@@ -93,12 +93,16 @@ impl Relay {
         at: Transform,
         state: Opaque,
     ) -> Result<EntityId, Refusal> {
-        if self.leader != Some(seat) {
+        if self.leadership.leader != Some(seat) {
             return Err(Refusal::NotLeader);
         }
-        Refusal::unless_within("room_entities", self.room_entities.len() + 1, self.settings.quotas.room_entities)?;
+        Refusal::unless_within(
+            "room_entities",
+            self.leadership.room_entities.len() + 1,
+            self.settings.quotas.room_entities,
+        )?;
         let entity = room.spawn_owned(seat, kind, at, state)?;
-        self.room_entities.insert(entity);
+        self.leadership.room_entities.insert(entity);
         Ok(entity)
     }
 

@@ -1,28 +1,26 @@
 //! A relay room's tick, and which command leads where.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tickwire_room::{EntityId, Game, Inbox, Input, LoadError, Room, RoomError, Schema, SeatId, Setup, TokenBucket};
+use tickwire_room::{EntityId, Game, Inbox, Input, LoadError, Room, RoomError, Schema, SeatId, Setup};
 use tickwire_wire::{Opaque, Payload};
 
+use crate::leader::Leadership;
 use crate::leavers::Leavers;
-use crate::matches::Phase;
+use crate::matches::Matches;
 use crate::member::Member;
 use crate::messages::command::Action;
 use crate::refusal::Refusal;
-use crate::{Command, Event, Settings, Shared};
+use crate::{Command, Event, Settings, Shared, events, views};
 
 /// The rules of a relay room: who owns what, who leads, and how much each client may do.
 #[derive(Clone, Debug)]
 pub struct Relay {
     pub(crate) settings: Arc<Settings>,
     pub(crate) members: BTreeMap<SeatId, Member>,
-    pub(crate) leader: Option<SeatId>,
-    pub(crate) room_entities: BTreeSet<EntityId>,
-    pub(crate) phase: Phase,
-    /// Each match stores a result, so the room may start only so many.
-    pub(crate) match_starts: TokenBucket,
+    pub(crate) leadership: Leadership,
+    matches: Matches,
     leavers: Leavers,
 }
 
@@ -44,14 +42,11 @@ impl Game for Relay {
             setup.kind(kind.clone());
         }
         setup.publish(&settings.public())?;
-        let matches = f64::from(settings.matches_per_minute);
         Ok(Self {
-            phase: if settings.lobby { Phase::Lobby } else { Phase::Opening },
+            matches: Matches::new(&settings),
             settings: Arc::new(settings),
             members: BTreeMap::new(),
-            leader: None,
-            room_entities: BTreeSet::new(),
-            match_starts: TokenBucket::new(matches / 60.0, matches),
+            leadership: Leadership::default(),
             leavers: Leavers::default(),
         })
     }
@@ -69,7 +64,7 @@ impl Game for Relay {
                 Input::Left(seat) => {
                     self.see_off(room, seat);
                     self.choose_leader(room)?;
-                    self.pass_to_leader(room, Some(seat))?;
+                    self.leadership.take_over(room, Some(seat))?;
                 }
                 Input::Command(command) => {
                     let origin = command.origin;
@@ -81,14 +76,18 @@ impl Game for Relay {
             }
         }
         self.choose_leader(room)?;
-        self.aim_viewpoints(room)?;
-        self.keep_time(room)
+        views::aim_viewpoints(room, &mut self.members, self.leadership.leader, &self.settings)?;
+        self.matches.keep_time(room, self.leadership.leader.is_some())
     }
 }
 
 impl Relay {
     pub(crate) fn member(&mut self, seat: SeatId) -> Result<&mut Member, Refusal> {
         self.members.get_mut(&seat).ok_or(Refusal::NotLoaded(seat))
+    }
+
+    fn choose_leader(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
+        self.leadership.choose(room, &self.members, self.settings.leader_grace)
     }
 
     fn welcome(&mut self, room: &Room<Self>, seat: SeatId) {
@@ -110,6 +109,7 @@ impl Relay {
 
     fn obey(&mut self, room: &mut Room<Self>, command: tickwire_room::Command<Command>) -> Result<(), Refusal> {
         let (seat, origin, quotas) = (command.seat, command.origin, self.settings.quotas);
+        let leader = self.leadership.leader;
         self.member(seat)?.pay_for_command(command.body.byte_len(), room.now())?;
         match command.body.action.ok_or(Refusal::Invalid("this server does not know that command"))? {
             Action::Spawn(spawn) => self.spawn(room, seat, origin, spawn)?,
@@ -117,21 +117,27 @@ impl Relay {
             Action::SetState(change) => Self::set_state(room, seat, change)?,
             Action::Teleport(teleport) => self.teleport(room, seat, teleport)?,
             Action::HandOver(gift) => self.hand_over(room, seat, gift)?,
-            Action::LookFrom(entity) => self.look_from(room, seat, EntityId(entity))?,
-            Action::Emit(emit) => self.emit(room, seat, origin, emit)?,
+            Action::LookFrom(entity) => {
+                let member = self.members.get_mut(&seat).ok_or(Refusal::NotLoaded(seat))?;
+                member.look_from(EntityId(entity), room, &self.settings, leader == Some(seat))?;
+            }
+            Action::Emit(emit) => {
+                Refusal::unless_within("event_bytes", emit.body.len(), quotas.event_bytes)?;
+                events::emit(room, seat, origin, emit, leader)?;
+            }
             Action::SetPlayerState(state) => {
                 Refusal::unless_within("player_state_bytes", state.len(), quotas.player_state_bytes)?;
                 room.set_player_state(seat, Opaque(state))?;
             }
-            _ if self.leader != Some(seat) => return Err(Refusal::NotLeader),
+            _ if leader != Some(seat) => return Err(Refusal::NotLeader),
             Action::SetShared(data) => {
                 Refusal::unless_within("shared_bytes", data.len(), quotas.shared_bytes)?;
                 room.update_shared(|shared| shared.data = data)?;
             }
             Action::SetLocked(locked) => room.set_locked(locked),
             Action::SetLabel(label) => room.set_label(&label),
-            Action::StartMatch(_) => self.start_match(room)?,
-            Action::Finish(finish) => self.finish(room, finish)?,
+            Action::StartMatch(_) => self.matches.start(room)?,
+            Action::Finish(finish) => self.matches.finish(room, finish)?,
         }
         Ok(())
     }

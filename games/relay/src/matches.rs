@@ -3,17 +3,17 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use tickwire_room::{Outcome, Room, RoomError, SeatId, Standing, Time};
+use tickwire_room::{Outcome, Room, RoomError, SeatId, Standing, Time, TokenBucket};
 
-use crate::Relay;
 use crate::messages::Finish;
 use crate::refusal::Refusal;
+use crate::{Relay, Settings};
 
 /// How long past the time limit the leader has to submit a result. Then the match ends with nobody ranked.
 const RESULT_GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Phase {
+enum Phase {
     /// The first match starts as soon as somebody leads.
     Opening,
     /// The next match starts when the leader says so.
@@ -23,20 +23,34 @@ pub(crate) enum Phase {
     },
 }
 
-impl Relay {
-    pub(crate) fn start_match(&mut self, room: &mut Room<Self>) -> Result<(), Refusal> {
-        if !room.in_match() && self.match_starts.level(room.now()) < 1.0 {
+#[derive(Clone, Debug)]
+pub(crate) struct Matches {
+    first_phase: Phase,
+    phase: Phase,
+    /// Each match stores a result, so the room may start only so many.
+    starts: TokenBucket,
+}
+
+impl Matches {
+    pub(crate) fn new(settings: &Settings) -> Self {
+        let first_phase = if settings.lobby { Phase::Lobby } else { Phase::Opening };
+        let per_minute = f64::from(settings.matches_per_minute);
+        Self { first_phase, phase: first_phase, starts: TokenBucket::new(per_minute / 60.0, per_minute) }
+    }
+
+    pub(crate) fn start(&mut self, room: &mut Room<Relay>) -> Result<(), Refusal> {
+        if !room.in_match() && self.starts.level(room.now()) < 1.0 {
             return Err(Refusal::Quota("matches_per_minute"));
         }
         if !room.start_match() {
             return Err(Refusal::Invalid("a match is running, or the server is about to stop"));
         }
-        self.match_starts.take(1.0, room.now());
+        self.starts.take(1.0, room.now());
         self.phase = Phase::Playing { ends_at: room.time_left().map(|left| room.now() + left) };
         Ok(())
     }
 
-    pub(crate) fn finish(&mut self, room: &mut Room<Self>, finish: Finish) -> Result<(), Refusal> {
+    pub(crate) fn finish(&mut self, room: &mut Room<Relay>, finish: Finish) -> Result<(), Refusal> {
         let standings = finish.standings.iter().map(|sent| {
             let standing = Standing::new(SeatId(sent.seat)).rank(sent.rank).stats(object(&sent.stats_json)?);
             Ok(sent.score.into_iter().fold(standing, Standing::score))
@@ -48,12 +62,12 @@ impl Relay {
     }
 
     /// Starts the first match, ends one that is overdue, and tells everyone when time is up.
-    pub(crate) fn keep_time(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
+    pub(crate) fn keep_time(&mut self, room: &mut Room<Relay>, has_leader: bool) -> Result<(), RoomError> {
         match self.phase {
-            Phase::Opening if self.leader.is_some() => _ = self.start_match(room),
+            Phase::Opening if has_leader => _ = self.start(room),
             // The engine ends a match that everyone has left. Whoever comes next starts afresh.
             Phase::Playing { .. } if !room.in_match() => {
-                self.phase = if self.settings.lobby { Phase::Lobby } else { Phase::Opening };
+                self.phase = self.first_phase;
             }
             Phase::Playing { ends_at: Some(end) } if room.now() >= end + RESULT_GRACE => {
                 room.finish(Outcome::default().unverified())?;

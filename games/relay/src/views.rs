@@ -1,5 +1,6 @@
 //! Where each player's area of interest is. It travels no faster than an entity may, unless a teleport pays for it.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use glam::Vec3;
@@ -13,26 +14,19 @@ use crate::{Relay, Settings};
 /// The longest that a view waits where it was for its entity to come within reach.
 const MAX_WAIT: Duration = Duration::from_secs(1);
 
-impl Relay {
-    pub(crate) fn look_from(&mut self, room: &Room<Self>, seat: SeatId, entity: EntityId) -> Result<(), Refusal> {
-        let member = self.members.get_mut(&seat).ok_or(Refusal::NotLoaded(seat))?;
-        let eye = member.eye_at(entity, room, &self.settings).ok_or(Refusal::NotOwner(entity))?;
-        if eye.is_far(room.now()) && self.leader != Some(seat) {
-            return Err(Refusal::Invalid("that entity is further away than the sender can have travelled"));
-        }
-        member.chosen_eye = Some(entity);
-        Ok(())
+/// The leader sees everything, and the others see around one of their entities, or where that last was.
+pub(crate) fn aim_viewpoints(
+    room: &mut Room<Relay>,
+    members: &mut BTreeMap<SeatId, Member>,
+    leader: Option<SeatId>,
+    settings: &Settings,
+) -> Result<(), RoomError> {
+    for (&seat, member) in members {
+        let leads = leader == Some(seat);
+        let viewpoint = member.move_view(room, settings, leads);
+        room.set_viewpoint(seat, if leads { Viewpoint::Everywhere } else { viewpoint })?;
     }
-
-    /// The leader sees everything, and the others see around one of their entities, or where that last was.
-    pub(crate) fn aim_viewpoints(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
-        for (&seat, member) in &mut self.members {
-            let leads = self.leader == Some(seat);
-            let viewpoint = member.move_view(room, &self.settings, leads);
-            room.set_viewpoint(seat, if leads { Viewpoint::Everywhere } else { viewpoint })?;
-        }
-        Ok(())
-    }
+    Ok(())
 }
 
 /// An entity to look from.
@@ -51,6 +45,21 @@ impl Eye {
 }
 
 impl Member {
+    pub fn look_from(
+        &mut self,
+        entity: EntityId,
+        room: &Room<Relay>,
+        settings: &Settings,
+        leads: bool,
+    ) -> Result<(), Refusal> {
+        let eye = self.eye_at(entity, room, settings).ok_or(Refusal::NotOwner(entity))?;
+        if eye.is_far(room.now()) && !leads {
+            return Err(Refusal::Invalid("that entity is further away than the sender can have travelled"));
+        }
+        self.chosen_eye = Some(entity);
+        Ok(())
+    }
+
     /// When their view can have got to a place, at up to `speed`. The first that they look from can be anywhere.
     pub fn view_arrival(&self, position: Vec3, speed: Option<f32>) -> Time {
         self.view.zip(speed).map_or(Time::ZERO, |(view, speed)| view.arrival(position, speed))
