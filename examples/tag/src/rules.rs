@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use tickwire::prelude::*;
-use tickwire::room::UnlessGone;
 
 pub const FIELD: f32 = 10.0; // Metres from the middle to each side.
 pub const SPEED: f32 = 6.0;
