@@ -28,9 +28,10 @@ mod event;
 mod motion;
 #[cfg(feature = "net")]
 pub mod net;
-
 mod options;
 mod replica;
+#[doc(hidden)]
+pub mod session;
 pub mod simulated;
 
 pub use bot::{Bot, BotRng};

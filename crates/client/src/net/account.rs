@@ -9,7 +9,7 @@ use serde_json::json;
 use tickwire_wire::Time;
 
 use super::http::{Call, Gateways};
-use super::login::{Credentials, Proof, Seat, new_device_id};
+use super::login::{Credentials, Proof, SavedSeat, new_device_id};
 use super::records::Profile;
 use super::{Error, ErrorCode, Login, clock, lock};
 
@@ -88,7 +88,7 @@ impl Account {
         read(&lock(&self.state).login.credentials)
     }
 
-    pub(super) fn set_seat(&self, seat: Option<Seat>) {
+    pub(super) fn set_seat(&self, seat: Option<SavedSeat>) {
         lock(&self.state).login.credentials.seat = seat;
     }
 

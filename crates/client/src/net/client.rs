@@ -10,12 +10,12 @@ use serde_json::{Value, json};
 use tickwire_wire::Schema;
 
 use super::account::Account;
-use super::driver::Driver;
 use super::http::{Call, Gateways};
 use super::login::{Credentials, Proof};
-use super::mailbox::{Mailbox, Wish};
 use super::network::Network;
 use super::records::{Catalog, Leaderboards, MatchRecord, OpenRoom, Page, Party, Profile, SavedData};
+use super::shared::{Intent, Shared};
+use super::task::SessionTask;
 use super::{Error, Join, Login, Pending, Session, clock, lock, ping};
 
 /// One player. It logs in when it first needs to, and renews the login by itself.
@@ -24,7 +24,7 @@ use super::{Error, Join, Login, Pending, Session, clock, lock, ping};
 /// and pending call is dropped.
 pub struct Client {
     account: Arc<Account>,
-    latest_session: Mutex<Weak<Mailbox>>,
+    latest_session: Mutex<Weak<Shared>>,
     /// Held by a session's task, so that one session has finished leaving before the next asks for a seat.
     turn: Arc<tokio::sync::Mutex<()>>,
     exported: Mutex<Credentials>,
@@ -55,16 +55,18 @@ impl Client {
 
     /// Starts joining a room. A player has one seat, so this leaves the client's previous session.
     pub fn join<S: Schema>(&self, join: Join) -> Session<S> {
-        let mailbox = Arc::new(Mailbox::new(join.link, clock::now()));
-        if let Some(previous) = std::mem::replace(&mut *lock(&self.latest_session), Arc::downgrade(&mailbox)).upgrade()
-        {
-            previous.wish(Wish::Leave);
+        let shared = Arc::new(Shared::new(clock::now()));
+        let previous = std::mem::replace(&mut *lock(&self.latest_session), Arc::downgrade(&shared));
+        if let Some(previous) = previous.upgrade() {
+            previous.set_intent(Intent::Leave);
         }
-        let session = Session::new(mailbox.clone(), join.replica.clone(), self.network.clone());
-        let (driver, turn) = (Driver::new(self.account.clone(), mailbox, join), self.turn.clone());
+        let link = Arc::new(Mutex::new(join.link));
+        let session = Session::new(shared.clone(), link.clone(), join.replica.clone(), self.network.clone());
+        let task = SessionTask::new(self.account.clone(), shared, link, join);
+        let turn = self.turn.clone();
         self.network.spawn(async move {
             let _turn = turn.lock().await;
-            driver.run().await;
+            task.run().await;
         });
         session
     }

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::Error;
 use super::http::Call;
 use super::stream::Endpoint;
+use crate::session::ResumeToken;
 
 /// Who a [`Client`](super::Client) is.
 #[derive(Clone)]
@@ -113,14 +114,24 @@ pub(super) struct Credentials {
     /// would end the session, so they last until the player logs out.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(super) earlier_logins: Vec<String>,
-    pub(super) seat: Option<Seat>,
+    pub(super) seat: Option<SavedSeat>,
 }
 
-/// What reclaims a seat without the gateway.
+/// A seat's server and its resume token, as they are stored.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct Seat {
+pub(super) struct SavedSeat {
     pub(super) endpoint: Endpoint,
-    pub(super) session_id: u64,
-    pub(super) resume_key: Vec<u8>,
-    pub(super) hold_ms: u32,
+    session_id: u64,
+    resume_key: Vec<u8>,
+    hold_ms: u32,
+}
+
+impl SavedSeat {
+    pub(super) fn new(endpoint: Endpoint, token: ResumeToken) -> Self {
+        Self { endpoint, session_id: token.session_id, resume_key: token.key, hold_ms: token.hold_ms }
+    }
+
+    pub(super) fn token(&self) -> ResumeToken {
+        ResumeToken { session_id: self.session_id, key: self.resume_key.clone(), hold_ms: self.hold_ms }
+    }
 }

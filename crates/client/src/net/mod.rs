@@ -28,24 +28,25 @@ mod admission;
 pub mod bots;
 mod client;
 mod clock;
-mod connection;
 mod dial;
 mod driver;
 mod error;
 mod http;
 mod join;
+mod link_simulator;
 mod login;
-mod mailbox;
 mod network;
 mod packets;
 mod pending;
 mod ping;
 pub mod records;
 mod session;
+mod shared;
+mod sockets;
 mod status;
 mod stream;
+mod task;
 mod tls;
-mod udp;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
@@ -57,7 +58,8 @@ pub use self::join::Join;
 pub use self::login::Login;
 pub use self::pending::Pending;
 pub use self::session::Session;
-pub use self::status::{EndReason, NetStats, Status, Transport};
+pub use self::status::{EndReason, NetStats, Status};
+pub use crate::session::Transport;
 
 /// What these locks guard is valid after every statement, so a panic elsewhere need not spread.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -1,15 +1,15 @@
 //! The game loop's side of one stay in a room.
 
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use tickwire_wire::LinkConditions;
 use tickwire_wire::{PacketError, Schema};
 
-use super::mailbox::{Mailbox, Wish};
 use super::network::Network;
-use super::packets::Queue;
-use super::{EndReason, NetStats, Status, clock};
+use super::packets::PacketQueue;
+use super::shared::{Intent, Shared};
+use super::{EndReason, NetStats, Status, clock, lock};
 use crate::{InvalidRoom, Replica, ReplicaOptions};
 
 /// One stay in a room, from asking for a seat until leaving it. No method blocks.
@@ -19,18 +19,32 @@ use crate::{InvalidRoom, Replica, ReplicaOptions};
 ///
 /// Dropping a session only disconnects, as a crash would, and the seat is held. [`leave`](Self::leave) frees it.
 pub struct Session<S: Schema> {
-    mailbox: Arc<Mailbox>,
+    shared: Arc<Shared>,
+    link: Arc<Mutex<LinkConditions>>,
     status: Status,
     options: ReplicaOptions,
     replica: Option<Replica<S>>,
-    /// Swapped with the mailbox's, so that packets are decoded without holding its lock.
-    arrived: Queue,
+    /// Swapped with the shared queue, so that packets are decoded without holding its lock.
+    incoming: PacketQueue,
     _network: Arc<Network>,
 }
 
 impl<S: Schema> Session<S> {
-    pub(super) fn new(mailbox: Arc<Mailbox>, options: ReplicaOptions, network: Arc<Network>) -> Self {
-        Self { mailbox, status: Status::Joining, options, replica: None, arrived: Queue::default(), _network: network }
+    pub(super) fn new(
+        shared: Arc<Shared>,
+        link: Arc<Mutex<LinkConditions>>,
+        options: ReplicaOptions,
+        network: Arc<Network>,
+    ) -> Self {
+        Self {
+            shared,
+            link,
+            status: Status::Joining,
+            options,
+            replica: None,
+            incoming: PacketQueue::default(),
+            _network: network,
+        }
     }
 
     /// Takes in what has arrived and moves the world on to the present.
@@ -52,13 +66,14 @@ impl<S: Schema> Session<S> {
     /// Sends this frame's moves and commands, and acknowledges what was received.
     pub fn flush(&mut self) {
         let (Status::Playing(_), Some(replica)) = (&self.status, &mut self.replica) else { return };
-        let (now, mut posted) = (clock::now(), false);
+        let now = clock::now();
+        let mut queued = false;
         replica.send_packets(now, |packet| {
-            self.mailbox.open().post(packet, now);
-            posted = true;
+            self.shared.lock().push_outgoing(packet, now);
+            queued = true;
         });
-        if posted {
-            self.mailbox.ring();
+        if queued {
+            self.shared.notify();
         }
     }
 
@@ -79,62 +94,62 @@ impl<S: Schema> Session<S> {
 
     /// The address of the game server, once it has been reached.
     pub fn server(&self) -> Option<String> {
-        self.mailbox.open().server.clone()
+        self.shared.lock().server.clone()
     }
 
     /// Totals since the session began.
     pub fn stats(&self) -> NetStats {
-        self.mailbox.open().stats
+        self.shared.lock().stats
     }
 
     /// Gives up the seat, or the place in the queue. The status becomes `Ended(Left)` once the server knows, or after a
     /// few seconds of trying to tell it.
     pub fn leave(&self) {
-        self.mailbox.wish(Wish::Leave);
+        self.shared.set_intent(Intent::Leave);
     }
 
     /// Closes the sockets, for an app that is going into the background. The seat is held for the mode's `seat_hold`.
     pub fn suspend(&self) {
-        self.mailbox.wish(Wish::Suspend);
+        self.shared.set_intent(Intent::Suspend);
     }
 
     /// Undoes [`suspend`](Self::suspend). If the hold has run out, the session ends as `SeatLost`.
     pub fn resume(&self) {
-        self.mailbox.wish(Wish::Play);
+        self.shared.set_intent(Intent::Play);
     }
 
     /// Drops the TCP and UDP sockets without a word, and reconnects. Use it to test a game, or when the system says
     /// that the network has changed.
     pub fn cut_connection(&self) {
-        self.mailbox.control(|controls| controls.cut = true);
+        self.shared.control(|controls| controls.cut = true);
     }
 
     /// Gives up the UDP socket and binds a new one, while play goes on over TCP.
     pub fn rebind(&self) {
-        self.mailbox.control(|controls| controls.rebind = true);
+        self.shared.control(|controls| controls.rebind = true);
     }
 
     /// Adds delay, jitter and loss in each direction, from now on. Only datagrams are lost, so a loss of 100% is a
     /// network that blocks UDP.
     pub fn simulate_link(&self, conditions: LinkConditions) {
-        self.mailbox.control(|controls| controls.link = conditions);
+        *lock(&self.link) = conditions;
     }
 
     fn take_in(&mut self) -> Result<(), InvalidRoom> {
         let room = {
-            let mut contents = self.mailbox.open();
-            self.status.clone_from(&contents.status);
-            std::mem::swap(&mut self.arrived, &mut contents.inbox);
-            contents.room.take()
+            let mut state = self.shared.lock();
+            self.status.clone_from(&state.status);
+            std::mem::swap(&mut self.incoming, &mut state.incoming);
+            state.room.take()
         };
         if let Some(room) = room {
-            self.replica = Some(Replica::new(room, self.options.clone())?);
+            self.replica = Some(Replica::new(*room, self.options.clone())?);
         }
-        self.arrived.drain(|packet, at| {
+        self.incoming.drain(|packet, at| {
             if self.replica.as_mut().map(|replica| replica.handle_packet(packet, at))
                 == Some(Err(PacketError::Malformed))
             {
-                self.mailbox.open().stats.packets_malformed += 1;
+                self.shared.lock().stats.packets_malformed += 1;
             }
         });
         Ok(())
@@ -143,7 +158,7 @@ impl<S: Schema> Session<S> {
 
 impl<S: Schema> Drop for Session<S> {
     fn drop(&mut self) {
-        self.mailbox.wish(Wish::Abandon);
+        self.shared.set_intent(Intent::Abandon);
     }
 }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tickwire_proto::{CloseReason, Closed};
 
-use super::{Error, ErrorCode};
+use super::{Error, ErrorCode, Transport};
 
 /// Where a [`Session`](super::Session) is in its life.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -30,16 +30,6 @@ pub enum Status {
     Suspended,
     /// Over for good.
     Ended(EndReason),
-}
-
-/// What carries the game's packets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Transport {
-    /// The session's own connection, used whenever UDP is not working.
-    Tcp,
-    /// Sealed datagrams.
-    Udp,
 }
 
 /// Why a session ended. The texts come from the game or an admin, are meant for the player, and may be empty.

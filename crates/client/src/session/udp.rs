@@ -1,4 +1,4 @@
-//! Gaining, keeping and regaining a UDP binding. It owns no socket and reads no clock.
+//! Gaining, keeping and regaining a UDP binding.
 //!
 //! Every failure takes the same path: go back to TCP, ask for a new token, and bind from a fresh socket.
 
@@ -6,10 +6,9 @@ use std::time::Duration;
 
 use rand::RngExt;
 use tickwire_wire::Time;
-use tickwire_wire::datagram::{Binding, KEEPALIVE_INTERVAL, MAX_DATAGRAM_BYTES, SILENCE_LIMIT, Token};
+use tickwire_wire::datagram::{BIND_BYTES, Binding, KEEPALIVE_INTERVAL, SILENCE_LIMIT, Token};
 
-use super::clock::Backoff;
-use super::packets::Bytes;
+use super::{Backoff, DatagramBuffer};
 
 /// How often a Bind, and then the first keepalive, is repeated.
 const RESEND_INTERVAL: Duration = Duration::from_millis(100);
@@ -19,11 +18,10 @@ const ANSWER_TIMEOUT: Duration = Duration::from_secs(4);
 const RETRY: Backoff = Backoff::new(Duration::from_millis(500), Duration::from_secs(15));
 
 /// What the path needs done.
-#[expect(clippy::large_enum_variant, reason = "it is returned and used at once, and boxing would allocate")]
-pub(super) enum Chore {
+pub(super) enum UdpAction<'a> {
     /// Close the socket, and send a `TokenRequest` over TCP.
     AskForToken,
-    Send(Bytes),
+    Send(&'a [u8]),
 }
 
 pub(super) struct UdpPath {
@@ -37,7 +35,7 @@ pub(super) struct UdpPath {
 }
 
 enum State {
-    Resting,
+    BackingOff,
     Asking,
     Binding {
         token: Token,
@@ -51,7 +49,7 @@ enum State {
 impl UdpPath {
     /// Starts by asking for a token, unless one is handed over first.
     pub(super) fn new(session_id: u64, now: Time) -> Self {
-        Self { session_id, state: State::Resting, expires_at: now, send_at: now, retry: RETRY }
+        Self { session_id, state: State::BackingOff, expires_at: now, send_at: now, retry: RETRY }
     }
 
     pub(super) fn is_working(&self) -> bool {
@@ -61,7 +59,7 @@ impl UdpPath {
     /// Takes the secret of a `UdpToken`, and says whether to open a fresh socket for it.
     pub(super) fn handle_token(&mut self, secret: &[u8], now: Time, rng: &mut impl RngExt) -> bool {
         let Some(token) = Token::from_bytes(secret) else {
-            self.rest(now, rng);
+            self.back_off(now, rng);
             return false;
         };
         self.enter(State::Binding { token, since: now }, now, ANSWER_TIMEOUT);
@@ -71,16 +69,16 @@ impl UdpPath {
     /// Gives up the binding. One that worked is replaced at once, and one that never did after a pause.
     pub(super) fn give_up(&mut self, now: Time, rng: &mut impl RngExt) {
         match self.state {
-            State::Resting | State::Asking => {}
-            State::Binding { .. } | State::Proving(_) => self.rest(now, rng),
-            State::Working(_) => self.enter(State::Resting, now, Duration::ZERO),
+            State::BackingOff | State::Asking => {}
+            State::Binding { .. } | State::Proving(_) => self.back_off(now, rng),
+            State::Working(_) => self.enter(State::BackingOff, now, Duration::ZERO),
         }
     }
 
     /// Returns the game packet inside a datagram, if it has one.
     pub(super) fn handle_datagram<'a>(&mut self, datagram: &'a mut [u8], now: Time) -> Option<&'a [u8]> {
         match &mut self.state {
-            State::Resting | State::Asking => None,
+            State::BackingOff | State::Asking => None,
             State::Binding { token, since } => {
                 let binding = token.accept(datagram).ok()?;
                 let patience = SILENCE_LIMIT + now.since(*since);
@@ -91,7 +89,7 @@ impl UdpPath {
                 let packet = binding.open(datagram).ok()?;
                 self.expires_at = now + SILENCE_LIMIT;
                 self.retry = RETRY;
-                self.state = match std::mem::replace(&mut self.state, State::Resting) {
+                self.state = match std::mem::replace(&mut self.state, State::BackingOff) {
                     State::Proving(binding) => State::Working(binding),
                     state => state,
                 };
@@ -101,57 +99,68 @@ impl UdpPath {
     }
 
     /// Seals a game packet, unless it has to go over TCP.
-    pub(super) fn seal(&mut self, packet: &[u8], now: Time) -> Option<Bytes> {
+    pub(super) fn seal<'b>(&mut self, packet: &[u8], now: Time, buffer: &'b mut DatagramBuffer) -> Option<&'b [u8]> {
         let State::Working(binding) = &mut self.state else { return None };
         self.send_at = now + KEEPALIVE_INTERVAL;
-        seal(binding, packet)
+        seal(binding, packet, buffer)
     }
 
-    pub(super) fn poll_chore(&mut self, now: Time, rng: &mut impl RngExt) -> Option<Chore> {
+    pub(super) fn poll_action<'b>(
+        &mut self,
+        now: Time,
+        buffer: &'b mut DatagramBuffer,
+        rng: &mut impl RngExt,
+    ) -> Option<UdpAction<'b>> {
         if now >= self.expires_at {
             self.give_up(now, rng);
         }
         let (datagram, interval) = match &mut self.state {
-            State::Resting | State::Asking if now >= self.expires_at => {
+            State::BackingOff | State::Asking if now >= self.expires_at => {
                 self.enter(State::Asking, now, ANSWER_TIMEOUT);
-                return Some(Chore::AskForToken);
+                return Some(UdpAction::AskForToken);
             }
-            State::Resting | State::Asking => return None,
+            State::BackingOff | State::Asking => return None,
             _ if now < self.send_at => return None,
-            State::Binding { token, .. } => (Bytes::copy(&token.bind(self.session_id)), RESEND_INTERVAL),
-            State::Proving(binding) => (seal(binding, &[]), RESEND_INTERVAL),
-            State::Working(binding) => (seal(binding, &[]), KEEPALIVE_INTERVAL),
+            State::Binding { token, .. } => {
+                let bind = &mut buffer[..BIND_BYTES];
+                bind.copy_from_slice(&token.bind(self.session_id));
+                (Some(&*bind), RESEND_INTERVAL)
+            }
+            State::Proving(binding) => (seal(binding, &[], buffer), RESEND_INTERVAL),
+            State::Working(binding) => (seal(binding, &[], buffer), KEEPALIVE_INTERVAL),
         };
         self.send_at = now + interval;
-        datagram.map(Chore::Send)
+        datagram.map(UdpAction::Send)
     }
 
-    pub(super) fn next_chore_at(&self) -> Time {
+    pub(super) fn poll_timeout(&self) -> Time {
         match self.state {
-            State::Resting | State::Asking => self.expires_at,
+            State::BackingOff | State::Asking => self.expires_at,
             _ => self.expires_at.min(self.send_at),
         }
     }
 
-    fn rest(&mut self, now: Time, rng: &mut impl RngExt) {
+    fn back_off(&mut self, now: Time, rng: &mut impl RngExt) {
         let pause = self.retry.pause(rng);
-        self.enter(State::Resting, now, pause);
+        self.enter(State::BackingOff, now, pause);
     }
 
     fn enter(&mut self, state: State, now: Time, limit: Duration) {
-        (self.state, self.send_at, self.expires_at) = (state, now, now + limit);
+        self.state = state;
+        self.send_at = now;
+        self.expires_at = now + limit;
     }
 }
 
-fn seal(binding: &mut Binding, packet: &[u8]) -> Option<Bytes> {
-    Bytes::copy(binding.seal(packet, &mut [0; MAX_DATAGRAM_BYTES]).ok()?)
+fn seal<'b>(binding: &mut Binding, packet: &[u8], buffer: &'b mut DatagramBuffer) -> Option<&'b [u8]> {
+    Some(binding.seal(packet, buffer).ok()?)
 }
 
 #[cfg(test)]
 mod tests {
     use rand::SeedableRng;
     use rand_chacha::ChaCha8Rng;
-    use tickwire_wire::datagram::Bind;
+    use tickwire_wire::datagram::{Bind, MAX_DATAGRAM_BYTES};
 
     use super::*;
 
@@ -176,29 +185,29 @@ mod tests {
 
         fn run(&mut self, duration: Duration) {
             let end = self.now + duration;
-            while self.path.next_chore_at() <= end {
-                self.now = self.now.max(self.path.next_chore_at());
-                match self.path.poll_chore(self.now, &mut self.rng) {
-                    Some(Chore::AskForToken) => {
+            while self.path.poll_timeout() <= end {
+                self.now = self.now.max(self.path.poll_timeout());
+                match self.path.poll_action(self.now, &mut [0; MAX_DATAGRAM_BYTES], &mut self.rng) {
+                    Some(UdpAction::AskForToken) => {
                         self.asked_at.push(self.now);
                         assert!(self.path.handle_token(&SECRET, self.now, &mut self.rng));
                     }
-                    Some(Chore::Send(datagram)) if !self.blocked => self.answer(datagram),
+                    Some(UdpAction::Send(datagram)) if !self.blocked => self.answer(datagram.to_vec()),
                     _ => {}
                 }
             }
             self.now = end;
         }
 
-        fn answer(&mut self, mut datagram: Bytes) {
+        fn answer(&mut self, mut datagram: Vec<u8>) {
             let mut reply = if Bind::parse(&datagram).is_ok() {
                 let (bound, binding) = Token::from_bytes(&SECRET).unwrap().answer(self.rng.random());
                 self.server = Some(binding);
-                Bytes::copy(&bound).unwrap()
+                bound.to_vec()
             } else {
                 let server = self.server.as_mut().unwrap();
                 server.open(&mut datagram).unwrap();
-                seal(server, &[]).unwrap()
+                seal(server, &[], &mut [0; MAX_DATAGRAM_BYTES]).unwrap().to_vec()
             };
             assert_eq!(self.path.handle_datagram(&mut reply, self.now), None);
         }
@@ -218,12 +227,12 @@ mod tests {
         pair.run(Duration::from_secs(1));
         pair.blocked = true;
         pair.run(SILENCE_LIMIT);
-        assert!(pair.path.seal(b"move", pair.now).is_none());
+        assert!(pair.path.seal(b"move", pair.now, &mut [0; MAX_DATAGRAM_BYTES]).is_none());
         assert_eq!(pair.asked_at.len(), 2);
 
         pair.blocked = false;
         pair.run(RESEND_INTERVAL);
-        let mut datagram = pair.path.seal(b"move", pair.now).unwrap();
+        let mut datagram = pair.path.seal(b"move", pair.now, &mut [0; MAX_DATAGRAM_BYTES]).unwrap().to_vec();
         assert_eq!(pair.server.unwrap().open(&mut datagram).unwrap(), b"move");
     }
 

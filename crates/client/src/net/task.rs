@@ -1,0 +1,233 @@
+//! A session's task: it gets a seat from the gateway, drives the session there, and tells the game how that is going.
+
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use tickwire_proto::{Hello, PROTOCOL_VERSION};
+use tickwire_wire::LinkConditions;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use super::account::Account;
+use super::admission::{self, Admission, Answer};
+use super::driver::Driver;
+use super::link_simulator::LinkSimulator;
+use super::login::SavedSeat;
+use super::shared::{Intent, Shared};
+use super::sockets::NativeSockets;
+use super::stream::Endpoint;
+use super::{EndReason, ErrorCode, Join, Status, clock};
+use crate::session::{Backoff, Ending, SessionEvent, SessionMachine};
+
+/// For calls that are a courtesy or a hint, and must not hold up the session.
+const ASIDE_TIMEOUT: Duration = Duration::from_secs(3);
+/// Most resumes take less than this, and never trouble the gateway.
+const GONE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
+/// Keeps a gateway that answers long polls at once from being asked in a tight loop.
+const POLL_INTERVAL_MIN: Duration = Duration::from_millis(100);
+/// How many rooms may refuse a player before matchmaking is given up, since the reason may be one that every room has.
+const REFUSALS_MAX: u32 = 3;
+
+pub(super) struct SessionTask {
+    account: Arc<Account>,
+    shared: Arc<Shared>,
+    link: Arc<Mutex<LinkConditions>>,
+    join: Join,
+    admission: Admission,
+    /// Whether the seat in the credentials is this session's.
+    has_saved_seat: bool,
+    /// Once the game has a replica, only a resume fits it: a new ticket would start packet numbers again.
+    has_replica: bool,
+}
+
+impl SessionTask {
+    pub(super) fn new(
+        account: Arc<Account>,
+        shared: Arc<Shared>,
+        link: Arc<Mutex<LinkConditions>>,
+        mut join: Join,
+    ) -> Self {
+        let admission = Admission::new(join.request.take());
+        Self { account, shared, link, join, admission, has_saved_seat: false, has_replica: false }
+    }
+
+    pub(super) async fn run(mut self) {
+        // A session that was dropped leaves its seat in the credentials, for the next one to reclaim.
+        if let Err(reason) = self.play().await {
+            self.forget_seat();
+            self.set_status(Status::Ended(reason));
+        }
+    }
+
+    /// It is `Ok` only when the game has dropped the session.
+    async fn play(&mut self) -> Result<(), EndReason> {
+        self.reclaim_saved_seat().await?;
+        loop {
+            let intent = self.shared.lock().controls.intent;
+            match intent {
+                Intent::Play => self.claim_seat().await?,
+                Intent::Suspend => {
+                    self.set_status(Status::Suspended);
+                    self.shared.intent_changes_from(Intent::Suspend).await;
+                }
+                Intent::Leave => {
+                    // If nobody hears this, the place or the seat lapses by itself.
+                    _ = timeout(ASIDE_TIMEOUT, admission::cancel(&self.account)).await;
+                    return Err(EndReason::Left);
+                }
+                Intent::Abandon => return Ok(()),
+            }
+        }
+    }
+
+    async fn reclaim_saved_seat(&mut self) -> Result<(), EndReason> {
+        if self.admission.seeks_new_seat() {
+            return Ok(());
+        }
+        let Some(seat) = self.account.read(|credentials| credentials.seat.clone()) else { return Ok(()) };
+        self.has_saved_seat = true;
+        let session = SessionMachine::reclaim(seat.token(), self.join.udp, clock::now());
+        match self.drive(session, seat.endpoint).await {
+            // Saved credentials may be older than the seat that the player has now.
+            Err(EndReason::SeatLost) if !self.has_replica => {
+                self.forget_seat();
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    /// Gets a ticket and plays with it, until the game wants something else. Asking again is always safe, since a
+    /// player has one admission.
+    async fn claim_seat(&mut self) -> Result<(), EndReason> {
+        self.set_status(Status::Joining);
+        let mut backoff = Backoff::CONNECT;
+        let mut failing_since = None;
+        let mut refusals = 0;
+        loop {
+            let asked_at = Instant::now();
+            let Some(answer) = self.shared.unless_interrupted(self.admission.ask(&self.account)).await else {
+                return Ok(());
+            };
+            let (reason, retry_after) = match answer {
+                Ok(Answer::Waiting(status)) => {
+                    self.set_status(status);
+                    backoff = Backoff::CONNECT;
+                    failing_since = None;
+                    self.shared.unless_interrupted(sleep_until(asked_at + POLL_INTERVAL_MIN)).await;
+                    continue;
+                }
+                Ok(Answer::Ticket(endpoint, ticket)) => {
+                    self.set_status(Status::Joining);
+                    let session = SessionMachine::join(self.hello(ticket), self.join.udp, clock::now());
+                    let Err(reason) = self.drive(session, endpoint).await else { return Ok(()) };
+                    refusals += u32::from(matches!(reason, EndReason::Refused(_)));
+                    if !self.can_ask_again(&reason, refusals) {
+                        return Err(reason);
+                    }
+                    (reason, None)
+                }
+                Err(error) if error.is_temporary() => (EndReason::not_admitted(error.clone()), error.retry_after()),
+                Err(error) if error.code() == Some(ErrorCode::NoAdmission) => return Err(EndReason::SeatLost),
+                Err(error) => return Err(EndReason::not_admitted(error)),
+            };
+            if failing_since.get_or_insert(asked_at).elapsed() >= self.join.patience {
+                return Err(reason);
+            }
+            let pause = retry_after.unwrap_or_default() + backoff.pause(&mut rand::rng());
+            self.shared.unless_interrupted(sleep(pause)).await;
+        }
+    }
+
+    /// Whether another ticket may do better than the one whose session ended for this reason.
+    fn can_ask_again(&self, reason: &EndReason, refusals: u32) -> bool {
+        match reason {
+            _ if self.has_replica => false,
+            EndReason::Refused(_) => self.admission.takes_any_room() && refusals < REFUSALS_MAX,
+            EndReason::Unreachable(_)
+            | EndReason::SeatLost
+            | EndReason::RoomClosed(_)
+            | EndReason::RoomFailed
+            | EndReason::ShuttingDown => true,
+            _ => false,
+        }
+    }
+
+    /// Runs a session to its end. It is `Ok` if the game hung up.
+    async fn drive(&mut self, session: SessionMachine, endpoint: Endpoint) -> Result<(), EndReason> {
+        let shared = self.shared.clone();
+        let sockets = LinkSimulator::new(NativeSockets::new(endpoint.clone()), self.link.clone());
+        let mut driver = Driver::new(session, sockets, &shared);
+        loop {
+            let is_resuming = driver.session.is_resuming();
+            let event = tokio::select! {
+                biased;
+                event = driver.next_event() => event,
+                () = seat_is_gone(&self.account, &endpoint), if is_resuming => {
+                    driver.session.handle_seat_gone();
+                    continue;
+                }
+            };
+            match event {
+                SessionEvent::Welcomed { token, room, resumed } => {
+                    self.account.set_seat(Some(SavedSeat::new(endpoint.clone(), token)));
+                    self.has_saved_seat = true;
+                    self.has_replica = true;
+                    shared.lock().handle_welcome(&endpoint.url, room, resumed);
+                }
+                SessionEvent::Playing(transport) => shared.lock().set_playing(transport, clock::now()),
+                SessionEvent::ConnectionLost => shared.lock().handle_connection_lost(),
+                SessionEvent::Suspended => self.set_status(Status::Suspended),
+                SessionEvent::Unsuspended if self.has_replica => self.set_status(Status::Reconnecting),
+                SessionEvent::Unsuspended => self.set_status(Status::Joining),
+                SessionEvent::Ended(ending) => return outcome(ending, &endpoint),
+            }
+        }
+    }
+
+    fn hello(&self, ticket: String) -> Hello {
+        Hello {
+            protocol_version: PROTOCOL_VERSION,
+            ticket,
+            name: self.join.name.clone(),
+            options_json: self.join.options_json.clone(),
+        }
+    }
+
+    fn forget_seat(&mut self) {
+        if std::mem::take(&mut self.has_saved_seat) {
+            self.account.set_seat(None);
+        }
+    }
+
+    fn set_status(&self, status: Status) {
+        self.shared.lock().status = status;
+    }
+}
+
+fn outcome(ending: Ending, endpoint: &Endpoint) -> Result<(), EndReason> {
+    match ending {
+        Ending::HungUp => Ok(()),
+        Ending::Closed(closed) => Err(EndReason::closed(closed)),
+        Ending::Unreachable(cause) => Err(EndReason::Unreachable(format!("{}: {cause}", endpoint.url))),
+        Ending::SeatGone => Err(EndReason::SeatLost),
+        Ending::Left => Err(EndReason::Left),
+    }
+}
+
+/// A dead or frozen server cannot say that a seat is gone, but the gateway can, long before the hold is over. It must
+/// say so twice, because it also knows of no seats for a moment after Redis is flushed.
+async fn seat_is_gone(account: &Account, endpoint: &Endpoint) {
+    let mut said_gone = false;
+    loop {
+        sleep(GONE_CHECK_INTERVAL).await;
+        let answer = timeout(ASIDE_TIMEOUT, admission::is_gone(account, endpoint)).await;
+        if let Ok(Err(error)) = &answer {
+            sleep(error.retry_after().unwrap_or_default()).await;
+        }
+        let gone = matches!(answer, Ok(Ok(true)));
+        if gone && said_gone {
+            return;
+        }
+        said_gone = gone;
+    }
+}
