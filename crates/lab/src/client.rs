@@ -1,4 +1,4 @@
-//! One simulated player: a replica, its own clock, and a link in each direction.
+//! One simulated player: a replica, its own clock, and its route to the room.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -7,8 +7,9 @@ use rand::{RngExt, SeedableRng};
 use tickwire_client::{BotRng, Event, Replica, ReplicaOptions};
 use tickwire_proto::CloseReason;
 use tickwire_room::{Game, Joining};
-use tickwire_wire::link::{Link, LinkConditions};
-use tickwire_wire::{SeatId, Time};
+use tickwire_wire::{LinkConditions, SeatId, Time};
+
+use crate::route::Route;
 
 pub(crate) const FRAME: Duration = Duration::from_nanos(16_666_667);
 /// When full, the oldest event goes.
@@ -26,6 +27,8 @@ pub struct PlayerSetup {
     pub drift_ppm: f64,
     /// Their replica's options.
     pub options: ReplicaOptions,
+    /// Whether they connect through the client's real session. By default, their packets simply cross the link.
+    pub session: bool,
 }
 
 impl PlayerSetup {
@@ -38,22 +41,27 @@ impl PlayerSetup {
     pub fn drifting(self, drift_ppm: f64) -> Self {
         Self { drift_ppm, ..self }
     }
+
+    /// Through the client's real session, which says hello, binds UDP, falls back to TCP and resumes. Only datagrams
+    /// are lost, so a loss of 100% is a network that blocks UDP.
+    pub fn with_session(self) -> Self {
+        Self { session: true, ..self }
+    }
 }
 
-pub(crate) type Brain<G> = Box<dyn FnMut(&mut Replica<G>, f32, &mut BotRng)>;
+pub(crate) type FrameCallback<G> = Box<dyn FnMut(&mut Replica<G>, f32, &mut BotRng)>;
 
 pub(crate) struct Client<G: Game> {
     pub seat: SeatId,
     pub setup: PlayerSetup,
     pub replica: Replica<G>,
-    pub brain: Option<Brain<G>>,
+    pub on_frame: Option<FrameCallback<G>>,
     pub rng: BotRng,
-    pub up: Link<Vec<u8>>,
-    pub down: Link<Vec<u8>>,
+    pub route: Route,
     pub joined_at: Time,
     pub next_frame_at: Time,
     pub frozen_until: Time,
-    pub dark_until: Time,
+    /// Whether the room has a connection to it.
     pub connected: bool,
     pub removed: Option<(CloseReason, String)>,
     pub events: VecDeque<Event<G::Event>>,
@@ -69,15 +77,13 @@ impl<G: Game> Client<G> {
         Self {
             seat,
             replica,
-            brain: None,
-            up: Link::new(setup.link, rng.random()),
-            down: Link::new(setup.link, rng.random()),
+            on_frame: None,
+            route: Route::new(setup.link, rng),
+            connected: !setup.session,
             setup,
             joined_at: now,
             next_frame_at: now + FRAME.mul_f64(rng.random()),
             frozen_until: now,
-            dark_until: now,
-            connected: true,
             removed: None,
             events: VecDeque::new(),
             events_in_frame: 0,
@@ -94,21 +100,15 @@ impl<G: Game> Client<G> {
         Time::from_seconds(self.clock_start + time.as_seconds() * (1.0 + self.setup.drift_ppm * 1e-6))
     }
 
-    pub fn is_reachable(&self, now: Time) -> bool {
-        self.connected && now >= self.dark_until
-    }
-
     /// When the next packet is handed to the replica. Those that reach a frozen client wait for it.
     pub fn next_delivery_at(&self) -> Option<Time> {
-        Some(self.down.next_due()?.max(self.frozen_until))
+        Some(self.route.next_down_at()?.max(self.frozen_until))
     }
 
     /// Drops whatever is on its way, as the end of a connection does.
     pub fn cut(&mut self) {
         self.connected = false;
-        for link in [&mut self.up, &mut self.down] {
-            while link.next_due().and_then(|at| link.pop(at)).is_some() {}
-        }
+        self.route.drop_datagrams();
     }
 
     /// The events that the last frame began with.
@@ -122,17 +122,22 @@ impl<G: Game> Client<G> {
         self.events_in_frame = self.replica.events().count();
         self.events.extend(self.replica.events().cloned());
         self.events.drain(..self.events.len().saturating_sub(MAX_KEPT_EVENTS));
-        if let Some(brain) = &mut self.brain {
+        if let Some(on_frame) = &mut self.on_frame {
             let dt = self.replica.dt();
-            brain(&mut self.replica, dt, &mut self.rng);
+            on_frame(&mut self.replica, dt, &mut self.rng);
         }
         while self.replica.poll_event().is_some() {}
 
-        let reachable = self.is_reachable(now);
+        let session = self.route.session.as_ref();
+        if session.is_some_and(|session| session.transport().is_none()) {
+            return;
+        }
+        // A session finds out for itself that its connection is gone.
+        let is_sent = self.connected || session.is_some();
         self.replica.send_packets(local, |packet| {
             self.bytes_up += datagram_bytes(packet);
-            if reachable {
-                self.up.push(packet.to_vec(), now);
+            if is_sent {
+                self.route.send_up(packet, now);
             }
         });
     }

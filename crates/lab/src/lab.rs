@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
+use tickwire_client::session::Transport;
 use tickwire_client::{Bot, BotRng, Event, Replica};
 use tickwire_proto::{CloseReason, MatchResult};
 use tickwire_room::{Game, HostedRoom, Mode, ModeConfig, Output, Room, RoomOptions};
@@ -12,6 +13,7 @@ use tickwire_wire::{PacketError, SeatId, Time};
 
 use crate::client::{Client, FRAME, datagram_bytes};
 use crate::recording::Recording;
+use crate::route::{Arrival, SessionDriver};
 use crate::{LabError, PlayerSetup, Report};
 
 const ONE_GAME: &str = "a lab checks its mode's game when it is made";
@@ -62,7 +64,10 @@ impl<G: Game> Lab<G> {
     fn open(mode: &Mode, seed: u64, private: bool) -> Result<Self, LabError> {
         let mut rng = BotRng::seed_from_u64(seed);
         let mut options = RoomOptions::default();
-        (options.id, options.code, options.private, options.seed) = ("lab".into(), "LAB".into(), private, rng.random());
+        options.id = "lab".into();
+        options.code = "LAB".into();
+        options.private = private;
+        options.seed = rng.random();
         let host = mode.open(options, Time::ZERO);
         host.game::<G>().ok_or(LabError::WrongGame)?;
         Ok(Self {
@@ -91,7 +96,13 @@ impl<G: Game> Lab<G> {
         }
         let seat = self.host.join(joining.clone()).map_err(LabError::Refused)?;
         let replica = Replica::new(self.host.info(seat), setup.options.clone())?;
-        self.clients.push(Client::new(seat, setup, replica, self.now, &mut self.rng));
+        let mut client = Client::new(seat, setup, replica, self.now, &mut self.rng);
+        if client.setup.session {
+            let hold_ms = u32::try_from(self.mode.rules().seat_hold.as_millis()).unwrap_or(u32::MAX);
+            let session = SessionDriver::new(client.setup.link, hold_ms, self.now, &mut self.rng);
+            client.route.session = Some(Box::new(session));
+        }
+        self.clients.push(client);
         Ok(seat)
     }
 
@@ -105,7 +116,7 @@ impl<G: Game> Lab<G> {
 
     /// Has a function play each of a player's frames from now on, as [`Bot::frame`] would.
     pub fn drive(&mut self, seat: SeatId, frame: impl FnMut(&mut Replica<G>, f32, &mut BotRng) + 'static) {
-        self.client_mut(seat).brain = Some(Box::new(frame));
+        self.client_mut(seat).on_frame = Some(Box::new(frame));
     }
 
     /// The true time, which is also the room's.
@@ -212,6 +223,13 @@ impl<G: Game> Lab<G> {
         self.client(seat).datagrams_down
     }
 
+    /// What carries the packets of a player who joined [`with_session`](PlayerSetup::with_session), while that has a
+    /// connection.
+    pub fn transport(&self, seat: SeatId) -> Option<Transport> {
+        let client = self.client(seat);
+        client.route.session.as_ref().filter(|_| client.removed.is_none())?.transport()
+    }
+
     /// Why a player's session ended, if it has.
     pub fn removal(&self, seat: SeatId) -> Option<(CloseReason, &str)> {
         self.client(seat).removed.as_ref().map(|(reason, detail)| (*reason, detail.as_str()))
@@ -244,14 +262,13 @@ impl<G: Game> Lab<G> {
 
     /// Changes it to and from the room apart.
     pub fn set_links(&mut self, seat: SeatId, up: LinkConditions, down: LinkConditions) {
-        let client = self.client_mut(seat);
-        client.up.set_conditions(up);
-        client.down.set_conditions(down);
+        self.client_mut(seat).route.set_conditions(up, down);
     }
 
-    /// Loses everything that a player sends or is sent, for a time from now.
+    /// Loses everything that a player sends or is sent, for a time from now. A session's TCP stalls instead.
     pub fn blackout(&mut self, seat: SeatId, duration: Duration) {
-        self.client_mut(seat).dark_until = self.now + duration;
+        let now = self.now;
+        self.client_mut(seat).route.blackout(now, duration);
     }
 
     /// Stops a player's client for a time from now. Packets wait for it.
@@ -259,27 +276,49 @@ impl<G: Game> Lab<G> {
         self.client_mut(seat).frozen_until = self.now + duration;
     }
 
+    /// Drops the connection of a player's session, which resumes by itself.
+    ///
+    /// # Panics
+    ///
+    /// If they did not join [`with_session`](PlayerSetup::with_session).
+    pub fn cut_connection(&mut self, seat: SeatId) {
+        let now = self.now;
+        let session = self.client_mut(seat).route.session.as_mut();
+        session.unwrap_or_else(|| panic!("{seat} did not join with a session")).cut_connection(now);
+    }
+
     /// Drops a player's connection. Their seat is held until they resume, restart or leave.
     pub fn disconnect(&mut self, seat: SeatId) {
-        self.client_mut(seat).cut();
+        let now = self.now;
+        let client = self.client_mut(seat);
+        client.cut();
+        if let Some(session) = &mut client.route.session {
+            session.suspend(now);
+        }
         self.host.disconnect(seat);
     }
 
     /// Gives it back.
     pub fn resume(&mut self, seat: SeatId) {
-        let client = self.client_mut(seat);
-        client.connected = client.removed.is_none();
-        self.host.reconnect(seat, false);
+        let now = self.now;
+        match &mut self.client_mut(seat).route.session {
+            Some(session) => session.unsuspend(now),
+            None => self.connect(seat, false),
+        }
     }
 
     /// Kills a player's client and starts it again in the same seat, with a new replica.
     pub fn restart(&mut self, seat: SeatId) -> Result<(), LabError> {
         self.disconnect(seat);
-        self.host.reconnect(seat, true);
-        let (info, now) = (self.host.info(seat), self.now);
+        let now = self.now;
+        match &mut self.client_mut(seat).route.session {
+            Some(session) => session.restart(now),
+            None => self.connect(seat, true),
+        }
+        let info = self.host.info(seat);
         let client = self.client_mut(seat);
         client.replica = Replica::new(info, client.setup.options.clone())?;
-        (client.connected, client.joined_at) = (client.removed.is_none(), now);
+        client.joined_at = now;
         Ok(())
     }
 
@@ -313,6 +352,12 @@ impl<G: Game> Lab<G> {
         index.unwrap_or_else(|_| panic!("nobody has joined in {seat}"))
     }
 
+    fn connect(&mut self, seat: SeatId, restart: bool) {
+        let client = self.client_mut(seat);
+        client.connected = client.removed.is_none();
+        self.host.reconnect(seat, restart);
+    }
+
     fn remove(&mut self, seat: SeatId, reason: CloseReason, detail: String) {
         let client = self.client_mut(seat);
         client.cut();
@@ -323,7 +368,7 @@ impl<G: Game> Lab<G> {
         let tick = (!self.closed).then(|| (self.host.next_tick_at(), Step::Tick));
         let playing = self.clients.iter().enumerate().filter(|(_, client)| client.removed.is_none());
         let steps = playing.flat_map(|(index, client)| {
-            let up = client.up.next_due().map(|at| (at, Step::Up(index)));
+            let up = client.route.next_up_at().map(|at| (at, Step::Up(index)));
             let down = client.next_delivery_at().map(|at| (at, Step::Down(index)));
             [up, down, Some((client.next_frame_at, Step::Frame(index)))]
         });
@@ -331,52 +376,63 @@ impl<G: Game> Lab<G> {
     }
 
     fn take(&mut self, step: Step) {
-        let now = self.now;
-        let handled = match step {
-            Step::Up(index) => {
-                let client = &mut self.clients[index];
-                client.up.pop(now).map(|packet| self.host.handle_packet(client.seat, &packet, now))
+        match step {
+            Step::Up(index) => self.step_up(index),
+            Step::Tick => self.tick(),
+            Step::Down(index) => self.step_down(index),
+            Step::Frame(index) => self.play_frame(index),
+        }
+    }
+
+    fn step_up(&mut self, index: usize) {
+        let client = &mut self.clients[index];
+        let seat = client.seat;
+        match client.route.step_up(self.now) {
+            Some(Arrival::Packet(packet)) => {
+                let handled = self.host.handle_packet(seat, &packet, self.now);
+                self.malformed_packets += u64::from(handled == Err(PacketError::Malformed));
             }
-            Step::Down(index) => {
-                let client = &mut self.clients[index];
-                let arrived = client.down.next_due().unwrap_or(now);
-                let local = client.local(arrived);
-                let handled = client.down.pop(now).map(|packet| client.replica.handle_packet(&packet, local));
-                self.recording.iter_mut().for_each(|recording| recording.handle_packet(client, arrived));
-                handled
+            Some(Arrival::Connected { restart }) => self.connect(seat, restart),
+            Some(Arrival::Disconnected) => {
+                client.connected = false;
+                self.host.disconnect(seat);
             }
-            Step::Frame(index) => {
-                let client = &mut self.clients[index];
-                client.next_frame_at += FRAME;
-                if now >= client.frozen_until {
-                    client.play_frame(now);
-                    let steps = client.replica.take_step_records();
-                    if let Some(recording) = &mut self.recording {
-                        recording.handle_frame(client, now);
-                        recording.handle_steps(steps);
-                    }
-                }
-                None
-            }
-            Step::Tick => {
-                self.tick();
-                None
-            }
-        };
-        self.malformed_packets += u64::from(handled == Some(Err(PacketError::Malformed)));
+            None => {}
+        }
+    }
+
+    fn step_down(&mut self, index: usize) {
+        let client = &mut self.clients[index];
+        let Some((packet, arrived)) = client.route.step_down(self.now) else { return };
+        let handled = client.replica.handle_packet(&packet, client.local(arrived));
+        self.malformed_packets += u64::from(handled == Err(PacketError::Malformed));
+        if let Some(recording) = &mut self.recording {
+            recording.handle_packet(client, arrived);
+        }
+    }
+
+    fn play_frame(&mut self, index: usize) {
+        let client = &mut self.clients[index];
+        client.next_frame_at += FRAME;
+        if self.now < client.frozen_until {
+            return;
+        }
+        client.play_frame(self.now);
+        let steps = client.replica.take_step_records();
+        if let Some(recording) = &mut self.recording {
+            recording.handle_frame(client, self.now);
+            recording.handle_steps(steps);
+        }
     }
 
     fn tick(&mut self) {
         let now = self.now;
         self.host.tick(now);
         for client in self.clients.iter_mut().filter(|client| client.connected) {
-            let reachable = client.is_reachable(now);
             self.host.send_packets(client.seat, now, |packet| {
                 client.bytes_down += datagram_bytes(packet);
                 client.datagrams_down += 1;
-                if reachable {
-                    client.down.push(packet.to_vec(), now);
-                }
+                client.route.send_down(packet, now);
             });
         }
         let steps = self.host.take_step_records();

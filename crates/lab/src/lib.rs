@@ -37,10 +37,12 @@ mod lab;
 mod plot;
 mod recording;
 mod report;
+mod route;
 
 pub use client::PlayerSetup;
 pub use experiment::{Experiment, LabError, measure, with_scene};
 pub use lab::Lab;
 pub use report::{Accuracy, KindReport, Report, Spread};
+pub use tickwire_client::session::Transport;
 pub use tickwire_proto::CloseReason;
 pub use tickwire_wire::LinkConditions;

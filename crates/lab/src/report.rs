@@ -26,7 +26,7 @@ pub struct Report {
     /// The distance from each to the truth.
     pub error_m: Spread,
     /// The same for a simpler client. It interpolates over a fixed buffer of 100 ms, or two updates if that is more,
-    /// and waits when that runs dry. It carries an extrapolated entity on in a straight line, through the same correction.
+    /// and waits when that runs dry. It dead-reckons an extrapolated one in a straight line, with the same correction.
     pub baseline_error_m: Spread,
     /// Those three for each of the mode's kinds, by name.
     pub kinds: BTreeMap<String, KindReport>,

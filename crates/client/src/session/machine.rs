@@ -20,7 +20,6 @@ enum Claim {
     Token(ResumeToken),
 }
 
-#[expect(clippy::large_enum_variant, reason = "a session has one, which is nearly always the large one")]
 enum State {
     /// Pausing before it tries to resume.
     BackingOff {

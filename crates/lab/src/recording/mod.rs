@@ -29,7 +29,7 @@ const CLOCK_SETTLING: Duration = Duration::from_secs(5);
 const PLAIN_BYTES_PER_ENTITY: f64 = 5.0;
 
 /// One entity in one player's frame.
-struct Sighting {
+struct RenderedSample {
     entity: EntityId,
     kind: usize,
     /// It is interpolated, and far enough away to get the far rate.
@@ -104,7 +104,7 @@ pub(crate) struct Recording {
     truth: Truth,
     steps: Steps,
     watches: BTreeMap<(SeatId, EntityId), Watch>,
-    unjudged: VecDeque<Sighting>,
+    unjudged: VecDeque<RenderedSample>,
     /// In the order of the kinds.
     errors: Vec<KindErrors>,
     behind: Vec<f32>,
@@ -141,8 +141,8 @@ impl Recording {
         self.entities.add(host.status().entity_count as f64);
         let seated = clients.iter().filter(|client| host.seat_status(client.seat).is_some());
         self.latest.extend(seated.map(|client| (client.seat, Totals::of(client, host))));
-        while let Some(sighting) = self.unjudged.pop_front_if(|sighting| sighting.frame_at + JUDGING_DELAY < now) {
-            self.judge(&sighting);
+        while let Some(sample) = self.unjudged.pop_front_if(|sample| sample.frame_at + JUDGING_DELAY < now) {
+            self.judge(&sample);
         }
         self.truth.forget_before(now - TRUTH_KEPT);
     }
@@ -241,7 +241,7 @@ impl Recording {
             self.jerk.add(difference.length() / FRAME.as_secs_f32().powi(3));
         }
         let interpolated = kind.model == Model::Interpolated;
-        self.unjudged.push_back(Sighting {
+        self.unjudged.push_back(RenderedSample {
             entity: entity.id(),
             kind: entity.kind_index(),
             is_far: interpolated && !is_near && kind.interest.visibility == Visibility::Nearby,
@@ -254,33 +254,34 @@ impl Recording {
         });
     }
 
-    fn judge(&mut self, sighting: &Sighting) {
-        let Sighting { entity, frame_at, drawn: (drawn, drawn_at), baseline: (baseline, baseline_at), .. } = *sighting;
+    fn judge(&mut self, sample: &RenderedSample) {
+        let RenderedSample { entity, frame_at, drawn: (drawn, drawn_at), baseline: (baseline, baseline_at), .. } =
+            *sample;
         let Some(((truth, velocity), (baseline_truth, _))) =
             self.truth.at(entity, drawn_at).zip(self.truth.at(entity, baseline_at))
         else {
             return;
         };
         let errors = [drawn.distance(truth), baseline.distance(baseline_truth)];
-        let of_kind = &mut self.errors[sighting.kind];
-        if sighting.is_far {
+        let of_kind = &mut self.errors[sample.kind];
+        if sample.is_far {
             of_kind.far.add(errors);
             return;
         }
         of_kind.near.add(errors);
         let seconds = frame_at.seconds_since(self.started_at);
         self.plot.add_errors(seconds, errors);
-        if sighting.plotted {
+        if sample.plotted {
             let [truth, drawn, baseline] = [truth, drawn, baseline].map(Vec3::truncate);
             self.plot.add_point(entity, Point { seconds, truth, drawn, baseline });
         }
         if velocity.length() <= MOVING {
             return;
         }
-        if let Some(step) = sighting.step {
+        if let Some(step) = sample.step {
             self.stalls.add(u8::from(step.dot(velocity) < 0.1 * velocity.length_squared() * FRAME.as_secs_f32()));
         }
-        if let Some(transit) = sighting.transit {
+        if let Some(transit) = sample.transit {
             let behind = frame_at.seconds_since(drawn_at);
             self.behind.push(behind as f32 * 1e3);
             self.behind_arrival.push((behind - transit) as f32 * 1e3);

@@ -77,7 +77,8 @@ impl Watch {
 
     pub fn handle_frame(&mut self, position: Vec3, now: Time) {
         self.recent.rotate_right(1);
-        (self.recent[0], self.last_frame_at) = (Some(position), now);
+        self.recent[0] = Some(position);
+        self.last_frame_at = now;
     }
 
     pub fn transit(&self) -> Option<f64> {
@@ -113,9 +114,9 @@ impl Watch {
         }
         let (newest, at) = entity.received();
         let seconds = entity.drawn_at().seconds_since(at) as f32;
-        let carried = seconds.min(kind.max_extrapolation());
-        let ahead = straight(&newest, carried);
-        let estimate = if carried < seconds { ahead.stopped() } else { ahead };
+        let extrapolated = seconds.min(kind.max_extrapolation());
+        let ahead = straight(&newest, extrapolated);
+        let estimate = if extrapolated < seconds { ahead.stopped() } else { ahead };
         self.baseline_correction.follow(estimate, &kind.drawing, frame);
         (self.baseline_correction.drawn().position, now)
     }

@@ -14,4 +14,5 @@ mod pushes;
 mod rates;
 mod replication;
 mod sandbox;
+mod sessions;
 mod simulated;
