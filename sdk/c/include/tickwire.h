@@ -3,8 +3,8 @@
 // Results. Every function that can fail returns a `TwResult`. A negative one is an error, which
 // `tw_last_error_message` explains, and the call has changed nothing. No panic crosses the boundary.
 //
-// Handles. A `TwClient`, `TwSession` or `TwCall` is yours until you destroy it, in any order. A handle is a token that
-// is looked up and never given out twice, so using one that was destroyed is an error and not a crash.
+// Handles. A `TwClient`, `TwSession`, `TwCall` or `TwDocument` is yours until you destroy it, in any order. A handle is
+// a token that is looked up and never given out twice, so using one that was destroyed is an error and not a crash.
 //
 // Memory. The library keeps no pointer that you pass, and gives you none to free: it copies into your `TwBuffer` or
 // array. A pointer that is not null must be valid for what the function reads or writes. Text is UTF-8 and ends with a
@@ -274,6 +274,9 @@ typedef struct TwCall TwCall;
 
 // One player. It logs in when it first needs to, and renews the login by itself.
 typedef struct TwClient TwClient;
+
+// JSON that has been parsed, so that reading many of its values parses it only once.
+typedef struct TwDocument TwDocument;
 
 // One stay in a room, from asking for a seat until leaving it. It moves to UDP, falls back to TCP and reclaims its seat
 // by itself. In each frame call `tw_session_update`, then any `tw_room_` functions, then `tw_session_flush`.
@@ -692,6 +695,18 @@ TwResult tw_json_get(const char *json, const char *pointer, TwBuffer *buffer);
 
 // Gives the length of the array at a JSON pointer, or `TW_RESULT_NOTHING` if no array is there.
 TwResult tw_json_count(const char *json, const char *pointer, size_t *count);
+
+// Parses JSON once, where `tw_json_get` parses it at each call.
+TwResult tw_document_create(const char *json, TwDocument **document);
+
+// As `tw_json_get`, in a document.
+TwResult tw_document_get(TwDocument *document, const char *pointer, TwBuffer *buffer);
+
+// As `tw_json_count`, in a document.
+TwResult tw_document_count(TwDocument *document, const char *pointer, size_t *count);
+
+// Frees a document.
+TwResult tw_document_destroy(TwDocument *document);
 
 // Asks for an entity of this kind that this client owns. It appears with `key`, or the command is refused with it.
 // `key` is optional, here and in the other `tw_relay_` commands.

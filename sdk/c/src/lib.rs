@@ -3,8 +3,8 @@
 //! Results. Every function that can fail returns a `TwResult`. A negative one is an error, which
 //! `tw_last_error_message` explains, and the call has changed nothing. No panic crosses the boundary.
 //!
-//! Handles. A `TwClient`, `TwSession` or `TwCall` is yours until you destroy it, in any order. A handle is a token that
-//! is looked up and never given out twice, so using one that was destroyed is an error and not a crash.
+//! Handles. A `TwClient`, `TwSession`, `TwCall` or `TwDocument` is yours until you destroy it, in any order. A handle is
+//! a token that is looked up and never given out twice, so using one that was destroyed is an error and not a crash.
 //!
 //! Memory. The library keeps no pointer that you pass, and gives you none to free: it copies into your `TwBuffer` or
 //! array. A pointer that is not null must be valid for what the function reads or writes. Text is UTF-8 and ends with a

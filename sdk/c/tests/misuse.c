@@ -32,6 +32,10 @@ void null_pointers_are_errors(const char *gateway) {
     EXPECT(NULL_POINTER, tw_client_join(client, &PRIVATE_ROOM, NULL));
     EXPECT(NULL_POINTER, tw_call_poll(NULL, BUFFER(text)));
     EXPECT(NULL_POINTER, tw_json_get(NULL, "", BUFFER(text)));
+    EXPECT(NULL_POINTER, tw_document_create("{}", NULL));
+    EXPECT(NULL_POINTER, tw_document_get(NULL, "", BUFFER(text)));
+    EXPECT(NULL_POINTER, tw_document_count(NULL, "", &count));
+    EXPECT(NULL_POINTER, tw_document_destroy(NULL));
     EXPECT(NULL_POINTER, tw_session_update(NULL));
     EXPECT(NULL_POINTER, tw_session_status(session, NULL));
     EXPECT(NULL_POINTER, tw_session_stats(session, NULL));

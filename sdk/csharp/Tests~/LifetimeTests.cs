@@ -12,6 +12,20 @@ namespace Tickwire.Tests
     {
         static Game? abandoned;
 
+        public static void APlaceInADocumentOutlivesItsRoot()
+        {
+            Json list = new Json("{\"a/b\": [\"x\", null, {\"n\": 9007199254740993}]}")["a/b"];
+            Check.Equal(3, list.Count);
+            GC.Collect();
+            GC.WaitForPendingFinalizers();
+            Check.Equal("x", list[0].Text);
+            Check.Equal(null, list[1].Text);
+            Check.Equal(9007199254740993, list[2]["n"].WholeNumber);
+
+            var broken = new Json("{");
+            Check.Throws<TickwireException>(() => broken.ToString());
+        }
+
         public static void AHundredClientsLeaveNoThreadOrSocket()
         {
             var before = Held();

@@ -31,6 +31,7 @@ namespace Tickwire.Tests
                 MisuseTests.BadArgumentsThrow,
                 MisuseTests.UseAfterDisposeThrows,
                 UnityTests.TheSampleShowsTwoMovingCubes,
+                LifetimeTests.APlaceInADocumentOutlivesItsRoot,
                 LifetimeTests.AHundredClientsLeaveNoThreadOrSocket,
                 LifetimeTests.AClientThatIsNeverDisposedOfLeavesNoneEither,
             };

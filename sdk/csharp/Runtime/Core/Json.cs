@@ -6,18 +6,22 @@ using System.Globalization;
 namespace Tickwire
 {
     /// <summary>
-    /// A place in a JSON document, since netstandard2.1 has no parser. Each read parses the document, so give
-    /// <see cref="Text"/> to your own parser for a large one.
+    /// A place in a JSON document, since netstandard2.1 has no parser. The native library parses the document at the
+    /// first read, and keeps it until no place in it is referred to.
     /// </summary>
     public sealed unsafe class Json
     {
-        readonly byte[] document;
+        readonly Lazy<Handle> document;
         readonly string pointer;
 
         /// <summary>The root of a document. Reading throws if it is not JSON.</summary>
-        public Json(string document) : this(Utf8.Encode(document, nameof(document)), "") { }
+        public Json(string document) : this(ParseLazily(Utf8.Encode(document, nameof(document))), "") { }
 
-        Json(byte[] document, string pointer) => (this.document, this.pointer) = (document, pointer);
+        Json(Lazy<Handle> document, string pointer)
+        {
+            this.document = document;
+            this.pointer = pointer;
+        }
 
         /// <summary>A member of this object, which may be missing.</summary>
         public Json this[string key] => new(document, $"{pointer}/{key.Replace("~", "~0").Replace("/", "~1")}");
@@ -28,8 +32,12 @@ namespace Tickwire
         /// <summary>A string's text, anything else as JSON, or null for what is missing or null.</summary>
         public string? Text => new Scratch().ReadText(this, static (it, buffer) =>
         {
-            fixed (byte* json = it.document, at = Utf8.Encode(it.pointer, "key"))
-                return Native.tw_json_get(json, at, buffer);
+            ResultCode result;
+            fixed (byte* at = Utf8.Encode(it.pointer, "key"))
+                result = Native.tw_document_get(it.document.Value.AsDocument, at, buffer);
+            // Or else the finalizer could destroy the document during the call.
+            GC.KeepAlive(it);
+            return result;
         });
 
         /// <summary>The number here, if there is one.</summary>
@@ -49,8 +57,11 @@ namespace Tickwire
             get
             {
                 nuint count;
-                fixed (byte* json = document, at = Utf8.Encode(pointer, "key"))
-                    return Native.tw_json_count(json, at, &count).Check() ? (int)count : 0;
+                ResultCode result;
+                fixed (byte* at = Utf8.Encode(pointer, "key"))
+                    result = Native.tw_document_count(document.Value.AsDocument, at, &count);
+                GC.KeepAlive(this);
+                return result.Check() ? (int)count : 0;
             }
         }
 
@@ -64,5 +75,20 @@ namespace Tickwire
 
         /// <inheritdoc/>
         public override string ToString() => Text ?? "";
+
+        /// <summary>Reads the document for the last time, so that what runs in every frame leaves nothing to finalize.</summary>
+        internal T ReadAndFree<T>(Func<Json, T> read)
+        {
+            using (document.Value) return read(this);
+        }
+
+        static Lazy<Handle> ParseLazily(byte[] text) => new(() => Parse(text));
+
+        static Handle Parse(byte[] text)
+        {
+            TwDocument* document;
+            fixed (byte* json = text) Native.tw_document_create(json, &document).Check();
+            return new Handle(document);
+        }
     }
 }

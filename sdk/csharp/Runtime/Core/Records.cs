@@ -9,8 +9,7 @@ namespace Tickwire
     {
         internal Page(Json json, Func<Json, T> read)
         {
-            // Each item becomes a document of its own, so that reading its fields does not parse the whole page again.
-            Items = json["items"].ToList(item => read(new Json(item.ToString())));
+            Items = json["items"].ToList(read);
             NextCursor = json["next_cursor"].Text;
         }
 
@@ -130,7 +129,7 @@ namespace Tickwire
             Ending = json["ending"].ToString();
             Unverified = json["unverified"].IsTrue;
             Summary = json["summary"];
-            Players = json["players"].ToList(player => new PlayerResult(new Json(player.ToString())));
+            Players = json["players"].ToList(player => new PlayerResult(player));
             Details = json;
         }
 

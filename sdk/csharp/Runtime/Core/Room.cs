@@ -49,10 +49,10 @@ namespace Tickwire
         public Json Settings { get; }
 
         /// <summary>The name of its map, once that has arrived. This allocates.</summary>
-        public string? MapName => Describe()["map"].Text;
+        public string? MapName => Describe().ReadAndFree(static it => it["map"].Text);
 
         /// <summary>The id of the running match, if there is one. This allocates.</summary>
-        public string? MatchId => Describe()["match_id"].Text;
+        public string? MatchId => Describe().ReadAndFree(static it => it["match_id"].Text);
 
         /// <summary>Every visible entity at the last update, in the order of their ids.</summary>
         public ReadOnlySpan<Entity> Entities => entities.AsSpan(0, entityCount);

@@ -167,7 +167,7 @@ namespace Tickwire
             if (status.waiting_for_count == 0) return new SessionStatus(status, null);
             string? ids = new Scratch().ReadText(
                 handle, static (it, buffer) => Native.tw_session_waiting_for(it.AsSession, buffer));
-            return new SessionStatus(status, new Json(ids!).ToList(id => id.ToString()));
+            return new SessionStatus(status, new Json(ids!).ReadAndFree(static it => it.ToList(id => id.ToString())));
         }
     }
 }

@@ -23,6 +23,9 @@ namespace Tickwire
         public Handle(TwCall* call)
             : this(call, nameof(TickwireClient), static it => Native.tw_call_destroy((TwCall*)it)) { }
 
+        public Handle(TwDocument* document)
+            : this(document, nameof(Json), static it => Native.tw_document_destroy((TwDocument*)it)) { }
+
         Handle(void* token, string owner, Func<IntPtr, ResultCode> destroy) : base(IntPtr.Zero, ownsHandle: true)
         {
             (this.owner, this.destroy) = (owner, destroy);
@@ -36,6 +39,8 @@ namespace Tickwire
         public TwSession* AsSession => (TwSession*)Token;
 
         public TwCall* AsCall => (TwCall*)Token;
+
+        public TwDocument* AsDocument => (TwDocument*)Token;
 
         IntPtr Token => IsClosed ? throw new ObjectDisposedException(owner) : handle;
 

@@ -285,6 +285,30 @@ namespace Tickwire
         internal static extern ResultCode tw_json_count(byte* json, byte* pointer, nuint* count);
 
         /// <summary>
+        ///  Parses JSON once, where `tw_json_get` parses it at each call.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_document_create", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_document_create(byte* json, TwDocument** document);
+
+        /// <summary>
+        ///  As `tw_json_get`, in a document.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_document_get", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_document_get(TwDocument* document, byte* pointer, TwBuffer* buffer);
+
+        /// <summary>
+        ///  As `tw_json_count`, in a document.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_document_count", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_document_count(TwDocument* document, byte* pointer, nuint* count);
+
+        /// <summary>
+        ///  Frees a document.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_document_destroy", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_document_destroy(TwDocument* document);
+
+        /// <summary>
         ///  The `TW_ABI_VERSION` of the library that was loaded. If it is not the header's, call nothing else.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "tw_abi_version", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -745,6 +769,14 @@ namespace Tickwire
         ///  For later versions.
         /// </summary>
         public fixed ulong reserved[4];
+    }
+
+    /// <summary>
+    ///  JSON that has been parsed, so that reading many of its values parses it only once.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe partial struct TwDocument
+    {
     }
 
     /// <summary>
