@@ -33,7 +33,7 @@ struct Bound {
 }
 
 impl Bound {
-    fn carried_to(self, time: Time, drift: f64) -> f64 {
+    fn extrapolated_to(self, time: Time, drift: f64) -> f64 {
         self.offset + drift * time.seconds_since(self.at)
     }
 }
@@ -85,7 +85,7 @@ impl Clock {
 
     /// The best guess at the room's time. It jumps about as probes come in, so nothing is drawn by it.
     pub fn estimate(&self, local: Time) -> Option<Time> {
-        Some(local.plus_seconds(self.offset?.carried_to(local, self.drift)))
+        Some(local.plus_seconds(self.offset?.extrapolated_to(local, self.drift)))
     }
 
     /// Moves the synced clock on to a local time. It never runs backwards.
@@ -113,7 +113,10 @@ impl Clock {
 
     fn bounds_at(&self, local: Time) -> (f64, f64) {
         self.seconds.iter().fold((f64::MIN, f64::MAX), |(low, high), second| {
-            (low.max(second.low.carried_to(local, self.drift)), high.min(second.high.carried_to(local, self.drift)))
+            (
+                low.max(second.low.extrapolated_to(local, self.drift)),
+                high.min(second.high.extrapolated_to(local, self.drift)),
+            )
         })
     }
 

@@ -1,7 +1,7 @@
 //! What a replica tells its game.
 
 use tickwire_proto::MatchResult;
-use tickwire_wire::{CommandKey, EntityId, MoveRefusal, Schema, SeatId};
+use tickwire_wire::{CommandKey, EntityId, MoveRefusal, SeatId};
 
 /// Something that happened in the room.
 #[derive(Clone, Debug, PartialEq)]
@@ -77,6 +77,3 @@ pub enum Event<E> {
     /// The room sent this kind of thing in a form that the schema does not have, and it was skipped.
     Unreadable(&'static str),
 }
-
-/// The events of a game's replica.
-pub(crate) type EventOf<S> = Event<<S as Schema>::Event>;

@@ -1,11 +1,11 @@
-//! Carrying a state forward along an arc.
+//! Dead reckoning along an arc.
 
 use glam::{Quat, Vec3};
 use tickwire_wire::Transform;
 
 /// Below this speed, in metres a second, the direction of travel is mostly rounding.
 const MIN_COURSE_SPEED: f32 = 0.5;
-/// Nothing is carried further round a bend than this many radians.
+/// Nothing is extrapolated further round a bend than this many radians.
 const MAX_BEND: f32 = 1.5;
 /// What steers has a driver, who will not stay on one pedal. This is how fast that doubt grows, each second.
 const PEDAL_DOUBT: f32 = 3.0;
@@ -50,7 +50,7 @@ impl Trend {
     }
 
     /// Where a state will be after `seconds`. Braking stops it, and never reverses it.
-    pub fn carry(self, from: &Transform, seconds: f32) -> Transform {
+    pub fn extrapolate(self, from: &Transform, seconds: f32) -> Transform {
         let (direction, speed) = from.velocity.normalize_and_length();
         let direction = if speed > 0.0 { direction } else { Vec3::ZERO };
         let stopping = -self.acceleration - self.doubt * speed;
@@ -96,16 +96,16 @@ mod tests {
             let along = Vec2::from_angle(angle).perp();
             Transform::at(Vec2::from_angle(angle) * 100.0).moving(along * 37.5).facing(along.to_angle()).turning(0.375)
         };
-        let carried = Trend::between(&on_circle(-0.05), &on_circle(0.0), 0.05, 0.0).carry(&on_circle(0.0), 0.5);
-        assert!(carried.position.distance(on_circle(0.5).position) < 0.01);
-        assert!(turn(carried.rotation, on_circle(0.5).rotation).length() < 0.001);
+        let ahead = Trend::between(&on_circle(-0.05), &on_circle(0.0), 0.05, 0.0).extrapolate(&on_circle(0.0), 0.5);
+        assert!(ahead.position.distance(on_circle(0.5).position) < 0.01);
+        assert!(turn(ahead.rotation, on_circle(0.5).rotation).length() < 0.001);
     }
 
     #[test]
     fn a_turning_body_bends_the_course_only_of_what_steers() {
         let sliding = |time: f32| Transform::at(Vec2::X * 20.0 * time).moving(Vec2::X * 20.0).facing(time).turning(1.0);
         let swerve =
-            |steering| Trend::between(&sliding(-0.05), &sliding(0.0), 0.05, steering).carry(&sliding(0.0), 0.2);
+            |steering| Trend::between(&sliding(-0.05), &sliding(0.0), 0.05, steering).extrapolate(&sliding(0.0), 0.2);
         assert_eq!(swerve(0.0).position.y, 0.0);
         assert!((swerve(1.0).position.y - 0.4).abs() < 0.01);
     }
@@ -113,7 +113,7 @@ mod tests {
     #[test]
     fn braking_ends_in_a_stop() {
         let rolling = |speed: f32| Transform::default().moving(Vec2::X * speed);
-        let carried = Trend::between(&rolling(3.0), &rolling(2.0), 0.1, 0.0).carry(&rolling(2.0), 0.7);
-        assert!(carried.position.abs_diff_eq(Vec3::X * 0.2, 1e-4) && carried.velocity.length() < 1e-4);
+        let ahead = Trend::between(&rolling(3.0), &rolling(2.0), 0.1, 0.0).extrapolate(&rolling(2.0), 0.7);
+        assert!(ahead.position.abs_diff_eq(Vec3::X * 0.2, 1e-4) && ahead.velocity.length() < 1e-4);
     }
 }

@@ -1,11 +1,11 @@
-//! How far in the past an interpolated entity is drawn.
+//! The interpolation delay: how far in the past an interpolated entity is drawn.
 
 use tickwire_wire::Time;
 
 use super::Track;
 use crate::Smoothing;
 
-/// The slowest and fastest that an entity's time runs while its back time changes.
+/// The slowest and fastest that an entity's time runs while its interpolation delay changes.
 const RATES: (f64, f64) = (0.5, 1.6);
 /// From this share of loss on, the buffer holds one more update; and another for each `LOSS_PER_UPDATE` above that.
 const LOSS_FOR_SPARE_UPDATE: f64 = 0.02;
@@ -41,14 +41,14 @@ impl Spread {
     }
 }
 
-/// What the link does to packets, which every entity's back time must cover.
+/// What the link does to packets, which every entity's interpolation delay must cover.
 #[derive(Default)]
-pub(crate) struct Pacing {
+pub(crate) struct DelayEstimator {
     lateness: Spread,
     loss: f64,
 }
 
-impl Pacing {
+impl DelayEstimator {
     /// Learns from a packet that arrived `lateness` seconds after its tick began.
     pub fn handle_packet(&mut self, lateness: f64, loss: f32) {
         self.lateness.add(lateness);
@@ -60,8 +60,8 @@ impl Pacing {
         self.lateness.deviation
     }
 
-    /// The back time for an entity whose updates come every `interval`, and every `near_interval` when it is near.
-    pub fn back_time(&self, interval: f64, near_interval: f64, smoothing: Smoothing) -> f64 {
+    /// For an entity whose updates come every `interval`, and every `near_interval` when it is near.
+    pub fn interpolation_delay(&self, interval: f64, near_interval: f64, smoothing: Smoothing) -> f64 {
         let spare_updates = (self.loss / LOSS_FOR_SPARE_UPDATE).min(1.0) + (self.loss / LOSS_PER_UPDATE - 1.0).max(0.0);
         let chosen = f64::from(smoothing.seconds() - Smoothing::RESPONSIVE.seconds()).max(0.0) * BUFFER_PER_SMOOTHING;
         self.lateness.high().max(0.0) + interval + spare_updates * near_interval + chosen
@@ -81,7 +81,7 @@ impl Timeline {
         self.report_age.add(age);
     }
 
-    /// What its owner's link adds to its back time.
+    /// What its owner's link adds to its interpolation delay.
     pub fn report_age(&self) -> f64 {
         self.report_age.high().max(0.0)
     }

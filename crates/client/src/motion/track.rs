@@ -7,67 +7,67 @@ use tickwire_wire::{Kind, Time, Transform};
 
 use super::arc::{Trend, turn_rate};
 
-/// When full, the oldest key goes. That only happens to a client that has stopped drawing.
-const MAX_KEYS: usize = 256;
-/// Two keys closer than this many seconds are too noisy to show a trend, and two further apart too old.
+/// When full, the oldest keyframe goes. That only happens to a client that has stopped drawing.
+const MAX_KEYFRAMES: usize = 256;
+/// Two keyframes closer than this many seconds are too noisy to show a trend, and two further apart too old.
 const TREND_SPANS: std::ops::RangeInclusive<f32> = 0.005..=0.6;
 
 /// Where an entity was at one instant.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Key {
+pub(crate) struct Keyframe {
     pub at: Time,
     pub transform: Transform,
     pub resting: bool,
     pub far: bool,
-    /// There is a teleport between two keys whose epochs differ.
+    /// There is a teleport between two keyframes whose epochs differ.
     pub epoch: u8,
 }
 
-/// Keys in order of time. It is never empty.
+/// Keyframes in order of time. It is never empty.
 #[derive(Clone)]
 pub struct Track {
-    keys: VecDeque<Key>,
+    keyframes: VecDeque<Keyframe>,
 }
 
 impl Track {
-    pub(crate) fn new(first: Key) -> Self {
-        Self { keys: [first].into() }
+    pub(crate) fn new(first: Keyframe) -> Self {
+        Self { keyframes: [first].into() }
     }
 
-    pub(crate) fn newest(&self) -> &Key {
-        &self.keys[self.keys.len() - 1]
+    pub(crate) fn newest(&self) -> &Keyframe {
+        &self.keyframes[self.keyframes.len() - 1]
     }
 
-    /// When its oldest key was true.
+    /// When its oldest keyframe was true.
     pub fn starts_at(&self) -> Time {
-        self.keys[0].at
+        self.keyframes[0].at
     }
 
-    /// Adds a key. One that later records have `overtaken` only fills a gap.
-    pub(crate) fn insert(&mut self, key: Key, overtaken: bool) {
-        let index = self.keys.partition_point(|earlier| earlier.at < key.at);
+    /// Adds a keyframe. One that later records have `overtaken` only fills a gap.
+    pub(crate) fn insert(&mut self, keyframe: Keyframe, overtaken: bool) {
+        let index = self.keyframes.partition_point(|earlier| earlier.at < keyframe.at);
         if !overtaken {
-            self.keys.truncate(index);
-            self.keys.push_back(key);
-        } else if self.keys.get(index).is_some_and(|later| later.at > key.at) {
-            self.keys.insert(index, key);
+            self.keyframes.truncate(index);
+            self.keyframes.push_back(keyframe);
+        } else if self.keyframes.get(index).is_some_and(|later| later.at > keyframe.at) {
+            self.keyframes.insert(index, keyframe);
         }
-        if self.keys.len() > MAX_KEYS {
-            self.keys.pop_front();
+        if self.keyframes.len() > MAX_KEYFRAMES {
+            self.keyframes.pop_front();
         }
     }
 
-    /// Takes the keys of a track that is more up to date, and keeps its own older ones.
+    /// Takes the keyframes of a track that is more up to date, and keeps its own older ones.
     pub fn catch_up_with(&mut self, other: &Self) {
-        self.keys.truncate(self.keys.partition_point(|key| key.at < other.starts_at()));
-        self.keys.extend(&other.keys);
-        self.keys.drain(..self.keys.len().saturating_sub(MAX_KEYS));
+        self.keyframes.truncate(self.keyframes.partition_point(|keyframe| keyframe.at < other.starts_at()));
+        self.keyframes.extend(&other.keyframes);
+        self.keyframes.drain(..self.keyframes.len().saturating_sub(MAX_KEYFRAMES));
     }
 
-    /// Drops what can no longer be drawn, but keeps two keys for a trend.
+    /// Drops what can no longer be drawn, but keeps two keyframes for a trend.
     pub fn forget_before(&mut self, time: Time) {
-        while self.keys.len() > 2 && self.keys[1].at <= time {
-            self.keys.pop_front();
+        while self.keyframes.len() > 2 && self.keyframes[1].at <= time {
+            self.keyframes.pop_front();
         }
     }
 
@@ -78,7 +78,7 @@ impl Track {
         (from.resting && from.at <= time && sets_off.is_none_or(|at| time < at)).then_some(sets_off)
     }
 
-    /// The state at `time` between keys, or carried briefly past the newest; and its epoch.
+    /// The state at `time` between keyframes, or extrapolated briefly past the newest; and its epoch.
     pub fn interpolate(&self, time: Time, kind: &Kind, interval: f64) -> (Transform, u8) {
         let (from, to) = self.around(time);
         let transform = match to {
@@ -88,12 +88,12 @@ impl Track {
             }
             Some(_) => from.transform.stopped(),
             None if time < from.at => from.transform.stopped(),
-            None => self.carry(time, kind, |seconds| straight(&self.measured_newest(interval), seconds)),
+            None => self.past_newest(time, kind, |seconds| straight(&self.measured_newest(interval), seconds)),
         };
         (transform, from.epoch)
     }
 
-    /// The newest state carried to `time` along an arc; and its epoch.
+    /// The newest state extrapolated to `time` along an arc; and its epoch.
     pub fn extrapolate(&self, time: Time, kind: &Kind, interval: f64) -> (Transform, u8) {
         let newest = self.newest();
         let ahead = |seconds| match self.before_newest() {
@@ -101,17 +101,18 @@ impl Track {
             Some(earlier) if TREND_SPANS.contains(&(newest.at.seconds_since(earlier.at) as f32)) => {
                 let span = newest.at.seconds_since(earlier.at) as f32;
                 let trend = Trend::between(&earlier.transform, &newest.transform, span, kind.drawing.steering);
-                trend.carry(&newest.transform, seconds)
+                trend.extrapolate(&newest.transform, seconds)
             }
             _ => straight(&newest.transform, seconds),
         };
-        (self.carry(time, kind, ahead), newest.epoch)
+        (self.past_newest(time, kind, ahead), newest.epoch)
     }
 
-    /// Goes on past the newest key for as long as the kind allows, and then holds.
-    fn carry(&self, time: Time, kind: &Kind, ahead: impl Fn(f32) -> Transform) -> Transform {
+    /// Goes on past the newest keyframe for as long as the kind allows, and then holds.
+    fn past_newest(&self, time: Time, kind: &Kind, ahead: impl Fn(f32) -> Transform) -> Transform {
         let newest = self.newest();
-        let (seconds, limit) = (time.seconds_since(newest.at) as f32, kind.max_extrapolation());
+        let seconds = time.seconds_since(newest.at) as f32;
+        let limit = kind.max_extrapolation();
         if newest.resting {
             newest.transform.stopped()
         } else if seconds.abs() > limit {
@@ -121,14 +122,14 @@ impl Track {
         }
     }
 
-    /// The key at or before `time`, or else the first; and the key after that one.
-    fn around(&self, time: Time) -> (&Key, Option<&Key>) {
-        let index = self.keys.partition_point(|key| key.at <= time).saturating_sub(1);
-        (&self.keys[index], self.keys.get(index + 1))
+    /// The keyframe at or before `time`, or else the first; and the keyframe after that one.
+    fn around(&self, time: Time) -> (&Keyframe, Option<&Keyframe>) {
+        let index = self.keyframes.partition_point(|keyframe| keyframe.at <= time).saturating_sub(1);
+        (&self.keyframes[index], self.keyframes.get(index + 1))
     }
 
-    fn before_newest(&self) -> Option<&Key> {
-        self.keys.iter().nth_back(1).filter(|earlier| earlier.epoch == self.newest().epoch)
+    fn before_newest(&self) -> Option<&Keyframe> {
+        self.keyframes.iter().nth_back(1).filter(|earlier| earlier.epoch == self.newest().epoch)
     }
 
     /// The newest state, with the rates at which it was reached.
@@ -141,8 +142,8 @@ impl Track {
     }
 }
 
-/// An entity that wakes is sent at once, so it was still at rest one interval before its next key.
-fn sets_off(from: &Key, to: &Key, interval: f64) -> Time {
+/// An entity that wakes is sent at once, so it was still at rest one interval before its next keyframe.
+fn sets_off(from: &Keyframe, to: &Keyframe, interval: f64) -> Time {
     if from.resting { from.at.max(to.at.plus_seconds(-interval)) } else { from.at }
 }
 

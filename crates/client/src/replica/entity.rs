@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tickwire_wire::snapshot::Control;
 use tickwire_wire::{CommandKey, EntityId, Kind, Model, Schema, SeatId, Time, Transform};
 
-use crate::motion::{Correction, Frame, Key, Pacing, Timeline, Track, straight};
+use crate::motion::{Correction, DelayEstimator, Frame, Keyframe, Timeline, Track, straight};
 
 /// When full, the oldest waiting state is shown at once. That only happens to a client that has stopped drawing.
 const MAX_WAITING_STATES: usize = 64;
@@ -18,6 +18,13 @@ pub(super) struct KindInfo {
     /// Seconds between updates.
     pub near_interval: f64,
     pub far_interval: f64,
+}
+
+impl KindInfo {
+    pub fn new(kind: Kind, tick_rate: u32) -> Self {
+        let interval = |far| kind.interest.interval_ticks(far, tick_rate) as f64 / f64::from(tick_rate);
+        Self { name: kind.name.as_str().into(), near_interval: interval(false), far_interval: interval(true), kind }
+    }
 }
 
 /// What moves an entity on this client.
@@ -32,7 +39,7 @@ pub(super) enum MovedBy {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Showing {
+pub(super) enum RenderState {
     /// Its drawn timeline has not reached its first update.
     NotYet,
     Drawn,
@@ -48,7 +55,7 @@ pub struct Entity<S: Schema> {
     pub(super) key: Option<CommandKey>,
     pub(super) control: Control,
     pub(super) moved_by: MovedBy,
-    pub(super) showing: Showing,
+    pub(super) render_state: RenderState,
     /// When it goes, and whether it is destroyed.
     pub(super) ends: Option<(Time, bool)>,
     state: S::State,
@@ -123,7 +130,7 @@ impl<S: Schema> Entity<S> {
         &self.track
     }
 
-    pub(super) fn new(id: EntityId, kind: u8, info: &KindInfo, first: Key, state: S::State) -> Self {
+    pub(super) fn new(id: EntityId, kind: u8, info: &KindInfo, first: Keyframe, state: S::State) -> Self {
         Self {
             id,
             kind,
@@ -131,7 +138,7 @@ impl<S: Schema> Entity<S> {
             key: None,
             control: Control::default(),
             moved_by: MovedBy::Room,
-            showing: Showing::NotYet,
+            render_state: RenderState::NotYet,
             ends: None,
             state,
             waiting_states: VecDeque::new(),
@@ -151,7 +158,7 @@ impl<S: Schema> Entity<S> {
     }
 
     /// Works out this frame. It returns true if the entity had to snap.
-    pub(super) fn draw(&mut self, now: Time, info: &KindInfo, pacing: &Pacing, frame: Frame) -> bool {
+    pub(super) fn advance(&mut self, now: Time, info: &KindInfo, delays: &DelayEstimator, frame: Frame) -> bool {
         self.drawn_at = now;
         let snapped = match self.moved_by {
             MovedBy::Own => false,
@@ -160,7 +167,7 @@ impl<S: Schema> Entity<S> {
                 self.correction = Correction::new(straight(&start, now.seconds_since(at) as f32));
                 false
             }
-            MovedBy::Room => self.follow(now, info, pacing, frame),
+            MovedBy::Room => self.follow(now, info, delays, frame),
         };
         while let Some((_, state)) = self.waiting_states.pop_front_if(|(at, _)| *at <= self.drawn_at) {
             self.state = state;
@@ -175,9 +182,9 @@ impl<S: Schema> Entity<S> {
             || self.drawn_at >= self.track.starts_at()
     }
 
-    fn follow(&mut self, now: Time, info: &KindInfo, pacing: &Pacing, frame: Frame) -> bool {
+    fn follow(&mut self, now: Time, info: &KindInfo, delays: &DelayEstimator, frame: Frame) -> bool {
         let (estimate, epoch) = if info.kind.model == Model::Interpolated {
-            let wanted = now.plus_seconds(-self.back_time(info, pacing, frame));
+            let wanted = now.plus_seconds(-self.interpolation_delay(info, delays, frame));
             let (time, rate) = self.timeline.advance(wanted, frame.dt.into(), &self.track, info.near_interval);
             self.drawn_at = time;
             let (mut estimate, epoch) = self.track.interpolate(time, &info.kind, info.near_interval);
@@ -187,17 +194,17 @@ impl<S: Schema> Entity<S> {
         } else {
             self.track.extrapolate(now, &info.kind, info.near_interval)
         };
-        if self.showing != Showing::NotYet {
+        if self.render_state != RenderState::NotYet {
             self.track.forget_before(self.drawn_at);
         }
-        if self.drawn_epoch.replace(epoch) == Some(epoch) && self.showing == Showing::Drawn {
+        if self.drawn_epoch.replace(epoch) == Some(epoch) && self.render_state == RenderState::Drawn {
             return self.correction.follow(estimate, &info.kind.drawing, frame);
         }
         self.correction = Correction::new(estimate);
         false
     }
 
-    fn back_time(&self, info: &KindInfo, pacing: &Pacing, frame: Frame) -> f64 {
+    fn interpolation_delay(&self, info: &KindInfo, delays: &DelayEstimator, frame: Frame) -> f64 {
         if let Some(fixed) = info.kind.drawing.back_time {
             return fixed.into();
         }
@@ -208,6 +215,6 @@ impl<S: Schema> Entity<S> {
             // Whole ticks may give the room more turns than the rate asks for, but an owner has no more to report.
             interval = interval.max(1.0 / f64::from(info.kind.interest.near_rate));
         }
-        pacing.back_time(interval, info.near_interval, frame.smoothing) + self.timeline.report_age()
+        delays.interpolation_delay(interval, info.near_interval, frame.smoothing) + self.timeline.report_age()
     }
 }

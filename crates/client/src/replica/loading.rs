@@ -46,7 +46,10 @@ impl Loading {
         if offer.size as usize > MapData::MAX_BYTES {
             return Err(PacketError::Malformed);
         }
-        (self.serial, self.asked, self.game_is_ready, self.told_room) = (offer.serial, false, !self.manual, false);
+        self.serial = offer.serial;
+        self.asked = false;
+        self.game_is_ready = !self.manual;
+        self.told_room = false;
         let known = self.known.iter().find(|known| known.sha256()[..] == offer.sha256);
         self.stage = match known {
             Some(known) => Stage::Have(MapData::new(&offer.name, known.bytes())),

@@ -1,32 +1,41 @@
 //! A client's copy of a room.
+//!
+//! [`Replica`] is what games call. It hands each packet's snapshot to the `Scene` and its reliable messages to the
+//! `ReliableState`, and both leave their news in the `EventQueue`. The methods that send are in `send`.
 
 mod entity;
+mod events;
 mod loading;
-mod receive;
+mod reliable;
 mod reports;
+mod roster;
 mod scene;
 mod send;
-mod simulated;
+mod stats;
 
-use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::time::Duration;
 
 pub use entity::Entity;
-use entity::{KindInfo, Showing};
+use entity::{KindInfo, RenderState};
+use events::EventQueue;
 use glam::Vec3;
 use loading::Loading;
+use reliable::ReliableState;
+use reports::ReportTimer;
+pub use roster::Player;
 use scene::Scene;
 pub use send::SendError;
 use serde::de::DeserializeOwned;
-use tickwire_proto::{MatchResult, RoomInfo};
-use tickwire_wire::packet::{BitWriter, Channel};
-use tickwire_wire::snapshot::{Layout, MAX_SEEN, Receiver, UpdateCost};
-use tickwire_wire::{Drawing, EntityId, InvalidKind, Kind, MapData, Schema, SeatId, Time};
+pub use stats::Stats;
+use tickwire_proto::{MatchResult, RoomInfo, RoomMessage};
+use tickwire_wire::packet::{BitReader, BitWriter, Channel, RoomTime};
+use tickwire_wire::snapshot::{Layout, MAX_SEEN, Receiver};
+use tickwire_wire::{Drawing, EntityId, InvalidKind, Kind, MapData, PacketError, Schema, SeatId, StepRecord, Time};
 
 use crate::clock::Clock;
-use crate::event::EventOf;
-use crate::motion::{Frame, Pacing};
-use crate::simulated::{Audit, Schedule};
+use crate::motion::{DelayEstimator, Frame};
+use crate::simulated::{Audit, Instruction};
 use crate::{Event, ReplicaOptions, Smoothing};
 
 /// A room's description that no correct server sends.
@@ -41,59 +50,6 @@ pub enum InvalidRoom {
     Kind(#[from] InvalidKind),
 }
 
-/// A player in the room.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Player<P> {
-    /// Their seat.
-    pub seat: SeatId,
-    /// Their account.
-    pub player_id: String,
-    /// The name to show.
-    pub name: String,
-    /// Whether that is the name which their account has registered. Nobody else can play under it.
-    pub name_is_registered: bool,
-    /// False while their seat is held.
-    pub connected: bool,
-    /// Whether they are ready to play on the present map.
-    pub loaded: bool,
-    /// Their round trip, as the room measures it.
-    pub ping: Duration,
-    /// The game's data about them.
-    pub state: P,
-}
-
-/// How the link and the replica are doing.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Stats {
-    /// The smoothed round trip.
-    pub ping: Duration,
-    /// The mean deviation in the delay of the room's packets.
-    pub jitter: Duration,
-    /// The share of the room's packets that are lost, from 0 to 1.
-    pub loss: f32,
-    /// How much faster the room's clock runs than the local one, in parts per million.
-    pub drift_ppm: f32,
-    /// How far behind the synced clock near entities are drawn.
-    pub back_time: Duration,
-    /// How many of the room's packets have been applied.
-    pub snapshots: u64,
-    /// How many times an entity's error was too large to blend.
-    pub snaps: u64,
-    /// How many times a simulated object was corrected at a landmark.
-    pub landmark_corrections: u64,
-    /// What this client's reports of moves have cost.
-    pub reports: UpdateCost,
-}
-
-/// An event that waits for a drawn timeline.
-struct Timed<E> {
-    at: Time,
-    entity: Option<EntityId>,
-    event: Event<E>,
-}
-
 /// What one player knows of a room, and how to draw it. It does no I/O.
 ///
 /// Give it packets as they come. In each frame call [`advance`](Self::advance), poll its events, read its entities,
@@ -106,11 +62,10 @@ pub struct Replica<S: Schema> {
     writer: Box<BitWriter>,
     newest_tick: u64,
     packets: u64,
-    report_interval: Duration,
-    next_report_at: Time,
+    report_timer: ReportTimer,
     last_key: u32,
     clock: Clock,
-    pacing: Pacing,
+    delays: DelayEstimator,
     now: Option<Time>,
     dt: f32,
     /// The timeline of near entities, and of events that follow no entity.
@@ -118,15 +73,9 @@ pub struct Replica<S: Schema> {
     smoothing: Smoothing,
     camera: Option<Vec3>,
     scene: Scene<S>,
-    schedule: Schedule,
+    reliable: ReliableState<S>,
+    events: EventQueue<S>,
     audit: Audit,
-    loading: Loading,
-    players: BTreeMap<SeatId, Player<S::Player>>,
-    shared: S::Shared,
-    match_id: Option<String>,
-    last_result: Option<MatchResult>,
-    timed_events: Vec<Timed<S::Event>>,
-    events: VecDeque<EventOf<S>>,
 }
 
 impl<S: Schema> Replica<S> {
@@ -137,39 +86,61 @@ impl<S: Schema> Replica<S> {
         }
         let kinds = info.kinds.iter().map(Kind::try_from).collect::<Result<Vec<_>, _>>()?;
         let layouts = kinds.iter().map(Layout::new).collect();
-        let kinds = kinds.into_iter().map(|kind| {
-            let [near_interval, far_interval] = [false, true]
-                .map(|far| kind.interest.interval_ticks(far, info.tick_rate) as f64 / f64::from(info.tick_rate));
-            KindInfo { name: kind.name.as_str().into(), kind, near_interval, far_interval }
-        });
+        let kinds = kinds.into_iter().map(|kind| KindInfo::new(kind, info.tick_rate));
         Ok(Self {
             channel: Channel::default(),
             receiver: Receiver::new(MAX_SEEN),
             writer: Box::default(),
             newest_tick: info.tick,
             packets: 0,
-            report_interval: Duration::from_secs(1) / options.report_rate.clamp(10, 128),
-            next_report_at: Time::ZERO,
+            report_timer: ReportTimer::new(options.report_rate, info.tick_rate),
             last_key: 0,
             clock: Clock::default(),
-            pacing: Pacing::default(),
+            delays: DelayEstimator::default(),
             now: None,
             dt: 0.0,
             drawn_at: Time::ZERO,
             smoothing: options.smoothing,
             camera: None,
             scene: Scene::new(SeatId(info.seat), kinds.collect(), layouts),
-            schedule: Schedule::default(),
+            reliable: ReliableState::new(Loading::new(options.manual_loading, options.known_maps)),
+            events: EventQueue::new(),
             audit: Audit::default(),
-            loading: Loading::new(options.manual_loading, options.known_maps),
-            players: BTreeMap::new(),
-            shared: S::Shared::default(),
-            match_id: None,
-            last_result: None,
-            timed_events: Vec::new(),
-            events: VecDeque::new(),
             info,
         })
+    }
+
+    /// Takes a packet that arrived `at` on the local clock. Stamp it at the socket: the synced clock depends on that.
+    ///
+    /// An error only says why it was dropped.
+    pub fn handle_packet(&mut self, packet: &[u8], at: Time) -> Result<(), PacketError> {
+        if self.events.is_full() {
+            return Err(PacketError::Stale);
+        }
+        let mut reader = BitReader::new(packet);
+        let incoming = self.channel.read(&mut reader)?;
+        // After a pause of days, the newest tick is too old to tell which one a truncated tick means.
+        let expected_tick = self.clock.estimate(at).map_or(0, |now| now.tick(self.info.tick_rate));
+        let time = RoomTime::read(&mut reader, self.newest_tick.max(expected_tick), self.info.tick_rate)?;
+        let tick_time = Time::of_tick(time.tick, self.info.tick_rate);
+        for update in self.receiver.read(&mut reader, incoming.sequence, tick_time, &self.scene.layouts)? {
+            self.scene.apply(update, packet, tick_time, &mut self.events);
+        }
+        self.newest_tick = self.newest_tick.max(time.tick);
+        self.packets += 1;
+        self.scene.reports.handle_acks(&incoming.acks);
+        if let Some(probe) = self.channel.accept(&incoming, at) {
+            self.clock.handle_probe(probe, time.sent_at, at);
+        }
+        if let Some(arrival) = self.clock.estimate(at) {
+            self.delays.handle_packet(arrival.seconds_since(tick_time), self.channel.loss());
+        }
+        while let Some(RoomMessage { kind }) = self.channel.poll_message().map_err(|_| PacketError::Malformed)? {
+            let Some(message) = kind else { continue };
+            let time_of = |tick: u64| Time::of_tick(tick.min(self.newest_tick), self.info.tick_rate);
+            self.reliable.handle_message(message, time_of, &mut self.scene, &mut self.events)?;
+        }
+        Ok(())
     }
 
     /// Starts a frame at a time on the local clock: moves the synced clock and every entity, and releases events.
@@ -177,26 +148,31 @@ impl<S: Schema> Replica<S> {
         let Some(now) = self.clock.advance(local) else { return };
         self.dt = now.seconds_since(self.now.replace(now).unwrap_or(now)) as f32;
         let viewer = self.camera.or_else(|| Some(self.own_entity()?.transform().position));
-        self.scene.draw(now, &self.pacing, Frame { dt: self.dt, smoothing: self.smoothing, viewer }, &mut self.events);
+        self.scene.advance(
+            now,
+            &self.delays,
+            Frame { dt: self.dt, smoothing: self.smoothing, viewer },
+            &mut self.events,
+        );
 
         let tick = 1.0 / f64::from(self.info.tick_rate);
         let interval = self.scene.kinds.iter().map(|info| info.near_interval).reduce(f64::min).unwrap_or(tick);
-        self.drawn_at = self.drawn_at.max(now.plus_seconds(-self.pacing.back_time(interval, interval, self.smoothing)));
-        let reached = self.timed_events.extract_if(.., |timed| {
-            let entity = timed.entity.and_then(|entity| self.scene.entities.get(&entity));
-            timed.at <= entity.map_or(self.drawn_at, Entity::drawn_at)
+        let delay = self.delays.interpolation_delay(interval, interval, self.smoothing);
+        self.drawn_at = self.drawn_at.max(now.plus_seconds(-delay));
+        self.events.release_reached(|entity| {
+            let entity = entity.and_then(|entity| self.scene.entities.get(&entity));
+            entity.map_or(self.drawn_at, Entity::drawn_at)
         });
-        self.events.extend(reached.map(|timed| timed.event));
     }
 
     /// The next thing that has happened. Call it until it gives `None` in each frame.
     pub fn poll_event(&mut self) -> Option<Event<S::Event>> {
-        self.events.pop_front()
+        self.events.poll()
     }
 
     /// The events that are waiting to be polled.
     pub fn events(&self) -> impl Iterator<Item = &Event<S::Event>> {
-        self.events.iter()
+        self.events.ready()
     }
 
     /// The room's time at this frame, or `None` for the first few round trips. It never runs backwards.
@@ -211,12 +187,12 @@ impl<S: Schema> Replica<S> {
 
     /// The entities to draw, in the order of their ids.
     pub fn entities(&self) -> impl Iterator<Item = &Entity<S>> {
-        self.scene.entities.values().filter(|entity| entity.showing == Showing::Drawn)
+        self.scene.entities.values().filter(|entity| entity.render_state == RenderState::Drawn)
     }
 
     /// One of them.
     pub fn entity(&self, id: EntityId) -> Option<&Entity<S>> {
-        self.scene.entities.get(&id).filter(|entity| entity.showing == Showing::Drawn)
+        self.scene.entities.get(&id).filter(|entity| entity.render_state == RenderState::Drawn)
     }
 
     /// The first of them that this client moves: in most games, the player's character.
@@ -231,27 +207,27 @@ impl<S: Schema> Replica<S> {
 
     /// Everyone in the room, in the order that they joined.
     pub fn players(&self) -> impl Iterator<Item = &Player<S::Player>> {
-        self.players.values()
+        self.reliable.roster.players()
     }
 
     /// One of them.
     pub fn player(&self, seat: SeatId) -> Option<&Player<S::Player>> {
-        self.players.get(&seat)
+        self.reliable.roster.player(seat)
     }
 
     /// The room's shared state.
     pub fn shared(&self) -> &S::Shared {
-        &self.shared
+        &self.reliable.shared
     }
 
     /// The id of the running match.
     pub fn match_id(&self) -> Option<&str> {
-        self.match_id.as_deref()
+        self.reliable.match_id.as_deref()
     }
 
     /// The result of the last match that ended while this client was here.
     pub fn last_result(&self) -> Option<&MatchResult> {
-        self.last_result.as_ref()
+        self.reliable.last_result.as_ref()
     }
 
     /// The room's id, code, mode and tick rate.
@@ -271,17 +247,17 @@ impl<S: Schema> Replica<S> {
 
     /// The room's map, once it has arrived.
     pub fn map(&self) -> Option<&MapData> {
-        self.loading.map()
+        self.reliable.loading.map()
     }
 
     /// With manual loading, says that the game is ready to play on the map. Call it after each [`Event::MapReady`].
     pub fn finish_loading(&mut self) {
-        self.loading.finish();
+        self.reliable.loading.finish();
     }
 
     /// Whether the room has been told that this client is ready to play on its present map.
     pub fn is_loaded(&self) -> bool {
-        self.loading.is_loaded()
+        self.reliable.loading.is_loaded()
     }
 
     /// How other players' moves are smoothed.
@@ -313,7 +289,7 @@ impl<S: Schema> Replica<S> {
     pub fn stats(&self) -> Stats {
         Stats {
             ping: self.channel.round_trip(),
-            jitter: Duration::try_from_secs_f64(self.pacing.jitter()).unwrap_or_default(),
+            jitter: Duration::try_from_secs_f64(self.delays.jitter()).unwrap_or_default(),
             loss: self.channel.loss(),
             drift_ppm: (self.clock.drift() * 1e6) as f32,
             back_time: self.now.map(|now| now.since(self.drawn_at)).unwrap_or_default(),
@@ -322,5 +298,36 @@ impl<S: Schema> Replica<S> {
             landmark_corrections: self.audit.corrections,
             reports: self.scene.reports.update_cost(),
         }
+    }
+}
+
+/// Simulated objects.
+impl<S: Schema> Replica<S> {
+    /// The ticks up to this frame that simulated objects have yet to run.
+    pub fn due_ticks(&self) -> Range<u64> {
+        let Some(present) = self.present_tick() else { return 0..0 };
+        self.reliable.schedule.lived().map_or(present, |lived| lived + 1)..present + 1
+    }
+
+    /// The next thing to do to bring simulated objects up to the tick `until`, or to the present if that is sooner.
+    ///
+    /// It is for a client that runs the rule itself; a [`Simulation`](crate::simulated::Simulation) calls it for one
+    /// that does not. Call it until it gives `None` in each frame.
+    pub fn poll_simulated(&mut self, until: u64) -> Option<Instruction> {
+        self.reliable.schedule.poll(until.min(self.present_tick()?))
+    }
+
+    /// The confirmed steps that have been run since the last call, for the lab. None are kept before the first.
+    #[doc(hidden)]
+    pub fn take_step_records(&mut self) -> Vec<StepRecord> {
+        self.audit.records.replace(Vec::new()).unwrap_or_default()
+    }
+
+    pub(crate) fn audit(&mut self) -> &mut Audit {
+        &mut self.audit
+    }
+
+    fn present_tick(&self) -> Option<u64> {
+        self.now.map(|now| now.tick(self.info.tick_rate))
     }
 }

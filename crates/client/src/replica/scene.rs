@@ -7,11 +7,11 @@ use tickwire_proto::EntityPush;
 use tickwire_wire::snapshot::{Control, Identity, Layout, Motion, Update};
 use tickwire_wire::{CommandKey, EntityId, Payload, Schema, SeatId, Time, Transform};
 
-use super::entity::{Entity, KindInfo, MovedBy, Showing};
+use super::entity::{Entity, KindInfo, MovedBy, RenderState};
+use super::events::EventQueue;
 use super::reports::{Pushes, Reports};
 use crate::Event;
-use crate::event::EventOf;
-use crate::motion::{Correction, Frame, Key, Pacing, Timeline, Track};
+use crate::motion::{Correction, DelayEstimator, Frame, Keyframe, Timeline, Track};
 
 /// How many predictions that have ended are remembered, in case their real entities still come.
 const MAX_SPENT_KEYS: usize = 256;
@@ -34,56 +34,69 @@ pub(super) fn predicted_id(key: CommandKey) -> EntityId {
 
 impl<S: Schema> Scene<S> {
     pub fn new(seat: SeatId, kinds: Vec<KindInfo>, layouts: Vec<Layout>) -> Self {
-        let (entities, spent_keys) = Default::default();
         let reports = Reports::new(&layouts);
-        Self { seat, kinds, layouts, entities, reports, pushes: Pushes::default(), spent_keys, snaps: 0 }
+        Self {
+            seat,
+            kinds,
+            layouts,
+            entities: BTreeMap::new(),
+            reports,
+            pushes: Pushes::default(),
+            spent_keys: VecDeque::new(),
+            snaps: 0,
+        }
     }
 
     /// Applies one record of a packet for the tick at `tick_time`.
-    pub fn apply(&mut self, update: &Update, packet: &[u8], tick_time: Time, events: &mut VecDeque<EventOf<S>>) {
-        let (id, kind) = (update.identity.id, usize::from(update.identity.kind));
-        let key = update.motion.map(|motion| key_of(&motion, update.far, &self.layouts[kind]));
+    pub fn apply(&mut self, update: &Update, packet: &[u8], tick_time: Time, events: &mut EventQueue<S>) {
+        let id = update.identity.id;
+        let kind = usize::from(update.identity.kind);
+        let keyframe = update.motion.map(|motion| keyframe_of(&motion, update.far, &self.layouts[kind]));
         let state = update.state.clone().and_then(|range| {
             let state = S::State::from_bytes(&packet[range]);
-            events.extend(state.is_none().then_some(Event::Unreadable("an entity's state")));
+            if state.is_none() {
+                events.push(Event::Unreadable("an entity's state"));
+            }
             state
         });
         let known = self.entities.get_mut(&id);
-        let entity = match (known, key) {
+        let entity = match (known, keyframe) {
             (Some(entity), _) => {
                 if let Some(state) = state {
                     entity.set_state_from(tick_time, state);
                 }
                 entity
             }
-            (None, Some(key)) if !update.overtaken => self.insert(update, key, state.unwrap_or_default(), events),
+            (None, Some(keyframe)) if !update.overtaken => {
+                self.insert(update, keyframe, state.unwrap_or_default(), events)
+            }
             (None, _) => return,
         };
         if !update.overtaken {
             entity.ends = update.closed.map(|destroyed| (tick_time, destroyed));
         }
-        if let Some(key) = key {
-            if entity.moved_by == MovedBy::Room && !key.resting && key.at > entity.track.newest().at {
-                entity.timeline.handle_report(tick_time.seconds_since(key.at));
+        if let Some(keyframe) = keyframe {
+            if entity.moved_by == MovedBy::Room && !keyframe.resting && keyframe.at > entity.track.newest().at {
+                entity.timeline.handle_report(tick_time.seconds_since(keyframe.at));
             }
-            entity.track.insert(key, update.overtaken);
+            entity.track.insert(keyframe, update.overtaken);
         }
-        if let Some((control, key)) = update.control.zip(key) {
-            self.hand_over(id, control, key, events);
+        if let Some((control, keyframe)) = update.control.zip(keyframe) {
+            self.hand_over(id, control, keyframe, events);
             self.apply_pushes(id, events);
         }
     }
 
-    pub fn handle_push(&mut self, message: &EntityPush, events: &mut VecDeque<EventOf<S>>) {
+    pub fn handle_push(&mut self, message: &EntityPush, events: &mut EventQueue<S>) {
         self.pushes.handle(message);
         self.apply_pushes(EntityId(message.entity), events);
     }
 
     /// Works out this frame for every entity.
-    pub fn draw(&mut self, now: Time, pacing: &Pacing, frame: Frame, events: &mut VecDeque<EventOf<S>>) {
+    pub fn advance(&mut self, now: Time, delays: &DelayEstimator, frame: Frame, events: &mut EventQueue<S>) {
         self.entities.retain(|&id, entity| {
             let info = &self.kinds[usize::from(entity.kind)];
-            self.snaps += u64::from(entity.draw(now, info, pacing, frame));
+            self.snaps += u64::from(entity.advance(now, info, delays, frame));
             let ends = match entity.moved_by {
                 MovedBy::Prediction { until } => Some((until, true)),
                 _ => entity.ends,
@@ -94,23 +107,25 @@ impl<S: Schema> Scene<S> {
                     self.spent_keys.truncate(MAX_SPENT_KEYS - 1);
                     self.spent_keys.push_front(key);
                 }
-                events
-                    .extend((entity.showing == Showing::Drawn).then_some(Event::Disappeared { entity: id, destroyed }));
+                if entity.render_state == RenderState::Drawn {
+                    events.push(Event::Disappeared { entity: id, destroyed });
+                }
                 return false;
             }
-            if entity.showing == Showing::NotYet && entity.has_begun(info) {
-                entity.showing = Showing::Drawn;
-                events.push_back(Event::Appeared(id));
+            if entity.render_state == RenderState::NotYet && entity.has_begun(info) {
+                entity.render_state = RenderState::Drawn;
+                events.push(Event::Appeared(id));
             }
             true
         });
     }
 
     pub fn predict(&mut self, key: CommandKey, kind: u8, start: Transform, state: S::State, life: Range<Time>) {
-        let first = Key { at: life.start, transform: start, resting: false, far: false, epoch: 0 };
+        let first = Keyframe { at: life.start, transform: start, resting: false, far: false, epoch: 0 };
         let mut entity = Entity::new(predicted_id(key), kind, &self.kinds[usize::from(kind)], first, state);
-        (entity.key, entity.moved_by, entity.showing) =
-            (Some(key), MovedBy::Prediction { until: life.end }, Showing::Drawn);
+        entity.key = Some(key);
+        entity.moved_by = MovedBy::Prediction { until: life.end };
+        entity.render_state = RenderState::Drawn;
         self.entities.insert(entity.id, entity);
     }
 
@@ -124,11 +139,11 @@ impl<S: Schema> Scene<S> {
     fn insert(
         &mut self,
         update: &Update,
-        first: Key,
+        first: Keyframe,
         state: S::State,
-        events: &mut VecDeque<EventOf<S>>,
+        events: &mut EventQueue<S>,
     ) -> &mut Entity<S> {
-        let (id, kind, key) = (update.identity.id, update.identity.kind, update.identity.key);
+        let Identity { id, kind, key } = update.identity;
         let mut entity = Entity::new(id, kind, &self.kinds[usize::from(kind)], first, state);
         entity.key = key;
         if let Some(key) = key {
@@ -137,18 +152,19 @@ impl<S: Schema> Scene<S> {
                 Some(true) => {
                     let prediction = self.entities.remove(&predicted_id(key));
                     entity.correction = prediction.map_or(entity.correction, |prediction| prediction.correction);
-                    (entity.showing, entity.drawn_epoch) = (Showing::Drawn, Some(first.epoch));
-                    events.push_back(Event::Confirmed { predicted: predicted_id(key), real: id });
+                    entity.render_state = RenderState::Drawn;
+                    entity.drawn_epoch = Some(first.epoch);
+                    events.push(Event::Confirmed { predicted: predicted_id(key), real: id });
                 }
-                Some(false) => entity.showing = Showing::Never,
-                None if self.spent_keys.contains(&key) => entity.showing = Showing::Never,
+                Some(false) => entity.render_state = RenderState::Never,
+                None if self.spent_keys.contains(&key) => entity.render_state = RenderState::Never,
                 None => {}
             }
         }
         self.entities.entry(id).or_insert(entity)
     }
 
-    fn apply_pushes(&mut self, id: EntityId, events: &mut VecDeque<EventOf<S>>) {
+    fn apply_pushes(&mut self, id: EntityId, events: &mut EventQueue<S>) {
         let Some(own) = self.entities.get_mut(&id).filter(|entity| entity.is_own()) else { return };
         let kind = &self.kinds[own.kind_index()].kind;
         let layout = &self.layouts[own.kind_index()];
@@ -160,26 +176,29 @@ impl<S: Schema> Scene<S> {
             own.control.correction = own.control.correction.wrapping_add(1);
             let pushed = Motion { pose, at: own.received().1, epoch: own.control.correction, resting: true };
             self.reports.handle_push(Identity { id, kind: own.kind, key: None }, kind, layout, &push, pushed);
-            events.push_back(Event::Placed { entity: id, refusal: None });
+            events.push(Event::Placed { entity: id, refusal: None });
         }
     }
 
     /// Applies a change of owner, or a correction.
-    fn hand_over(&mut self, id: EntityId, control: Control, key: Key, events: &mut VecDeque<EventOf<S>>) {
+    fn hand_over(&mut self, id: EntityId, control: Control, keyframe: Keyframe, events: &mut EventQueue<S>) {
         let Some(entity) = self.entities.get_mut(&id).filter(|entity| entity.control != control) else { return };
         let previous = std::mem::replace(&mut entity.control, control);
         if control.owner == Some(self.seat) {
-            (entity.moved_by, entity.correction) = (MovedBy::Own, Correction::new(key.transform));
-            events.push_back(Event::Placed { entity: id, refusal: control.refusal });
+            entity.moved_by = MovedBy::Own;
+            entity.correction = Correction::new(keyframe.transform);
+            events.push(Event::Placed { entity: id, refusal: control.refusal });
         } else if previous.owner == Some(self.seat) {
-            (entity.moved_by, entity.track, entity.timeline) = (MovedBy::Room, Track::new(key), Timeline::default());
-            entity.drawn_epoch = Some(key.epoch);
+            entity.moved_by = MovedBy::Room;
+            entity.track = Track::new(keyframe);
+            entity.timeline = Timeline::default();
+            entity.drawn_epoch = Some(keyframe.epoch);
             self.reports.release(id);
         }
     }
 }
 
-fn key_of(motion: &Motion, far: bool, layout: &Layout) -> Key {
+fn keyframe_of(motion: &Motion, far: bool, layout: &Layout) -> Keyframe {
     let Motion { at, resting, epoch, .. } = *motion;
-    Key { at, transform: layout.restore(&motion.pose), resting, far, epoch }
+    Keyframe { at, transform: layout.restore(&motion.pose), resting, far, epoch }
 }

@@ -17,10 +17,6 @@ use crate::motion::Correction;
 const MAX_PACKETS_PER_CALL: usize = 8;
 /// This many packets from the room are answered at once, since an ack only reaches 32 back.
 const MAX_UNANSWERED: u32 = 12;
-/// A report is aimed to arrive this many mean deviations of delay before its tick.
-const JITTER_MARGIN: f64 = 2.0;
-/// The share of its miss that each report makes up.
-const AIM_GAIN: f64 = 0.1;
 
 /// Why something was not sent.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -106,7 +102,7 @@ impl<S: Schema> Replica<S> {
         let index = self.kinds().position(|known| known.name == kind).ok_or_else(|| SendError::NoKind(kind.into()))?;
         self.scene.layouts[index].quantise(&transform)?;
         self.scene.predict(key, index as u8, transform, state, now..now + lifetime);
-        self.events.push_back(Event::Appeared(predicted_id(key)));
+        self.events.push(Event::Appeared(predicted_id(key)));
         Ok(predicted_id(key))
     }
 
@@ -126,49 +122,35 @@ impl<S: Schema> Replica<S> {
     /// Hands over what should be sent now, by the local clock. Call it after each frame's moves and commands.
     pub fn send_packets(&mut self, now: Time, mut send: impl FnMut(&[u8])) {
         // It is a few bytes, and the stream only refuses a client that is about to be removed.
-        if let Some(message) = self.loading.poll_message(self.now.is_some()) {
+        if let Some(message) = self.reliable.loading.poll_message(self.now.is_some()) {
             self.send_message(message).ok();
         }
-        // Frames are never quite regular, and one that is a little early must not put a report off to the next.
-        let on_schedule = now + self.report_interval / 8 >= self.next_report_at;
-        if !(on_schedule || self.channel.has_messages_to_send() || self.channel.unanswered() >= MAX_UNANSWERED) {
+        let on_schedule = self.report_timer.is_due(now);
+        let is_urgent = self.channel.has_messages_to_send() || self.channel.unanswered() >= MAX_UNANSWERED;
+        if on_schedule {
+            self.report_timer.schedule_next(now, self.dt);
+            self.report_timer.aim_at_tick(&self.clock, self.dt, self.channel.round_trip(), self.delays.jitter());
+        } else if !is_urgent {
             return;
         }
-        if on_schedule {
-            // A report that only waited for its frame must not put off those after it, or the rate would fall.
-            let frame = Duration::try_from_secs_f32(self.dt).unwrap_or_default();
-            let made_up = frame.clamp(self.report_interval / 2, self.report_interval);
-            self.next_report_at = self.next_report_at.max(now - made_up) + self.report_interval;
-            self.aim_report_at_tick();
-        }
         let synced = self.now.unwrap_or_default();
-        self.scene.reports.pick(synced, self.report_interval);
+        self.scene.reports.pick(synced, self.report_timer.interval());
         for _ in 0..MAX_PACKETS_PER_CALL {
-            let with_moves = self.channel.is_open() && self.scene.reports.any_due();
+            let with_moves = self.has_moves_to_send();
             let sequence = self.channel.begin_packet(&mut self.writer, now, true);
             if self.writer.flag(with_moves) {
                 write_client_time(&mut self.writer, synced);
                 self.scene.reports.write(&mut self.writer, sequence, synced, &self.scene.layouts);
             }
             send(self.writer.as_bytes());
-            if !(self.channel.has_messages_to_send() || self.channel.is_open() && self.scene.reports.any_due()) {
+            if !self.channel.has_messages_to_send() && !self.has_moves_to_send() {
                 break;
             }
         }
     }
 
-    /// Moves the next report a little towards arriving just before a tick, so that it does not wait in the room.
-    fn aim_report_at_tick(&mut self) {
-        let (tick, interval) = (1.0 / f64::from(self.info.tick_rate), self.report_interval.as_secs_f64());
-        let keeps_step = ((interval / tick).round() * tick - interval).abs() < 1e-6;
-        // With hardly more frames than reports there is no moment to choose, and trying would skip some.
-        let can_aim = keeps_step && f64::from(self.dt) < 0.75 * interval;
-        let Some(due) = self.clock.estimate(self.next_report_at).filter(|_| can_aim) else { return };
-        // It leaves with a frame, which may be nearly a whole one after the earliest moment that it could.
-        let leaves = due.as_seconds() - interval / 8.0 + f64::from(self.dt);
-        let arrives = leaves + self.channel.round_trip().as_secs_f64() / 2.0 + JITTER_MARGIN * self.pacing.jitter();
-        let late = arrives - (arrives / tick).round() * tick;
-        self.next_report_at = self.next_report_at.plus_seconds(-late * AIM_GAIN);
+    fn has_moves_to_send(&self) -> bool {
+        self.channel.is_open() && self.scene.reports.any_due()
     }
 
     fn send_message(&mut self, message: player_message::Kind) -> Result<(), SendError> {

@@ -209,7 +209,8 @@ impl Object {
             plan(self.confirmed, Action::Remove);
             return false;
         } else if self.is_stale || self.present < self.confirmed {
-            (self.present, self.is_stale) = (self.confirmed, false);
+            self.present = self.confirmed;
+            self.is_stale = false;
             plan(self.present, Action::Rewind);
         } else if self.can_reach(lived) {
             self.step_present(Action::Replay(WhichCopy::Present), plan);

@@ -1,6 +1,7 @@
 //! The moves of the entities that this client owns, on their way to the room.
 
 mod pushes;
+mod timer;
 mod trail;
 
 use std::collections::BTreeMap;
@@ -12,6 +13,7 @@ use tickwire_wire::snapshot::{
     Control, Cursor, Identity, Layout, MAX_REPORTED, Motion, Need, Path, Sender, Subject, UpdateCost, Versions,
 };
 use tickwire_wire::{EntityId, Kind, MAX_PACKET_BYTES, Push, Time};
+pub(super) use timer::ReportTimer;
 use trail::Trail;
 
 /// A shorter time without a move may only be a frame in which no step of physics fell.

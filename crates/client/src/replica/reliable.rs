@@ -1,0 +1,101 @@
+//! What a client knows of its room from the reliable stream: everything but where the entities are.
+
+use std::time::Duration;
+
+use tickwire_proto::{MatchResult, room_message};
+use tickwire_wire::{CommandKey, PacketError, Payload, Schema, SeatId, Time};
+
+use super::events::EventQueue;
+use super::loading::Loading;
+use super::roster::Roster;
+use super::scene::Scene;
+use crate::Event;
+use crate::simulated::Schedule;
+
+pub(super) struct ReliableState<S: Schema> {
+    pub roster: Roster<S>,
+    pub shared: S::Shared,
+    pub loading: Loading,
+    pub schedule: Schedule,
+    pub match_id: Option<String>,
+    pub last_result: Option<MatchResult>,
+}
+
+impl<S: Schema> ReliableState<S> {
+    pub fn new(loading: Loading) -> Self {
+        Self {
+            roster: Roster::new(),
+            shared: S::Shared::default(),
+            loading,
+            schedule: Schedule::default(),
+            match_id: None,
+            last_result: None,
+        }
+    }
+
+    /// Applies one message. `time_of` dates a tick that the message names.
+    pub fn handle_message(
+        &mut self,
+        message: room_message::Kind,
+        time_of: impl Fn(u64) -> Time,
+        scene: &mut Scene<S>,
+        events: &mut EventQueue<S>,
+    ) -> Result<(), PacketError> {
+        use room_message::Kind;
+        match message {
+            Kind::Event(event) => events.handle_game_event(&event, time_of(event.tick)),
+            Kind::Refusal(refusal) => {
+                let key = CommandKey(refusal.key);
+                scene.cancel_prediction(key);
+                events.push(Event::Refused { key, reason: refusal.reason });
+            }
+            Kind::Push(push) => scene.handle_push(&push, events),
+            Kind::Shared(bytes) => match S::Shared::from_bytes(&bytes) {
+                Some(shared) => {
+                    self.shared = shared;
+                    events.push(Event::SharedChanged);
+                }
+                None => events.push(Event::Unreadable("shared state")),
+            },
+            Kind::Player(entry) => self.roster.handle_entry(entry, events),
+            Kind::PlayerLeft(seat) => self.roster.handle_left(SeatId(seat), events),
+            Kind::Pings(pings) => {
+                for (seat, milliseconds) in pings.seats.into_iter().zip(pings.milliseconds) {
+                    self.roster.handle_ping(SeatId(seat), Duration::from_millis(milliseconds.into()));
+                }
+            }
+            Kind::Chat(line) => events.push(Event::Chat { seat: SeatId(line.seat), text: line.text }),
+            Kind::ChatRefused(_) => events.push(Event::ChatRefused),
+            Kind::Announcement(text) => events.push(Event::Announcement(text)),
+            Kind::MapOffer(offer) => {
+                self.schedule.clear();
+                self.loading.handle_offer(offer)?;
+                self.announce_map(events);
+            }
+            Kind::MapChunk(chunk) => {
+                self.loading.handle_chunk(&chunk)?;
+                self.announce_map(events);
+            }
+            Kind::Simulated(event) => self.schedule.handle_event(event),
+            Kind::ConfirmedTick(tick) => self.schedule.handle_confirmation(tick),
+            Kind::MatchStarted(id) => {
+                self.match_id = Some(id.clone());
+                events.push(Event::MatchStarted(id));
+            }
+            Kind::MatchEnded(result) => {
+                // Nothing of a match may come after its end.
+                events.release_all();
+                self.match_id.take_if(|running| *running == result.match_id);
+                self.last_result = Some(result.clone());
+                events.push(Event::MatchEnded(Box::new(result)));
+            }
+        }
+        Ok(())
+    }
+
+    fn announce_map(&self, events: &mut EventQueue<S>) {
+        if self.loading.map().is_some() {
+            events.push(Event::MapReady);
+        }
+    }
+}
