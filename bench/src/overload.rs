@@ -12,7 +12,7 @@ use rand::{Rng, RngExt};
 use serde::Serialize;
 use tickwire_client::net::bots::{self, Swarm};
 use tickwire_horde::HordeBot;
-use tickwire_wire::datagram::{MAX_DATAGRAM_BYTES, Token};
+use tickwire_codec::datagram::{MAX_DATAGRAM_BYTES, Token};
 
 use crate::cluster::{Cluster, Cores, ticks_on_time};
 use crate::machine::{Core, pin_to};

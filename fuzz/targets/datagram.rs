@@ -1,8 +1,8 @@
 //! Any bytes, as a datagram to either end. None may open, and what is sealed afterwards still must.
 #![no_main]
 
+use tickwire_codec::datagram::{Bind, MAX_DATAGRAM_BYTES, Token};
 use tickwire_wire::MAX_PACKET_BYTES;
-use tickwire_wire::datagram::{Bind, MAX_DATAGRAM_BYTES, Token};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let token = Token::from_bytes(&[7; 32]).expect("a token has 32 bytes");

@@ -1,9 +1,9 @@
 //! Any packets, to a channel that has messages of its own in flight.
 #![no_main]
 
+use tickwire_codec::packet::{BitReader, BitWriter, Channel};
 use tickwire_proto::RoomMessage;
 use tickwire_wire::Time;
-use tickwire_wire::packet::{BitReader, BitWriter, Channel};
 
 libfuzzer_sys::fuzz_target!(|packets: Vec<(u16, &[u8])>| {
     let (mut channel, mut writer, mut now) = (Channel::default(), BitWriter::default(), Time::ZERO);

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use tickwire::client::{Event, Replica};
 use tickwire::lab::{CloseReason, Lab};
 use tickwire::room::{Entity, EntityId, Game, Room, SeatId, Time, Transform, Viewpoint};
-use tickwire::wire::snapshot::Layout;
 use tickwire::wire::{Kind, Payload, Visibility};
+use tickwire_codec::snapshot::Layout;
 
 /// On a healed link, a client is at most this many seconds behind the room.
 const CATCH_UP_SECONDS: f64 = 1.5;

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use tickwire_client::net::{Client, Join, Login, Session, Status, Transport};
 use tickwire_wire::MAX_PACKET_BYTES;
-use tickwire_wire::datagram::MAX_DATAGRAM_BYTES;
+use tickwire_codec::datagram::{MAX_DATAGRAM_BYTES};
 
 use super::noise::{self, Noise};
 use super::{Contender, Served};

@@ -5,8 +5,8 @@
 
 use std::collections::VecDeque;
 
+use tickwire_codec::packet::Probe;
 use tickwire_wire::Time;
-use tickwire_wire::packet::Probe;
 
 /// How many seconds of bounds are kept.
 const WINDOW_SECONDS: usize = 32;

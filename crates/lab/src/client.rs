@@ -145,5 +145,5 @@ impl<G: Game> Client<G> {
 
 /// The UDP payload that carries a packet.
 pub(crate) fn datagram_bytes(packet: &[u8]) -> u64 {
-    (packet.len() + tickwire_wire::datagram::MAX_DATAGRAM_BYTES - tickwire_wire::MAX_PACKET_BYTES) as u64
+    (packet.len() + tickwire_codec::datagram::MAX_DATAGRAM_BYTES - tickwire_wire::MAX_PACKET_BYTES) as u64
 }

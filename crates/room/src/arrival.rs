@@ -1,6 +1,6 @@
 //! What players have done since the last tick, before it is validated and the game is told.
 
-use tickwire_wire::snapshot::{Identity, Motion};
+use tickwire_codec::snapshot::{Identity, Motion};
 use tickwire_wire::{SeatId, Time};
 
 use crate::Command;

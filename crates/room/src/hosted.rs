@@ -7,7 +7,7 @@ use serde_json::Value;
 use tickwire_proto::{
     self as proto, CloseReason, EntityPosition, KindDetail, MatchResult, Polygon, RoomInfo, room_message,
 };
-use tickwire_wire::snapshot::UpdateCost;
+use tickwire_wire::UpdateCost;
 use tickwire_wire::{EntityId, PacketError, SeatId, StepRecord, Time, Visibility};
 
 use crate::runner::{Runner, Running};

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use glam::Vec2;
 use serde::Serialize;
-use tickwire_wire::snapshot::Layout;
+use tickwire_codec::snapshot::Layout;
 use tickwire_wire::{Kind, MapData};
 
 use crate::config::GameChoices;

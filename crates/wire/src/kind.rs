@@ -51,7 +51,6 @@ pub struct Kind {
 /// How much of a rotation travels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Rotation {
     /// None of it.
     None,

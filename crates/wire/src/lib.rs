@@ -1,7 +1,7 @@
 //! What both ends of a Tickwire connection share. Nothing here does I/O or reads a clock.
 //!
 //! A [`Schema`] names a game's messages, and a [`Kind`] says how an entity's [`Transform`] travels. The layers of the
-//! protocol are here too, hidden, since they are for the engine's own crates and may change in any release.
+//! protocol are in `tickwire-codec`, which games have no need of.
 //!
 //! ```
 //! use tickwire_wire::{Kind, Model};
@@ -12,34 +12,26 @@
 //! assert!(car.precision(0.000_001).check().is_err(), "3 km has too many steps of a micrometre");
 //! ```
 
-#[doc(hidden)]
-pub mod datagram;
+mod conditions;
+mod cost;
+mod errors;
 mod ids;
 mod kind;
-#[doc(hidden)]
-pub mod link;
 mod map;
-#[doc(hidden)]
-pub mod packet;
-mod push;
 mod schema;
 mod simulated;
-#[doc(hidden)]
-pub mod snapshot;
 mod time;
 mod transform;
 
+pub use conditions::LinkConditions;
+pub use cost::UpdateCost;
+pub use errors::{MoveRefusal, OutOfRange, PacketError};
 pub use glam;
 pub use ids::{CommandKey, EntityId, SeatId};
 pub use kind::{Drawing, Interest, InvalidKind, Kind, Model, Rotation, Visibility};
-pub use link::LinkConditions;
 pub use map::MapData;
-pub use packet::PacketError;
-#[doc(hidden)]
-pub use push::Push;
 pub use schema::{Opaque, Payload, Schema};
 pub use simulated::{MAX_SIMULATED_OBJECTS, Rule, SimulatedId, Step, StepRecord, Stepped};
-pub use snapshot::{MoveRefusal, OutOfRange, UpdateCost};
 pub use time::Time;
 pub use transform::Transform;
 

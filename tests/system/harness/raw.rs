@@ -11,7 +11,7 @@ use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{ClientConfig, DigitallySignedStruct, SignatureScheme};
 use serde_json::Value;
-use tickwire::wire::datagram::Token;
+use tickwire_codec::datagram::Token;
 use tickwire_proto::{ClientFrame, Hello, PROTOCOL_VERSION, ServerFrame, Welcome, client_frame, server_frame};
 use tokio::net::{TcpStream, UdpSocket};
 use tokio::time::timeout;

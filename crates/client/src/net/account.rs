@@ -172,7 +172,10 @@ impl Account {
     pub(super) async fn change_password(&self, current: String, new: String) -> Result<(), Error> {
         let Profile { name, .. } = self.send(&Call::get("v1/me")).await?;
         let asked_at = clock::now();
-        let call = Call::put("v1/me/password", json!({ "current_password": current, "new_password": new }));
+        // The change unlinks every device but the one that is named.
+        let device_id = self.read(|credentials| credentials.device_id.clone());
+        let body = json!({ "current_password": current, "new_password": new, "device_id": device_id });
+        let call = Call::put("v1/me/password", body);
         let tokens = self.send(&call).await?;
         let _renewal = self.renewal.lock().await;
         let mut state = lock(&self.state);

@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use rand::RngExt;
+use tickwire_codec::datagram::MAX_DATAGRAM_BYTES;
 use tickwire_proto::{client_frame, server_frame};
 use tickwire_wire::Time;
-use tickwire_wire::datagram::MAX_DATAGRAM_BYTES;
 
 use super::clock;
 use super::packets::PacketQueue;

@@ -2,10 +2,11 @@
 
 use std::sync::{Arc, Mutex};
 
+use tickwire_codec::datagram::MAX_DATAGRAM_BYTES;
+use tickwire_codec::link::Link;
 use tickwire_proto::{client_frame, server_frame};
+use tickwire_wire::LinkConditions;
 use tickwire_wire::Time;
-use tickwire_wire::datagram::MAX_DATAGRAM_BYTES;
-use tickwire_wire::link::{Link, LinkConditions};
 
 use super::sockets::Sockets;
 use super::{clock, lock};

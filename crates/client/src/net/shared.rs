@@ -2,9 +2,9 @@
 
 use std::sync::{Mutex, MutexGuard};
 
+use tickwire_codec::datagram::MAX_DATAGRAM_BYTES;
 use tickwire_proto::RoomInfo;
 use tickwire_wire::Time;
-use tickwire_wire::datagram::MAX_DATAGRAM_BYTES;
 use tokio::sync::Notify;
 
 use super::packets::PacketQueue;

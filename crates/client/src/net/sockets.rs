@@ -5,8 +5,8 @@ use std::io;
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr};
 
 use futures_util::future::BoxFuture;
+use tickwire_codec::datagram::MAX_DATAGRAM_BYTES;
 use tickwire_wire::Time;
-use tickwire_wire::datagram::MAX_DATAGRAM_BYTES;
 use tokio::net::UdpSocket;
 
 use super::clock;

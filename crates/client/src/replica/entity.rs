@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use tickwire_wire::snapshot::Control;
+use tickwire_codec::snapshot::Control;
 use tickwire_wire::{CommandKey, EntityId, Kind, Model, Schema, SeatId, Time, Transform};
 
 use crate::motion::{Correction, DelayEstimator, Frame, Keyframe, Timeline, Track, straight};

@@ -28,9 +28,9 @@ use scene::Scene;
 pub use send::SendError;
 use serde::de::DeserializeOwned;
 pub use stats::Stats;
+use tickwire_codec::packet::{BitReader, BitWriter, Channel, RoomTime};
+use tickwire_codec::snapshot::{Layout, MAX_SEEN, Receiver};
 use tickwire_proto::{MatchResult, RoomInfo, RoomMessage};
-use tickwire_wire::packet::{BitReader, BitWriter, Channel, RoomTime};
-use tickwire_wire::snapshot::{Layout, MAX_SEEN, Receiver};
 use tickwire_wire::{Drawing, EntityId, InvalidKind, Kind, MapData, PacketError, Schema, SeatId, StepRecord, Time};
 
 use crate::clock::Clock;

@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 
+use tickwire_codec::snapshot::{Control, Identity, Layout, Motion, Update};
 use tickwire_proto::EntityPush;
-use tickwire_wire::snapshot::{Control, Identity, Layout, Motion, Update};
 use tickwire_wire::{CommandKey, EntityId, Payload, Schema, SeatId, Time, Transform};
 
 use super::entity::{Entity, KindInfo, MovedBy, RenderState};

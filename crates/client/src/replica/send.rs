@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
+use tickwire_codec::packet::{StreamError, write_client_time};
+use tickwire_codec::snapshot::{Identity, Motion};
 use tickwire_proto::{GameCommand, PlayerMessage, player_message};
-use tickwire_wire::packet::{StreamError, write_client_time};
-use tickwire_wire::snapshot::{Identity, Motion};
 use tickwire_wire::{
     CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, OutOfRange, Payload, Schema, Time, Transform,
 };

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tickwire_wire::snapshot::UpdateCost;
+use tickwire_wire::UpdateCost;
 
 /// How the link and the replica are doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -21,8 +21,8 @@ mod machine;
 mod tests;
 mod udp;
 
+use tickwire_codec::datagram::MAX_DATAGRAM_BYTES;
 use tickwire_proto::{Closed, RoomInfo, client_frame, server_frame};
-use tickwire_wire::datagram::MAX_DATAGRAM_BYTES;
 
 pub(crate) use self::backoff::Backoff;
 pub use self::machine::SessionMachine;

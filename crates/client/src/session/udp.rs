@@ -5,8 +5,8 @@
 use std::time::Duration;
 
 use rand::RngExt;
+use tickwire_codec::datagram::{BIND_BYTES, Binding, KEEPALIVE_INTERVAL, SILENCE_LIMIT, Token};
 use tickwire_wire::Time;
-use tickwire_wire::datagram::{BIND_BYTES, Binding, KEEPALIVE_INTERVAL, SILENCE_LIMIT, Token};
 
 use super::{Backoff, DatagramBuffer};
 
@@ -160,7 +160,7 @@ fn seal<'b>(binding: &mut Binding, packet: &[u8], buffer: &'b mut DatagramBuffer
 mod tests {
     use rand::SeedableRng;
     use rand_chacha::ChaCha8Rng;
-    use tickwire_wire::datagram::{Bind, MAX_DATAGRAM_BYTES};
+    use tickwire_codec::datagram::{Bind, MAX_DATAGRAM_BYTES};
 
     use super::*;
 

@@ -13,7 +13,7 @@ use glam::{Vec2, Vec3};
 use steps::Steps;
 use tickwire_client::{Entity, Event, Frame};
 use tickwire_room::{Game, HostedRoom, Mode, Room};
-use tickwire_wire::snapshot::UpdateCost;
+use tickwire_wire::UpdateCost;
 use tickwire_wire::{EntityId, Kind, Model, SeatId, StepRecord, Time, Visibility};
 use truth::Truth;
 use watch::{BaselineKind, MOVING, Watch};

@@ -3,10 +3,10 @@
 use rand::SeedableRng;
 use tickwire_client::BotRng;
 use tickwire_client::session::{Action, Ending, Input, ResumeToken, SessionEvent, SessionMachine, Transport};
+use tickwire_codec::datagram::MAX_DATAGRAM_BYTES;
 use tickwire_proto::{Hello, PROTOCOL_VERSION, client_frame};
+use tickwire_wire::LinkConditions;
 use tickwire_wire::Time;
-use tickwire_wire::datagram::MAX_DATAGRAM_BYTES;
-use tickwire_wire::link::LinkConditions;
 
 use super::server::{Segment, Server, Stream};
 use super::{Datagrams, Duplex, earliest, pop_stamped};

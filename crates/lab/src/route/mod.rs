@@ -7,8 +7,9 @@ use std::time::Duration;
 
 use rand::RngExt;
 use tickwire_client::BotRng;
+use tickwire_codec::link::Link;
+use tickwire_wire::LinkConditions;
 use tickwire_wire::Time;
-use tickwire_wire::link::{Link, LinkConditions};
 
 pub(crate) use self::driver::SessionDriver;
 

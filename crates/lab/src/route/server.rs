@@ -4,9 +4,9 @@
 
 use rand::{RngExt, SeedableRng};
 use tickwire_client::BotRng;
+use tickwire_codec::datagram::{BOUND_BYTES, Bind, Binding, MAX_DATAGRAM_BYTES, SILENCE_LIMIT, Token};
 use tickwire_proto::{CloseReason, Closed, UdpLost, UdpToken, Welcome, client_frame, server_frame};
 use tickwire_wire::Time;
-use tickwire_wire::datagram::{BOUND_BYTES, Bind, Binding, MAX_DATAGRAM_BYTES, SILENCE_LIMIT, Token};
 
 use super::{Arrival, Datagrams, Duplex};
 

@@ -5,8 +5,8 @@ use std::path::Path;
 use allocation_counter::measure;
 use glam::Vec2;
 use tickwire_client::{Replica, ReplicaOptions};
+use tickwire_codec::datagram::{Binding, MAX_DATAGRAM_BYTES, Token};
 use tickwire_room::*;
-use tickwire_wire::datagram::{Binding, MAX_DATAGRAM_BYTES, Token};
 
 use crate::sandbox::{Sandbox, bytes};
 

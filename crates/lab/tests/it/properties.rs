@@ -8,9 +8,9 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rand::{RngExt, SeedableRng};
 use tickwire_client::BotRng;
+use tickwire_codec::snapshot::Layout;
 use tickwire_lab::{Lab, LinkConditions};
 use tickwire_room::{Delivery, EntityId, Transform, Viewpoint};
-use tickwire_wire::snapshot::Layout;
 use tickwire_wire::{MAX_MESSAGE_BYTES, Opaque};
 
 use crate::sandbox::*;

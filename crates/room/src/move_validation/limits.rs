@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::time::Duration;
 
 use glam::Vec3;
-use tickwire_wire::snapshot::MAX_GAP;
+use tickwire_codec::snapshot::MAX_GAP;
 use tickwire_wire::{Kind, MoveRefusal, Time};
 
 use crate::{Move, Passage};

@@ -11,8 +11,8 @@ use std::time::Duration;
 
 pub use limits::MoveLimits;
 pub(crate) use limits::MoveValidator;
+use tickwire_codec::snapshot::{MAX_STEP, Motion};
 use tickwire_wire::MoveRefusal;
-use tickwire_wire::snapshot::{MAX_STEP, Motion};
 
 use crate::arrival::{Arrival, Report, Way};
 use crate::state::RoomState;

@@ -3,7 +3,7 @@
 //! Nobody can tell what a long move hides, so none is taken on trust. Its owner's path fills it, and what that leaves
 //! open is filled with a cubic. So an owner who reports seldom is judged as one who reported that curve.
 
-use tickwire_wire::snapshot::{Layout, MAX_GAP, MAX_STEP, Motion};
+use tickwire_codec::snapshot::{Layout, MAX_GAP, MAX_STEP, Motion};
 use tickwire_wire::{Kind, Time, Transform};
 
 /// One of the short moves.

@@ -5,7 +5,7 @@
 use std::hint::black_box;
 
 use glam::Vec3;
-use tickwire_wire::snapshot::{Control, Motion, Versions};
+use tickwire_codec::snapshot::{Control, Motion, Versions};
 use tickwire_wire::{EntityId, SeatId};
 
 use crate::state::{Body, Entities};

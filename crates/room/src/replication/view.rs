@@ -1,11 +1,12 @@
 //! One player's area of interest: what they see, and which of it is due to be sent.
 //!
-//! The [`Sender`] codes each record as a delta. Its baseline is chosen in `tickwire-wire`'s `snapshot/slot/baseline.rs`.
+//! The [`Sender`] codes each record as a delta. Its baseline is chosen in `tickwire-codec`'s `snapshot/slot/baseline.rs`.
 
 use glam::Vec3;
 use rustc_hash::FxHashMap;
-use tickwire_wire::packet::{Acks, BitWriter};
-use tickwire_wire::snapshot::{Cursor, Identity, Layout, MAX_SEEN, Need, Sender, Subject, UpdateCost};
+use tickwire_codec::packet::{Acks, BitWriter};
+use tickwire_codec::snapshot::{Cursor, Identity, Layout, MAX_SEEN, Need, Sender, Subject};
+use tickwire_wire::UpdateCost;
 use tickwire_wire::{EntityId, Interest, SeatId, Visibility};
 
 use super::copies::ReplicatedCopy;

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use glam::Vec3;
-use tickwire_wire::snapshot::{Control, Motion, Versions};
-use tickwire_wire::{CommandKey, EntityId, Kind, MoveRefusal, Push, SeatId, Time, Transform};
+use tickwire_codec::Push;
+use tickwire_codec::snapshot::{Control, Motion, Versions};
+use tickwire_wire::{CommandKey, EntityId, Kind, MoveRefusal, SeatId, Time, Transform};
 
 use super::Synced;
 use super::pushes::{INSTANT, Pushes};

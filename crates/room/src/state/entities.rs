@@ -1,7 +1,7 @@
 //! The store of a room's entities.
 
 use rustc_hash::FxHashMap;
-use tickwire_wire::snapshot::MAX_GAP;
+use tickwire_codec::snapshot::MAX_GAP;
 use tickwire_wire::{EntityId, SeatId, Time};
 
 use super::Body;

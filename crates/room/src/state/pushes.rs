@@ -7,8 +7,9 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use glam::Vec3;
-use tickwire_wire::snapshot::{Layout, Motion};
-use tickwire_wire::{Push, Time};
+use tickwire_codec::Push;
+use tickwire_codec::snapshot::{Layout, Motion};
+use tickwire_wire::Time;
 
 /// When full, the next push is a correction. It is less than half of what a correction's number counts to.
 const MAX_PENDING: usize = 100;

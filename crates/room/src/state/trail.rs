@@ -4,8 +4,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use glam::Vec3;
+use tickwire_codec::snapshot::Motion;
 use tickwire_wire::Time;
-use tickwire_wire::snapshot::Motion;
 
 /// Longer than the furthest rewind at the default rates.
 const KEPT: Duration = Duration::from_millis(3_000);

@@ -1,8 +1,8 @@
 //! The shard's end of a live TCP session, and the choice between its two paths.
 
+use tickwire_codec::datagram::Bind;
 use tickwire_proto::Closed;
 use tickwire_room::HostedRoom;
-use tickwire_wire::datagram::Bind;
 use tickwire_wire::{SeatId, Time};
 use tokio::sync::{mpsc, oneshot};
 

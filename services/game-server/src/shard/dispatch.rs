@@ -2,11 +2,11 @@
 
 use std::ops::Bound;
 
+use tickwire_codec::datagram::{Bind, Kind};
 use tickwire_proto as proto;
 use tickwire_proto::{CloseReason, RoomState, SeatRefusal};
 use tickwire_room::HostedRoom;
 use tickwire_wire::Time;
-use tickwire_wire::datagram::{Bind, Kind};
 
 use super::room::{Room, RoomKey};
 use super::{Command, Effort, Life, Report, Reserve, Reserved, SessionId, Shard};

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use tickwire_codec::datagram::{BOUND_BYTES, Bind, Binding, KEEPALIVE_INTERVAL, SILENCE_LIMIT, Token};
 use tickwire_proto::{IssuedUdpToken, UdpToken};
 use tickwire_room::TokenBucket;
 use tickwire_wire::Time;
-use tickwire_wire::datagram::{BOUND_BYTES, Bind, Binding, KEEPALIVE_INTERVAL, SILENCE_LIMIT, Token};
 
 use super::Context;
 use super::session::SeatKey;

@@ -14,7 +14,7 @@ use std::time::Duration;
 
 use mio::net::UdpSocket;
 use socket2::{Socket, Type};
-use tickwire_wire::datagram::MAX_DATAGRAM_BYTES;
+use tickwire_codec::datagram::MAX_DATAGRAM_BYTES;
 
 #[cfg(target_os = "linux")]
 pub(crate) use self::linux::Linux as Native;

@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use futures_util::SinkExt;
+use tickwire_codec::datagram::{BIND_BYTES, BOUND_BYTES};
 use tickwire_proto::{CloseReason, Hello, PROTOCOL_VERSION, TokenRequest};
-use tickwire_wire::datagram::{BIND_BYTES, BOUND_BYTES};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 use tokio_tungstenite::tungstenite::Message;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use tickwire_wire::datagram::{BIND_BYTES, Token};
+use tickwire_codec::datagram::{BIND_BYTES, Token};
 
 use crate::support::client::{Peer, Session, hello};
 use crate::support::gateway::Mood;

@@ -8,11 +8,13 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub(super) use pushes::Pushes;
-use tickwire_wire::packet::{Acks, BitWriter, Sequence};
-use tickwire_wire::snapshot::{
-    Control, Cursor, Identity, Layout, MAX_REPORTED, Motion, Need, Path, Sender, Subject, UpdateCost, Versions,
+use tickwire_codec::Push;
+use tickwire_codec::packet::{Acks, BitWriter, Sequence};
+use tickwire_codec::snapshot::{
+    Control, Cursor, Identity, Layout, MAX_REPORTED, Motion, Need, Path, Sender, Subject, Versions,
 };
-use tickwire_wire::{EntityId, Kind, MAX_PACKET_BYTES, Push, Time};
+use tickwire_wire::UpdateCost;
+use tickwire_wire::{EntityId, Kind, MAX_PACKET_BYTES, Time};
 pub(super) use timer::ReportTimer;
 use trail::Trail;
 

@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
+use tickwire_codec::Push;
 use tickwire_proto::EntityPush;
-use tickwire_wire::{EntityId, Push};
+use tickwire_wire::EntityId;
 
 /// When full, the oldest goes, and the room corrects its entity.
 const MAX_WAITING: usize = 4_096;

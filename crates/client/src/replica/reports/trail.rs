@@ -2,9 +2,10 @@
 
 use std::collections::VecDeque;
 
-use tickwire_wire::packet::Acks;
-use tickwire_wire::snapshot::{Layout, MAX_PATH_POINTS, MAX_STEP, Motion};
-use tickwire_wire::{Push, Time};
+use tickwire_codec::Push;
+use tickwire_codec::packet::Acks;
+use tickwire_codec::snapshot::{Layout, MAX_PATH_POINTS, MAX_STEP, Motion};
+use tickwire_wire::Time;
 
 /// When full, the oldest is forgotten. No more packets than this are ever unacknowledged.
 const MAX_IN_FLIGHT: usize = 128;

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use receive::Quotas;
 pub(crate) use receive::Request;
+use tickwire_codec::packet::{BitWriter, Channel, RoomTime};
+use tickwire_codec::snapshot::{Cursor, MAX_REPORTED, Receiver};
 use tickwire_proto::{GameEvent, MapOffer, Pings, RoomMessage, room_message};
-use tickwire_wire::packet::{BitWriter, Channel, RoomTime};
-use tickwire_wire::snapshot::{Cursor, MAX_REPORTED, Receiver};
 use tickwire_wire::{MAX_PACKET_BYTES, MapData, SeatId, Time};
 
 use super::grid::Marks;

@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use tickwire_codec::packet::{BitReader, read_client_time};
+use tickwire_codec::snapshot::{Layout, MAX_REPORTED, Path};
 use tickwire_proto::{CloseReason, GameCommand, PlayerMessage, player_message, room_message};
-use tickwire_wire::packet::{BitReader, read_client_time};
-use tickwire_wire::snapshot::{Layout, MAX_REPORTED, Path};
 use tickwire_wire::{CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, PacketError, SeatId, Time};
 
 use super::Peer;

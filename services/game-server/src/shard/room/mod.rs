@@ -6,10 +6,10 @@ mod tick_times;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use tickwire_codec::datagram::Bind;
 use tickwire_proto as proto;
 use tickwire_proto::{CloseReason, MatchResult, NewRoom, RoomState, SeatRefusal};
 use tickwire_room::{HostedRoom, Mode, Output, RoomOptions};
-use tickwire_wire::datagram::Bind;
 use tickwire_wire::{SeatId, Time};
 
 use self::tick_times::TickTimes;

@@ -12,12 +12,12 @@ use rustls::client::danger::{HandshakeSignatureValid, ServerCertVerified, Server
 use rustls::crypto::aws_lc_rs::default_provider;
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{DigitallySignedStruct, Error, SignatureScheme};
+use tickwire_codec::datagram::{Binding, MAX_DATAGRAM_BYTES, Token};
+use tickwire_codec::packet::{BitReader, BitWriter, Channel};
 pub use tickwire_proto::client_frame::Kind as Up;
 pub use tickwire_proto::server_frame::Kind as Down;
 use tickwire_proto::*;
 use tickwire_wire::Time;
-use tickwire_wire::datagram::{Binding, MAX_DATAGRAM_BYTES, Token};
-use tickwire_wire::packet::{BitReader, BitWriter, Channel};
 use tokio::net::{TcpStream, UdpSocket};
 use tokio::time::{interval, timeout};
 use tokio_rustls::TlsConnector;

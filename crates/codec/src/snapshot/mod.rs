@@ -15,12 +15,12 @@ mod slot;
 #[cfg(test)]
 mod vectors;
 
-pub use layout::{Layout, OutOfRange, Pose};
+pub use layout::{Layout, Pose};
 pub use path::{MAX_GAP, MAX_PATH_POINTS, MAX_STEP, Path};
 pub use receiver::{Receiver, Update};
-pub use record::{Control, Identity, MoveRefusal};
+pub use record::{Control, Identity};
 pub use sample::Motion;
-pub use sender::{Cursor, Sender, UpdateCost};
+pub use sender::{Cursor, Sender};
 pub use slot::{Need, Slot, Subject, Versions};
 
 /// The most entities that one player sees at once. Others wait for a slot.

@@ -1,24 +1,13 @@
 //! The sending end: a peer's slots, and the records that are on their way to it.
 
+use tickwire_wire::{Time, UpdateCost};
+
 use super::fifo::Fifo;
 use super::record::GAP_ORDER;
 use super::sample::Axis;
 use super::slot::{Cost, Record};
 use super::{Identity, Layout, Slot, Subject};
-use crate::Time;
 use crate::packet::{Acks, BitWriter, Sequence};
-
-/// What updates of motion have cost.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct UpdateCost {
-    /// Records that moved an entity that the peer knew.
-    pub updates: u64,
-    /// Their bits: slot, flags, time and transform, but not state or control.
-    pub bits: u64,
-    /// The bits of their positions alone.
-    pub position_bits: u64,
-}
 
 /// The packet that records are going into. They must go in rising order of slot.
 pub struct Cursor {

@@ -29,7 +29,7 @@ pub struct Subject<'a> {
     pub motion: &'a Motion,
     /// Whether this peer gets its updates at the far rate.
     pub far: bool,
-    /// The game's state, of at most [`MAX_STATE_BYTES`](crate::MAX_STATE_BYTES).
+    /// The game's state, of at most [`MAX_STATE_BYTES`](tickwire_wire::MAX_STATE_BYTES).
     pub state: &'a [u8],
     /// Who moves it.
     pub control: Control,

@@ -1,8 +1,9 @@
 //! One entity's motion, coded against a prediction from an earlier sample that both ends hold.
 
+use tickwire_wire::{PacketError, Time};
+
 use super::layout::{Layout, Part, Pose};
-use crate::Time;
-use crate::packet::{BitReader, BitWriter, PacketError, zigzag};
+use crate::packet::{BitReader, BitWriter, zigzag};
 
 const AGE_ORDER: u32 = 8;
 const RATIO_BITS: u32 = 16;

@@ -4,9 +4,10 @@
 
 use std::time::Duration;
 
+use tickwire_wire::{EntityId, PacketError, Time};
+
 use super::{Layout, MAX_REPORTED, Motion};
-use crate::packet::{BitReader, BitWriter, PacketError};
-use crate::{EntityId, Time};
+use crate::packet::{BitReader, BitWriter};
 
 /// The longest move of a continuous entity that a room judges in one piece.
 pub const MAX_STEP: Duration = Duration::from_millis(60);
@@ -139,7 +140,7 @@ mod tests {
     use glam::Vec3;
 
     use super::*;
-    use crate::{Kind, Transform};
+    use tickwire_wire::{Kind, Transform};
 
     #[test]
     fn five_seconds_of_hard_cornering_fit_in_a_packet_and_are_read_back_exactly() {

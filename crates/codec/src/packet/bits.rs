@@ -1,7 +1,6 @@
 //! Reading and writing bits, least significant first.
 
-use super::PacketError;
-use crate::MAX_PACKET_BYTES;
+use tickwire_wire::{MAX_PACKET_BYTES, PacketError};
 
 /// Room past the end of a packet for the record that turns out not to fit.
 const SPILL_BYTES: usize = 1_024;

@@ -3,9 +3,10 @@
 use glam::Vec2;
 use tickwire_proto::{RoomMessage, room_message};
 
+use tickwire_wire::{EntityId, Kind, Time, Transform};
+
 use super::*;
 use crate::packet::{BitReader, BitWriter, Channel, RoomTime};
-use crate::{EntityId, Kind, Time, Transform};
 
 #[test]
 fn the_documented_packets_are_what_is_sent_and_decode_to_their_values() {

@@ -3,12 +3,13 @@
 use std::collections::VecDeque;
 use std::ops::Range;
 
+use tickwire_wire::{PacketError, Time};
+
 use super::layout::MAX_AXES;
 use super::record::{BASELINE_AGE_ORDER, GAP_ORDER};
 use super::sample::{Axis, Flags, Head, Sample};
 use super::{Control, Identity, KEPT_SAMPLES, Layout, Motion};
-use crate::Time;
-use crate::packet::{BitReader, PacketError, Sequence};
+use crate::packet::{BitReader, Sequence};
 
 /// Samples kept from before the newest baseline, for packets that it has overtaken.
 const KEPT_BEFORE_BASELINE: usize = 6;

@@ -5,9 +5,10 @@ use std::ops::Range;
 
 use prost::Message;
 
+use tickwire_wire::{MAX_MESSAGE_BYTES, MAX_PACKET_BYTES, PacketError};
+
+use super::Acks;
 use super::bits::{BitReader, BitWriter, expand};
-use super::{Acks, PacketError};
-use crate::{MAX_MESSAGE_BYTES, MAX_PACKET_BYTES};
 
 /// How far past the oldest unacknowledged byte a sender may go, which bounds what the receiver holds.
 const WINDOW_BYTES: u64 = 64 << 10;

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use prost::Message;
 
+use tickwire_wire::{MAX_PACKET_BYTES, PacketError, Time};
+
 use super::bits::{BitReader, BitWriter, expand};
 use super::stream::{Pieces, StreamReceiver, StreamSender};
-use super::{Acks, PacketError, StreamError};
-use crate::{MAX_PACKET_BYTES, Time};
+use super::{Acks, StreamError};
 
 const NUMBER_BITS: u32 = 16;
 const HOLD_BITS: u32 = 11;

@@ -1,7 +1,8 @@
 //! The parts of a record beside motion and state.
 
-use crate::packet::{BitReader, BitWriter, PacketError};
-use crate::{CommandKey, EntityId, SeatId};
+use tickwire_wire::{CommandKey, EntityId, MoveRefusal, PacketError, SeatId};
+
+use crate::packet::{BitReader, BitWriter};
 
 pub(super) const GAP_ORDER: u32 = 0;
 pub(super) const BASELINE_AGE_ORDER: u32 = 2;
@@ -28,20 +29,6 @@ pub struct Control {
     pub correction: u8,
     /// Why it last did, unless the game chose to.
     pub refusal: Option<MoveRefusal>,
-}
-
-/// Why the server refused a move.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum MoveRefusal {
-    /// It went further than the limit on speed allows.
-    Speed = 1,
-    /// Its velocity changed faster than the limit allows.
-    Acceleration = 2,
-    /// Its time lies in the future or before the last move's.
-    Timestamp = 3,
-    /// The game's own check refused it: a wall, or the edge of a track.
-    Blocked = 4,
 }
 
 impl Identity {

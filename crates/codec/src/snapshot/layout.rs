@@ -4,8 +4,7 @@ use std::f64::consts::TAU;
 use std::ops::Range;
 
 use glam::{DQuat, DVec3, EulerRot, Quat, Vec3};
-
-use crate::{Kind, PacketError, Rotation, Transform};
+use tickwire_wire::{Kind, OutOfRange, PacketError, Rotation, Transform};
 
 pub(super) const MAX_AXES: usize = 12;
 /// The most steps in a velocity, which is some 80 km/s at the default precision.
@@ -16,14 +15,6 @@ const ANGLE_ORDER: EulerRot = EulerRot::YXZ;
 /// A quantised transform. Both ends hold exactly the same one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Pose(pub(super) [i32; MAX_AXES]);
-
-/// A part of a transform is not finite, or is beyond the range of its kind.
-#[derive(Clone, Copy, Debug, PartialEq, thiserror::Error)]
-#[error("{value} is not a {part} within the range of its kind")]
-pub struct OutOfRange {
-    part: &'static str,
-    value: f64,
-}
 
 /// The axes of one part of a transform.
 #[derive(Clone, Debug)]
@@ -63,7 +54,7 @@ impl Part {
         for (axis, &value) in self.axes.clone().zip(values) {
             let steps = self.wrap(((value / self.step).round() as i32).into());
             if !value.is_finite() || steps.abs() > self.limit.into() {
-                return Err(OutOfRange { part: self.name, value });
+                return Err(OutOfRange::new(self.name, value));
             }
             pose.0[axis] = steps as i32;
         }

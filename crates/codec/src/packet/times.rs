@@ -1,8 +1,8 @@
 //! The times in a packet, between its header and its records.
 
-use super::PacketError;
+use tickwire_wire::{PacketError, Time};
+
 use super::bits::{BitReader, BitWriter, expand};
-use crate::Time;
 
 const TICK_BITS: u32 = 24;
 const LAG_ORDER: u32 = 3;

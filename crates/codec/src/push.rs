@@ -2,8 +2,7 @@
 
 use glam::{Quat, Vec3};
 use tickwire_proto::EntityPush;
-
-use crate::{EntityId, Kind, Rotation, Transform};
+use tickwire_wire::{EntityId, Kind, Rotation, Transform};
 
 /// The difference between two transforms. Both ends add it alike.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
