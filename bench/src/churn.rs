@@ -50,7 +50,8 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
     let mut disconnects = 0;
     for minute in 0..arguments.minutes {
         let mut plan = cluster.horde_plan(PLAYERS);
-        (plan.churn, plan.seed) = (Some(STAY), minute.into());
+        plan.churn = Some(STAY);
+        plan.seed = minute.into();
         let mut swarm = Swarm::new::<HordeBot>(plan)?;
         swarm.play_for(GENERATION);
         let mut sample = |name, kib: f64| samples.entry(name).or_default().push(kib / 1_024.0);

@@ -49,7 +49,8 @@ pub struct Measured {
 impl Round {
     pub fn run(&self) -> Result<Measured> {
         let text = self.text();
-        let (mut cpu, before) = (Duration::ZERO, peak_memory_kib()?);
+        let mut cpu = Duration::ZERO;
+        let before = peak_memory_kib()?;
         timed(&mut cpu, || match self.shape {
             Shape::Track => Track::parse("file", &text).map(drop),
             Shape::TmxCells | Shape::TmjCells => WallGrid::new(&Map::parse("file", &text)?, "walls", 1.0).map(drop),

@@ -80,8 +80,10 @@ fn measure(players: u32, duration: Duration) -> Result<Step> {
 
     let server = &mut cluster.game_server;
     let bot_cpu = || cpu_time_of(std::process::id());
-    let (counters, started, server_before, bots_before) =
-        (server.counters()?, Instant::now(), server.cpu_time()?, bot_cpu()?);
+    let counters = server.counters()?;
+    let started = Instant::now();
+    let server_before = server.cpu_time()?;
+    let bots_before = bot_cpu()?;
     swarm.play_for(duration);
     let elapsed = started.elapsed();
     let server_load = (server.cpu_time()? - server_before).div_duration_f64(elapsed);
@@ -124,7 +126,8 @@ impl fmt::Display for Report {
             let [on_time, server, bots] = [step.ticks_on_time, step.server_load, step.bot_load].map(|it| 100.0 * it);
             write!(f, "{:7}  {on_time:6.2}%  {server:5.0}%  {bots:3.0}%", step.players)?;
             write!(f, "  {:11.0}  {:10.0}", step.us_per_player_s, step.kib_per_player)?;
-            let (down, up) = (step.bytes_down_per_player_s, step.bytes_up_per_player_s);
+            let down = step.bytes_down_per_player_s;
+            let up = step.bytes_up_per_player_s;
             writeln!(f, "  {down:8.0}  {up:6.0}  {:11}", step.disconnects)?;
         }
         let ending = match self.limited_by {

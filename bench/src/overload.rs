@@ -54,9 +54,13 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
     let mut plan = cluster.horde_plan(NEWCOMERS);
     plan.join_rate = 5;
 
-    let (server, addresses) = (&mut cluster.game_server, &cluster.addresses);
-    let (counters, cpu, memory_kib) = (server.counters()?, server.cpu_time()?, server.memory_kib()?);
-    let (lines_before, snapshots_before) = (server.log()?.lines().count(), swarm.report().snapshots);
+    let server = &mut cluster.game_server;
+    let addresses = &cluster.addresses;
+    let counters = server.counters()?;
+    let cpu = server.cpu_time()?;
+    let memory_kib = server.memory_kib()?;
+    let lines_before = server.log()?.lines().count();
+    let snapshots_before = swarm.report().snapshots;
     let started = Instant::now();
     let (junk, connections, newcomers) = scope(|threads| {
         let junk = threads.spawn(|| send_junk(addresses.udp[0], duration));
@@ -72,7 +76,8 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
     })?;
     let seconds = started.elapsed().as_secs_f64();
 
-    let (counters, players) = (server.counters()? - counters, swarm.report());
+    let counters = server.counters()? - counters;
+    let players = swarm.report();
     let dropped = |reason| counters.sum(&["dropped_total", reason]);
     Ok(Report {
         players: PLAYERS,
@@ -119,7 +124,8 @@ fn open_silent_connections(server: SocketAddr, duration: Duration) -> Result<u32
 
 /// Says how many times it acted.
 fn at_rate(per_second: u32, duration: Duration, mut act: impl FnMut(u32) -> std::io::Result<()>) -> Result<u32> {
-    let (started, mut done) = (Instant::now(), 0);
+    let started = Instant::now();
+    let mut done = 0;
     while started.elapsed() < duration {
         if started.elapsed() < Duration::from_secs(done.into()) / per_second {
             sleep(Duration::from_millis(1));
@@ -140,7 +146,9 @@ impl fmt::Display for Report {
             f,
             "{players} players: {disconnects} disconnects, {snapshots_per_player_s:.1} snapshots a second each"
         )?;
-        let (on_time, load, growth) = (100.0 * self.ticks_on_time, 100.0 * self.server_load, self.memory_growth_mib);
+        let on_time = 100.0 * self.ticks_on_time;
+        let load = 100.0 * self.server_load;
+        let growth = self.memory_growth_mib;
         writeln!(f, "server: {on_time:.2}% of ticks on time, {load:.0}% of a core, {growth:.1} MiB more memory")?;
         write!(f, "newcomers: {}\n{} lines of log", self.newcomers, self.log.len())?;
         self.log.iter().try_for_each(|line| write!(f, "\n  {line}"))

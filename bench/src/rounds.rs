@@ -24,7 +24,8 @@ impl Figure {
     pub fn of(values: impl IntoIterator<Item = f64>) -> Option<Self> {
         let mut values: Vec<_> = values.into_iter().collect();
         values.sort_by(f64::total_cmp);
-        let (min, max) = (*values.first()?, *values.last()?);
+        let min = *values.first()?;
+        let max = *values.last()?;
         Some(Self { median: values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]), min, max })
     }
 }

@@ -13,7 +13,8 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         let options: serde_json::Value = serde_json::from_str(&hello.options_json).unwrap_or_default();
         let mut table = Table::open(choice);
         let mut joining = Joining::new("player", hello.name);
-        (joining.client_data, joining.options) = (options.clone(), options);
+        joining.client_data = options.clone();
+        joining.options = options;
         table.join(joining);
         table.run(10);
     }

@@ -6,7 +6,9 @@ use tickwire_proto::RoomMessage;
 use tickwire_wire::Time;
 
 libfuzzer_sys::fuzz_target!(|packets: Vec<(u16, &[u8])>| {
-    let (mut channel, mut writer, mut now) = (Channel::default(), BitWriter::default(), Time::ZERO);
+    let mut channel = Channel::default();
+    let mut writer = BitWriter::default();
+    let mut now = Time::ZERO;
     for (amount, packet) in packets {
         now = now.plus_seconds(f64::from(amount) / 1e4);
         _ = channel.send(&vec![0_u8; usize::from(amount % 4_096)]);

@@ -103,8 +103,11 @@ impl Args {
         );
         plan.gateways.clone_from(&self.gateways);
         plan.name.clone_from(&self.name);
-        (plan.join_rate, plan.frame_rate, plan.seed) = (self.join_rate, self.frame_rate, self.seed);
-        (plan.churn, plan.one_match) = (self.churn, self.one_match);
+        plan.join_rate = self.join_rate;
+        plan.frame_rate = self.frame_rate;
+        plan.seed = self.seed;
+        plan.churn = self.churn;
+        plan.one_match = self.one_match;
         plan
     }
 }

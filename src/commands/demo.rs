@@ -59,7 +59,8 @@ impl Args {
         let name = self.mode.apply(games, &mut sources)?;
         sources.flag("--seconds", &["modes", &name, "time_limit"], Some(format!("{}ms", self.seconds.as_millis())));
         let config = settle(&mut sources, TOOL_FILTER)?;
-        let (game, mode) = (games.of_mode(&name, &config)?, games.load(&name, &config, &sources)?);
+        let game = games.of_mode(&name, &config)?;
+        let mode = games.load(&name, &config, &sources)?;
         let room_size = mode.rules().max_players;
         let players =
             self.players.unwrap_or((room_size * u32::from(SERVERS)).min(PLAYERS_MAX).max(mode.rules().min_players));
@@ -105,7 +106,8 @@ impl Args {
 /// Only the modes come from the settings: a demo must never touch a real deployment's ports or stores.
 fn throwaway(folder: &Path, secrets: &Secrets) -> Config {
     let mut config = Config::default();
-    (config.gateway.listen, config.gateway.grpc_listen) = (FREE_LOOPBACK_PORT, FREE_LOOPBACK_PORT);
+    config.gateway.listen = FREE_LOOPBACK_PORT;
+    config.gateway.grpc_listen = FREE_LOOPBACK_PORT;
     config.gateway.database = text(&folder.join("tickwire.db")).into();
     config.gateway.placement = Placement::Spread;
     config.game_server.data_dir = folder.into();

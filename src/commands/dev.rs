@@ -51,7 +51,8 @@ impl Args {
             let mut signals = Signals::listen()?;
             let starting = LocalCluster::start(config, &modes, self.servers);
             let Some(cluster) = signals.unless_stopped(starting).await.transpose()? else { return Ok(()) };
-            let (url, names) = (cluster.url(), modes.iter().map(|mode| mode.name()).collect::<Vec<_>>().join(", "));
+            let url = cluster.url();
+            let names = modes.iter().map(|mode| mode.name()).collect::<Vec<_>>().join(", ");
             announce(format_args!("Gateway: {url} (gRPC: {})", cluster.grpc_url()));
             announce(format_args!("Console: {url}/admin (token: {admin_token})"));
             announce(format_args!("Modes:   {names}"));

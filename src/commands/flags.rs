@@ -35,7 +35,8 @@ impl LinkFlags {
         let is_given = self.delay.or(self.jitter).is_some() || self.loss.or(self.duplicates).is_some();
         let mut link = LinkConditions::default();
         link.duplicates = self.duplicates.unwrap_or_default();
-        (link.delay, link.jitter) = (self.delay.unwrap_or_default(), self.jitter.unwrap_or_default());
+        link.delay = self.delay.unwrap_or_default();
+        link.jitter = self.jitter.unwrap_or_default();
         link.loss = self.loss.unwrap_or_default();
         is_given.then_some(link)
     }

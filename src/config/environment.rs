@@ -29,7 +29,8 @@ pub(super) fn read(variables: impl IntoIterator<Item = (String, String)>) -> Res
     let mut variables: Vec<_> =
         variables.filter(|(name, text)| !text.is_empty() && !is_service_link(name, text)).collect();
     variables.sort();
-    let (mut overrides, mut warnings) = (Vec::new(), Vec::new());
+    let mut overrides = Vec::new();
+    let mut warnings = Vec::new();
     for (variable, text) in variables {
         let Some(name) = variable.strip_prefix(PREFIX) else { continue };
         let short_name = name.strip_suffix("_FILE").filter(|name| *name != "LOG").unwrap_or(name);

@@ -119,7 +119,8 @@ fn is_path(database: &str) -> bool {
 
 /// It goes by tokens, since merely building so deep a tree would overflow the stack.
 fn too_deep_at(text: &str) -> Option<usize> {
-    let (mut brackets, mut depth) = (Vec::new(), 0);
+    let mut brackets = Vec::new();
+    let mut depth = 0;
     let found = Source::new(text).lex().find(|token| {
         match token.kind() {
             TokenKind::Dot => depth += 1,

@@ -121,7 +121,9 @@ mod tests {
     fn fixed_ports_are_spread_and_free_ones_stay_free() {
         let mut template = tickwire_game_server::Config::default();
         template.listen.set_port(7000);
-        (template.udp_port, template.public_udp_port, template.shards) = (7100, Some(65_530), NonZeroU16::new(2));
+        template.udp_port = 7100;
+        template.public_udp_port = Some(65_530);
+        template.shards = NonZeroU16::new(2);
 
         let third = nth_server(&template, 2).unwrap();
         assert_eq!((third.listen.port(), third.udp_port, third.public_udp_port), (7002, 7104, Some(65_534)));

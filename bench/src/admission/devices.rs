@@ -47,7 +47,9 @@ impl<'a> Devices<'a> {
 
     /// Gives how long each join took, in order of length. Any that fails is an error.
     pub fn join(&self, count: usize, pace: Pace, then: Then) -> Result<Vec<Duration>> {
-        let (mut joining, mut leaving, mut times) = (Vec::new(), Vec::new(), Vec::new());
+        let mut joining = Vec::new();
+        let mut leaving = Vec::new();
+        let mut times = Vec::new();
         let started = Instant::now();
         while times.len() < count || !leaving.is_empty() {
             while times.len() + joining.len() < count {

@@ -76,7 +76,8 @@ fn growth_round(stores: &Stores, joins: usize) -> Result<Measured> {
         devices.join(rooms * SEATS_PER_ROOM, Pace::Full, Then::Vanish)?;
 
         // The rooms tick whether or not anyone joins, and that is no cost of joining.
-        let (started, cpu) = (Instant::now(), cluster.game_server.cpu_time()?);
+        let started = Instant::now();
+        let cpu = cluster.game_server.cpu_time()?;
         std::thread::sleep(Duration::from_secs(3));
         let ticking = (cluster.game_server.cpu_time()? - cpu).div_duration_f64(started.elapsed());
         let mut costs = at_pace(&mut cluster, stores, &devices, joins, GROWTH_JOINS_PER_SECOND)?;
@@ -93,9 +94,11 @@ fn growth_round(stores: &Stores, joins: usize) -> Result<Measured> {
 }
 
 fn at_pace(cluster: &mut Cluster, stores: &Stores, devices: &Devices, joins: usize, rate: f64) -> Result<Measured> {
-    let (counters, before) = (cluster.gateway.counters()?, cpu_times(cluster, stores)?);
+    let counters = cluster.gateway.counters()?;
+    let before = cpu_times(cluster, stores)?;
     let times = devices.join(joins, Pace::PerSecond(rate), Then::Leave)?;
-    let (after, counters) = (cpu_times(cluster, stores)?, cluster.gateway.counters()? - counters);
+    let after = cpu_times(cluster, stores)?;
+    let counters = cluster.gateway.counters()? - counters;
 
     let percentile_ms = |percent: usize| times[(joins * percent).div_ceil(100) - 1].as_secs_f64() * 1e3;
     let round_trips = |store| {

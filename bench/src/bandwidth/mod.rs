@@ -36,7 +36,8 @@ pub fn run() -> Result<Report> {
             let rounds = (0..ROUNDS as u64).map(|seed| kb_per_s(motion, link, seed)).collect::<Result<Vec<_>>>()?;
             Figure::of(rounds).context("there were no rounds")
         };
-        let (clean, lossy) = (figure(LinkConditions::default())?, figure(LinkConditions::new(50, 0, 5.0))?);
+        let clean = figure(LinkConditions::default())?;
+        let lossy = figure(LinkConditions::new(50, 0, 5.0))?;
         report.kb_per_s.insert(motion, clean.median);
         report.lossy_kb_per_s.insert(motion, lossy.median);
         report.details.insert(motion, [clean, lossy]);
@@ -53,7 +54,8 @@ fn kb_per_s(motion: Motion, link: LinkConditions, seed: u64) -> Result<f64> {
         "not all objects spawned"
     );
     let sent = |lab: &Lab<Objects>| lab.bytes_down(seat) + HEADER_BYTES * lab.datagrams_down(seat);
-    let (before, mut current) = (sent(&lab), 0);
+    let before = sent(&lab);
+    let mut current = 0;
     let mut history: BTreeMap<Time, Vec<Transform>> = BTreeMap::new();
     for _ in 0..TICKS {
         lab.run_for(TICK);

@@ -61,7 +61,8 @@ impl Game for Objects {
             let start = in_cube(room.rng()) * 100.0;
             let entity = room.spawn("object", Transform::at_3d(start), ())?;
             let rng = room.rng();
-            let (amplitude, frequency) = (rng.random_range(0.5..1.0), rng.random_range(0.5..1.0));
+            let amplitude = rng.random_range(0.5..1.0);
+            let frequency = rng.random_range(0.5..1.0);
             self.objects.push(Object {
                 entity,
                 start,
@@ -71,7 +72,8 @@ impl Game for Objects {
                 velocity: Vec3::ZERO,
             });
         }
-        let (time, dt) = (room.now().as_seconds() as f32, room.dt());
+        let time = room.now().as_seconds() as f32;
+        let dt = room.dt();
         for object in &mut self.objects {
             let wave = (object.frequency * time).sin();
             let transform = match self.motion {

@@ -42,9 +42,12 @@ impl RunGateway {
         let mut config = tickwire_gateway::Config::default();
         config.listen.set_port(0);
         config.grpc_listen.set_port(0);
-        (config.database, config.redis) = (self.database.into(), self.redis.map(Into::into));
+        config.database = self.database.into();
+        config.redis = self.redis.map(Into::into);
         config.redis_prefix = format!("bench-{}:", std::process::id());
-        (config.jwt_secret, config.cluster_secret, config.admin_token) = (SECRET.into(), SECRET.into(), SECRET.into());
+        config.jwt_secret = SECRET.into();
+        config.cluster_secret = SECRET.into();
+        config.admin_token = SECRET.into();
         if self.patient {
             [config.queue_timeout, config.access_token_lifetime] = [Duration::from_hours(2); 2];
         }
@@ -81,8 +84,10 @@ impl RunGameServer {
         }
         let runtime = runtime()?;
         let mut config = tickwire_game_server::Config::default();
-        (config.gateways, config.cluster_secret) = (vec![self.gateway], SECRET.into());
-        (config.data_dir, config.max_players) = (self.data_dir, MAX_PLAYERS);
+        config.gateways = vec![self.gateway];
+        config.cluster_secret = SECRET.into();
+        config.data_dir = self.data_dir;
+        config.max_players = MAX_PLAYERS;
         let server = runtime.block_on(GameServer::start(config, modes()?))?;
         runtime.block_on(server.registered());
 

@@ -87,14 +87,16 @@ impl Drop for Throwaway {
 }
 
 fn start_redis() -> Result<(String, Throwaway)> {
-    let (port, data) = (free_port()?, TempDir::new()?);
+    let port = free_port()?;
+    let data = TempDir::new()?;
     let mut redis = Command::new("redis-server");
     redis.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]).current_dir(&data);
     Ok((format!("redis://127.0.0.1:{port}"), Throwaway::start(&mut redis, port, data)?))
 }
 
 fn start_postgres() -> Result<(String, Throwaway)> {
-    let (port, data) = (free_port()?, TempDir::new()?);
+    let port = free_port()?;
+    let data = TempDir::new()?;
     let mut postgres = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/postgres"));
     postgres.arg(data.path()).arg(port.to_string());
     Ok((format!("postgres://tickwire@127.0.0.1:{port}/postgres"), Throwaway::start(&mut postgres, port, data)?))

@@ -31,7 +31,8 @@ impl Keys {
     fn new(client: u32, is_server: bool) -> Result<Self> {
         let key =
             |down: bool| UnboundKey::new(&AES_128_GCM, &(u128::from(client) << 1 | u128::from(down)).to_le_bytes());
-        let (sealing, opening) = (LessSafeKey::new(key(is_server)?), LessSafeKey::new(key(!is_server)?));
+        let sealing = LessSafeKey::new(key(is_server)?);
+        let opening = LessSafeKey::new(key(!is_server)?);
         Ok(Self { client, sealing, opening, sent: 0 })
     }
 
@@ -58,7 +59,8 @@ fn nonce(header: &[u8]) -> Nonce {
 
 pub fn serve(socket: &UdpSocket) -> Result<()> {
     peer::announce(socket.local_addr()?);
-    let (mut keys, mut addresses) = (Vec::<Keys>::new(), Vec::new());
+    let mut keys = Vec::<Keys>::new();
+    let mut addresses = Vec::new();
     let mut receiving = MultiHeaders::<SockaddrIn>::preallocate(BATCH, None);
     let mut sending = MultiHeaders::<SockaddrIn>::preallocate(BATCH, None);
     let (mut inbox, mut outbox) = ([[0; UP_DATAGRAM_BYTES]; BATCH], [[0; DOWN_DATAGRAM_BYTES]; BATCH]);

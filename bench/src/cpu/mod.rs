@@ -131,7 +131,8 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
 /// The cost of a game server that has a gateway and no players.
 fn idle_percent(seconds: u32) -> Result<f64> {
     let cluster = Cluster::start(Cores::Own, None)?;
-    let (started, cpu) = (Instant::now(), cluster.game_server.cpu_time()?);
+    let started = Instant::now();
+    let cpu = cluster.game_server.cpu_time()?;
     std::thread::sleep(Duration::from_secs(seconds.into()));
     Ok(100.0 * (cluster.game_server.cpu_time()? - cpu).div_duration_f64(started.elapsed()))
 }

@@ -49,7 +49,8 @@ pub fn open_socket() -> Result<UdpSocket> {
 /// Tells the benchmark how to connect, and answers it from another thread until it ends.
 pub fn announce(greeting: impl Serialize + Send + 'static) {
     std::thread::spawn(move || {
-        let (received, missed) = (|| RECEIVED.load(Ordering::Relaxed), || MISSED_TICKS.load(Ordering::Relaxed));
+        let received = || RECEIVED.load(Ordering::Relaxed);
+        let missed = || MISSED_TICKS.load(Ordering::Relaxed);
         let counters = || Ok(Counters::default().with("received", received()).with("missed_ticks", missed()));
         std::process::exit(serve(&greeting, counters).is_err().into())
     });

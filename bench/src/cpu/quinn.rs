@@ -26,7 +26,8 @@ pub fn serve(socket: UdpSocket) -> Result<()> {
         peer::announce((endpoint.local_addr()?, identity.cert.der().to_vec()));
         let (arrive, mut arrivals) = mpsc::channel(64);
         tokio::spawn(accept(endpoint, arrive));
-        let (mut connections, mut ticks) = (Vec::new(), tokio::time::interval(TICK));
+        let mut connections = Vec::new();
+        let mut ticks = tokio::time::interval(TICK);
         loop {
             peer::count_tick(ticks.tick().await.into_std());
             connections.extend(std::iter::from_fn(|| arrivals.try_recv().ok()));
@@ -76,7 +77,8 @@ impl Contender for Quinn {
         let _runtime = self.runtime.enter();
         let endpoint = Endpoint::new(EndpointConfig::default(), None, peer::open_socket()?, Arc::new(TokioRuntime))?;
         let connecting = endpoint.connect_with(self.config.clone(), self.address, SERVER_NAME)?;
-        let (client, received) = (Arc::new(OnceLock::new()), self.received.clone());
+        let client = Arc::new(OnceLock::new());
+        let received = self.received.clone();
         self.clients.push(client.clone());
         tokio::spawn(async move {
             let connection = connecting.await?;

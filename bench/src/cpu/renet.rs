@@ -23,7 +23,8 @@ fn unix_time() -> Duration {
 }
 
 pub fn serve(socket: UdpSocket, max_clients: usize) -> Result<()> {
-    let (address, private_key) = (socket.local_addr()?, generate_random_bytes());
+    let address = socket.local_addr()?;
+    let private_key = generate_random_bytes();
     let config = ServerConfig {
         current_time: unix_time(),
         max_clients,
@@ -70,7 +71,10 @@ impl Contender for Renet {
     }
 
     fn connect(&mut self) -> Result<()> {
-        let (now, id, servers, key) = (unix_time(), self.clients.len() as u64, vec![self.address], &self.private_key);
+        let now = unix_time();
+        let id = self.clients.len() as u64;
+        let servers = vec![self.address];
+        let key = &self.private_key;
         let connect_token =
             ConnectToken::generate(now, PROTOCOL_ID, TOKEN_SECONDS, id, TIMEOUT_SECONDS, servers, None, key)?;
         let transport =

@@ -51,7 +51,9 @@ pub fn measure<C: Contender>(clients: usize, seconds: u32) -> Result<Measured> {
     let absent = clients - frames.play(&mut contender, WARM_UP_TICKS)?;
 
     let counters = contender.server().counters()?;
-    let (started, received, cpu) = (Instant::now(), contender.received(), contender.server().cpu_time()?);
+    let started = Instant::now();
+    let received = contender.received();
+    let cpu = contender.server().cpu_time()?;
     frames.play(&mut contender, seconds * TICK_RATE)?;
     let cpu = contender.server().cpu_time()? - cpu;
     // By the clock, so that clients which fall behind show as messages that did not arrive.

@@ -48,7 +48,8 @@ pub fn run() -> Result<Report> {
     // Each part's microseconds of CPU, and the seconds that passed.
     let cpu_during = |work: &dyn Fn() -> Result<()>| {
         let cpu = || anyhow::Ok([gateway.cpu_time()?, redis.cpu_time()?].map(|time| time.as_secs_f64() * 1e6));
-        let (before, started) = (cpu()?, Instant::now());
+        let before = cpu()?;
+        let started = Instant::now();
         work()?;
         let after = cpu()?;
         anyhow::Ok(([0, 1].map(|part| after[part] - before[part]), started.elapsed().as_secs_f64()))
@@ -56,7 +57,8 @@ pub fn run() -> Result<Report> {
     let mut report = Report::default();
     for waiting in LENGTHS {
         runtime.block_on(crowd.grow_to(waiting))?;
-        let (mut timers, mut polls) = ([vec![], vec![]], [vec![], vec![]]);
+        let mut timers = [vec![], vec![]];
+        let mut polls = [vec![], vec![]];
         for seed in 0..ROUNDS as u64 {
             let (idle, idle_seconds) = cpu_during(&|| {
                 std::thread::sleep(IDLE_PER_ROUND);

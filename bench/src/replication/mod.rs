@@ -89,7 +89,11 @@ impl Round {
             crowd.step();
             contender.tick(&crowd.positions, &mut Duration::default())?;
         }
-        let (mut cpu, mut bytes, mut in_view, mut expected, mut delivered) = (Duration::ZERO, 0, 0, 0, 0);
+        let mut cpu = Duration::ZERO;
+        let mut bytes = 0;
+        let mut in_view = 0;
+        let mut expected = 0;
+        let mut delivered = 0;
         for tick in 0..TICKS as usize {
             crowd.step();
             bytes += contender.tick(&crowd.positions, &mut cpu)?;
@@ -143,7 +147,8 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
     for ((name, _, clients), mut rounds) in turns {
         rounds.retain(|round| round.delivered >= MIN_DELIVERED);
         let figure = |pick: fn(&Measured) -> f64| Figure::of(rounds.iter().map(pick));
-        let (us, bytes) = (figure(|round| round.us_per_tick), figure(|round| round.bytes_per_client_s));
+        let us = figure(|round| round.us_per_tick);
+        let bytes = figure(|round| round.bytes_per_client_s);
         report.us_per_tick.insert(name, us.map(|figure| figure.median));
         report.bytes_per_client_s.insert(name, bytes.map(|figure| figure.median));
         report.failed_rounds.insert(name, ROUNDS - rounds.len());

@@ -66,7 +66,8 @@ impl Replicon {
             for index in viewer.sees.extract_if(|index| !within(*index, LEAVE_METRES)) {
                 visibility.set(self.entities[index], self.in_view, false);
             }
-            let (low, high) = (cell_of(*eye - ENTER_METRES), cell_of(*eye + ENTER_METRES));
+            let low = cell_of(*eye - ENTER_METRES);
+            let high = cell_of(*eye + ENTER_METRES);
             let cells = (low.y..=high.y).flat_map(|y| (low.x..=high.x).map(move |x| IVec2::new(x, y)));
             for &index in cells.filter_map(|cell| self.grid.get(&cell)).flatten() {
                 if within(index, ENTER_METRES) && viewer.sees.insert(index) {

@@ -31,7 +31,9 @@ impl Game for Walkers {
     fn load(_: NoSettings, setup: &mut Setup) -> Result<Self, LoadError> {
         let mut walker = Kind::new("walker");
         let interest = &mut walker.interest;
-        (interest.enter, interest.leave, interest.near) = (ENTER_METRES, LEAVE_METRES, LEAVE_METRES);
+        interest.enter = ENTER_METRES;
+        interest.leave = LEAVE_METRES;
+        interest.near = LEAVE_METRES;
         setup.kind(walker).players(1, 4_096);
         Ok(Self::default())
     }

@@ -100,7 +100,8 @@ pub fn measure<G: Game, B: Bot<Schema = G>>(mode: &Mode, experiment: &Experiment
 pub fn with_scene<B: Bot>(config: &ModeConfig) -> Result<ModeConfig, LabError> {
     let as_table = |config| toml::Table::try_from(config).map_err(|_| LabError::Experiment("the mode is not TOML"));
     let defaults = ModeConfig::default();
-    let (defaults, mut chosen) = (as_table(&defaults)?, as_table(config)?);
+    let defaults = as_table(&defaults)?;
+    let mut chosen = as_table(config)?;
     chosen.retain(|key, value| key != "settings" && defaults.get(key) != Some(value));
     let mut scene: toml::Table = B::LAB_SCENE.parse()?;
     scene.extend(chosen);

@@ -96,7 +96,8 @@ impl Plot {
         let edges = edges.filter(|(from, to)| inside(from) || inside(to));
         chart.draw_series(edges.map(|(from, to)| stroke([*from, *to], 0.0, WALLS.stroke_width(1))))?;
 
-        let (wide, thin) = (TRUTH.mix(0.5).stroke_width(5), DRAWN.stroke_width(1));
+        let wide = TRUTH.mix(0.5).stroke_width(5);
+        let thin = DRAWN.stroke_width(1);
         let truths = self.runs().map(|run| stroke(run.iter().map(|point| point.truth), shortest, wide));
         chart.draw_series(truths)?.label("truth").legend(move |at| swatch(at, wide));
         let drawn = self.runs().map(|run| stroke(run.iter().map(|point| point.drawn), shortest, thin));
@@ -117,7 +118,9 @@ impl Plot {
             builder(area, "The hardest bend, frame by frame (m)").build_cartesian_2d(low.x..high.x, low.y..high.y)?;
         chart.configure_mesh().disable_mesh().draw()?;
 
-        let (wide, ring, dot) = (TRUTH.mix(0.5).stroke_width(5), BASELINE.stroke_width(2), DRAWN.filled());
+        let wide = TRUTH.mix(0.5).stroke_width(5);
+        let ring = BASELINE.stroke_width(2);
+        let dot = DRAWN.filled();
         let truth = stroke(frames.iter().map(|point| point.truth), 0.0, wide);
         chart.draw_series([truth])?.label("truth").legend(move |at| swatch(at, wide));
         let rings = frames.iter().map(|point| Circle::new(point.baseline.into(), 7, ring));

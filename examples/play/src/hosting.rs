@@ -19,7 +19,9 @@ use crate::args::Args;
 pub fn host(args: &Args) -> Result<Option<Host>> {
     let Some(listen) = args.host else { return Ok(None) };
     let mut options = HostOptions::default();
-    (options.listen, options.public_host, options.config) = (listen, args.public_host.clone(), args.config.clone());
+    options.listen = listen;
+    options.public_host = args.public_host.clone();
+    options.config = args.config.clone();
     let app = App::new().game::<Horde, HordeBot>("horde").game::<Kart, KartBot>("kart").game::<Wave, WaveBot>("wave");
     Ok(Some(app.host(options).context("cannot host")?))
 }

@@ -65,7 +65,8 @@ impl<V: View> Play<V> {
         };
         let game_version = args.game_version;
         let join = join.name(&args.name).game_version(game_version).patience(Duration::from_secs(15));
-        let (visit, overlay) = (Visit::new(client.join(join.clone())), Overlay::new(args.link()));
+        let visit = Visit::new(client.join(join.clone()));
+        let overlay = Overlay::new(args.link());
         let preferences = Preferences::load();
         Ok(Self {
             gateway,
@@ -102,7 +103,8 @@ impl<V: View> Play<V> {
         self.visit.play(smoothing, pointer_is_free);
 
         if let (Some(world), None) = (self.visit.session.replica(), &self.visit.bots) {
-            let (code, version) = (&world.info().code, self.game_version);
+            let code = &world.info().code;
+            let version = self.game_version;
             let claim = if version == 0 { String::new() } else { format!(" --game-version {version}") };
             println!("Friends join with: tickwire-play {} --gateway {} --code {code}{claim}", V::NAME, self.gateway);
             println!("Smoothing: {} s", world.smoothing().seconds());

@@ -64,7 +64,9 @@ impl Controls {
             self.velocity = Vec2::ZERO;
             return Ok(None);
         };
-        let (id, is_down, dt) = (body.id(), body.state().is_down(), replica.dt().min(MAX_FRAME_SECONDS));
+        let id = body.id();
+        let is_down = body.state().is_down();
+        let dt = replica.dt().min(MAX_FRAME_SECONDS);
         // Normalising "no keys held" gives NaN, which would stay in the velocity for good.
         let walk = if intent.walk.is_finite() { intent.walk.clamp_length_max(1.0) } else { Vec2::ZERO };
         let wanted = walk * if is_down { CRAWL_SPEED } else { WALK_SPEED };

@@ -107,7 +107,8 @@ impl Level {
             return Passage::Straight;
         }
         // The least that a way can be: it may cut every corner, and start and end at the edge of a cell.
-        let (step_length, free_steps) = (self.walls.cell_size() / SQRT_2, 2);
+        let step_length = self.walls.cell_size() / SQRT_2;
+        let free_steps = 2;
         let limit = (WALK_SPEED * seconds.clamp(0.0, MAX_DETOUR_SECONDS) / step_length).ceil() as u16 + free_steps;
         match Steps::to(&[self.walls.cell_at(to)], &self.out_of_reach, limit).from(self.walls.cell_at(from)) {
             Some(steps) => Passage::Path(f32::from(steps.saturating_sub(free_steps)) * step_length),

@@ -45,7 +45,8 @@ fn name(circuit: Circuit) -> String {
 fn print_circuit(circuit: Circuit) {
     let report = lab_report(circuit, LinkConditions::new(100, 10, 5.0), SECONDS.into());
     let Report { error_m, baseline_error_m, snaps, bytes_down_per_player_s: bytes, .. } = report;
-    let (arc, line) = (error_m.p95, baseline_error_m.p95);
+    let arc = error_m.p95;
+    let line = baseline_error_m.p95;
     println!("{}: p95 {arc:.3} m, straight line {line:.3} m, {snaps} snaps, {bytes:.0} B/s", name(circuit));
     println!("  {:.3?}", driving::observe(circuit, SECONDS));
     for cheat in CHEATS {

@@ -107,7 +107,8 @@ impl KartBot {
 
     /// The highest speed from which braking at the last moment still makes every bend ahead.
     fn safe_speed(&self, course: &Course, chassis: &Chassis) -> f32 {
-        let (track, speed) = (course.track(), chassis.velocity.length());
+        let track = course.track();
+        let speed = chassis.velocity.length();
         let from = chassis.distance + speed * HOLD.end;
         let stopping_distance = BOOSTED_SPEED.powi(2) / (2.0 * BRAKING);
         let speeds = (0..stopping_distance as u32).step_by(4).map(|metres| {
@@ -124,7 +125,8 @@ impl KartBot {
     }
 
     fn choose_action(&mut self, replica: &Replica<Kart>, dt: f32, rng: &mut BotRng) -> Option<Action> {
-        let (now, me) = (replica.now()?, replica.player(replica.seat())?.state);
+        let now = replica.now()?;
+        let me = replica.player(replica.seat())?.state;
         for event in replica.events() {
             if let Event::Game { body: KartEvent { incident: Some(Incident::Fired(missile)), .. }, .. } = event
                 && missile.target == replica.seat().0

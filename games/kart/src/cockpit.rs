@@ -67,7 +67,9 @@ impl Cockpit {
         racer: &RacerState,
         controls: Controls,
     ) -> Option<(EntityId, Chassis)> {
-        let (course, own, now) = (self.course()?, replica.own_entity()?, replica.now()?);
+        let course = self.course()?;
+        let own = replica.own_entity()?;
+        let now = replica.now()?;
         // The replica has the last word on where the kart is, since the room may have put it back.
         let transform = own.transform();
         // A kart can arrive before the shared state that says when its race starts.

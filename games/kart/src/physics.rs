@@ -85,7 +85,8 @@ impl Chassis {
 
     /// A kart with this transform, at a distance round the lap.
     pub fn new(transform: &Transform, distance: f32) -> Self {
-        let (velocity, yaw_rate) = (transform.velocity.truncate(), transform.angular_velocity.z);
+        let velocity = transform.velocity.truncate();
+        let yaw_rate = transform.angular_velocity.z;
         Self { position: transform.xy(), velocity, heading: transform.heading(), yaw_rate, distance }
     }
 
@@ -104,7 +105,8 @@ impl Chassis {
         let [throttle, steer] = [controls.throttle, controls.steer].map(within_one);
         let corridor = course.corridor();
         let spot = corridor.follow(self.position, corridor.stretch_at(self.distance));
-        let (before, speed) = (self.velocity, self.velocity.length());
+        let before = self.velocity;
+        let speed = self.velocity.length();
 
         // Throttle alone turns a kart that has stopped, so that one with its nose in a barrier needs no reverse.
         let rolling = (speed / 6.0 + throttle.max(0.0) / 2.0).min(1.0);
@@ -125,7 +127,8 @@ impl Chassis {
     /// Cornering has first call on the grip, and the engine or the brakes get what is left.
     fn tyre_force(&self, throttle: f32, drift: bool, on_grass: bool, dt: f32) -> Vec2 {
         let nose = Vec2::from_angle(self.heading);
-        let (ahead, slide) = (self.velocity.dot(nose), self.velocity.dot(nose.perp()));
+        let ahead = self.velocity.dot(nose);
+        let slide = self.velocity.dot(nose.perp());
         let sideways = (-slide / if drift { DRIFTING_TYRE_LAG } else { TYRE_LAG }).clamp(-GRIP, GRIP);
         let (drive, resistance) = if on_grass && ahead > GRASS_SPEED {
             (0.0, GRASS_DRAG)

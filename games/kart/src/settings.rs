@@ -76,7 +76,8 @@ impl Settings {
         };
         let track = Track::load(setup.path(path))?;
         if !(MIN_LAP_METRES..=MAX_LAP_METRES).contains(&track.length()) {
-            let (path, length) = (path.display(), track.length());
+            let path = path.display();
+            let length = track.length();
             return Err(LoadError::new(format_args!(
                 "{path}: a lap is {length:.0} m, and must be {MIN_LAP_METRES} to {MAX_LAP_METRES} m"
             )));

@@ -60,7 +60,8 @@ impl RelayBot {
         self.goals.retain(|id, _| replica.entity(*id).is_some_and(|entity| entity.is_own()));
         let own = replica.entities().filter(|entity| entity.is_own());
         let steps = own.filter_map(|entity| {
-            let (kind, from) = (replica.kinds().nth(entity.kind_index())?, entity.transform());
+            let kind = replica.kinds().nth(entity.kind_index())?;
+            let from = entity.transform();
             let goal = self.goals.entry(entity.id()).or_insert(from.xy());
             if goal.distance(from.xy()) < roam(kind) / 8.0 {
                 *goal = somewhere(kind, rng);

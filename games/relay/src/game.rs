@@ -108,7 +108,9 @@ impl Relay {
     }
 
     fn obey(&mut self, room: &mut Room<Self>, command: tickwire_room::Command<Command>) -> Result<(), Refusal> {
-        let (seat, origin, quotas) = (command.seat, command.origin, self.settings.quotas);
+        let seat = command.seat;
+        let origin = command.origin;
+        let quotas = self.settings.quotas;
         let leader = self.leadership.leader;
         self.member(seat)?.pay_for_command(command.body.byte_len(), room.now())?;
         match command.body.action.ok_or(Refusal::Invalid("this server does not know that command"))? {

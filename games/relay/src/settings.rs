@@ -145,7 +145,9 @@ impl Settings {
 /// A kind that suits a 3D engine and a 2D one alike.
 fn solid(name: &str) -> Kind {
     let mut kind = Kind::new(name).three_d().rotation(Rotation::Full, 1.0);
-    (kind.interest.near, kind.interest.enter, kind.interest.leave) = (30.0, 50.0, 60.0);
+    kind.interest.near = 30.0;
+    kind.interest.enter = 50.0;
+    kind.interest.leave = 60.0;
     kind
 }
 

@@ -80,7 +80,8 @@ impl WaveBot {
     }
 
     fn decide(&mut self, replica: &Replica<Wave>) -> Option<Controls> {
-        let (level, character) = (self.client.level()?, *self.client.character()?);
+        let level = self.client.level()?;
+        let character = *self.client.character()?;
         let notches: Vec<_> = replica.shared().crystals.iter().map(|place| place.notch as usize).collect();
         if self.plan.as_ref().is_none_or(|(seen, _)| *seen != notches) {
             self.plan = Some((notches.clone(), plan(level, &notches)));

@@ -173,7 +173,8 @@ impl Own {
             *own = None;
             return;
         };
-        let (feet, tick_rate) = (entity.transform().xy(), replica.info().tick_rate);
+        let feet = entity.transform().xy();
+        let tick_rate = replica.info().tick_rate;
         own.take_if(|own| own.entity != entity.id());
         let own = own.get_or_insert_with(|| Self {
             entity: entity.id(),

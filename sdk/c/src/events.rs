@@ -117,7 +117,8 @@ fn fields(event: &Event<Opaque>) -> TwEvent {
     let of_seat = |kind, seat: &SeatId| TwEvent { seat: seat.0, ..plain(kind) };
     match event {
         Event::Game { tick, entity, key, .. } => {
-            let (entity, key) = (entity.map_or(0, |id| id.0), key.map_or(0, |key| key.0));
+            let entity = entity.map_or(0, |id| id.0);
+            let key = key.map_or(0, |key| key.0);
             TwEvent { tick: *tick, entity, key, ..plain(Kind::Game) }
         }
         Event::Refused { key, .. } => TwEvent { key: key.0, ..plain(Kind::Refused) },

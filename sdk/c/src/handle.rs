@@ -61,7 +61,8 @@ mod tests {
     #[test]
     fn an_object_that_panicked_can_only_be_destroyed_and_others_go_on() {
         let registry = Registry::new("counter");
-        let (broken, sound) = (registry.insert(0), registry.insert(0));
+        let broken = registry.insert(0);
+        let sound = registry.insert(0);
         assert_eq!(guard(|| registry.with(broken, |_| panic!("half-way"))), TwResult::Internal);
         assert_eq!(guard(|| registry.with(broken, |_| Ok(()))), TwResult::Internal);
         assert_eq!(guard(|| registry.with(sound, |_| Ok(()))), TwResult::Ok);

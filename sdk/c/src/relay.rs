@@ -243,7 +243,8 @@ pub unsafe extern "C" fn tw_relay_read_event(
     buffer: *mut TwBuffer,
 ) -> TwResult {
     guard(|| unsafe {
-        let (out, buffer) = (Out::new(event, "event")?, OutBytes::new(buffer)?);
+        let out = Out::new(event, "event")?;
+        let buffer = OutBytes::new(buffer)?;
         let Event { sender, code, body } = decode(slice(bytes, length, "bytes")?)?;
         buffer.fill(body)?;
         out.put(TwRelayEvent { sender, code, ..TwRelayEvent::default() })

@@ -135,7 +135,8 @@ pub unsafe extern "C" fn tw_session_status(session: *mut TwSession, status: *mut
         SESSIONS.with(session, |it| {
             let mut status = TwStatus::from(it.session.status());
             if let Some(room) = it.session.replica() {
-                (status.now, status.dt) = (room.now().unwrap_or_default().as_seconds(), room.dt());
+                status.now = room.now().unwrap_or_default().as_seconds();
+                status.dt = room.dt();
                 status.seat = room.seat().0;
                 status.loaded = room.is_loaded() && room.player(room.seat()).is_some_and(|me| me.loaded);
             }
@@ -162,7 +163,8 @@ pub unsafe extern "C" fn tw_session_stats(session: *mut TwSession, stats: *mut T
     guard(|| {
         let out = unsafe { Out::new(stats, "stats") }?;
         SESSIONS.with(session, |it| {
-            let (net, room) = (it.session.stats(), it.session.replica().map(|room| room.stats()).unwrap_or_default());
+            let net = it.session.stats();
+            let room = it.session.replica().map(|room| room.stats()).unwrap_or_default();
             out.put(TwStats {
                 bytes_down: net.udp_bytes_down + net.tcp_bytes_down,
                 bytes_up: net.udp_bytes_up + net.tcp_bytes_up,

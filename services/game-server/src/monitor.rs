@@ -128,7 +128,8 @@ pub(crate) async fn forget_closed_rooms(state: &State) {
 
 /// Logs what was dropped and what failed, in one line for each interval that had any, however many there were.
 pub(crate) async fn summarise_failures(state: &State) {
-    let (mut dropped_before, mut faults_before) = (HashMap::new(), HashMap::new());
+    let mut dropped_before = HashMap::new();
+    let mut faults_before = HashMap::new();
     let period = state.config.limits.log_interval;
     loop {
         sleep(period).await;

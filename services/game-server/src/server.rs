@@ -80,7 +80,8 @@ impl GameServer {
         let grpc = cluster::router(state.clone(), credential);
 
         let cancel = CancellationToken::new();
-        let (services, sessions) = (Tasks::new(cancel.child_token()), Tasks::new(cancel.child_token()));
+        let services = Tasks::new(cancel.child_token());
+        let sessions = Tasks::new(cancel.child_token());
         services.spawn(session::accept(state.clone(), session_listener, tls.acceptor, sessions.clone()));
         services.spawn_graceful(transport::serve_grpc(grpc, grpc_listener, grpc_tls, services.cancelled()));
         let metrics_addr = http_listener.map(|(listener, address)| {

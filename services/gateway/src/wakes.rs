@@ -62,7 +62,8 @@ impl Wakes {
     }
 
     pub fn finish_reading(&self, reading: Reading, replies: &mut Replies) {
-        let (epoch, entries) = (replies.take(reading.epoch), replies.take(reading.entries));
+        let epoch = replies.take(reading.epoch);
+        let entries = replies.take(reading.entries);
         let mut position = crate::lock(&self.position);
         if position.epoch != epoch {
             *position = LogPosition { epoch, last_id: None };

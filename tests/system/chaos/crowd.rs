@@ -117,7 +117,9 @@ impl Visitor {
         if mood != Mood::Leave {
             self.player.join(Join::mode("horde"));
             self.player.fight();
-            (self.joined_at, self.frames_left, self.connections_lost) = (Instant::now(), stay(rng), 0);
+            self.joined_at = Instant::now();
+            self.frames_left = stay(rng);
+            self.connections_lost = 0;
         }
         mood != Mood::Leave
     }

@@ -24,8 +24,10 @@ pub(super) struct Trend {
 impl Trend {
     /// The trend at `newest`, given the state `seconds` before it and its kind's `steering`.
     pub fn between(earlier: &Transform, newest: &Transform, seconds: f32, steering: f32) -> Self {
-        let (from_speed, speed) = (earlier.velocity.length(), newest.velocity.length());
-        let (acceleration, doubt) = ((speed - from_speed) / seconds, steering * PEDAL_DOUBT);
+        let from_speed = earlier.velocity.length();
+        let speed = newest.velocity.length();
+        let acceleration = (speed - from_speed) / seconds;
+        let doubt = steering * PEDAL_DOUBT;
         if from_speed.min(speed) < MIN_COURSE_SPEED {
             return Self { acceleration, doubt, course_rate: Vec3::ZERO };
         }

@@ -89,7 +89,8 @@ fn spring(error: Vec3, rate: Vec3, time: f32, dt: f32) -> (Vec3, Vec3) {
         return (Vec3::ZERO, Vec3::ZERO);
     }
     let frequency = SPRING_SETTLING / time;
-    let (push, decay) = ((rate + error * frequency) * dt, (-frequency * dt).exp());
+    let push = (rate + error * frequency) * dt;
+    let decay = (-frequency * dt).exp();
     ((error + push) * decay, (rate - push * frequency) * decay)
 }
 

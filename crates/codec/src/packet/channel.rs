@@ -235,7 +235,8 @@ mod tests {
 
     #[test]
     fn fresh_packets_arrive_across_each_wrap_and_old_ones_do_not() {
-        let (mut near, mut far) = (Channel::default(), Channel::default());
+        let mut near = Channel::default();
+        let mut far = Channel::default();
         let mut recent = VecDeque::new();
         for number in 1..=200_000_u64 {
             near.send(&format!("message {number}")).unwrap();
@@ -254,7 +255,8 @@ mod tests {
     fn both_ends_recover_however_long_one_of_them_has_heard_nothing() {
         for missed in [32_700, 32_768, 40_000, 65_530, 65_536, 65_600, 200_000] {
             for keeps_sending in [false, true] {
-                let (mut room, mut client) = (Channel::default(), Channel::default());
+                let mut room = Channel::default();
+                let mut client = Channel::default();
                 for _ in 0..50 {
                     deliver(&packet(&mut client), &mut room).unwrap();
                     deliver(&packet(&mut room), &mut client).unwrap();
@@ -278,7 +280,8 @@ mod tests {
 
     #[test]
     fn a_length_over_the_limit_is_an_error_before_its_bytes_are_held() {
-        let (mut near, mut far) = (Channel::default(), Channel::default());
+        let mut near = Channel::default();
+        let mut far = Channel::default();
         assert_eq!(near.send(&vec![1_u8; 70_000]), Err(StreamError::TooLarge));
         let mut incoming = far.read(&mut BitReader::new(packet(&mut near).leak())).unwrap();
         incoming.pieces[0] = (0, &[0xff, 0xff, 0x7f]);

@@ -90,7 +90,8 @@ impl Layout {
         let rates = usize::from(kind.velocities);
         // A whole number of steps in a quarter turn keeps right angles exact.
         let half_turn = 2 * (90.0 / f64::from(kind.rotation_precision_degrees)).round() as i32;
-        let (length_step, angle_step) = (as_written(kind.precision), TAU / f64::from(2 * half_turn));
+        let length_step = as_written(kind.precision);
+        let angle_step = TAU / f64::from(2 * half_turn);
         let reach = ((as_written(kind.range) / length_step).round() as i32).max(1);
 
         let mut next_axis = 0;

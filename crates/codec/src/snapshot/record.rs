@@ -39,7 +39,9 @@ impl Identity {
     }
 
     pub(super) fn read(reader: &mut BitReader<'_>) -> Result<Self, PacketError> {
-        let (id, kind, key) = (reader.narrow(ID_ORDER)?, reader.narrow(SMALL_ORDER)?, reader.narrow(0)?);
+        let id = reader.narrow(ID_ORDER)?;
+        let kind = reader.narrow(SMALL_ORDER)?;
+        let key = reader.narrow(0)?;
         if EntityId(id) > EntityId::LAST_REAL {
             return Err(PacketError::Malformed);
         }
@@ -61,7 +63,8 @@ impl Control {
         if !reader.flag()? {
             return Ok(Self::default());
         }
-        let (owner, correction) = (SeatId(reader.narrow(SMALL_ORDER)?), reader.bits(8)? as u8);
+        let owner = SeatId(reader.narrow(SMALL_ORDER)?);
+        let correction = reader.bits(8)? as u8;
         let refusal = match reader.number(0)? {
             0 => None,
             1 => Some(MoveRefusal::Speed),

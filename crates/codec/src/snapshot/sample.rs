@@ -51,7 +51,9 @@ impl Flags {
     }
 
     pub fn read(reader: &mut BitReader<'_>, baseline: Self) -> Result<Self, PacketError> {
-        let (resting, far, dated) = (reader.flag()?, reader.flag()?, reader.flag()?);
+        let resting = reader.flag()?;
+        let far = reader.flag()?;
+        let dated = reader.flag()?;
         Ok(Self { resting, far, dated, epoch: if reader.flag()? { reader.bits(8)? as u8 } else { baseline.epoch } })
     }
 }

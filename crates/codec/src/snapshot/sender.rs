@@ -153,7 +153,8 @@ impl<T> Sender<T> {
         {
             let mut axes_left = axes.items();
             for record in &records.items()[..count] {
-                let (index, sent) = (usize::from(record.slot), axes_left.split_off(..record.axis_count.into()));
+                let index = usize::from(record.slot);
+                let sent = axes_left.split_off(..record.axis_count.into());
                 if arrived {
                     let baseline = self.baseline_axes[index * self.row_width..].iter_mut();
                     baseline.zip(sent.unwrap_or_default()).for_each(|(kept, sent)| *kept = *sent);

@@ -16,8 +16,10 @@ fn the_documented_packets_are_what_is_sent_and_decode_to_their_values() {
 
     let layouts = [Layout::new(&Kind::new("walker").heading())];
     let identity = Identity { id: EntityId(7), kind: 0, key: None };
-    let (mut room, mut sender) = (Channel::default(), Sender::new(1, &layouts));
-    let (mut client, mut receiver) = (Channel::default(), Receiver::new(1));
+    let mut room = Channel::default();
+    let mut sender = Sender::new(1, &layouts);
+    let mut client = Channel::default();
+    let mut receiver = Receiver::new(1);
     let slot = sender.open(identity, ()).unwrap();
     let greeting = RoomMessage { kind: Some(room_message::Kind::Announcement("hi".into())) };
     room.send(&greeting).unwrap();

@@ -79,7 +79,8 @@ struct Totals {
 
 impl Totals {
     fn of<G: Game>(client: &Client<G>, host: &HostedRoom) -> Self {
-        let (stats, status) = (client.replica.stats(), host.seat_status(client.seat));
+        let stats = client.replica.stats();
+        let status = host.seat_status(client.seat);
         Self {
             bytes_down: client.bytes_down,
             bytes_up: client.bytes_up,
@@ -167,7 +168,8 @@ impl Recording {
         }
         let viewer = replica.own_entity().map(|own| own.transform().position);
         let frame = Frame { dt: replica.dt(), smoothing: replica.smoothing(), viewer };
-        let (mut in_view, mut near) = (0, 0);
+        let mut in_view = 0;
+        let mut near = 0;
         for entity in replica.entities().filter(|entity| !entity.is_predicted()) {
             let position = entity.transform().position;
             if entity.is_own() {
@@ -229,7 +231,8 @@ impl Recording {
 
     fn watch<G: Game>(&mut self, client: &Client<G>, entity: &Entity<G>, is_near: bool, frame: Frame, now: Time) {
         let seat = client.seat;
-        let (kind, position) = (&self.kinds[entity.kind_index()], entity.transform().position);
+        let kind = &self.kinds[entity.kind_index()];
+        let position = entity.transform().position;
         let watch = self
             .watches
             .entry((seat, entity.id()))

@@ -40,7 +40,8 @@ impl Truth {
     pub fn at(&self, entity: EntityId, time: Time) -> Option<(Vec3, Vec3)> {
         let fixes = &self.paths.get(&entity)?.fixes;
         let next = fixes.partition_point(|fix| fix.at <= time);
-        let (from, to) = (fixes.get(next.checked_sub(1)?)?, fixes.get(next)?);
+        let from = fixes.get(next.checked_sub(1)?)?;
+        let to = fixes.get(next)?;
         let velocity =
             if to.jumped { Vec3::ZERO } else { (to.position - from.position) / to.at.seconds_since(from.at) as f32 };
         Some((from.position + velocity * time.seconds_since(from.at) as f32, velocity))

@@ -18,7 +18,8 @@ const BYTES_PER_CELL: usize = size_of::<u32>();
 const ZSTD_WINDOW_BYTES: usize = 8 << 20;
 
 pub(super) fn decode(chunk: EncodedChunk<'_>, cells_left: &mut Allowance) -> Result<Chunk> {
-    let (width, height) = (chunk.size.x as usize, chunk.size.y as usize);
+    let width = chunk.size.x as usize;
+    let height = chunk.size.y as usize;
     let count = width.saturating_mul(height);
     cells_left.spend(count)?;
     let reach = chunk.origin.as_i64vec2().abs() + chunk.size.as_i64vec2();

@@ -318,7 +318,8 @@ impl<'a> Reader<'a, '_> {
             }
             other => return Err(cells::unknown_encoding(other)),
         };
-        let (origin, size) = (IVec2::new(chunk.x, chunk.y), UVec2::new(chunk.width, chunk.height));
+        let origin = IVec2::new(chunk.x, chunk.y);
+        let size = UVec2::new(chunk.width, chunk.height);
         cells::decode(EncodedChunk { origin, size, cells }, &mut self.budget.cells)
             .map_err(|error| self.blame(data, error))
     }

@@ -201,7 +201,8 @@ impl Track {
         let mut remaining = 2.0 * reach;
         let mut best = (f32::INFINITY, index, first_fraction);
         for _ in 0..=self.points.len() {
-            let (start, segment) = (self.points[index].position, self.segment(index));
+            let start = self.points[index].position;
+            let segment = self.segment(index);
             let length = segment.length();
             let last_fraction = (first_fraction + remaining / length).min(1.0);
             let fraction = ((position - start).dot(segment) / (length * length)).max(first_fraction).min(last_fraction);
@@ -213,7 +214,8 @@ impl Track {
             if remaining <= 0.0 {
                 break;
             }
-            (index, first_fraction) = (self.after(index), 0.0);
+            index = self.after(index);
+            first_fraction = 0.0;
         }
 
         let (separation, index, fraction) = best;

@@ -100,7 +100,8 @@ fn rows(text: &str, delimiter: u8) -> impl Iterator<Item = Result<Row>> {
         builder.delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes().take(0));
     let mut record = csv::ByteRecord::new();
     // The reader's own line numbers point at the blank lines before a row.
-    let (mut counted, mut line) = (0, 1);
+    let mut counted = 0;
+    let mut line = 1;
     let mut next_row = move || {
         let start = text.len() - text[reader.position().byte() as usize..].trim_start_matches('\n').len();
         line += line_of(&text[counted..], start - counted) - 1;

@@ -114,7 +114,8 @@ impl WallGrid {
 
     /// The walls in the square that reaches `reach` from `centre`.
     fn walls_near(&self, centre: Vec2, reach: f32) -> impl Iterator<Item = Rect> {
-        let (first, last) = (self.cell_at(centre - reach), self.cell_at(centre + reach));
+        let first = self.cell_at(centre - reach);
+        let last = self.cell_at(centre + reach);
         (first.y..=last.y)
             .flat_map(move |y| (first.x..=last.x).map(move |x| IVec2::new(x, y)))
             .filter(|&cell| self.is_wall(cell))

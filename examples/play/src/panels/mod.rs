@@ -36,7 +36,8 @@ pub fn banner(heading: &str, line: &str) {
 }
 
 pub fn footer(keys: &str, code: &str, gateway: &str) {
-    let (size, middle) = (hud_size(), hud_size().y - FOOTER / 2.0);
+    let size = hud_size();
+    let middle = hud_size().y - FOOTER / 2.0;
     HUD.rect(rect(vec2(0.0, size.y - FOOTER), size), theme::PANEL);
     let keys = format!("{keys}  ·  Tab network  ·  Esc options");
     HUD.text(&keys, vec2(MARGIN, middle), 14.0, Align::Left, theme::MUTED);

@@ -52,7 +52,8 @@ impl Arena {
             }
             Ok(objects().map(|object| level.nearest_ground(object.centre() * settings.metres_per_tile)).collect())
         };
-        let (spawns, lairs) = (markers("spawn")?, markers("lair")?);
+        let spawns = markers("spawn")?;
+        let lairs = markers("lair")?;
         Ok(Self {
             name: Path::new(map.file()).file_stem().unwrap_or_default().to_string_lossy().into(),
             spawns: if spawns.is_empty() { middle_of(&level) } else { spawns },

@@ -34,7 +34,8 @@ pub(super) fn first_record(options: &Value, saved: &Value) -> Result<Record, Str
 
 /// Puts a weapon in a player's hand, or says why not.
 pub(super) fn equip(record: &mut Record, weapon: Weapon) -> Result<(), String> {
-    let (stats, earned) = (weapon.stats(), record.experience);
+    let stats = weapon.stats();
+    let earned = record.experience;
     if !weapon.is_unlocked(earned) {
         return Err(format!("the {} takes {} experience, and you have {earned}", stats.name, stats.experience));
     }

@@ -47,7 +47,8 @@ impl Trigger {
         let weapon = player.state().weapon();
         survivor.reloaded_at = survivor.reloaded_at.max(room.now() - RELOAD_SLACK) + weapon.stats().reload;
 
-        let (known, claimed) = (body.transform().xy(), Vec2::new(aim.x, aim.y));
+        let known = body.transform().xy();
+        let claimed = Vec2::new(aim.x, aim.y);
         let is_credible = known.distance(claimed) <= WALK_SPEED * MAX_STRAY_SECONDS
             && level.passage(known, claimed, 0.0) != Passage::Blocked;
         Ok(Self {
@@ -110,7 +111,8 @@ impl Bolts {
     pub fn fly(&mut self, room: &mut Room, zombies: &mut Zombies) -> Done {
         let now = room.now();
         for bolt in &mut self.0 {
-            let (path, reached) = (bolt.flight.path, bolt.flight.distance_at(now));
+            let path = bolt.flight.path;
+            let reached = bolt.flight.distance_at(now);
             let stretch = Ray { from: path.at(bolt.swept), length: reached - bolt.swept, ..path };
             let met = zombies.living().filter(|&(_, centre, radius)| stretch.meets(centre, radius).is_some());
             let fresh: Vec<_> =

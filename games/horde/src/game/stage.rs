@@ -88,9 +88,11 @@ impl Horde {
         self.survivors.help_each_other(room, &self.arena.level)?;
 
         let Stage::Fight(waves) = &mut self.stage else { return Ok(()) };
-        let (alive, players) = (self.zombies.living().count() as u32, self.survivors.seats().len());
+        let alive = self.zombies.living().count() as u32;
+        let players = self.survivors.seats().len();
         let cue = if self.crowd.is_some() { None } else { waves.advance(room.now(), alive, players, self.tuning) };
-        let (wave, beaten) = (waves.number, waves.beaten());
+        let wave = waves.number;
+        let beaten = waves.beaten();
         if let Some(cue) = cue {
             self.follow(room, cue, wave)?;
         }

@@ -49,7 +49,8 @@ impl Survivors {
     pub fn arrive(&mut self, room: &mut Room, arena: &Arena, seat: SeatId) -> Done {
         let body = Body { health: FULL_HEALTH, ..Body::default() };
         let entity = room.spawn_owned(seat, SURVIVOR, Transform::at(arena.spawn_point(self.arrivals)), body)?;
-        let (reloaded_at, safe_until) = (Time::ZERO, room.now() + GRACE);
+        let reloaded_at = Time::ZERO;
+        let safe_until = room.now() + GRACE;
         self.by_seat.insert(seat, Survivor { entity, reloaded_at, health: FULL_HEALTH, safe_until, revival: 0.0 });
         self.arrivals += 1;
         Ok(())
@@ -143,7 +144,8 @@ impl Survivor {
 
     fn heal(&mut self, room: &mut Room, seat: SeatId, health: u32) -> Done {
         if self.is_down() {
-            (self.revival, self.safe_until) = (0.0, room.now() + GRACE);
+            self.revival = 0.0;
+            self.safe_until = room.now() + GRACE;
             self.limit_speed(room, WALK_SPEED, room.now())?;
             room.emit(Delivery::everyone(), &News::Revived(seat.0).into())?;
         }
@@ -158,7 +160,8 @@ impl Survivor {
     fn show(&self, room: &mut Room) -> Done {
         room.update_state(self.entity, |body| {
             body.set_activity(if self.is_down() { Activity::Down } else { Activity::Idle });
-            (body.health, body.revival_percent) = (self.health, (self.revival * 100.0) as u32);
+            body.health = self.health;
+            body.revival_percent = (self.revival * 100.0) as u32;
         })
     }
 }

@@ -153,7 +153,8 @@ impl Zombie {
 
     /// A walk in any direction, which ends short of the first wall.
     fn stroll(&self, senses: &Senses<'_>, rng: &mut impl Rng) -> Plan {
-        let (direction, wish) = (Vec2::from_angle(rng.random_range(0.0..TAU)), rng.random_range(STROLL_METRES));
+        let direction = Vec2::from_angle(rng.random_range(0.0..TAU));
+        let wish = rng.random_range(STROLL_METRES);
         let wall = senses.level.walls().cast_ray(self.position, direction, wish);
         let metres = wall.map_or(wish, |wall| wall - 3.0 * BODY_RADIUS);
         Plan::Roam { direction, until: senses.now.plus_seconds((metres / self.breed.stats().speed).into()) }

@@ -43,7 +43,8 @@ pub(super) struct Flight {
 
 impl Race {
     pub fn handle_command(&mut self, room: &mut Room<Kart>, command: &Command<KartCommand>) -> Result<(), RoomError> {
-        let (now, index) = (room.now(), self.index_of(command.seat));
+        let now = room.now();
+        let index = self.index_of(command.seat);
         let index = index.filter(|index| self.racers[*index].is_racing() && room.in_match());
         let verdict = match (index, command.body.action) {
             (None, _) => Err("you are not racing"),
@@ -88,7 +89,8 @@ impl Race {
             self.aim(&self.racers[shooter], &self.racers[target], now).ok_or("the target is not ahead and in range")?;
         self.racers[shooter].state.set_item(Item::Nothing);
         self.missiles_fired += 1;
-        let (number, lands_at) = (self.missiles_fired, now.plus_seconds(MIN_FLIGHT_SECONDS.max(gap / MISSILE_SPEED)));
+        let number = self.missiles_fired;
+        let lands_at = now.plus_seconds(MIN_FLIGHT_SECONDS.max(gap / MISSILE_SPEED));
         self.flights.push(Flight { number, target, lands_at });
         let target = self.racers[target].seat.0;
         Ok(Incident::Fired(Missile { number, target, fired_at: now.as_micros(), lands_at: lands_at.as_micros() }))

@@ -94,7 +94,8 @@ impl Race {
         for racer in self.racers.iter().filter(|racer| !racer.gone) {
             room.set_player_state(racer.seat, racer.state)?;
         }
-        let (starts_at, closes_at) = (self.starts_at.as_micros(), self.closes_at.as_micros());
+        let starts_at = self.starts_at.as_micros();
+        let closes_at = self.closes_at.as_micros();
         room.set_shared(RaceState { phase: Phase::Race.into(), laps: self.laps, starts_at, closes_at })?;
         if is_over && room.in_match() { room.finish(self.outcome(room.map())) } else { Ok(()) }
     }

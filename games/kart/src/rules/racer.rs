@@ -141,7 +141,8 @@ impl Racer {
     /// When a move that has just been followed crossed the line, with the penalty added, if it completed a lap.
     pub fn completed_lap_at(&self, course: &Course, step: &Move) -> Option<Time> {
         let lap_ends = f64::from(self.state.laps + 1) * f64::from(course.track().length());
-        let (line, forwards) = (course.track().point_at(0.0).position, course.track().direction_at(0.0));
+        let line = course.track().point_at(0.0).position;
+        let forwards = course.track().direction_at(0.0);
         let along = |state: &Transform| [state.xy() - line, state.velocity.truncate()].map(|part| part.dot(forwards));
         // Close to the line, the line itself decides, since distances along a long track are coarser than a finish.
         let is_close = (self.progress - lap_ends).abs() < 1.0;
@@ -207,7 +208,8 @@ fn crossing(from: [f32; 2], to: [f32; 2], seconds: f64) -> f64 {
         rest * rest * (start * (1.0 + 2.0 * share) + start_speed * seconds * share)
             + share * share * (end * (1.0 + 2.0 * rest) - end_speed * seconds * rest)
     };
-    let (mut before, mut after) = (0.0_f64, 1.0);
+    let mut before = 0.0_f64;
+    let mut after = 1.0;
     for _ in 0..24 {
         let middle = before.midpoint(after);
         *(if position(middle) < 0.0 { &mut before } else { &mut after }) = middle;

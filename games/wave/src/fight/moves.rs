@@ -20,7 +20,8 @@ const CARRIED_MARGIN: i32 = 2_500;
 const LONG_GAP: f64 = 0.5;
 
 pub(super) fn check(attempt: &Move, level: &Level, evidence: Evidence) -> Passage {
-    let (from, to) = (attempt.from.xy(), attempt.to.xy());
+    let from = attempt.from.xy();
+    let to = attempt.to.xy();
     if level.bounds().nearest(to).distance(to) > PLACE_TOLERANCE {
         return Passage::Blocked;
     }

@@ -153,7 +153,8 @@ impl Reader<'_> {
             count if count.fract() == 0.0 && (0.0..(MAX_FIXTURES / 2) as f32).contains(&count) => Ok(count as i32),
             _ => Err(format!("`{side}` must be a whole number of notches, below {}", MAX_FIXTURES / 2)),
         };
-        let (left, right) = (notches_to("left")?, notches_to("right")?);
+        let left = notches_to("left")?;
+        let right = notches_to("right")?;
         let stride = number(object.properties.get("stride"), "stride")?.unwrap_or(2.0) * self.metres_per_tile;
         if stride <= 0.0 {
             return Err("`stride` must be above 0".into());

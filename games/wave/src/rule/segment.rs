@@ -129,7 +129,8 @@ impl Segment {
 
     /// The nearest turn ahead, and how far off it is. A crystal that is pushed onto a segment lets it flow out.
     fn next_turn(&self, Course { terrain, crystals, .. }: Course) -> (i32, Turn) {
-        let (from, direction) = (self.position, self.direction);
+        let from = self.position;
+        let direction = self.direction;
         let meets = |area: &Area, turn| Some((area.distance_to_enter(from, direction)?, turn));
         let edge = (terrain.bounds.distance_within(from, direction), Turn::MapEdge);
         let ledge = direction.is_level().then(|| (terrain.distance_to_drop(from, direction), Turn::PlatformEnds));

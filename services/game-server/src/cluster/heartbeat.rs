@@ -46,7 +46,8 @@ impl Heartbeat {
     pub(crate) async fn run(&mut self, state: &State) {
         let sync_wanted = Notify::new();
         let beats = async {
-            let (mut status, mut phase) = (state.status.subscribe(), state.phase.subscribe());
+            let mut status = state.status.subscribe();
+            let mut phase = state.phase.subscribe();
             loop {
                 let answer = self.send(state, state.server_state()).await;
                 if answer.is_some_and(|answer| answer.sync_seats) {
@@ -123,7 +124,9 @@ async fn sync_seats(state: &State) -> Result<(), Status> {
 
 /// There is always a page, since a gateway asks until it gets one. A large room is spread over several.
 fn pages(rooms: Vec<proto::RoomSeats>) -> Vec<Vec<proto::RoomSeats>> {
-    let (mut pages, mut page, mut space) = (Vec::new(), Vec::new(), SEATS_PER_PAGE);
+    let mut pages = Vec::new();
+    let mut page = Vec::new();
+    let mut space = SEATS_PER_PAGE;
     for mut room in rooms {
         let seats = std::mem::take(&mut room.seats);
         for part in seats.chunks(SEATS_PER_PAGE).chain(seats.is_empty().then_some(&[][..])) {

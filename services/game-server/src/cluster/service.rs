@@ -60,7 +60,8 @@ impl GameServer for Service {
             Some(_) if server_state != ServerState::Ready => Err(SeatRefusal::ServerUnavailable),
             Some(room) => self.0.modes.iter().find(|mode| mode.name() == room.mode).ok_or(SeatRefusal::UnknownMode),
         };
-        let (room, seats) = (request.room_id.clone(), request.seats.len());
+        let room = request.room_id.clone();
+        let seats = request.seats.len();
         let reserved = match server_state {
             ServerState::Draining => Err(SeatRefusal::ServerUnavailable),
             _ => self.0.shards.reserve(request, opening).await,
@@ -78,7 +79,8 @@ impl GameServer for Service {
 
     async fn release_seat(&self, call: Request<proto::ReleaseSeatRequest>) -> Answer<proto::ReleaseSeatResponse> {
         let request = call.into_inner();
-        let (claim, why) = (request.claim.unwrap_or_default(), request.closed);
+        let claim = request.claim.unwrap_or_default();
+        let why = request.closed;
         let why = why.unwrap_or_else(|| closed(CloseReason::Left, ""));
         tracing::debug!(room = request.room_id, player = claim.player_id, reason = ?why.reason(), "releasing a seat");
         let was_seated = self.ask_room(request.room_id, |reply| RoomCommand::Release(claim, why, reply)).await?;

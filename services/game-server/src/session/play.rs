@@ -160,7 +160,9 @@ impl<'a> Session<'a> {
             return;
         }
         self.tell(ConnectionCommand::ReplaceToken(None)).await;
-        let (gateways, player_id, start) = (&self.state.gateways, self.entry.player_id.clone(), self.next_token_at);
+        let gateways = &self.state.gateways;
+        let player_id = self.entry.player_id.clone();
+        let start = self.next_token_at;
         let issue = async move {
             sleep_until(start).await;
             gateways.issue_udp_token(player_id).await

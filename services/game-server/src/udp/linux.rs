@@ -102,7 +102,8 @@ fn arrival(message: &RecvMsg<'_, '_, SockaddrStorage>, now: Duration) -> Option<
         Some(v4) => SocketAddr::from(*v4),
         None => SocketAddr::from(*address.as_sockaddr_in6()?),
     };
-    let (mut local, mut age) = (None, Duration::ZERO);
+    let mut local = None;
+    let mut age = Duration::ZERO;
     for control in message.cmsgs().into_iter().flatten() {
         match control {
             ControlMessageOwned::ScmTimestampns(stamp) => age = now.saturating_sub(stamp.into()),

@@ -110,8 +110,10 @@ async fn supplied_certificates_serve_players_and_grpc_in_both_directions() {
     };
     let mut config = config(&gateway, &folder);
     config.gateways = vec![format!("https://{}", gateway.address)];
-    (config.cert_file, config.key_file) = (save("cert.pem", &cert), save("key.pem", &key));
-    (config.grpc_cert_file, config.grpc_key_file) = (config.cert_file.clone(), config.key_file.clone());
+    config.cert_file = save("cert.pem", &cert);
+    config.key_file = save("key.pem", &key);
+    config.grpc_cert_file = config.cert_file.clone();
+    config.grpc_key_file = config.key_file.clone();
     config.grpc_ca_file = config.cert_file.clone();
     let server = GameServer::start(config, game::modes()).await.unwrap();
     soon(server.registered()).await;

@@ -24,7 +24,8 @@ async fn is_hung_up_on(stream: &mut TcpStream) {
 #[tokio::test]
 async fn at_the_cap_on_connections_the_oldest_goes_and_a_player_still_gets_in() {
     let stage = Stage::with(|config| {
-        (config.limits.pending_connections, config.limits.login_timeout) = (8, PATIENCE * 2);
+        config.limits.pending_connections = 8;
+        config.limits.login_timeout = PATIENCE * 2;
     })
     .await;
     let mut ana = stage.join("room", "ana").await;

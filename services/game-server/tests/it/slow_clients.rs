@@ -14,7 +14,8 @@ const SENT: &str = r#"packets_total{transport="tcp",direction="out"}"#;
 
 async fn stage(silence_timeout: Duration) -> Stage {
     Stage::with(|config| {
-        (config.limits.silence_timeout, config.limits.packets_per_second) = (silence_timeout, 1_000_000);
+        config.limits.silence_timeout = silence_timeout;
+        config.limits.packets_per_second = 1_000_000;
     })
     .await
 }
@@ -42,7 +43,8 @@ async fn no_packets_pile_up_behind_a_backed_up_socket_and_play_goes_on_when_it_c
     eventually(async || {
         let now = tick(&stage).await;
         if stage.metric(SENT) > sent {
-            (sent, blocked_at) = (stage.metric(SENT), now);
+            sent = stage.metric(SENT);
+            blocked_at = now;
             ping_without_reading(&mut ana).await;
         }
         now >= blocked_at + 80

@@ -165,7 +165,8 @@ async fn a_peer_needs_a_live_tcp_session() {
 #[tokio::test]
 async fn pending_peers_are_capped_and_time_out() {
     let stage = Stage::with(|config| {
-        (config.limits.pending_peers, config.limits.pending_peer_timeout) = (1, Duration::from_secs(2));
+        config.limits.pending_peers = 1;
+        config.limits.pending_peer_timeout = Duration::from_secs(2);
     })
     .await;
     let (mut ana, mut ben) = (stage.join("room", "ana").await, stage.join("room", "ben").await);
@@ -205,8 +206,10 @@ async fn replayed_and_altered_datagrams_are_dropped() {
 #[tokio::test]
 async fn advertised_addresses_and_ports_can_differ_from_those_listened_on() {
     let stage = Stage::with(|config| {
-        (config.public_host, config.public_port) = (Some("play.invalid".into()), Some(443));
-        (config.public_udp_port, config.grpc_url) = (Some(40_000), Some("http://inside.invalid:9".into()));
+        config.public_host = Some("play.invalid".into());
+        config.public_port = Some(443);
+        config.public_udp_port = Some(40_000);
+        config.grpc_url = Some("http://inside.invalid:9".into());
     })
     .await;
     let beat = stage.gateway.books().heartbeats[0].clone();
@@ -226,7 +229,8 @@ async fn advertised_addresses_and_ports_can_differ_from_those_listened_on() {
 #[tokio::test]
 async fn a_server_on_the_wildcard_address_answers_from_the_one_that_it_advertises() {
     let stage = Stage::with(|config| {
-        (config.listen, config.public_host) = ("0.0.0.0:0".parse().unwrap(), Some("127.0.0.2".into()));
+        config.listen = "0.0.0.0:0".parse().unwrap();
+        config.public_host = Some("127.0.0.2".into());
     })
     .await;
     let address = stage.server.public_url().strip_prefix("wss://").unwrap().parse().unwrap();

@@ -241,7 +241,8 @@ async fn close_room(
     Path(id): Path<String>,
     Body(reason): Body<Reason>,
 ) -> Result<NoContent> {
-    let (server, reason) = (fleet.host_of(&id)?, reason.checked()?);
+    let server = fleet.host_of(&id)?;
+    let reason = reason.checked()?;
     let request = CloseRoomRequest { room_id: id.clone(), detail: reason.clone() };
     let close = async { call!(server.close_room(request)).await.map(drop) };
     admin.change("close_room", id, json!({ "reason": reason }), close).await

@@ -104,15 +104,19 @@ impl Fleet {
     /// Records a heartbeat. Returns whether the server should report its seats.
     pub async fn handle_heartbeat(&self, heartbeat: HeartbeatRequest) -> Result<bool> {
         check_text("server_id", &heartbeat.server_id, 1, 128)?;
-        let (id, sequence, has_rooms) = (heartbeat.server_id.clone(), heartbeat.sequence, heartbeat.rooms > 0);
+        let id = heartbeat.server_id.clone();
+        let sequence = heartbeat.sequence;
+        let has_rooms = heartbeat.rooms > 0;
         let now = self.clock.now();
         let record = server::encode(&heartbeat, now);
         self.learn(heartbeat, now)?;
 
         let mut batch = Batch::default();
-        let (stored, synced) = (batch.get(server_key(&id)), batch.get(synced_key(&id)));
+        let stored = batch.get(server_key(&id));
+        let synced = batch.get(synced_key(&id));
         let mut replies = self.store.run(Purpose::Heartbeat, batch).await?;
-        let (stored, synced) = (replies.take(stored), replies.take(synced));
+        let stored = replies.take(stored);
+        let synced = replies.take(synced);
 
         let mut batch = Batch::default();
         if stored.as_deref().and_then(server::decode).is_none_or(|(stored, _)| stored.sequence < sequence) {

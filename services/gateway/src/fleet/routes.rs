@@ -53,7 +53,8 @@ struct Region {
 /// The modes and regions that live servers offer.
 #[utoipa::path(get, path = "/v1/modes", responses((status = OK, body = Catalog)))]
 async fn list_modes(State(fleet): State<Arc<Fleet>>) -> Json<Catalog> {
-    let (mut modes, mut regions) = (BTreeMap::new(), BTreeMap::new());
+    let mut modes = BTreeMap::new();
+    let mut regions = BTreeMap::new();
     for server in fleet.live() {
         let server = &server.heartbeat;
         regions.insert(server.region.clone(), Region { name: server.region.clone(), url: server.public_url.clone() });

@@ -178,7 +178,8 @@ mod tests {
     }
 
     fn server(players: u32) -> HeartbeatRequest {
-        let (state, open_rooms) = (ServerState::Ready.into(), vec![room(players)]);
+        let state = ServerState::Ready.into();
+        let open_rooms = vec![room(players)];
         HeartbeatRequest { players, state, open_rooms, ..HeartbeatRequest::default() }
     }
 

@@ -194,7 +194,8 @@ impl Planner<'_> {
         let mut hosts: Vec<_> =
             (0..self.hosts.len()).filter(|&host| self.hosts[host].accepts(group, nearest)).collect();
         hosts.sort_by(|&one, &other| {
-            let (one, other) = (&self.hosts[one], &self.hosts[other]);
+            let one = &self.hosts[one];
+            let other = &self.hosts[other];
             group.ping(one).total_cmp(&group.ping(other)).then(match self.placement {
                 Placement::Pack => other.seats.cmp(&one.seats),
                 Placement::Spread => one.fullness().total_cmp(&other.fullness()),

@@ -112,7 +112,8 @@ impl<'a> SeatRequest<'a> {
 
     /// Also returns when the answer came.
     pub async fn send(&self, clock: &Clock) -> (Outcome, Stamp) {
-        let (server, room) = (self.server, &self.room);
+        let server = self.server;
+        let room = &self.room;
         let reserve = |(waiter, seat): (&Waiter, Reservation)| proto::Reservation {
             claim: Some(seat.claim(waiter.player)),
             rating: waiter.place.request.rating(&room.mode),

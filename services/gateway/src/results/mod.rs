@@ -120,7 +120,8 @@ async fn store_player(
         let skipped = data.apply(&player.changes, data_order(result, player));
         if let Some((key, reason)) = skipped.first() {
             metrics.skipped_data_changes.inc_by(skipped.len() as u64);
-            let (match_id, count) = (&result.match_id, skipped.len());
+            let match_id = &result.match_id;
+            let count = skipped.len();
             tracing::warn!(player = %id, match_id, key, count, "a change to saved data was skipped: {reason}");
         }
         transaction.execute(data.update(id)).await?;

@@ -100,7 +100,8 @@ impl Seats {
         let records = self.store.get_all(Purpose::Heartbeat, keys).await?;
 
         let now = self.clock.now();
-        let (mut evicted, mut adopted) = (Vec::new(), Vec::new());
+        let mut evicted = Vec::new();
+        let mut adopted = Vec::new();
         let mut is_settled = true;
         for ((player, seat), record) in reported.iter().zip(records) {
             let player = *player;
@@ -125,7 +126,7 @@ impl Seats {
         for (player, older, found, record) in adopted {
             let is_written = replies.take(found) == record;
             is_settled &= is_written;
-            superseded.extend(older.filter(|_| is_written).map(|seat| (player, seat)));
+            superseded.extend(older.filter(|_| is_written).map(|seat| (player, *seat)));
         }
         if !is_settled {
             let mut batch = Batch::default();
@@ -167,7 +168,7 @@ enum Verdict {
     /// The record already names it.
     Renew,
     /// It becomes the player's admission, in place of this older seat if there is one.
-    Adopt(Option<Reservation>),
+    Adopt(Option<Box<Reservation>>),
     Evict,
     /// A round of matchmaking may be about to record it.
     AskLater,
@@ -184,7 +185,7 @@ fn judge(reported: &Reservation, record: Option<Admission>, now: Stamp) -> Verdi
                 Verdict::Renew
             }
         }
-        Some(Admission::Seated(seat)) if seat.admission < reported.admission => Verdict::Adopt(Some(seat)),
+        Some(Admission::Seated(seat)) if seat.admission < reported.admission => Verdict::Adopt(Some(Box::new(seat))),
         Some(Admission::Seated(_)) => Verdict::Evict,
         Some(Admission::Waiting(place)) if reported.admission <= place.supersedes => Verdict::Evict,
         Some(Admission::Waiting(_)) if age < LEASE_LIFETIME => Verdict::AskLater,

@@ -53,7 +53,8 @@ impl Store {
             Some(url) => Backend::Redis(Box::new(Redis::open(url, config).await?)),
             None => Backend::Memory(Box::default()),
         };
-        let (has_failed, watched_since) = (AtomicBool::new(false), Mutex::new(Instant::now()));
+        let has_failed = AtomicBool::new(false);
+        let watched_since = Mutex::new(Instant::now());
         Ok(Self { backend, metrics, outage: Outage::default(), has_failed, watched_since })
     }
 

@@ -161,7 +161,8 @@ async fn grpc_takes_tls_and_only_the_cluster_secret() {
     let mut site = Site::embedded();
     let Certificate { file, key_file } = Certificate::new(&site.folder);
     let roots = tonic::transport::Certificate::from_pem(std::fs::read(&file).unwrap());
-    (site.config.grpc_cert_file, site.config.grpc_key_file) = (Some(file), Some(key_file));
+    site.config.grpc_cert_file = Some(file);
+    site.config.grpc_key_file = Some(key_file);
     let gateway = site.start().await;
     let endpoint = Channel::from_shared(gateway.grpc_url()).unwrap();
     let channel = endpoint.tls_config(ClientTlsConfig::new().ca_certificate(roots)).unwrap().connect().await.unwrap();

@@ -143,8 +143,9 @@ impl fmt::Display for Report {
         if let (Some(median), Some(worst)) = (self.join_ms_p50, self.join_ms_p99) {
             write!(formatter, "\n  login to play  {median} ms at p50, {worst} ms at p99")?;
         }
-        let (down, up, tcp) =
-            (self.bytes_down_per_player_s, self.bytes_up_per_player_s, self.tcp_bytes_down_per_player_s);
+        let down = self.bytes_down_per_player_s;
+        let up = self.bytes_up_per_player_s;
+        let tcp = self.tcp_bytes_down_per_player_s;
         write!(formatter, "\n  per player     {down:.0} B/s down and {up:.0} B/s up on UDP, {tcp:.0} B/s down on TCP")?;
         write!(formatter, "\n  snapshots      {}", self.snapshots)?;
         write!(formatter, "\n  results        {}", self.results)?;

@@ -11,10 +11,13 @@ use crate::theme::{self, faded};
 
 pub fn draw(world: &Replica<Horde>, pain: f32) {
     if pain > 0.0 {
-        let (middle, red) = (hud_size() / 2.0, faded(theme::DANGER, 0.5 * pain));
+        let middle = hud_size() / 2.0;
+        let red = faded(theme::DANGER, 0.5 * pain);
         HUD.band(middle, [(middle.y, faded(red, 0.0)), (1.1 * middle.length(), red)], 1.0);
     }
-    let (situation, me, body) = (world.shared(), own_state(world), world.own_entity().map(|body| body.state()));
+    let situation = world.shared();
+    let me = own_state(world);
+    let body = world.own_entity().map(|body| body.state());
     let in_lobby = situation.phase() == Phase::Lobby;
     let (heading, line) = if in_lobby {
         ("Lobby".into(), world.map().map_or("", |map| map.name()).into())

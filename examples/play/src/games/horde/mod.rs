@@ -147,7 +147,8 @@ impl HordeView {
     fn watch_zombies(&mut self, world: &Replica<Horde>, effects: &mut Effects) {
         self.zombies.retain(|id, _| world.entity(*id).is_some());
         for zombie in world.entities().filter(|entity| entity.kind() == ZOMBIE) {
-            let (body, transform) = (zombie.state(), zombie.transform());
+            let body = zombie.state();
+            let transform = zombie.transform();
             let look = self.zombies.entry(zombie.id()).or_default();
             if body.health < std::mem::replace(&mut look.health, body.health) {
                 effects.mark(transform.xy(), Mark::Burst(if body.is_down() { 1.3 } else { 0.7 }), theme::TEXT);

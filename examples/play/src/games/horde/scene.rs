@@ -55,8 +55,10 @@ fn draw_floor(camera: Canvas, bounds: Rect, cell: f32) {
 }
 
 fn draw_zombie(camera: Canvas, zombie: &Entity<Horde>, heading: f32) {
-    let (body, at) = (zombie.state(), zombie.transform().xy());
-    let (radius, full_health) = (body.breed().stats().radius, body.breed().stats().health);
+    let body = zombie.state();
+    let at = zombie.transform().xy();
+    let radius = body.breed().stats().radius;
+    let full_health = body.breed().stats().health;
     let skin = Color::from_hex(match body.breed() {
         Breed::Walker => 0x7fb069,
         Breed::Runner => 0xc9d65b,
@@ -86,7 +88,8 @@ fn draw_zombie(camera: Canvas, zombie: &Entity<Horde>, heading: f32) {
 }
 
 fn draw_survivor(camera: Canvas, survivor: &Entity<Horde>) {
-    let (at, colour) = (survivor.transform().xy(), theme::player(survivor.owner()));
+    let at = survivor.transform().xy();
+    let colour = theme::player(survivor.owner());
     if survivor.state().is_down() {
         camera.ring(at, REVIVE_DISTANCE, 0.06, faded(theme::DANGER, 0.6));
         camera.arc(at, REVIVE_DISTANCE, 0.16, survivor.state().revival_percent as f32 / 100.0, theme::GOOD);

@@ -11,7 +11,8 @@ use crate::panels::{FOOTER, MARGIN, banner, panel};
 use crate::theme::{self, faded};
 
 pub fn draw(view: &KartView, world: &Replica<Kart>) {
-    let (race, me) = (world.shared(), own_state(world));
+    let race = world.shared();
+    let me = own_state(world);
     let mut players: Vec<_> = world.players().collect();
     players.sort_by_key(|player| (player.state.place == 0, player.state.place));
     let elapsed = -seconds_until(world, race.starts_at);
@@ -20,8 +21,8 @@ pub fn draw(view: &KartView, world: &Replica<Kart>) {
         Phase::Lobby => ("Lobby".into(), world.map().map_or("", |map| map.name()).into()),
         Phase::Results => ("Finish".into(), me.finish_seconds.map(lap_time).unwrap_or_default()),
         Phase::Race => {
-            let (lap, time) =
-                (me.laps.saturating_add(1).min(race.laps), me.finish_seconds.unwrap_or(elapsed + penalty));
+            let lap = me.laps.saturating_add(1).min(race.laps);
+            let time = me.finish_seconds.unwrap_or(elapsed + penalty);
             let heading = if me.place == 0 { "Watching".into() } else { ordinal(me.place) };
             (heading, format!("Lap {lap} of {}  ·  {}", race.laps, lap_time(time)))
         }
@@ -78,7 +79,8 @@ fn draw_dashboard(speed: f32, item: Item) {
 fn draw_map(course: &Course, world: &Replica<Kart>) {
     const SIZE: Vec2 = vec2(236.0, 180.0);
     const POINTS: u8 = 160;
-    let (area, track) = (rect(hud_size() - SIZE - vec2(MARGIN, MARGIN + FOOTER), SIZE), course.track());
+    let area = rect(hud_size() - SIZE - vec2(MARGIN, MARGIN + FOOTER), SIZE);
+    let track = course.track();
     let zoom = ((SIZE - 36.0) / track.bounds().size()).min_element();
     let map = Canvas::camera(track.bounds().centre(), area.centre(), vec2(zoom, -zoom), 0.0);
     let point = |index| map.to_hud(track.point_at(track.length() * f32::from(index) / f32::from(POINTS)).position);

@@ -55,7 +55,8 @@ impl View for KartView {
         }
         self.missiles.retain(|(_, missile)| is_before(world, missile.lands_at));
 
-        let (stick, turn) = (input::stick(), STEERING_RATE * world.dt());
+        let stick = input::stick();
+        let turn = STEERING_RATE * world.dt();
         self.steer += (-stick.x - self.steer).clamp(-turn, turn);
         let drift = input::held(&[KeyCode::LeftShift, KeyCode::RightShift]);
         self.cockpit.drive(world, Controls { throttle: -stick.y, steer: self.steer, drift });

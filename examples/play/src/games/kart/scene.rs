@@ -110,7 +110,8 @@ fn draw_finish_line(camera: Canvas, course: &Course) {
 }
 
 fn draw_kart(camera: Canvas, world: &Replica<Kart>, kart: &Entity<Kart>) {
-    let (at, colour) = (kart.transform().xy(), theme::player(kart.owner()));
+    let at = kart.transform().xy();
+    let colour = theme::player(kart.owner());
     let racer = kart.owner().and_then(|seat| world.player(seat)).map(|player| player.state).unwrap_or_default();
     let canvas = camera.of_body(at, kart.transform().heading());
     match racer.effect_at(world.now().unwrap_or_default()) {

@@ -52,14 +52,16 @@ impl View for WaveView {
         self.flinch = (self.flinch - 6.0 * world.dt()).max(0.0);
         for event in events {
             if let Event::Game { body: blow, .. } = event {
-                let (boss, colour) = (level.boss.rect(), theme::player(Some(SeatId(blow.seat))));
+                let boss = level.boss.rect();
+                let colour = theme::player(Some(SeatId(blow.seat)));
                 let at = boss.min + vec2(boss.size().x * (blow.seat % 6) as f32 / 5.0, -1.0);
                 effects.mark(at, Mark::Label(blow.damage.to_string()), colour);
                 self.flinch = 1.0;
             }
         }
 
-        let (bounds, window) = (level.bounds(), window());
+        let bounds = level.bounds();
+        let window = window();
         self.zoom = (window / bounds.size()).min_element().max(LEAST_ZOOM);
         let slack = (bounds.size() - window / self.zoom).max(Vec2::ZERO);
         let feet = self.client.character().map_or(bounds.centre(), |character| character.feet);

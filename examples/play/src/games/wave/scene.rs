@@ -98,7 +98,8 @@ fn draw_water(camera: Canvas, segments: &[Segment], time: f32) {
 }
 
 fn draw_crystal(camera: Canvas, area: Rect) {
-    let (middle, half) = (area.centre(), area.size() / 2.0);
+    let middle = area.centre();
+    let half = area.size() / 2.0;
     let [top, right, bottom, left] = [Vec2::NEG_Y, Vec2::X, Vec2::Y, Vec2::NEG_X].map(|way| middle + way * half * 1.1);
     camera.glow(middle, 1.6, faded(CRYSTAL, 0.35));
     camera.polygon([top, right, bottom, left], CRYSTAL);

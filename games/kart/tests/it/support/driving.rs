@@ -44,7 +44,8 @@ pub fn observe(circuit: Circuit, seconds: u32) -> Driving {
             driving.steering_steps_a_second += share(
                 (twist - *last_twist).abs() > 0.4 && (twist.abs() > last_twist.abs() || twist * *last_twist < 0.0),
             ) * FRAMES_A_SECOND;
-            (*before, *last_twist) = (kart, twist);
+            *before = kart;
+            *last_twist = twist;
         }
     }
     driving

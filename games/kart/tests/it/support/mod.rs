@@ -74,7 +74,8 @@ pub fn refused(lab: &Lab<Kart>, seat: SeatId) -> u32 {
 /// What `tickwire lab` measures.
 pub fn lab_report(circuit: Circuit, link: LinkConditions, seconds: f64) -> Report {
     let mut experiment = Experiment::default();
-    (experiment.link, experiment.seconds) = (link, seconds);
+    experiment.link = link;
+    experiment.seconds = seconds;
     let mode = load(&with_scene::<KartBot>(&config(circuit, "", "")).unwrap());
     measure::<Kart, KartBot>(&mode, &experiment).unwrap()
 }

@@ -17,7 +17,8 @@ pub static HANG_IS_OVER: Mutex<bool> = Mutex::new(false);
 pub fn modes() -> Vec<Mode> {
     let mode = |name, max_players, hold_seconds| {
         let mut config = ModeConfig::default();
-        (config.max_players, config.seat_hold) = (Some(max_players), Duration::from_secs(hold_seconds));
+        config.max_players = Some(max_players);
+        config.seat_hold = Duration::from_secs(hold_seconds);
         Mode::load::<Puppet>(name, &config, ".".as_ref()).unwrap()
     };
     vec![mode("duo", 2, 600), mode("brief", 2, 1), mode("squad", 4, 600)]

@@ -136,7 +136,9 @@ pub fn config(gateway: &MockGateway, folder: &TempDir) -> Config {
     config.shards = 2.try_into().ok();
     // A client here answers pings only while its test reads. Tests of these timeouts set their own.
     let limits = &mut config.limits;
-    (limits.login_timeout, limits.silence_timeout, limits.stall_timeout) = (PATIENCE, PATIENCE, PATIENCE);
+    limits.login_timeout = PATIENCE;
+    limits.silence_timeout = PATIENCE;
+    limits.stall_timeout = PATIENCE;
     config
 }
 
