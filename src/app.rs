@@ -11,7 +11,8 @@ use crate::commands::Cli;
 use crate::games::Games;
 use crate::{Host, HostError, HostOptions};
 
-/// A binary with every `tickwire` command, for the games that it is given. The [front page](crate) has an example.
+/// A binary with every `tickwire` command, for the games that it is given. The [front page](crate)
+/// has an example.
 #[derive(Debug, Default)]
 #[must_use = "nothing happens until `run`"]
 pub struct App {
@@ -26,8 +27,8 @@ impl App {
 
     /// Adds a game, and the bot that plays it in `demo`, `bots` and `lab`.
     ///
-    /// A mode chooses it with `game = "NAME"`. Where the config declares no modes, each game is a mode of its own name.
-    /// `demo` plays the first by default.
+    /// A mode chooses it with `game = "NAME"`. Where the config declares no modes, each game is a
+    /// mode of its own name. `demo` plays the first by default.
     ///
     /// # Panics
     ///
@@ -56,7 +57,9 @@ impl App {
             Ok(()) => ExitCode::SUCCESS,
             // The reader has seen enough, as `head` does.
             Err(error)
-                if error.downcast_ref::<std::io::Error>().is_some_and(|io| io.kind() == ErrorKind::BrokenPipe) =>
+                if error
+                    .downcast_ref::<std::io::Error>()
+                    .is_some_and(|io| io.kind() == ErrorKind::BrokenPipe) =>
             {
                 ExitCode::SUCCESS
             }

@@ -39,13 +39,27 @@ impl Games {
     }
 
     pub(crate) fn find(&self, name: &str) -> Result<&Entry> {
-        let found = self.0.iter().find(|game| game.name.eq_ignore_ascii_case(name));
-        found.ok_or_else(|| anyhow!("this binary has no game named \"{name}\"; {}", one_of(name, self.names())))
+        let found = self
+            .0
+            .iter()
+            .find(|game| game.name.eq_ignore_ascii_case(name));
+        found.ok_or_else(|| {
+            anyhow!(
+                "this binary has no game named \"{name}\"; {}",
+                one_of(name, self.names())
+            )
+        })
     }
 
     /// The game that a mode plays: the one that it names, or else the one of its own name.
     pub(crate) fn of_mode(&self, mode: &str, config: &Config) -> Result<&Entry> {
-        self.find(config.modes.get(mode).and_then(|mode| mode.game.as_deref()).unwrap_or(mode))
+        self.find(
+            config
+                .modes
+                .get(mode)
+                .and_then(|mode| mode.game.as_deref())
+                .unwrap_or(mode),
+        )
     }
 
     /// The game of a binary that has just one, which every mode must then play.
@@ -53,19 +67,29 @@ impl Games {
         self.0.first().filter(|_| self.0.len() == 1)
     }
 
-    /// The modes that the file declares, or one for each game if it declares none. Variables may add more.
+    /// The modes that the file declares, or one for each game if it declares none. Variables may
+    /// add more.
     pub(crate) fn modes(&self, config: &Config, sources: &Sources) -> BTreeMap<String, ModeConfig> {
         let mut modes = config.modes.clone();
         if !modes.keys().any(|name| sources.file_sets(&["modes", name])) {
-            self.names().for_each(|name| _ = modes.entry(name.into()).or_default());
+            self.names()
+                .for_each(|name| _ = modes.entry(name.into()).or_default());
         }
         modes
     }
 
     /// The mode that a flag asked for, or else the first.
-    pub(crate) fn choose_mode(&self, asked: Option<&str>, config: &Config, sources: &Sources) -> Result<String> {
+    pub(crate) fn choose_mode(
+        &self,
+        asked: Option<&str>,
+        config: &Config,
+        sources: &Sources,
+    ) -> Result<String> {
         let modes = self.modes(config, sources);
-        let first = self.names().find(|name| modes.contains_key(*name)).or(modes.keys().next().map(String::as_str));
+        let first = self
+            .names()
+            .find(|name| modes.contains_key(*name))
+            .or(modes.keys().next().map(String::as_str));
         let name = asked.or(first).context("this binary has no games")?;
         ensure!(
             modes.contains_key(name),
@@ -77,15 +101,25 @@ impl Games {
 
     /// Reads a mode's settings and its maps.
     pub(crate) fn load(&self, name: &str, config: &Config, sources: &Sources) -> Result<Mode> {
-        let game = self.of_mode(name, config).map_err(|error| sources.blame(&["modes", name, "game"], error))?;
+        let game = self
+            .of_mode(name, config)
+            .map_err(|error| sources.blame(&["modes", name, "game"], error))?;
         let mode = config.modes.get(name).cloned().unwrap_or_default();
         (game.load)(name, &mode, sources.folder()).map_err(|error| {
-            sources.blame(&["modes", name], error.to_string().trim_start_matches(&format!("mode `{name}`: ")))
+            sources.blame(
+                &["modes", name],
+                error
+                    .to_string()
+                    .trim_start_matches(&format!("mode `{name}`: ")),
+            )
         })
     }
 
     pub(crate) fn load_all(&self, config: &Config, sources: &Sources) -> Result<Vec<Mode>> {
-        self.modes(config, sources).keys().map(|name| self.load(name, config, sources)).collect()
+        self.modes(config, sources)
+            .keys()
+            .map(|name| self.load(name, config, sources))
+            .collect()
     }
 
     fn names(&self) -> impl Iterator<Item = &str> + Clone {

@@ -16,11 +16,14 @@ use crate::local::{FREE_LOOPBACK_PORT, LocalCluster, Secrets, use_local_defaults
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct HostOptions {
-    /// The gateway's address; a free loopback port by default. The game server takes free ports on the same IP address.
+    /// The gateway's address; a free loopback port by default. The game server takes free ports on
+    /// the same IP address.
     pub listen: SocketAddr,
-    /// The host name or IP address that players are given for the game server; that of `listen` by default.
+    /// The host name or IP address that players are given for the game server; that of `listen` by
+    /// default.
     pub public_host: Option<String>,
-    /// The config file; `tickwire.toml` by default, if there is one. `TICKWIRE_*` variables apply on top.
+    /// The config file; `tickwire.toml` by default, if there is one. `TICKWIRE_*` variables apply
+    /// on top.
     pub config: Option<PathBuf>,
     /// Where accounts, progress and results are kept. By default they last as long as the [`Host`].
     pub data_dir: Option<PathBuf>,
@@ -32,7 +35,8 @@ pub struct HostError(anyhow::Error);
 
 /// A gateway and a game server on threads of this process, as `tickwire dev` runs them.
 ///
-/// Dropping it ends running matches as interrupted, stores them, and stops. Do not drop it in async code.
+/// Dropping it ends running matches as interrupted, stores them, and stops. Do not drop it in async
+/// code.
 pub struct Host {
     url: String,
     cluster: Option<LocalCluster>,
@@ -42,7 +46,12 @@ pub struct Host {
 
 impl Default for HostOptions {
     fn default() -> Self {
-        Self { listen: FREE_LOOPBACK_PORT, public_host: None, config: None, data_dir: None }
+        Self {
+            listen: FREE_LOOPBACK_PORT,
+            public_host: None,
+            config: None,
+            data_dir: None,
+        }
     }
 }
 
@@ -60,9 +69,21 @@ impl Host {
         let mut sources = Sources::gather(options.config.as_deref())?;
         let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
         let data_dir = options.data_dir.as_deref().unwrap_or(scratch.path());
-        sources.flag("listen", &["gateway", "listen"], Some(options.listen.to_string()));
-        sources.flag("public_host", &["game_server", "public_host"], options.public_host);
-        sources.flag("data_dir", &["game_server", "data_dir"], Some(&*data_dir.to_string_lossy()));
+        sources.flag(
+            "listen",
+            &["gateway", "listen"],
+            Some(options.listen.to_string()),
+        );
+        sources.flag(
+            "public_host",
+            &["game_server", "public_host"],
+            options.public_host,
+        );
+        sources.flag(
+            "data_dir",
+            &["game_server", "data_dir"],
+            Some(&*data_dir.to_string_lossy()),
+        );
         let mut config = Config::read(&mut sources)?;
         let public_host = config.game_server.public_host.clone();
         ensure!(
@@ -75,14 +96,24 @@ impl Host {
         Secrets::kept_in(data_dir)?.complete(&mut config);
 
         // The player's game needs the other cores.
-        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let runtime = tokio::runtime::Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()?;
         let cluster = runtime.block_on(LocalCluster::start(config, &modes, 1))?;
         let url = match public_host {
-            Some(host) if host.contains(':') && !host.starts_with('[') => format!("http://[{host}]:{}", cluster.port()),
+            Some(host) if host.contains(':') && !host.starts_with('[') => {
+                format!("http://[{host}]:{}", cluster.port())
+            }
             Some(host) => format!("http://{host}:{}", cluster.port()),
             None => cluster.url(),
         };
-        Ok(Self { url, cluster: Some(cluster), runtime, _scratch: scratch })
+        Ok(Self {
+            url,
+            cluster: Some(cluster),
+            runtime,
+            _scratch: scratch,
+        })
     }
 }
 
@@ -97,7 +128,10 @@ impl Drop for Host {
 
 impl fmt::Debug for Host {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Host").field("url", &self.url).finish_non_exhaustive()
+        formatter
+            .debug_struct("Host")
+            .field("url", &self.url)
+            .finish_non_exhaustive()
     }
 }
 

@@ -1,8 +1,9 @@
-//! A self-hosted backend for realtime multiplayer games. You write the rules; it does the rest, from login to a
-//! smoothly drawn position on each player's screen.
+//! A self-hosted backend for realtime multiplayer games. You write the rules; it does the rest,
+//! from login to a smoothly drawn position on each player's screen.
 //!
-//! A [`Game`](room::Game) runs on the server and a [`Bot`](client::Bot) plays it. [`App`] makes a binary of the two,
-//! with every command, such as `demo`, `dev`, `gateway`, `game-server`, `bots`, `lab` and `check`.
+//! A [`Game`](room::Game) runs on the server and a [`Bot`](client::Bot) plays it. [`App`] makes a
+//! binary of the two, with every command, such as `demo`, `dev`, `gateway`, `game-server`, `bots`,
+//! `lab` and `check`.
 //!
 //! ```
 //! use tickwire::prelude::*;
@@ -56,10 +57,12 @@
 //! // `main` ends with `app.run()`.
 //! ```
 //!
-//! The default feature `games` builds the bundled games into the `tickwire` binary. A team's own binary turns it off.
-//! The default feature `mimalloc` sets the program's allocator; turn it off to choose another.
+//! The default feature `games` builds the bundled games into the `tickwire` binary. A team's own
+//! binary turns it off. The default feature `mimalloc` sets the program's allocator; turn it off to
+//! choose another.
 //!
-//! The libraries whose types appear in this API are re-exported. Items that these docs hide may change in any release.
+//! The libraries whose types appear in this API are re-exported. Items that these docs hide may
+//! change in any release.
 
 mod app;
 mod commands;
@@ -95,7 +98,7 @@ pub mod prelude {
     pub use crate::glam::{Quat, Vec2, Vec3};
     pub use crate::rand::RngExt;
     pub use crate::room::{
-        Command, EntityId, Game, Inbox, Input, Kind, LoadError, NoSettings, Order, Outcome, Room, RoomError, Schema,
-        SeatId, Setup, Standing, Time, Transform, UnlessGone,
+        Command, EntityId, Game, Inbox, Input, Kind, LoadError, NoSettings, Order, Outcome, Room,
+        RoomError, Schema, SeatId, Setup, Standing, Time, Transform, UnlessGone,
     };
 }

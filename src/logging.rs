@@ -29,10 +29,15 @@ enum LogFormat {
 
 impl LogConfig {
     pub(crate) fn validate(&self) -> anyhow::Result<()> {
-        // A bare word is a valid filter for a module of that name, so a mistyped level would silence every log.
+        // A bare word is a valid filter for a module of that name, so a mistyped level would
+        // silence every log.
         const LEVELS: [&str; 6] = ["off", "error", "warn", "info", "debug", "trace"];
-        let Some(filter) = &self.filter else { return Ok(()) };
-        let is_level = LEVELS.iter().any(|level| filter.eq_ignore_ascii_case(level));
+        let Some(filter) = &self.filter else {
+            return Ok(());
+        };
+        let is_level = LEVELS
+            .iter()
+            .any(|level| filter.eq_ignore_ascii_case(level));
         anyhow::ensure!(
             is_level || filter.contains(['=', ',']),
             "`{filter}` is not a level; {}",
@@ -44,12 +49,20 @@ impl LogConfig {
     /// Leaves things as they are if the game's own binary has already set up `tracing`.
     pub(crate) fn install(&self, default_filter: &str) -> Result<(), ParseError> {
         let filter = EnvFilter::try_new(self.filter.as_deref().unwrap_or(default_filter))?;
-        // Complaining on standard error that it cannot be written would panic, as during a drain whose terminal has closed.
-        let logs = tracing_subscriber::fmt().with_env_filter(filter).with_writer(stderr).log_internal_errors(false);
+        // Complaining on standard error that it cannot be written would panic, as during a drain
+        // whose terminal has closed.
+        let logs = tracing_subscriber::fmt()
+            .with_env_filter(filter)
+            .with_writer(stderr)
+            .log_internal_errors(false);
         let colour = stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
         _ = match self.format {
             LogFormat::Text => logs.with_ansi(colour).try_init(),
-            LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).try_init(),
+            LogFormat::Json => logs
+                .json()
+                .flatten_event(true)
+                .with_span_list(false)
+                .try_init(),
         };
         Ok(())
     }

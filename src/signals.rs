@@ -17,8 +17,9 @@ pub(crate) struct Signals {
     interrupt: tokio::signal::unix::Signal,
     terminate: tokio::signal::unix::Signal,
     hangup: tokio::signal::unix::Signal,
-    /// Away from a terminal, SIGHUP is a request to reload or `nohup`'s to ignore, and neither means to stop. It never
-    /// hurries a stop that has begun, since a closing terminal sends it more than once.
+    /// Away from a terminal, SIGHUP is a request to reload or `nohup`'s to ignore, and neither
+    /// means to stop. It never hurries a stop that has begun, since a closing terminal sends it
+    /// more than once.
     stops_on_hangup: bool,
 }
 
@@ -65,7 +66,10 @@ pub(crate) struct Signals {
 impl Signals {
     pub(crate) fn listen() -> io::Result<Self> {
         use tokio::signal::windows::{ctrl_break, ctrl_c};
-        Ok(Self { interrupt: ctrl_c()?, terminate: ctrl_break()? })
+        Ok(Self {
+            interrupt: ctrl_c()?,
+            terminate: ctrl_break()?,
+        })
     }
 
     pub(crate) async fn next(&mut self) -> Stop {

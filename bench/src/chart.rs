@@ -10,8 +10,16 @@ use serde_json::Value;
 
 /// Each panel's key in a report, its title, and what its figures are divided by.
 const PANELS: [(&str, &str, f64); 3] = [
-    ("us_per_client_tick", "Server CPU with 500 clients: µs for each client and tick", 1.0),
-    ("us_per_tick", "Replicating 2,000 entities to 200 clients: ms a tick", 1e3),
+    (
+        "us_per_client_tick",
+        "Server CPU with 500 clients: µs for each client and tick",
+        1.0,
+    ),
+    (
+        "us_per_tick",
+        "Replicating 2,000 entities to 200 clients: ms a tick",
+        1e3,
+    ),
     ("bytes_per_client_s", "The same: kB/s for each client", 1e3),
 ];
 const WIDTH: i32 = 720;
@@ -29,20 +37,30 @@ pub struct Arguments {
 
 pub fn run(arguments: &Arguments) -> Result<()> {
     let read = |path| anyhow::Ok(serde_json::from_slice::<Value>(&std::fs::read(path)?)?);
-    let reports = arguments.reports.iter().map(read).collect::<Result<Vec<_>>>()?;
+    let reports = arguments
+        .reports
+        .iter()
+        .map(read)
+        .collect::<Result<Vec<_>>>()?;
     let mut panels = Vec::new();
     for (key, title, unit) in PANELS {
         let figures = reports.iter().find_map(|report| report[key].as_object());
         let figures = figures.with_context(|| format!("no report has `{key}`"))?;
-        let mut bars: Vec<_> = figures.iter().filter_map(|(name, it)| Some((name, it.as_f64()? / unit))).collect();
+        let mut bars: Vec<_> = figures
+            .iter()
+            .filter_map(|(name, it)| Some((name, it.as_f64()? / unit)))
+            .collect();
         bars.sort_by(|a, b| a.1.total_cmp(&b.1));
         panels.push((title, bars));
     }
 
     let rows: usize = panels.iter().map(|(_, bars)| bars.len() + 2).sum();
-    let area = SVGBackend::new(&arguments.output, (WIDTH as u32, rows as u32 * ROW as u32)).into_drawing_area();
+    let area = SVGBackend::new(&arguments.output, (WIDTH as u32, rows as u32 * ROW as u32))
+        .into_drawing_area();
     area.fill(&WHITE)?;
-    let font = |size: i32| TextStyle::from(("sans-serif", size).into_font()).pos(Pos::new(HPos::Left, VPos::Center));
+    let font = |size: i32| {
+        TextStyle::from(("sans-serif", size).into_font()).pos(Pos::new(HPos::Left, VPos::Center))
+    };
     let mut y = ROW;
     for (title, bars) in panels {
         area.draw_text(title, &font(20), (16, y))?;
@@ -50,9 +68,16 @@ pub fn run(arguments: &Arguments) -> Result<()> {
         for (name, value) in bars {
             y += ROW;
             let end = BARS_START + (value / largest * LONGEST_BAR) as i32;
-            let colour = if name == "tickwire" { RGBColor(24, 110, 220) } else { RGBColor(170, 176, 186) };
+            let colour = if name == "tickwire" {
+                RGBColor(24, 110, 220)
+            } else {
+                RGBColor(170, 176, 186)
+            };
             area.draw_text(name, &font(17), (16, y))?;
-            area.draw(&Rectangle::new([(BARS_START, y - 10), (end, y + 10)], colour.filled()))?;
+            area.draw(&Rectangle::new(
+                [(BARS_START, y - 10), (end, y + 10)],
+                colour.filled(),
+            ))?;
             area.draw_text(&format!("{value:.1}"), &font(17), (end + 8, y))?;
         }
         y += 2 * ROW;

@@ -15,7 +15,8 @@ use crate::rounds::Figure;
 
 const PLAYERS: u32 = 120;
 const STAY: Duration = Duration::from_secs(6);
-/// Each minute the bots are replaced by new accounts, so that whatever is kept for each account would pile up.
+/// Each minute the bots are replaced by new accounts, so that whatever is kept for each account
+/// would pile up.
 const GENERATION: Duration = Duration::from_secs(60);
 
 #[derive(Args)]
@@ -65,11 +66,20 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
     let memory = samples.into_iter().map(|(name, mib)| {
         let third = |index: usize| &mib[index * mib.len() / 3..(index + 1) * mib.len() / 3];
         let medians = (0..3).map(|index| Some(Figure::of(third(index).iter().copied())?.median));
-        Ok((name, Memory { thirds_mib: medians.collect::<Option<_>>().context("too few samples")?, mib }))
+        Ok((
+            name,
+            Memory {
+                thirds_mib: medians.collect::<Option<_>>().context("too few samples")?,
+                mib,
+            },
+        ))
     });
     Ok(Report {
         minutes: arguments.minutes,
-        joins: cluster.gateway.counters()?.sum(&["gateway_admissions_total"]),
+        joins: cluster
+            .gateway
+            .counters()?
+            .sum(&["gateway_admissions_total"]),
         disconnects,
         memory: memory.collect::<Result<_>>()?,
     })
@@ -77,8 +87,18 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { minutes, joins, disconnects, memory } = self;
-        write!(f, "{joins} joins and {disconnects} disconnects in {minutes} minutes; median memory in each third")?;
-        memory.iter().try_for_each(|(name, memory)| write!(f, "\n  {name}: {:.1?} MiB", memory.thirds_mib))
+        let Self {
+            minutes,
+            joins,
+            disconnects,
+            memory,
+        } = self;
+        write!(
+            f,
+            "{joins} joins and {disconnects} disconnects in {minutes} minutes; median memory in each third"
+        )?;
+        memory
+            .iter()
+            .try_for_each(|(name, memory)| write!(f, "\n  {name}: {:.1?} MiB", memory.thirds_mib))
     }
 }

@@ -13,7 +13,8 @@ use crate::machine::{Core, cpu_time_of, pin_to};
 /// The first waves are small.
 const WARM_UP: Duration = Duration::from_secs(15);
 const MIN_ON_TIME: f64 = 0.99;
-/// Bots whose core is busier than this skip frames, and so ask less of the server than players would.
+/// Bots whose core is busier than this skip frames, and so ask less of the server than players
+/// would.
 const MAX_BOT_LOAD: f64 = 0.9;
 
 #[derive(Args)]
@@ -59,7 +60,11 @@ pub struct Report {
 
 pub fn run(arguments: &Arguments) -> Result<Report> {
     pin_to(Core::Clients)?;
-    let mut report = Report { players_held: 0, limited_by: None, steps: Vec::new() };
+    let mut report = Report {
+        players_held: 0,
+        limited_by: None,
+        steps: Vec::new(),
+    };
     for &players in &arguments.players {
         let step = measure(players, Duration::from_secs(arguments.seconds))?;
         report.limited_by = step.limit();
@@ -89,7 +94,11 @@ fn measure(players: u32, duration: Duration) -> Result<Step> {
     let server_load = (server.cpu_time()? - server_before).div_duration_f64(elapsed);
     let counters = server.counters()? - counters;
     let rate = |name, direction: &str| {
-        let total = counters.sum(&[name, "transport=\"udp\"", &format!("direction=\"{direction}\"")]);
+        let total = counters.sum(&[
+            name,
+            "transport=\"udp\"",
+            &format!("direction=\"{direction}\""),
+        ]);
         total / f64::from(players) / elapsed.as_secs_f64()
     };
     Ok(Step {
@@ -121,18 +130,32 @@ impl Step {
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "players  on time  server  bots  µs/player/s  KiB/player  B/s down  B/s up  disconnects")?;
+        writeln!(
+            f,
+            "players  on time  server  bots  µs/player/s  KiB/player  B/s down  B/s up  disconnects"
+        )?;
         for step in &self.steps {
-            let [on_time, server, bots] = [step.ticks_on_time, step.server_load, step.bot_load].map(|it| 100.0 * it);
-            write!(f, "{:7}  {on_time:6.2}%  {server:5.0}%  {bots:3.0}%", step.players)?;
-            write!(f, "  {:11.0}  {:10.0}", step.us_per_player_s, step.kib_per_player)?;
+            let [on_time, server, bots] =
+                [step.ticks_on_time, step.server_load, step.bot_load].map(|it| 100.0 * it);
+            write!(
+                f,
+                "{:7}  {on_time:6.2}%  {server:5.0}%  {bots:3.0}%",
+                step.players
+            )?;
+            write!(
+                f,
+                "  {:11.0}  {:10.0}",
+                step.us_per_player_s, step.kib_per_player
+            )?;
             let down = step.bytes_down_per_player_s;
             let up = step.bytes_up_per_player_s;
             writeln!(f, "  {down:8.0}  {up:6.0}  {:11}", step.disconnects)?;
         }
         let ending = match self.limited_by {
             Some(Limit::Server) => "then the server fell behind",
-            Some(Limit::Bots) => "then the bots ran out of CPU, so the server's limit was not reached",
+            Some(Limit::Bots) => {
+                "then the bots ran out of CPU, so the server's limit was not reached"
+            }
             None => "no more were tried",
         };
         write!(f, "One core held {} players; {ending}.", self.players_held)

@@ -21,11 +21,16 @@ pub fn pin_to(core: Core) -> Result<()> {
     let allowed = sched_getaffinity(Pid::from_raw(1))?;
     let mut cores = (0..CpuSet::count()).filter(|index| allowed.is_set(*index).unwrap_or(false));
     let mut chosen = CpuSet::new();
-    chosen.set(cores.nth(core as usize).context("the benchmarks need two cores")?)?;
+    chosen.set(
+        cores
+            .nth(core as usize)
+            .context("the benchmarks need two cores")?,
+    )?;
     Ok(sched_setaffinity(Pid::from_raw(0), &chosen)?)
 }
 
-/// Runs some work, and adds the CPU time that this process took for it, user and kernel, to `total`.
+/// Runs some work, and adds the CPU time that this process took for it, user and kernel, to
+/// `total`.
 pub fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> Result<T> {
     let cpu_time = || ClockId::CLOCK_PROCESS_CPUTIME_ID.now().map(Duration::from);
     let before = cpu_time()?;
@@ -36,7 +41,11 @@ pub fn timed<T>(total: &mut Duration, work: impl FnOnce() -> T) -> Result<T> {
 
 /// The CPU time, user and kernel, that all the threads of a process have taken.
 pub fn cpu_time_of(process: u32) -> Result<Duration> {
-    Ok(ClockId::pid_cpu_clock_id(Pid::from_raw(process.try_into()?))?.now()?.into())
+    Ok(
+        ClockId::pid_cpu_clock_id(Pid::from_raw(process.try_into()?))?
+            .now()?
+            .into(),
+    )
 }
 
 /// The resident memory of a process, in KiB.
@@ -51,7 +60,9 @@ pub fn peak_memory_kib() -> Result<f64> {
 
 fn status_kib(process: u32, field: &str) -> Result<f64> {
     let status = std::fs::read_to_string(format!("/proc/{process}/status"))?;
-    let kib = status.lines().find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
+    let kib = status
+        .lines()
+        .find_map(|line| line.strip_prefix(field)?.strip_suffix("kB"));
     Ok(kib.context("a process has ended")?.trim().parse()?)
 }
 

@@ -96,6 +96,13 @@ fn main() -> Result<()> {
 }
 
 fn show(report: &(impl Display + Serialize), json: bool) -> Result<()> {
-    println!("{}", if json { serde_json::to_string(report)? } else { report.to_string() });
+    println!(
+        "{}",
+        if json {
+            serde_json::to_string(report)?
+        } else {
+            report.to_string()
+        }
+    );
     Ok(())
 }

@@ -1,4 +1,5 @@
-//! `overload`: bots play while junk datagrams and silent connections arrive at the benchmark's own game server.
+//! `overload`: bots play while junk datagrams and silent connections arrive at the benchmark's own
+//! game server.
 
 use std::collections::VecDeque;
 use std::fmt;
@@ -11,8 +12,8 @@ use clap::Args;
 use rand::{Rng, RngExt};
 use serde::Serialize;
 use tickwire_client::net::bots::{self, Swarm};
-use tickwire_horde::HordeBot;
 use tickwire_codec::datagram::{MAX_DATAGRAM_BYTES, Token};
+use tickwire_horde::HordeBot;
 
 use crate::cluster::{Cluster, Cores, ticks_on_time};
 use crate::machine::{Core, pin_to};
@@ -82,35 +83,49 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
     Ok(Report {
         players: PLAYERS,
         junk_sent_per_s: f64::from(junk) / duration.as_secs_f64(),
-        junk_read_per_s: (dropped("malformed") + dropped("unknown_peer") + dropped("no_session")) / seconds,
+        junk_read_per_s: (dropped("malformed") + dropped("unknown_peer") + dropped("no_session"))
+            / seconds,
         silent_connections_opened: connections,
         disconnects: players.disconnects,
-        snapshots_per_player_s: (players.snapshots - snapshots_before) as f64 / f64::from(PLAYERS) / seconds,
+        snapshots_per_player_s: (players.snapshots - snapshots_before) as f64
+            / f64::from(PLAYERS)
+            / seconds,
         ticks_on_time: ticks_on_time(&counters),
         server_load: (server.cpu_time()? - cpu).as_secs_f64() / seconds,
         memory_growth_mib: (server.memory_kib()? - memory_kib) / 1_024.0,
         newcomers,
-        log: server.log()?.lines().skip(lines_before).map(String::from).collect(),
+        log: server
+            .log()?
+            .lines()
+            .skip(lines_before)
+            .map(String::from)
+            .collect(),
     })
 }
 
 fn outcome<T>(thread: ScopedJoinHandle<'_, Result<T>>) -> Result<T> {
-    thread.join().map_err(|_| anyhow!("a thread has panicked"))?
+    thread
+        .join()
+        .map_err(|_| anyhow!("a thread has panicked"))?
 }
 
-/// Half are random bytes of any length, and half are well-formed Binds for sessions that do not exist.
+/// Half are random bytes of any length, and half are well-formed Binds for sessions that do not
+/// exist.
 fn send_junk(server: SocketAddr, duration: Duration) -> Result<u32> {
     let socket = UdpSocket::bind((server.ip(), 0))?;
     socket.connect(server)?;
     let mut rng = rand::rng();
-    let token = Token::from_bytes(&rng.random::<[u8; 32]>()).ok_or(anyhow!("a token has another length"))?;
+    let token = Token::from_bytes(&rng.random::<[u8; 32]>())
+        .ok_or(anyhow!("a token has another length"))?;
     let mut junk = Vec::new();
     for _ in 0..2_048 {
         let mut bytes = vec![0; rng.random_range(1..=MAX_DATAGRAM_BYTES)];
         rng.fill_bytes(&mut bytes);
         junk.extend([bytes, token.bind(rng.random()).to_vec()]);
     }
-    at_rate(JUNK_PER_SECOND, duration, |index| socket.send(&junk[index as usize % junk.len()]).map(drop))
+    at_rate(JUNK_PER_SECOND, duration, |index| {
+        socket.send(&junk[index as usize % junk.len()]).map(drop)
+    })
 }
 
 fn open_silent_connections(server: SocketAddr, duration: Duration) -> Result<u32> {
@@ -123,7 +138,11 @@ fn open_silent_connections(server: SocketAddr, duration: Duration) -> Result<u32
 }
 
 /// Says how many times it acted.
-fn at_rate(per_second: u32, duration: Duration, mut act: impl FnMut(u32) -> std::io::Result<()>) -> Result<u32> {
+fn at_rate(
+    per_second: u32,
+    duration: Duration,
+    mut act: impl FnMut(u32) -> std::io::Result<()>,
+) -> Result<u32> {
     let started = Instant::now();
     let mut done = 0;
     while started.elapsed() < duration {
@@ -139,9 +158,23 @@ fn at_rate(per_second: u32, duration: Duration, mut act: impl FnMut(u32) -> std:
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { players, disconnects, snapshots_per_player_s, junk_sent_per_s, junk_read_per_s, .. } = self;
-        writeln!(f, "{junk_sent_per_s:.0} junk datagrams a second sent, and {junk_read_per_s:.0} read")?;
-        writeln!(f, "{} silent connections opened, {SILENT_CONNECTIONS} at a time", self.silent_connections_opened)?;
+        let Self {
+            players,
+            disconnects,
+            snapshots_per_player_s,
+            junk_sent_per_s,
+            junk_read_per_s,
+            ..
+        } = self;
+        writeln!(
+            f,
+            "{junk_sent_per_s:.0} junk datagrams a second sent, and {junk_read_per_s:.0} read"
+        )?;
+        writeln!(
+            f,
+            "{} silent connections opened, {SILENT_CONNECTIONS} at a time",
+            self.silent_connections_opened
+        )?;
         writeln!(
             f,
             "{players} players: {disconnects} disconnects, {snapshots_per_player_s:.1} snapshots a second each"
@@ -149,8 +182,16 @@ impl fmt::Display for Report {
         let on_time = 100.0 * self.ticks_on_time;
         let load = 100.0 * self.server_load;
         let growth = self.memory_growth_mib;
-        writeln!(f, "server: {on_time:.2}% of ticks on time, {load:.0}% of a core, {growth:.1} MiB more memory")?;
-        write!(f, "newcomers: {}\n{} lines of log", self.newcomers, self.log.len())?;
+        writeln!(
+            f,
+            "server: {on_time:.2}% of ticks on time, {load:.0}% of a core, {growth:.1} MiB more memory"
+        )?;
+        write!(
+            f,
+            "newcomers: {}\n{} lines of log",
+            self.newcomers,
+            self.log.len()
+        )?;
         self.log.iter().try_for_each(|line| write!(f, "\n  {line}"))
     }
 }

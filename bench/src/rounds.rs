@@ -26,7 +26,11 @@ impl Figure {
         values.sort_by(f64::total_cmp);
         let min = *values.first()?;
         let max = *values.last()?;
-        Some(Self { median: values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]), min, max })
+        Some(Self {
+            median: values[(values.len() - 1) / 2].midpoint(values[values.len() / 2]),
+            min,
+            max,
+        })
     }
 }
 
@@ -39,8 +43,16 @@ impl fmt::Display for Figure {
 
 /// Runs this program again with other arguments, and reads what it gives to [`reply`].
 pub fn in_own_process<T: DeserializeOwned>(arguments: &[&str]) -> Result<T> {
-    let output = Command::new(std::env::current_exe()?).args(arguments).stderr(Stdio::inherit()).output()?;
-    ensure!(output.status.success(), "`{}` ended with {}", arguments.join(" "), output.status);
+    let output = Command::new(std::env::current_exe()?)
+        .args(arguments)
+        .stderr(Stdio::inherit())
+        .output()?;
+    ensure!(
+        output.status.success(),
+        "`{}` ended with {}",
+        arguments.join(" "),
+        output.status
+    );
     Ok(serde_json::from_slice(&output.stdout)?)
 }
 
@@ -51,8 +63,16 @@ pub fn reply(value: &impl Serialize) -> Result<()> {
 
 /// The version of a dependency that this program was built with.
 pub fn version_of(package: &str) -> String {
-    let lock = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.lock")).unwrap_or_default();
+    let lock = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.lock"))
+        .unwrap_or_default();
     let mut entries = lock.split("[[package]]\nname = \"");
-    let version = entries.find_map(|entry| entry.strip_prefix(package)?.strip_prefix("\"\nversion = \""));
-    version.and_then(|rest| rest.split('"').next()).unwrap_or("unknown").into()
+    let version = entries.find_map(|entry| {
+        entry
+            .strip_prefix(package)?
+            .strip_prefix("\"\nversion = \"")
+    });
+    version
+        .and_then(|rest| rest.split('"').next())
+        .unwrap_or("unknown")
+        .into()
 }

@@ -1,7 +1,7 @@
 //! A server in a process of its own, watched from outside.
 //!
-//! The process prints one line of JSON to say where it listens, and then its counters for each line that it reads. It
-//! ends when its input does, so it cannot outlive the benchmark.
+//! The process prints one line of JSON to say where it listens, and then its counters for each line
+//! that it reads. It ends when its input does, so it cannot outlive the benchmark.
 
 use std::collections::BTreeMap;
 use std::io::{BufRead, BufReader, Write, stdin};
@@ -28,16 +28,29 @@ impl Server {
     pub fn start<T: DeserializeOwned>(arguments: &[&str]) -> Result<(Self, T)> {
         let log = NamedTempFile::new()?;
         let mut command = Command::new(std::env::current_exe()?);
-        command.args(arguments).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log.reopen()?);
+        command
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(log.reopen()?);
         let mut process = command.spawn()?;
         let answers = BufReader::new(process.stdout.take().context("a server has no output")?);
-        let mut server = Self { process, answers, log };
+        let mut server = Self {
+            process,
+            answers,
+            log,
+        };
         let greeting = server.answer()?;
         Ok((server, greeting))
     }
 
     pub fn counters(&mut self) -> Result<Counters> {
-        writeln!(self.process.stdin.as_mut().context("a server has no input")?)?;
+        writeln!(
+            self.process
+                .stdin
+                .as_mut()
+                .context("a server has no input")?
+        )?;
         self.answer()
     }
 
@@ -55,7 +68,11 @@ impl Server {
 
     fn answer<T: DeserializeOwned>(&mut self) -> Result<T> {
         let mut line = String::new();
-        ensure!(self.answers.read_line(&mut line)? > 0, "a server has ended:\n{}", self.log()?);
+        ensure!(
+            self.answers.read_line(&mut line)? > 0,
+            "a server has ended:\n{}",
+            self.log()?
+        );
         Ok(serde_json::from_str(&line)?)
     }
 }
@@ -68,7 +85,10 @@ impl Drop for Server {
 }
 
 /// The server's side. It blocks until the benchmark has ended.
-pub fn serve(greeting: &impl Serialize, mut counters: impl FnMut() -> Result<Counters>) -> Result<()> {
+pub fn serve(
+    greeting: &impl Serialize,
+    mut counters: impl FnMut() -> Result<Counters>,
+) -> Result<()> {
     reply(greeting)?;
     stdin().lines().try_for_each(|_| reply(&counters()?))
 }
@@ -79,8 +99,15 @@ pub struct Counters(BTreeMap<String, f64>);
 
 impl Counters {
     pub fn parse(metrics: &str) -> Self {
-        let samples = metrics.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.rsplit_once(' '));
-        Self(samples.filter_map(|(name, value)| Some((name.into(), value.parse().ok()?))).collect())
+        let samples = metrics
+            .lines()
+            .filter(|line| !line.starts_with('#'))
+            .filter_map(|line| line.rsplit_once(' '));
+        Self(
+            samples
+                .filter_map(|(name, value)| Some((name.into(), value.parse().ok()?)))
+                .collect(),
+        )
     }
 
     pub fn with(mut self, name: &str, value: u64) -> Self {
@@ -90,7 +117,10 @@ impl Counters {
 
     /// The sum of those whose name and labels contain all of these.
     pub fn sum(&self, parts: &[&str]) -> f64 {
-        let matching = self.0.iter().filter(|(name, _)| parts.iter().all(|part| name.contains(part)));
+        let matching = self
+            .0
+            .iter()
+            .filter(|(name, _)| parts.iter().all(|part| name.contains(part)));
         matching.fold(0.0, |sum, (_, value)| sum + value)
     }
 }

@@ -1,14 +1,18 @@
-//! What several fuzz targets need: a room of a bundled game with real clients in it. `scripts/fuzz` runs them.
+//! What several fuzz targets need: a room of a bundled game with real clients in it. `scripts/fuzz`
+//! runs them.
 
 use std::path::Path;
 use std::sync::LazyLock;
 
 use tickwire_client::{Opaque, Replica, ReplicaOptions};
-use tickwire_room::{Game, HostedRoom, Joining, Mode, ModeConfig, Output, RoomOptions, SeatId, Time};
+use tickwire_room::{
+    Game, HostedRoom, Joining, Mode, ModeConfig, Output, RoomOptions, SeatId, Time,
+};
 
 static MODES: LazyLock<[Mode; 4]> = LazyLock::new(|| {
     fn load<G: Game>() -> Mode {
-        Mode::load::<G>("fuzz", &ModeConfig::default(), Path::new(".")).expect("a bundled game loads with no settings")
+        Mode::load::<G>("fuzz", &ModeConfig::default(), Path::new("."))
+            .expect("a bundled game loads with no settings")
     }
     [
         load::<tickwire_horde::Horde>(),
@@ -30,13 +34,19 @@ impl Table {
     /// Opens a room of the bundled game that `choice` picks.
     pub fn open(choice: u8) -> Self {
         let mode = &MODES[usize::from(choice) % MODES.len()];
-        Self { room: mode.open(RoomOptions::default(), Time::ZERO), clients: Vec::new() }
+        Self {
+            room: mode.open(RoomOptions::default(), Time::ZERO),
+            clients: Vec::new(),
+        }
     }
 
     /// Seats a player, if the game lets them in.
     pub fn join(&mut self, joining: Joining) {
         if let Ok(seat) = self.room.join(joining) {
-            self.clients.extend(Replica::new(self.room.info(seat), ReplicaOptions::default()));
+            self.clients.extend(Replica::new(
+                self.room.info(seat),
+                ReplicaOptions::default(),
+            ));
         }
     }
 
@@ -53,7 +63,8 @@ impl Table {
         (0..ticks).for_each(|_| self.tick(|_, _, packet| packet.to_vec()));
     }
 
-    /// Runs a tick. `carry` is told a packet's seat and whether it is from the client, and gives what arrives.
+    /// Runs a tick. `carry` is told a packet's seat and whether it is from the client, and gives
+    /// what arrives.
     ///
     /// It panics if the game fails, since nothing that a player sends may close a room.
     pub fn tick(&mut self, mut carry: impl FnMut(SeatId, bool, &[u8]) -> Vec<u8>) {
@@ -61,10 +72,16 @@ impl Table {
         self.room.tick(now);
         for client in &mut self.clients {
             let seat = client.seat();
-            self.room.send_packets(seat, now, |packet| _ = client.handle_packet(&carry(seat, false, packet), now));
+            self.room.send_packets(seat, now, |packet| {
+                _ = client.handle_packet(&carry(seat, false, packet), now)
+            });
             client.advance(now);
             while client.poll_event().is_some() {}
-            client.send_packets(now, |packet| _ = self.room.handle_packet(seat, &carry(seat, true, packet), now));
+            client.send_packets(now, |packet| {
+                _ = self
+                    .room
+                    .handle_packet(seat, &carry(seat, true, packet), now)
+            });
         }
         while let Some(output) = self.room.poll_output() {
             assert!(!matches!(output, Output::Failed(_)), "{output:?}");

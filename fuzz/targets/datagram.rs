@@ -9,7 +9,10 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (bound, mut server) = token.answer([9; 16]);
     let mut client = token.accept(&bound).expect("the answer is genuine");
     if let Ok(bind) = Bind::parse(data) {
-        assert_eq!(token.verify(&bind).is_ok(), data == token.bind(bind.session_id()));
+        assert_eq!(
+            token.verify(&bind).is_ok(),
+            data == token.bind(bind.session_id())
+        );
     }
     _ = token.accept(data);
     assert!(client.open(&mut data.to_vec()).is_err());
@@ -18,7 +21,10 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let packet = &data[..data.len().min(MAX_PACKET_BYTES)];
     let sealed = client.seal(packet, &mut buffer).expect("the packet fits");
     let mut tampered = sealed.to_vec();
-    tampered.iter_mut().zip(data).for_each(|(byte, mask)| *byte ^= mask);
+    tampered
+        .iter_mut()
+        .zip(data)
+        .for_each(|(byte, mask)| *byte ^= mask);
     assert!(tampered == sealed || server.open(&mut tampered).is_err());
     assert_eq!(server.open(sealed), Ok(packet));
 });

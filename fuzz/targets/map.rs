@@ -5,9 +5,16 @@ use tickwire_maps::{Map, WallGrid};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     _ = WallGrid::from_bytes(data);
-    let name = if data.trim_ascii_start().starts_with(b"{") { "fuzz.tmj" } else { "fuzz.tmx" };
-    let Ok(map) = Map::parse(name, data) else { return };
-    map.objects().for_each(|object| _ = (object.centre(), object.bounds()));
+    let name = if data.trim_ascii_start().starts_with(b"{") {
+        "fuzz.tmj"
+    } else {
+        "fuzz.tmx"
+    };
+    let Ok(map) = Map::parse(name, data) else {
+        return;
+    };
+    map.objects()
+        .for_each(|object| _ = (object.centre(), object.bounds()));
     // A large empty map is valid, and only slow.
     if let Ok(walls) = WallGrid::new(&map, "walls", 1.0)
         && walls.size().element_product() < 10_000

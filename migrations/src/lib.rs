@@ -1,7 +1,8 @@
 //! Tickwire's SQL schema for PostgreSQL and SQLite, embedded.
 //!
-//! A gateway applies these when it starts. Never edit a released migration, since its checksum is in every database:
-//! add one to both folders, and let it work with the previous gateway, which runs beside the new one during an update.
+//! A gateway applies these when it starts. Never edit a released migration, since its checksum is
+//! in every database: add one to both folders, and let it work with the previous gateway, which
+//! runs beside the new one during an update.
 //!
 //! ```
 //! use tickwire_migrations::{POSTGRES, SQLITE};

@@ -1,7 +1,7 @@
 //! Reading JSON that players and games wrote, so that it comes out as it went in.
 //!
-//! `serde_json::Value` takes an object whose first key is `$serde_json::private::RawValue` for an order to parse its
-//! value again. Here that is a key like any other.
+//! `serde_json::Value` takes an object whose first key is `$serde_json::private::RawValue` for an
+//! order to parse its value again. Here that is a key like any other.
 
 use std::fmt;
 

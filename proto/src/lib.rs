@@ -1,7 +1,7 @@
 //! Tickwire's protobuf messages, and with the `grpc` feature its two gRPC services.
 //!
-//! The .proto files under `tickwire/v1` are the reference. Messages gain fields from one version to the next, so build
-//! them with `..Default::default()` and match them with `..`.
+//! The .proto files under `tickwire/v1` are the reference. Messages gain fields from one version to
+//! the next, so build them with `..Default::default()` and match them with `..`.
 //!
 //! ```
 //! use prost::Message;
@@ -30,6 +30,7 @@ include!(concat!(env!("OUT_DIR"), "/tickwire.v1.rs"));
 /// The version of the session, datagram and packet formats that this build speaks.
 pub const PROTOCOL_VERSION: u32 = 1;
 
-/// The largest gRPC message that either service reads. Only a holder of the cluster secret gets as far as sending one.
+/// The largest gRPC message that either service reads. Only a holder of the cluster secret gets as
+/// far as sending one.
 #[cfg(feature = "grpc")]
 pub const GRPC_MESSAGE_BYTES_MAX: usize = 1 << 30;

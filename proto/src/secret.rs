@@ -4,7 +4,8 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-/// Text that `Debug` does not show. White space around it, such as the newline that `echo` adds, is not part of it.
+/// Text that `Debug` does not show. White space around it, such as the newline that `echo` adds, is
+/// not part of it.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(from = "String", into = "String")]
 pub struct Secret(String);
@@ -41,6 +42,10 @@ impl From<Secret> for String {
 
 impl fmt::Debug for Secret {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(if self.is_empty() { "<unset>" } else { "<secret>" })
+        formatter.write_str(if self.is_empty() {
+            "<unset>"
+        } else {
+            "<secret>"
+        })
     }
 }

@@ -23,7 +23,11 @@ const STARTUP_GRACE: Duration = Duration::from_secs(10);
 #[derive(Debug, clap::Args)]
 pub(super) struct Args {
     /// The gateway's address; repeat it to spread the bots over several
-    #[arg(long = "gateway", value_name = "URL", default_value = "http://127.0.0.1:8080")]
+    #[arg(
+        long = "gateway",
+        value_name = "URL",
+        default_value = "http://127.0.0.1:8080"
+    )]
     gateways: Vec<String>,
     /// The mode to play [default: the first]
     #[arg(long)]
@@ -73,13 +77,16 @@ pub(super) struct Args {
 impl Args {
     pub(super) fn run(self, games: &Games, mut sources: Sources) -> Result<()> {
         let config = settle(&mut sources, TOOL_FILTER)?;
-        let mode = self.mode.clone().map_or_else(|| games.choose_mode(None, &config, &sources), Ok)?;
+        let mode = self
+            .mode
+            .clone()
+            .map_or_else(|| games.choose_mode(None, &config, &sources), Ok)?;
         let game = match (&self.game, games.only()) {
             (Some(game), _) => games.find(game)?,
             (None, Some(game)) => game,
-            (None, None) => games
-                .of_mode(&mode, &config)
-                .with_context(|| format!("no --game or --config says what the mode `{mode}` plays"))?,
+            (None, None) => games.of_mode(&mode, &config).with_context(|| {
+                format!("no --game or --config says what the mode `{mode}` plays")
+            })?,
         };
         wait_for_mode(&self.gateways, &mode)?;
 
@@ -89,16 +96,23 @@ impl Args {
         play(&mut swarm, self.seconds, &interruption);
         let report = swarm.leave();
         self.output.print(&report)?;
-        ensure!(report.admitted > 0 || report.queued > 0, "no bot was admitted");
+        ensure!(
+            report.admitted > 0 || report.queued > 0,
+            "no bot was admitted"
+        );
         Ok(())
     }
 
     fn plan(&self, mode: &str) -> Plan {
-        let join =
-            self.room_code.as_deref().map_or_else(|| Join::mode(mode), Join::code).game_version(self.game_version);
+        let join = self
+            .room_code
+            .as_deref()
+            .map_or_else(|| Join::mode(mode), Join::code)
+            .game_version(self.game_version);
         let mut plan = Plan::new(
             "",
-            join.udp(!self.no_udp).simulate_link(self.link.conditions().unwrap_or_default()),
+            join.udp(!self.no_udp)
+                .simulate_link(self.link.conditions().unwrap_or_default()),
             self.players,
         );
         plan.gateways.clone_from(&self.gateways);
@@ -121,7 +135,10 @@ fn wait_for_mode(gateways: &[String], mode: &str) -> Result<()> {
             Ok(catalog) if catalog.modes.iter().any(|listed| listed.name == mode) => return Ok(()),
             Ok(catalog) if Instant::now() >= give_up_at => {
                 let running = catalog.modes.iter().map(|listed| listed.name.as_str());
-                bail!("no game server runs the mode `{mode}`; {}", one_of(mode, running));
+                bail!(
+                    "no game server runs the mode `{mode}`; {}",
+                    one_of(mode, running)
+                );
             }
             Err(error) if !error.is_temporary() || Instant::now() >= give_up_at => {
                 return Err(error).context(gateways.join(", "));
@@ -150,7 +167,11 @@ pub(super) fn play(swarm: &mut Swarm, limit: Duration, interruption: &Interrupti
     let mut progress = Progress::default();
     let start = Instant::now();
     while start.elapsed() < limit && !swarm.is_done() && !interruption.has_come() {
-        swarm.play_for(limit.saturating_sub(start.elapsed()).min(Duration::from_secs(1)));
+        swarm.play_for(
+            limit
+                .saturating_sub(start.elapsed())
+                .min(Duration::from_secs(1)),
+        );
         progress.show(&swarm.report());
     }
 }

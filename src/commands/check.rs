@@ -44,12 +44,17 @@ struct ModeSummary {
 impl Args {
     pub(super) fn run(self, games: &Games) -> Result<()> {
         let outcome = if self.walls.is_some() {
-            let summary = Map::load(&self.file).and_then(|map| Summary::of_map(&map, self.walls.as_deref()));
-            summary.map_err(Into::into).and_then(|summary| self.output.print(&summary))
+            let summary =
+                Map::load(&self.file).and_then(|map| Summary::of_map(&map, self.walls.as_deref()));
+            summary
+                .map_err(Into::into)
+                .and_then(|summary| self.output.print(&summary))
         } else if is_config(&self.file) {
             check_config(&self.file, games).and_then(|summary| self.output.print(&summary))
         } else {
-            Summary::of_file(&self.file).map_err(Into::into).and_then(|summary| self.output.print(&summary))
+            Summary::of_file(&self.file)
+                .map_err(Into::into)
+                .and_then(|summary| self.output.print(&summary))
         };
         if let (Err(error), true) = (&outcome, self.output.json) {
             announce(json!({ "kind": "error", "error": format!("{error:#}") }));
@@ -60,7 +65,11 @@ impl Args {
 
 /// Windows hides extensions, so Notepad often saves `tickwire.toml.txt`.
 fn is_config(path: &Path) -> bool {
-    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = path
+        .file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .to_lowercase();
     name.ends_with(".toml.txt") || !Summary::recognises(path)
 }
 
@@ -69,7 +78,10 @@ fn check_config(path: &Path, games: &Games) -> Result<ConfigSummary> {
     let mut sources = Sources::of_file(path)?;
     let config = Config::read(&mut sources)?;
     if sources.is_empty() {
-        remark(format_args!("warning: {} sets nothing, so every setting has its default", path.display()));
+        remark(format_args!(
+            "warning: {} sets nothing, so every setting has its default",
+            path.display()
+        ));
     }
     let modes = games.load_all(&config, &sources)?.into_iter().map(|mode| {
         let rules = mode.rules();
@@ -91,9 +103,17 @@ fn check_config(path: &Path, games: &Games) -> Result<ConfigSummary> {
 
 impl fmt::Display for ConfigSummary {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { gateway_listen, game_server_listen, max_players, modes } = self;
+        let Self {
+            gateway_listen,
+            game_server_listen,
+            max_players,
+            modes,
+        } = self;
         writeln!(formatter, "a config for a gateway on {gateway_listen},")?;
-        writeln!(formatter, "and a game server on {game_server_listen} with {max_players} seats")?;
+        writeln!(
+            formatter,
+            "and a game server on {game_server_listen} with {max_players} seats"
+        )?;
         modes.iter().try_for_each(|ModeSummary { name, game, tick_rate, min_players, max_players }| {
             writeln!(formatter, "  mode {name:?}: {game} at {tick_rate} Hz, {min_players} to {max_players} players")
         })

@@ -32,7 +32,8 @@ pub(super) struct LinkFlags {
 impl LinkFlags {
     /// `None` if no flag was given. Otherwise those that were left out are 0.
     pub(super) fn conditions(&self) -> Option<LinkConditions> {
-        let is_given = self.delay.or(self.jitter).is_some() || self.loss.or(self.duplicates).is_some();
+        let is_given =
+            self.delay.or(self.jitter).is_some() || self.loss.or(self.duplicates).is_some();
         let mut link = LinkConditions::default();
         link.duplicates = self.duplicates.unwrap_or_default();
         link.delay = self.delay.unwrap_or_default();
@@ -62,8 +63,16 @@ impl ModeFlags {
         let mode = games.choose_mode(self.mode.as_deref(), &config, sources)?;
         // A mode's paths start at the config's folder, but one on the command line starts here.
         let map = self.map.as_deref().map(std::path::absolute).transpose()?;
-        sources.flag("--map", &["modes", &mode, "settings", "map"], map.as_deref().map(text));
-        sources.flag("--walls", &["modes", &mode, "settings", "walls"], self.walls.as_deref());
+        sources.flag(
+            "--map",
+            &["modes", &mode, "settings", "map"],
+            map.as_deref().map(text),
+        );
+        sources.flag(
+            "--walls",
+            &["modes", &mode, "settings", "walls"],
+            self.walls.as_deref(),
+        );
         Ok(mode)
     }
 }
@@ -77,7 +86,8 @@ pub(super) fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 fn milliseconds(text: &str) -> Result<Duration, String> {
-    number(text.trim_end_matches("ms"), 0.0, DELAY_MS_MAX).map(|ms| Duration::from_secs_f64(ms / 1000.0))
+    number(text.trim_end_matches("ms"), 0.0, DELAY_MS_MAX)
+        .map(|ms| Duration::from_secs_f64(ms / 1000.0))
 }
 
 fn share(text: &str) -> Result<f64, String> {
@@ -85,6 +95,9 @@ fn share(text: &str) -> Result<f64, String> {
 }
 
 pub(super) fn number(text: &str, least: f64, most: f64) -> Result<f64, String> {
-    let number = text.parse().ok().filter(|number| (least..=most).contains(number));
+    let number = text
+        .parse()
+        .ok()
+        .filter(|number| (least..=most).contains(number));
     number.ok_or_else(|| format!("expected a number from {least} to {most}"))
 }

@@ -18,7 +18,9 @@ use crate::signals::{Signals, Stop};
 const DEFAULT_GATEWAY: &str = "http://127.0.0.1:8081";
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Needs TICKWIRE_CLUSTER_SECRET. SIGTERM lets matches finish; Ctrl-C ends them now.")]
+#[command(
+    after_help = "Needs TICKWIRE_CLUSTER_SECRET. SIGTERM lets matches finish; Ctrl-C ends them now."
+)]
 pub(super) struct Args {
     /// A gateway's gRPC address; repeat it for each gateway [default: http://127.0.0.1:8081]
     #[arg(long = "gateway", value_name = "GRPC_URL")]
@@ -56,7 +58,10 @@ impl Args {
     pub(super) fn run(self, games: &Games, mut sources: Sources) -> Result<()> {
         self.apply(&mut sources);
         let config = settle(&mut sources, SERVICE_FILTER)?;
-        require_secrets(&[("TICKWIRE_CLUSTER_SECRET", config.game_server.cluster_secret.expose())])?;
+        require_secrets(&[(
+            "TICKWIRE_CLUSTER_SECRET",
+            config.game_server.cluster_secret.expose(),
+        )])?;
         let modes = games.load_all(&config, &sources)?;
         let mut config = config.game_server;
         if config.gateways.is_empty() {
@@ -66,7 +71,11 @@ impl Args {
         runtime()?.block_on(async {
             let signals = Signals::listen()?;
             let server = GameServer::start(config, modes).await?;
-            announce(format_args!("Game server: {} (id: {})", server.public_url(), server.id()));
+            announce(format_args!(
+                "Game server: {} (id: {})",
+                server.public_url(),
+                server.id()
+            ));
             serve(&server, signals).await
         })
     }
@@ -74,20 +83,33 @@ impl Args {
     fn apply(self, sources: &mut Sources) {
         let address = |address: SocketAddr| address.to_string();
         let key = |key| ["game_server", key];
-        sources.flag("--gateway", &key("gateways"), Some(self.gateways).filter(|gateways| !gateways.is_empty()));
+        sources.flag(
+            "--gateway",
+            &key("gateways"),
+            Some(self.gateways).filter(|gateways| !gateways.is_empty()),
+        );
         sources.flag("--max-players", &key("max_players"), self.max_players);
-        sources.flag("--data-dir", &key("data_dir"), self.data_dir.as_deref().map(text));
+        sources.flag(
+            "--data-dir",
+            &key("data_dir"),
+            self.data_dir.as_deref().map(text),
+        );
         sources.flag("--listen", &key("listen"), self.listen.map(address));
         sources.flag("--udp-port", &key("udp_port"), self.udp_port.map(u32::from));
         sources.flag("--public-host", &key("public_host"), self.public_host);
-        sources.flag("--grpc-listen", &key("grpc_listen"), self.grpc_listen.map(address));
+        sources.flag(
+            "--grpc-listen",
+            &key("grpc_listen"),
+            self.grpc_listen.map(address),
+        );
         sources.flag("--grpc-url", &key("grpc_url"), self.grpc_url);
         sources.flag("--name", &key("name"), self.name);
         sources.flag("--region", &key("region"), self.region);
     }
 }
 
-/// Each signal is more urgent than the last: drain, then end the matches, then give up on delivering their results.
+/// Each signal is more urgent than the last: drain, then end the matches, then give up on
+/// delivering their results.
 async fn serve(server: &GameServer, mut signals: Signals) -> Result<()> {
     let first = tokio::select! {
         () = server.stopped() => return Ok(server.outcome()?),
@@ -100,6 +122,9 @@ async fn serve(server: &GameServer, mut signals: Signals) -> Result<()> {
         }
     }
     server.interrupt();
-    signals.unless_stopped(server.stopped()).await.context(STOPPED_EARLY)?;
+    signals
+        .unless_stopped(server.stopped())
+        .await
+        .context(STOPPED_EARLY)?;
     Ok(server.outcome()?)
 }

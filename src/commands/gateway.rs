@@ -12,7 +12,9 @@ use crate::logging::SERVICE_FILTER;
 use crate::signals::Signals;
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "Needs TICKWIRE_JWT_SECRET, TICKWIRE_CLUSTER_SECRET and TICKWIRE_ADMIN_TOKEN.")]
+#[command(
+    after_help = "Needs TICKWIRE_JWT_SECRET, TICKWIRE_CLUSTER_SECRET and TICKWIRE_ADMIN_TOKEN."
+)]
 pub(super) struct Args {
     /// Where players and admins call it [default: 127.0.0.1:8080]
     #[arg(long, value_name = "ADDR")]
@@ -30,8 +32,16 @@ pub(super) struct Args {
 
 impl Args {
     pub(super) fn run(self, mut sources: Sources) -> Result<()> {
-        sources.flag("--listen", &["gateway", "listen"], self.listen.map(|address| address.to_string()));
-        sources.flag("--grpc-listen", &["gateway", "grpc_listen"], self.grpc_listen.map(|address| address.to_string()));
+        sources.flag(
+            "--listen",
+            &["gateway", "listen"],
+            self.listen.map(|address| address.to_string()),
+        );
+        sources.flag(
+            "--grpc-listen",
+            &["gateway", "grpc_listen"],
+            self.grpc_listen.map(|address| address.to_string()),
+        );
         sources.flag("--redis", &["gateway", "redis"], self.redis);
         sources.flag("--database", &["gateway", "database"], self.database);
         let config = settle(&mut sources, SERVICE_FILTER)?.gateway;
@@ -43,10 +53,18 @@ impl Args {
 
         runtime()?.block_on(async {
             let mut signals = Signals::listen()?;
-            let Some(gateway) = signals.unless_stopped(Gateway::start(config)).await.transpose()? else {
+            let Some(gateway) = signals
+                .unless_stopped(Gateway::start(config))
+                .await
+                .transpose()?
+            else {
                 return Ok(());
             };
-            announce(format_args!("Gateway: {} (gRPC: {})", gateway.http_url(), gateway.grpc_url()));
+            announce(format_args!(
+                "Gateway: {} (gRPC: {})",
+                gateway.http_url(),
+                gateway.grpc_url()
+            ));
             signals.next().await;
             signals.unless_stopped(gateway.shutdown()).await;
             Ok(())

@@ -36,7 +36,8 @@ pub(super) struct Args {
     /// How many bots [default: as many as the room holds, up to 8]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     players: Option<u32>,
-    /// Every player's smoothing: responsive, smooth, host-responsive, host-smooth, or a time in seconds [default: responsive]
+    /// Every player's smoothing: responsive, smooth, host-responsive, host-smooth, or a time in
+    /// seconds [default: responsive]
     #[arg(long, value_parser = smoothing)]
     smoothing: Option<Smoothing>,
     /// Players' clocks run this much fast and slow in turn [default: 200]
@@ -61,14 +62,17 @@ impl Args {
 
         let report = (game.measure)(&games.load(&name, &config, &sources)?, &self.experiment())?;
         if let Some(path) = &self.plot {
-            std::fs::write(path, report.plot_svg()).with_context(|| format!("cannot write {}", path.display()))?;
+            std::fs::write(path, report.plot_svg())
+                .with_context(|| format!("cannot write {}", path.display()))?;
         }
         self.output.print(&report)
     }
 
     fn experiment(&self) -> Experiment {
         let mut experiment = Experiment::default();
-        experiment.seconds = self.seconds.map_or(experiment.seconds, |seconds| seconds.as_secs_f64());
+        experiment.seconds = self
+            .seconds
+            .map_or(experiment.seconds, |seconds| seconds.as_secs_f64());
         experiment.seed = self.seed.unwrap_or(experiment.seed);
         experiment.players = self.players;
         experiment.smoothing = self.smoothing.unwrap_or(experiment.smoothing);
@@ -79,9 +83,14 @@ impl Args {
 }
 
 fn smoothing(text: &str) -> Result<Smoothing, String> {
-    match PRESETS.iter().find(|(name, _)| text.eq_ignore_ascii_case(name)) {
+    match PRESETS
+        .iter()
+        .find(|(name, _)| text.eq_ignore_ascii_case(name))
+    {
         Some((_, preset)) => Ok(*preset),
-        None if text.starts_with(char::is_alphabetic) => Err(one_of(text, PRESETS.iter().map(|(name, _)| *name))),
+        None if text.starts_with(char::is_alphabetic) => {
+            Err(one_of(text, PRESETS.iter().map(|(name, _)| *name)))
+        }
         None => number(text, 0.0, 2.0).map(|seconds| Smoothing::from_seconds(seconds as f32)),
     }
 }

@@ -26,7 +26,10 @@ const STOPPED_EARLY: &str = "stopped early; any results on disk are delivered at
 
 /// A self-hosted backend for realtime multiplayer games.
 #[derive(Debug, Parser)]
-#[command(version, after_help = "Every setting can also come from tickwire.toml or a TICKWIRE_* variable.")]
+#[command(
+    version,
+    after_help = "Every setting can also come from tickwire.toml or a TICKWIRE_* variable."
+)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -75,7 +78,8 @@ struct Common {
 
 impl Cli {
     pub(crate) fn run(self, games: &Games) -> Result<()> {
-        // Each player takes a socket or two, and a shell's usual limit is 1,024. Without more, we just hold fewer.
+        // Each player takes a socket or two, and a shell's usual limit is 1,024. Without more, we
+        // just hold fewer.
         _ = rlimit::increase_nofile_limit(1 << 20);
         let sources = || self.common.sources();
         match self.command {
@@ -97,7 +101,11 @@ impl Common {
     fn sources(&self) -> Result<Sources> {
         let mut sources = Sources::gather(self.config.as_deref())?;
         sources.flag("--log", &["log", "filter"], self.log.as_deref());
-        sources.flag("--log-format", &["log", "format"], self.log_format.as_deref());
+        sources.flag(
+            "--log-format",
+            &["log", "format"],
+            self.log_format.as_deref(),
+        );
         Ok(sources)
     }
 }
@@ -119,15 +127,29 @@ fn settle(sources: &mut Sources, default_filter: &str) -> Result<Config> {
 
 /// Takes each secret with its variable's name.
 fn require_secrets(secrets: &[(&str, &str)]) -> Result<()> {
-    let missing: Vec<_> = secrets.iter().filter(|(_, secret)| secret.is_empty()).map(|(name, _)| *name).collect();
-    ensure!(missing.is_empty(), "set {}; `openssl rand -hex 32` makes a good secret", missing.join(" and "));
+    let missing: Vec<_> = secrets
+        .iter()
+        .filter(|(_, secret)| secret.is_empty())
+        .map(|(name, _)| *name)
+        .collect();
+    ensure!(
+        missing.is_empty(),
+        "set {}; `openssl rand -hex 32` makes a good secret",
+        missing.join(" and ")
+    );
     Ok(())
 }
 
-/// Completes the name that this binary was run by, which a team's own binary does not share with ours.
+/// Completes the name that this binary was run by, which a team's own binary does not share with
+/// ours.
 fn print_completions(shell: clap_complete::Shell) -> Result<()> {
-    let program = std::env::args_os().next().map(PathBuf::from).unwrap_or_default();
-    let name = program.file_stem().map_or("tickwire".into(), |name| name.to_string_lossy());
+    let program = std::env::args_os()
+        .next()
+        .map(PathBuf::from)
+        .unwrap_or_default();
+    let name = program
+        .file_stem()
+        .map_or("tickwire".into(), |name| name.to_string_lossy());
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), name, &mut script);
     Ok(stdout().write_all(&script)?)
@@ -142,9 +164,15 @@ mod tests {
         Cli::command().debug_assert();
         let manual = include_str!("../../docs/cli.md");
         let cli = Cli::command();
-        let flags = cli.get_subcommands().chain([&cli]).flat_map(|command| command.get_arguments());
+        let flags = cli
+            .get_subcommands()
+            .chain([&cli])
+            .flat_map(|command| command.get_arguments());
         for flag in flags.filter_map(|flag| flag.get_long()) {
-            assert!(manual.contains(&format!("`--{flag}")), "docs/cli.md lacks --{flag}");
+            assert!(
+                manual.contains(&format!("`--{flag}")),
+                "docs/cli.md lacks --{flag}"
+            );
         }
     }
 }

@@ -16,7 +16,11 @@ pub(super) struct Output {
 
 impl Output {
     pub(super) fn print(self, result: &(impl Serialize + Display)) -> Result<()> {
-        let text = if self.json { serde_json::to_string(result)? } else { result.to_string() };
+        let text = if self.json {
+            serde_json::to_string(result)?
+        } else {
+            result.to_string()
+        };
         Ok(writeln!(stdout(), "{}", text.trim_end())?)
     }
 }
@@ -38,14 +42,26 @@ pub(super) struct Progress {
 
 impl Progress {
     pub(super) fn show(&mut self, report: &Report) {
-        let Report { seconds, players, playing, queued, udp_bound, snapshots, disconnects, .. } = report;
+        let Report {
+            seconds,
+            players,
+            playing,
+            queued,
+            udp_bound,
+            snapshots,
+            disconnects,
+            ..
+        } = report;
         let line = format!(
             "{seconds:4.0} s  {playing}/{players} playing  {queued} queued  {udp_bound} bound UDP  \
              {snapshots} snapshots  {disconnects} disconnects"
         );
         if stderr().is_terminal() {
             _ = write!(stderr(), "\r{line}\x1b[K");
-        } else if self.updates.is_multiple_of(if self.updates < 30 { 2 } else { 10 }) {
+        } else if self
+            .updates
+            .is_multiple_of(if self.updates < 30 { 2 } else { 10 })
+        {
             remark(line);
         }
         self.updates += 1;

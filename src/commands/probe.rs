@@ -21,13 +21,21 @@ impl Args {
         let Self { url } = self;
         ensure!(url.scheme() == "http", "the URL must start with http://");
         // Loading the system's authorities would be most of the work, every few seconds.
-        let client = Client::builder().tls_certs_only([]).no_proxy().timeout(TIMEOUT).build()?;
+        let client = Client::builder()
+            .tls_certs_only([])
+            .no_proxy()
+            .timeout(TIMEOUT)
+            .build()?;
         let answer = runtime()?.block_on(async {
             let response = client.get(url.clone()).send().await?;
             reqwest::Result::Ok((response.status(), response.text().await?))
         });
         let (status, text) = answer.with_context(|| format!("{url} does not answer"))?;
-        ensure!(status.is_success(), "{url} answers {status}: {}", text.trim());
+        ensure!(
+            status.is_success(),
+            "{url} answers {status}: {}",
+            text.trim()
+        );
         announce(status);
         Ok(())
     }

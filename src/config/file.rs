@@ -25,29 +25,50 @@ pub(super) struct ConfigFile {
 impl ConfigFile {
     pub(super) fn read(path: &Path) -> Result<Self> {
         let mut bytes = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(BYTES_MAX + 1).read_to_end(&mut bytes));
+        let read =
+            File::open(path).and_then(|file| file.take(BYTES_MAX + 1).read_to_end(&mut bytes));
         read.with_context(|| format!("cannot read {}", path.display()))?;
-        ensure!(bytes.len() as u64 <= BYTES_MAX, "{}: a config can be at most 1 MiB", path.display());
+        ensure!(
+            bytes.len() as u64 <= BYTES_MAX,
+            "{}: a config can be at most 1 MiB",
+            path.display()
+        );
         Self::parse(path, &bytes)
     }
 
     pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         // A byte-order mark selects UTF-16, which PowerShell's `>` writes.
         let (text, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
-        let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
+        let text = text
+            .trim_start_matches('\u{feff}')
+            .trim_end_matches('\u{1a}');
         let text = text.replace("\r\n", "\n").replace('\r', "\n");
-        if let Some(at) = text.find(|letter| letter == '\0' || (is_damaged && letter == char::REPLACEMENT_CHARACTER)) {
-            bail!("{}, line {}: this is not UTF-8 text; save it as UTF-8", path.display(), line_at(&text, at));
+        if let Some(at) = text
+            .find(|letter| letter == '\0' || (is_damaged && letter == char::REPLACEMENT_CHARACTER))
+        {
+            bail!(
+                "{}, line {}: this is not UTF-8 text; save it as UTF-8",
+                path.display(),
+                line_at(&text, at)
+            );
         }
         if let Some(at) = too_deep_at(&text) {
-            bail!("{}, line {}: tables and lists can be at most {DEPTH_MAX} deep", path.display(), line_at(&text, at));
+            bail!(
+                "{}, line {}: tables and lists can be at most {DEPTH_MAX} deep",
+                path.display(),
+                line_at(&text, at)
+            );
         }
         let table = text.parse().map_err(|error: toml::de::Error| {
             let line = line_at(&text, error.span().map_or(0, |span| span.start));
             let hint = syntax_hint(text.lines().nth(line - 1).unwrap_or_default());
             anyhow!("{}, line {line}: {}{hint}", path.display(), error.message())
         })?;
-        let mut file = Self { path: path.into(), table: Table::new(), text };
+        let mut file = Self {
+            path: path.into(),
+            table: Table::new(),
+            text,
+        };
         file.table = file.with_plain_headers(table, &[])?;
         file.anchor_paths();
         Ok(file)
@@ -64,24 +85,36 @@ impl ConfigFile {
             let (span, inner) = match value {
                 DeValue::Table(table) => {
                     let exact = table.iter().find(|(key, _)| key.get_ref() == part);
-                    let (key, inner) = exact.or_else(|| table.iter().find(|(key, _)| plain(key.get_ref()) == *part))?;
+                    let (key, inner) = exact
+                        .or_else(|| table.iter().find(|(key, _)| plain(key.get_ref()) == *part))?;
                     (key.span(), inner)
                 }
-                DeValue::Array(items) => items.get(part.parse::<usize>().ok()?).map(|item| (item.span(), item))?,
+                DeValue::Array(items) => items
+                    .get(part.parse::<usize>().ok()?)
+                    .map(|item| (item.span(), item))?,
                 _ => return None,
             };
             *value = inner.get_ref();
             Some(span.start)
         });
-        Some(format!("{}, line {}", self.path.display(), line_at(&self.text, steps.last()?)))
+        Some(format!(
+            "{}, line {}",
+            self.path.display(),
+            line_at(&self.text, steps.last()?)
+        ))
     }
 
-    /// Reads `[Game-Server]` as `[game_server]`. Names that the operator or a game chose are left as they are.
+    /// Reads `[Game-Server]` as `[game_server]`. Names that the operator or a game chose are left
+    /// as they are.
     fn with_plain_headers(&self, table: Table, parents: &[&str]) -> Result<Table> {
         let mut plain_table = Table::new();
         for (typed, value) in table {
             let is_header = value.is_table() || value.get(0).is_some_and(Value::is_table);
-            let key = if is_header && parents != ["modes"] { plain(&typed) } else { typed.clone() };
+            let key = if is_header && parents != ["modes"] {
+                plain(&typed)
+            } else {
+                typed.clone()
+            };
             let path = [parents, &[key.as_str()]].concat();
             let value = match value {
                 Value::Table(inner) if !matches!(path[..], ["modes", _, "settings"]) => {
@@ -90,8 +123,13 @@ impl ConfigFile {
                 value => value,
             };
             if plain_table.contains_key(&key) {
-                let place = self.locate(&[parents, &[typed.as_str()]].concat()).unwrap_or_default();
-                bail!("{place}: `{}` appears twice, spelled in different ways", path.join("."));
+                let place = self
+                    .locate(&[parents, &[typed.as_str()]].concat())
+                    .unwrap_or_default();
+                bail!(
+                    "{place}: `{}` appears twice, spelled in different ways",
+                    path.join(".")
+                );
             }
             plain_table.insert(key, value);
         }
@@ -101,17 +139,27 @@ impl ConfigFile {
     /// Makes the services' relative paths start at the file's folder, as a mode's do.
     fn anchor_paths(&mut self) {
         let folder = self.folder().to_owned();
-        let services = self.table.iter_mut().filter(|(name, _)| matches!(name.as_str(), "gateway" | "game_server"));
-        for (key, value) in services.filter_map(|(_, service)| service.as_table_mut()).flatten() {
+        let services = self
+            .table
+            .iter_mut()
+            .filter(|(name, _)| matches!(name.as_str(), "gateway" | "game_server"));
+        for (key, value) in services
+            .filter_map(|(_, service)| service.as_table_mut())
+            .flatten()
+        {
             let Value::String(text) = value else { continue };
-            if key.ends_with("_file") || key.ends_with("_dir") || (key == "database" && is_path(text)) {
+            if key.ends_with("_file")
+                || key.ends_with("_dir")
+                || (key == "database" && is_path(text))
+            {
                 *text = folder.join(&*text).to_string_lossy().into_owned();
             }
         }
     }
 }
 
-/// A URL is not, nor is another way to name a server, such as `host=db`, which the gateway refuses by its first part.
+/// A URL is not, nor is another way to name a server, such as `host=db`, which the gateway refuses
+/// by its first part.
 fn is_path(database: &str) -> bool {
     let first_part = database.split('/').next().unwrap_or_default();
     !database.contains(':') && !first_part.contains(['=', '@'])
@@ -142,7 +190,11 @@ pub(super) fn plain(header: &str) -> String {
 }
 
 fn line_at(text: &str, offset: usize) -> usize {
-    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+    1 + text
+        .bytes()
+        .take(offset)
+        .filter(|byte| *byte == b'\n')
+        .count()
 }
 
 /// Names the usual causes of a syntax error, which are hard to see on the line itself.

@@ -1,4 +1,5 @@
-//! Settings, from `tickwire.toml`, then `TICKWIRE_*` variables, then flags. `docs/configuration.md` lists them.
+//! Settings, from `tickwire.toml`, then `TICKWIRE_*` variables, then flags. `docs/configuration.md`
+//! lists them.
 
 mod environment;
 mod file;
@@ -14,7 +15,8 @@ use tickwire_room::ModeConfig;
 pub(crate) use self::sources::Sources;
 use crate::logging::LogConfig;
 
-/// Every setting. Each command reads the tables that it needs, so one file can serve a whole deployment.
+/// Every setting. Each command reads the tables that it needs, so one file can serve a whole
+/// deployment.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Config {
@@ -28,9 +30,18 @@ impl Config {
     /// Reads the settings and checks them against one another.
     pub(crate) fn read(sources: &mut Sources) -> anyhow::Result<Self> {
         let config: Self = sources.deserialize()?;
-        config.log.validate().map_err(|error| sources.blame(&["log", "filter"], error))?;
-        config.gateway.validate().map_err(|error| sources.blame(&["gateway"], error))?;
-        config.game_server.validate().map_err(|error| sources.blame(&["game_server"], error))?;
+        config
+            .log
+            .validate()
+            .map_err(|error| sources.blame(&["log", "filter"], error))?;
+        config
+            .gateway
+            .validate()
+            .map_err(|error| sources.blame(&["gateway"], error))?;
+        config
+            .game_server
+            .validate()
+            .map_err(|error| sources.blame(&["game_server"], error))?;
         Ok(config)
     }
 }

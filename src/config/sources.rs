@@ -24,13 +24,23 @@ pub(super) struct Override {
     origin: String,
     is_variable: bool,
     path: Vec<String>,
-    /// The ways in which it can be read, of which the first that has the setting's type is used. Never empty.
+    /// The ways in which it can be read, of which the first that has the setting's type is used.
+    /// Never empty.
     readings: Vec<Value>,
 }
 
 impl Override {
-    pub(super) fn variable<'a>(name: &str, path: impl Iterator<Item = &'a str>, readings: Vec<Value>) -> Self {
-        Self { origin: name.into(), is_variable: true, path: path.map(String::from).collect(), readings }
+    pub(super) fn variable<'a>(
+        name: &str,
+        path: impl Iterator<Item = &'a str>,
+        readings: Vec<Value>,
+    ) -> Self {
+        Self {
+            origin: name.into(),
+            is_variable: true,
+            path: path.map(String::from).collect(),
+            readings,
+        }
     }
 
     /// A variable's name has neither hyphens nor letter case, and a mode's may have both.
@@ -69,8 +79,12 @@ impl Sources {
     /// This file, or `tickwire.toml` if there is one, under the process's variables.
     pub(crate) fn gather(file: Option<&Path>) -> Result<Self> {
         let file = file.or(Some(Path::new(DEFAULT_FILE)).filter(|default| default.exists()));
-        let variables = std::env::vars_os()
-            .map(|(name, value)| (name.to_string_lossy().into_owned(), value.to_string_lossy().into_owned()));
+        let variables = std::env::vars_os().map(|(name, value)| {
+            (
+                name.to_string_lossy().into_owned(),
+                value.to_string_lossy().into_owned(),
+            )
+        });
         Self::new(file.map(ConfigFile::read).transpose()?, variables)
     }
 
@@ -79,12 +93,24 @@ impl Sources {
         Self::new(Some(ConfigFile::read(path)?), [])
     }
 
-    pub(super) fn new(file: Option<ConfigFile>, variables: impl IntoIterator<Item = (String, String)>) -> Result<Self> {
+    pub(super) fn new(
+        file: Option<ConfigFile>,
+        variables: impl IntoIterator<Item = (String, String)>,
+    ) -> Result<Self> {
         let (mut overrides, warnings) = environment::read(variables)?;
-        if let Some(modes) = file.as_ref().and_then(|file| file.table.get("modes")?.as_table()) {
-            overrides.iter_mut().for_each(|variable| variable.spell_mode_as_in(modes));
+        if let Some(modes) = file
+            .as_ref()
+            .and_then(|file| file.table.get("modes")?.as_table())
+        {
+            overrides
+                .iter_mut()
+                .for_each(|variable| variable.spell_mode_as_in(modes));
         }
-        Ok(Self { file, overrides, warnings })
+        Ok(Self {
+            file,
+            overrides,
+            warnings,
+        })
     }
 
     /// Sets a key from a flag, if the flag was given.
@@ -119,7 +145,8 @@ impl Sources {
         &self.warnings
     }
 
-    /// A variable is read again in its next way if it has the wrong type, and left out if it names no setting.
+    /// A variable is read again in its next way if it has the wrong type, and left out if it names
+    /// no setting.
     pub(super) fn deserialize<T: DeserializeOwned>(&mut self) -> Result<T> {
         let mut complaints_of_text = HashMap::new();
         loop {
@@ -129,7 +156,9 @@ impl Sources {
             };
             let path: Vec<_> = error.path.iter().map(String::as_str).collect();
             let complaint = self.blame(&path, explain::describe(&error.kind));
-            let Some(index) = self.culprit(&path) else { return Err(complaint) };
+            let Some(index) = self.culprit(&path) else {
+                return Err(complaint);
+            };
             let culprit = &mut self.overrides[index];
             match error.kind {
                 Kind::InvalidType(..) if culprit.readings.len() > 1 => {
@@ -137,7 +166,11 @@ impl Sources {
                     complaints_of_text.insert(culprit.origin.clone(), complaint);
                 }
                 // The last reading is a list of our making, which would only confuse the complaint.
-                Kind::InvalidType(..) => return Err(complaints_of_text.remove(&culprit.origin).unwrap_or(complaint)),
+                Kind::InvalidType(..) => {
+                    return Err(complaints_of_text
+                        .remove(&culprit.origin)
+                        .unwrap_or(complaint));
+                }
                 Kind::UnknownField(..) if culprit.is_variable => {
                     self.overrides.remove(index);
                     self.warnings.push(complaint.to_string());
@@ -147,11 +180,15 @@ impl Sources {
         }
     }
 
-    /// Says where the setting at `path` came from. A problem that starts with a key under it narrows that down.
+    /// Says where the setting at `path` came from. A problem that starts with a key under it
+    /// narrows that down.
     pub(crate) fn blame(&self, path: &[&str], problem: impl Display) -> anyhow::Error {
         let problem = problem.to_string();
         let (first_word, rest) = problem.split_once(' ').unwrap_or_default();
-        let keys = first_word.trim_matches(['`', ':']).split('.').map(|key| key.trim_matches(['[', ']']));
+        let keys = first_word
+            .trim_matches(['`', ':'])
+            .split('.')
+            .map(|key| key.trim_matches(['[', ']']));
         let named: Vec<_> = path.iter().copied().chain(keys).collect();
         let (exact, mut subject, problem) = match (self.sets(&named), first_word.ends_with(':')) {
             (true, true) => (&named[..], &named[..], rest),
@@ -170,26 +207,39 @@ impl Sources {
             None => self.file.as_ref().and_then(|file| file.locate(exact)),
         };
         let parts = [place.unwrap_or_default(), subject.join("."), problem.into()];
-        anyhow!(parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(": "))
+        anyhow!(
+            parts
+                .into_iter()
+                .filter(|part| !part.is_empty())
+                .collect::<Vec<_>>()
+                .join(": ")
+        )
     }
 
-    /// The override that set this path. A table that the file has is the file's, whatever was added to it.
+    /// The override that set this path. A table that the file has is the file's, whatever was added
+    /// to it.
     fn culprit(&self, path: &[&str]) -> Option<usize> {
         let layered = self.layered();
-        let value = find(&layered, path).filter(|value| value.as_dict().is_none() || !self.file_sets(path))?;
+        let value = find(&layered, path)
+            .filter(|value| value.as_dict().is_none() || !self.file_sets(path))?;
         let origin = &layered.get_metadata(value.tag())?.name;
         // One variable may set a key for each service.
-        self.overrides
-            .iter()
-            .rposition(|set| set.origin == *origin && set.path.first().map(String::as_str) == path.first().copied())
+        self.overrides.iter().rposition(|set| {
+            set.origin == *origin && set.path.first().map(String::as_str) == path.first().copied()
+        })
     }
 
     fn file_alone(&self) -> Figment {
-        self.file.as_ref().map(|file| Figment::from(Serialized::defaults(&file.table))).unwrap_or_default()
+        self.file
+            .as_ref()
+            .map(|file| Figment::from(Serialized::defaults(&file.table)))
+            .unwrap_or_default()
     }
 
     fn layered(&self) -> Figment {
-        self.overrides.iter().fold(self.file_alone(), Figment::merge)
+        self.overrides
+            .iter()
+            .fold(self.file_alone(), Figment::merge)
     }
 }
 

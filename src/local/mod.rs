@@ -14,7 +14,8 @@ use tickwire_room::Mode;
 pub(crate) use self::secrets::Secrets;
 use crate::config::{Config, Sources};
 
-pub(crate) const FREE_LOOPBACK_PORT: SocketAddr = SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
+pub(crate) const FREE_LOOPBACK_PORT: SocketAddr =
+    SocketAddr::new(std::net::IpAddr::V4(Ipv4Addr::LOCALHOST), 0);
 const REGISTER_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) struct LocalCluster {
@@ -30,10 +31,16 @@ impl LocalCluster {
         template.gateways = vec![gateway.grpc_url()];
         template.shards.get_or_insert(NonZeroU16::MIN);
 
-        let mut cluster = Self { gateway, servers: Vec::new() };
+        let mut cluster = Self {
+            gateway,
+            servers: Vec::new(),
+        };
         for index in 0..servers {
-            let config = nth_server(&template, index).context("there are too few ports for that many servers")?;
-            cluster.servers.push(GameServer::start(config, modes.to_vec()).await?);
+            let config = nth_server(&template, index)
+                .context("there are too few ports for that many servers")?;
+            cluster
+                .servers
+                .push(GameServer::start(config, modes.to_vec()).await?);
         }
         for server in &cluster.servers {
             let registered = tokio::time::timeout(REGISTER_TIMEOUT, server.registered()).await;
@@ -54,7 +61,8 @@ impl LocalCluster {
         self.gateway.grpc_url()
     }
 
-    /// Ends running matches as interrupted, and gives their results the time of a drain to be stored.
+    /// Ends running matches as interrupted, and gives their results the time of a drain to be
+    /// stored.
     pub(crate) async fn drain(self) -> Result<()> {
         self.servers.iter().for_each(GameServer::interrupt);
         self.wait_until_stopped().await
@@ -76,14 +84,24 @@ impl LocalCluster {
     }
 }
 
-/// Keeps all that is stored in one folder, and takes no fixed port but the gateway's, unless the settings say otherwise.
+/// Keeps all that is stored in one folder, and takes no fixed port but the gateway's, unless the
+/// settings say otherwise.
 pub(crate) fn use_local_defaults(config: &mut Config, sources: &Sources) {
-    let Config { gateway, game_server, .. } = config;
+    let Config {
+        gateway,
+        game_server,
+        ..
+    } = config;
     if !sources.sets(&["game_server", "data_dir"]) {
         game_server.data_dir = ".tickwire".into();
     }
     if !sources.sets(&["gateway", "database"]) {
-        gateway.database = game_server.data_dir.join("tickwire.db").to_string_lossy().into_owned().into();
+        gateway.database = game_server
+            .data_dir
+            .join("tickwire.db")
+            .to_string_lossy()
+            .into_owned()
+            .into();
     }
     if !sources.sets(&["gateway", "grpc_listen"]) {
         gateway.grpc_listen = FREE_LOOPBACK_PORT;
@@ -94,17 +112,32 @@ pub(crate) fn use_local_defaults(config: &mut Config, sources: &Sources) {
 }
 
 /// Each server takes the ports after those of the one before it.
-fn nth_server(template: &tickwire_game_server::Config, index: u16) -> Option<tickwire_game_server::Config> {
+fn nth_server(
+    template: &tickwire_game_server::Config,
+    index: u16,
+) -> Option<tickwire_game_server::Config> {
     let mut config = template.clone();
-    let shift = |port: u16, each: u16| if port == 0 { Some(0) } else { port.checked_add(index.checked_mul(each)?) };
+    let shift = |port: u16, each: u16| {
+        if port == 0 {
+            Some(0)
+        } else {
+            port.checked_add(index.checked_mul(each)?)
+        }
+    };
     let shards = config.shards.map_or(1, NonZeroU16::get);
 
     config.name = format!("{}-{}", config.name, index + 1);
     config.udp_port = shift(config.udp_port, shards)?;
-    for address in [&mut config.listen, &mut config.grpc_listen].into_iter().chain(&mut config.metrics_listen) {
+    for address in [&mut config.listen, &mut config.grpc_listen]
+        .into_iter()
+        .chain(&mut config.metrics_listen)
+    {
         address.set_port(shift(address.port(), 1)?);
     }
-    for (port, each) in [(&mut config.public_port, 1), (&mut config.public_udp_port, shards)] {
+    for (port, each) in [
+        (&mut config.public_port, 1),
+        (&mut config.public_udp_port, shards),
+    ] {
         if let Some(port) = port {
             *port = shift(*port, each)?;
         }
@@ -126,7 +159,10 @@ mod tests {
         template.shards = NonZeroU16::new(2);
 
         let third = nth_server(&template, 2).unwrap();
-        assert_eq!((third.listen.port(), third.udp_port, third.public_udp_port), (7002, 7104, Some(65_534)));
+        assert_eq!(
+            (third.listen.port(), third.udp_port, third.public_udp_port),
+            (7002, 7104, Some(65_534))
+        );
         assert_eq!(third.grpc_listen.port(), 0);
         assert!(nth_server(&template, 3).is_none());
     }

@@ -19,7 +19,11 @@ pub(crate) struct Secrets {
 impl Secrets {
     pub(crate) fn random() -> Self {
         let secret = || Alphanumeric.sample_string(&mut rand::rng(), 43);
-        Self { jwt_secret: secret(), cluster_secret: secret(), admin_token: secret() }
+        Self {
+            jwt_secret: secret(),
+            cluster_secret: secret(),
+            admin_token: secret(),
+        }
     }
 
     /// Reads `secrets.toml` in this folder, or makes it, so that logins outlive a restart.
@@ -27,12 +31,17 @@ impl Secrets {
         let path = folder.join("secrets.toml");
         match std::fs::read_to_string(&path) {
             // The parser's message would quote a secret.
-            Ok(text) => toml::from_str(&text)
-                .ok()
-                .with_context(|| format!("{} is damaged; delete it, and new secrets are made", path.display())),
+            Ok(text) => toml::from_str(&text).ok().with_context(|| {
+                format!(
+                    "{} is damaged; delete it, and new secrets are made",
+                    path.display()
+                )
+            }),
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 let secrets = Self::random();
-                secrets.save(folder, &path).with_context(|| format!("cannot write {}", path.display()))?;
+                secrets
+                    .save(folder, &path)
+                    .with_context(|| format!("cannot write {}", path.display()))?;
                 Ok(secrets)
             }
             Err(error) => Err(error).with_context(|| format!("cannot read {}", path.display())),
@@ -53,7 +62,8 @@ impl Secrets {
         config.game_server.cluster_secret = config.gateway.cluster_secret.expose().into();
     }
 
-    /// A temporary file is readable by its owner alone, and moving it into place leaves no half-written one.
+    /// A temporary file is readable by its owner alone, and moving it into place leaves no
+    /// half-written one.
     fn save(&self, folder: &Path, path: &Path) -> Result<()> {
         std::fs::create_dir_all(folder)?;
         let mut file = tempfile::NamedTempFile::new_in(folder)?;

@@ -44,20 +44,34 @@ pub struct Invariants {
 
 impl Invariants {
     pub fn new<G: Game>(lab: &Lab<G>) -> Self {
-        let kinds = lab.mode().kinds().iter().map(|kind| (kind.name.clone(), (kind.clone(), Layout::new(kind))));
-        Self { kinds: kinds.collect(), ..Self::default() }
+        let kinds = lab
+            .mode()
+            .kinds()
+            .iter()
+            .map(|kind| (kind.name.clone(), (kind.clone(), Layout::new(kind))));
+        Self {
+            kinds: kinds.collect(),
+            ..Self::default()
+        }
     }
 
     /// A client has restarted. The events of its last run have all been read.
     pub fn forget(&mut self, seat: SeatId) {
         let viewer = self.viewers.entry(seat).or_default();
-        *viewer = Viewer { events_read: viewer.events_read, ..Viewer::default() };
+        *viewer = Viewer {
+            events_read: viewer.events_read,
+            ..Viewer::default()
+        };
     }
 
     pub fn check<G: Game>(&mut self, lab: &Lab<G>) {
         let room = lab.room();
         assert_eq!(lab.failure(), None);
-        assert_eq!(lab.malformed_packets(), 0, "an honest end sent a malformed packet");
+        assert_eq!(
+            lab.malformed_packets(),
+            0,
+            "an honest end sent a malformed packet"
+        );
         assert!(room.players().count() <= room.rules().max_players as usize);
         if std::mem::replace(&mut self.tick, room.tick()) != room.tick() {
             self.record(room);
@@ -69,31 +83,70 @@ impl Invariants {
     }
 
     pub fn check_healed<G: Game>(&self, lab: &mut Lab<G>) {
-        assert_eq!(lab.report().unwrap().steps_differing, 0, "a simulated object differs");
+        assert_eq!(
+            lab.report().unwrap().steps_differing,
+            0,
+            "a simulated object differs"
+        );
         assert!(self.drawn > 1_000, "hardly anything was drawn");
-        let ids: BTreeSet<_> = lab.results().iter().map(|result| &result.match_id).collect();
+        let ids: BTreeSet<_> = lab
+            .results()
+            .iter()
+            .map(|result| &result.match_id)
+            .collect();
         assert_eq!(ids.len(), lab.results().len(), "a match has two results");
         for (reason, detail) in self.viewers.keys().filter_map(|seat| lab.removal(*seat)) {
-            assert!(matches!(reason, CloseReason::Left | CloseReason::RoomClosed), "removed: {reason:?} {detail}");
+            assert!(
+                matches!(reason, CloseReason::Left | CloseReason::RoomClosed),
+                "removed: {reason:?} {detail}"
+            );
         }
 
         let recent = |at: &Time| lab.now().seconds_since(*at) < CATCH_UP_SECONDS;
         for seat in lab.room().players().map(|player| player.seat()) {
             let replica = lab.replica(seat);
             let last = self.viewers[&seat].last_announcement;
-            assert!(last.is_none_or(|last| last == self.announced), "{seat} missed the last messages");
-            assert!(replica.players().map(|player| player.seat).eq(lab.room().players().map(|player| player.seat())));
-            assert!(recent(&self.shared_states[&replica.shared().to_bytes()]), "{seat} has old shared state");
-            for ((_, id), _) in self.owed.iter().filter(|((owed_to, _), since)| *owed_to == seat && !recent(since)) {
+            assert!(
+                last.is_none_or(|last| last == self.announced),
+                "{seat} missed the last messages"
+            );
+            assert!(
+                replica
+                    .players()
+                    .map(|player| player.seat)
+                    .eq(lab.room().players().map(|player| player.seat()))
+            );
+            assert!(
+                recent(&self.shared_states[&replica.shared().to_bytes()]),
+                "{seat} has old shared state"
+            );
+            for ((_, id), _) in self
+                .owed
+                .iter()
+                .filter(|((owed_to, _), since)| *owed_to == seat && !recent(since))
+            {
                 assert!(replica.entity(*id).is_some(), "{seat} lacks {id}");
             }
             for drawn in replica.entities().filter(|drawn| !drawn.is_predicted()) {
                 let id = drawn.id();
-                assert!(recent(&self.allowed[&(seat, id)]), "{seat} still draws {id}");
-                assert!(recent(&self.states[&(id, drawn.state().to_bytes())]), "{seat} has an old state of {id}");
-                if let Some(truth) = lab.room().entity(id).filter(|truth| !drawn.is_own() && !recent(&truth.moved_at()))
+                assert!(
+                    recent(&self.allowed[&(seat, id)]),
+                    "{seat} still draws {id}"
+                );
+                assert!(
+                    recent(&self.states[&(id, drawn.state().to_bytes())]),
+                    "{seat} has an old state of {id}"
+                );
+                if let Some(truth) = lab
+                    .room()
+                    .entity(id)
+                    .filter(|truth| !drawn.is_own() && !recent(&truth.moved_at()))
                 {
-                    assert_eq!(drawn.received().0, self.quantised(&truth), "{seat} lacks the last move of {id}");
+                    assert_eq!(
+                        drawn.received().0,
+                        self.quantised(&truth),
+                        "{seat} lacks the last move of {id}"
+                    );
                 }
             }
         }
@@ -110,7 +163,10 @@ impl Invariants {
         self.shared_states.insert(room.shared().to_bytes(), now);
         for entity in room.entities() {
             let (id, transform) = (entity.id(), self.quantised(&entity));
-            let known = self.transforms.entry((id, entity.moved_at().stamp())).or_default();
+            let known = self
+                .transforms
+                .entry((id, entity.moved_at().stamp()))
+                .or_default();
             known.extend((!known.contains(&transform)).then_some(transform));
             self.states.insert((id, entity.state().to_bytes()), now);
 
@@ -147,16 +203,25 @@ impl Invariants {
             match event {
                 Event::Unreadable(what) => panic!("{seat} cannot read {what}"),
                 Event::Appeared(id) => assert!(viewer.on_screen.insert(*id), "{id} appeared twice"),
-                Event::Confirmed { real, .. } => assert!(viewer.on_screen.insert(*real), "{real} appeared twice"),
-                Event::Disappeared { entity, .. } => {
-                    assert!(viewer.on_screen.remove(entity) || *entity > EntityId::LAST_REAL, "{entity} was not there");
+                Event::Confirmed { real, .. } => {
+                    assert!(viewer.on_screen.insert(*real), "{real} appeared twice")
                 }
-                // It was this client's own, if only between two frames, so its timeline starts again.
+                Event::Disappeared { entity, .. } => {
+                    assert!(
+                        viewer.on_screen.remove(entity) || *entity > EntityId::LAST_REAL,
+                        "{entity} was not there"
+                    );
+                }
+                // It was this client's own, if only between two frames, so its timeline starts
+                // again.
                 Event::Placed { entity, .. } => _ = viewer.drawn_at.remove(entity),
                 Event::Announcement(text) => {
                     let number = text.split(' ').next().unwrap().parse().unwrap();
                     let last = viewer.last_announcement.replace(number);
-                    assert!(last.is_none_or(|last| last + 1 == number), "message {number} came after {last:?}");
+                    assert!(
+                        last.is_none_or(|last| last + 1 == number),
+                        "message {number} came after {last:?}"
+                    );
                 }
                 _ => {}
             }
@@ -166,24 +231,39 @@ impl Invariants {
     fn check_entities<G: Game>(&mut self, replica: &Replica<G>) {
         let seat = replica.seat();
         let viewer = self.viewers.entry(seat).or_default();
-        assert!(std::mem::replace(&mut viewer.clock, replica.now()) <= replica.now(), "{seat}'s clock ran backwards");
+        assert!(
+            std::mem::replace(&mut viewer.clock, replica.now()) <= replica.now(),
+            "{seat}'s clock ran backwards"
+        );
         let drawn_before = std::mem::take(&mut viewer.drawn_at);
         for drawn in replica.entities().filter(|drawn| !drawn.is_predicted()) {
             let (id, (received, at)) = (drawn.id(), drawn.received());
             self.drawn += 1;
             let may_know = |until: &Time| at.seconds_since(*until) < CLOCK_ERROR_SECONDS;
-            assert!(self.allowed.get(&(seat, id)).is_some_and(may_know), "{seat} was told of {id} while out of view");
-            assert!(self.states.contains_key(&(id, drawn.state().to_bytes())), "{id} never had {seat}'s state");
+            assert!(
+                self.allowed.get(&(seat, id)).is_some_and(may_know),
+                "{seat} was told of {id} while out of view"
+            );
+            assert!(
+                self.states.contains_key(&(id, drawn.state().to_bytes())),
+                "{id} never had {seat}'s state"
+            );
             let truths = self.transforms.get(&(id, at.stamp()));
             assert!(
                 truths.is_some_and(|truths| truths.contains(&received)),
                 "{id} was never at {received:?}: {truths:?}"
             );
-            assert!(drawn.transform().position.is_finite() && drawn.transform().rotation.is_normalized());
-            // What is not drawn in the past follows the clock. That includes an entity which was just handed away.
+            assert!(
+                drawn.transform().position.is_finite()
+                    && drawn.transform().rotation.is_normalized()
+            );
+            // What is not drawn in the past follows the clock. That includes an entity which was
+            // just handed away.
             if Some(drawn.drawn_at()) < replica.now() && !drawn.is_own() && drawn.key().is_none() {
                 assert!(
-                    drawn_before.get(&id).is_none_or(|before| *before <= drawn.drawn_at()),
+                    drawn_before
+                        .get(&id)
+                        .is_none_or(|before| *before <= drawn.drawn_at()),
                     "{id}'s time ran backwards"
                 );
                 viewer.drawn_at.insert(id, drawn.drawn_at());

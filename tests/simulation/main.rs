@@ -1,4 +1,5 @@
-//! Every bundled game under a seeded schedule of faults, with the engine's invariants checked at each frame.
+//! Every bundled game under a seeded schedule of faults, with the engine's invariants checked at
+//! each frame.
 //!
 //! `TICKWIRE_SIMULATION_SEEDS=FIRST..END` picks the seeds, and `scripts/simulate` runs many.
 
@@ -21,7 +22,9 @@ const FRAMES_OF_FAULTS: u32 = 50 * 60;
 const FRAMES_TO_HEAL: u32 = 12 * 60;
 
 fn seeds() -> Range<u64> {
-    let Ok(chosen) = std::env::var("TICKWIRE_SIMULATION_SEEDS") else { return QUICK_SEEDS };
+    let Ok(chosen) = std::env::var("TICKWIRE_SIMULATION_SEEDS") else {
+        return QUICK_SEEDS;
+    };
     let (first, end) = chosen.split_once("..").expect("seeds are FIRST..END");
     first.parse().unwrap()..end.parse().unwrap()
 }
@@ -45,13 +48,19 @@ fn play<G: Game, B: Bot<Schema = G>>(mode: &str, seed: u64) {
 fn simulate<G: Game, B: Bot<Schema = G>>(mode: &str) {
     for seed in seeds() {
         let passed = catch_unwind(AssertUnwindSafe(|| play::<G, B>(mode, seed))).is_ok();
-        assert!(passed, "to replay: TICKWIRE_SIMULATION_SEEDS={seed}..{} cargo test --test simulation", seed + 1);
+        assert!(
+            passed,
+            "to replay: TICKWIRE_SIMULATION_SEEDS={seed}..{} cargo test --test simulation",
+            seed + 1
+        );
     }
 }
 
 #[test]
 fn horde() {
-    simulate::<tickwire_horde::Horde, tickwire_horde::HordeBot>("time_limit = '25s'\nsettings.difficulty = 3");
+    simulate::<tickwire_horde::Horde, tickwire_horde::HordeBot>(
+        "time_limit = '25s'\nsettings.difficulty = 3",
+    );
 }
 
 #[test]

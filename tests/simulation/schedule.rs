@@ -19,10 +19,17 @@ pub struct Schedule {
 
 impl Schedule {
     pub fn new(seed: u64) -> Self {
-        Self { rng: BotRng::seed_from_u64(seed), announced: 0 }
+        Self {
+            rng: BotRng::seed_from_u64(seed),
+            announced: 0,
+        }
     }
 
-    pub fn step<G: Game, B: Bot<Schema = G>>(&mut self, lab: &mut Lab<G>, invariants: &mut Invariants) {
+    pub fn step<G: Game, B: Bot<Schema = G>>(
+        &mut self,
+        lab: &mut Lab<G>,
+        invariants: &mut Invariants,
+    ) {
         let seats: Vec<SeatId> = lab.room().players().map(|player| player.seat()).collect();
         if seats.len() < 2 {
             return self.join::<G, B>(lab);
@@ -31,7 +38,11 @@ impl Schedule {
             return;
         }
         self.announced += 1;
-        lab.host_mut().announce(&format!("{} {}", self.announced, "x".repeat(self.rng.random_range(0..3_000))));
+        lab.host_mut().announce(&format!(
+            "{} {}",
+            self.announced,
+            "x".repeat(self.rng.random_range(0..3_000))
+        ));
         invariants.announced = self.announced;
 
         let seat = seats[self.rng.random_range(0..seats.len())];
@@ -59,7 +70,12 @@ impl Schedule {
     }
 
     pub fn heal<G: Game>(&mut self, lab: &mut Lab<G>) {
-        for seat in lab.room().players().map(|player| player.seat()).collect::<Vec<_>>() {
+        for seat in lab
+            .room()
+            .players()
+            .map(|player| player.seat())
+            .collect::<Vec<_>>()
+        {
             lab.resume(seat);
             lab.set_link(seat, LinkConditions::new(20, 0, 0.0));
         }
@@ -68,13 +84,17 @@ impl Schedule {
     fn join<G: Game, B: Bot<Schema = G>>(&mut self, lab: &mut Lab<G>) {
         let setup = PlayerSetup::on(self.link()).drifting(self.rng.random_range(-300.0..300.0));
         let joined = lab.join_bot::<B>(setup);
-        assert!(matches!(joined, Ok(_) | Err(LabError::Refused(_))), "{joined:?}");
+        assert!(
+            matches!(joined, Ok(_) | Err(LabError::Refused(_))),
+            "{joined:?}"
+        );
     }
 
     /// Jitter above the time between packets reorders them.
     fn link(&mut self) -> LinkConditions {
         let [delay, jitter, loss, duplicates] = [(); 4].map(|()| self.rng.random::<f64>().powi(2));
-        let link = LinkConditions::new((delay * 250.0) as u64, (jitter * 200.0) as u64, loss * 40.0);
+        let link =
+            LinkConditions::new((delay * 250.0) as u64, (jitter * 200.0) as u64, loss * 40.0);
         link.duplicates_percent(duplicates * 20.0)
     }
 }

@@ -20,9 +20,15 @@ impl WallClock {
     fn install(process: &mut Process, file: PathBuf, offset: &str) -> Self {
         let clock = Self(file);
         clock.set(offset);
-        let library = Command::new("faketime").args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"]).output().unwrap();
+        let library = Command::new("faketime")
+            .args(["-m", "-f", "+0", "printenv", "LD_PRELOAD"])
+            .output()
+            .unwrap();
         process.restart_with(&[
-            ("LD_PRELOAD", String::from_utf8(library.stdout).unwrap().trim().into()),
+            (
+                "LD_PRELOAD",
+                String::from_utf8(library.stdout).unwrap().trim().into(),
+            ),
             ("FAKETIME_TIMESTAMP_FILE", clock.0.display().to_string()),
             ("FAKETIME_NO_CACHE", "1".into()),
             ("DONT_FAKE_MONOTONIC", "1".into()),
@@ -46,8 +52,13 @@ fn veteran(cluster: &Cluster) -> Client {
 
 fn play_through_steps(stores: Stores) {
     let _machine = take_the_machine();
-    let mut cluster = Cluster::start(Setup { stores, config: CONFIG, ..Setup::default() });
-    let [gateway_file, server_file] = ["gateway.clock", "server.clock"].map(|name| cluster.folder().join(name));
+    let mut cluster = Cluster::start(Setup {
+        stores,
+        config: CONFIG,
+        ..Setup::default()
+    });
+    let [gateway_file, server_file] =
+        ["gateway.clock", "server.clock"].map(|name| cluster.folder().join(name));
     let gateway_clock = WallClock::install(&mut cluster.gateways[0].process, gateway_file, "+0");
     let server_clock = WallClock::install(&mut cluster.servers[0].process, server_file, "+0");
     Player::seated(&cluster, Join::private("horde"));
@@ -63,15 +74,30 @@ fn play_through_steps(stores: Stores) {
             clock.set(offset);
             let stepped_at = Instant::now();
             let mut newcomer = Player::guest(&cluster, Join::mode("horde"));
-            play_until([&mut ana, &mut newcomer], "a newcomer plays", |[_, newcomer]| newcomer.is_on_udp());
+            play_until(
+                [&mut ana, &mut newcomer],
+                "a newcomer plays",
+                |[_, newcomer]| newcomer.is_on_udp(),
+            );
             let took = stepped_at.elapsed();
             println!("the {name}'s clock at {offset} s: a join took {took:?}");
-            assert!(took < JOIN_TIME_MAX, "with the {name}'s clock at {offset} s, a join took {took:?}");
+            assert!(
+                took < JOIN_TIME_MAX,
+                "with the {name}'s clock at {offset} s, a join took {took:?}"
+            );
             ana.client.profile().wait().unwrap();
         }
 
         ana.until("the match is over", |ana| ana.finished_match() == Some(&id));
-        wait_until("it is stored", || ana.client.matches(None).wait().unwrap().items.iter().any(|it| it.id == id));
+        wait_until("it is stored", || {
+            ana.client
+                .matches(None)
+                .wait()
+                .unwrap()
+                .items
+                .iter()
+                .any(|it| it.id == id)
+        });
         assert_eq!(ana.session.stats().connections_lost, 0);
         clock.set("+0");
     }
@@ -101,6 +127,8 @@ fn under_faketime_a_gateway_that_starts_91_days_ahead_deletes_no_login() {
 
     clock.set("+0");
     cluster.gateways[0].process.restart_with(&[]);
-    wait_until("the gateway is back", || cluster.admin().get("/readyz").is_some());
+    wait_until("the gateway is back", || {
+        cluster.admin().get("/readyz").is_some()
+    });
     assert_eq!(ana.profile().wait().unwrap().name.unwrap(), "Ana");
 }

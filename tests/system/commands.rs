@@ -19,10 +19,22 @@ fn complaint_of(command: &mut std::process::Command) -> String {
 #[track_caller]
 fn assert_demo_plays(arguments: &str) -> Value {
     let (_machine, folder) = (share_the_machine(), TempDir::new().unwrap());
-    let report = json_of(&mut tickwire(folder.path(), &format!("demo --seconds 5 {arguments}")));
-    assert_eq!([&report["admitted"], &report["udp_bound"]], [&report["players"]; 2], "{report}");
+    let report = json_of(&mut tickwire(
+        folder.path(),
+        &format!("demo --seconds 5 {arguments}"),
+    ));
+    assert_eq!(
+        [&report["admitted"], &report["udp_bound"]],
+        [&report["players"]; 2],
+        "{report}"
+    );
     assert_eq!(report["disconnects"], 0, "{report}");
-    for field in ["snapshots", "bytes_down_per_player_s", "join_ms_p50", "join_ms_p99"] {
+    for field in [
+        "snapshots",
+        "bytes_down_per_player_s",
+        "join_ms_p50",
+        "join_ms_p99",
+    ] {
         assert!(report[field].as_f64().unwrap() > 0.0, "{report}");
     }
     assert_eq!(report["matches"][0]["ending"], "finished", "{report}");
@@ -31,7 +43,11 @@ fn assert_demo_plays(arguments: &str) -> Value {
 }
 
 fn shared_data(file: &str) -> String {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/data").join(file).display().to_string()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("../shared/data")
+        .join(file)
+        .display()
+        .to_string()
 }
 
 #[test]
@@ -52,11 +68,29 @@ fn the_demo_plays_kart() {
 #[test]
 #[ignore = "needs ../shared/data"]
 fn the_demo_plays_on_a_level_and_a_circuit_from_shared_data() {
-    let level =
-        assert_demo_plays(&format!("--map {} --walls Fringe", shared_data("tiled/examples/orthogonal-outside.tmx")));
-    assert!(level["matches"][0]["map"].as_str().unwrap().contains("orthogonal-outside"), "{level}");
-    let race = assert_demo_plays(&format!("--mode kart --players 4 --map {}", shared_data("tracks/Norisring.csv")));
-    assert!(race["matches"][0]["map"].as_str().unwrap().to_lowercase().contains("norisring"), "{race}");
+    let level = assert_demo_plays(&format!(
+        "--map {} --walls Fringe",
+        shared_data("tiled/examples/orthogonal-outside.tmx")
+    ));
+    assert!(
+        level["matches"][0]["map"]
+            .as_str()
+            .unwrap()
+            .contains("orthogonal-outside"),
+        "{level}"
+    );
+    let race = assert_demo_plays(&format!(
+        "--mode kart --players 4 --map {}",
+        shared_data("tracks/Norisring.csv")
+    ));
+    assert!(
+        race["matches"][0]["map"]
+            .as_str()
+            .unwrap()
+            .to_lowercase()
+            .contains("norisring"),
+        "{race}"
+    );
 }
 
 #[test]
@@ -66,37 +100,63 @@ fn dev_keeps_its_secrets_and_accounts_across_a_restart_and_logs_json() {
     let url = format!("http://127.0.0.1:{port}");
     let mut dev = Process::start(
         "dev",
-        tickwire(folder.path(), &format!("dev --listen 127.0.0.1:{port} --servers 2 --log-format json")),
+        tickwire(
+            folder.path(),
+            &format!("dev --listen 127.0.0.1:{port} --servers 2 --log-format json"),
+        ),
     );
-    let mut ana = Player::new(Client::new(&url, Login::register("Ana", "correct horse")).unwrap(), Join::mode("horde"));
+    let mut ana = Player::new(
+        Client::new(&url, Login::register("Ana", "correct horse")).unwrap(),
+        Join::mode("horde"),
+    );
     ana.fight();
     ana.until("she is in a match", |ana| ana.match_id().is_some());
 
-    let kept: toml::Table =
-        std::fs::read_to_string(folder.path().join(".tickwire/secrets.toml")).unwrap().parse().unwrap();
+    let kept: toml::Table = std::fs::read_to_string(folder.path().join(".tickwire/secrets.toml"))
+        .unwrap()
+        .parse()
+        .unwrap();
     let admin = Api::new(&url, kept["admin_token"].as_str().unwrap());
     dev.signal(Signal::SIGTERM);
     ana.until_ended();
     assert!(dev.wait_for_exit().success());
     dev.revive();
     wait_until("both servers are back", || admin.servers().len() == 2);
-    assert_eq!(ana.client.matches(None).wait().unwrap().items[0].ending, "interrupted");
+    assert_eq!(
+        ana.client.matches(None).wait().unwrap().items[0].ending,
+        "interrupted"
+    );
 
     let log = dev.log();
-    let entries =
-        log.lines().filter(|line| !["Gateway:", "Console:", "Modes:"].iter().any(|start| line.starts_with(start)));
-    let levels: Vec<_> =
-        entries.map(|line| serde_json::from_str::<Value>(line).expect(line)["level"].clone()).collect();
+    let entries = log.lines().filter(|line| {
+        !["Gateway:", "Console:", "Modes:"]
+            .iter()
+            .any(|start| line.starts_with(start))
+    });
+    let levels: Vec<_> = entries
+        .map(|line| serde_json::from_str::<Value>(line).expect(line)["level"].clone())
+        .collect();
     assert!(levels.contains(&"INFO".into()));
-    assert!(kept.values().all(|secret| !log.contains(secret.as_str().unwrap())));
+    assert!(
+        kept.values()
+            .all(|secret| !log.contains(secret.as_str().unwrap()))
+    );
 }
 
 #[test]
 fn the_services_refuse_to_start_without_their_secrets() {
     let folder = TempDir::new().unwrap();
-    let complaint = complaint_of(tickwire(folder.path(), "gateway").env("TICKWIRE_CLUSTER_SECRET", "only this one"));
-    assert!(complaint.contains("set TICKWIRE_JWT_SECRET and TICKWIRE_ADMIN_TOKEN;"), "{complaint}");
-    assert!(complaint_of(&mut tickwire(folder.path(), "game-server")).contains("TICKWIRE_CLUSTER_SECRET"));
+    let complaint = complaint_of(
+        tickwire(folder.path(), "gateway").env("TICKWIRE_CLUSTER_SECRET", "only this one"),
+    );
+    assert!(
+        complaint.contains("set TICKWIRE_JWT_SECRET and TICKWIRE_ADMIN_TOKEN;"),
+        "{complaint}"
+    );
+    assert!(
+        complaint_of(&mut tickwire(folder.path(), "game-server"))
+            .contains("TICKWIRE_CLUSTER_SECRET")
+    );
     assert_eq!(folder.path().read_dir().unwrap().count(), 0);
 }
 
@@ -113,7 +173,11 @@ fn the_lab_repeats_a_run_from_its_seed_and_plots_it() {
     assert!(report["error_m"]["p95"].as_f64().unwrap() > 0.0, "{report}");
     assert_eq!(report, run(1));
     assert_ne!(report["error_m"], run(2)["error_m"]);
-    assert!(std::fs::read_to_string(folder.path().join("run.svg")).unwrap().contains("</svg>"));
+    assert!(
+        std::fs::read_to_string(folder.path().join("run.svg"))
+            .unwrap()
+            .contains("</svg>")
+    );
 }
 
 #[test]
@@ -124,20 +188,46 @@ fn check_reads_each_kind_of_file_and_says_where_a_config_is_wrong() {
         tickwire(folder.path(), &format!("check {name}"))
     };
     let track = json_of(&mut check("SQUARE.CSV", SQUARE_TRACK));
-    assert_eq!((track["kind"].as_str(), track["length_m"].as_f64()), (Some("track"), Some(400.0)));
-    assert_eq!(json_of(&mut check("yard.tmx", &yard(12)))["layers"][0]["tiles"], 44);
+    assert_eq!(
+        (track["kind"].as_str(), track["length_m"].as_f64()),
+        (Some("track"), Some(400.0))
+    );
+    assert_eq!(
+        json_of(&mut check("yard.tmx", &yard(12)))["layers"][0]["tiles"],
+        44
+    );
 
-    let config = "[modes.duo]\ngame = 'horde'\nmax_players = 2\n[modes.duo.settings]\nmap = 'yard.tmx'\n";
+    let config =
+        "[modes.duo]\ngame = 'horde'\nmax_players = 2\n[modes.duo.settings]\nmap = 'yard.tmx'\n";
     let modes = &json_of(&mut check("Tickwire.TOML", config))["modes"];
-    assert_eq!((modes.as_array().unwrap().len(), modes[0]["max_players"].as_u64()), (1, Some(2)));
+    assert_eq!(
+        (
+            modes.as_array().unwrap().len(),
+            modes[0]["max_players"].as_u64()
+        ),
+        (1, Some(2))
+    );
 
     let of_nothing = check("empty.toml", "").output().unwrap();
-    assert!(of_nothing.status.success() && of_nothing.stderr.starts_with(b"warning: empty.toml sets nothing"));
+    assert!(
+        of_nothing.status.success()
+            && of_nothing
+                .stderr
+                .starts_with(b"warning: empty.toml sets nothing")
+    );
 
     let mistakes = [
-        ("'horde'", "'hoard'", "line 2: modes.duo.game: this binary has no game named"),
+        (
+            "'horde'",
+            "'hoard'",
+            "line 2: modes.duo.game: this binary has no game named",
+        ),
         ("= 2", "= 0", "line 3: modes.duo: `max_players` must be"),
-        ("map =", "mpa =", "line 5: modes.duo.settings: unknown key `mpa`; did you mean `map`?"),
+        (
+            "map =",
+            "mpa =",
+            "line 5: modes.duo.settings: unknown key `mpa`; did you mean `map`?",
+        ),
         ("yard.tmx", "gone.tmx", "gone.tmx"),
         (
             "'yard.tmx'",
@@ -147,7 +237,10 @@ fn check_reads_each_kind_of_file_and_says_where_a_config_is_wrong() {
     ];
     for (right, wrong, expected) in mistakes {
         let complaint = complaint_of(&mut check("bad.toml", &config.replace(right, wrong)));
-        assert!(complaint.starts_with("error: bad.toml, line ") && complaint.contains(expected), "{complaint}");
+        assert!(
+            complaint.starts_with("error: bad.toml, line ") && complaint.contains(expected),
+            "{complaint}"
+        );
     }
 }
 
@@ -161,9 +254,15 @@ fn a_wrong_command_line_is_explained() {
         ("demo --loss 101", "a number from 0 to 100"),
         ("lab --seconds NaN", "a number from"),
         ("bots --gateway localhost:1", "is not a gateway's address"),
-        ("bots --mode duo", "no --game or --config says what the mode `duo` plays"),
+        (
+            "bots --mode duo",
+            "no --game or --config says what the mode `duo` plays",
+        ),
         ("dev --log verbos", "is not a level"),
-        ("probe https://localhost:1/healthz", "must start with http://"),
+        (
+            "probe https://localhost:1/healthz",
+            "must start with http://",
+        ),
         ("check nothing.toml", "cannot read nothing.toml"),
     ];
     for (arguments, expected) in mistakes {
@@ -174,9 +273,19 @@ fn a_wrong_command_line_is_explained() {
 
 #[test]
 fn bash_completes_a_command_with_the_printed_script() {
-    let script = String::from_utf8(tickwire(Path::new("."), "completions bash").output().unwrap().stdout).unwrap();
+    let script = String::from_utf8(
+        tickwire(Path::new("."), "completions bash")
+            .output()
+            .unwrap()
+            .stdout,
+    )
+    .unwrap();
     let ask = r#"COMP_WORDS=(tickwire game-); COMP_CWORD=1; _tickwire tickwire game- tickwire; echo "${COMPREPLY[@]}""#;
-    let answer = std::process::Command::new("bash").arg("-c").arg(format!("{script}\n{ask}")).output().unwrap();
+    let answer = std::process::Command::new("bash")
+        .arg("-c")
+        .arg(format!("{script}\n{ask}"))
+        .output()
+        .unwrap();
     assert_eq!(String::from_utf8(answer.stdout).unwrap(), "game-server\n");
 }
 
@@ -187,16 +296,29 @@ fn check_gives_the_clean_files_result_however_it_was_saved() {
         std::fs::write(folder.path().join(name), text).unwrap();
         json_of(&mut tickwire(folder.path(), &format!("check {name}")))
     };
-    let (tmx, tmj) = (yard(12), include_str!("../../crates/maps/tests/it/files/keep.tmj"));
+    let (tmx, tmj) = (
+        yard(12),
+        include_str!("../../crates/maps/tests/it/files/keep.tmj"),
+    );
     let config = "[modes.horde]\nmax_players = 2\n";
-    let table = "Our track\nX;Y;RIGHT;LEFT\n0;0;5,0;5\n100;0;5;5\n100;100;5;5\n0;100;5;5\n0;0;5;5\n";
+    let table =
+        "Our track\nX;Y;RIGHT;LEFT\n0;0;5,0;5\n100;0;5;5\n100;100;5;5\n0;100;5;5\n0;0;5;5\n";
     for (name, clean, saved_name, saved) in [
         ("a.tmx", &*tmx, "B.TMX", &*tmx),
         ("a.tmj", tmj, "B.TMJ", tmj),
         ("a.csv", SQUARE_TRACK, "B.CSV", table),
-        ("a.toml", config, "B.toml.TXT", &*config.replace("modes", "MODES")),
+        (
+            "a.toml",
+            config,
+            "B.toml.TXT",
+            &*config.replace("modes", "MODES"),
+        ),
     ] {
         let saved = format!("\u{feff}\r\n{}", saved.replace('\n', "\r\n\r\n"));
-        assert_eq!(check(saved_name, &saved), check(name, clean), "{saved_name}");
+        assert_eq!(
+            check(saved_name, &saved),
+            check(name, clean),
+            "{saved_name}"
+        );
     }
 }

@@ -1,6 +1,8 @@
-//! The whole system: the real binary, as separate processes, played by the real client over real sockets.
+//! The whole system: the real binary, as separate processes, played by the real client over real
+//! sockets.
 //!
-//! Tests that are not ignored use SQLite and the in-memory store. `scripts/test` runs the others too.
+//! Tests that are not ignored use SQLite and the in-memory store. `scripts/test` runs the others
+//! too.
 
 #![cfg(all(unix, feature = "games"))]
 

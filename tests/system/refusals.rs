@@ -33,7 +33,9 @@ impl Game for Club {
     }
 
     fn admit(&self, room: &Room<Self>, joining: &tickwire::room::Joining) -> Result<(), String> {
-        let meets_blocked = room.players().any(|player| joining.options["blocks"] == player.name());
+        let meets_blocked = room
+            .players()
+            .any(|player| joining.options["blocks"] == player.name());
         if !meets_blocked && joining.options["barefoot"] != true {
             return Ok(());
         }
@@ -69,26 +71,50 @@ fn visit(host: &Host, join: Join) -> Session<Club> {
 }
 
 fn refusals_of(name: &str) -> usize {
-    REFUSED.lock().unwrap().iter().filter(|refused| *refused == name).count()
+    REFUSED
+        .lock()
+        .unwrap()
+        .iter()
+        .filter(|refused| *refused == name)
+        .count()
 }
 
 #[test]
 fn matchmaking_tries_a_refused_player_elsewhere_but_not_for_ever() {
     let _machine = share_the_machine();
-    let host = App::new().game::<Club, Wallflower>("club").host(HostOptions::default()).unwrap();
-    let code_of = |session: &Session<Club>| session.replica().expect("the player is in a room").info().code.clone();
+    let host = App::new()
+        .game::<Club, Wallflower>("club")
+        .host(HostOptions::default())
+        .unwrap();
+    let code_of = |session: &Session<Club>| {
+        session
+            .replica()
+            .expect("the player is in a room")
+            .info()
+            .code
+            .clone()
+    };
     let refused = Status::Ended(EndReason::Refused("not tonight".into()));
     let ana = visit(&host, Join::mode("club").name("Ana"));
 
     let blocks_ana = json!({ "blocks": "Ana" });
-    let ben = visit(&host, Join::mode("club").name("Ben").options(blocks_ana.clone()));
+    let ben = visit(
+        &host,
+        Join::mode("club").name("Ben").options(blocks_ana.clone()),
+    );
     assert_ne!(code_of(&ben), code_of(&ana));
     assert_eq!(refusals_of("Ben"), 1);
 
-    let cy = visit(&host, Join::code(&code_of(&ana)).name("Cy").options(blocks_ana));
+    let cy = visit(
+        &host,
+        Join::code(&code_of(&ana)).name("Cy").options(blocks_ana),
+    );
     assert_eq!((cy.status(), refusals_of("Cy")), (&refused, 1));
     let barefoot = json!({ "barefoot": true });
-    let dee = visit(&host, Join::private("club").name("Dee").options(barefoot.clone()));
+    let dee = visit(
+        &host,
+        Join::private("club").name("Dee").options(barefoot.clone()),
+    );
     assert_eq!((dee.status(), refusals_of("Dee")), (&refused, 1));
     let eve = visit(&host, Join::mode("club").name("Eve").options(barefoot));
     assert_eq!((eve.status(), refusals_of("Eve")), (&refused, 3));

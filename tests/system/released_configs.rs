@@ -17,12 +17,22 @@ fn fixtures() -> PathBuf {
 /// What `tickwire check` says of a config that lies beside the maps which the fixtures name.
 fn check(config: &str) -> Value {
     let folder = TempDir::new().unwrap();
-    let files =
-        [("tickwire.toml", config), ("yard.tmx", &yard(20)), ("field.tmx", &yard(40)), ("square.csv", SQUARE_TRACK)];
+    let files = [
+        ("tickwire.toml", config),
+        ("yard.tmx", &yard(20)),
+        ("field.tmx", &yard(40)),
+        ("square.csv", SQUARE_TRACK),
+    ];
     for (name, text) in files {
         std::fs::write(folder.path().join(name), text).unwrap();
     }
-    serde_json::from_slice(&tickwire(folder.path(), "check tickwire.toml --json").output().unwrap().stdout).unwrap()
+    serde_json::from_slice(
+        &tickwire(folder.path(), "check tickwire.toml --json")
+            .output()
+            .unwrap()
+            .stdout,
+    )
+    .unwrap()
 }
 
 fn merge(config: &mut Value, additions: Value) {
@@ -33,7 +43,10 @@ fn merge(config: &mut Value, additions: Value) {
             }
         }
         (Value::Array(items), Value::Array(additions)) => {
-            items.iter_mut().zip(additions).for_each(|(item, addition)| merge(item, addition));
+            items
+                .iter_mut()
+                .zip(additions)
+                .for_each(|(item, addition)| merge(item, addition));
         }
         (config, value) => *config = value,
     }
@@ -42,16 +55,31 @@ fn merge(config: &mut Value, additions: Value) {
 #[test]
 fn the_config_of_the_first_release_is_read() {
     let found = check(&std::fs::read_to_string(fixtures().join("0.1.0.toml")).unwrap());
-    assert_eq!((&found["gateway_listen"], &found["max_players"]), (&json!("0.0.0.0:9080"), &json!(400)), "{found}");
+    assert_eq!(
+        (&found["gateway_listen"], &found["max_players"]),
+        (&json!("0.0.0.0:9080"), &json!(400)),
+        "{found}"
+    );
     let modes = found["modes"].as_array().unwrap();
-    assert!(modes.iter().map(|mode| &mode["game"]).eq(["horde", "kart", "relay", "wave"]), "{found}");
-    assert_eq!(["tick_rate", "min_players", "max_players"].map(|rule| &modes[0][rule]), [30, 2, 2]);
+    assert!(
+        modes
+            .iter()
+            .map(|mode| &mode["game"])
+            .eq(["horde", "kart", "relay", "wave"]),
+        "{found}"
+    );
+    assert_eq!(
+        ["tick_rate", "min_players", "max_players"].map(|rule| &modes[0][rule]),
+        [30, 2, 2]
+    );
 }
 
 /// A key that is like no other makes `check` list all that its table can have.
 #[test]
 fn the_config_of_this_version_uses_every_key() {
-    let read = |name| toml::from_str::<Value>(&std::fs::read_to_string(fixtures().join(name)).unwrap()).unwrap();
+    let read = |name| {
+        toml::from_str::<Value>(&std::fs::read_to_string(fixtures().join(name)).unwrap()).unwrap()
+    };
     let mut config = read(THIS_VERSION);
     merge(&mut config, read(UNRELEASED));
     let tables = [
@@ -78,9 +106,14 @@ fn the_config_of_this_version_uses_every_key() {
         let mut mistaken = config.clone();
         mistaken.pointer_mut(table).unwrap()["zzzzzz"] = json!(0);
         let found = check(&toml::to_string(&mistaken).unwrap()).to_string();
-        let (_, keys) = found.split_once("unknown key `zzzzzz`; expected one of").expect(&found);
+        let (_, keys) = found
+            .split_once("unknown key `zzzzzz`; expected one of")
+            .expect(&found);
         for key in keys.split('`').skip(1).step_by(2) {
-            assert!(config.pointer(&format!("{table}/{key}")).is_some(), "{UNRELEASED} lacks {table}/{key}");
+            assert!(
+                config.pointer(&format!("{table}/{key}")).is_some(),
+                "{UNRELEASED} lacks {table}/{key}"
+            );
         }
     }
 }

@@ -36,13 +36,17 @@ struct Device {
 
 pub struct Devices<'a> {
     url: &'a str,
-    /// Keeps the library's network thread, which all its clients share, from stopping between devices.
+    /// Keeps the library's network thread, which all its clients share, from stopping between
+    /// devices.
     _first: Client,
 }
 
 impl<'a> Devices<'a> {
     pub fn new(url: &'a str) -> Result<Self> {
-        Ok(Self { url, _first: Client::new(url, Login::guest())? })
+        Ok(Self {
+            url,
+            _first: Client::new(url, Login::guest())?,
+        })
     }
 
     /// Gives how long each join took, in order of length. Any that fails is an error.
@@ -55,19 +59,34 @@ impl<'a> Devices<'a> {
             while times.len() + joining.len() < count {
                 let late_by = match pace {
                     Pace::Full => (joining.len() < AT_ONCE).then_some(Duration::ZERO),
-                    Pace::PerSecond(rate) => started
-                        .elapsed()
-                        .checked_sub(Duration::from_secs_f64((times.len() + joining.len()) as f64 / rate)),
+                    Pace::PerSecond(rate) => started.elapsed().checked_sub(
+                        Duration::from_secs_f64((times.len() + joining.len()) as f64 / rate),
+                    ),
                 };
                 let Some(late_by) = late_by else { break };
                 let session = Client::new(self.url, Login::guest())?.join(Join::mode("horde"));
-                joining.push(Device { session, late_by, started: Instant::now() });
+                joining.push(Device {
+                    session,
+                    late_by,
+                    started: Instant::now(),
+                });
             }
             std::thread::sleep(FRAME);
-            joining.iter_mut().chain(&mut leaving).try_for_each(Device::frame)?;
+            joining
+                .iter_mut()
+                .chain(&mut leaving)
+                .try_for_each(Device::frame)?;
             leaving.retain(|device| !matches!(device.session.status(), Status::Ended(_)));
-            for device in joining.extract_if(.., |device| device.session.stats().time_to_udp.is_some()) {
-                times.extend(device.session.stats().time_to_udp.map(|time| device.late_by + time));
+            for device in
+                joining.extract_if(.., |device| device.session.stats().time_to_udp.is_some())
+            {
+                times.extend(
+                    device
+                        .session
+                        .stats()
+                        .time_to_udp
+                        .map(|time| device.late_by + time),
+                );
                 if let Then::Leave = then {
                     device.session.leave();
                     leaving.push(device);
@@ -83,9 +102,15 @@ impl Device {
     fn frame(&mut self) -> Result<()> {
         self.session.update();
         self.session.flush();
-        ensure!(self.started.elapsed() < JOIN_TIMEOUT, "a join is stuck at {:?}", self.session.status());
+        ensure!(
+            self.started.elapsed() < JOIN_TIMEOUT,
+            "a join is stuck at {:?}",
+            self.session.status()
+        );
         match self.session.status() {
-            Status::Ended(reason) if *reason != EndReason::Left => bail!("a join has failed: {reason}"),
+            Status::Ended(reason) if *reason != EndReason::Left => {
+                bail!("a join has failed: {reason}")
+            }
             _ => Ok(()),
         }
     }

@@ -45,14 +45,32 @@ pub struct Report {
 
 pub fn run(arguments: &Arguments) -> Result<Report> {
     let stores = Stores::start(&arguments.stores)?;
-    let round = if arguments.growth { growth_round } else { speed_round };
-    let rounds = (0..ROUNDS).map(|_| round(&stores, arguments.joins as usize)).collect::<Result<Vec<_>>>()?;
-    let figure = |name: &String| Some((name.clone(), Figure::of(rounds.iter().map(|round| round[name]))?));
+    let round = if arguments.growth {
+        growth_round
+    } else {
+        speed_round
+    };
+    let rounds = (0..ROUNDS)
+        .map(|_| round(&stores, arguments.joins as usize))
+        .collect::<Result<Vec<_>>>()?;
+    let figure = |name: &String| {
+        Some((
+            name.clone(),
+            Figure::of(rounds.iter().map(|round| round[name]))?,
+        ))
+    };
     let details: BTreeMap<_, _> = rounds[0].keys().filter_map(figure).collect();
-    Ok(Report { medians: details.iter().map(|(name, figure)| (name.clone(), figure.median)).collect(), details })
+    Ok(Report {
+        medians: details
+            .iter()
+            .map(|(name, figure)| (name.clone(), figure.median))
+            .collect(),
+        details,
+    })
 }
 
-/// Joins at full speed, and then at half of that. Round trips are counted at half speed, where fewer are shared.
+/// Joins at full speed, and then at half of that. Round trips are counted at half speed, where
+/// fewer are shared.
 fn speed_round(stores: &Stores, joins: usize) -> Result<Measured> {
     let mut cluster = Cluster::start(Cores::Shared, Some(stores))?;
     let url = cluster.url.clone();
@@ -80,27 +98,53 @@ fn growth_round(stores: &Stores, joins: usize) -> Result<Measured> {
         let cpu = cluster.game_server.cpu_time()?;
         std::thread::sleep(Duration::from_secs(3));
         let ticking = (cluster.game_server.cpu_time()? - cpu).div_duration_f64(started.elapsed());
-        let mut costs = at_pace(&mut cluster, stores, &devices, joins, GROWTH_JOINS_PER_SECOND)?;
-        let game_server = costs.get_mut("us_per_join_game_server").context("the game server was not measured")?;
+        let mut costs = at_pace(
+            &mut cluster,
+            stores,
+            &devices,
+            joins,
+            GROWTH_JOINS_PER_SECOND,
+        )?;
+        let game_server = costs
+            .get_mut("us_per_join_game_server")
+            .context("the game server was not measured")?;
         *game_server -= ticking * 1e6 / GROWTH_JOINS_PER_SECOND;
 
         costs.remove("us_per_join_clients");
-        let total = costs.iter().filter(|(name, _)| name.starts_with("us_per_join")).map(|(_, us)| us).sum();
+        let total = costs
+            .iter()
+            .filter(|(name, _)| name.starts_with("us_per_join"))
+            .map(|(_, us)| us)
+            .sum();
         costs.insert("us_per_join".into(), total);
-        costs.insert("rooms_open".into(), cluster.game_server.counters()?.sum(&["game_server_rooms"]));
-        measured.extend(costs.into_iter().map(|(name, value)| (format!("fleet_{rooms}_{name}"), value)));
+        costs.insert(
+            "rooms_open".into(),
+            cluster.game_server.counters()?.sum(&["game_server_rooms"]),
+        );
+        measured.extend(
+            costs
+                .into_iter()
+                .map(|(name, value)| (format!("fleet_{rooms}_{name}"), value)),
+        );
     }
     Ok(measured)
 }
 
-fn at_pace(cluster: &mut Cluster, stores: &Stores, devices: &Devices, joins: usize, rate: f64) -> Result<Measured> {
+fn at_pace(
+    cluster: &mut Cluster,
+    stores: &Stores,
+    devices: &Devices,
+    joins: usize,
+    rate: f64,
+) -> Result<Measured> {
     let counters = cluster.gateway.counters()?;
     let before = cpu_times(cluster, stores)?;
     let times = devices.join(joins, Pace::PerSecond(rate), Then::Leave)?;
     let after = cpu_times(cluster, stores)?;
     let counters = cluster.gateway.counters()? - counters;
 
-    let percentile_ms = |percent: usize| times[(joins * percent).div_ceil(100) - 1].as_secs_f64() * 1e3;
+    let percentile_ms =
+        |percent: usize| times[(joins * percent).div_ceil(100) - 1].as_secs_f64() * 1e3;
     let round_trips = |store| {
         let background = counters.sum(&[store, "heartbeat"]) + counters.sum(&[store, "upkeep"]);
         (counters.sum(&[store]) - background) / joins as f64
@@ -108,12 +152,21 @@ fn at_pace(cluster: &mut Cluster, stores: &Stores, devices: &Devices, joins: usi
     let mut measured = Measured::from([
         ("join_ms_p50".into(), percentile_ms(50)),
         ("join_ms_p99".into(), percentile_ms(99)),
-        ("redis_round_trips_per_join".into(), round_trips("store_round_trips_total")),
-        ("sql_round_trips_per_join".into(), round_trips("sql_round_trips_total")),
+        (
+            "redis_round_trips_per_join".into(),
+            round_trips("store_round_trips_total"),
+        ),
+        (
+            "sql_round_trips_per_join".into(),
+            round_trips("sql_round_trips_total"),
+        ),
     ]);
     for (part, time) in after {
         let spent = time.saturating_sub(before[part]);
-        measured.insert(format!("us_per_join_{part}"), spent.as_secs_f64() * 1e6 / joins as f64);
+        measured.insert(
+            format!("us_per_join_{part}"),
+            spent.as_secs_f64() * 1e6 / joins as f64,
+        );
     }
     Ok(measured)
 }
@@ -126,14 +179,22 @@ fn cpu_times(cluster: &Cluster, stores: &Stores) -> Result<BTreeMap<&'static str
         ("game_server", cluster.game_server.cpu_time()?),
     ]);
     for (name, store) in [("redis", &stores.redis), ("postgres", &stores.postgres)] {
-        times.extend(store.as_ref().map(|store| store.cpu_time()).transpose()?.map(|time| (name, time)));
+        times.extend(
+            store
+                .as_ref()
+                .map(|store| store.cpu_time())
+                .transpose()?
+                .map(|time| (name, time)),
+        );
     }
     Ok(times)
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.details.iter().try_for_each(|(name, figure)| writeln!(f, "{name:40} {figure:.1}"))?;
+        self.details
+            .iter()
+            .try_for_each(|(name, figure)| writeln!(f, "{name:40} {figure:.1}"))?;
         write!(f, "medians of {ROUNDS} rounds, with their range")
     }
 }

@@ -52,8 +52,17 @@ impl Game for Objects {
     type Settings = Settings;
 
     fn load(settings: Settings, setup: &mut Setup) -> Result<Self, LoadError> {
-        setup.kind(Kind::new("object").three_d().precision(0.001).rotation(Rotation::Full, 0.1).seen_by_everyone());
-        Ok(Self { motion: settings.motion, objects: Vec::new() })
+        setup.kind(
+            Kind::new("object")
+                .three_d()
+                .precision(0.001)
+                .rotation(Rotation::Full, 0.1)
+                .seen_by_everyone(),
+        );
+        Ok(Self {
+            motion: settings.motion,
+            objects: Vec::new(),
+        })
     }
 
     fn tick(&mut self, room: &mut Room<Self>, _: Inbox<Self>) -> Result<(), RoomError> {
@@ -80,7 +89,9 @@ impl Game for Objects {
                 Motion::Bob => Transform::at_3d(object.start + Vec3::Y * object.amplitude * wave),
                 Motion::Swing => Transform::at_3d(50.0 * object.direction * wave),
                 Motion::Wander => {
-                    let from = room.entity(object.entity).map_or(object.start, |entity| entity.transform().position);
+                    let from = room
+                        .entity(object.entity)
+                        .map_or(object.start, |entity| entity.transform().position);
                     object.wander(from, dt, room.rng())
                 }
             };
@@ -95,15 +106,25 @@ impl Object {
         if rng.random_bool(0.05) {
             let heading = self.velocity.normalize_or(self.direction.normalize());
             let (across, up) = heading.any_orthonormal_pair();
-            let on_disc = Vec2::from_angle(rng.random_range(0.0..TAU)) * 35.0 * rng.random::<f32>().sqrt();
+            let on_disc =
+                Vec2::from_angle(rng.random_range(0.0..TAU)) * 35.0 * rng.random::<f32>().sqrt();
             self.direction = heading + across * on_disc.x + up * on_disc.y;
         }
-        self.velocity = self.velocity.lerp(self.direction.normalize() * WANDER_SPEED, 1.0 / 15.0);
+        self.velocity = self
+            .velocity
+            .lerp(self.direction.normalize() * WANDER_SPEED, 1.0 / 15.0);
         // It faces along its velocity and stays upright.
         let facing = self.velocity.normalize();
-        let rotation =
-            Quat::from_euler(EulerRot::YXZ, facing.x.atan2(facing.z), -facing.y.clamp(-1.0, 1.0).asin(), 0.0);
-        Transform { rotation, ..Transform::at_3d(from + self.velocity * dt) }
+        let rotation = Quat::from_euler(
+            EulerRot::YXZ,
+            facing.x.atan2(facing.z),
+            -facing.y.clamp(-1.0, 1.0).asin(),
+            0.0,
+        );
+        Transform {
+            rotation,
+            ..Transform::at_3d(from + self.velocity * dt)
+        }
     }
 }
 

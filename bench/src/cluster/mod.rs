@@ -43,13 +43,21 @@ impl Cluster {
         let data_dir = data.path().to_string_lossy();
         let sqlite = format!("{data_dir}/tickwire.db");
         let (gateway, GatewayAddresses { http_url, grpc_url }) = match stores {
-            Some(stores) => Server::start(&["run-gateway", &stores.database_url, &stores.redis_url])?,
+            Some(stores) => {
+                Server::start(&["run-gateway", &stores.database_url, &stores.redis_url])?
+            }
             None => Server::start(&["run-gateway", &sqlite])?,
         };
         let mut arguments = vec!["run-game-server", &grpc_url, &data_dir];
         arguments.extend((cores == Cores::Own).then_some("--pinned"));
         let (game_server, addresses) = Server::start(&arguments)?;
-        Ok(Self { game_server, gateway, url: http_url, addresses, _data: data })
+        Ok(Self {
+            game_server,
+            gateway,
+            url: http_url,
+            addresses,
+            _data: data,
+        })
     }
 
     pub fn horde_plan(&self, players: u32) -> Plan {
@@ -63,16 +71,22 @@ impl Cluster {
         let mut swarm = Swarm::new::<HordeBot>(self.horde_plan(players))?;
         let started = Instant::now();
         while swarm.report().udp_bound < players as usize {
-            ensure!(started.elapsed() < JOIN_TIMEOUT, "not every bot got in: {}", swarm.report());
+            ensure!(
+                started.elapsed() < JOIN_TIMEOUT,
+                "not every bot got in: {}",
+                swarm.report()
+            );
             swarm.play_for(Duration::from_millis(250));
         }
         Ok(swarm)
     }
 }
 
-/// How many of a game server's ticks started more than this many ticks late. It must be a bound of the histogram.
+/// How many of a game server's ticks started more than this many ticks late. It must be a bound of
+/// the histogram.
 pub fn ticks_later_than(ticks: f64, counters: &Counters) -> f64 {
-    counters.sum(&["tick_delay_ratio_count"]) - counters.sum(&["tick_delay_ratio_bucket", &format!("le=\"{ticks:?}\"")])
+    counters.sum(&["tick_delay_ratio_count"])
+        - counters.sum(&["tick_delay_ratio_bucket", &format!("le=\"{ticks:?}\"")])
 }
 
 /// The share of a game server's ticks that started within a quarter of a tick of their time.

@@ -1,4 +1,5 @@
-//! The two services, started as the `tickwire` command starts them, with default settings but for capacity.
+//! The two services, started as the `tickwire` command starts them, with default settings but for
+//! capacity.
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -53,13 +54,25 @@ impl RunGateway {
         }
         let gateway = runtime.block_on(Gateway::start(config))?;
 
-        let addresses = GatewayAddresses { http_url: gateway.http_url(), grpc_url: gateway.grpc_url() };
-        let http = reqwest::Client::builder().tls_certs_only([]).no_proxy().build()?;
+        let addresses = GatewayAddresses {
+            http_url: gateway.http_url(),
+            grpc_url: gateway.grpc_url(),
+        };
+        let http = reqwest::Client::builder()
+            .tls_certs_only([])
+            .no_proxy()
+            .build()?;
         let metrics = async || {
-            let response = http.get(format!("{}/metrics", addresses.http_url)).bearer_auth(SECRET).send().await?;
+            let response = http
+                .get(format!("{}/metrics", addresses.http_url))
+                .bearer_auth(SECRET)
+                .send()
+                .await?;
             response.error_for_status()?.text().await
         };
-        serve(&addresses, || Ok(Counters::parse(&runtime.block_on(metrics())?)))
+        serve(&addresses, || {
+            Ok(Counters::parse(&runtime.block_on(metrics())?))
+        })
     }
 }
 
@@ -91,8 +104,13 @@ impl RunGameServer {
         let server = runtime.block_on(GameServer::start(config, modes()?))?;
         runtime.block_on(server.registered());
 
-        let addresses = GameServerAddresses { tcp: server.session_addr(), udp: server.udp_addrs() };
-        serve(&addresses, || Ok(Counters::parse(&server.metrics()).with("moves", noise::moves_accepted())))
+        let addresses = GameServerAddresses {
+            tcp: server.session_addr(),
+            udp: server.udp_addrs(),
+        };
+        serve(&addresses, || {
+            Ok(Counters::parse(&server.metrics()).with("moves", noise::moves_accepted()))
+        })
     }
 }
 
@@ -108,6 +126,9 @@ fn modes() -> Result<Vec<Mode>> {
 }
 
 fn runtime() -> Result<Runtime> {
-    tracing_subscriber::fmt().with_ansi(false).with_writer(std::io::stderr).init();
+    tracing_subscriber::fmt()
+        .with_ansi(false)
+        .with_writer(std::io::stderr)
+        .init();
     crate::runtime::runtime()
 }

@@ -1,4 +1,5 @@
-//! Redis and PostgreSQL: the caller's, or throwaway ones. PostgreSQL keeps its defaults, and so syncs each commit.
+//! Redis and PostgreSQL: the caller's, or throwaway ones. PostgreSQL keeps its defaults, and so
+//! syncs each commit.
 
 use std::fs;
 use std::net::{TcpListener, TcpStream};
@@ -34,13 +35,21 @@ pub struct Stores {
 
 impl Stores {
     pub fn start(urls: &StoreUrls) -> Result<Self> {
-        let given_or = |url: &Option<String>, start: fn() -> Result<(String, Throwaway)>| match url {
+        let given_or = |url: &Option<String>, start: fn() -> Result<(String, Throwaway)>| match url
+        {
             Some(url) => Ok((url.clone(), None)),
             None => start().map(|(url, server)| (url, Some(server))),
         };
-        let (redis_url, redis) = given_or(&urls.redis, start_redis).context("cannot start Redis")?;
-        let (database_url, postgres) = given_or(&urls.database, start_postgres).context("cannot start PostgreSQL")?;
-        Ok(Self { redis_url, database_url, redis, postgres })
+        let (redis_url, redis) =
+            given_or(&urls.redis, start_redis).context("cannot start Redis")?;
+        let (database_url, postgres) =
+            given_or(&urls.database, start_postgres).context("cannot start PostgreSQL")?;
+        Ok(Self {
+            redis_url,
+            database_url,
+            redis,
+            postgres,
+        })
     }
 }
 
@@ -52,11 +61,19 @@ pub struct Throwaway {
 impl Throwaway {
     fn start(command: &mut Command, port: u16, data: TempDir) -> Result<Self> {
         let log = fs::File::create(data.path().join("log"))?;
-        let mut server = Self { process: command.stdout(log.try_clone()?).stderr(log).spawn()?, data };
+        let mut server = Self {
+            process: command.stdout(log.try_clone()?).stderr(log).spawn()?,
+            data,
+        };
         let started = Instant::now();
         while TcpStream::connect(("127.0.0.1", port)).is_err() {
-            let may_come = server.process.try_wait()?.is_none() && started.elapsed() < START_TIMEOUT;
-            ensure!(may_come, "{}", fs::read_to_string(server.data.path().join("log"))?);
+            let may_come =
+                server.process.try_wait()?.is_none() && started.elapsed() < START_TIMEOUT;
+            ensure!(
+                may_come,
+                "{}",
+                fs::read_to_string(server.data.path().join("log"))?
+            );
             std::thread::sleep(Duration::from_millis(20));
         }
         Ok(server)
@@ -69,8 +86,13 @@ impl Throwaway {
             let status = fs::read_to_string(format!("/proc/{process}/status"));
             status.is_ok_and(|status| status.contains(&format!("\nPPid:\t{id}\n")))
         };
-        let processes = fs::read_dir("/proc")?.filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
-        Ok(cpu_time_of(id)? + processes.filter(is_child).filter_map(|child| cpu_time_of(child).ok()).sum::<Duration>())
+        let processes = fs::read_dir("/proc")?
+            .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok());
+        Ok(cpu_time_of(id)?
+            + processes
+                .filter(is_child)
+                .filter_map(|child| cpu_time_of(child).ok())
+                .sum::<Duration>())
     }
 
     pub fn memory_kib(&self) -> Result<f64> {
@@ -81,7 +103,10 @@ impl Throwaway {
 impl Drop for Throwaway {
     fn drop(&mut self) {
         // Both take it as a request to stop now, and PostgreSQL to stop its children too.
-        _ = kill(Pid::from_raw(self.process.id().cast_signed()), Signal::SIGINT);
+        _ = kill(
+            Pid::from_raw(self.process.id().cast_signed()),
+            Signal::SIGINT,
+        );
         _ = self.process.wait();
     }
 }
@@ -90,8 +115,20 @@ fn start_redis() -> Result<(String, Throwaway)> {
     let port = free_port()?;
     let data = TempDir::new()?;
     let mut redis = Command::new("redis-server");
-    redis.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]).current_dir(&data);
-    Ok((format!("redis://127.0.0.1:{port}"), Throwaway::start(&mut redis, port, data)?))
+    redis
+        .args([
+            "--bind",
+            "127.0.0.1",
+            "--save",
+            "",
+            "--port",
+            &port.to_string(),
+        ])
+        .current_dir(&data);
+    Ok((
+        format!("redis://127.0.0.1:{port}"),
+        Throwaway::start(&mut redis, port, data)?,
+    ))
 }
 
 fn start_postgres() -> Result<(String, Throwaway)> {
@@ -99,7 +136,10 @@ fn start_postgres() -> Result<(String, Throwaway)> {
     let data = TempDir::new()?;
     let mut postgres = Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/../scripts/postgres"));
     postgres.arg(data.path()).arg(port.to_string());
-    Ok((format!("postgres://tickwire@127.0.0.1:{port}/postgres"), Throwaway::start(&mut postgres, port, data)?))
+    Ok((
+        format!("postgres://tickwire@127.0.0.1:{port}/postgres"),
+        Throwaway::start(&mut postgres, port, data)?,
+    ))
 }
 
 fn free_port() -> Result<u16> {

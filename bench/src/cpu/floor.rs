@@ -1,6 +1,8 @@
-//! The floor: one wake-up a tick, which only opens, seals and batches. It has no sessions, acks or replay checks.
+//! The floor: one wake-up a tick, which only opens, seals and batches. It has no sessions, acks or
+//! replay checks.
 //!
-//! A datagram is its nonce, which is the client's number and a counter, then the sealed message and its tag.
+//! A datagram is its nonce, which is the client's number and a counter, then the sealed message and
+//! its tag.
 
 use std::io::{IoSlice, IoSliceMut};
 use std::net::{SocketAddr, UdpSocket};
@@ -29,25 +31,44 @@ struct Keys {
 
 impl Keys {
     fn new(client: u32, is_server: bool) -> Result<Self> {
-        let key =
-            |down: bool| UnboundKey::new(&AES_128_GCM, &(u128::from(client) << 1 | u128::from(down)).to_le_bytes());
+        let key = |down: bool| {
+            UnboundKey::new(
+                &AES_128_GCM,
+                &(u128::from(client) << 1 | u128::from(down)).to_le_bytes(),
+            )
+        };
         let sealing = LessSafeKey::new(key(is_server)?);
         let opening = LessSafeKey::new(key(!is_server)?);
-        Ok(Self { client, sealing, opening, sent: 0 })
+        Ok(Self {
+            client,
+            sealing,
+            opening,
+            sent: 0,
+        })
     }
 
     fn seal(&mut self, datagram: &mut [u8]) -> Result<()> {
         self.sent += 1;
         let (header, rest) = datagram.split_at_mut(HEADER_BYTES);
-        header.copy_from_slice([self.client, self.sent].map(u32::to_le_bytes).as_flattened());
+        header.copy_from_slice(
+            [self.client, self.sent]
+                .map(u32::to_le_bytes)
+                .as_flattened(),
+        );
         let (message, tag) = rest.split_at_mut(rest.len() - TAG_BYTES);
-        tag.copy_from_slice(self.sealing.seal_in_place_separate_tag(nonce(header), Aad::empty(), message)?.as_ref());
+        tag.copy_from_slice(
+            self.sealing
+                .seal_in_place_separate_tag(nonce(header), Aad::empty(), message)?
+                .as_ref(),
+        );
         Ok(())
     }
 
     fn opens(&self, datagram: &mut [u8]) -> bool {
         let (header, rest) = datagram.split_at_mut(HEADER_BYTES);
-        self.opening.open_in_place(nonce(header), Aad::empty(), rest).is_ok()
+        self.opening
+            .open_in_place(nonce(header), Aad::empty(), rest)
+            .is_ok()
     }
 }
 
@@ -63,17 +84,27 @@ pub fn serve(socket: &UdpSocket) -> Result<()> {
     let mut addresses = Vec::new();
     let mut receiving = MultiHeaders::<SockaddrIn>::preallocate(BATCH, None);
     let mut sending = MultiHeaders::<SockaddrIn>::preallocate(BATCH, None);
-    let (mut inbox, mut outbox) = ([[0; UP_DATAGRAM_BYTES]; BATCH], [[0; DOWN_DATAGRAM_BYTES]; BATCH]);
+    let (mut inbox, mut outbox) = (
+        [[0; UP_DATAGRAM_BYTES]; BATCH],
+        [[0; DOWN_DATAGRAM_BYTES]; BATCH],
+    );
     let mut senders = Vec::with_capacity(BATCH);
     peer::every_tick(|| {
         let mut received = 0;
         loop {
             let mut slices = inbox.each_mut().map(|buffer| [IoSliceMut::new(buffer)]);
-            let batch = recvmmsg(socket.as_raw_fd(), &mut receiving, &mut slices, MsgFlags::empty(), None);
+            let batch = recvmmsg(
+                socket.as_raw_fd(),
+                &mut receiving,
+                &mut slices,
+                MsgFlags::empty(),
+                None,
+            );
             senders.clear();
             senders.extend(batch.into_iter().flatten().map(|message| message.address));
             for (datagram, sender) in inbox.iter_mut().zip(&senders) {
-                let client = u32::from_le_bytes(*datagram.first_chunk().context("no header")?) as usize;
+                let client =
+                    u32::from_le_bytes(*datagram.first_chunk().context("no header")?) as usize;
                 // Clients speak first in the order of their numbers.
                 if client == keys.len() {
                     keys.push(Keys::new(client as u32, true)?);
@@ -87,9 +118,18 @@ pub fn serve(socket: &UdpSocket) -> Result<()> {
         }
         peer::count_received(received);
         for (keys, addresses) in keys.chunks_mut(BATCH).zip(addresses.chunks(BATCH)) {
-            keys.iter_mut().zip(&mut outbox).try_for_each(|(keys, datagram)| keys.seal(datagram))?;
+            keys.iter_mut()
+                .zip(&mut outbox)
+                .try_for_each(|(keys, datagram)| keys.seal(datagram))?;
             let slices = outbox.each_ref().map(|datagram| [IoSlice::new(datagram)]);
-            sendmmsg(socket.as_raw_fd(), &mut sending, &slices, addresses, [], MsgFlags::empty())?;
+            sendmmsg(
+                socket.as_raw_fd(),
+                &mut sending,
+                &slices,
+                addresses,
+                [],
+                MsgFlags::empty(),
+            )?;
         }
         Ok(())
     })
@@ -110,7 +150,11 @@ struct Client {
 impl Contender for Floor {
     fn start(_: usize) -> Result<Self> {
         let (server, address) = Server::start(&["run-peer", "floor"])?;
-        Ok(Self { server, address, clients: Vec::new() })
+        Ok(Self {
+            server,
+            address,
+            clients: Vec::new(),
+        })
     }
 
     fn server(&mut self) -> &mut Server {
@@ -120,12 +164,20 @@ impl Contender for Floor {
     fn connect(&mut self) -> Result<()> {
         let socket = peer::open_socket()?;
         socket.connect(self.address)?;
-        self.clients.push(Client { socket, keys: Keys::new(self.clients.len() as u32, false)?, received: 0 });
+        self.clients.push(Client {
+            socket,
+            keys: Keys::new(self.clients.len() as u32, false)?,
+            received: 0,
+        });
         Ok(())
     }
 
     fn frame(&mut self, client: usize) -> Result<bool> {
-        let Client { socket, keys, received } = &mut self.clients[client];
+        let Client {
+            socket,
+            keys,
+            received,
+        } = &mut self.clients[client];
         let (mut down, mut up) = ([0; DOWN_DATAGRAM_BYTES], [0; UP_DATAGRAM_BYTES]);
         while socket.recv(&mut down).is_ok() {
             *received += u64::from(keys.opens(&mut down));

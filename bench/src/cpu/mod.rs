@@ -37,7 +37,8 @@ trait Contender: Sized {
     /// Starts one more client.
     fn connect(&mut self) -> Result<()>;
 
-    /// Lets a client take what has arrived and send its message, and says whether it is playing yet.
+    /// Lets a client take what has arrived and send its message, and says whether it is playing
+    /// yet.
     fn frame(&mut self, client: usize) -> Result<bool>;
 
     /// How many messages the clients have been given.
@@ -73,7 +74,8 @@ const GROWTH: &[Turn] = &[
 
 #[derive(Args)]
 pub struct Arguments {
-    /// Set Tickwire with 200 clients beside itself with 1,000 and 2,000, and measure a server with none.
+    /// Set Tickwire with 200 clients beside itself with 1,000 and 2,000, and measure a server with
+    /// none.
     #[arg(long)]
     growth: bool,
     /// How long each round is measured for.
@@ -106,25 +108,39 @@ pub struct Report {
 
 pub fn run(arguments: &Arguments) -> Result<Report> {
     pin_to(Core::Clients)?;
-    let is_wanted = |(name, ..): &&Turn| arguments.only.is_empty() || arguments.only.iter().any(|only| only == name);
-    let turns = if arguments.growth { GROWTH } else { PEERS }.iter().filter(is_wanted);
+    let is_wanted = |(name, ..): &&Turn| {
+        arguments.only.is_empty() || arguments.only.iter().any(|only| only == name)
+    };
+    let turns = if arguments.growth { GROWTH } else { PEERS }
+        .iter()
+        .filter(is_wanted);
     let mut turns: Vec<_> = turns.map(|turn| (turn, Vec::new())).collect();
     for _ in 0..ROUNDS {
         for ((_, clients, measure), rounds) in &mut turns {
             rounds.push(measure(*clients, arguments.seconds)?);
         }
     }
-    let details: BTreeMap<_, _> =
-        turns.into_iter().map(|((name, clients, _), rounds)| (*name, Detail::new(*clients, rounds))).collect();
+    let details: BTreeMap<_, _> = turns
+        .into_iter()
+        .map(|((name, clients, _), rounds)| (*name, Detail::new(*clients, rounds)))
+        .collect();
     let medians = |pick: fn(&Detail) -> Option<Figure>| {
-        details.iter().map(|(name, detail)| (*name, pick(detail).map(|figure| figure.median))).collect()
+        details
+            .iter()
+            .map(|(name, detail)| (*name, pick(detail).map(|figure| figure.median)))
+            .collect()
     };
     Ok(Report {
         us_per_client_tick: medians(|detail| detail.us_per_client_tick),
         kib_per_client: medians(|detail| detail.kib_per_client),
-        idle_percent_of_a_core: arguments.growth.then(|| idle_percent(arguments.seconds)).transpose()?,
+        idle_percent_of_a_core: arguments
+            .growth
+            .then(|| idle_percent(arguments.seconds))
+            .transpose()?,
         details,
-        versions: ["aws-lc-rs", "quinn", "renet", "renet_netcode"].map(|name| (name, version_of(name))).into(),
+        versions: ["aws-lc-rs", "quinn", "renet", "renet_netcode"]
+            .map(|name| (name, version_of(name)))
+            .into(),
     })
 }
 
@@ -155,19 +171,37 @@ impl fmt::Display for Report {
         for (name, detail) in &self.details {
             writeln!(f, "{name}, with {} clients", detail.clients)?;
             if let Some((cpu, memory)) = detail.us_per_client_tick.zip(detail.kib_per_client) {
-                writeln!(f, "  {cpu:.1} µs for each client and tick\n  {memory:.1} KiB for each client")?;
+                writeln!(
+                    f,
+                    "  {cpu:.1} µs for each client and tick\n  {memory:.1} KiB for each client"
+                )?;
             }
-            for Measured { delivered, missed_ticks, absent, bytes_up, bytes_down, .. } in
-                detail.rounds.iter().filter(|round| !round.counts())
+            for Measured {
+                delivered,
+                missed_ticks,
+                absent,
+                bytes_up,
+                bytes_down,
+                ..
+            } in detail.rounds.iter().filter(|round| !round.counts())
             {
-                write!(f, "  a round failed: {:.1}% arrived, {missed_ticks} ticks missed, ", 100.0 * delivered)?;
-                writeln!(f, "{absent} clients absent, {bytes_up:.1} bytes up and {bytes_down:.1} down")?;
+                write!(
+                    f,
+                    "  a round failed: {:.1}% arrived, {missed_ticks} ticks missed, ",
+                    100.0 * delivered
+                )?;
+                writeln!(
+                    f,
+                    "{absent} clients absent, {bytes_up:.1} bytes up and {bytes_down:.1} down"
+                )?;
             }
         }
         if let Some(percent) = self.idle_percent_of_a_core {
             writeln!(f, "tickwire, with no clients\n  {percent:.2}% of a core")?;
         }
-        self.versions.iter().try_for_each(|(name, version)| write!(f, "{name} {version}; "))?;
+        self.versions
+            .iter()
+            .try_for_each(|(name, version)| write!(f, "{name} {version}; "))?;
         write!(f, "medians of {ROUNDS} rounds, with their range")
     }
 }

@@ -1,7 +1,7 @@
 //! A game whose packets have set sizes and do not compress.
 //!
-//! Each player reports a random position and heading every tick, which the engine checks as it would any move. The
-//! room gives each body new random state every tick.
+//! Each player reports a random position and heading every tick, which the engine checks as it
+//! would any move. The room gives each body new random state every tick.
 
 use std::f32::consts::PI;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -43,8 +43,13 @@ impl Game for Noise {
     type Settings = NoSettings;
 
     fn load(_: NoSettings, setup: &mut Setup) -> Result<Self, LoadError> {
-        let body = Kind::new(BODY).three_d().precision(0.001).rotation(Rotation::Heading, 0.1);
-        setup.kind(body.seen_by_everyone().max_speed(1_000.0 * REACH_METRES)).players(ROOM_SIZE, ROOM_SIZE);
+        let body = Kind::new(BODY)
+            .three_d()
+            .precision(0.001)
+            .rotation(Rotation::Heading, 0.1);
+        setup
+            .kind(body.seen_by_everyone().max_speed(1_000.0 * REACH_METRES))
+            .players(ROOM_SIZE, ROOM_SIZE);
         Ok(Self::default())
     }
 
@@ -53,7 +58,12 @@ impl Game for Noise {
         for input in inbox {
             match input {
                 Input::Loaded(seat) => {
-                    self.bodies.push(room.spawn_owned(seat, BODY, Transform::default(), Opaque::default())?);
+                    self.bodies.push(room.spawn_owned(
+                        seat,
+                        BODY,
+                        Transform::default(),
+                        Opaque::default(),
+                    )?);
                 }
                 Input::Moved(_) => moves += 1,
                 _ => {}
@@ -73,7 +83,15 @@ impl Game for Noise {
 /// Moves the player's body, and says whether they have one yet.
 pub fn play(replica: &mut Replica<Noise>, rng: &mut impl Rng) -> bool {
     while replica.poll_event().is_some() {}
-    let Some(body) = replica.own_entity().map(|body| body.id()) else { return false };
-    let position = Vec3::from_array([(); 3].map(|()| rng.random_range(-REACH_METRES..REACH_METRES)));
-    replica.report_move(body, Transform::at_3d(position).facing(rng.random_range(-PI..PI))).is_ok()
+    let Some(body) = replica.own_entity().map(|body| body.id()) else {
+        return false;
+    };
+    let position =
+        Vec3::from_array([(); 3].map(|()| rng.random_range(-REACH_METRES..REACH_METRES)));
+    replica
+        .report_move(
+            body,
+            Transform::at_3d(position).facing(rng.random_range(-PI..PI)),
+        )
+        .is_ok()
 }

@@ -51,7 +51,11 @@ pub fn announce(greeting: impl Serialize + Send + 'static) {
     std::thread::spawn(move || {
         let received = || RECEIVED.load(Ordering::Relaxed);
         let missed = || MISSED_TICKS.load(Ordering::Relaxed);
-        let counters = || Ok(Counters::default().with("received", received()).with("missed_ticks", missed()));
+        let counters = || {
+            Ok(Counters::default()
+                .with("received", received())
+                .with("missed_ticks", missed()))
+        };
         std::process::exit(serve(&greeting, counters).is_err().into())
     });
 }

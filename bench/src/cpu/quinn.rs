@@ -1,4 +1,5 @@
-//! quinn with datagrams: default transport settings, a task for each connection, and one thread for its one core.
+//! quinn with datagrams: default transport settings, a task for each connection, and one thread for
+//! its one core.
 
 use std::net::{SocketAddr, UdpSocket};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -21,19 +22,31 @@ pub fn serve(socket: UdpSocket) -> Result<()> {
     let identity = rcgen::generate_simple_self_signed([SERVER_NAME.into()])?;
     let key = PrivatePkcs8KeyDer::from(identity.signing_key.serialize_der());
     let config = ServerConfig::with_single_cert(vec![identity.cert.der().clone()], key.into())?;
-    Builder::new_current_thread().enable_all().build()?.block_on(async {
-        let endpoint = Endpoint::new(EndpointConfig::default(), Some(config), socket, Arc::new(TokioRuntime))?;
-        peer::announce((endpoint.local_addr()?, identity.cert.der().to_vec()));
-        let (arrive, mut arrivals) = mpsc::channel(64);
-        tokio::spawn(accept(endpoint, arrive));
-        let mut connections = Vec::new();
-        let mut ticks = tokio::time::interval(TICK);
-        loop {
-            peer::count_tick(ticks.tick().await.into_std());
-            connections.extend(std::iter::from_fn(|| arrivals.try_recv().ok()));
-            connections.retain(|connection| connection.send_datagram(Bytes::from_static(&[0; DOWN_BYTES])).is_ok());
-        }
-    })
+    Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(async {
+            let endpoint = Endpoint::new(
+                EndpointConfig::default(),
+                Some(config),
+                socket,
+                Arc::new(TokioRuntime),
+            )?;
+            peer::announce((endpoint.local_addr()?, identity.cert.der().to_vec()));
+            let (arrive, mut arrivals) = mpsc::channel(64);
+            tokio::spawn(accept(endpoint, arrive));
+            let mut connections = Vec::new();
+            let mut ticks = tokio::time::interval(TICK);
+            loop {
+                peer::count_tick(ticks.tick().await.into_std());
+                connections.extend(std::iter::from_fn(|| arrivals.try_recv().ok()));
+                connections.retain(|connection| {
+                    connection
+                        .send_datagram(Bytes::from_static(&[0; DOWN_BYTES]))
+                        .is_ok()
+                });
+            }
+        })
 }
 
 async fn accept(endpoint: Endpoint, arrive: mpsc::Sender<Connection>) {
@@ -61,12 +74,23 @@ pub struct Quinn {
 
 impl Contender for Quinn {
     fn start(_: usize) -> Result<Self> {
-        let (server, (address, certificate)): (_, (_, Vec<u8>)) = Server::start(&["run-peer", "quinn"])?;
+        let (server, (address, certificate)): (_, (_, Vec<u8>)) =
+            Server::start(&["run-peer", "quinn"])?;
         let mut roots = RootCertStore::empty();
         roots.add(certificate.into())?;
         let config = ClientConfig::with_root_certificates(roots.into())?;
-        let runtime = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        Ok(Self { server, address, config, clients: Vec::new(), received: Arc::default(), runtime })
+        let runtime = Builder::new_multi_thread()
+            .worker_threads(1)
+            .enable_all()
+            .build()?;
+        Ok(Self {
+            server,
+            address,
+            config,
+            clients: Vec::new(),
+            received: Arc::default(),
+            runtime,
+        })
     }
 
     fn server(&mut self) -> &mut Server {
@@ -75,7 +99,12 @@ impl Contender for Quinn {
 
     fn connect(&mut self) -> Result<()> {
         let _runtime = self.runtime.enter();
-        let endpoint = Endpoint::new(EndpointConfig::default(), None, peer::open_socket()?, Arc::new(TokioRuntime))?;
+        let endpoint = Endpoint::new(
+            EndpointConfig::default(),
+            None,
+            peer::open_socket()?,
+            Arc::new(TokioRuntime),
+        )?;
         let connecting = endpoint.connect_with(self.config.clone(), self.address, SERVER_NAME)?;
         let client = Arc::new(OnceLock::new());
         let received = self.received.clone();
@@ -92,7 +121,9 @@ impl Contender for Quinn {
     }
 
     fn frame(&mut self, client: usize) -> Result<bool> {
-        let Some(connection) = self.clients[client].get() else { return Ok(false) };
+        let Some(connection) = self.clients[client].get() else {
+            return Ok(false);
+        };
         connection.send_datagram(Bytes::from_static(&[0; UP_BYTES]))?;
         Ok(true)
     }

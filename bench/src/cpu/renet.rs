@@ -1,4 +1,5 @@
-//! renet with renet_netcode: the loop of its README, secure connect tokens, and the default unreliable channel.
+//! renet with renet_netcode: the loop of its README, secure connect tokens, and the default
+//! unreliable channel.
 
 use std::net::{SocketAddr, UdpSocket};
 use std::time::{Duration, SystemTime};
@@ -7,8 +8,8 @@ use anyhow::Result;
 use bytes::Bytes;
 use renet::{ConnectionConfig, DefaultChannel, RenetClient, RenetServer};
 use renet_netcode::{
-    ClientAuthentication, ConnectToken, NETCODE_KEY_BYTES, NetcodeClientTransport, NetcodeServerTransport,
-    ServerAuthentication, ServerConfig, generate_random_bytes,
+    ClientAuthentication, ConnectToken, NETCODE_KEY_BYTES, NetcodeClientTransport,
+    NetcodeServerTransport, ServerAuthentication, ServerConfig, generate_random_bytes,
 };
 
 use super::{Contender, DOWN_BYTES, TICK, UP_BYTES, peer};
@@ -41,10 +42,17 @@ pub fn serve(socket: UdpSocket, max_clients: usize) -> Result<()> {
         while server.get_event().is_some() {}
         let mut received = 0;
         for client in server.clients_id() {
-            while server.receive_message(client, DefaultChannel::Unreliable).is_some() {
+            while server
+                .receive_message(client, DefaultChannel::Unreliable)
+                .is_some()
+            {
                 received += 1;
             }
-            server.send_message(client, DefaultChannel::Unreliable, Bytes::from_static(&[0; DOWN_BYTES]));
+            server.send_message(
+                client,
+                DefaultChannel::Unreliable,
+                Bytes::from_static(&[0; DOWN_BYTES]),
+            );
         }
         peer::count_received(received);
         transport.send_packets(&mut server);
@@ -62,8 +70,15 @@ pub struct Renet {
 
 impl Contender for Renet {
     fn start(clients: usize) -> Result<Self> {
-        let (server, (address, private_key)) = Server::start(&["run-peer", "renet", &clients.to_string()])?;
-        Ok(Self { server, address, private_key, clients: Vec::new(), received: 0 })
+        let (server, (address, private_key)) =
+            Server::start(&["run-peer", "renet", &clients.to_string()])?;
+        Ok(Self {
+            server,
+            address,
+            private_key,
+            clients: Vec::new(),
+            received: 0,
+        })
     }
 
     fn server(&mut self) -> &mut Server {
@@ -75,11 +90,23 @@ impl Contender for Renet {
         let id = self.clients.len() as u64;
         let servers = vec![self.address];
         let key = &self.private_key;
-        let connect_token =
-            ConnectToken::generate(now, PROTOCOL_ID, TOKEN_SECONDS, id, TIMEOUT_SECONDS, servers, None, key)?;
-        let transport =
-            NetcodeClientTransport::new(now, ClientAuthentication::Secure { connect_token }, peer::open_socket()?)?;
-        self.clients.push((RenetClient::new(ConnectionConfig::default()), transport));
+        let connect_token = ConnectToken::generate(
+            now,
+            PROTOCOL_ID,
+            TOKEN_SECONDS,
+            id,
+            TIMEOUT_SECONDS,
+            servers,
+            None,
+            key,
+        )?;
+        let transport = NetcodeClientTransport::new(
+            now,
+            ClientAuthentication::Secure { connect_token },
+            peer::open_socket()?,
+        )?;
+        self.clients
+            .push((RenetClient::new(ConnectionConfig::default()), transport));
         Ok(())
     }
 
@@ -91,7 +118,10 @@ impl Contender for Renet {
             while client.receive_message(DefaultChannel::Unreliable).is_some() {
                 self.received += 1;
             }
-            client.send_message(DefaultChannel::Unreliable, Bytes::from_static(&[0; UP_BYTES]));
+            client.send_message(
+                DefaultChannel::Unreliable,
+                Bytes::from_static(&[0; UP_BYTES]),
+            );
             transport.send_packets(client)?;
         }
         Ok(client.is_connected())

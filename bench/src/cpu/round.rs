@@ -8,7 +8,8 @@ use serde::Serialize;
 use super::{Contender, DOWN_BYTES, TICK, TICK_RATE, UP_BYTES};
 use crate::rounds::MIN_DELIVERED;
 
-/// Clients take their frames in this many groups, spread over a tick, since real ones are not in step.
+/// Clients take their frames in this many groups, spread over a tick, since real ones are not in
+/// step.
 const GROUPS: u32 = 10;
 /// Slow enough that joining does not overload the core on which the clients already play.
 const JOINS_PER_TICK: usize = 8;
@@ -31,16 +32,24 @@ pub struct Measured {
 
 impl Measured {
     pub fn counts(&self) -> bool {
-        let is_near = |bytes: f64, wanted: usize| (bytes / wanted as f64 - 1.0).abs() <= SIZE_TOLERANCE;
-        let has_its_sizes = is_near(self.bytes_up, UP_BYTES) && is_near(self.bytes_down, DOWN_BYTES);
-        self.delivered >= MIN_DELIVERED && self.missed_ticks == 0.0 && self.absent == 0 && has_its_sizes
+        let is_near =
+            |bytes: f64, wanted: usize| (bytes / wanted as f64 - 1.0).abs() <= SIZE_TOLERANCE;
+        let has_its_sizes =
+            is_near(self.bytes_up, UP_BYTES) && is_near(self.bytes_down, DOWN_BYTES);
+        self.delivered >= MIN_DELIVERED
+            && self.missed_ticks == 0.0
+            && self.absent == 0
+            && has_its_sizes
     }
 }
 
 pub fn measure<C: Contender>(clients: usize, seconds: u32) -> Result<Measured> {
     let mut contender = C::start(clients)?;
     let empty_kib = contender.server().memory_kib()?;
-    let mut frames = Frames { due: Instant::now(), clients: 0 };
+    let mut frames = Frames {
+        due: Instant::now(),
+        clients: 0,
+    };
     let started = Instant::now();
     while frames.play(&mut contender, 1)? < clients && started.elapsed() < JOIN_TIMEOUT {
         for _ in 0..JOINS_PER_TICK.min(clients - frames.clients) {

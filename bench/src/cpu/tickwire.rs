@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail};
 use tickwire_client::net::{Client, Join, Login, Session, Status, Transport};
+use tickwire_codec::datagram::MAX_DATAGRAM_BYTES;
 use tickwire_wire::MAX_PACKET_BYTES;
-use tickwire_codec::datagram::{MAX_DATAGRAM_BYTES};
 
 use super::noise::{self, Noise};
 use super::{Contender, Served};
@@ -20,7 +20,10 @@ pub struct Tickwire {
 
 impl Contender for Tickwire {
     fn start(_: usize) -> Result<Self> {
-        Ok(Self { sessions: Vec::new(), cluster: Cluster::start(Cores::Own, None)? })
+        Ok(Self {
+            sessions: Vec::new(),
+            cluster: Cluster::start(Cores::Own, None)?,
+        })
     }
 
     fn server(&mut self) -> &mut Server {
@@ -28,13 +31,16 @@ impl Contender for Tickwire {
     }
 
     fn connect(&mut self) -> Result<()> {
-        self.sessions.push(Client::new(&self.cluster.url, Login::guest())?.join(Join::mode(noise::MODE)));
+        self.sessions
+            .push(Client::new(&self.cluster.url, Login::guest())?.join(Join::mode(noise::MODE)));
         Ok(())
     }
 
     fn frame(&mut self, client: usize) -> Result<bool> {
         let session = &mut self.sessions[client];
-        let has_moved = session.update().is_some_and(|replica| noise::play(replica, &mut rand::rng()));
+        let has_moved = session
+            .update()
+            .is_some_and(|replica| noise::play(replica, &mut rand::rng()));
         session.flush();
         match session.status() {
             Status::Ended(reason) => bail!("a session has ended: {reason}"),
@@ -43,7 +49,11 @@ impl Contender for Tickwire {
     }
 
     fn received(&self) -> u64 {
-        self.sessions.iter().filter_map(Session::replica).map(|replica| replica.stats().snapshots).sum()
+        self.sessions
+            .iter()
+            .filter_map(Session::replica)
+            .map(|replica| replica.stats().snapshots)
+            .sum()
     }
 
     fn served(counters: &Counters) -> Served {

@@ -1,7 +1,7 @@
 //! `queue`: what a waiting player costs the gateway and Redis, in a short queue and in a long one.
 //!
-//! That is one long poll every 25 s, and a share of what the gateway does on its timers. The timers are measured while
-//! nobody polls, and polls by having random players park briefly and time out.
+//! That is one long poll every 25 s, and a share of what the gateway does on its timers. The timers
+//! are measured while nobody polls, and polls by having random players park briefly and time out.
 
 mod crowd;
 
@@ -38,21 +38,35 @@ pub struct Report(BTreeMap<&'static str, Vec<Cost>>);
 
 pub fn run() -> Result<Report> {
     let stores = Stores::start(&StoreUrls::default())?;
-    let redis = stores.redis.as_ref().context("there is no Redis to watch")?;
-    let (gateway, GatewayAddresses { http_url, grpc_url }) =
-        Server::start(&["run-gateway", "--patient", &stores.database_url, &stores.redis_url])?;
+    let redis = stores
+        .redis
+        .as_ref()
+        .context("there is no Redis to watch")?;
+    let (gateway, GatewayAddresses { http_url, grpc_url }) = Server::start(&[
+        "run-gateway",
+        "--patient",
+        &stores.database_url,
+        &stores.redis_url,
+    ])?;
     let runtime = Runtime::new()?;
     runtime.spawn(be_a_full_server(grpc_url));
     let mut crowd = Crowd::new(http_url)?;
 
     // Each part's microseconds of CPU, and the seconds that passed.
     let cpu_during = |work: &dyn Fn() -> Result<()>| {
-        let cpu = || anyhow::Ok([gateway.cpu_time()?, redis.cpu_time()?].map(|time| time.as_secs_f64() * 1e6));
+        let cpu = || {
+            anyhow::Ok(
+                [gateway.cpu_time()?, redis.cpu_time()?].map(|time| time.as_secs_f64() * 1e6),
+            )
+        };
         let before = cpu()?;
         let started = Instant::now();
         work()?;
         let after = cpu()?;
-        anyhow::Ok(([0, 1].map(|part| after[part] - before[part]), started.elapsed().as_secs_f64()))
+        anyhow::Ok((
+            [0, 1].map(|part| after[part] - before[part]),
+            started.elapsed().as_secs_f64(),
+        ))
     };
     let mut report = Report::default();
     for waiting in LENGTHS {
@@ -64,7 +78,8 @@ pub fn run() -> Result<Report> {
                 std::thread::sleep(IDLE_PER_ROUND);
                 Ok(())
             })?;
-            let (busy, busy_seconds) = cpu_during(&|| runtime.block_on(crowd.poll_at_random(POLLS_PER_ROUND, seed)))?;
+            let (busy, busy_seconds) =
+                cpu_during(&|| runtime.block_on(crowd.poll_at_random(POLLS_PER_ROUND, seed)))?;
             for part in 0..PARTS.len() {
                 let timer_rate = idle[part] / idle_seconds;
                 timers[part].push(timer_rate);
@@ -72,9 +87,17 @@ pub fn run() -> Result<Report> {
             }
         }
         for ((name, timers), polls) in PARTS.into_iter().zip(timers).zip(polls) {
-            let (timers_us_per_s, us_per_poll) = Figure::of(timers).zip(Figure::of(polls)).context("no rounds")?;
-            let us_per_player_s = us_per_poll.median / POLL_INTERVAL_SECONDS + timers_us_per_s.median / waiting as f64;
-            report.0.entry(name).or_default().push(Cost { waiting, us_per_poll, timers_us_per_s, us_per_player_s });
+            let (timers_us_per_s, us_per_poll) = Figure::of(timers)
+                .zip(Figure::of(polls))
+                .context("no rounds")?;
+            let us_per_player_s = us_per_poll.median / POLL_INTERVAL_SECONDS
+                + timers_us_per_s.median / waiting as f64;
+            report.0.entry(name).or_default().push(Cost {
+                waiting,
+                us_per_poll,
+                timers_us_per_s,
+                us_per_player_s,
+            });
         }
     }
     Ok(report)
@@ -83,9 +106,21 @@ pub fn run() -> Result<Report> {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (name, costs) in &self.0 {
-            for Cost { waiting, us_per_poll, timers_us_per_s, us_per_player_s } in costs {
-                writeln!(f, "{name}, with {waiting} waiting: {us_per_player_s:.2} µs a second for each")?;
-                writeln!(f, "  {us_per_poll} µs a poll; timers take {timers_us_per_s:.0} µs a second")?;
+            for Cost {
+                waiting,
+                us_per_poll,
+                timers_us_per_s,
+                us_per_player_s,
+            } in costs
+            {
+                writeln!(
+                    f,
+                    "{name}, with {waiting} waiting: {us_per_player_s:.2} µs a second for each"
+                )?;
+                writeln!(
+                    f,
+                    "  {us_per_poll} µs a poll; timers take {timers_us_per_s:.0} µs a second"
+                )?;
             }
         }
         write!(f, "medians of {ROUNDS} rounds, with their range")

@@ -25,9 +25,18 @@ impl Crowd {
     pub fn new(entities: usize, seed: u64) -> Self {
         let mut rng = ChaCha8Rng::seed_from_u64(seed);
         let side = (entities as f32 * SQUARE_METRES_PER_ENTITY).sqrt();
-        let positions = (0..entities).map(|_| Vec2::new(rng.random(), rng.random()) * side).collect();
-        let directions = (0..entities).map(|_| Vec2::from_angle(rng.random_range(0.0..TAU))).collect();
-        Self { positions, directions, side, rng }
+        let positions = (0..entities)
+            .map(|_| Vec2::new(rng.random(), rng.random()) * side)
+            .collect();
+        let directions = (0..entities)
+            .map(|_| Vec2::from_angle(rng.random_range(0.0..TAU)))
+            .collect();
+        Self {
+            positions,
+            directions,
+            side,
+            rng,
+        }
     }
 
     pub fn step(&mut self) {
@@ -36,7 +45,11 @@ impl Crowd {
                 *direction = Vec2::from_angle(self.rng.random_range(0.0..TAU));
             }
             let outwards = position.cmplt(Vec2::ZERO) | position.cmpgt(Vec2::splat(self.side));
-            *direction = Vec2::select(outwards, direction.copysign(self.side / 2.0 - *position), *direction);
+            *direction = Vec2::select(
+                outwards,
+                direction.copysign(self.side / 2.0 - *position),
+                *direction,
+            );
             *position += *direction * SPEED / TICK_RATE as f32;
         }
     }

@@ -30,8 +30,8 @@ trait Contender: Sized {
 
     fn new(positions: &[Vec2], clients: usize) -> Result<Self>;
 
-    /// Replicates new positions and lets every client answer. It adds the server's time to `cpu`, and returns the
-    /// bytes that the server sent.
+    /// Replicates new positions and lets every client answer. It adds the server's time to `cpu`,
+    /// and returns the bytes that the server sent.
     fn tick(&mut self, positions: &[Vec2], cpu: &mut Duration) -> Result<usize>;
 
     /// The positions that a client holds.
@@ -101,9 +101,16 @@ impl Round {
             let client = tick % self.clients;
             let seen = contender.seen_by(client);
             in_view += seen.len();
-            for truth in crowd.positions.iter().filter(|at| at.distance(crowd.positions[client]) < SURELY_SEEN_METRES) {
+            for truth in crowd
+                .positions
+                .iter()
+                .filter(|at| at.distance(crowd.positions[client]) < SURELY_SEEN_METRES)
+            {
                 expected += 1;
-                delivered += u32::from(seen.iter().any(|seen| seen.abs_diff_eq(*truth, C::PRECISION)));
+                delivered += u32::from(
+                    seen.iter()
+                        .any(|seen| seen.abs_diff_eq(*truth, C::PRECISION)),
+                );
             }
         }
         let ticks = f64::from(TICKS);
@@ -135,22 +142,38 @@ pub struct Report {
 }
 
 pub fn run(arguments: &Arguments) -> Result<Report> {
-    let rival =
-        if arguments.growth { ("tickwire_x10", "tickwire", 10 * CLIENTS) } else { ("replicon", "replicon", CLIENTS) };
-    let mut turns = [("tickwire", "tickwire", CLIENTS), rival].map(|turn| (turn, Vec::<Measured>::new()));
+    let rival = if arguments.growth {
+        ("tickwire_x10", "tickwire", 10 * CLIENTS)
+    } else {
+        ("replicon", "replicon", CLIENTS)
+    };
+    let mut turns =
+        [("tickwire", "tickwire", CLIENTS), rival].map(|turn| (turn, Vec::<Measured>::new()));
     for seed in 0..ROUNDS {
         for ((_, engine, clients), rounds) in &mut turns {
-            rounds.push(in_own_process(&["replication-round", engine, &clients.to_string(), &seed.to_string()])?);
+            rounds.push(in_own_process(&[
+                "replication-round",
+                engine,
+                &clients.to_string(),
+                &seed.to_string(),
+            ])?);
         }
     }
-    let mut report = Report { replicon_version: version_of("bevy_replicon"), ..Report::default() };
+    let mut report = Report {
+        replicon_version: version_of("bevy_replicon"),
+        ..Report::default()
+    };
     for ((name, _, clients), mut rounds) in turns {
         rounds.retain(|round| round.delivered >= MIN_DELIVERED);
         let figure = |pick: fn(&Measured) -> f64| Figure::of(rounds.iter().map(pick));
         let us = figure(|round| round.us_per_tick);
         let bytes = figure(|round| round.bytes_per_client_s);
-        report.us_per_tick.insert(name, us.map(|figure| figure.median));
-        report.bytes_per_client_s.insert(name, bytes.map(|figure| figure.median));
+        report
+            .us_per_tick
+            .insert(name, us.map(|figure| figure.median));
+        report
+            .bytes_per_client_s
+            .insert(name, bytes.map(|figure| figure.median));
         report.failed_rounds.insert(name, ROUNDS - rounds.len());
         let figures = us.zip(bytes).zip(figure(|round| round.in_view));
         let detail = figures.map(|((us_per_tick, bytes_per_client_s), in_view)| Detail {
@@ -167,17 +190,40 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (name, detail) in &self.details {
-            writeln!(f, "{name}: {} of {ROUNDS} rounds failed", self.failed_rounds[name])?;
-            let Some(Detail { clients, us_per_tick, bytes_per_client_s, in_view }) = detail else { continue };
+            writeln!(
+                f,
+                "{name}: {} of {ROUNDS} rounds failed",
+                self.failed_rounds[name]
+            )?;
+            let Some(Detail {
+                clients,
+                us_per_tick,
+                bytes_per_client_s,
+                in_view,
+            }) = detail
+            else {
+                continue;
+            };
             let entities = clients * ENTITIES_PER_CLIENT;
-            writeln!(f, "  {clients} clients and {entities} entities, {:.0} in view", in_view.median)?;
+            writeln!(
+                f,
+                "  {clients} clients and {entities} entities, {:.0} in view",
+                in_view.median
+            )?;
             writeln!(
                 f,
                 "  {us_per_tick:.0} µs a tick, {:.2} µs for each entity",
                 us_per_tick.median / entities as f64
             )?;
-            writeln!(f, "  {bytes_per_client_s:.0} bytes a second for each client")?;
+            writeln!(
+                f,
+                "  {bytes_per_client_s:.0} bytes a second for each client"
+            )?;
         }
-        write!(f, "bevy_replicon {}; medians of {ROUNDS} rounds, with their range", self.replicon_version)
+        write!(
+            f,
+            "bevy_replicon {}; medians of {ROUNDS} rounds, with their range",
+            self.replicon_version
+        )
     }
 }

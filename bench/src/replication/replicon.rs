@@ -1,4 +1,5 @@
-//! bevy_replicon's turn: a server app and an app for each client, with visibility kept by a grid like Tickwire's.
+//! bevy_replicon's turn: a server app and an app for each client, with visibility kept by a grid
+//! like Tickwire's.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -42,7 +43,11 @@ pub struct Replicon {
 
 fn app() -> App {
     let mut app = App::new();
-    app.add_plugins((MinimalPlugins, StatesPlugin, RepliconPlugins.set(ServerPlugin::new(PostUpdate))));
+    app.add_plugins((
+        MinimalPlugins,
+        StatesPlugin,
+        RepliconPlugins.set(ServerPlugin::new(PostUpdate)),
+    ));
     app.replicate::<Position>().finish();
     app
 }
@@ -59,16 +64,26 @@ impl Replicon {
             self.grid.entry(cell_of(*position)).or_default().push(index);
         }
         for (viewer, eye) in self.viewers.iter_mut().zip(positions) {
-            let Some(mut visibility) = self.server.world_mut().get_mut::<ClientVisibility>(viewer.entity) else {
+            let Some(mut visibility) = self
+                .server
+                .world_mut()
+                .get_mut::<ClientVisibility>(viewer.entity)
+            else {
                 continue;
             };
-            let within = |index: usize, radius: f32| positions[index].distance_squared(*eye) <= radius * radius;
-            for index in viewer.sees.extract_if(|index| !within(*index, LEAVE_METRES)) {
+            let within = |index: usize, radius: f32| {
+                positions[index].distance_squared(*eye) <= radius * radius
+            };
+            for index in viewer
+                .sees
+                .extract_if(|index| !within(*index, LEAVE_METRES))
+            {
                 visibility.set(self.entities[index], self.in_view, false);
             }
             let low = cell_of(*eye - ENTER_METRES);
             let high = cell_of(*eye + ENTER_METRES);
-            let cells = (low.y..=high.y).flat_map(|y| (low.x..=high.x).map(move |x| IVec2::new(x, y)));
+            let cells =
+                (low.y..=high.y).flat_map(|y| (low.x..=high.x).map(move |x| IVec2::new(x, y)));
             for &index in cells.filter_map(|cell| self.grid.get(&cell)).flatten() {
                 if within(index, ENTER_METRES) && viewer.sees.insert(index) {
                     visibility.set(self.entities[index], self.in_view, true);
@@ -83,25 +98,51 @@ impl Contender for Replicon {
 
     fn new(positions: &[Vec2], clients: usize) -> Result<Self> {
         let mut server = app();
-        let in_view = server.world_mut().resource_scope(|world, mut filters: Mut<FilterRegistry>| {
-            world.resource_scope(|world, mut registry: Mut<ReplicationRegistry>| {
-                filters.register_scope::<Entity>(world, &mut registry, ScopeLifetime::WhileVisible)
-            })
-        });
+        let in_view =
+            server
+                .world_mut()
+                .resource_scope(|world, mut filters: Mut<FilterRegistry>| {
+                    world.resource_scope(|world, mut registry: Mut<ReplicationRegistry>| {
+                        filters.register_scope::<Entity>(
+                            world,
+                            &mut registry,
+                            ScopeLifetime::WhileVisible,
+                        )
+                    })
+                });
         let connect = |_| {
             let mut app = app();
             server.connect_client(&mut app);
-            Viewer { entity: **app.world().resource::<TestClientEntity>(), app, sees: FxHashSet::default() }
+            Viewer {
+                entity: **app.world().resource::<TestClientEntity>(),
+                app,
+                sees: FxHashSet::default(),
+            }
         };
         let viewers: Vec<_> = (0..clients).map(connect).collect();
         let world = server.world_mut();
-        let entities: Vec<_> =
-            positions.iter().map(|at| world.spawn((Replicated, Position(at.to_array()))).id()).collect();
+        let entities: Vec<_> = positions
+            .iter()
+            .map(|at| world.spawn((Replicated, Position(at.to_array()))).id())
+            .collect();
         for mut visibility in world.query::<&mut ClientVisibility>().iter_mut(world) {
-            entities.iter().for_each(|entity| visibility.set(*entity, in_view, false));
+            entities
+                .iter()
+                .for_each(|entity| visibility.set(*entity, in_view, false));
         }
-        let viewer_of = viewers.iter().enumerate().map(|(index, viewer)| (viewer.entity, index)).collect();
-        Ok(Self { server, viewers, viewer_of, entities, in_view, grid: FxHashMap::default() })
+        let viewer_of = viewers
+            .iter()
+            .enumerate()
+            .map(|(index, viewer)| (viewer.entity, index))
+            .collect();
+        Ok(Self {
+            server,
+            viewers,
+            viewer_of,
+            entities,
+            in_view,
+            grid: FxHashMap::default(),
+        })
     }
 
     fn tick(&mut self, positions: &[Vec2], cpu: &mut Duration) -> Result<usize> {
@@ -119,11 +160,17 @@ impl Contender for Replicon {
         for (client, channel, message) in messages.drain_sent() {
             bytes += message.len();
             let app = &mut self.viewers[self.viewer_of[&client]].app;
-            app.world_mut().resource_mut::<ClientMessages>().insert_received(channel, message);
+            app.world_mut()
+                .resource_mut::<ClientMessages>()
+                .insert_received(channel, message);
         }
         for Viewer { app, entity, .. } in &mut self.viewers {
             app.update();
-            for (channel, message) in app.world_mut().resource_mut::<ClientMessages>().drain_sent() {
+            for (channel, message) in app
+                .world_mut()
+                .resource_mut::<ClientMessages>()
+                .drain_sent()
+            {
                 messages.insert_received(*entity, channel, message);
             }
         }
@@ -132,6 +179,10 @@ impl Contender for Replicon {
 
     fn seen_by(&mut self, client: usize) -> Vec<Vec2> {
         let world = self.viewers[client].app.world_mut();
-        world.query::<&Position>().iter(world).map(|position| position.0.into()).collect()
+        world
+            .query::<&Position>()
+            .iter(world)
+            .map(|position| position.0.into())
+            .collect()
     }
 }

@@ -43,7 +43,8 @@ impl Game for Walkers {
             room.set_transform(*entity, Transform::at(*position))?;
         }
         for position in &self.positions[self.entities.len()..] {
-            self.entities.push(room.spawn("walker", Transform::at(*position), ())?);
+            self.entities
+                .push(room.spawn("walker", Transform::at(*position), ())?);
         }
         for input in inbox {
             if let Input::Loaded(seat) = input {
@@ -90,9 +91,14 @@ impl Contender for Tickwire {
     fn new(_: &[Vec2], clients: usize) -> Result<Self> {
         let mode = Mode::load::<Walkers>("walkers", &ModeConfig::default(), Path::new("."))?;
         let mut room = mode.open(RoomOptions::default(), Time::ZERO);
-        let seats = (0..clients).map(|_| room.join(Joining::default()).map_err(|reason| anyhow!(reason)));
+        let seats = (0..clients).map(|_| {
+            room.join(Joining::default())
+                .map_err(|reason| anyhow!(reason))
+        });
         let seats = seats.collect::<Result<Vec<_>>>()?;
-        let replicas = seats.iter().map(|seat| Replica::new(room.info(*seat), ReplicaOptions::default()));
+        let replicas = seats
+            .iter()
+            .map(|seat| Replica::new(room.info(*seat), ReplicaOptions::default()));
         Ok(Self {
             replicas: replicas.collect::<Result<_, _>>()?,
             room,
@@ -104,17 +110,33 @@ impl Contender for Tickwire {
 
     fn tick(&mut self, positions: &[Vec2], cpu: &mut Duration) -> Result<usize> {
         let now = self.room.next_tick_at();
-        positions.clone_into(&mut self.room.game_mut::<Walkers>().context("another game")?.0.positions);
+        positions.clone_into(
+            &mut self
+                .room
+                .game_mut::<Walkers>()
+                .context("another game")?
+                .0
+                .positions,
+        );
         on_server_core(cpu, || {
             // A dropped packet shows in the share of positions delivered.
-            self.up.drain(|client, packet| self.room.handle_packet(self.seats[client], packet, now).unwrap_or(()));
+            self.up.drain(|client, packet| {
+                self.room
+                    .handle_packet(self.seats[client], packet, now)
+                    .unwrap_or(())
+            });
             self.room.tick(now);
             for (client, seat) in self.seats.iter().enumerate() {
-                self.room.send_packets(*seat, now, |packet| self.down.push(client, packet));
+                self.room
+                    .send_packets(*seat, now, |packet| self.down.push(client, packet));
             }
         })?;
         let bytes = self.down.bytes.len();
-        self.down.drain(|client, packet| self.replicas[client].handle_packet(packet, now).unwrap_or(()));
+        self.down.drain(|client, packet| {
+            self.replicas[client]
+                .handle_packet(packet, now)
+                .unwrap_or(())
+        });
         let next = self.room.next_tick_at();
         for (client, replica) in self.replicas.iter_mut().enumerate() {
             replica.advance(next);
@@ -126,7 +148,11 @@ impl Contender for Tickwire {
 
     fn seen_by(&mut self, client: usize) -> Vec<Vec2> {
         let replica = &self.replicas[client];
-        let current = |at: &Time| replica.now().is_some_and(|now| now.seconds_since(*at) < 0.075);
+        let current = |at: &Time| {
+            replica
+                .now()
+                .is_some_and(|now| now.seconds_since(*at) < 0.075)
+        };
         // An entity that has left view is still drawn for a moment, with no new positions.
         replica
             .entities()

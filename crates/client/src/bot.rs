@@ -7,12 +7,14 @@ use crate::Replica;
 /// The random numbers that a [`Bot`] is handed, so that the lab can repeat a run.
 pub type BotRng = rand_chacha::ChaCha8Rng;
 
-/// Plays a game through a [`Replica`], exactly as a person's client would: in the lab, or over real sockets.
+/// Plays a game through a [`Replica`], exactly as a person's client would: in the lab, or over real
+/// sockets.
 pub trait Bot: Send + 'static {
     /// The game's messages.
     type Schema: Schema;
 
-    /// Keys of a mode's table, as TOML, that `tickwire lab` uses where the mode itself does not set them.
+    /// Keys of a mode's table, as TOML, that `tickwire lab` uses where the mode itself does not set
+    /// them.
     const LAB_SCENE: &'static str = "";
 
     /// A new player.

@@ -1,7 +1,8 @@
 //! The room's clock, as a client can know it.
 //!
-//! A packet can be late but never early. So each one bounds the offset between the two clocks from one side, and the
-//! quickest packets in each direction bound it best. The estimate lies midway between those bounds.
+//! A packet can be late but never early. So each one bounds the offset between the two clocks from
+//! one side, and the quickest packets in each direction bound it best. The estimate lies midway
+//! between those bounds.
 
 use std::collections::VecDeque;
 
@@ -13,7 +14,8 @@ const WINDOW_SECONDS: usize = 32;
 const MIN_PROBES: u32 = 4;
 /// Bounds that contradict each other by this many seconds mean that one of the clocks has stepped.
 const STEP_SECONDS: f64 = 0.01;
-/// The drift of a usual crystal. Noisy data must show more clearly that a clock is further off than this.
+/// The drift of a usual crystal. Noisy data must show more clearly that a clock is further off than
+/// this.
 const USUAL_DRIFT: f64 = 200e-6;
 const MAX_DRIFT: f64 = 1_000e-6;
 /// How much faster or slower the synced clock runs while it closes a small error.
@@ -22,7 +24,8 @@ const MAX_SLEW: f64 = 0.05;
 const SLEW_GAIN: f64 = 3.0;
 /// An error above this is closed by a jump forwards, or by running at half speed.
 const LARGE_ERROR_SECONDS: f64 = 0.1;
-/// Being ahead is large sooner, since the room refuses each move that is dated further ahead than this.
+/// Being ahead is large sooner, since the room refuses each move that is dated further ahead than
+/// this.
 const FAR_AHEAD_SECONDS: f64 = 0.025;
 
 /// A bound on the room's clock minus the local one, in seconds, as it stood at a local time.
@@ -59,31 +62,57 @@ pub(crate) struct Clock {
 impl Clock {
     /// Learns from a packet that left the room at `sent_at` and arrived at the local time `at`.
     pub fn handle_probe(&mut self, probe: Probe, sent_at: Time, at: Time) {
-        let low = Bound { at, offset: sent_at.seconds_since(at) };
-        let high = Bound { at: probe.sent_at, offset: (sent_at - probe.held).seconds_since(probe.sent_at) };
+        let low = Bound {
+            at,
+            offset: sent_at.seconds_since(at),
+        };
+        let high = Bound {
+            at: probe.sent_at,
+            offset: (sent_at - probe.held).seconds_since(probe.sent_at),
+        };
         let (lowest, highest) = self.bounds_at(at);
         if low.offset > highest + STEP_SECONDS || high.offset < lowest - STEP_SECONDS {
             self.seconds.clear();
         }
-        match self.seconds.back_mut().filter(|second| at.seconds_since(second.began) < 1.0) {
+        match self
+            .seconds
+            .back_mut()
+            .filter(|second| at.seconds_since(second.began) < 1.0)
+        {
             Some(second) => {
-                second.low = if low.offset > second.low.offset { low } else { second.low };
-                second.high = if high.offset < second.high.offset { high } else { second.high };
+                second.low = if low.offset > second.low.offset {
+                    low
+                } else {
+                    second.low
+                };
+                second.high = if high.offset < second.high.offset {
+                    high
+                } else {
+                    second.high
+                };
             }
             None => {
                 self.drift = self.fit_drift().unwrap_or(self.drift);
                 if self.seconds.len() == WINDOW_SECONDS {
                     self.seconds.pop_front();
                 }
-                self.seconds.push_back(Second { began: at, low, high });
+                self.seconds.push_back(Second {
+                    began: at,
+                    low,
+                    high,
+                });
             }
         }
         let (lowest, highest) = self.bounds_at(at);
-        self.offset = Some(Bound { at, offset: lowest.midpoint(highest) });
+        self.offset = Some(Bound {
+            at,
+            offset: lowest.midpoint(highest),
+        });
         self.probes = self.probes.saturating_add(1);
     }
 
-    /// The best guess at the room's time. It jumps about as probes come in, so nothing is drawn by it.
+    /// The best guess at the room's time. It jumps about as probes come in, so nothing is drawn by
+    /// it.
     pub fn estimate(&self, local: Time) -> Option<Time> {
         Some(local.plus_seconds(self.offset?.extrapolated_to(local, self.drift)))
     }
@@ -112,28 +141,39 @@ impl Clock {
     }
 
     fn bounds_at(&self, local: Time) -> (f64, f64) {
-        self.seconds.iter().fold((f64::MIN, f64::MAX), |(low, high), second| {
-            (
-                low.max(second.low.extrapolated_to(local, self.drift)),
-                high.min(second.high.extrapolated_to(local, self.drift)),
-            )
-        })
+        self.seconds
+            .iter()
+            .fold((f64::MIN, f64::MAX), |(low, high), second| {
+                (
+                    low.max(second.low.extrapolated_to(local, self.drift)),
+                    high.min(second.high.extrapolated_to(local, self.drift)),
+                )
+            })
     }
 
-    /// The slope of each second's midpoint, drawn towards zero as far as the noise leaves it in doubt.
+    /// The slope of each second's midpoint, drawn towards zero as far as the noise leaves it in
+    /// doubt.
     fn fit_drift(&self) -> Option<f64> {
         let first = self.seconds.front().filter(|_| self.seconds.len() >= 4)?;
         let points = self.seconds.iter().map(|Second { low, high, .. }| {
-            let time = low.at.seconds_since(first.began).midpoint(high.at.seconds_since(first.began));
+            let time = low
+                .at
+                .seconds_since(first.began)
+                .midpoint(high.at.seconds_since(first.began));
             (time, low.offset.midpoint(high.offset) - first.low.offset)
         });
         let count = self.seconds.len() as f64;
-        let (mean_x, mean_y) = points.clone().fold((0.0, 0.0), |(sx, sy), (x, y)| (sx + x / count, sy + y / count));
+        let (mean_x, mean_y) = points.clone().fold((0.0, 0.0), |(sx, sy), (x, y)| {
+            (sx + x / count, sy + y / count)
+        });
         let (xx, xy, yy) = points
             .map(|(x, y)| (x - mean_x, y - mean_y))
-            .fold((0.0, 0.0, 0.0), |(xx, xy, yy), (x, y)| (xx + x * x, xy + x * y, yy + y * y));
+            .fold((0.0, 0.0, 0.0), |(xx, xy, yy), (x, y)| {
+                (xx + x * x, xy + x * y, yy + y * y)
+            });
         let noise = (yy - xy * xy / xx).max(0.0) / (count - 2.0);
-        Some((xy / (xx + noise / USUAL_DRIFT.powi(2))).clamp(-MAX_DRIFT, MAX_DRIFT)).filter(|drift| drift.is_finite())
+        Some((xy / (xx + noise / USUAL_DRIFT.powi(2))).clamp(-MAX_DRIFT, MAX_DRIFT))
+            .filter(|drift| drift.is_finite())
     }
 }
 
@@ -150,13 +190,21 @@ mod tests {
         for frame in 0..1_200 {
             let local = Time::from_seconds(f64::from(frame) * 0.05);
             let room = local.plus_seconds([100.0, 103.0, 101.0][frame as usize / 400]);
-            let probe = Probe { sent_at: local.plus_seconds(-0.06), held: Duration::ZERO };
+            let probe = Probe {
+                sent_at: local.plus_seconds(-0.06),
+                held: Duration::ZERO,
+            };
             clock.handle_probe(probe, room.plus_seconds(-0.03), local);
-            let Some(now) = clock.advance(local) else { continue };
+            let Some(now) = clock.advance(local) else {
+                continue;
+            };
             assert!(now >= last);
             last = now;
             if frame % 400 == 399 {
-                assert!(now.seconds_since(room).abs() < 0.000_2, "{now:?} is not {room:?}");
+                assert!(
+                    now.seconds_since(room).abs() < 0.000_2,
+                    "{now:?} is not {room:?}"
+                );
             }
         }
     }

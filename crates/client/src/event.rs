@@ -42,7 +42,8 @@ pub enum Event<E> {
         /// The id that it has now.
         real: EntityId,
     },
-    /// The server put one of this client's entities somewhere, or handed one to it. Go on from its transform.
+    /// The server put one of this client's entities somewhere, or handed one to it. Go on from its
+    /// transform.
     Placed {
         /// The entity.
         entity: EntityId,
@@ -74,6 +75,7 @@ pub enum Event<E> {
     MatchStarted(String),
     /// The match is over, and its result is safe.
     MatchEnded(Box<MatchResult>),
-    /// The room sent this kind of thing in a form that the schema does not have, and it was skipped.
+    /// The room sent this kind of thing in a form that the schema does not have, and it was
+    /// skipped.
     Unreadable(&'static str),
 }

@@ -1,7 +1,7 @@
 //! The Tickwire client: a [`Replica`] of a room that draws other players well on a bad link.
 //!
-//! The replica does no I/O. With the `net` feature, the `net` module logs in, joins a room and keeps a replica
-//! connected. A game's frame is the same either way:
+//! The replica does no I/O. With the `net` feature, the `net` module logs in, joins a room and
+//! keeps a replica connected. A game's frame is the same either way:
 //!
 //! ```
 //! use tickwire_client::glam::Vec2;
@@ -42,6 +42,6 @@ pub use options::{ReplicaOptions, Smoothing};
 pub use replica::{Entity, InvalidRoom, Player, Replica, SendError, Stats};
 pub use tickwire_proto::{MatchEnding, MatchResult, PlayerResult, RoomInfo};
 pub use tickwire_wire::{
-    CommandKey, Drawing, EntityId, Kind, MapData, MoveRefusal, Opaque, Rule, Schema, SeatId, SimulatedId, Step,
-    Stepped, Time, Transform, glam,
+    CommandKey, Drawing, EntityId, Kind, MapData, MoveRefusal, Opaque, Rule, Schema, SeatId,
+    SimulatedId, Step, Stepped, Time, Transform, glam,
 };

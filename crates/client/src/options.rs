@@ -3,7 +3,8 @@
 use serde::{Deserialize, Serialize};
 use tickwire_wire::MapData;
 
-/// The time over which a correction to another player's position fades. It is the player's choice, never the ping's.
+/// The time over which a correction to another player's position fades. It is the player's choice,
+/// never the ping's.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Serialize, Deserialize)]
 #[serde(from = "f32", into = "f32")]
 pub struct Smoothing(f32);
@@ -53,9 +54,11 @@ impl From<Smoothing> for f32 {
 pub struct ReplicaOptions {
     /// It can be changed later.
     pub smoothing: Smoothing,
-    /// How many times a second moves and acks are sent, from 10 to 128; 20 by default. Commands do not wait.
+    /// How many times a second moves and acks are sent, from 10 to 128; 20 by default. Commands do
+    /// not wait.
     pub report_rate: u32,
-    /// Wait for [`finish_loading`](crate::Replica::finish_loading). By default a client has loaded once it has the map.
+    /// Wait for [`finish_loading`](crate::Replica::finish_loading). By default a client has loaded
+    /// once it has the map.
     pub manual_loading: bool,
     /// Maps from earlier rooms, which need not be sent again.
     pub known_maps: Vec<MapData>,
@@ -63,6 +66,11 @@ pub struct ReplicaOptions {
 
 impl Default for ReplicaOptions {
     fn default() -> Self {
-        Self { smoothing: Smoothing::default(), report_rate: 20, manual_loading: false, known_maps: Vec::new() }
+        Self {
+            smoothing: Smoothing::default(),
+            report_rate: 20,
+            manual_loading: false,
+            known_maps: Vec::new(),
+        }
     }
 }

@@ -1,7 +1,8 @@
-//! The layers of Tickwire's protocol, for the engine's own crates. Games have no need of it, and it may change in any
-//! release. Nothing here does I/O or reads a clock.
+//! The layers of Tickwire's protocol, for the engine's own crates. Games have no need of it, and it
+//! may change in any release. Nothing here does I/O or reads a clock.
 //!
-//! A [`datagram`] seals a [`packet`], which carries acks, the reliable stream and a [`snapshot`] of entities.
+//! A [`datagram`] seals a [`packet`], which carries acks, the reliable stream and a [`snapshot`] of
+//! entities.
 
 pub mod datagram;
 pub mod link;

@@ -62,7 +62,8 @@ impl<T: Clone> Link<T> {
         self.schedule(item, at);
     }
 
-    /// Sends an item as TCP would: delayed, but once and in order. The caller bounds how many it sends.
+    /// Sends an item as TCP would: delayed, but once and in order. The caller bounds how many it
+    /// sends.
     pub fn push_reliable(&mut self, item: T, now: Time) {
         self.last_reliable_at = self.arrival(now).max(self.last_reliable_at);
         self.schedule(item, self.last_reliable_at);
@@ -70,7 +71,10 @@ impl<T: Clone> Link<T> {
 
     /// The next item that has arrived by `now`.
     pub fn pop(&mut self, now: Time) -> Option<T> {
-        self.in_flight.first_entry().filter(|next| next.key().0 <= now).map(|next| next.remove())
+        self.in_flight
+            .first_entry()
+            .filter(|next| next.key().0 <= now)
+            .map(|next| next.remove())
     }
 
     /// When the next item arrives.
@@ -78,12 +82,18 @@ impl<T: Clone> Link<T> {
         self.in_flight.first_key_value().map(|((at, _), _)| *at)
     }
 
-    /// A two-state chain: a burst goes on half the time, and starts as often as gives the wanted share.
+    /// A two-state chain: a burst goes on half the time, and starts as often as gives the wanted
+    /// share.
     fn loses_next(&mut self) -> bool {
         let loss = self.conditions.loss;
         let goes_on = (2.0 - 1.0 / loss).max(0.5);
-        let starts = if loss >= 1.0 { 1.0 } else { loss * (1.0 - goes_on) / (1.0 - loss) };
-        self.in_burst = loss > 0.0 && self.rng.random::<f64>() < if self.in_burst { goes_on } else { starts };
+        let starts = if loss >= 1.0 {
+            1.0
+        } else {
+            loss * (1.0 - goes_on) / (1.0 - loss)
+        };
+        self.in_burst =
+            loss > 0.0 && self.rng.random::<f64>() < if self.in_burst { goes_on } else { starts };
         self.in_burst
     }
 
@@ -111,7 +121,10 @@ mod tests {
             })
             .collect();
         let lost = arrived.iter().filter(|arrived| !**arrived).count() as f64;
-        let bursts = arrived.windows(2).filter(|pair| pair[0] && !pair[1]).count() as f64;
+        let bursts = arrived
+            .windows(2)
+            .filter(|pair| pair[0] && !pair[1])
+            .count() as f64;
         assert!((lost / 100_000.0 - 0.1).abs() < 0.005, "{lost}");
         assert!((lost / bursts - 2.0).abs() < 0.1, "{bursts}");
     }

@@ -39,8 +39,19 @@ impl Push {
 
     /// The message that tells an owner of it.
     pub fn to_message(self, entity: EntityId, correction: u8) -> EntityPush {
-        let unless_zero = |part: Vec3| if part == Vec3::ZERO { Vec::new() } else { part.to_array().into() };
-        let Transform { position, rotation, velocity, angular_velocity } = self.0;
+        let unless_zero = |part: Vec3| {
+            if part == Vec3::ZERO {
+                Vec::new()
+            } else {
+                part.to_array().into()
+            }
+        };
+        let Transform {
+            position,
+            rotation,
+            velocity,
+            angular_velocity,
+        } = self.0;
         EntityPush {
             entity: entity.0,
             correction: correction.into(),

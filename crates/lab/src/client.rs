@@ -27,14 +27,18 @@ pub struct PlayerSetup {
     pub drift_ppm: f64,
     /// Their replica's options.
     pub options: ReplicaOptions,
-    /// Whether they connect through the client's real session. By default, their packets simply cross the link.
+    /// Whether they connect through the client's real session. By default, their packets simply
+    /// cross the link.
     pub session: bool,
 }
 
 impl PlayerSetup {
     /// A player on this link.
     pub fn on(link: LinkConditions) -> Self {
-        Self { link, ..Self::default() }
+        Self {
+            link,
+            ..Self::default()
+        }
     }
 
     /// With a clock that drifts.
@@ -42,10 +46,13 @@ impl PlayerSetup {
         Self { drift_ppm, ..self }
     }
 
-    /// Through the client's real session, which says hello, binds UDP, falls back to TCP and resumes. Only datagrams
-    /// are lost, so a loss of 100% is a network that blocks UDP.
+    /// Through the client's real session, which says hello, binds UDP, falls back to TCP and
+    /// resumes. Only datagrams are lost, so a loss of 100% is a network that blocks UDP.
     pub fn with_session(self) -> Self {
-        Self { session: true, ..self }
+        Self {
+            session: true,
+            ..self
+        }
     }
 }
 
@@ -73,7 +80,13 @@ pub(crate) struct Client<G: Game> {
 }
 
 impl<G: Game> Client<G> {
-    pub fn new(seat: SeatId, setup: PlayerSetup, replica: Replica<G>, now: Time, rng: &mut BotRng) -> Self {
+    pub fn new(
+        seat: SeatId,
+        setup: PlayerSetup,
+        replica: Replica<G>,
+        now: Time,
+        rng: &mut BotRng,
+    ) -> Self {
         Self {
             seat,
             replica,
@@ -97,7 +110,9 @@ impl<G: Game> Client<G> {
 
     /// What this client's own clock shows at a true time.
     pub fn local(&self, time: Time) -> Time {
-        Time::from_seconds(self.clock_start + time.as_seconds() * (1.0 + self.setup.drift_ppm * 1e-6))
+        Time::from_seconds(
+            self.clock_start + time.as_seconds() * (1.0 + self.setup.drift_ppm * 1e-6),
+        )
     }
 
     /// When the next packet is handed to the replica. Those that reach a frozen client wait for it.
@@ -121,7 +136,8 @@ impl<G: Game> Client<G> {
         self.replica.advance(local);
         self.events_in_frame = self.replica.events().count();
         self.events.extend(self.replica.events().cloned());
-        self.events.drain(..self.events.len().saturating_sub(MAX_KEPT_EVENTS));
+        self.events
+            .drain(..self.events.len().saturating_sub(MAX_KEPT_EVENTS));
         if let Some(on_frame) = &mut self.on_frame {
             let dt = self.replica.dt();
             on_frame(&mut self.replica, dt, &mut self.rng);
@@ -145,5 +161,6 @@ impl<G: Game> Client<G> {
 
 /// The UDP payload that carries a packet.
 pub(crate) fn datagram_bytes(packet: &[u8]) -> u64 {
-    (packet.len() + tickwire_codec::datagram::MAX_DATAGRAM_BYTES - tickwire_wire::MAX_PACKET_BYTES) as u64
+    (packet.len() + tickwire_codec::datagram::MAX_DATAGRAM_BYTES - tickwire_wire::MAX_PACKET_BYTES)
+        as u64
 }

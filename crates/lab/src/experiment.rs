@@ -71,19 +71,31 @@ impl Default for Experiment {
 }
 
 /// Lets bots play a mode, and compares what they draw with the truth.
-pub fn measure<G: Game, B: Bot<Schema = G>>(mode: &Mode, experiment: &Experiment) -> Result<Report, LabError> {
+pub fn measure<G: Game, B: Bot<Schema = G>>(
+    mode: &Mode,
+    experiment: &Experiment,
+) -> Result<Report, LabError> {
     if !(experiment.seconds > 0.0 && experiment.seconds <= MAX_SECONDS) {
-        return Err(LabError::Experiment("a run must last more than 0 seconds and at most 3,600"));
+        return Err(LabError::Experiment(
+            "a run must last more than 0 seconds and at most 3,600",
+        ));
     }
     let mut lab = Lab::<G>::new(mode, experiment.seed)?;
-    for index in 0..experiment.players.unwrap_or(mode.rules().max_players.min(MAX_DEFAULT_PLAYERS)) {
+    for index in 0..experiment
+        .players
+        .unwrap_or(mode.rules().max_players.min(MAX_DEFAULT_PLAYERS))
+    {
         let sign = if index % 2 == 0 { 1.0 } else { -1.0 };
         let mut setup = PlayerSetup::on(experiment.link).drifting(sign * experiment.drift_ppm);
         setup.options.smoothing = experiment.smoothing;
         lab.join_bot::<B>(setup)?;
     }
-    if !lab.run_until(LOADING_LIMIT, |lab| lab.room().players().all(|player| player.is_loaded())) {
-        return Err(LabError::Experiment("the bots never finished loading on this link"));
+    if !lab.run_until(LOADING_LIMIT, |lab| {
+        lab.room().players().all(|player| player.is_loaded())
+    }) {
+        return Err(LabError::Experiment(
+            "the bots never finished loading on this link",
+        ));
     }
     lab.start_recording();
     let end = lab.now().plus_seconds(experiment.seconds);
@@ -92,13 +104,18 @@ pub fn measure<G: Game, B: Bot<Schema = G>>(mode: &Mode, experiment: &Experiment
     }
     match lab.failure() {
         Some(error) => Err(LabError::Failed(error.into())),
-        None => lab.report().ok_or(LabError::Experiment("nothing was recorded")),
+        None => lab
+            .report()
+            .ok_or(LabError::Experiment("nothing was recorded")),
     }
 }
 
-/// A mode's config, with its bot's [`LAB_SCENE`](Bot::LAB_SCENE) in place of the keys that it leaves at their defaults.
+/// A mode's config, with its bot's [`LAB_SCENE`](Bot::LAB_SCENE) in place of the keys that it
+/// leaves at their defaults.
 pub fn with_scene<B: Bot>(config: &ModeConfig) -> Result<ModeConfig, LabError> {
-    let as_table = |config| toml::Table::try_from(config).map_err(|_| LabError::Experiment("the mode is not TOML"));
+    let as_table = |config| {
+        toml::Table::try_from(config).map_err(|_| LabError::Experiment("the mode is not TOML"))
+    };
     let defaults = ModeConfig::default();
     let defaults = as_table(&defaults)?;
     let mut chosen = as_table(config)?;

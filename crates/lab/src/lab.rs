@@ -18,9 +18,11 @@ use crate::{LabError, PlayerSetup, Report};
 
 const ONE_GAME: &str = "a lab checks its mode's game when it is made";
 
-/// A real room and real replicas, which draw 60 frames a second. The same seed and calls give the same run.
+/// A real room and real replicas, which draw 60 frames a second. The same seed and calls give the
+/// same run.
 ///
-/// Players are named by their seats. Methods that take one panic if it never joined, as a test should.
+/// Players are named by their seats. Methods that take one panic if it never joined, as a test
+/// should.
 pub struct Lab<G: Game> {
     mode: Mode,
     host: HostedRoom,
@@ -84,21 +86,27 @@ impl<G: Game> Lab<G> {
         })
     }
 
-    /// Seats a player whom the caller drives, through [`replica_mut`](Self::replica_mut) or [`drive`](Self::drive).
+    /// Seats a player whom the caller drives, through [`replica_mut`](Self::replica_mut) or
+    /// [`drive`](Self::drive).
     pub fn join(&mut self, mut setup: PlayerSetup) -> Result<SeatId, LabError> {
         let status = self.host.status();
-        if status.locked || self.room().players().count() >= self.mode.rules().max_players as usize {
+        if status.locked || self.room().players().count() >= self.mode.rules().max_players as usize
+        {
             return Err(LabError::Refused("the room is full or locked".into()));
         }
         let joining = &mut setup.joining;
-        for field in [&mut joining.player_id, &mut joining.name].into_iter().filter(|field| field.is_empty()) {
+        for field in [&mut joining.player_id, &mut joining.name]
+            .into_iter()
+            .filter(|field| field.is_empty())
+        {
             *field = format!("player-{}", self.clients.len() + 1);
         }
         let seat = self.host.join(joining.clone()).map_err(LabError::Refused)?;
         let replica = Replica::new(self.host.info(seat), setup.options.clone())?;
         let mut client = Client::new(seat, setup, replica, self.now, &mut self.rng);
         if client.setup.session {
-            let hold_ms = u32::try_from(self.mode.rules().seat_hold.as_millis()).unwrap_or(u32::MAX);
+            let hold_ms =
+                u32::try_from(self.mode.rules().seat_hold.as_millis()).unwrap_or(u32::MAX);
             let session = SessionDriver::new(client.setup.link, hold_ms, self.now, &mut self.rng);
             client.route.session = Some(Box::new(session));
         }
@@ -115,7 +123,11 @@ impl<G: Game> Lab<G> {
     }
 
     /// Has a function play each of a player's frames from now on, as [`Bot::frame`] would.
-    pub fn drive(&mut self, seat: SeatId, frame: impl FnMut(&mut Replica<G>, f32, &mut BotRng) + 'static) {
+    pub fn drive(
+        &mut self,
+        seat: SeatId,
+        frame: impl FnMut(&mut Replica<G>, f32, &mut BotRng) + 'static,
+    ) {
         self.client_mut(seat).on_frame = Some(Box::new(frame));
     }
 
@@ -144,7 +156,8 @@ impl<G: Game> Lab<G> {
         self.now = end;
     }
 
-    /// Runs frame by frame until a condition holds. It returns false if that takes longer than `limit`.
+    /// Runs frame by frame until a condition holds. It returns false if that takes longer than
+    /// `limit`.
     #[must_use]
     pub fn run_until(&mut self, limit: Duration, mut condition: impl FnMut(&Self) -> bool) -> bool {
         let end = self.now + limit;
@@ -160,7 +173,9 @@ impl<G: Game> Lab<G> {
     /// Moves the clock on with nothing running, as if every machine had been paused.
     pub fn skip(&mut self, duration: Duration) {
         self.now += duration;
-        self.clients.iter_mut().for_each(|client| client.next_frame_at += duration);
+        self.clients
+            .iter_mut()
+            .for_each(|client| client.next_frame_at += duration);
     }
 
     /// The mode that it runs.
@@ -210,7 +225,13 @@ impl<G: Game> Lab<G> {
 
     /// The game's own among them.
     pub fn game_events(&self, seat: SeatId) -> impl Iterator<Item = &G::Event> {
-        self.events(seat).filter_map(|event| if let Event::Game { body, .. } = event { Some(body) } else { None })
+        self.events(seat).filter_map(|event| {
+            if let Event::Game { body, .. } = event {
+                Some(body)
+            } else {
+                None
+            }
+        })
     }
 
     /// The UDP payload that a player has been sent so far, lost or not.
@@ -223,16 +244,24 @@ impl<G: Game> Lab<G> {
         self.client(seat).datagrams_down
     }
 
-    /// What carries the packets of a player who joined [`with_session`](PlayerSetup::with_session), while that has a
-    /// connection.
+    /// What carries the packets of a player who joined [`with_session`](PlayerSetup::with_session),
+    /// while that has a connection.
     pub fn transport(&self, seat: SeatId) -> Option<Transport> {
         let client = self.client(seat);
-        client.route.session.as_ref().filter(|_| client.removed.is_none())?.transport()
+        client
+            .route
+            .session
+            .as_ref()
+            .filter(|_| client.removed.is_none())?
+            .transport()
     }
 
     /// Why a player's session ended, if it has.
     pub fn removal(&self, seat: SeatId) -> Option<(CloseReason, &str)> {
-        self.client(seat).removed.as_ref().map(|(reason, detail)| (*reason, detail.as_str()))
+        self.client(seat)
+            .removed
+            .as_ref()
+            .map(|(reason, detail)| (*reason, detail.as_str()))
     }
 
     /// The results of the matches that have ended.
@@ -250,7 +279,8 @@ impl<G: Game> Lab<G> {
         self.closed
     }
 
-    /// How many packets either end has found malformed. The lab corrupts none, so any is a fault of the engine.
+    /// How many packets either end has found malformed. The lab corrupts none, so any is a fault of
+    /// the engine.
     pub fn malformed_packets(&self) -> u64 {
         self.malformed_packets
     }
@@ -265,7 +295,8 @@ impl<G: Game> Lab<G> {
         self.client_mut(seat).route.set_conditions(up, down);
     }
 
-    /// Loses everything that a player sends or is sent, for a time from now. A session's TCP stalls instead.
+    /// Loses everything that a player sends or is sent, for a time from now. A session's TCP stalls
+    /// instead.
     pub fn blackout(&mut self, seat: SeatId, duration: Duration) {
         let now = self.now;
         self.client_mut(seat).route.blackout(now, duration);
@@ -284,7 +315,9 @@ impl<G: Game> Lab<G> {
     pub fn cut_connection(&mut self, seat: SeatId) {
         let now = self.now;
         let session = self.client_mut(seat).route.session.as_mut();
-        session.unwrap_or_else(|| panic!("{seat} did not join with a session")).cut_connection(now);
+        session
+            .unwrap_or_else(|| panic!("{seat} did not join with a session"))
+            .cut_connection(now);
     }
 
     /// Drops a player's connection. Their seat is held until they resume, restart or leave.
@@ -330,7 +363,12 @@ impl<G: Game> Lab<G> {
 
     /// Starts comparing what is drawn with the truth, afresh.
     pub fn start_recording(&mut self) {
-        self.recording = Some(Recording::new(self.now, &self.mode, &self.host, &self.clients));
+        self.recording = Some(Recording::new(
+            self.now,
+            &self.mode,
+            &self.host,
+            &self.clients,
+        ));
     }
 
     /// Stops, and says how it went. It is `None` if nothing was being recorded.
@@ -348,7 +386,9 @@ impl<G: Game> Lab<G> {
     }
 
     fn index_of(&self, seat: SeatId) -> usize {
-        let index = self.clients.binary_search_by_key(&seat, |client| client.seat);
+        let index = self
+            .clients
+            .binary_search_by_key(&seat, |client| client.seat);
         index.unwrap_or_else(|_| panic!("nobody has joined in {seat}"))
     }
 
@@ -366,7 +406,11 @@ impl<G: Game> Lab<G> {
 
     fn next_step(&self) -> Option<(Time, Step)> {
         let tick = (!self.closed).then(|| (self.host.next_tick_at(), Step::Tick));
-        let playing = self.clients.iter().enumerate().filter(|(_, client)| client.removed.is_none());
+        let playing = self
+            .clients
+            .iter()
+            .enumerate()
+            .filter(|(_, client)| client.removed.is_none());
         let steps = playing.flat_map(|(index, client)| {
             let up = client.route.next_up_at().map(|at| (at, Step::Up(index)));
             let down = client.next_delivery_at().map(|at| (at, Step::Down(index)));
@@ -403,7 +447,9 @@ impl<G: Game> Lab<G> {
 
     fn step_down(&mut self, index: usize) {
         let client = &mut self.clients[index];
-        let Some((packet, arrived)) = client.route.step_down(self.now) else { return };
+        let Some((packet, arrived)) = client.route.step_down(self.now) else {
+            return;
+        };
         let handled = client.replica.handle_packet(&packet, client.local(arrived));
         self.malformed_packets += u64::from(handled == Err(PacketError::Malformed));
         if let Some(recording) = &mut self.recording {
@@ -442,7 +488,11 @@ impl<G: Game> Lab<G> {
         }
         while let Some(output) = self.host.poll_output() {
             match output {
-                Output::Remove { seat, reason, detail } => self.remove(seat, reason, detail),
+                Output::Remove {
+                    seat,
+                    reason,
+                    detail,
+                } => self.remove(seat, reason, detail),
                 Output::Result { result, .. } => {
                     self.host.result_saved(&result.match_id);
                     self.results.push(*result);

@@ -1,7 +1,7 @@
 //! The lab: a real room and real replicas on a simulated clock and a bad link.
 //!
-//! It runs far faster than real time, and the same on every run. Tell stories about your own game with a [`Lab`], and
-//! see how well it is drawn with [`measure`].
+//! It runs far faster than real time, and the same on every run. Tell stories about your own game
+//! with a [`Lab`], and see how well it is drawn with [`measure`].
 //!
 //! ```
 //! use std::time::Duration;

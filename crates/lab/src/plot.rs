@@ -11,10 +11,12 @@ use tickwire_wire::EntityId;
 const MAX_PATHS: usize = 6;
 const MAX_PATH_POINTS: usize = 2_400;
 const BINS_PER_SECOND: f64 = 2.0;
-/// A path is not joined up across a longer jump than this, in metres, or a longer absence, in seconds.
+/// A path is not joined up across a longer jump than this, in metres, or a longer absence, in
+/// seconds.
 const MAX_STROKE: f32 = 5.0;
 const MAX_ABSENCE: f64 = 0.05;
-/// Points are rounded to pixels, so strokes shorter than this share of a chart's width would look ragged.
+/// Points are rounded to pixels, so strokes shorter than this share of a chart's width would look
+/// ragged.
 const MIN_STROKE_SHARE: f32 = 0.01;
 const CLOSE_UP_FRAMES: usize = 40;
 
@@ -53,16 +55,20 @@ impl Plot {
 
     pub fn add_errors(&mut self, seconds: f64, errors: [f32; 2]) {
         let bin = (seconds * BINS_PER_SECOND) as usize;
-        self.bins.resize(self.bins.len().max(bin + 1), Default::default());
+        self.bins
+            .resize(self.bins.len().max(bin + 1), Default::default());
         let (count, sums) = &mut self.bins[bin];
         *count += 1.0;
-        sums.iter_mut().zip(errors).for_each(|(sum, error)| *sum += f64::from(error));
+        sums.iter_mut()
+            .zip(errors)
+            .for_each(|(sum, error)| *sum += f64::from(error));
     }
 
     pub fn to_svg(&self) -> String {
         let mut svg = String::new();
         let area = SVGBackend::with_string(&mut svg, (1_200, 900)).into_drawing_area();
-        self.draw(&area).expect("drawing into a string has no way to fail");
+        self.draw(&area)
+            .expect("drawing into a string has no way to fail");
         drop(area);
         svg
     }
@@ -79,91 +85,173 @@ impl Plot {
 
     /// The unbroken stretches of every path.
     fn runs(&self) -> impl Iterator<Item = &[Point]> {
-        let joined =
-            |a: &Point, b: &Point| b.seconds - a.seconds < MAX_ABSENCE && a.truth.distance(b.truth) < MAX_STROKE;
-        self.paths.values().flat_map(move |path| path.chunk_by(joined))
+        let joined = |a: &Point, b: &Point| {
+            b.seconds - a.seconds < MAX_ABSENCE && a.truth.distance(b.truth) < MAX_STROKE
+        };
+        self.paths
+            .values()
+            .flat_map(move |path| path.chunk_by(joined))
     }
 
     fn draw_paths(&self, area: &Area<'_>) -> Drawn {
         let (low, high) = square_around(self.runs().flatten().map(|point| point.truth));
-        let mut chart =
-            builder(area, "Paths, as one player sees them (m)").build_cartesian_2d(low.x..high.x, low.y..high.y)?;
+        let mut chart = builder(area, "Paths, as one player sees them (m)")
+            .build_cartesian_2d(low.x..high.x, low.y..high.y)?;
         chart.configure_mesh().disable_mesh().draw()?;
 
         let shortest = (high.x - low.x) * MIN_STROKE_SHARE;
         let inside = |point: &Vec2| point.cmpge(low).all() && point.cmple(high).all();
-        let edges = self.outline.iter().flat_map(|shape| shape.iter().zip(shape.iter().cycle().skip(1)));
+        let edges = self
+            .outline
+            .iter()
+            .flat_map(|shape| shape.iter().zip(shape.iter().cycle().skip(1)));
         let edges = edges.filter(|(from, to)| inside(from) || inside(to));
-        chart.draw_series(edges.map(|(from, to)| stroke([*from, *to], 0.0, WALLS.stroke_width(1))))?;
+        chart.draw_series(
+            edges.map(|(from, to)| stroke([*from, *to], 0.0, WALLS.stroke_width(1))),
+        )?;
 
         let wide = TRUTH.mix(0.5).stroke_width(5);
         let thin = DRAWN.stroke_width(1);
-        let truths = self.runs().map(|run| stroke(run.iter().map(|point| point.truth), shortest, wide));
-        chart.draw_series(truths)?.label("truth").legend(move |at| swatch(at, wide));
-        let drawn = self.runs().map(|run| stroke(run.iter().map(|point| point.drawn), shortest, thin));
-        chart.draw_series(drawn)?.label("drawn").legend(move |at| swatch(at, thin));
-        Ok(chart.configure_series_labels().background_style(WHITE).position(SeriesLabelPosition::UpperRight).draw()?)
+        let truths = self
+            .runs()
+            .map(|run| stroke(run.iter().map(|point| point.truth), shortest, wide));
+        chart
+            .draw_series(truths)?
+            .label("truth")
+            .legend(move |at| swatch(at, wide));
+        let drawn = self
+            .runs()
+            .map(|run| stroke(run.iter().map(|point| point.drawn), shortest, thin));
+        chart
+            .draw_series(drawn)?
+            .label("drawn")
+            .legend(move |at| swatch(at, thin));
+        Ok(chart
+            .configure_series_labels()
+            .background_style(WHITE)
+            .position(SeriesLabelPosition::UpperRight)
+            .draw()?)
     }
 
-    /// At the scale of a map the lines cover each other, so this shows one bend with a mark for each frame.
+    /// At the scale of a map the lines cover each other, so this shows one bend with a mark for
+    /// each frame.
     fn draw_close_up(&self, area: &Area<'_>) -> Drawn {
         let bend = |frames: &[Point]| {
-            let [first, middle, last] = [0, CLOSE_UP_FRAMES / 2, CLOSE_UP_FRAMES - 1].map(|index| frames[index].truth);
+            let [first, middle, last] =
+                [0, CLOSE_UP_FRAMES / 2, CLOSE_UP_FRAMES - 1].map(|index| frames[index].truth);
             (middle - first).perp_dot(last - middle).abs()
         };
         let stretches = self.runs().flat_map(|run| run.windows(CLOSE_UP_FRAMES));
-        let frames = stretches.max_by(|a, b| bend(a).total_cmp(&bend(b))).unwrap_or_default();
-        let (low, high) = square_around(frames.iter().flat_map(|point| [point.truth, point.drawn, point.baseline]));
-        let mut chart =
-            builder(area, "The hardest bend, frame by frame (m)").build_cartesian_2d(low.x..high.x, low.y..high.y)?;
+        let frames = stretches
+            .max_by(|a, b| bend(a).total_cmp(&bend(b)))
+            .unwrap_or_default();
+        let (low, high) = square_around(
+            frames
+                .iter()
+                .flat_map(|point| [point.truth, point.drawn, point.baseline]),
+        );
+        let mut chart = builder(area, "The hardest bend, frame by frame (m)")
+            .build_cartesian_2d(low.x..high.x, low.y..high.y)?;
         chart.configure_mesh().disable_mesh().draw()?;
 
         let wide = TRUTH.mix(0.5).stroke_width(5);
         let ring = BASELINE.stroke_width(2);
         let dot = DRAWN.filled();
         let truth = stroke(frames.iter().map(|point| point.truth), 0.0, wide);
-        chart.draw_series([truth])?.label("truth").legend(move |at| swatch(at, wide));
-        let rings = frames.iter().map(|point| Circle::new(point.baseline.into(), 7, ring));
-        chart.draw_series(rings)?.label("baseline").legend(move |(x, y)| Circle::new((x + 9, y), 5, ring));
-        let dots = frames.iter().map(|point| Circle::new(point.drawn.into(), 3, dot));
-        chart.draw_series(dots)?.label("drawn").legend(move |(x, y)| Circle::new((x + 9, y), 3, dot));
-        Ok(chart.configure_series_labels().background_style(WHITE).position(SeriesLabelPosition::UpperRight).draw()?)
+        chart
+            .draw_series([truth])?
+            .label("truth")
+            .legend(move |at| swatch(at, wide));
+        let rings = frames
+            .iter()
+            .map(|point| Circle::new(point.baseline.into(), 7, ring));
+        chart
+            .draw_series(rings)?
+            .label("baseline")
+            .legend(move |(x, y)| Circle::new((x + 9, y), 5, ring));
+        let dots = frames
+            .iter()
+            .map(|point| Circle::new(point.drawn.into(), 3, dot));
+        chart
+            .draw_series(dots)?
+            .label("drawn")
+            .legend(move |(x, y)| Circle::new((x + 9, y), 3, dot));
+        Ok(chart
+            .configure_series_labels()
+            .background_style(WHITE)
+            .position(SeriesLabelPosition::UpperRight)
+            .draw()?)
     }
 
     fn draw_errors(&self, area: &Area<'_>) -> Drawn {
         let series = |which: usize| {
             let bins = (0..).zip(&self.bins).filter(|(_, (count, _))| *count > 0.0);
-            bins.map(move |(bin, (count, sums))| (f64::from(bin) / BINS_PER_SECOND, sums[which] / count))
+            bins.map(move |(bin, (count, sums))| {
+                (f64::from(bin) / BINS_PER_SECOND, sums[which] / count)
+            })
         };
-        let top = series(0).chain(series(1)).map(|(_, error)| error).fold(0.01, f64::max) * 1.25;
+        let top = series(0)
+            .chain(series(1))
+            .map(|(_, error)| error)
+            .fold(0.01, f64::max)
+            * 1.25;
         let seconds = self.bins.len().max(1) as f64 / BINS_PER_SECOND;
-        let mut chart = builder(area, "Mean error (m) over time (s)").build_cartesian_2d(0.0..seconds, 0.0..top)?;
-        chart.configure_mesh().max_light_lines(0).bold_line_style(WALLS).draw()?;
-        for (which, name, style) in [(1, "baseline", BASELINE.stroke_width(2)), (0, "drawn", DRAWN.stroke_width(2))] {
-            chart.draw_series(LineSeries::new(series(which), style))?.label(name).legend(move |at| swatch(at, style));
+        let mut chart = builder(area, "Mean error (m) over time (s)")
+            .build_cartesian_2d(0.0..seconds, 0.0..top)?;
+        chart
+            .configure_mesh()
+            .max_light_lines(0)
+            .bold_line_style(WALLS)
+            .draw()?;
+        for (which, name, style) in [
+            (1, "baseline", BASELINE.stroke_width(2)),
+            (0, "drawn", DRAWN.stroke_width(2)),
+        ] {
+            chart
+                .draw_series(LineSeries::new(series(which), style))?
+                .label(name)
+                .legend(move |at| swatch(at, style));
         }
-        Ok(chart.configure_series_labels().background_style(WHITE).position(SeriesLabelPosition::UpperRight).draw()?)
+        Ok(chart
+            .configure_series_labels()
+            .background_style(WHITE)
+            .position(SeriesLabelPosition::UpperRight)
+            .draw()?)
     }
 }
 
 fn builder<'a, 'b>(area: &'a Area<'b>, caption: &str) -> ChartBuilder<'a, 'static, SVGBackend<'b>> {
     let mut builder = ChartBuilder::on(area);
-    builder.caption(caption, ("sans-serif", 22)).margin(12).x_label_area_size(24).y_label_area_size(52);
+    builder
+        .caption(caption, ("sans-serif", 22))
+        .margin(12)
+        .x_label_area_size(24)
+        .y_label_area_size(52);
     builder
 }
 
 /// The low and high corners of a square that holds the points, with a margin.
 fn square_around(points: impl Iterator<Item = Vec2>) -> (Vec2, Vec2) {
-    let (low, high) = points.map(|at| (at, at)).reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+    let (low, high) = points
+        .map(|at| (at, at))
+        .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+        .unwrap_or_default();
     let reach = (high - low).max_element().max(1.0) * 0.6;
     (low.midpoint(high) - reach, low.midpoint(high) + reach)
 }
 
 /// A line through the points, leaving out those within `shortest` of the one before.
-fn stroke(points: impl IntoIterator<Item = Vec2>, shortest: f32, style: ShapeStyle) -> PathElement<(f32, f32)> {
+fn stroke(
+    points: impl IntoIterator<Item = Vec2>,
+    shortest: f32,
+    style: ShapeStyle,
+) -> PathElement<(f32, f32)> {
     let mut points: Vec<_> = points.into_iter().collect();
     points.dedup_by(|next, kept| next.distance(*kept) < shortest);
-    PathElement::new(points.into_iter().map(Into::into).collect::<Vec<_>>(), style)
+    PathElement::new(
+        points.into_iter().map(Into::into).collect::<Vec<_>>(),
+        style,
+    )
 }
 
 fn swatch((x, y): (i32, i32), style: ShapeStyle) -> PathElement<(i32, i32)> {

@@ -9,9 +9,10 @@ use crate::plot::Plot;
 
 /// What the players drew, set against the truth.
 ///
-/// Every entity that a player draws and does not move is judged: an interpolated one against the truth at its drawn
-/// time, and an extrapolated one against the truth at the instant of the frame. Interpolated entities that are beyond
-/// their kind's `near`, and so get the far rate, count only in [`KindReport::far`].
+/// Every entity that a player draws and does not move is judged: an interpolated one against the
+/// truth at its drawn time, and an extrapolated one against the truth at the instant of the frame.
+/// Interpolated entities that are beyond their kind's `near`, and so get the far rate, count only
+/// in [`KindReport::far`].
 ///
 /// A measure of error that had no samples is NaN, and `null` in JSON, so that it meets no limit.
 #[derive(Clone, Debug, Default, Serialize)]
@@ -25,8 +26,9 @@ pub struct Report {
     pub samples: usize,
     /// The distance from each to the truth.
     pub error_m: Spread,
-    /// The same for a simpler client. It interpolates over a fixed buffer of 100 ms, or two updates if that is more,
-    /// and waits when that runs dry. It dead-reckons an extrapolated one in a straight line, with the same correction.
+    /// The same for a simpler client. It interpolates over a fixed buffer of 100 ms, or two updates
+    /// if that is more, and waits when that runs dry. It dead-reckons an extrapolated one in a
+    /// straight line, with the same correction.
     pub baseline_error_m: Spread,
     /// Those three for each of the mode's kinds, by name.
     pub kinds: BTreeMap<String, KindReport>,
@@ -34,7 +36,8 @@ pub struct Report {
     pub behind_ms: Spread,
     /// How much of that comes after their updates have arrived.
     pub behind_arrival_ms: Spread,
-    /// The share of frames in which a moving entity is drawn going backwards, or at under a tenth of its speed.
+    /// The share of frames in which a moving entity is drawn going backwards, or at under a tenth
+    /// of its speed.
     pub stalled_share: f64,
     /// The mean jerk of other players' drawn paths.
     pub jerk_m_s3: f64,
@@ -42,7 +45,8 @@ pub struct Report {
     pub snaps: u64,
     /// How many moves the room refused.
     pub rejected_moves: u64,
-    /// How many confirmed steps of simulated objects were compared with the room's, over all players.
+    /// How many confirmed steps of simulated objects were compared with the room's, over all
+    /// players.
     pub steps_compared: u64,
     /// How many of those differed in any bit.
     pub steps_differing: u64,
@@ -116,10 +120,21 @@ impl Spread {
     pub(crate) fn of(mut samples: Vec<f32>) -> Self {
         samples.sort_unstable_by(f32::total_cmp);
         let rank = |share: f64| ((samples.len() as f64 * share).ceil() as usize).saturating_sub(1);
-        let [p95, p99, max] =
-            [0.95, 0.99, 1.0].map(|share| samples.get(rank(share)).map_or(f64::NAN, |at| f64::from(*at)));
-        let mean = samples.iter().fold(0.0, |sum, sample| sum + f64::from(*sample)) / samples.len() as f64;
-        Self { mean, p95, p99, max }
+        let [p95, p99, max] = [0.95, 0.99, 1.0].map(|share| {
+            samples
+                .get(rank(share))
+                .map_or(f64::NAN, |at| f64::from(*at))
+        });
+        let mean = samples
+            .iter()
+            .fold(0.0, |sum, sample| sum + f64::from(*sample))
+            / samples.len() as f64;
+        Self {
+            mean,
+            p95,
+            p99,
+            max,
+        }
     }
 
     fn is_measured(self) -> bool {
@@ -136,7 +151,10 @@ impl Default for Spread {
 /// Two that had no samples are equal.
 impl PartialEq for Spread {
     fn eq(&self, other: &Self) -> bool {
-        let figures = |it: &Self| it.is_measured().then_some([it.mean, it.p95, it.p99, it.max]);
+        let figures = |it: &Self| {
+            it.is_measured()
+                .then_some([it.mean, it.p95, it.p99, it.max])
+        };
         figures(self) == figures(other)
     }
 }
@@ -144,7 +162,8 @@ impl PartialEq for Spread {
 /// As their JSON is, in which what was not measured equals itself.
 impl PartialEq for Report {
     fn eq(&self, other: &Self) -> bool {
-        serde_json::to_value(self).ok() == serde_json::to_value(other).ok() && self.plot == other.plot
+        serde_json::to_value(self).ok() == serde_json::to_value(other).ok()
+            && self.plot == other.plot
     }
 }
 
@@ -155,16 +174,50 @@ impl Report {
     }
 
     fn write_table(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{:<26}{:>10}{:>10}{:>10}{:>10}{:>10}", "error (m)", "mean", "p95", "p99", "max", "samples")?;
-        for (name, &KindReport { samples, error_m, baseline_error_m, far }) in &self.kinds {
-            write_accuracy(f, name, Accuracy { samples, error_m, baseline_error_m })?;
+        writeln!(
+            f,
+            "{:<26}{:>10}{:>10}{:>10}{:>10}{:>10}",
+            "error (m)", "mean", "p95", "p99", "max", "samples"
+        )?;
+        for (
+            name,
+            &KindReport {
+                samples,
+                error_m,
+                baseline_error_m,
+                far,
+            },
+        ) in &self.kinds
+        {
+            write_accuracy(
+                f,
+                name,
+                Accuracy {
+                    samples,
+                    error_m,
+                    baseline_error_m,
+                },
+            )?;
             if far.samples > 0 {
                 write_accuracy(f, &format!("{name}, far"), far)?;
             }
         }
-        let Self { samples, error_m, baseline_error_m, .. } = *self;
+        let Self {
+            samples,
+            error_m,
+            baseline_error_m,
+            ..
+        } = *self;
         if self.kinds.len() != 1 {
-            write_accuracy(f, "all but the far", Accuracy { samples, error_m, baseline_error_m })?;
+            write_accuracy(
+                f,
+                "all but the far",
+                Accuracy {
+                    samples,
+                    error_m,
+                    baseline_error_m,
+                },
+            )?;
         }
         writeln!(f)?;
         let times = [
@@ -172,7 +225,10 @@ impl Report {
             ("behind arrival (ms)", self.behind_arrival_ms, 0),
             ("clock error (ms)", self.clock_error_ms, 2),
         ];
-        for (name, spread, places) in times.into_iter().filter(|(_, spread, _)| spread.is_measured()) {
+        for (name, spread, places) in times
+            .into_iter()
+            .filter(|(_, spread, _)| spread.is_measured())
+        {
             writeln!(f, "{}", row(name, spread, places))?;
         }
         Ok(())
@@ -183,24 +239,53 @@ fn write_accuracy(f: &mut fmt::Formatter<'_>, name: &str, accuracy: Accuracy) ->
     if accuracy.samples == 0 {
         return writeln!(f, "{name:<26}{:>50}", "not measured: no samples");
     }
-    writeln!(f, "{}{:>10}", row(name, accuracy.error_m, 3), accuracy.samples)?;
+    writeln!(
+        f,
+        "{}{:>10}",
+        row(name, accuracy.error_m, 3),
+        accuracy.samples
+    )?;
     writeln!(f, "{}", row("  baseline", accuracy.baseline_error_m, 3))
 }
 
-fn row(name: &str, Spread { mean, p95, p99, max }: Spread, places: usize) -> String {
+fn row(
+    name: &str,
+    Spread {
+        mean,
+        p95,
+        p99,
+        max,
+    }: Spread,
+    places: usize,
+) -> String {
     format!("{name:<26}{mean:>10.places$}{p95:>10.places$}{p99:>10.places$}{max:>10.places$}")
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "{} players for {:.0} s; {} drawn positions compared", self.players, self.seconds, self.samples)?;
+        writeln!(
+            f,
+            "{} players for {:.0} s; {} drawn positions compared",
+            self.players, self.seconds, self.samples
+        )?;
         writeln!(f)?;
         self.write_table(f)?;
-        let Self { entities, entities_in_view, entities_near, snaps, rejected_moves, jerk_m_s3, .. } = self;
+        let Self {
+            entities,
+            entities_in_view,
+            entities_near,
+            snaps,
+            rejected_moves,
+            jerk_m_s3,
+            ..
+        } = self;
         write!(f, "\nentities   {entities:.0} in the room")?;
         // These leave out what players move, which is all that some games have.
         if *entities_in_view > 0.0 {
-            write!(f, ", {entities_in_view:.1} in view, {entities_near:.1} near")?;
+            write!(
+                f,
+                ", {entities_in_view:.1} in view, {entities_near:.1} near"
+            )?;
         }
         writeln!(f)?;
         write!(f, "motion     ")?;
@@ -214,17 +299,28 @@ impl fmt::Display for Report {
         writeln!(f, "moves      {rejected_moves} refused")?;
         if self.steps_compared > 0 {
             let Self {
-                steps_compared: compared, steps_differing: differing, landmark_corrections: corrections, ..
+                steps_compared: compared,
+                steps_differing: differing,
+                landmark_corrections: corrections,
+                ..
             } = self;
             writeln!(
                 f,
                 "simulated  {compared} steps compared, {differing} differing, {corrections} landmark corrections"
             )?;
         }
-        write!(f, "down       {:.0} B/s for each player", self.bytes_down_per_player_s)?;
+        write!(
+            f,
+            "down       {:.0} B/s for each player",
+            self.bytes_down_per_player_s
+        )?;
         // The plain encoding has no velocities, so it is no yardstick for what is extrapolated.
         if self.behind_ms.is_measured() {
-            write!(f, " ({:.0} at 5 B for every entity and tick)", self.plain_bytes_down_per_player_s)?;
+            write!(
+                f,
+                " ({:.0} at 5 B for every entity and tick)",
+                self.plain_bytes_down_per_player_s
+            )?;
         }
         writeln!(f, ", {:.2} B for each update", self.bytes_per_update)?;
         write!(

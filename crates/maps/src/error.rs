@@ -52,7 +52,12 @@ impl Error {
     }
 
     pub(crate) fn new(kind: ErrorKind, cause: impl Into<String>) -> Self {
-        Self { kind, file: None, line: None, cause: cause.into() }
+        Self {
+            kind,
+            file: None,
+            line: None,
+            cause: cause.into(),
+        }
     }
 
     pub(crate) fn malformed(cause: impl Into<String>) -> Self {
@@ -60,7 +65,10 @@ impl Error {
     }
 
     pub(crate) fn too_large(what: &str, limit: usize) -> Self {
-        Self::new(ErrorKind::TooLarge, format!("too many {what}: the limit is {limit}"))
+        Self::new(
+            ErrorKind::TooLarge,
+            format!("too many {what}: the limit is {limit}"),
+        )
     }
 
     /// Names the file, unless a reader nearer to the fault already has.

@@ -1,12 +1,13 @@
 //! Tiled maps and race tracks for Tickwire games.
 //!
 //! - [`Map`] reads an orthogonal map from the Tiled editor, saved as TMX or TMJ.
-//! - [`Walls`] finds its walls, however they were drawn, and makes a [`WallGrid`] that stops circles and rays.
+//! - [`Walls`] finds its walls, however they were drawn, and makes a [`WallGrid`] that stops
+//!   circles and rays.
 //! - [`Track`] reads a circuit from CSV, and says where on it a car is.
 //! - [`Summary`] is what `tickwire check` prints.
 //!
-//! A file that is damaged, ambiguous or past one of the [`limits`] gives an [`Error`] that names the file, the line
-//! and the cause.
+//! A file that is damaged, ambiguous or past one of the [`limits`] gives an [`Error`] that names
+//! the file, the line and the cause.
 //!
 //! ```
 //! use glam::vec2;

@@ -16,8 +16,14 @@ impl Rect {
     pub fn around(points: impl IntoIterator<Item = Vec2>) -> Option<Self> {
         points
             .into_iter()
-            .map(|point| Self { min: point, max: point })
-            .reduce(|a, b| Self { min: a.min.min(b.min), max: a.max.max(b.max) })
+            .map(|point| Self {
+                min: point,
+                max: point,
+            })
+            .reduce(|a, b| Self {
+                min: a.min.min(b.min),
+                max: a.max.max(b.max),
+            })
     }
 
     /// The middle.
@@ -42,6 +48,11 @@ impl Rect {
 
     /// The corners, in order round the edge from `min`.
     pub fn corners(self) -> [Vec2; 4] {
-        [self.min, Vec2::new(self.max.x, self.min.y), self.max, Vec2::new(self.min.x, self.max.y)]
+        [
+            self.min,
+            Vec2::new(self.max.x, self.min.y),
+            self.max,
+            Vec2::new(self.min.x, self.max.y),
+        ]
     }
 }

@@ -9,7 +9,8 @@ use crate::error::Result;
 use crate::walls::list;
 use crate::{Map, Track, WallSource, Walls, limits, text};
 
-/// What a file holds. It serialises as one object whose `kind` is `map` or `track`, and prints as a few lines.
+/// What a file holds. It serialises as one object whose `kind` is `map` or `track`, and prints as a
+/// few lines.
 #[derive(Debug, Clone, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
@@ -72,10 +73,13 @@ pub struct WallsSummary {
 impl WallsSummary {
     fn of(map: &Map, layer: Option<&str>) -> Result<Self> {
         let walls = Walls::survey(map, layer, &|_| None)?;
-        let solid_share = walls.ensure_clear().and_then(|()| walls.grid(1.0, limits::GRID_CELLS)).map(|grid| {
-            let solid = grid.cells().filter(|&cell| grid.is_wall(cell)).count();
-            (solid as f64 / f64::from(grid.size().element_product()) * 1e4).round() / 1e4
-        });
+        let solid_share = walls
+            .ensure_clear()
+            .and_then(|()| walls.grid(1.0, limits::GRID_CELLS))
+            .map(|grid| {
+                let solid = grid.cells().filter(|&cell| grid.is_wall(cell)).count();
+                (solid as f64 / f64::from(grid.size().element_product()) * 1e4).round() / 1e4
+            });
         Ok(Self {
             taken: walls.sources().cloned().collect(),
             solid_share: solid_share.as_ref().ok().copied(),
@@ -87,7 +91,11 @@ impl WallsSummary {
 
 impl fmt::Display for WallsSummary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let taken = if self.taken.is_empty() { "none".to_owned() } else { list(&self.taken) };
+        let taken = if self.taken.is_empty() {
+            "none".to_owned()
+        } else {
+            list(&self.taken)
+        };
         write!(f, "walls: {taken}")?;
         if let Some(share) = self.solid_share {
             write!(f, "; {:.1}% of the map is solid", share * 100.0)?;
@@ -110,13 +118,17 @@ impl Summary {
 
     /// Whether a file's extension, in any letter case, is one that maps or tracks have.
     pub fn recognises(path: impl AsRef<Path>) -> bool {
-        has_extension(path.as_ref(), &["tmx", "tmj", "xml", "json", "csv", "tsv", "txt"])
+        has_extension(
+            path.as_ref(),
+            &["tmx", "tmj", "xml", "json", "csv", "tsv", "txt"],
+        )
     }
 
     /// Reads a map or a track, whichever the file holds.
     pub fn of_file(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let is_markup = || text::read(path).is_ok_and(|text| text.trim_start().starts_with(['<', '{']));
+        let is_markup =
+            || text::read(path).is_ok_and(|text| text.trim_start().starts_with(['<', '{']));
         if has_extension(path, &["tmx", "tmj", "xml", "json"]) || is_markup() {
             Map::load(path).map(|map| Self::from(&map))
         } else {
@@ -132,7 +144,10 @@ impl Summary {
             height: size.y,
             infinite: map.is_infinite(),
             layers: tile_layers
-                .map(|layer| LayerSummary { name: layer.name.clone(), tiles: layer.tiles().count() })
+                .map(|layer| LayerSummary {
+                    name: layer.name.clone(),
+                    tiles: layer.tiles().count(),
+                })
                 .collect(),
             objects: map.objects().count(),
             walls,
@@ -141,7 +156,11 @@ impl Summary {
 }
 
 fn has_extension(path: &Path, extensions: &[&str]) -> bool {
-    path.extension().is_some_and(|found| extensions.iter().any(|extension| found.eq_ignore_ascii_case(extension)))
+    path.extension().is_some_and(|found| {
+        extensions
+            .iter()
+            .any(|extension| found.eq_ignore_ascii_case(extension))
+    })
 }
 
 impl From<&Map> for Summary {
@@ -154,7 +173,12 @@ impl From<&Map> for Summary {
 impl From<&Track> for Summary {
     fn from(track: &Track) -> Self {
         let to_millimetre = |metres: f32| (f64::from(metres) * 1000.0).round() / 1000.0;
-        let widths = || track.points().iter().map(|point| point.width_left + point.width_right);
+        let widths = || {
+            track
+                .points()
+                .iter()
+                .map(|point| point.width_left + point.width_right)
+        };
         Self::Track {
             points: track.points().len(),
             length_m: to_millimetre(track.length()),
@@ -168,15 +192,35 @@ impl fmt::Display for Summary {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let plural = |count: usize| if count == 1 { "" } else { "s" };
         match self {
-            Self::Map { width, height, infinite, layers, objects, walls } => {
-                let kind = if *infinite { "an infinite map, painted over" } else { "a map of" };
-                write!(f, "{kind} {width} by {height} tiles, with {objects} object{}", plural(*objects))?;
+            Self::Map {
+                width,
+                height,
+                infinite,
+                layers,
+                objects,
+                walls,
+            } => {
+                let kind = if *infinite {
+                    "an infinite map, painted over"
+                } else {
+                    "a map of"
+                };
+                write!(
+                    f,
+                    "{kind} {width} by {height} tiles, with {objects} object{}",
+                    plural(*objects)
+                )?;
                 layers.iter().try_for_each(|LayerSummary { name, tiles }| {
                     write!(f, "\n  layer {name:?}: {tiles} tile{}", plural(*tiles))
                 })?;
                 write!(f, "\n  {walls}")
             }
-            Self::Track { points, length_m, min_width_m, max_width_m } => {
+            Self::Track {
+                points,
+                length_m,
+                min_width_m,
+                max_width_m,
+            } => {
                 write!(
                     f,
                     "a track of {points} points, {length_m:.1} m long and {min_width_m:.1} to {max_width_m:.1} m wide"

@@ -36,9 +36,11 @@ pub struct ModeConfig {
     pub ping_window: Option<WideningLimit>,
     /// The versions of the game's client that may play; all by default.
     pub game_versions: VersionRange,
-    /// The most bytes a second of entity updates for each player; 128,000 by default, and 0 for no limit.
+    /// The most bytes a second of entity updates for each player; 128,000 by default, and 0 for no
+    /// limit.
     pub byte_budget: u32,
-    /// The most of a shooter's round trip that a rewind makes up for; 300 ms by default, and at most 1 s.
+    /// The most of a shooter's round trip that a rewind makes up for; 300 ms by default, and at
+    /// most 1 s.
     #[serde(with = "humantime_serde")]
     pub max_rewind: Duration,
     /// The game's own settings.
@@ -108,13 +110,21 @@ pub(crate) struct GameChoices {
 
 impl Default for GameChoices {
     fn default() -> Self {
-        Self { min_players: 1, max_players: 8, time_limit: None, join_in_progress: true }
+        Self {
+            min_players: 1,
+            max_players: 8,
+            time_limit: None,
+            join_in_progress: true,
+        }
     }
 }
 
 impl Default for VersionRange {
     fn default() -> Self {
-        Self { min: 0, max: u32::MAX }
+        Self {
+            min: 0,
+            max: u32::MAX,
+        }
     }
 }
 
@@ -143,22 +153,50 @@ impl ModeConfig {
     pub(crate) fn resolve(&self, game: GameChoices) -> Result<ModeRules, LoadError> {
         const HOUR: Duration = Duration::from_secs(3_600);
         let max_players = self.max_players.unwrap_or(game.max_players);
-        let min_players = self.min_players.unwrap_or(game.min_players.min(max_players));
+        let min_players = self
+            .min_players
+            .unwrap_or(game.min_players.min(max_players));
         let widens = |window: &WideningLimit| {
-            (0.0..=window.max).contains(&window.start) && window.max.is_finite() && window.growth_per_second >= 0.0
+            (0.0..=window.max).contains(&window.start)
+                && window.max.is_finite()
+                && window.growth_per_second >= 0.0
         };
         let checks = [
-            ((10..=128).contains(&self.tick_rate), "`tick_rate` must be 10 to 128"),
-            ((1..=4_096).contains(&max_players), "`max_players` must be 1 to 4,096"),
-            ((1..=max_players).contains(&min_players), "`min_players` must be 1 to `max_players`"),
-            (self.time_limit != Some(Duration::ZERO), "`time_limit` must be above 0"),
-            (self.seat_hold <= HOUR && self.fill_wait <= HOUR, "`seat_hold` and `fill_wait` must be at most an hour"),
             (
-                self.rating_window.iter().chain(&self.ping_window).all(widens),
+                (10..=128).contains(&self.tick_rate),
+                "`tick_rate` must be 10 to 128",
+            ),
+            (
+                (1..=4_096).contains(&max_players),
+                "`max_players` must be 1 to 4,096",
+            ),
+            (
+                (1..=max_players).contains(&min_players),
+                "`min_players` must be 1 to `max_players`",
+            ),
+            (
+                self.time_limit != Some(Duration::ZERO),
+                "`time_limit` must be above 0",
+            ),
+            (
+                self.seat_hold <= HOUR && self.fill_wait <= HOUR,
+                "`seat_hold` and `fill_wait` must be at most an hour",
+            ),
+            (
+                self.rating_window
+                    .iter()
+                    .chain(&self.ping_window)
+                    .all(widens),
                 "a window must widen from `start` to `max`",
             ),
-            (self.game_versions.min <= self.game_versions.max, "`game_versions.min` must be at most `max`"),
-            (self.max_rewind <= Duration::from_secs(1), "`max_rewind` must be at most 1 s"),
+            (
+                self.game_versions.min <= self.game_versions.max,
+                "`game_versions.min` must be at most `max`",
+            ),
+            (
+                self.max_rewind <= Duration::from_secs(1),
+                "`max_rewind` must be at most 1 s",
+            ),
         ];
         if let Some((_, rule)) = checks.into_iter().find(|(holds, _)| !holds) {
             return Err(LoadError::new(rule));

@@ -1,6 +1,8 @@
-//! The engine's side of a room. It knows none of a game's types, so it is compiled once for all games.
+//! The engine's side of a room. It knows none of a game's types, so it is compiled once for all
+//! games.
 //!
-//! What is here changes the room's state and also has something to tell: the clients, the game or the host.
+//! What is here changes the room's state and also has something to tell: the clients, the game or
+//! the host.
 
 use std::collections::VecDeque;
 
@@ -50,7 +52,11 @@ impl Engine {
 
     pub fn set_connected(&mut self, seat: SeatId, connected: bool) {
         if self.state.players.set_connected(seat, connected) {
-            self.arrivals.push_back(if connected { Arrival::Resumed(seat) } else { Arrival::Dropped(seat) });
+            self.arrivals.push_back(if connected {
+                Arrival::Resumed(seat)
+            } else {
+                Arrival::Dropped(seat)
+            });
         }
     }
 
@@ -67,38 +73,64 @@ impl Engine {
     pub fn remove(&mut self, seat: SeatId, reason: CloseReason, detail: &str) {
         if self.unseat(seat) {
             let detail = detail[..detail.floor_char_boundary(1_024)].into();
-            self.outputs.push_back(Output::Remove { seat, reason, detail });
+            self.outputs.push_back(Output::Remove {
+                seat,
+                reason,
+                detail,
+            });
         }
     }
 
-    pub fn handle_packet(&mut self, seat: SeatId, packet: &[u8], at: Time) -> Result<(), PacketError> {
-        self.replicator.handle_packet(&self.state, seat, packet, at, &mut self.arrivals)?;
+    pub fn handle_packet(
+        &mut self,
+        seat: SeatId,
+        packet: &[u8],
+        at: Time,
+    ) -> Result<(), PacketError> {
+        self.replicator
+            .handle_packet(&self.state, seat, packet, at, &mut self.arrivals)?;
         if let Err(reason) = self.handle_requests(seat, at) {
             self.remove(seat, reason, "");
         }
         Ok(())
     }
 
-    /// Moves an entity for the game: by a push if its owner can be sent one, and otherwise by placing it.
-    pub fn move_entity(&mut self, id: EntityId, transform: Transform, teleport: bool) -> Result<(), RoomError> {
+    /// Moves an entity for the game: by a push if its owner can be sent one, and otherwise by
+    /// placing it.
+    pub fn move_entity(
+        &mut self,
+        id: EntityId,
+        transform: Transform,
+        teleport: bool,
+    ) -> Result<(), RoomError> {
         let now = self.state.now();
         let body = self.state.entities.require(id)?;
         let blueprint = &self.state.blueprint;
-        let owner = body.control.owner.and_then(|owner| self.state.players.present(owner));
+        let owner = body
+            .control
+            .owner
+            .and_then(|owner| self.state.players.present(owner));
         let pushed_owner = owner.filter(|owner| !teleport && owner.is_connected());
-        let Some(owner) = pushed_owner.filter(|_| body.can_be_pushed_to(transform, blueprint)) else {
+        let Some(owner) = pushed_owner.filter(|_| body.can_be_pushed_to(transform, blueprint))
+        else {
             return body.place(transform, teleport, blueprint, now);
         };
         let round_trip = self.replicator.round_trip(owner.seat);
         if let Some(push) = body.push(transform, blueprint, now, round_trip)? {
-            self.replicator.send(owner.seat, room_message::Kind::Push(push.to_message(id, body.control.correction)));
+            self.replicator.send(
+                owner.seat,
+                room_message::Kind::Push(push.to_message(id, body.control.correction)),
+            );
         }
         Ok(())
     }
 
     pub fn start_match(&mut self) -> bool {
-        let Some(match_id) = self.state.start_match() else { return false };
-        self.replicator.broadcast(room_message::Kind::MatchStarted(match_id));
+        let Some(match_id) = self.state.start_match() else {
+            return false;
+        };
+        self.replicator
+            .broadcast(room_message::Kind::MatchStarted(match_id));
         true
     }
 
@@ -110,7 +142,8 @@ impl Engine {
 
     pub fn result_saved(&mut self, match_id: &str) {
         if let Some(result) = self.state.matches.take_saved(match_id) {
-            self.replicator.broadcast_result(&result, &self.state.players);
+            self.replicator
+                .broadcast_result(&result, &self.state.players);
         }
     }
 
@@ -162,12 +195,17 @@ impl Engine {
     /// Does nothing if no match is running.
     fn end_match(&mut self, ending: MatchEnding, details: MatchResult) {
         if let Some((result, duration)) = self.state.end_match(ending, details) {
-            self.outputs.push_back(Output::Result { result: Box::new(result), duration });
+            self.outputs.push_back(Output::Result {
+                result: Box::new(result),
+                duration,
+            });
         }
     }
 
     fn go_on_closing(&mut self) {
-        let Some(closing) = self.state.lifecycle.closing() else { return };
+        let Some(closing) = self.state.lifecycle.closing() else {
+            return;
+        };
         self.arrivals.clear();
         let is_settled = self.state.matches.all_saved() && self.has_told_everyone();
         if !is_settled && self.state.now() < closing.deadline {
@@ -175,7 +213,12 @@ impl Engine {
         }
         let reason = closing.reason;
         let detail = closing.detail.clone();
-        let seats: Vec<_> = self.state.players.iter().map(|player| player.seat).collect();
+        let seats: Vec<_> = self
+            .state
+            .players
+            .iter()
+            .map(|player| player.seat)
+            .collect();
         for seat in seats {
             self.remove(seat, reason, &detail);
         }
@@ -184,7 +227,13 @@ impl Engine {
     }
 
     fn has_told_everyone(&self) -> bool {
-        let connected = self.state.players.iter().filter(|player| player.is_connected());
-        connected.filter_map(|player| self.replicator.peer(player.seat)).all(|peer| peer.is_up_to_date())
+        let connected = self
+            .state
+            .players
+            .iter()
+            .filter(|player| player.is_connected());
+        connected
+            .filter_map(|player| self.replicator.peer(player.seat))
+            .all(|peer| peer.is_up_to_date())
     }
 }

@@ -38,7 +38,8 @@ pub struct ModeError {
 
 /// Why a room did not do what its game asked. The room is as it was before the call.
 ///
-/// A game that returns one from its tick closes its room as failed. For an id that may be stale, see [`UnlessGone`].
+/// A game that returns one from its tick closes its room as failed. For an id that may be stale,
+/// see [`UnlessGone`].
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub enum RoomError {
@@ -78,11 +79,16 @@ pub enum RoomError {
 
 impl RoomError {
     pub(crate) fn within(what: &'static str, amount: usize, limit: usize) -> Result<(), Self> {
-        if amount <= limit { Ok(()) } else { Err(Self::OverLimit { what, limit }) }
+        if amount <= limit {
+            Ok(())
+        } else {
+            Err(Self::OverLimit { what, limit })
+        }
     }
 }
 
-/// Lets a call on an entity, a player or a simulated object that has gone do nothing, and not close the room.
+/// Lets a call on an entity, a player or a simulated object that has gone do nothing, and not close
+/// the room.
 ///
 /// Any id that a player sent, or that the game kept from an earlier tick, may be stale.
 ///
@@ -102,7 +108,9 @@ pub trait UnlessGone<T> {
 impl<T> UnlessGone<T> for Result<T, RoomError> {
     fn unless_gone(self) -> Result<Option<T>, RoomError> {
         match self {
-            Err(RoomError::NoEntity(_) | RoomError::NoPlayer(_) | RoomError::NoSimulatedObject(_)) => Ok(None),
+            Err(
+                RoomError::NoEntity(_) | RoomError::NoPlayer(_) | RoomError::NoSimulatedObject(_),
+            ) => Ok(None),
             result => result.map(Some),
         }
     }

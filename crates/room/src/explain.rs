@@ -6,7 +6,10 @@ use figment::error::{Actual, Kind};
 
 /// Rust's names for what a setting must be, and ours.
 const PLAIN_WORDS: [(&[&str], &str); 7] = [
-    (&["u8", "u16", "u32", "u64", "usize"], "a whole number that is not negative or too large"),
+    (
+        &["u8", "u16", "u32", "u64", "usize"],
+        "a whole number that is not negative or too large",
+    ),
     (&["i8", "i16", "i32", "i64"], "a whole number"),
     (&["f32", "f64"], "a number"),
     (&["a duration"], "a duration such as \"30s\" or \"5m\""),
@@ -17,27 +20,48 @@ const PLAIN_WORDS: [(&[&str], &str); 7] = [
 
 /// A mistake in plain words, with a suggestion for an unknown name.
 pub fn describe(mistake: &Kind) -> String {
-    let unknown =
-        |noun, typed, known: &[&str]| format!("unknown {noun} `{typed}`; {}", one_of(typed, known.iter().copied()));
+    let unknown = |noun, typed, known: &[&str]| {
+        format!(
+            "unknown {noun} `{typed}`; {}",
+            one_of(typed, known.iter().copied())
+        )
+    };
     match mistake {
         Kind::UnknownField(typed, known) => unknown("key", typed, known),
         Kind::UnknownVariant(typed, known) => unknown("value", typed, known),
-        Kind::InvalidType(found, expected) => format!("expected {}, but found {}", plain(expected), type_of(found)),
+        Kind::InvalidType(found, expected) => {
+            format!("expected {}, but found {}", plain(expected), type_of(found))
+        }
         Kind::InvalidValue(found, expected) => {
-            format!("invalid value: {}, expected {}", value_of(found), plain(expected))
+            format!(
+                "invalid value: {}, expected {}",
+                value_of(found),
+                plain(expected)
+            )
         }
         other => other.to_string(),
     }
 }
 
 fn plain(expected: &str) -> &str {
-    let plain = PLAIN_WORDS.iter().find(|(names, _)| names.contains(&expected)).map(|(_, plain)| *plain);
-    if expected.starts_with("struct ") { "a table" } else { plain.unwrap_or(expected) }
+    let plain = PLAIN_WORDS
+        .iter()
+        .find(|(names, _)| names.contains(&expected))
+        .map(|(_, plain)| *plain);
+    if expected.starts_with("struct ") {
+        "a table"
+    } else {
+        plain.unwrap_or(expected)
+    }
 }
 
 /// Text may be a secret, so it is not repeated.
 fn type_of(found: &Actual) -> String {
-    if matches!(found, Actual::Str(_)) { "text".into() } else { value_of(found) }
+    if matches!(found, Actual::Str(_)) {
+        "text".into()
+    } else {
+        value_of(found)
+    }
 }
 
 fn value_of(found: &Actual) -> String {
@@ -57,7 +81,13 @@ pub fn one_of<'a>(typed: &str, known: impl Iterator<Item = &'a str> + Clone) -> 
     match nearest(typed, known.clone()) {
         Some(name) => format!("did you mean `{name}`?"),
         None if known.clone().next().is_none() => "there are none".into(),
-        None => format!("expected one of {}", known.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")),
+        None => format!(
+            "expected one of {}",
+            known
+                .map(|name| format!("`{name}`"))
+                .collect::<Vec<_>>()
+                .join(", ")
+        ),
     }
 }
 
@@ -68,9 +98,17 @@ pub fn nearest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> Option<
     let likeness = |name: &str| {
         let name = name.to_lowercase();
         let spelling = strsim::normalized_damerau_levenshtein(&typed, &name);
-        let contains = typed.len().min(name.len()) >= 3 && (typed.contains(&name) || name.contains(&typed));
-        if contains { spelling.max(0.6) } else { spelling }
+        let contains =
+            typed.len().min(name.len()) >= 3 && (typed.contains(&name) || name.contains(&typed));
+        if contains {
+            spelling.max(0.6)
+        } else {
+            spelling
+        }
     };
-    let best = known.map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0));
-    best.filter(|(likeness, _)| *likeness >= 0.6).map(|(_, name)| name)
+    let best = known
+        .map(|name| (likeness(name), name))
+        .max_by(|a, b| a.0.total_cmp(&b.0));
+    best.filter(|(likeness, _)| *likeness >= 0.6)
+        .map(|(_, name)| name)
 }

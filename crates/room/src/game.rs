@@ -29,10 +29,12 @@ pub trait Game: Schema + Clone + Send + Sync {
         Passage::Straight
     }
 
-    /// Follows a move as soon as it is accepted, before the next is checked. It is in the tick's inbox too.
+    /// Follows a move as soon as it is accepted, before the next is checked. It is in the tick's
+    /// inbox too.
     ///
     /// A tick's moves are all checked before [`tick`](Self::tick) runs, so keep here what
-    /// [`check_move`](Self::check_move) must know of the move before, such as which of two roads a car is on.
+    /// [`check_move`](Self::check_move) must know of the move before, such as which of two roads a
+    /// car is on.
     fn follow_move(&mut self, _room: &mut Room<Self>, _step: &Move) -> Result<(), RoomError> {
         Ok(())
     }
@@ -72,7 +74,11 @@ pub struct Joining {
 impl Joining {
     /// A player with no options and no saved data.
     pub fn new(player_id: impl Into<String>, name: impl Into<String>) -> Self {
-        Self { player_id: player_id.into(), name: name.into(), ..Self::default() }
+        Self {
+            player_id: player_id.into(),
+            name: name.into(),
+            ..Self::default()
+        }
     }
 }
 
@@ -98,7 +104,8 @@ pub enum Input<S: Schema> {
     Dropped(SeatId),
     /// They are back.
     Resumed(SeatId),
-    /// They are gone. After this tick so are their [`Player`](crate::Player) and the entities that they still own.
+    /// They are gone. After this tick so are their [`Player`](crate::Player) and the entities that
+    /// they still own.
     Left(SeatId),
     /// They sent a command.
     Command(Command<S::Command>),
@@ -163,9 +170,11 @@ pub enum Passage {
     Straight,
     /// It is possible by a way this many metres long, by which its speed is judged.
     Path(f32),
-    /// The same, and it may have struck a wall: its velocity may turn or fall at once, though not rise.
+    /// The same, and it may have struck a wall: its velocity may turn or fall at once, though not
+    /// rise.
     ///
-    /// The engine does not know the wall, so a game in which that could be a gain must check the turn itself.
+    /// The engine does not know the wall, so a game in which that could be a gain must check the
+    /// turn itself.
     Bump(f32),
     /// It is not possible.
     Blocked,

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tickwire_proto::{
-    self as proto, CloseReason, EntityPosition, KindDetail, MatchResult, Polygon, RoomInfo, room_message,
+    self as proto, CloseReason, EntityPosition, KindDetail, MatchResult, Polygon, RoomInfo,
+    room_message,
 };
 use tickwire_wire::UpdateCost;
 use tickwire_wire::{EntityId, PacketError, SeatId, StepRecord, Time, Visibility};
@@ -14,14 +15,16 @@ use crate::runner::{Runner, Running};
 use crate::state::RoomState;
 use crate::{Game, Joining, Room, Viewpoint};
 
-/// A room that is further behind than this skips ticks, since running them all would only put it further behind.
+/// A room that is further behind than this skips ticks, since running them all would only put it
+/// further behind.
 const MAX_CATCH_UP: Duration = Duration::from_millis(250);
 
 /// A running room of any game. It does no I/O, and every time that it takes is on the host's clock.
 ///
-/// Give it packets as they come. At [`next_tick_at`](Self::next_tick_at) call [`tick`](Self::tick), then
-/// [`send_packets`](Self::send_packets) for each connected seat, then [`poll_output`](Self::poll_output).
-/// Reservations, holds and catching a game's panic are the host's.
+/// Give it packets as they come. At [`next_tick_at`](Self::next_tick_at) call [`tick`](Self::tick),
+/// then [`send_packets`](Self::send_packets) for each connected seat, then
+/// [`poll_output`](Self::poll_output). Reservations, holds and catching a game's panic are the
+/// host's.
 pub struct HostedRoom {
     running: Box<dyn Running>,
     opened_at: Time,
@@ -40,7 +43,8 @@ pub enum Output {
         /// Text for the player.
         detail: String,
     },
-    /// Fill in the server and the times of this result, make it safe, and call [`HostedRoom::result_saved`].
+    /// Fill in the server and the times of this result, make it safe, and call
+    /// [`HostedRoom::result_saved`].
     Result {
         /// The result.
         result: Box<MatchResult>,
@@ -148,7 +152,12 @@ impl HostedRoom {
     }
 
     /// Takes a packet that arrived `at`. An error only says why it was dropped.
-    pub fn handle_packet(&mut self, seat: SeatId, packet: &[u8], at: Time) -> Result<(), PacketError> {
+    pub fn handle_packet(
+        &mut self,
+        seat: SeatId,
+        packet: &[u8],
+        at: Time,
+    ) -> Result<(), PacketError> {
         let at = self.room_time(at);
         self.running.engine_mut().handle_packet(seat, packet, at)
     }
@@ -178,7 +187,9 @@ impl HostedRoom {
     pub fn send_packets(&mut self, seat: SeatId, now: Time, mut send: impl FnMut(&[u8])) {
         let now = self.room_time(now);
         let engine = self.running.engine_mut();
-        engine.replicator.send_packets(&engine.state, seat, now, &mut send);
+        engine
+            .replicator
+            .send_packets(&engine.state, seat, now, &mut send);
     }
 
     /// The next thing that the host must do.
@@ -196,7 +207,8 @@ impl HostedRoom {
         self.running.engine_mut().state.lifecycle.drain();
     }
 
-    /// Ends a running match as interrupted and sends the players away. Keep ticking until [`Output::Closed`].
+    /// Ends a running match as interrupted and sends the players away. Keep ticking until
+    /// [`Output::Closed`].
     pub fn close(&mut self, reason: CloseReason, detail: &str) {
         self.running.engine_mut().close(reason, detail);
     }
@@ -209,18 +221,29 @@ impl HostedRoom {
     /// Shows text to every player.
     pub fn announce(&mut self, text: &str) {
         let text = &text[..text.floor_char_boundary(4_096)];
-        self.running.engine_mut().replicator.broadcast(room_message::Kind::Announcement(text.into()));
+        self.running
+            .engine_mut()
+            .replicator
+            .broadcast(room_message::Kind::Announcement(text.into()));
     }
 
     /// The room, in brief.
     pub fn status(&self) -> RoomStatus<'_> {
         let state = self.state();
         let match_id = state.matches.running_id();
-        let playing = if match_id.is_some() { proto::RoomState::Playing } else { proto::RoomState::Lobby };
+        let playing = if match_id.is_some() {
+            proto::RoomState::Playing
+        } else {
+            proto::RoomState::Lobby
+        };
         let bars_latecomers = match_id.is_some() && !state.blueprint.rules.join_in_progress;
         let shut_by_match = bars_latecomers || state.matches.is_full();
         RoomStatus {
-            state: if state.lifecycle.is_open() { playing } else { proto::RoomState::Closing },
+            state: if state.lifecycle.is_open() {
+                playing
+            } else {
+                proto::RoomState::Closing
+            },
             locked: state.listing.locked || shut_by_match,
             label: &state.listing.label,
             map: state.map().data.name(),
@@ -241,7 +264,11 @@ impl HostedRoom {
             ping: peer.round_trip(),
             loss: peer.loss(),
             refused_moves: player.refused_moves,
-            viewpoint: if let Viewpoint::Entity(entity) = player.viewpoint { Some(entity) } else { None },
+            viewpoint: if let Viewpoint::Entity(entity) = player.viewpoint {
+                Some(entity)
+            } else {
+                None
+            },
             updates: peer.view().update_cost(),
         })
     }
@@ -251,14 +278,19 @@ impl HostedRoom {
     pub fn entity_positions(&self) -> impl Iterator<Item = EntityPosition> {
         let state = self.state();
         state.entities.iter().map(|(_, entity)| {
-            let owner = entity.control.owner.and_then(|owner| state.players.get(owner));
+            let owner = entity
+                .control
+                .owner
+                .and_then(|owner| state.players.get(owner));
             EntityPosition {
                 id: entity.id.0,
                 kind: entity.kind.into(),
                 x: entity.transform.position.x,
                 y: entity.transform.position.y,
                 heading: entity.transform.heading(),
-                owner_player_id: owner.map(|owner| owner.joining.player_id.clone()).unwrap_or_default(),
+                owner_player_id: owner
+                    .map(|owner| owner.joining.player_id.clone())
+                    .unwrap_or_default(),
             }
         })
     }
@@ -271,10 +303,16 @@ impl HostedRoom {
             let name = kind.name.clone();
             let rings = kind.interest;
             match rings.visibility {
-                Visibility::Nearby => {
-                    KindDetail { name, near_m: rings.near, enter_m: rings.enter, leave_m: rings.leave }
-                }
-                _ => KindDetail { name, ..KindDetail::default() },
+                Visibility::Nearby => KindDetail {
+                    name,
+                    near_m: rings.near,
+                    enter_m: rings.enter,
+                    leave_m: rings.leave,
+                },
+                _ => KindDetail {
+                    name,
+                    ..KindDetail::default()
+                },
             }
         });
         details.collect()
@@ -284,13 +322,22 @@ impl HostedRoom {
     #[doc(hidden)]
     pub fn outline(&self) -> Vec<Polygon> {
         let shapes = self.state().map().outline.iter();
-        shapes.map(|shape| Polygon { points: shape.iter().flat_map(|point| point.to_array()).collect() }).collect()
+        shapes
+            .map(|shape| Polygon {
+                points: shape.iter().flat_map(|point| point.to_array()).collect(),
+            })
+            .collect()
     }
 
-    /// The steps of simulated objects since the last call, for the lab. None are kept before the first.
+    /// The steps of simulated objects since the last call, for the lab. None are kept before the
+    /// first.
     #[doc(hidden)]
     pub fn take_step_records(&mut self) -> Vec<StepRecord> {
-        self.running.engine_mut().step_records.replace(Vec::new()).unwrap_or_default()
+        self.running
+            .engine_mut()
+            .step_records
+            .replace(Vec::new())
+            .unwrap_or_default()
     }
 
     /// The game and its room, if the game is a `G`. Tests and the lab look inside this way.

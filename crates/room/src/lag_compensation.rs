@@ -13,11 +13,20 @@ use crate::state::RoomState;
 /// What jitter and a player's choice of smoothing may add to their interpolation delay.
 const INTERPOLATION_MARGIN: Duration = Duration::from_millis(250);
 
-pub(crate) fn rewind(state: &RoomState, replicator: &Replicator, origin: Origin, id: EntityId) -> Option<Vec3> {
+pub(crate) fn rewind(
+    state: &RoomState,
+    replicator: &Replicator,
+    origin: Origin,
+    id: EntityId,
+) -> Option<Vec3> {
     let peer = replicator.peer(origin.seat)?;
     let body = state.entities.get(id)?;
-    let far = peer.view().is_far(id, state.tick.saturating_sub(state.tick_rate().into()))?;
-    let Some(trail) = &body.trail else { return Some(body.transform.position) };
+    let far = peer
+        .view()
+        .is_far(id, state.tick.saturating_sub(state.tick_rate().into()))?;
+    let Some(trail) = &body.trail else {
+        return Some(body.transform.position);
+    };
 
     let tick_length = state.blueprint.tick_length();
     let interest = &state.blueprint.kinds[usize::from(body.kind)].interest;
@@ -30,6 +39,11 @@ pub(crate) fn rewind(state: &RoomState, replicator: &Replicator, origin: Origin,
     let transit = peer.round_trip().min(state.blueprint.rules.max_rewind) + tick_length;
     // Others draw what an owner moves further back by the age of its reports.
     let is_reported = body.control.owner.is_some() && !body.motion.resting;
-    let age = if is_reported { state.now().since(body.motion.at).min(MAX_REPORT_AGE) } else { Duration::ZERO };
-    trail.position_at(claimed.max(state.now() - transit - age - 2 * interval - INTERPOLATION_MARGIN))
+    let age = if is_reported {
+        state.now().since(body.motion.at).min(MAX_REPORT_AGE)
+    } else {
+        Duration::ZERO
+    };
+    trail
+        .position_at(claimed.max(state.now() - transit - age - 2 * interval - INTERPOLATION_MARGIN))
 }

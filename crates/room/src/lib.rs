@@ -1,7 +1,9 @@
-//! Rooms: the [`Game`] trait, entities, interest, move validation and replication. Nothing here does I/O.
+//! Rooms: the [`Game`] trait, entities, interest, move validation and replication. Nothing here
+//! does I/O.
 //!
-//! A game declares its kinds of entity in [`Game::load`], and changes its [`Room`] in [`Game::tick`]. The engine sends
-//! each player what they can see. A game server or the lab runs it through [`Mode`] and [`HostedRoom`].
+//! A game declares its kinds of entity in [`Game::load`], and changes its [`Room`] in
+//! [`Game::tick`]. The engine sends each player what they can see. A game server or the lab runs it
+//! through [`Mode`] and [`HostedRoom`].
 //!
 //! ```
 //! use tickwire_room::*;
@@ -74,6 +76,7 @@ pub use setup::Setup;
 pub use simulated::Simulation;
 pub use state::MAX_OWNED;
 pub use tickwire_wire::{
-    EntityId, Kind, MoveRefusal, Rule, Schema, SeatId, SimulatedId, Step, Stepped, Time, Transform, glam,
+    EntityId, Kind, MoveRefusal, Rule, Schema, SeatId, SimulatedId, Step, Stepped, Time, Transform,
+    glam,
 };
 pub use token_bucket::TokenBucket;

@@ -37,16 +37,25 @@ pub struct RoomOptions {
 
 impl Mode {
     /// Loads a game with a mode's settings. Paths in them are taken from `base_dir`.
-    pub fn load<G: Game>(name: &str, config: &ModeConfig, base_dir: &Path) -> Result<Self, ModeError> {
+    pub fn load<G: Game>(
+        name: &str,
+        config: &ModeConfig,
+        base_dir: &Path,
+    ) -> Result<Self, ModeError> {
         let load = || {
             let mut setup = Setup::new(config, base_dir);
             let game = G::load(read_settings(&config.settings)?, &mut setup)?;
             Ok(Self {
                 blueprint: Arc::new(setup.finish(name, config)?),
-                opener: Arc::new(move |blueprint, options| Box::new(Runner::new(game.clone(), blueprint, options))),
+                opener: Arc::new(move |blueprint, options| {
+                    Box::new(Runner::new(game.clone(), blueprint, options))
+                }),
             })
         };
-        load().map_err(|cause| ModeError { mode: name.into(), cause })
+        load().map_err(|cause| ModeError {
+            mode: name.into(),
+            cause,
+        })
     }
 
     /// The name that players ask for.
@@ -72,7 +81,10 @@ impl Mode {
 
 impl fmt::Debug for Mode {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Mode").field("name", &self.name()).field("rules", self.rules()).finish_non_exhaustive()
+        f.debug_struct("Mode")
+            .field("name", &self.name())
+            .field("rules", self.rules())
+            .finish_non_exhaustive()
     }
 }
 
@@ -81,5 +93,8 @@ fn read_settings<S: DeserializeOwned>(table: &toml::Table) -> Result<S, LoadErro
         let path: String = error.path.iter().map(|key| format!(".{key}")).collect();
         LoadError::new(format_args!("`settings{path}`: {}", describe(&error.kind)))
     };
-    figment::value::Value::serialize(table).map_err(explain)?.deserialize().map_err(explain)
+    figment::value::Value::serialize(table)
+        .map_err(explain)?
+        .deserialize()
+        .map_err(explain)
 }

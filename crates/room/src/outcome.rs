@@ -34,7 +34,8 @@ pub struct Standing {
 
 /// A change to one key of the server's part of a player's saved data.
 ///
-/// These are operations, not new values, so that a result that arrives late never wipes out newer progress.
+/// These are operations, not new values, so that a result that arrives late never wipes out newer
+/// progress.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Progress {
@@ -49,23 +50,45 @@ pub enum Progress {
 impl Outcome {
     /// An outcome with these standings.
     pub fn new(standings: impl IntoIterator<Item = Standing>) -> Self {
-        Self { standings: standings.into_iter().collect(), ..Self::default() }
+        Self {
+            standings: standings.into_iter().collect(),
+            ..Self::default()
+        }
     }
 
     /// Ranks players by their scores. Equal scores tie.
     pub fn by_score(order: Order, scores: impl IntoIterator<Item = (SeatId, f64)>) -> Self {
         let scores: Vec<_> = scores.into_iter().collect();
-        let beats = |a: f64, b: f64| if order == Order::HighestFirst { a > b } else { a < b };
-        let rank = |score| 1 + scores.iter().filter(|(_, other)| beats(*other, score)).count() as u32;
+        let beats = |a: f64, b: f64| {
+            if order == Order::HighestFirst {
+                a > b
+            } else {
+                a < b
+            }
+        };
+        let rank = |score| {
+            1 + scores
+                .iter()
+                .filter(|(_, other)| beats(*other, score))
+                .count() as u32
+        };
         Self {
             order,
-            ..Self::new(scores.iter().map(|&(seat, score)| Standing::new(seat).rank(rank(score)).score(score)))
+            ..Self::new(
+                scores
+                    .iter()
+                    .map(|&(seat, score)| Standing::new(seat).rank(rank(score)).score(score)),
+            )
         }
     }
 
     /// Puts the scores on one of the mode's leaderboards.
     pub fn board(self, name: impl Into<String>, order: Order) -> Self {
-        Self { board: name.into(), order, ..self }
+        Self {
+            board: name.into(),
+            order,
+            ..self
+        }
     }
 
     /// Adds a JSON object of the game's own, of at most 16 KiB.
@@ -75,14 +98,22 @@ impl Outcome {
 
     /// Marks it as decided by a client, so that it counts for no rating and no leaderboard.
     pub fn unverified(self) -> Self {
-        Self { unverified: true, ..self }
+        Self {
+            unverified: true,
+            ..self
+        }
     }
 }
 
 impl Standing {
     /// Unranked, with no score.
     pub fn new(seat: SeatId) -> Self {
-        Self { seat, rank: 0, score: None, stats: Value::Null }
+        Self {
+            seat,
+            rank: 0,
+            score: None,
+            stats: Value::Null,
+        }
     }
 
     /// 1 is first, and equal ranks are a tie. Ratings follow ranks.
@@ -92,7 +123,10 @@ impl Standing {
 
     /// What goes on the leaderboard. One that is not finite counts as none.
     pub fn score(self, score: f64) -> Self {
-        Self { score: Some(score).filter(|score| score.is_finite()), ..self }
+        Self {
+            score: Some(score).filter(|score| score.is_finite()),
+            ..self
+        }
     }
 
     /// Adds a JSON object of the game's own, of at most 4 KiB.

@@ -30,36 +30,64 @@ pub(crate) struct Runner<G: Game> {
 impl<G: Game> Runner<G> {
     pub fn new(game: G, blueprint: Arc<Blueprint>, options: RoomOptions) -> Self {
         let state = RoomState::new(blueprint, options, Synced::new(G::Shared::default()));
-        Self { game, room: Room::new(Engine::new(state)), inbox: Vec::new() }
+        Self {
+            game,
+            room: Room::new(Engine::new(state)),
+            inbox: Vec::new(),
+        }
     }
 
     fn input(&mut self, arrival: Arrival) -> Option<Input<G>> {
         let engine = &mut self.room.engine;
         Some(match arrival {
             Arrival::Joined(seat) => Input::Joined(seat),
-            Arrival::Loaded(seat) => {
-                Input::Loaded(engine.state.players.get(seat).filter(|player| player.is_loaded())?.seat)
-            }
+            Arrival::Loaded(seat) => Input::Loaded(
+                engine
+                    .state
+                    .players
+                    .get(seat)
+                    .filter(|player| player.is_loaded())?
+                    .seat,
+            ),
             Arrival::Dropped(seat) => Input::Dropped(seat),
             Arrival::Resumed(seat) => Input::Resumed(seat),
             Arrival::Left(seat) => {
                 engine.state.players.mark_departed(seat);
                 Input::Left(seat)
             }
-            Arrival::Command(Command { seat, body, sent_at, origin }) => {
+            Arrival::Command(Command {
+                seat,
+                body,
+                sent_at,
+                origin,
+            }) => {
                 let Some(body) = Payload::from_bytes(&body) else {
                     engine.replicator.refuse(origin, "the command is malformed");
                     return None;
                 };
-                Input::Command(Command { seat, body, sent_at, origin })
+                Input::Command(Command {
+                    seat,
+                    body,
+                    sent_at,
+                    origin,
+                })
             }
             Arrival::Report(report) => {
                 let report = move_validation::with_pushes(&mut engine.state, report)?;
                 let round_trip = engine.replicator.round_trip(report.seat);
-                let attempt =
-                    move_validation::attempted_move(&mut engine.state, &report, round_trip, &mut engine.arrivals)?;
+                let attempt = move_validation::attempted_move(
+                    &mut engine.state,
+                    &report,
+                    round_trip,
+                    &mut engine.arrivals,
+                )?;
                 let passage = self.game.check_move(&self.room, &attempt);
-                match move_validation::judge_move(&mut self.room.engine.state, &report, &attempt, passage) {
+                match move_validation::judge_move(
+                    &mut self.room.engine.state,
+                    &report,
+                    &attempt,
+                    passage,
+                ) {
                     Ok(()) => Input::Moved(attempt),
                     Err(refusal) => Input::MoveRefused(attempt, refusal),
                 }
@@ -79,7 +107,10 @@ impl<G: Game> Running for Runner<G> {
 
     fn join(&mut self, joining: Joining) -> Result<SeatId, String> {
         self.game.admit(&self.room, &joining)?;
-        Ok(self.room.engine.seat(joining, Synced::new(G::Player::default())))
+        Ok(self
+            .room
+            .engine
+            .seat(joining, Synced::new(G::Player::default())))
     }
 
     fn tick(&mut self) -> Result<(), RoomError> {

@@ -43,7 +43,10 @@ pub(crate) struct Blueprint {
 impl Blueprint {
     /// A kind, by its index, and how its transforms travel.
     pub fn kind(&self, index: u8) -> (&Kind, &Layout) {
-        (&self.kinds[usize::from(index)], &self.layouts[usize::from(index)])
+        (
+            &self.kinds[usize::from(index)],
+            &self.layouts[usize::from(index)],
+        )
     }
 
     pub fn tick_length(&self) -> Duration {
@@ -62,7 +65,10 @@ impl Setup {
     ///
     /// The `outline` is its walls or edges as closed shapes, for admins and plots.
     pub fn map(&mut self, name: &str, bytes: &[u8], outline: Vec<Vec<Vec2>>) -> &mut Self {
-        self.maps.push(Map { data: MapData::new(name, bytes), outline });
+        self.maps.push(Map {
+            data: MapData::new(name, bytes),
+            outline,
+        });
         self
     }
 
@@ -73,13 +79,15 @@ impl Setup {
         self
     }
 
-    /// How long a match may last, unless the mode says otherwise. See [`Room::time_left`](crate::Room::time_left).
+    /// How long a match may last, unless the mode says otherwise. See
+    /// [`Room::time_left`](crate::Room::time_left).
     pub fn time_limit(&mut self, limit: Duration) -> &mut Self {
         self.choices.time_limit = Some(limit);
         self
     }
 
-    /// Whether players may join a running match, unless the mode says otherwise; they may by default.
+    /// Whether players may join a running match, unless the mode says otherwise; they may by
+    /// default.
     pub fn join_in_progress(&mut self, allowed: bool) -> &mut Self {
         self.choices.join_in_progress = allowed;
         self
@@ -115,22 +123,43 @@ impl Setup {
         }
     }
 
-    pub(crate) fn finish(mut self, name: &str, config: &ModeConfig) -> Result<Blueprint, LoadError> {
+    pub(crate) fn finish(
+        mut self,
+        name: &str,
+        config: &ModeConfig,
+    ) -> Result<Blueprint, LoadError> {
         if self.kinds.len() > MAX_KINDS {
-            return Err(LoadError::new(format_args!("there are more than {MAX_KINDS} entity kinds")));
+            return Err(LoadError::new(format_args!(
+                "there are more than {MAX_KINDS} entity kinds"
+            )));
         }
         for (index, kind) in self.kinds.iter().enumerate() {
             kind.check()?;
-            if self.kinds[..index].iter().any(|earlier| earlier.name == kind.name) {
-                return Err(LoadError::new(format_args!("there are two entity kinds named `{}`", kind.name)));
+            if self.kinds[..index]
+                .iter()
+                .any(|earlier| earlier.name == kind.name)
+            {
+                return Err(LoadError::new(format_args!(
+                    "there are two entity kinds named `{}`",
+                    kind.name
+                )));
             }
         }
         for (index, Map { data, .. }) in self.maps.iter().enumerate() {
             if data.bytes().len() > MapData::MAX_BYTES {
-                return Err(LoadError::new(format_args!("map `{}` is over 16 MiB", data.name())));
+                return Err(LoadError::new(format_args!(
+                    "map `{}` is over 16 MiB",
+                    data.name()
+                )));
             }
-            if self.maps[..index].iter().any(|earlier| earlier.data.name() == data.name()) {
-                return Err(LoadError::new(format_args!("there are two maps named `{}`", data.name())));
+            if self.maps[..index]
+                .iter()
+                .any(|earlier| earlier.data.name() == data.name())
+            {
+                return Err(LoadError::new(format_args!(
+                    "there are two maps named `{}`",
+                    data.name()
+                )));
             }
         }
         if self.maps.is_empty() {

@@ -6,23 +6,26 @@ use std::time::Duration;
 use tickwire_proto::simulated_event::Kind;
 use tickwire_proto::{SimulatedEvent, room_message};
 use tickwire_wire::{
-    MAX_MESSAGE_BYTES, MAX_SIMULATED_OBJECTS, Payload, Rule, Schema, SimulatedId, Step, StepRecord, Stepped,
+    MAX_MESSAGE_BYTES, MAX_SIMULATED_OBJECTS, Payload, Rule, Schema, SimulatedId, Step, StepRecord,
+    Stepped,
 };
 
 use crate::engine::Engine;
 use crate::state::RoomState;
 use crate::{Room, RoomError};
 
-/// How often clients are told up to which tick they have every event. It bounds how far they must run again.
+/// How often clients are told up to which tick they have every event. It bounds how far they must
+/// run again.
 const CONFIRMATIONS_PER_SECOND: u32 = 2;
 /// The most changes that are kept for one object. When full, a further change is an error.
 const MAX_CHANGES: usize = 1_024;
 
-/// A room's simulated objects. A game keeps one of these, and calls [`advance`](Self::advance) at the start of every
-/// tick. Objects of several sorts share it through a [`Rule`] that is an enum.
+/// A room's simulated objects. A game keeps one of these, and calls [`advance`](Self::advance) at
+/// the start of every tick. Objects of several sorts share it through a [`Rule`] that is an enum.
 ///
-/// Events are dated `ahead` of the present, and by at least a tick. A client that hears of one in time simply
-/// applies it; one that hears late has to run some steps again, and sees a jump. Changing the map removes every object.
+/// Events are dated `ahead` of the present, and by at least a tick. A client that hears of one in
+/// time simply applies it; one that hears late has to run some steps again, and sees a jump.
+/// Changing the map removes every object.
 #[derive(Clone)]
 pub struct Simulation<R: Rule> {
     objects: BTreeMap<SimulatedId, Object<R>>,
@@ -50,7 +53,12 @@ enum Form<R: Rule> {
 
 impl<R: Rule> Default for Simulation<R> {
     fn default() -> Self {
-        Self { objects: BTreeMap::new(), map_serial: 0, tick: 0, confirmed_tick: 0 }
+        Self {
+            objects: BTreeMap::new(),
+            map_serial: 0,
+            tick: 0,
+            confirmed_tick: 0,
+        }
     }
 }
 
@@ -67,15 +75,20 @@ impl<R: Rule> Simulation<R> {
         self.add(&mut room.engine, Form::Running(state), spawn, ahead)
     }
 
-    /// Makes an object that only clients run. It costs the server nothing, has no landmarks, and can take 1,024
-    /// changes in its life.
+    /// Makes an object that only clients run. It costs the server nothing, has no landmarks, and
+    /// can take 1,024 changes in its life.
     pub fn spawn_on_clients<S: Schema>(
         &mut self,
         room: &mut Room<S>,
         spawn: &R::Spawn,
         ahead: Duration,
     ) -> Result<SimulatedId, RoomError> {
-        self.add(&mut room.engine, Form::LeftToClients(spawn.clone()), spawn, ahead)
+        self.add(
+            &mut room.engine,
+            Form::LeftToClients(spawn.clone()),
+            spawn,
+            ahead,
+        )
     }
 
     /// Dates a change to an object, and gives the tick whose step will be the first to feel it.
@@ -88,12 +101,28 @@ impl<R: Rule> Simulation<R> {
     ) -> Result<u64, RoomError> {
         let engine = &mut room.engine;
         self.follow_map(&engine.state);
-        let object = self.objects.get_mut(&id).ok_or(RoomError::NoSimulatedObject(id))?;
-        RoomError::within("the bytes of a change", change.byte_len(), MAX_MESSAGE_BYTES)?;
-        RoomError::within("the changes to a simulated object", object.changes.len() + 1, MAX_CHANGES)?;
+        let object = self
+            .objects
+            .get_mut(&id)
+            .ok_or(RoomError::NoSimulatedObject(id))?;
+        RoomError::within(
+            "the bytes of a change",
+            change.byte_len(),
+            MAX_MESSAGE_BYTES,
+        )?;
+        RoomError::within(
+            "the changes to a simulated object",
+            object.changes.len() + 1,
+            MAX_CHANGES,
+        )?;
         let tick = date(&engine.state, ahead).max(object.tick + 1);
         tell_followers(engine, event(id, tick, Kind::Change(change.to_bytes())));
-        object.changes.insert(object.changes.partition_point(|(earlier, _)| *earlier <= tick), (tick, change));
+        object.changes.insert(
+            object
+                .changes
+                .partition_point(|(earlier, _)| *earlier <= tick),
+            (tick, change),
+        );
         Ok(tick)
     }
 
@@ -108,7 +137,8 @@ impl<R: Rule> Simulation<R> {
 
     /// Runs every object up to the present tick, and brings in players who have just loaded.
     ///
-    /// `after_step` sees each object after each step: once a tick, or more often if the room has skipped some.
+    /// `after_step` sees each object after each step: once a tick, or more often if the room has
+    /// skipped some.
     pub fn advance<S: Schema>(
         &mut self,
         room: &mut Room<S>,
@@ -118,13 +148,22 @@ impl<R: Rule> Simulation<R> {
         let engine = &mut room.engine;
         self.follow_map(&engine.state);
         let mut passed_landmark = false;
-        let first_due = if self.objects.is_empty() { engine.state.tick } else { self.tick } + 1;
+        let first_due = if self.objects.is_empty() {
+            engine.state.tick
+        } else {
+            self.tick
+        } + 1;
         for tick in first_due..=engine.state.tick {
             for (&id, object) in &mut self.objects {
                 let step = Step::new(id, tick);
-                let Some((state, stepped)) = object.step(world, step) else { continue };
+                let Some((state, stepped)) = object.step(world, step) else {
+                    continue;
+                };
                 if let Some(records) = &mut engine.step_records {
-                    records.push(StepRecord { step, state: state.save().to_bytes() });
+                    records.push(StepRecord {
+                        step,
+                        state: state.save().to_bytes(),
+                    });
                 }
                 if stepped == Stepped::Landmark {
                     tell_followers(engine, event(id, tick, Kind::Landmark(encode(state)?)));
@@ -135,7 +174,8 @@ impl<R: Rule> Simulation<R> {
         }
         self.tick = engine.state.tick;
         self.introduce_newcomers(engine)?;
-        let is_due = self.tick - self.confirmed_tick >= u64::from(engine.state.tick_rate() / CONFIRMATIONS_PER_SECOND);
+        let is_due = self.tick - self.confirmed_tick
+            >= u64::from(engine.state.tick_rate() / CONFIRMATIONS_PER_SECOND);
         if !self.objects.is_empty() && (is_due || passed_landmark) {
             self.confirmed_tick = self.tick;
             engine.replicator.confirm_tick(&engine.state);
@@ -164,15 +204,30 @@ impl<R: Rule> Simulation<R> {
         ahead: Duration,
     ) -> Result<SimulatedId, RoomError> {
         self.follow_map(&engine.state);
-        RoomError::within("the number of simulated objects", self.objects.len() + 1, MAX_SIMULATED_OBJECTS)?;
+        RoomError::within(
+            "the number of simulated objects",
+            self.objects.len() + 1,
+            MAX_SIMULATED_OBJECTS,
+        )?;
         RoomError::within("the bytes of a spawn", spawn.byte_len(), MAX_MESSAGE_BYTES)?;
         let so_far = engine.state.last_simulated_id as usize;
-        RoomError::within("the simulated objects in a room's life", so_far, u32::MAX as usize - 1)?;
+        RoomError::within(
+            "the simulated objects in a room's life",
+            so_far,
+            u32::MAX as usize - 1,
+        )?;
         engine.state.last_simulated_id += 1;
         let id = SimulatedId(engine.state.last_simulated_id);
         let tick = date(&engine.state, ahead);
         tell_followers(engine, event(id, tick, Kind::Spawn(spawn.to_bytes())));
-        self.objects.insert(id, Object { form, tick, changes: Vec::new() });
+        self.objects.insert(
+            id,
+            Object {
+                form,
+                tick,
+                changes: Vec::new(),
+            },
+        );
         Ok(id)
     }
 
@@ -193,7 +248,9 @@ impl<R: Rule> Simulation<R> {
                 };
                 engine.replicator.send(seat, event(id, object.tick, form));
                 for (tick, change) in &object.changes {
-                    engine.replicator.send(seat, event(id, *tick, Kind::Change(change.to_bytes())));
+                    engine
+                        .replicator
+                        .send(seat, event(id, *tick, Kind::Change(change.to_bytes())));
                 }
             }
         }
@@ -204,12 +261,16 @@ impl<R: Rule> Simulation<R> {
 impl<R: Rule> Object<R> {
     /// Takes a step, unless the object has yet to start or is left to clients.
     fn step(&mut self, world: &R::World, step: Step) -> Option<(&R, Stepped)> {
-        let Form::Running(state) = &mut self.form else { return None };
+        let Form::Running(state) = &mut self.form else {
+            return None;
+        };
         if step.tick <= self.tick {
             return None;
         }
         let due = self.changes.partition_point(|(tick, _)| *tick <= step.tick);
-        self.changes.drain(..due).for_each(|(_, change)| state.change(world, &change));
+        self.changes
+            .drain(..due)
+            .for_each(|(_, change)| state.change(world, &change));
         self.tick = step.tick;
         let stepped = state.step(world, step, None);
         Some((state, stepped))
@@ -217,18 +278,31 @@ impl<R: Rule> Object<R> {
 }
 
 fn date(state: &RoomState, ahead: Duration) -> u64 {
-    (state.now() + ahead).tick(state.tick_rate()).max(state.tick + 1)
+    (state.now() + ahead)
+        .tick(state.tick_rate())
+        .max(state.tick + 1)
 }
 
 fn encode(state: &impl Rule) -> Result<Vec<u8>, RoomError> {
     let bytes = state.save().to_bytes();
-    RoomError::within("the bytes of a simulated object's state", bytes.len(), MAX_MESSAGE_BYTES).map(|()| bytes)
+    RoomError::within(
+        "the bytes of a simulated object's state",
+        bytes.len(),
+        MAX_MESSAGE_BYTES,
+    )
+    .map(|()| bytes)
 }
 
 fn event(id: SimulatedId, tick: u64, kind: Kind) -> room_message::Kind {
-    room_message::Kind::Simulated(SimulatedEvent { object: id.0, tick, kind: Some(kind) })
+    room_message::Kind::Simulated(SimulatedEvent {
+        object: id.0,
+        tick,
+        kind: Some(kind),
+    })
 }
 
 fn tell_followers(engine: &mut Engine, message: room_message::Kind) {
-    engine.replicator.send_to_followers(engine.state.map_serial(), message);
+    engine
+        .replicator
+        .send_to_followers(engine.state.map_serial(), message);
 }

@@ -15,12 +15,18 @@ pub struct TokenBucket {
 impl TokenBucket {
     /// Fills at `rate` a second up to `burst`. It starts full.
     pub fn new(rate: f64, burst: f64) -> Self {
-        Self { level: burst, rate, burst, filled_at: Time::ZERO }
+        Self {
+            level: burst,
+            rate,
+            burst,
+            filled_at: Time::ZERO,
+        }
     }
 
     /// How much can be taken now.
     pub fn level(&mut self, now: Time) -> f64 {
-        self.level = (self.level + self.rate * now.since(self.filled_at).as_secs_f64()).min(self.burst);
+        self.level =
+            (self.level + self.rate * now.since(self.filled_at).as_secs_f64()).min(self.burst);
         self.filled_at = self.filled_at.max(now);
         self.level
     }

@@ -29,6 +29,9 @@ impl LinkConditions {
 
     /// The same, with this percentage of packets arriving twice.
     pub fn duplicates_percent(self, percent: f64) -> Self {
-        Self { duplicates: percent / 100.0, ..self }
+        Self {
+            duplicates: percent / 100.0,
+            ..self
+        }
     }
 }

@@ -22,7 +22,8 @@ pub struct Kind {
     pub name: String,
     /// 2, the default, or 3.
     pub dimensions: u32,
-    /// How far from the origin it can be on each axis; 1,000 by default. A position beyond that is an error.
+    /// How far from the origin it can be on each axis; 1,000 by default. A position beyond that is
+    /// an error.
     pub range: f32,
     /// The step of positions, and per second of velocities; 0.01 by default.
     pub precision: f32,
@@ -38,9 +39,11 @@ pub struct Kind {
     pub interest: Interest,
     /// The fastest that an owner may move it; no limit by default.
     pub max_speed: Option<f32>,
-    /// The fastest that an owner may change its velocity; no limit by default. It needs `velocities`.
+    /// The fastest that an owner may change its velocity; no limit by default. It needs
+    /// `velocities`.
     pub max_acceleration: Option<f32>,
-    /// Whether the room judges the whole of its owner's path, in short steps. It needs `velocities`.
+    /// Whether the room judges the whole of its owner's path, in short steps. It needs
+    /// `velocities`.
     pub continuous: bool,
     /// Whether the room remembers where it was, to judge shots at it.
     pub rewindable: bool,
@@ -108,9 +111,11 @@ pub struct Interest {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Drawing {
-    /// How far behind the synced clock an interpolated entity is drawn. By default it adapts to the link.
+    /// How far behind the synced clock an interpolated entity is drawn. By default it adapts to the
+    /// link.
     pub back_time: Option<f32>,
-    /// How long it is carried on past the newest data before it holds; 0.25, or 0.75 for an extrapolated kind.
+    /// How long it is carried on past the newest data before it holds; 0.25, or 0.75 for an
+    /// extrapolated kind.
     pub max_extrapolation: Option<f32>,
     /// The fastest that it is drawn moving; no limit by default.
     pub follow_speed: Option<f32>,
@@ -126,8 +131,9 @@ pub struct Drawing {
     pub snap_per_metre: f32,
     /// Added to that for each metre a second of its speed; 0 by default.
     pub snap_per_speed: f32,
-    /// How far an extrapolated entity's course is taken to follow the turning of its body, from 0, the default, for a
-    /// thing that can spin without swerving, to 1 for one that never skids. Its acceleration is trusted less too.
+    /// How far an extrapolated entity's course is taken to follow the turning of its body, from 0,
+    /// the default, for a thing that can spin without swerving, to 1 for one that never skids. Its
+    /// acceleration is trusted less too.
     pub steering: f32,
 }
 
@@ -162,7 +168,14 @@ impl Default for Kind {
 
 impl Default for Interest {
     fn default() -> Self {
-        Self { visibility: Visibility::Nearby, enter: 18.0, leave: 22.0, near: 12.0, near_rate: 20.0, far_rate: 2.0 }
+        Self {
+            visibility: Visibility::Nearby,
+            enter: 18.0,
+            leave: 22.0,
+            near: 12.0,
+            near_rate: 20.0,
+            far_rate: 2.0,
+        }
     }
 }
 
@@ -184,7 +197,8 @@ impl Default for Drawing {
 }
 
 impl Interest {
-    /// The ticks from one update to the next, rounded down so that the rate is never below the one asked for.
+    /// The ticks from one update to the next, rounded down so that the rate is never below the one
+    /// asked for.
     #[doc(hidden)]
     pub fn interval_ticks(&self, far: bool, tick_rate: u32) -> u64 {
         let rate = if far { self.far_rate } else { self.near_rate };
@@ -195,12 +209,18 @@ impl Interest {
 impl Kind {
     /// A 2D, interpolated kind with every default.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..Self::default() }
+        Self {
+            name: name.into(),
+            ..Self::default()
+        }
     }
 
     /// Gives it a third dimension.
     pub fn three_d(self) -> Self {
-        Self { dimensions: 3, ..self }
+        Self {
+            dimensions: 3,
+            ..self
+        }
     }
 
     /// Sets how far from the origin it can be.
@@ -220,80 +240,181 @@ impl Kind {
 
     /// Sends its rotation, to a step in degrees.
     pub fn rotation(self, rotation: Rotation, rotation_precision_degrees: f32) -> Self {
-        Self { rotation, rotation_precision_degrees, ..self }
+        Self {
+            rotation,
+            rotation_precision_degrees,
+            ..self
+        }
     }
 
     /// Sends its velocities and draws it at the present.
     pub fn extrapolated(self) -> Self {
-        Self { model: Model::Extrapolated, velocities: true, ..self }
+        Self {
+            model: Model::Extrapolated,
+            velocities: true,
+            ..self
+        }
     }
 
     /// Shows it to every player, at any distance.
     pub fn seen_by_everyone(self) -> Self {
-        Self { interest: Interest { visibility: Visibility::Everyone, ..self.interest }, ..self }
+        Self {
+            interest: Interest {
+                visibility: Visibility::Everyone,
+                ..self.interest
+            },
+            ..self
+        }
     }
 
     /// Shows it to its owner alone.
     pub fn seen_by_owner(self) -> Self {
-        Self { interest: Interest { visibility: Visibility::Owner, ..self.interest }, ..self }
+        Self {
+            interest: Interest {
+                visibility: Visibility::Owner,
+                ..self.interest
+            },
+            ..self
+        }
     }
 
     /// Limits how fast an owner may move it.
     pub fn max_speed(self, limit: f32) -> Self {
-        Self { max_speed: Some(limit), ..self }
+        Self {
+            max_speed: Some(limit),
+            ..self
+        }
     }
 
     /// Limits how fast an owner may change its velocity, and sends velocities.
     pub fn max_acceleration(self, limit: f32) -> Self {
-        Self { max_acceleration: Some(limit), velocities: true, ..self }
+        Self {
+            max_acceleration: Some(limit),
+            velocities: true,
+            ..self
+        }
     }
 
-    /// Makes the room judge the whole of its owner's path, in steps of at most 60 ms, and sends velocities.
+    /// Makes the room judge the whole of its owner's path, in steps of at most 60 ms, and sends
+    /// velocities.
     ///
-    /// The owner's client repeats what was lost on the way. A gap that remains is judged as the smoothest curve
-    /// between its ends, so nothing is gained by reporting seldom.
+    /// The owner's client repeats what was lost on the way. A gap that remains is judged as the
+    /// smoothest curve between its ends, so nothing is gained by reporting seldom.
     pub fn continuous(self) -> Self {
-        Self { continuous: true, velocities: true, ..self }
+        Self {
+            continuous: true,
+            velocities: true,
+            ..self
+        }
     }
 
     /// Makes the room remember where it was.
     pub fn rewindable(self) -> Self {
-        Self { rewindable: true, ..self }
+        Self {
+            rewindable: true,
+            ..self
+        }
     }
 
     /// How long it is carried on past the newest data.
     pub fn max_extrapolation(&self) -> f32 {
-        self.drawing.max_extrapolation.unwrap_or(if self.model == Model::Extrapolated { 0.75 } else { 0.25 })
+        self.drawing
+            .max_extrapolation
+            .unwrap_or(if self.model == Model::Extrapolated {
+                0.75
+            } else {
+                0.25
+            })
     }
 
     /// Names the first rule that the kind breaks.
     pub fn check(&self) -> Result<(), InvalidKind> {
         let positive = |value: f32| value.is_finite() && value > 0.0;
         let amount = |value: f32| (0.0..=1e6).contains(&value);
-        let Interest { enter, leave, near, near_rate, far_rate, .. } = self.interest;
+        let Interest {
+            enter,
+            leave,
+            near,
+            near_rate,
+            far_rate,
+            ..
+        } = self.interest;
         let drawing = self.drawing;
-        let scales = [drawing.position_smoothing, drawing.rotation_smoothing, drawing.velocity_smoothing];
-        let snaps = [drawing.snap_distance, drawing.snap_per_metre, drawing.snap_per_speed];
+        let scales = [
+            drawing.position_smoothing,
+            drawing.rotation_smoothing,
+            drawing.velocity_smoothing,
+        ];
+        let snaps = [
+            drawing.snap_distance,
+            drawing.snap_per_metre,
+            drawing.snap_per_speed,
+        ];
         let times = [drawing.back_time, drawing.max_extrapolation];
         let limits = [self.max_speed, self.max_acceleration, drawing.follow_speed];
         let rules = [
-            ((1..=64).contains(&self.name.len()), "its name must be 1 to 64 bytes long"),
-            (matches!(self.dimensions, 2 | 3), "`dimensions` must be 2 or 3"),
-            (positive(self.range) && positive(self.precision), "`range` and `precision` must be above 0"),
-            (self.range / self.precision <= MAX_STEPS, "`range` must be at most 16,777,216 times `precision`"),
-            ((0.01..=90.0).contains(&self.rotation_precision_degrees), "rotation precision must be 0.01 to 90 degrees"),
-            (amount(near) && amount(enter) && amount(leave), "distances of interest must be 0 to 1,000,000"),
+            (
+                (1..=64).contains(&self.name.len()),
+                "its name must be 1 to 64 bytes long",
+            ),
+            (
+                matches!(self.dimensions, 2 | 3),
+                "`dimensions` must be 2 or 3",
+            ),
+            (
+                positive(self.range) && positive(self.precision),
+                "`range` and `precision` must be above 0",
+            ),
+            (
+                self.range / self.precision <= MAX_STEPS,
+                "`range` must be at most 16,777,216 times `precision`",
+            ),
+            (
+                (0.01..=90.0).contains(&self.rotation_precision_degrees),
+                "rotation precision must be 0.01 to 90 degrees",
+            ),
+            (
+                amount(near) && amount(enter) && amount(leave),
+                "distances of interest must be 0 to 1,000,000",
+            ),
             (enter <= leave, "`leave` must be at least `enter`"),
-            (positive(near_rate) && (0.1..=near_rate).contains(&far_rate), "`far_rate` must be 0.1 to `near_rate`"),
-            (limits.into_iter().flatten().all(positive), "limits on speed and acceleration must be above 0"),
-            (self.velocities || self.max_acceleration.is_none(), "`max_acceleration` needs `velocities`"),
-            (self.velocities || !self.continuous, "`continuous` needs `velocities`"),
-            (scales.into_iter().chain(snaps).all(amount), "smoothing and snap settings must be 0 to 1,000,000"),
-            ((0.0..=1.0).contains(&drawing.steering), "`steering` must be 0 to 1"),
-            (times.into_iter().flatten().all(|time| (0.0..=10.0).contains(&time)), "drawing times must be 0 to 10 s"),
+            (
+                positive(near_rate) && (0.1..=near_rate).contains(&far_rate),
+                "`far_rate` must be 0.1 to `near_rate`",
+            ),
+            (
+                limits.into_iter().flatten().all(positive),
+                "limits on speed and acceleration must be above 0",
+            ),
+            (
+                self.velocities || self.max_acceleration.is_none(),
+                "`max_acceleration` needs `velocities`",
+            ),
+            (
+                self.velocities || !self.continuous,
+                "`continuous` needs `velocities`",
+            ),
+            (
+                scales.into_iter().chain(snaps).all(amount),
+                "smoothing and snap settings must be 0 to 1,000,000",
+            ),
+            (
+                (0.0..=1.0).contains(&drawing.steering),
+                "`steering` must be 0 to 1",
+            ),
+            (
+                times
+                    .into_iter()
+                    .flatten()
+                    .all(|time| (0.0..=10.0).contains(&time)),
+                "drawing times must be 0 to 10 s",
+            ),
         ];
         match rules.into_iter().find(|(holds, _)| !holds) {
-            Some((_, rule)) => Err(InvalidKind { kind: self.name.clone(), rule }),
+            Some((_, rule)) => Err(InvalidKind {
+                kind: self.name.clone(),
+                rule,
+            }),
             None => Ok(()),
         }
     }
@@ -333,7 +454,8 @@ impl From<&Kind> for EntityKind {
     }
 }
 
-/// What only the server needs, such as the distances of interest, does not travel and takes its default.
+/// What only the server needs, such as the distances of interest, does not travel and takes its
+/// default.
 impl TryFrom<&EntityKind> for Kind {
     type Error = InvalidKind;
 
@@ -350,8 +472,16 @@ impl TryFrom<&EntityKind> for Kind {
             },
             rotation_precision_degrees: sent.rotation_precision_degrees,
             velocities: sent.velocities,
-            model: if sent.extrapolated { Model::Extrapolated } else { Model::Interpolated },
-            interest: Interest { near_rate: sent.near_rate, far_rate: sent.far_rate, ..Interest::default() },
+            model: if sent.extrapolated {
+                Model::Extrapolated
+            } else {
+                Model::Interpolated
+            },
+            interest: Interest {
+                near_rate: sent.near_rate,
+                far_rate: sent.far_rate,
+                ..Interest::default()
+            },
             max_speed: sent.max_speed,
             continuous: sent.continuous,
             drawing: Drawing {

@@ -1,7 +1,7 @@
 //! What both ends of a Tickwire connection share. Nothing here does I/O or reads a clock.
 //!
-//! A [`Schema`] names a game's messages, and a [`Kind`] says how an entity's [`Transform`] travels. The layers of the
-//! protocol are in `tickwire-codec`, which games have no need of.
+//! A [`Schema`] names a game's messages, and a [`Kind`] says how an entity's [`Transform`] travels.
+//! The layers of the protocol are in `tickwire-codec`, which games have no need of.
 //!
 //! ```
 //! use tickwire_wire::{Kind, Model};

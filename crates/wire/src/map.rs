@@ -20,7 +20,11 @@ impl MapData {
     pub fn new(name: &str, bytes: &[u8]) -> Self {
         let mut sha256 = [0; 32];
         sha256.copy_from_slice(digest(&SHA256, bytes).as_ref());
-        Self { name: name.into(), sha256, bytes: bytes.into() }
+        Self {
+            name: name.into(),
+            sha256,
+            bytes: bytes.into(),
+        }
     }
 
     /// The name that results and admins know it by.

@@ -2,7 +2,8 @@
 
 use std::fmt::Debug;
 
-/// Names the messages that a game's server and clients share. Use `()` for those that it does not need.
+/// Names the messages that a game's server and clients share. Use `()` for those that it does not
+/// need.
 pub trait Schema: 'static {
     /// From a client to the room, reliably and in order.
     type Command: Payload;
@@ -40,7 +41,8 @@ impl<M: prost::Message + Clone + Debug + Default + PartialEq + 'static> Payload 
     }
 }
 
-/// Bytes that travel as they are. As a [`Schema`], it lets a client play any game and decode the messages itself.
+/// Bytes that travel as they are. As a [`Schema`], it lets a client play any game and decode the
+/// messages itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Opaque(pub Vec<u8>);
 

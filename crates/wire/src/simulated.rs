@@ -1,4 +1,5 @@
-//! The Simulated model: objects that every end computes for itself, from a rule and a few dated events.
+//! The Simulated model: objects that every end computes for itself, from a rule and a few dated
+//! events.
 
 use std::fmt;
 
@@ -13,8 +14,8 @@ pub struct SimulatedId(pub u32);
 
 /// The state of one simulated object, and the rule that takes it from one tick to the next.
 ///
-/// Every end must get the same bits from the same calls. So use integers, and no clock, hash map order or
-/// randomness other than a generator that is part of the state.
+/// Every end must get the same bits from the same calls. So use integers, and no clock, hash map
+/// order or randomness other than a generator that is part of the state.
 pub trait Rule: Clone + Send + 'static {
     /// What never changes and every end has, such as the level.
     type World;
@@ -24,8 +25,8 @@ pub trait Rule: Clone + Send + 'static {
     type Change: Payload;
     /// A whole object, as sent at landmarks and to players who join late.
     type State: Payload;
-    /// What one end alone has, such as a player's own character. The rule may act on it, but nothing in it may
-    /// affect the object.
+    /// What one end alone has, such as a player's own character. The rule may act on it, but
+    /// nothing in it may affect the object.
     type Local;
 
     /// Makes an object, or gives `None` for parameters that make no sense.
@@ -34,9 +35,10 @@ pub trait Rule: Clone + Send + 'static {
     /// Applies a change, just before the step of the tick that it is dated.
     fn change(&mut self, world: &Self::World, change: &Self::Change);
 
-    /// Runs one tick. `local` is given exactly once for each tick that the player lives through, and is `None` when
-    /// a tick is run again or is caught up on.
-    fn step(&mut self, world: &Self::World, step: Step, local: Option<&mut Self::Local>) -> Stepped;
+    /// Runs one tick. `local` is given exactly once for each tick that the player lives through,
+    /// and is `None` when a tick is run again or is caught up on.
+    fn step(&mut self, world: &Self::World, step: Step, local: Option<&mut Self::Local>)
+    -> Stepped;
 
     /// The whole object. [`restore`](Self::restore) must give back an equal one.
     fn save(&self) -> Self::State;
@@ -44,8 +46,8 @@ pub trait Rule: Clone + Send + 'static {
     /// The object that was saved, or `None` for a state that makes no sense.
     fn restore(world: &Self::World, state: &Self::State) -> Option<Self>;
 
-    /// At a landmark: whether a client's object is near enough to the server's to be left alone. By default it
-    /// must be equal.
+    /// At a landmark: whether a client's object is near enough to the server's to be left alone. By
+    /// default it must be equal.
     fn is_close_to(&self, _world: &Self::World, truth: &Self) -> bool {
         self.save() == truth.save()
     }

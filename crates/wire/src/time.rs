@@ -7,7 +7,8 @@ const MICROS_PER_STAMP: i64 = 100;
 
 /// An instant on a monotonic clock, to the microsecond.
 ///
-/// Which clock depends on the use: a host's own, or a room's, which starts at tick 0 and which clients sync to.
+/// Which clock depends on the use: a host's own, or a room's, which starts at tick 0 and which
+/// clients sync to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Time(i64);
 
@@ -70,7 +71,9 @@ impl Time {
     #[doc(hidden)]
     #[inline]
     pub const fn stamp(self) -> i64 {
-        self.0.saturating_add(MICROS_PER_STAMP / 2).div_euclid(MICROS_PER_STAMP)
+        self.0
+            .saturating_add(MICROS_PER_STAMP / 2)
+            .div_euclid(MICROS_PER_STAMP)
     }
 }
 

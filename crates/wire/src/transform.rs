@@ -2,7 +2,8 @@
 
 use glam::{Quat, Vec2, Vec3};
 
-/// A position, a rotation and their rates, in metres, radians and seconds. A 2D game lives in the plane z = 0.
+/// A position, a rotation and their rates, in metres, radians and seconds. A 2D game lives in the
+/// plane z = 0.
 ///
 /// Only the parts that the entity's [`Kind`](crate::Kind) names travel.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -25,27 +26,43 @@ impl Transform {
 
     /// At rest at a point in space.
     pub fn at_3d(position: Vec3) -> Self {
-        Self { position, ..Self::default() }
+        Self {
+            position,
+            ..Self::default()
+        }
     }
 
     /// Facing `heading` radians from +x towards +y.
     pub fn facing(self, heading: f32) -> Self {
-        Self { rotation: Quat::from_rotation_z(heading), ..self }
+        Self {
+            rotation: Quat::from_rotation_z(heading),
+            ..self
+        }
     }
 
     /// Moving in the plane.
     pub fn moving(self, velocity: Vec2) -> Self {
-        Self { velocity: velocity.extend(0.0), ..self }
+        Self {
+            velocity: velocity.extend(0.0),
+            ..self
+        }
     }
 
     /// Turning in the plane, in radians a second.
     pub fn turning(self, rate: f32) -> Self {
-        Self { angular_velocity: Vec3::Z * rate, ..self }
+        Self {
+            angular_velocity: Vec3::Z * rate,
+            ..self
+        }
     }
 
     /// The same place and rotation, at rest.
     pub fn stopped(self) -> Self {
-        Self { velocity: Vec3::ZERO, angular_velocity: Vec3::ZERO, ..self }
+        Self {
+            velocity: Vec3::ZERO,
+            angular_velocity: Vec3::ZERO,
+            ..self
+        }
     }
 
     /// The position in the plane.

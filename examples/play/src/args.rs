@@ -8,7 +8,10 @@ use tickwire::client::net::LinkConditions;
 
 /// Plays Tickwire's bundled games in a window.
 #[derive(Debug, Parser)]
-#[command(version, after_help = "To play at once: tickwire-play horde --host --bots")]
+#[command(
+    version,
+    after_help = "To play at once: tickwire-play horde --host --bots"
+)]
 pub struct Args {
     /// The game to play
     pub game: GameName,
@@ -22,12 +25,18 @@ pub struct Args {
     #[arg(long, value_name = "N", default_value_t = 0)]
     pub game_version: u32,
     /// The gateway to join through
-    #[arg(long, value_name = "URL", default_value = "http://127.0.0.1:8080", conflicts_with = "host")]
+    #[arg(
+        long,
+        value_name = "URL",
+        default_value = "http://127.0.0.1:8080",
+        conflicts_with = "host"
+    )]
     pub gateway: String,
     /// Join the room with this code, and not by matchmaking
     #[arg(long, conflicts_with_all = ["host", "mode"])]
     pub code: Option<String>,
-    /// Run the server in this process, and open a private room. For friends, give an address that they can reach
+    /// Run the server in this process, and open a private room. For friends, give an address that
+    /// they can reach
     #[arg(long, value_name = "ADDR", num_args = 0..=1, default_missing_value = "127.0.0.1:0")]
     pub host: Option<SocketAddr>,
     /// The host name or IP address that friends are given [default: that of --host]

@@ -31,11 +31,16 @@ pub fn hud_size() -> Vec2 {
 }
 
 pub fn pixels_per_unit() -> f32 {
-    (vec2(screen_width(), screen_height()) / LEAST_HUD).min_element().max(0.1)
+    (vec2(screen_width(), screen_height()) / LEAST_HUD)
+        .min_element()
+        .max(0.1)
 }
 
 pub fn rect(corner: Vec2, size: Vec2) -> Rect {
-    Rect { min: corner, max: corner + size }
+    Rect {
+        min: corner,
+        max: corner + size,
+    }
 }
 
 pub fn centred(centre: Vec2, size: Vec2) -> Rect {
@@ -44,17 +49,26 @@ pub fn centred(centre: Vec2, size: Vec2) -> Rect {
 
 impl Canvas {
     /// From the top left corner of the window.
-    pub const HUD: Self = Self { to_hud: Affine2::IDENTITY };
+    pub const HUD: Self = Self {
+        to_hud: Affine2::IDENTITY,
+    };
 
-    /// Shows the world's point `focus` at a point of the HUD. A negative `zoom.y` is for a world whose +y is up.
+    /// Shows the world's point `focus` at a point of the HUD. A negative `zoom.y` is for a world
+    /// whose +y is up.
     pub fn camera(focus: Vec2, shown_at: Vec2, zoom: Vec2, angle: f32) -> Self {
-        let to_hud = Affine2::from_translation(shown_at) * Affine2::from_scale(zoom) * Affine2::from_angle(angle);
-        Self { to_hud: to_hud * Affine2::from_translation(-focus) }
+        let to_hud = Affine2::from_translation(shown_at)
+            * Affine2::from_scale(zoom)
+            * Affine2::from_angle(angle);
+        Self {
+            to_hud: to_hud * Affine2::from_translation(-focus),
+        }
     }
 
     /// The coordinates of a body, with +x ahead of it.
     pub fn of_body(self, position: Vec2, heading: f32) -> Self {
-        Self { to_hud: self.to_hud * Affine2::from_angle_translation(heading, position) }
+        Self {
+            to_hud: self.to_hud * Affine2::from_angle_translation(heading, position),
+        }
     }
 
     pub fn point_under(self, hud_point: Vec2) -> Vec2 {
@@ -68,12 +82,18 @@ impl Canvas {
     /// Whether any of a circle may be in the window.
     pub fn sees(self, centre: Vec2, radius: f32) -> bool {
         let centre = self.to_hud(centre);
-        rect(Vec2::ZERO, hud_size()).nearest(centre).distance(centre) <= radius * self.zoom()
+        rect(Vec2::ZERO, hud_size())
+            .nearest(centre)
+            .distance(centre)
+            <= radius * self.zoom()
     }
 
     /// Fills a convex shape.
     pub fn polygon(self, corners: impl IntoIterator<Item = Vec2>, colour: Color) {
-        self.mesh(corners.into_iter().map(|corner| (corner, colour)), |index| [0, index - 1, index]);
+        self.mesh(
+            corners.into_iter().map(|corner| (corner, colour)),
+            |index| [0, index - 1, index],
+        );
     }
 
     pub fn outline(self, corners: &[Vec2], width: f32, colour: Color) {
@@ -93,15 +113,23 @@ impl Canvas {
 
     /// Fills a rectangle with one colour at its least y, blending to another.
     pub fn gradient(self, area: Rect, from: Color, to: Color) {
-        self.mesh(area.corners().into_iter().zip([from, from, to, to]), |index| [0, index - 1, index]);
+        self.mesh(
+            area.corners().into_iter().zip([from, from, to, to]),
+            |index| [0, index - 1, index],
+        );
     }
 
     pub fn rounded(self, area: Rect, radius: f32, colour: Color) {
         let radius = radius.min(area.size().min_element() / 2.0);
-        let centres = Rect { min: area.min + radius, max: area.max - radius }.corners();
+        let centres = Rect {
+            min: area.min + radius,
+            max: area.max - radius,
+        }
+        .corners();
         let corners = centres.into_iter().zip(2..).flat_map(|(centre, quarter)| {
-            (0..=5)
-                .map(move |step| centre + Vec2::from_angle((quarter as f32 + step as f32 / 5.0) * FRAC_PI_2) * radius)
+            (0..=5).map(move |step| {
+                centre + Vec2::from_angle((quarter as f32 + step as f32 / 5.0) * FRAC_PI_2) * radius
+            })
         });
         self.polygon(corners, colour);
     }
@@ -110,12 +138,20 @@ impl Canvas {
     pub fn bar(self, area: Rect, share: f32, colour: Color) {
         self.rounded(area, f32::MAX, theme::TROUGH);
         if share > 0.0 {
-            self.rounded(rect(area.min, area.size() * vec2(share.min(1.0), 1.0)), f32::MAX, colour);
+            self.rounded(
+                rect(area.min, area.size() * vec2(share.min(1.0), 1.0)),
+                f32::MAX,
+                colour,
+            );
         }
     }
 
     pub fn disc(self, centre: Vec2, radius: f32, colour: Color) {
-        self.polygon(self.spokes(radius, 1.0).map(|spoke| centre + spoke * radius), colour);
+        self.polygon(
+            self.spokes(radius, 1.0)
+                .map(|spoke| centre + spoke * radius),
+            colour,
+        );
     }
 
     pub fn ring(self, centre: Vec2, radius: f32, width: f32, colour: Color) {
@@ -124,18 +160,30 @@ impl Canvas {
 
     /// A share of a ring, from 0 to 1.
     pub fn arc(self, centre: Vec2, radius: f32, width: f32, share: f32, colour: Color) {
-        self.band(centre, [(radius - width / 2.0, colour), (radius + width / 2.0, colour)], share);
+        self.band(
+            centre,
+            [
+                (radius - width / 2.0, colour),
+                (radius + width / 2.0, colour),
+            ],
+            share,
+        );
     }
 
     /// A light that fades away from its middle.
     pub fn glow(self, centre: Vec2, radius: f32, colour: Color) {
-        self.band(centre, [(0.0, colour), (radius, colour.with_alpha(0.0))], 1.0);
+        self.band(
+            centre,
+            [(0.0, colour), (radius, colour.with_alpha(0.0))],
+            1.0,
+        );
     }
 
     /// A share of the area between two radii, blending from the colour of one to that of the other.
     pub fn band(self, centre: Vec2, edges: [(f32, Color); 2], share: f32) {
         let spokes = self.spokes(edges[1].0, share.clamp(0.0, 1.0));
-        let points = spokes.flat_map(|spoke| edges.map(|(radius, colour)| (centre + spoke * radius, colour)));
+        let points = spokes
+            .flat_map(|spoke| edges.map(|(radius, colour)| (centre + spoke * radius, colour)));
         self.mesh(points, |index| [index - 2, index - 1, index]);
     }
 
@@ -159,7 +207,9 @@ impl Canvas {
     /// Enough directions for a share of a circle to look round.
     fn spokes(self, radius: f32, share: f32) -> impl Iterator<Item = Vec2> {
         let sides = ((radius * self.zoom()).max(0.0).sqrt() * 6.0).clamp(8.0, 64.0) as u16;
-        (0..=sides).map(move |side| Vec2::from_angle(TAU * share * f32::from(side) / f32::from(sides) - FRAC_PI_2))
+        (0..=sides).map(move |side| {
+            Vec2::from_angle(TAU * share * f32::from(side) / f32::from(sides) - FRAC_PI_2)
+        })
     }
 
     /// `triangle` gives the one that each point from the third on completes.
@@ -171,6 +221,10 @@ impl Canvas {
         };
         let vertices: Vec<_> = points.map(vertex).collect();
         let indices = (2..vertices.len() as u16).flat_map(triangle).collect();
-        draw_mesh(&Mesh { vertices, indices, texture: None });
+        draw_mesh(&Mesh {
+            vertices,
+            indices,
+            texture: None,
+        });
     }
 }

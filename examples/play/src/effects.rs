@@ -49,9 +49,20 @@ impl Effects {
             match mark {
                 _ if age >= 1.0 => {}
                 Mark::Tracer(end) => canvas.line(at.lerp(*end, age / 2.0), *end, 0.07, colour),
-                Mark::Burst(radius) => canvas.ring(*at, radius * (0.3 + 0.7 * age.sqrt()), radius * 0.12, colour),
+                Mark::Burst(radius) => canvas.ring(
+                    *at,
+                    radius * (0.3 + 0.7 * age.sqrt()),
+                    radius * 0.12,
+                    colour,
+                ),
                 Mark::Label(text) => {
-                    Canvas::HUD.text(text, canvas.to_hud(*at) - Vec2::Y * 36.0 * age, 20.0, Align::Centre, colour);
+                    Canvas::HUD.text(
+                        text,
+                        canvas.to_hud(*at) - Vec2::Y * 36.0 * age,
+                        20.0,
+                        Align::Centre,
+                        colour,
+                    );
                 }
             }
         }
@@ -61,7 +72,13 @@ impl Effects {
         for ((told_at, news), line) in self.news.iter().rev().zip(0u8..) {
             // Above the dashboard, and clear of the player in the middle.
             let at = vec2(MARGIN + 4.0, hud_size().y - 152.0 - 24.0 * f32::from(line));
-            Canvas::HUD.text(news, at, 18.0, Align::Left, faded(theme::TEXT, (told_at + 4.0 - get_time()) as f32));
+            Canvas::HUD.text(
+                news,
+                at,
+                18.0,
+                Align::Left,
+                faded(theme::TEXT, (told_at + 4.0 - get_time()) as f32),
+            );
         }
     }
 }

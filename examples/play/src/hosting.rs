@@ -17,19 +17,32 @@ use crate::args::Args;
 
 /// Starts a server, if the player asked to host.
 pub fn host(args: &Args) -> Result<Option<Host>> {
-    let Some(listen) = args.host else { return Ok(None) };
+    let Some(listen) = args.host else {
+        return Ok(None);
+    };
     let mut options = HostOptions::default();
     options.listen = listen;
     options.public_host = args.public_host.clone();
     options.config = args.config.clone();
-    let app = App::new().game::<Horde, HordeBot>("horde").game::<Kart, KartBot>("kart").game::<Wave, WaveBot>("wave");
+    let app = App::new()
+        .game::<Horde, HordeBot>("horde")
+        .game::<Kart, KartBot>("kart")
+        .game::<Wave, WaveBot>("wave");
     Ok(Some(app.host(options).context("cannot host")?))
 }
 
 /// How many seats a room of this mode has beside the host's.
 pub fn free_seats(client: &Client, mode: &str) -> Result<u32> {
-    let listing = client.catalog().wait()?.modes.into_iter().find(|listing| listing.name == mode);
-    Ok(listing.with_context(|| format!("the config has no mode `{mode}`"))?.max_players.saturating_sub(1))
+    let listing = client
+        .catalog()
+        .wait()?
+        .modes
+        .into_iter()
+        .find(|listing| listing.name == mode);
+    Ok(listing
+        .with_context(|| format!("the config has no mode `{mode}`"))?
+        .max_players
+        .saturating_sub(1))
 }
 
 /// Real clients on a thread of their own. They leave when this is dropped.

@@ -1,7 +1,9 @@
 //! The keyboard and the mouse.
 
 pub use macroquad::input::{KeyCode, is_key_pressed as tapped};
-use macroquad::input::{MouseButton, is_key_down, is_mouse_button_down, is_mouse_button_pressed, mouse_position};
+use macroquad::input::{
+    MouseButton, is_key_down, is_mouse_button_down, is_mouse_button_pressed, mouse_position,
+};
 use tickwire::glam::{Vec2, vec2};
 
 use crate::canvas::pixels_per_unit;

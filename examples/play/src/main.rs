@@ -1,6 +1,8 @@
-//! Plays Tickwire's bundled games in a window, on the public client library. `docs/playing.md` is its manual.
+//! Plays Tickwire's bundled games in a window, on the public client library. `docs/playing.md` is
+//! its manual.
 //!
-//! `play.rs` is the frame that any client has. Each folder of `games/` turns keys into one game's controls, and draws.
+//! `play.rs` is the frame that any client has. Each folder of `games/` turns keys into one game's
+//! controls, and draws.
 
 mod args;
 mod canvas;
@@ -25,8 +27,12 @@ use crate::play::Play;
 
 fn main() -> Result<()> {
     let args = Args::parse();
-    let has_display = !cfg!(target_os = "linux") || var_os("DISPLAY").or(var_os("WAYLAND_DISPLAY")).is_some();
-    ensure!(has_display, "there is no display to open a window on; `tickwire demo` needs none");
+    let has_display =
+        !cfg!(target_os = "linux") || var_os("DISPLAY").or(var_os("WAYLAND_DISPLAY")).is_some();
+    ensure!(
+        has_display,
+        "there is no display to open a window on; `tickwire demo` needs none"
+    );
     match args.game {
         GameName::Horde => open::<HordeView>(args),
         GameName::Kart => open::<KartView>(args),
@@ -41,7 +47,10 @@ fn open<V: View>(args: Args) -> Result<()> {
         window_height: args.height.into(),
         high_dpi: true,
         sample_count: 4,
-        platform: Platform { linux_backend: LinuxBackend::X11WithWaylandFallback, ..Platform::default() },
+        platform: Platform {
+            linux_backend: LinuxBackend::X11WithWaylandFallback,
+            ..Platform::default()
+        },
         ..Conf::default()
     };
     let play = Play::<V>::start(args)?;

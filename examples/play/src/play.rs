@@ -64,7 +64,10 @@ impl<V: View> Play<V> {
             None => Join::mode(mode),
         };
         let game_version = args.game_version;
-        let join = join.name(&args.name).game_version(game_version).patience(Duration::from_secs(15));
+        let join = join
+            .name(&args.name)
+            .game_version(game_version)
+            .patience(Duration::from_secs(15));
         let visit = Visit::new(client.join(join.clone()));
         let overlay = Overlay::new(args.link());
         let preferences = Preferences::load();
@@ -84,7 +87,10 @@ impl<V: View> Play<V> {
 
     pub async fn run(mut self) {
         prevent_quit();
-        set_default_font(load_ttf_font_from_bytes(epaint_default_fonts::UBUNTU_LIGHT).expect("the font is valid"));
+        set_default_font(
+            load_ttf_font_from_bytes(epaint_default_fonts::UBUNTU_LIGHT)
+                .expect("the font is valid"),
+        );
         while !is_quit_requested() {
             self.play();
             self.draw();
@@ -105,26 +111,43 @@ impl<V: View> Play<V> {
         if let (Some(world), None) = (self.visit.session.replica(), &self.visit.bots) {
             let code = &world.info().code;
             let version = self.game_version;
-            let claim = if version == 0 { String::new() } else { format!(" --game-version {version}") };
-            println!("Friends join with: tickwire-play {} --gateway {} --code {code}{claim}", V::NAME, self.gateway);
+            let claim = if version == 0 {
+                String::new()
+            } else {
+                format!(" --game-version {version}")
+            };
+            println!(
+                "Friends join with: tickwire-play {} --gateway {} --code {code}{claim}",
+                V::NAME,
+                self.gateway
+            );
             println!("Smoothing: {} s", world.smoothing().seconds());
             let join = Join::code(code).game_version(version);
             self.visit.bots = Some(Bots::join::<V::Bot>(&self.gateway, join, self.bot_count));
         }
-        let is_knocking = is_shut_out(self.visit.session.status()) && self.visit.began_at.elapsed() > KNOCK_INTERVAL;
+        let is_knocking = is_shut_out(self.visit.session.status())
+            && self.visit.began_at.elapsed() > KNOCK_INTERVAL;
         if is_knocking || self.visit.has_ended() && input::tapped(KeyCode::Enter) {
             self.visit = Visit::new(self.client.join(self.join.clone()));
         }
     }
 
     fn draw(&mut self) {
-        let Visit { session, view, effects, failure, .. } = &self.visit;
+        let Visit {
+            session,
+            view,
+            effects,
+            failure,
+            ..
+        } = &self.visit;
         clear_background(theme::NIGHT);
         if let Some(world) = session.replica().filter(|_| failure.is_none()) {
             view.draw_world(world);
             effects.draw_marks(view.camera());
             if self.overlay.is_open() {
-                let others = world.entities().filter(|entity| !entity.is_own() && !entity.is_predicted());
+                let others = world
+                    .entities()
+                    .filter(|entity| !entity.is_own() && !entity.is_predicted());
                 others.for_each(|entity| V::draw_ghost(view.camera(), entity, entity.received().0));
             }
             view.draw_hud(world);
@@ -138,12 +161,16 @@ impl<V: View> Play<V> {
 
     fn use_options(&mut self) -> Option<Choice> {
         self.options_are_open ^= input::tapped(KeyCode::Escape);
-        let choice = self.options_are_open.then(|| panels::options(self.preferences, self.host.is_some()))??;
+        let choice = self
+            .options_are_open
+            .then(|| panels::options(self.preferences, self.host.is_some()))??;
         match choice {
             Choice::Smoothing(feel) => {
                 self.preferences.smoothing = feel;
                 if let Err(error) = self.preferences.save() {
-                    self.visit.effects.tell(format!("The choice cannot be saved: {error}"));
+                    self.visit
+                        .effects
+                        .tell(format!("The choice cannot be saved: {error}"));
                 }
             }
             Choice::Resume | Choice::Quit => self.options_are_open = false,
@@ -155,19 +182,32 @@ impl<V: View> Play<V> {
 impl<V: View> Visit<V> {
     fn new(session: Session<V::Game>) -> Self {
         let (view, effects) = Default::default();
-        Self { session, began_at: Instant::now(), view, effects, bots: None, failure: None }
+        Self {
+            session,
+            began_at: Instant::now(),
+            view,
+            effects,
+            bots: None,
+            failure: None,
+        }
     }
 
     fn play(&mut self, smoothing: Smoothing, pointer_is_free: bool) {
         let is_over = self.has_ended();
-        let Some(world) = self.session.update().filter(|_| !is_over) else { return };
+        let Some(world) = self.session.update().filter(|_| !is_over) else {
+            return;
+        };
         // The replica applies it to other players only, and from this frame on.
         world.set_smoothing(smoothing);
         tell_news::<V>(world, &mut self.effects);
         let is_this_game = world.kinds().any(|kind| kind.name == V::PLAYER_KIND);
         let played = match is_this_game {
             true => self.view.play(world, &mut self.effects, pointer_is_free),
-            false => Err(anyhow::anyhow!("this room plays {}, not {}", world.info().mode, V::NAME)),
+            false => Err(anyhow::anyhow!(
+                "this room plays {}, not {}",
+                world.info().mode,
+                V::NAME
+            )),
         };
         while world.poll_event().is_some() {}
         self.session.flush();
@@ -200,8 +240,12 @@ pub fn is_shut_out(status: &Status) -> bool {
 fn tell_news<V: View>(world: &Replica<V::Game>, effects: &mut Effects) {
     for event in world.events() {
         match event {
-            Event::PlayerJoined(seat) if *seat > world.seat() => effects.tell(name_of(world, *seat) + " joined"),
-            Event::Chat { seat, text } => effects.tell(format!("{}: {text}", name_of(world, *seat))),
+            Event::PlayerJoined(seat) if *seat > world.seat() => {
+                effects.tell(name_of(world, *seat) + " joined")
+            }
+            Event::Chat { seat, text } => {
+                effects.tell(format!("{}: {text}", name_of(world, *seat)))
+            }
             Event::Announcement(text) => effects.tell(text),
             _ => {}
         }

@@ -38,10 +38,12 @@ impl Feel {
 impl Preferences {
     /// A file that cannot be read is reported, and never keeps anyone from playing.
     pub fn load() -> Self {
-        folder().and_then(|folder| Self::read(&folder.join(FILE))).unwrap_or_else(|error| {
-            eprintln!("Using the default options: {error:#}");
-            Self::default()
-        })
+        folder()
+            .and_then(|folder| Self::read(&folder.join(FILE)))
+            .unwrap_or_else(|error| {
+                eprintln!("Using the default options: {error:#}");
+                Self::default()
+            })
     }
 
     /// Replaces the file in one step, so that a crash leaves the old one or the new.

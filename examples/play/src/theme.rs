@@ -16,10 +16,14 @@ pub const GOLD: Color = Color::from_hex(0xffd166);
 pub const DANGER: Color = Color::from_hex(0xff5d6c);
 pub const GHOST: Color = Color::new(1.0, 1.0, 1.0, 0.6);
 
-const PLAYERS: [u32; 8] = [0xf4f7fb, 0x5cc8ff, 0xffa552, 0xff7eb6, 0xb69cff, 0xffe066, 0x4fe0c0, 0xff6b5d];
+const PLAYERS: [u32; 8] = [
+    0xf4f7fb, 0x5cc8ff, 0xffa552, 0xff7eb6, 0xb69cff, 0xffe066, 0x4fe0c0, 0xff6b5d,
+];
 
 pub fn player(seat: Option<SeatId>) -> Color {
-    seat.map_or(MUTED, |seat| Color::from_hex(PLAYERS[seat.0 as usize % PLAYERS.len()]))
+    seat.map_or(MUTED, |seat| {
+        Color::from_hex(PLAYERS[seat.0 as usize % PLAYERS.len()])
+    })
 }
 
 pub fn faded(colour: Color, opacity: f32) -> Color {

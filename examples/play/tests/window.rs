@@ -1,4 +1,5 @@
-//! The real client in a real window, with a friend in its room who watches what the server says of it.
+//! The real client in a real window, with a friend in its room who watches what the server says of
+//! it.
 #![cfg(target_os = "linux")]
 
 use std::io::{BufRead, BufReader};
@@ -18,10 +19,17 @@ const PATIENCE: Duration = Duration::from_secs(90);
 #[ignore = "needs Xvfb, xdotool and Mesa"]
 fn under_xvfb_keys_move_the_player_on_the_server_in_every_game() {
     let desk = Desk::new();
-    // Each key is held until the player has gone a metre that way. A kart's way depends on the track.
+    // Each key is held until the player has gone a metre that way. A kart's way depends on the
+    // track.
     let walks = [
-        ("horde", vec![("d", Some(Vec2::X)), ("a", Some(Vec2::NEG_X))]),
-        ("wave", vec![("Left", Some(Vec2::NEG_X)), ("Right", Some(Vec2::X))]),
+        (
+            "horde",
+            vec![("d", Some(Vec2::X)), ("a", Some(Vec2::NEG_X))],
+        ),
+        (
+            "wave",
+            vec![("Left", Some(Vec2::NEG_X)), ("Right", Some(Vec2::X))],
+        ),
         ("kart", vec![("w", None)]),
     ];
     for (game, steps) in walks {
@@ -30,7 +38,9 @@ fn under_xvfb_keys_move_the_player_on_the_server_in_every_game() {
         for (key, way) in steps {
             let start = friend.wait_until_ana(|_| true);
             desk.xdotool(&["keydown", key]);
-            friend.wait_until_ana(|at| way.map_or(at.distance(start), |way| way.dot(at - start)) > 1.0);
+            friend.wait_until_ana(|at| {
+                way.map_or(at.distance(start), |way| way.dot(at - start)) > 1.0
+            });
             desk.xdotool(&["keyup", key]);
         }
     }
@@ -44,7 +54,11 @@ fn under_xvfb_smoothing_holds_after_a_restart_with_the_presets_of_host_and_guest
     assert_eq!(first.line_after("Smoothing:"), "0.04 s");
     desk.xdotool(&["key", "Escape", "m"]);
     let file = desk.home.path().join("tickwire/play.toml");
-    wait_for("the choice to be saved", || fs::read_to_string(&file).ok().filter(|text| text.contains("\"smooth\"")));
+    wait_for("the choice to be saved", || {
+        fs::read_to_string(&file)
+            .ok()
+            .filter(|text| text.contains("\"smooth\""))
+    });
     drop(first);
 
     let host = desk.open(&["horde", "--host"]);
@@ -58,12 +72,20 @@ fn under_xvfb_smoothing_holds_after_a_restart_with_the_presets_of_host_and_guest
 #[ignore = "needs Xvfb, xdotool and Mesa"]
 fn under_xvfb_bots_and_friends_take_their_seats_with_the_hosts_version() {
     let desk = Desk::new();
-    fs::write(desk.home.path().join("tickwire.toml"), "[modes.wave]\ngame_versions = { min = 3, max = 4 }\n").unwrap();
+    fs::write(
+        desk.home.path().join("tickwire.toml"),
+        "[modes.wave]\ngame_versions = { min = 3, max = 4 }\n",
+    )
+    .unwrap();
     let window = desk.open(&["wave", "--host", "--bots", "2", "--game-version", "3"]);
     let mut friend = Friend::join(&window.line_after("Friends join with:"));
     wait_for("two bots", || {
         friend.frame();
-        let bots = friend.session.replica()?.players().filter(|player| player.loaded && player.name.starts_with("Bot"));
+        let bots = friend
+            .session
+            .replica()?
+            .players()
+            .filter(|player| player.loaded && player.name.starts_with("Bot"));
         (bots.count() == 2).then_some(())
     });
 }
@@ -87,17 +109,28 @@ struct Process {
 
 impl Process {
     fn spawn(command: &mut Command) -> Self {
-        let mut child = command.stdout(Stdio::piped()).spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        let mut child = command
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap_or_else(|error| panic!("{command:?}: {error}"));
         let output = BufReader::new(child.stdout.take().unwrap());
         let (sender, lines) = mpsc::sync_channel(16);
-        thread::spawn(move || output.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+        thread::spawn(move || {
+            output
+                .lines()
+                .map_while(Result::ok)
+                .try_for_each(|line| sender.send(line))
+        });
         Self { child, lines }
     }
 
     /// The rest of the next line that starts so.
     fn line_after(&self, start: &str) -> String {
         loop {
-            let line = self.lines.recv_timeout(PATIENCE).unwrap_or_else(|error| panic!("no `{start}`: {error}"));
+            let line = self
+                .lines
+                .recv_timeout(PATIENCE)
+                .unwrap_or_else(|error| panic!("no `{start}`: {error}"));
             if let Some(rest) = line.strip_prefix(start) {
                 return rest.trim().into();
             }
@@ -108,14 +141,19 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         // Xvfb removes its socket only if it is asked to stop.
-        if !Command::new("kill").arg(self.child.id().to_string()).status().is_ok_and(|status| status.success()) {
+        if !Command::new("kill")
+            .arg(self.child.id().to_string())
+            .status()
+            .is_ok_and(|status| status.success())
+        {
             _ = self.child.kill();
         }
         _ = self.child.wait();
     }
 }
 
-/// A screen and a config folder. A window covers the screen, and so has the pointer and with it the keys.
+/// A screen and a config folder. A window covers the screen, and so has the pointer and with it the
+/// keys.
 struct Desk {
     display: String,
     home: TempDir,
@@ -124,20 +162,48 @@ struct Desk {
 
 impl Desk {
     fn new() -> Self {
-        let arguments = ["-displayfd", "1", "-screen", "0", "320x180x24", "-nolisten", "tcp", "-noreset"];
+        let arguments = [
+            "-displayfd",
+            "1",
+            "-screen",
+            "0",
+            "320x180x24",
+            "-nolisten",
+            "tcp",
+            "-noreset",
+        ];
         let server = Process::spawn(Command::new("Xvfb").args(arguments));
-        Self { display: format!(":{}", server.line_after("")), home: tempfile::tempdir().unwrap(), _server: server }
+        Self {
+            display: format!(":{}", server.line_after("")),
+            home: tempfile::tempdir().unwrap(),
+            _server: server,
+        }
     }
 
     fn open(&self, arguments: &[&str]) -> Process {
         let mut command = Command::new(env!("CARGO_BIN_EXE_tickwire-play"));
-        command.args(arguments).args(["--height", "180"]).current_dir(&self.home).env_clear();
+        command
+            .args(arguments)
+            .args(["--height", "180"])
+            .current_dir(&self.home)
+            .env_clear();
         command.envs(["HOME", "XDG_CONFIG_HOME", "TMPDIR"].map(|name| (name, self.home.path())));
-        Process::spawn(command.env("DISPLAY", &self.display).env("LP_NUM_THREADS", "0"))
+        Process::spawn(
+            command
+                .env("DISPLAY", &self.display)
+                .env("LP_NUM_THREADS", "0"),
+        )
     }
 
     fn xdotool(&self, arguments: &[&str]) {
-        assert!(Command::new("xdotool").args(arguments).env("DISPLAY", &self.display).status().unwrap().success());
+        assert!(
+            Command::new("xdotool")
+                .args(arguments)
+                .env("DISPLAY", &self.display)
+                .status()
+                .unwrap()
+                .success()
+        );
     }
 }
 
@@ -148,16 +214,28 @@ struct Friend {
 
 impl Friend {
     fn join(invitation: &str) -> Self {
-        let flag = |name| invitation.split(' ').skip_while(|word| *word != name).nth(1);
+        let flag = |name| {
+            invitation
+                .split(' ')
+                .skip_while(|word| *word != name)
+                .nth(1)
+        };
         let client = Client::new(flag("--gateway").unwrap(), Login::guest()).unwrap();
         let version = flag("--game-version").map_or(0, |version| version.parse().unwrap());
-        Self { session: client.join(Join::code(flag("--code").unwrap()).game_version(version)), _client: client }
+        Self {
+            session: client.join(Join::code(flag("--code").unwrap()).game_version(version)),
+            _client: client,
+        }
     }
 
     fn frame(&mut self) {
         self.session.update();
         self.session.flush();
-        assert!(!matches!(self.session.status(), Status::Ended(_)), "{:?}", self.session);
+        assert!(
+            !matches!(self.session.status(), Status::Ended(_)),
+            "{:?}",
+            self.session
+        );
     }
 
     /// Waits for the server to put Ana somewhere that passes the check.
@@ -166,7 +244,12 @@ impl Friend {
             self.frame();
             let world = self.session.replica()?;
             let ana = world.players().find(|player| player.name == "Ana")?.seat;
-            let at = world.entities().find(|entity| entity.owner() == Some(ana))?.received().0.xy();
+            let at = world
+                .entities()
+                .find(|entity| entity.owner() == Some(ana))?
+                .received()
+                .0
+                .xy();
             check(at).then_some(at)
         })
     }

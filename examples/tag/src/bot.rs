@@ -13,11 +13,18 @@ impl Bot for Runner {
     type Schema = Tag;
 
     fn new(rng: &mut BotRng) -> Self {
-        Self { goal: Vec2::new(rng.random_range(-FIELD..FIELD), rng.random_range(-FIELD..FIELD)) }
+        Self {
+            goal: Vec2::new(
+                rng.random_range(-FIELD..FIELD),
+                rng.random_range(-FIELD..FIELD),
+            ),
+        }
     }
 
     fn frame(&mut self, world: &mut Replica<Tag>, dt: f32, rng: &mut BotRng) {
-        let Some(own) = world.own_entity() else { return };
+        let Some(own) = world.own_entity() else {
+            return;
+        };
         let me = own.id();
         let here = own.transform().xy();
         let others = world.entities().filter(|runner| !runner.is_own());

@@ -6,5 +6,7 @@ mod rules;
 mod tests;
 
 fn main() -> std::process::ExitCode {
-    tickwire::App::new().game::<rules::Tag, bot::Runner>("tag").run()
+    tickwire::App::new()
+        .game::<rules::Tag, bot::Runner>("tag")
+        .run()
 }

@@ -27,7 +27,13 @@ impl Game for Tag {
     type Settings = NoSettings;
 
     fn load(_: NoSettings, setup: &mut Setup) -> Result<Self, LoadError> {
-        setup.kind(Kind::new("runner").range(FIELD).max_speed(SPEED).seen_by_everyone().rewindable());
+        setup.kind(
+            Kind::new("runner")
+                .range(FIELD)
+                .max_speed(SPEED)
+                .seen_by_everyone()
+                .rewindable(),
+        );
         setup.players(2, 6);
         setup.time_limit(Duration::from_secs(60));
         Ok(Self::default())
@@ -63,13 +69,21 @@ impl Tag {
         Ok(())
     }
 
-    fn judge_touch(&mut self, room: &mut Room<Self>, touch: &Command<u32>) -> Result<(), RoomError> {
+    fn judge_touch(
+        &mut self,
+        room: &mut Room<Self>,
+        touch: &Command<u32>,
+    ) -> Result<(), RoomError> {
         if who_is_it(room) != Some(touch.seat) || room.now() < self.safe_until {
             return Ok(());
         }
         let target = EntityId(touch.body);
-        let Some(chaser) = room.entity(EntityId(*room.shared())) else { return Ok(()) };
-        let Some(seen_at) = room.rewind(touch.origin, target) else { return Ok(()) };
+        let Some(chaser) = room.entity(EntityId(*room.shared())) else {
+            return Ok(());
+        };
+        let Some(seen_at) = room.rewind(touch.origin, target) else {
+            return Ok(());
+        };
         if seen_at.distance(chaser.transform().position) <= REACH {
             self.make_it(room, target)?;
         }
@@ -79,7 +93,8 @@ impl Tag {
     fn make_it(&mut self, room: &mut Room<Self>, runner: EntityId) -> Result<(), RoomError> {
         let previous = EntityId(*room.shared());
         // That runner may have left with its player. A bare `?` would then close the room.
-        room.update_state(previous, |turns| *turns += 1).unless_gone()?;
+        room.update_state(previous, |turns| *turns += 1)
+            .unless_gone()?;
         self.safe_until = room.now() + Duration::from_secs(1);
         room.set_shared(runner.0)
     }
@@ -102,7 +117,10 @@ impl Tag {
             }
         }
         if room.time_left() == Some(Duration::ZERO) {
-            room.finish(Outcome::by_score(Order::HighestFirst, self.seconds_free.clone()))?;
+            room.finish(Outcome::by_score(
+                Order::HighestFirst,
+                self.seconds_free.clone(),
+            ))?;
         }
         Ok(())
     }

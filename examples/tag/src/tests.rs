@@ -18,8 +18,14 @@ fn a_bot_that_is_it_catches_a_player_who_stands_still_and_wins() -> Result<(), L
     assert!(lab.run_until(Duration::from_secs(5), |lab| *lab.room().shared() != 0));
     lab.join(bad_link())?;
 
-    assert!(lab.run_until(Duration::from_secs(30), |lab| lab.replica(bot).last_result().is_some()));
-    let ranks: Vec<_> = lab.results()[0].players.iter().map(|player| player.rank).collect();
+    assert!(lab.run_until(Duration::from_secs(30), |lab| {
+        lab.replica(bot).last_result().is_some()
+    }));
+    let ranks: Vec<_> = lab.results()[0]
+        .players
+        .iter()
+        .map(|player| player.rank)
+        .collect();
     assert_eq!(ranks, [1, 2]);
     assert_eq!(lab.room().player(bot).unwrap().refused_moves(), 0);
     Ok(())
@@ -31,7 +37,12 @@ fn a_touch_from_across_the_field_tags_nobody() -> Result<(), LabError> {
     let seats = [lab.join(bad_link())?, lab.join(bad_link())?];
     lab.run_for(Duration::from_secs(5));
     let it = *lab.room().shared();
-    let other = lab.room().entities().map(|runner| runner.id().0).find(|&id| id != it).unwrap();
+    let other = lab
+        .room()
+        .entities()
+        .map(|runner| runner.id().0)
+        .find(|&id| id != it)
+        .unwrap();
 
     for seat in seats {
         lab.replica_mut(seat).send(&other).unwrap();
@@ -69,8 +80,14 @@ fn dropping_or_leaving_does_not_win_and_the_room_plays_on() -> Result<(), LabErr
     lab.disconnect(dropper);
     lab.leave(leaver);
     lab.join(same_account)?;
-    assert!(lab.run_until(Duration::from_secs(30), |lab| lab.replica(stayer).last_result().is_some()));
-    let winners: Vec<_> = lab.results()[0].players.iter().map(|player| player.rank == 1).collect();
+    assert!(lab.run_until(Duration::from_secs(30), |lab| {
+        lab.replica(stayer).last_result().is_some()
+    }));
+    let winners: Vec<_> = lab.results()[0]
+        .players
+        .iter()
+        .map(|player| player.rank == 1)
+        .collect();
     assert_eq!(winners, [false, true, false]);
     Ok(())
 }

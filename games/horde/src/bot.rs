@@ -1,4 +1,5 @@
-//! A player that is a program. It knows only what its replica shows, and plays through the same controls as a person.
+//! A player that is a program. It knows only what its replica shows, and plays through the same
+//! controls as a person.
 
 use std::ops::Range;
 
@@ -23,7 +24,8 @@ const COMFORT_DISTANCE: f32 = 3.5;
 /// It has arrived when it is this near to its goal.
 const ARRIVAL_DISTANCE: f32 = 2.0;
 
-/// Patrols the map, shoots the nearest zombie, backs away from the rest, and helps team-mates up. It is always ready.
+/// Patrols the map, shoots the nearest zombie, backs away from the rest, and helps team-mates up.
+/// It is always ready.
 #[derive(Debug, Default)]
 pub struct HordeBot {
     controls: Controls,
@@ -56,7 +58,9 @@ impl Bot for HordeBot {
         if !matches!(self.controls.load(replica), Ok(false)) {
             self.errand = None;
         }
-        let Some(here) = replica.own_entity().map(|body| body.transform().xy()) else { return };
+        let Some(here) = replica.own_entity().map(|body| body.transform().xy()) else {
+            return;
+        };
         self.seconds_to_decision -= dt;
         if self.seconds_to_decision <= 0.0 {
             self.seconds_to_decision = rng.random_range(REACTION_SECONDS);
@@ -70,21 +74,34 @@ impl Bot for HordeBot {
 
 impl HordeBot {
     fn get_ready(&mut self, replica: &mut Replica<Horde>, rng: &mut BotRng) {
-        let Some(record) = replica.player(replica.seat()).map(|player| player.state) else { return };
+        let Some(record) = replica.player(replica.seat()).map(|player| player.state) else {
+            return;
+        };
         // A bot that was given a loadout keeps it.
-        if !std::mem::replace(&mut self.has_chosen_weapon, true) && record.weapon() == Weapon::default() {
-            let unlocked = Weapon::ALL.into_iter().filter(|weapon| weapon.is_unlocked(record.experience));
-            replica.send(&Command::equip(unlocked.choose(rng).unwrap_or_default())).ok();
+        if !std::mem::replace(&mut self.has_chosen_weapon, true)
+            && record.weapon() == Weapon::default()
+        {
+            let unlocked = Weapon::ALL
+                .into_iter()
+                .filter(|weapon| weapon.is_unlocked(record.experience));
+            replica
+                .send(&Command::equip(unlocked.choose(rng).unwrap_or_default()))
+                .ok();
         }
         let is_awaited = !record.ready && replica.shared().phase() != Phase::Fight;
-        self.has_said_ready = is_awaited && (self.has_said_ready || replica.send(&Command::ready(true)).is_ok());
+        self.has_said_ready =
+            is_awaited && (self.has_said_ready || replica.send(&Command::ready(true)).is_ok());
     }
 
     fn decide(&mut self, replica: &Replica<Horde>, here: Vec2, rng: &mut BotRng) {
-        let Some(level) = self.controls.level() else { return };
+        let Some(level) = self.controls.level() else {
+            return;
+        };
         self.target = choose_target(replica, level, here);
 
-        let fallen = replica.entities().find(|it| it.kind() == SURVIVOR && !it.is_own() && it.state().is_down());
+        let fallen = replica
+            .entities()
+            .find(|it| it.kind() == SURVIVOR && !it.is_own() && it.state().is_down());
         let fallen = fallen.map(|friend| friend.transform().xy());
         self.errand.take_if(|errand| match fallen {
             Some(friend) => errand.goal.distance(friend) > REVIVE_DISTANCE / 2.0,
@@ -92,7 +109,10 @@ impl HordeBot {
         });
         let errand = self.errand.get_or_insert_with(|| {
             let goal = fallen.unwrap_or_else(|| level.random_ground(rng));
-            Errand { goal, ways: level.ways_to([goal]) }
+            Errand {
+                goal,
+                ways: level.ways_to([goal]),
+            }
         });
         let onwards = if level.is_way_straight(here, errand.goal) {
             (errand.goal - here).clamp_length_max(1.0)
@@ -103,7 +123,10 @@ impl HordeBot {
     }
 
     fn aim(&mut self, replica: &Replica<Horde>, here: Vec2, dt: f32) {
-        let target = self.target.and_then(|id| replica.entity(id)).filter(|target| !target.state().is_down());
+        let target = self
+            .target
+            .and_then(|id| replica.entity(id))
+            .filter(|target| !target.state().is_down());
         let wanted = target.map_or(self.intent.walk, |target| target.transform().xy() - here);
         let facing = Vec2::from_angle(self.intent.heading);
         let wanted = wanted.normalize_or(facing);
@@ -118,13 +141,19 @@ fn choose_target(replica: &Replica<Horde>, level: &Level, here: Vec2) -> Option<
     let range = replica.player(replica.seat())?.state.weapon().stats().range;
     living_zombies(replica)
         .map(|zombie| (zombie.id(), zombie.transform().xy()))
-        .filter(|&(_, there)| here.distance(there) < range && level.walls().line_of_sight(here, there))
+        .filter(|&(_, there)| {
+            here.distance(there) < range && level.walls().line_of_sight(here, there)
+        })
         .min_by(|a, b| here.distance(a.1).total_cmp(&here.distance(b.1)))
         .map(|(id, _)| id)
 }
 
 /// A push away from the zombies that are too close. One at arm's length outweighs any errand.
 fn fear(replica: &Replica<Horde>, here: Vec2) -> Vec2 {
-    let push = |away: Vec2| away.normalize_or_zero() * 2.0 * (1.0 - away.length() / COMFORT_DISTANCE).max(0.0);
-    living_zombies(replica).map(|zombie| push(here - zombie.transform().xy())).sum()
+    let push = |away: Vec2| {
+        away.normalize_or_zero() * 2.0 * (1.0 - away.length() / COMFORT_DISTANCE).max(0.0)
+    };
+    living_zombies(replica)
+        .map(|zombie| push(here - zombie.transform().xy()))
+        .sum()
 }

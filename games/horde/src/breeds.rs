@@ -29,13 +29,30 @@ impl Breed {
             Duration::from_millis(milliseconds)
         }
         match self {
-            Self::Walker => {
-                BreedStats { health: 60, speed: 1.8, radius: 0.45, damage: 15, wind_up: ms(600), points: 2 }
-            }
-            Self::Runner => BreedStats { health: 30, speed: 3.8, radius: 0.4, damage: 10, wind_up: ms(400), points: 3 },
-            Self::Brute => {
-                BreedStats { health: 300, speed: 1.4, radius: 0.7, damage: 40, wind_up: ms(900), points: 10 }
-            }
+            Self::Walker => BreedStats {
+                health: 60,
+                speed: 1.8,
+                radius: 0.45,
+                damage: 15,
+                wind_up: ms(600),
+                points: 2,
+            },
+            Self::Runner => BreedStats {
+                health: 30,
+                speed: 3.8,
+                radius: 0.4,
+                damage: 10,
+                wind_up: ms(400),
+                points: 3,
+            },
+            Self::Brute => BreedStats {
+                health: 300,
+                speed: 1.4,
+                radius: 0.7,
+                damage: 40,
+                wind_up: ms(900),
+                points: 10,
+            },
         }
     }
 }

@@ -5,7 +5,9 @@ use tickwire_client::{Entity, Replica, SendError};
 use tickwire_wire::{CommandKey, Time, Transform};
 
 use crate::weapons::Flight;
-use crate::{BOLT, CRAWL_SPEED, Command, Horde, Level, LevelError, Ray, WALK_SPEED, Weapon, ZOMBIE};
+use crate::{
+    BOLT, CRAWL_SPEED, Command, Horde, Level, LevelError, Ray, WALK_SPEED, Weapon, ZOMBIE,
+};
 
 /// In metres a second, each second.
 const ACCELERATION: f32 = 30.0;
@@ -35,7 +37,8 @@ pub struct Fired {
     pub key: CommandKey,
 }
 
-/// Turns a player's [`Intent`] into moves and shots that the room accepts. People and bots both play through it.
+/// Turns a player's [`Intent`] into moves and shots that the room accepts. People and bots both
+/// play through it.
 #[derive(Debug, Default)]
 pub struct Controls {
     /// With the hash of the map that it was read from.
@@ -45,10 +48,14 @@ pub struct Controls {
 }
 
 impl Controls {
-    /// Reads the room's map if it is new, and says whether it was. Call it at the start of each frame.
+    /// Reads the room's map if it is new, and says whether it was. Call it at the start of each
+    /// frame.
     pub fn load(&mut self, replica: &Replica<Horde>) -> Result<bool, LevelError> {
-        self.level.take_if(|(hash, _)| replica.map().is_none_or(|map| map.sha256() != hash));
-        let Some(map) = replica.map().filter(|_| self.level.is_none()) else { return Ok(false) };
+        self.level
+            .take_if(|(hash, _)| replica.map().is_none_or(|map| map.sha256() != hash));
+        let Some(map) = replica.map().filter(|_| self.level.is_none()) else {
+            return Ok(false);
+        };
         self.level = Some((*map.sha256(), Level::from_bytes(map.bytes())?));
         Ok(true)
     }
@@ -59,8 +66,14 @@ impl Controls {
     }
 
     /// Plays one frame. It does nothing while the player has no body.
-    pub fn apply(&mut self, replica: &mut Replica<Horde>, intent: Intent) -> Result<Option<Fired>, SendError> {
-        let (Some((_, level)), Some(body), Some(now)) = (&self.level, replica.own_entity(), replica.now()) else {
+    pub fn apply(
+        &mut self,
+        replica: &mut Replica<Horde>,
+        intent: Intent,
+    ) -> Result<Option<Fired>, SendError> {
+        let (Some((_, level)), Some(body), Some(now)) =
+            (&self.level, replica.own_entity(), replica.now())
+        else {
             self.velocity = Vec2::ZERO;
             return Ok(None);
         };
@@ -68,7 +81,11 @@ impl Controls {
         let is_down = body.state().is_down();
         let dt = replica.dt().min(MAX_FRAME_SECONDS);
         // Normalising "no keys held" gives NaN, which would stay in the velocity for good.
-        let walk = if intent.walk.is_finite() { intent.walk.clamp_length_max(1.0) } else { Vec2::ZERO };
+        let walk = if intent.walk.is_finite() {
+            intent.walk.clamp_length_max(1.0)
+        } else {
+            Vec2::ZERO
+        };
         let wanted = walk * if is_down { CRAWL_SPEED } else { WALK_SPEED };
         self.velocity = self.velocity.move_towards(wanted, ACCELERATION * dt);
         let position = level.walk(body.transform().xy(), self.velocity * dt);
@@ -77,21 +94,44 @@ impl Controls {
         if !intent.fire || is_down || now < self.reloaded_at {
             return Ok(None);
         }
-        let weapon = replica.player(replica.seat()).map(|player| player.state.weapon()).unwrap_or_default();
+        let weapon = replica
+            .player(replica.seat())
+            .map(|player| player.state.weapon())
+            .unwrap_or_default();
         let stats = weapon.stats();
         let path = Ray::cast(level, position, intent.heading, stats.range);
-        let circles =
-            living_zombies(replica).map(|it| (it.id(), it.transform().xy(), it.state().breed().stats().radius));
-        let key = replica.send_aimed(&Command::fire(position, intent.heading), path.first_hit(circles))?;
+        let circles = living_zombies(replica).map(|it| {
+            (
+                it.id(),
+                it.transform().xy(),
+                it.state().breed().stats().radius,
+            )
+        });
+        let key = replica.send_aimed(
+            &Command::fire(position, intent.heading),
+            path.first_hit(circles),
+        )?;
         self.reloaded_at = now + stats.reload;
         if let Some(speed) = stats.bolt_speed {
-            let flight = Flight { path, speed, fired_at: now };
-            replica.predict(key, BOLT, flight.transform_at(now), flight.body(), flight.duration())?;
+            let flight = Flight {
+                path,
+                speed,
+                fired_at: now,
+            };
+            replica.predict(
+                key,
+                BOLT,
+                flight.transform_at(now),
+                flight.body(),
+                flight.duration(),
+            )?;
         }
         Ok(Some(Fired { weapon, path, key }))
     }
 }
 
 pub(crate) fn living_zombies(replica: &Replica<Horde>) -> impl Iterator<Item = &Entity<Horde>> {
-    replica.entities().filter(|entity| entity.kind() == ZOMBIE && !entity.state().is_down())
+    replica
+        .entities()
+        .filter(|entity| entity.kind() == ZOMBIE && !entity.state().is_down())
 }

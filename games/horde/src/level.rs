@@ -46,7 +46,8 @@ pub enum LevelError {
 #[derive(Clone, Debug)]
 pub struct Level {
     walls: WallGrid,
-    /// A place to stand in each cell of the largest connected area that a body fits in. Never empty.
+    /// A place to stand in each cell of the largest connected area that a body fits in. Never
+    /// empty.
     ground: Vec<Vec2>,
     /// Has a wall in each cell with no place to stand.
     off_ground: WallGrid,
@@ -65,7 +66,11 @@ impl Level {
             return Err(LevelError::Scale);
         }
         let grid = walls.grid(metres_per_tile, MAX_CELLS)?;
-        if (grid.bounds().size() / metres_per_tile).round().max_element() > MAX_TILES_A_SIDE as f32 {
+        if (grid.bounds().size() / metres_per_tile)
+            .round()
+            .max_element()
+            > MAX_TILES_A_SIDE as f32
+        {
             return Err(LevelError::TooLarge);
         }
         Self::new(grid)
@@ -80,12 +85,20 @@ impl Level {
         }
         let too_tight = |cell| standing_place(&walls, cell).is_none();
         let off_ground = WallGrid::from_fn(walls.size(), walls.cell_size(), too_tight)?;
-        let ground: Vec<_> =
-            off_ground.largest_open_area().into_iter().filter_map(|cell| standing_place(&walls, cell)).collect();
+        let ground: Vec<_> = off_ground
+            .largest_open_area()
+            .into_iter()
+            .filter_map(|cell| standing_place(&walls, cell))
+            .collect();
         if ground.is_empty() {
             return Err(LevelError::NoGround);
         }
-        Ok(Self { out_of_reach: walls.inflated(BODY_RADIUS - ROUNDING), walls, ground, off_ground })
+        Ok(Self {
+            out_of_reach: walls.inflated(BODY_RADIUS - ROUNDING),
+            walls,
+            ground,
+            off_ground,
+        })
     }
 
     /// The walls, to draw and to look past.
@@ -98,7 +111,8 @@ impl Level {
         self.walls.slide_circle(from, motion, BODY_RADIUS)
     }
 
-    /// Whether a body can have come from one place to another. When reports are lost, it may have turned corners.
+    /// Whether a body can have come from one place to another. When reports are lost, it may have
+    /// turned corners.
     pub(crate) fn passage(&self, from: Vec2, to: Vec2, seconds: f32) -> Passage {
         if self.walls.blocks_circle(to, BODY_RADIUS - ROUNDING) {
             return Passage::Blocked;
@@ -106,17 +120,23 @@ impl Level {
         if self.out_of_reach.line_of_sight(from, to) {
             return Passage::Straight;
         }
-        // The least that a way can be: it may cut every corner, and start and end at the edge of a cell.
+        // The least that a way can be: it may cut every corner, and start and end at the edge of a
+        // cell.
         let step_length = self.walls.cell_size() / SQRT_2;
         let free_steps = 2;
-        let limit = (WALK_SPEED * seconds.clamp(0.0, MAX_DETOUR_SECONDS) / step_length).ceil() as u16 + free_steps;
-        match Steps::to(&[self.walls.cell_at(to)], &self.out_of_reach, limit).from(self.walls.cell_at(from)) {
+        let limit = (WALK_SPEED * seconds.clamp(0.0, MAX_DETOUR_SECONDS) / step_length).ceil()
+            as u16
+            + free_steps;
+        match Steps::to(&[self.walls.cell_at(to)], &self.out_of_reach, limit)
+            .from(self.walls.cell_at(from))
+        {
             Some(steps) => Passage::Path(f32::from(steps.saturating_sub(free_steps)) * step_length),
             None => Passage::Blocked,
         }
     }
 
-    /// Whether heading straight for a place gets there. A line of sight may pass through a gap that a body does not.
+    /// Whether heading straight for a place gets there. A line of sight may pass through a gap that
+    /// a body does not.
     pub(crate) fn is_way_straight(&self, from: Vec2, to: Vec2) -> bool {
         let corner = self.walls.bounds().min;
         self.off_ground.line_of_sight(from - corner, to - corner)
@@ -132,12 +152,20 @@ impl Level {
     }
 
     pub(crate) fn nearest_ground(&self, point: Vec2) -> Vec2 {
-        self.ground().min_by(|a, b| a.distance_squared(point).total_cmp(&b.distance_squared(point))).unwrap_or(point)
+        self.ground()
+            .min_by(|a, b| {
+                a.distance_squared(point)
+                    .total_cmp(&b.distance_squared(point))
+            })
+            .unwrap_or(point)
     }
 
     /// Finds the ways from everywhere to the nearest of some goals.
     pub(crate) fn ways_to(&self, goals: impl IntoIterator<Item = Vec2>) -> Ways {
-        let goals: Vec<_> = goals.into_iter().map(|goal| self.walls.cell_at(goal)).collect();
+        let goals: Vec<_> = goals
+            .into_iter()
+            .map(|goal| self.walls.cell_at(goal))
+            .collect();
         Ways(Steps::to(&goals, &self.off_ground, u16::MAX))
     }
 }
@@ -164,7 +192,9 @@ impl Ways {
     pub fn direction(&self, level: &Level, from: Vec2) -> Vec2 {
         let steps = (LOOK_AHEAD / level.walls.cell_size()).ceil() as usize;
         let next = (0..steps).try_fold(level.walls.cell_at(from), |cell, _| self.0.next(cell));
-        next.map_or(Vec2::ZERO, |next| (level.walls.centre_of(next) - from).normalize_or_zero())
+        next.map_or(Vec2::ZERO, |next| {
+            (level.walls.centre_of(next) - from).normalize_or_zero()
+        })
     }
 
     /// About how far it is, if there is a way.

@@ -1,7 +1,8 @@
 //! Co-op zombie survival: one to four players against growing waves, on a tile map seen from above.
 //!
-//! [`Horde`] is the game that a server runs. A client plays it by handing [`Controls`] an [`Intent`] in each frame, as
-//! [`HordeBot`] does, and draws its [`Level`] and the entities of three kinds: [`SURVIVOR`], [`ZOMBIE`] and [`BOLT`].
+//! [`Horde`] is the game that a server runs. A client plays it by handing [`Controls`] an
+//! [`Intent`] in each frame, as [`HordeBot`] does, and draws its [`Level`] and the entities of
+//! three kinds: [`SURVIVOR`], [`ZOMBIE`] and [`BOLT`].
 //!
 //! ```
 //! use std::time::Duration;
@@ -38,14 +39,16 @@ pub use controls::{Controls, Fired, Intent};
 pub use game::Horde;
 pub use level::{Level, LevelError};
 pub use messages::{
-    Activity, Aim, Body, Breed, Command, Ending, Event, News, Order, Phase, Record, Shot, Situation, Weapon,
+    Activity, Aim, Body, Breed, Command, Ending, Event, News, Order, Phase, Record, Shot,
+    Situation, Weapon,
 };
 pub use settings::Settings;
 pub use weapons::{Ray, WeaponStats};
 
 /// The kind of a player's body. Its owner moves it, and everyone sees it.
 pub const SURVIVOR: &str = "survivor";
-/// The kind of a zombie of any [`Breed`]. It has no heading: it faces the way that it walks, or its victim.
+/// The kind of a zombie of any [`Breed`]. It has no heading: it faces the way that it walks, or its
+/// victim.
 pub const ZOMBIE: &str = "zombie";
 /// The kind of a crossbow's bolt. It is drawn at the present, and its shooter predicts it.
 pub const BOLT: &str = "bolt";

@@ -4,7 +4,9 @@ use glam::Vec2;
 
 pub use self::generated::command::Order;
 pub use self::generated::event::News;
-pub use self::generated::{Activity, Aim, Body, Breed, Command, Ending, Event, Phase, Record, Shot, Situation, Weapon};
+pub use self::generated::{
+    Activity, Aim, Body, Breed, Command, Ending, Event, Phase, Record, Shot, Situation, Weapon,
+};
 
 mod generated {
     include!(concat!(env!("OUT_DIR"), "/tickwire.horde.v1.rs"));
@@ -13,17 +15,28 @@ mod generated {
 impl Command {
     /// Says whether the player is ready for the next match.
     pub fn ready(ready: bool) -> Self {
-        Self { order: Some(Order::Ready(ready)) }
+        Self {
+            order: Some(Order::Ready(ready)),
+        }
     }
 
     /// Takes another weapon.
     pub fn equip(weapon: Weapon) -> Self {
-        Self { order: Some(Order::Equip(weapon.into())) }
+        Self {
+            order: Some(Order::Equip(weapon.into())),
+        }
     }
 
-    /// Fires the weapon in hand. [`Controls`](crate::Controls) also keeps to its rate and predicts its bolt.
+    /// Fires the weapon in hand. [`Controls`](crate::Controls) also keeps to its rate and predicts
+    /// its bolt.
     pub fn fire(from: Vec2, heading: f32) -> Self {
-        Self { order: Some(Order::Fire(Aim { x: from.x, y: from.y, heading })) }
+        Self {
+            order: Some(Order::Fire(Aim {
+                x: from.x,
+                y: from.y,
+                heading,
+            })),
+        }
     }
 }
 

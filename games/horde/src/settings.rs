@@ -18,7 +18,8 @@ pub struct Settings {
     pub map: Option<PathBuf>,
     /// Further maps, which rematches go through in turn.
     pub more_maps: Vec<PathBuf>,
-    /// The layer that holds the walls. When it is empty, as by default, they are whatever the map marks as solid.
+    /// The layer that holds the walls. When it is empty, as by default, they are whatever the map
+    /// marks as solid.
     pub walls: String,
     /// From 0.5 to 8; 1.5 by default.
     pub metres_per_tile: f32,
@@ -29,7 +30,8 @@ pub struct Settings {
     /// How long the results stay up before the next map; 5 s by default.
     #[serde(with = "humantime_serde")]
     pub intermission: Duration,
-    /// In place of waves, this many zombies that only roam and cannot die; at most 1,000. It is for measuring.
+    /// In place of waves, this many zombies that only roam and cannot die; at most 1,000. It is for
+    /// measuring.
     pub crowd: Option<u32>,
 }
 
@@ -70,9 +72,14 @@ impl Tuning {
     /// The same, with the keys of a JSON object in place of its own.
     pub fn with(self, changes: &Value) -> Result<Self, String> {
         let mut merged = serde_json::json!(self);
-        for (key, value) in changes.as_object().ok_or("settings must be a JSON object")? {
+        for (key, value) in changes
+            .as_object()
+            .ok_or("settings must be a JSON object")?
+        {
             merged[key] = value.clone();
         }
-        Ok(Self::deserialize(merged).map_err(|error| error.to_string())?.checked()?)
+        Ok(Self::deserialize(merged)
+            .map_err(|error| error.to_string())?
+            .checked()?)
     }
 }

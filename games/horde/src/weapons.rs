@@ -37,8 +37,13 @@ const RIFLE: WeaponStats = WeaponStats {
     experience: 0,
 };
 
-const CROSSBOW: WeaponStats =
-    WeaponStats { name: "crossbow", damage: 60, reload: Duration::from_millis(900), bolt_speed: Some(20.0), ..RIFLE };
+const CROSSBOW: WeaponStats = WeaponStats {
+    name: "crossbow",
+    damage: 60,
+    reload: Duration::from_millis(900),
+    bolt_speed: Some(20.0),
+    ..RIFLE
+};
 
 const SHOTGUN: WeaponStats = WeaponStats {
     name: "shotgun",
@@ -71,7 +76,9 @@ impl Weapon {
     /// The path of each pellet of a shot, up to a wall or the end of its range.
     pub fn rays(self, level: &Level, from: Vec2, heading: f32) -> impl Iterator<Item = Ray> {
         let WeaponStats { pellets, range, .. } = self.stats();
-        pellets.iter().map(move |angle| Ray::cast(level, from, heading + angle, range))
+        pellets
+            .iter()
+            .map(move |angle| Ray::cast(level, from, heading + angle, range))
     }
 }
 
@@ -89,7 +96,14 @@ pub struct Ray {
 impl Ray {
     pub(crate) fn cast(level: &Level, from: Vec2, heading: f32, range: f32) -> Self {
         let direction = Vec2::from_angle(heading);
-        Self { from, direction, length: level.walls().cast_ray(from, direction, range).unwrap_or(range) }
+        Self {
+            from,
+            direction,
+            length: level
+                .walls()
+                .cast_ray(from, direction, range)
+                .unwrap_or(range),
+        }
     }
 
     /// The point at a distance along it.
@@ -99,15 +113,19 @@ impl Ray {
 
     /// How far along it meets a circle, if it does.
     pub fn meets(&self, centre: Vec2, radius: f32) -> Option<f32> {
-        let along = (centre - self.from).dot(self.direction).clamp(0.0, self.length);
+        let along = (centre - self.from)
+            .dot(self.direction)
+            .clamp(0.0, self.length);
         (self.at(along).distance_squared(centre) <= radius * radius).then_some(along)
     }
 
     /// The first that it meets of some targets, each given with its centre and radius.
     pub fn first_hit<T>(&self, targets: impl IntoIterator<Item = (T, Vec2, f32)>) -> Option<T> {
-        let hits =
-            targets.into_iter().filter_map(|(target, centre, radius)| Some((target, self.meets(centre, radius)?)));
-        hits.min_by(|a, b| a.1.total_cmp(&b.1)).map(|(target, _)| target)
+        let hits = targets
+            .into_iter()
+            .filter_map(|(target, centre, radius)| Some((target, self.meets(centre, radius)?)));
+        hits.min_by(|a, b| a.1.total_cmp(&b.1))
+            .map(|(target, _)| target)
     }
 }
 
@@ -137,6 +155,9 @@ impl Flight {
     }
 
     pub fn body(&self) -> Body {
-        Body { lands_at: self.lands_at().as_seconds(), ..Body::default() }
+        Body {
+            lands_at: self.lands_at().as_seconds(),
+            ..Body::default()
+        }
     }
 }

@@ -7,7 +7,9 @@ use rand::RngExt;
 use tickwire_client::{Bot, BotRng, Event, Replica, Time};
 
 use crate::physics::{BOOSTED_SPEED, BRAKING};
-use crate::{Action, Chassis, Cockpit, Controls, Course, Incident, Item, Kart, KartEvent, MISSILE_RANGE};
+use crate::{
+    Action, Chassis, Cockpit, Controls, Course, Incident, Item, Kart, KartEvent, MISSILE_RANGE,
+};
 
 /// The seconds for which hands and feet stay as they are.
 const HOLD: Range<f32> = 0.15..0.3;
@@ -19,14 +21,16 @@ const LOOK_AHEAD_SECONDS: f32 = 0.7;
 const MIN_LOOK_AHEAD: f32 = 9.0;
 /// The metres of road over which a bend is judged.
 const BEND_LENGTH: f32 = 16.0;
-/// A right angle within this many metres is tighter than the wheel turns, and is taken as a bend of that radius.
+/// A right angle within this many metres is tighter than the wheel turns, and is taken as a bend of
+/// that radius.
 const KINK_LENGTH: f32 = 8.0;
 const KINK_RADIUS: f32 = 1.5;
 const CRAWL: f32 = 3.0;
 /// The seconds for which it keeps an item before it tries to use it.
 const PATIENCE: Range<f32> = 0.5..3.0;
 
-/// Races as a person does: it weaves, brakes late, drifts, and moves the wheel in steps several times a second.
+/// Races as a person does: it weaves, brakes late, drifts, and moves the wheel in steps several
+/// times a second.
 #[derive(Debug)]
 pub struct KartBot {
     cockpit: Cockpit,
@@ -46,7 +50,8 @@ pub struct KartBot {
 impl Bot for KartBot {
     type Schema = Kart;
 
-    const LAB_SCENE: &'static str = "time_limit = '2h'\nsettings = { laps = 200, lobby_seconds = 0 }";
+    const LAB_SCENE: &'static str =
+        "time_limit = '2h'\nsettings = { laps = 200, lobby_seconds = 0 }";
 
     fn new(rng: &mut BotRng) -> Self {
         Self {
@@ -85,24 +90,42 @@ impl KartBot {
         let speed = chassis.velocity.length();
         let ahead = chassis.distance + (speed * LOOK_AHEAD_SECONDS).max(MIN_LOOK_AHEAD);
         let road = course.track().point_at(ahead);
-        let offset = self.line * if self.line > 0.0 { road.width_left } else { road.width_right };
+        let offset = self.line
+            * if self.line > 0.0 {
+                road.width_left
+            } else {
+                road.width_right
+            };
         let to_aim = course.beside(ahead, offset) - chassis.position;
-        let travel = if speed > 3.0 { chassis.velocity } else { glam::Vec2::from_angle(chassis.heading) };
+        let travel = if speed > 3.0 {
+            chassis.velocity
+        } else {
+            glam::Vec2::from_angle(chassis.heading)
+        };
         let bearing = travel.angle_to(to_aim).clamp(-1.5, 1.5);
         // The rate of turn of the arc that leads to the aim.
         let turn = 2.0 * speed.max(6.0) * bearing.sin() / to_aim.length().max(1.0);
 
-        let drift = self.likes_to_drift && turn.abs() > 0.7 * chassis.full_lock(false) && speed > 12.0;
+        let drift =
+            self.likes_to_drift && turn.abs() > 0.7 * chassis.full_lock(false) && speed > 12.0;
         let steer = (turn / chassis.full_lock(drift) * STEERING_STEPS).round() / STEERING_STEPS;
         // With its aim far to one side, only a crawl gets it round.
-        let safe_speed = if bearing.abs() > 1.0 { CRAWL } else { self.safe_speed(course, chassis) };
+        let safe_speed = if bearing.abs() > 1.0 {
+            CRAWL
+        } else {
+            self.safe_speed(course, chassis)
+        };
         let spare_speed = safe_speed - speed;
         let throttle = match spare_speed {
             ..-1.0 => -1.0,
             ..0.5 => 0.0,
             _ => 1.0,
         };
-        Controls { throttle, steer: steer.clamp(-1.0, 1.0), drift }
+        Controls {
+            throttle,
+            steer: steer.clamp(-1.0, 1.0),
+            drift,
+        }
     }
 
     /// The highest speed from which braking at the last moment still makes every bend ahead.
@@ -113,22 +136,39 @@ impl KartBot {
         let stopping_distance = BOOSTED_SPEED.powi(2) / (2.0 * BRAKING);
         let speeds = (0..stopping_distance as u32).step_by(4).map(|metres| {
             let turn_over = |length: f32| {
-                let [entry, exit] = [-0.5, 0.5].map(|side| track.direction_at(from + metres as f32 + side * length));
+                let [entry, exit] = [-0.5, 0.5]
+                    .map(|side| track.direction_at(from + metres as f32 + side * length));
                 entry.angle_to(exit).abs()
             };
             let is_kink = turn_over(KINK_LENGTH) > FRAC_PI_2;
-            let radius = if is_kink { KINK_RADIUS } else { BEND_LENGTH / turn_over(BEND_LENGTH) };
+            let radius = if is_kink {
+                KINK_RADIUS
+            } else {
+                BEND_LENGTH / turn_over(BEND_LENGTH)
+            };
             // Turning in takes some of the grip from the brakes.
             (self.nerve * radius + 2.0 * 0.85 * BRAKING * metres as f32).sqrt()
         });
         speeds.fold(f32::INFINITY, f32::min)
     }
 
-    fn choose_action(&mut self, replica: &Replica<Kart>, dt: f32, rng: &mut BotRng) -> Option<Action> {
+    fn choose_action(
+        &mut self,
+        replica: &Replica<Kart>,
+        dt: f32,
+        rng: &mut BotRng,
+    ) -> Option<Action> {
         let now = replica.now()?;
         let me = replica.player(replica.seat())?.state;
         for event in replica.events() {
-            if let Event::Game { body: KartEvent { incident: Some(Incident::Fired(missile)), .. }, .. } = event
+            if let Event::Game {
+                body:
+                    KartEvent {
+                        incident: Some(Incident::Fired(missile)),
+                        ..
+                    },
+                ..
+            } = event
                 && missile.target == replica.seat().0
             {
                 self.shield_at = Some(now.plus_seconds(rng.random_range(0.2..0.9)));
@@ -141,9 +181,11 @@ impl KartBot {
             return None;
         }
         match me.item() {
-            Item::Missile => {
-                self.cockpit.rival_ahead(replica, 5.0..0.8 * MISSILE_RANGE).map(|seat| seat.0).map(Action::Fire)
-            }
+            Item::Missile => self
+                .cockpit
+                .rival_ahead(replica, 5.0..0.8 * MISSILE_RANGE)
+                .map(|seat| seat.0)
+                .map(Action::Fire),
             Item::Boost => (self.controls.throttle > 0.0).then_some(Action::Boost(())),
             // Now and then it makes room for something better.
             Item::Shield => rng.random_bool(0.1).then_some(Action::Shield(())),

@@ -15,7 +15,8 @@ const MAX_FRAME_SECONDS: f64 = 4.0;
 pub struct Cockpit {
     course: Option<(MapData, Course)>,
     kart: Option<(EntityId, Chassis)>,
-    /// As it was known when the frame began, since news must not act on time that passed before it came.
+    /// As it was known when the frame began, since news must not act on time that passed before it
+    /// came.
     racer: RacerState,
 }
 
@@ -30,29 +31,49 @@ impl Cockpit {
         self.kart.as_ref().map(|(_, chassis)| chassis)
     }
 
-    /// The nearest rival who is this many metres ahead along the track, and within a missile's range.
+    /// The nearest rival who is this many metres ahead along the track, and within a missile's
+    /// range.
     pub fn rival_ahead(&self, replica: &Replica<Kart>, metres: Range<f32>) -> Option<SeatId> {
         let (course, chassis) = self.course().zip(self.chassis())?;
-        let ahead = replica.entities().filter(|kart| !kart.is_own()).filter_map(|kart| {
-            // A silent rival is drawn standing, and must not be safe from missiles for that.
-            let (reported, at) = kart.received();
-            let silence = replica.now()?.since(at).as_secs_f64();
-            let unseen = if silence < MAX_SILENCE_SECONDS { reported.velocity.length() * silence as f32 } else { 0.0 };
-            let place = course.find(reported.xy(), chassis.distance - unseen, MISSILE_RANGE)?;
-            let gap = course.track().gap(chassis.distance, place.distance + unseen);
-            metres.contains(&gap).then_some((gap, kart.owner()?))
-        });
-        ahead.min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, seat)| seat)
+        let ahead = replica
+            .entities()
+            .filter(|kart| !kart.is_own())
+            .filter_map(|kart| {
+                // A silent rival is drawn standing, and must not be safe from missiles for that.
+                let (reported, at) = kart.received();
+                let silence = replica.now()?.since(at).as_secs_f64();
+                let unseen = if silence < MAX_SILENCE_SECONDS {
+                    reported.velocity.length() * silence as f32
+                } else {
+                    0.0
+                };
+                let place = course.find(reported.xy(), chassis.distance - unseen, MISSILE_RANGE)?;
+                let gap = course
+                    .track()
+                    .gap(chassis.distance, place.distance + unseen);
+                metres.contains(&gap).then_some((gap, kart.owner()?))
+            });
+        ahead
+            .min_by(|a, b| a.0.total_cmp(&b.0))
+            .map(|(_, seat)| seat)
     }
 
     /// Plays one frame. Call it after each [`Replica::advance`], with or without a kart.
     pub fn drive(&mut self, replica: &mut Replica<Kart>, controls: Controls) {
         if let Some(map) = replica.map()
-            && self.course.as_ref().is_none_or(|(known, _)| known.sha256() != map.sha256())
+            && self
+                .course
+                .as_ref()
+                .is_none_or(|(known, _)| known.sha256() != map.sha256())
         {
-            self.course = Course::from_bytes(map.bytes()).ok().map(|course| (map.clone(), course));
+            self.course = Course::from_bytes(map.bytes())
+                .ok()
+                .map(|course| (map.clone(), course));
         }
-        let racer = replica.player(replica.seat()).map(|player| player.state).unwrap_or_default();
+        let racer = replica
+            .player(replica.seat())
+            .map(|player| player.state)
+            .unwrap_or_default();
         self.kart = self.simulate(replica, &racer, controls);
         // The barriers keep a kart within its kind's range.
         if let Some((kart, chassis)) = self.kart {
@@ -75,17 +96,26 @@ impl Cockpit {
         // A kart can arrive before the shared state that says when its race starts.
         let starts_at = Some(replica.shared().starts_at).filter(|at| *at > 0 && racer.place > 0);
         let racing = starts_at.map_or(0.0, |at| now.seconds_since(Time::from_micros(at)));
-        let distance = match self.kart.filter(|(kart, last)| *kart == own.id() && last.position == transform.xy()) {
+        let distance = match self
+            .kart
+            .filter(|(kart, last)| *kart == own.id() && last.position == transform.xy())
+        {
             Some((_, last)) if racing > 0.0 => last.distance,
             _ => {
-                let spot = course.corridor().search(transform.xy(), racer.known_distance, f32::INFINITY);
+                let spot =
+                    course
+                        .corridor()
+                        .search(transform.xy(), racer.known_distance, f32::INFINITY);
                 spot.map_or(racer.known_distance, |spot| spot.distance)
             }
         };
         let mut chassis = Chassis::new(&transform, distance);
 
         let since_placed = now.seconds_since(own.received().1);
-        let seconds = f64::from(replica.dt()).min(racing).min(since_placed).clamp(0.0, MAX_FRAME_SECONDS);
+        let seconds = f64::from(replica.dt())
+            .min(racing)
+            .min(since_placed)
+            .clamp(0.0, MAX_FRAME_SECONDS);
         let steps = (seconds / f64::from(Chassis::MAX_STEP)).ceil();
         let kart = own.id();
         for steps_left in (1..=steps as u32).rev() {
@@ -94,7 +124,12 @@ impl Cockpit {
             if steps_left < steps as u32 {
                 replica.report_move_at(kart, chassis.transform(), at).ok();
             }
-            chassis.step(course, controls, self.racer.effect_at(at), (seconds / steps) as f32);
+            chassis.step(
+                course,
+                controls,
+                self.racer.effect_at(at),
+                (seconds / steps) as f32,
+            );
         }
         Some((kart, chassis))
     }

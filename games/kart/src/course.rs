@@ -25,7 +25,10 @@ impl Course {
 
     /// Lays out a track.
     pub fn new(track: Track) -> Self {
-        Self { corridor: Corridor::new(&track), track }
+        Self {
+            corridor: Corridor::new(&track),
+            track,
+        }
     }
 
     /// The course whose track a room sent as its map.
@@ -50,7 +53,8 @@ impl Course {
 
     /// Where the item boxes are.
     pub fn boxes(&self) -> impl Iterator<Item = Vec2> {
-        self.box_rows().flat_map(|row| self.box_offsets(row).map(|offset| self.beside(row, offset)))
+        self.box_rows()
+            .flat_map(|row| self.box_offsets(row).map(|offset| self.beside(row, offset)))
     }
 
     /// The point `offset` metres to the left of the centre line, at a distance along it.
@@ -58,10 +62,13 @@ impl Course {
         self.track.point_at(distance).position + self.track.direction_at(distance).perp() * offset
     }
 
-    /// Where a position is, given the distance at which it was last seen; or `None` if it is outside the barriers of
-    /// all the road within `reach` of that. Where roads cross or run side by side, the one nearest along the lap wins.
+    /// Where a position is, given the distance at which it was last seen; or `None` if it is
+    /// outside the barriers of all the road within `reach` of that. Where roads cross or run side
+    /// by side, the one nearest along the lap wins.
     pub fn find(&self, position: Vec2, last_seen: f32, reach: f32) -> Option<TrackPosition> {
-        let spot = self.corridor.search(position, last_seen, reach.min(self.track.length() / 2.0))?;
+        let spot =
+            self.corridor
+                .search(position, last_seen, reach.min(self.track.length() / 2.0))?;
         Some(self.track.locate_near(position, spot.distance, Self::VERGE))
     }
 
@@ -75,9 +82,12 @@ impl Course {
         let [right, _, left] = self.box_offsets(distance);
         let position = self.beside(distance, if slot.is_multiple_of(2) { left } else { right });
         // Beside a sharp corner of a lopsided road, that can be past the barrier.
-        let spot = self.corridor.follow(position, self.corridor.stretch_at(distance));
+        let spot = self
+            .corridor
+            .follow(position, self.corridor.stretch_at(distance));
         let position = position + spot.outwards * (spot.clearance - Self::VERGE / 2.0).min(0.0);
-        let transform = Transform::at(position).facing(self.track.direction_at(distance).to_angle());
+        let transform =
+            Transform::at(position).facing(self.track.direction_at(distance).to_angle());
         (transform, self.corridor.follow(position, spot.stretch))
     }
 
@@ -100,6 +110,7 @@ impl Course {
 
     fn box_offsets(&self, distance: f32) -> [f32; 3] {
         let point = self.track.point_at(distance);
-        [0.2, 0.5, 0.8].map(|share| (point.width_left + point.width_right) * share - point.width_right)
+        [0.2, 0.5, 0.8]
+            .map(|share| (point.width_left + point.width_right) * share - point.width_right)
     }
 }

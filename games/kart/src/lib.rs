@@ -1,8 +1,8 @@
 //! Kart racing for two to eight players, on Tickwire's public API alone.
 //!
-//! Each player drives their own kart, the room validates every move, and rivals are drawn at the present. [`Kart`] is
-//! the room's half of the rules and [`Cockpit`] the client's: give it [`Controls`] in each frame, and draw the
-//! replica's entities on its [`Course`].
+//! Each player drives their own kart, the room validates every move, and rivals are drawn at the
+//! present. [`Kart`] is the room's half of the rules and [`Cockpit`] the client's: give it
+//! [`Controls`] in each frame, and draw the replica's entities on its [`Course`].
 //!
 //! ```
 //! use std::time::Duration;
@@ -32,7 +32,9 @@ mod settings;
 pub use bot::KartBot;
 pub use cockpit::Cockpit;
 pub use course::Course;
-pub use messages::{Action, Incident, Item, KartCommand, KartEvent, Missile, Phase, RaceState, RacerState};
+pub use messages::{
+    Action, Incident, Item, KartCommand, KartEvent, Missile, Phase, RaceState, RacerState,
+};
 pub use physics::{Chassis, Controls, Effect, GRIP, TOP_SPEED};
 pub use rules::{KART, Kart, MISSILE_RANGE};
 pub use settings::Settings;

@@ -1,4 +1,5 @@
-//! What a kart room and its clients say to each other. Instants are microseconds on the room's clock.
+//! What a kart room and its clients say to each other. Instants are microseconds on the room's
+//! clock.
 
 use prost::{Enumeration, Message, Oneof};
 use tickwire_wire::SeatId;
@@ -82,11 +83,13 @@ pub struct RacerState {
     /// When a hit begins to slow them.
     #[prost(uint64, tag = "11")]
     pub slowed_from: u64,
-    /// The whole milliseconds by which their moves have been quicker than a real kart's. Their times include it.
+    /// The whole milliseconds by which their moves have been quicker than a real kart's. Their
+    /// times include it.
     #[prost(uint32, tag = "12")]
     pub penalty_ms: u32,
-    /// How far round the lap their kart was when it last passed a checkpoint, was put somewhere or lost its driver.
-    /// Where roads overlap, a client that takes the kart over learns from this which one it is on.
+    /// How far round the lap their kart was when it last passed a checkpoint, was put somewhere or
+    /// lost its driver. Where roads overlap, a client that takes the kart over learns from this
+    /// which one it is on.
     #[prost(float, tag = "13")]
     pub known_distance: f32,
 }
@@ -115,7 +118,9 @@ pub enum Action {
 
 impl From<Action> for KartCommand {
     fn from(action: Action) -> Self {
-        Self { action: Some(action) }
+        Self {
+            action: Some(action),
+        }
     }
 }
 
@@ -133,7 +138,10 @@ pub struct KartEvent {
 impl KartEvent {
     /// An event about a player.
     pub fn new(seat: SeatId, incident: Incident) -> Self {
-        Self { seat: seat.0, incident: Some(incident) }
+        Self {
+            seat: seat.0,
+            incident: Some(incident),
+        }
     }
 }
 
@@ -166,7 +174,8 @@ pub enum Incident {
     Finished(f64),
 }
 
-/// A missile in flight. It cannot miss, so a client draws it from one kart to the other between its two instants.
+/// A missile in flight. It cannot miss, so a client draws it from one kart to the other between its
+/// two instants.
 #[derive(Clone, Copy, PartialEq, Message)]
 pub struct Missile {
     /// Counts a race's missiles from 1.

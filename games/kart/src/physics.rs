@@ -12,7 +12,8 @@ pub const TOP_SPEED: f32 = 42.0;
 pub const GRIP: f32 = 17.0;
 pub(crate) const BOOSTED_SPEED: f32 = 50.0;
 const SLOWED_SPEED: f32 = 22.0;
-/// What pulls a kart down to a lower top speed, besides its tyres. It is more than a boost's thrust.
+/// What pulls a kart down to a lower top speed, besides its tyres. It is more than a boost's
+/// thrust.
 pub(crate) const DRAG: f32 = 16.0;
 pub(crate) const BRAKING: f32 = 14.0;
 pub(crate) const BOOST_THRUST: f32 = 8.0;
@@ -87,12 +88,21 @@ impl Chassis {
     pub fn new(transform: &Transform, distance: f32) -> Self {
         let velocity = transform.velocity.truncate();
         let yaw_rate = transform.angular_velocity.z;
-        Self { position: transform.xy(), velocity, heading: transform.heading(), yaw_rate, distance }
+        Self {
+            position: transform.xy(),
+            velocity,
+            heading: transform.heading(),
+            yaw_rate,
+            distance,
+        }
     }
 
     /// What to report.
     pub fn transform(&self) -> Transform {
-        Transform::at(self.position).facing(self.heading).moving(self.velocity).turning(self.yaw_rate)
+        Transform::at(self.position)
+            .facing(self.heading)
+            .moving(self.velocity)
+            .turning(self.yaw_rate)
     }
 
     /// The rate of turn that full lock gives at its speed.
@@ -108,18 +118,29 @@ impl Chassis {
         let before = self.velocity;
         let speed = self.velocity.length();
 
-        // Throttle alone turns a kart that has stopped, so that one with its nose in a barrier needs no reverse.
+        // Throttle alone turns a kart that has stopped, so that one with its nose in a barrier
+        // needs no reverse.
         let rolling = (speed / 6.0 + throttle.max(0.0) / 2.0).min(1.0);
         let wanted = steer * self.full_lock(controls.drift) * rolling;
         self.yaw_rate += (wanted - self.yaw_rate) * (dt / YAW_LAG).min(1.0);
         self.heading += self.yaw_rate * dt;
 
         let top_speed = effect.top_speed();
-        let throttle = if speed > top_speed + 0.01 { throttle.min(0.0) } else { throttle };
-        let thrust = if effect == Effect::Boosted { BOOST_THRUST * throttle.max(0.0) } else { 0.0 };
+        let throttle = if speed > top_speed + 0.01 {
+            throttle.min(0.0)
+        } else {
+            throttle
+        };
+        let thrust = if effect == Effect::Boosted {
+            BOOST_THRUST * throttle.max(0.0)
+        } else {
+            0.0
+        };
         let tyres = self.tyre_force(throttle, controls.drift, spot.beyond_edge() > 0.0, dt);
         self.velocity += (tyres + Vec2::from_angle(self.heading) * thrust) * dt;
-        self.velocity = self.velocity.clamp_length_max(top_speed.max(speed - DRAG * dt));
+        self.velocity = self
+            .velocity
+            .clamp_length_max(top_speed.max(speed - DRAG * dt));
         self.position += before.midpoint(self.velocity) * dt;
         self.meet_barrier(corridor.follow(self.position, spot.stretch));
     }
@@ -129,13 +150,17 @@ impl Chassis {
         let nose = Vec2::from_angle(self.heading);
         let ahead = self.velocity.dot(nose);
         let slide = self.velocity.dot(nose.perp());
-        let sideways = (-slide / if drift { DRIFTING_TYRE_LAG } else { TYRE_LAG }).clamp(-GRIP, GRIP);
+        let sideways =
+            (-slide / if drift { DRIFTING_TYRE_LAG } else { TYRE_LAG }).clamp(-GRIP, GRIP);
         let (drive, resistance) = if on_grass && ahead > GRASS_SPEED {
             (0.0, GRASS_DRAG)
         } else {
             (throttle.max(0.0) * engine(ahead), ROLLING)
         };
-        let braking = resistance.max(-throttle * BRAKING).min(ahead.abs() / dt).copysign(ahead);
+        let braking = resistance
+            .max(-throttle * BRAKING)
+            .min(ahead.abs() / dt)
+            .copysign(ahead);
         let spare = (GRIP * GRIP - sideways * sideways).max(0.0).sqrt();
         nose * (drive - braking).clamp(-spare, spare) + nose.perp() * sideways
     }
@@ -155,7 +180,8 @@ pub(crate) fn glance(velocity: Vec2, outwards: Vec2) -> Vec2 {
     (velocity - outwards * impact).move_towards(Vec2::ZERO, impact * BARRIER_FRICTION)
 }
 
-/// No controls raise a kart's speed faster than this while it has that sideways acceleration. It may be negative.
+/// No controls raise a kart's speed faster than this while it has that sideways acceleration. It
+/// may be negative.
 pub(crate) fn most_gain(speed: f32, cornering: f32, is_on_grass: bool, effect: Effect) -> f32 {
     // A kart that slides can keep its engine a little past the speed for grass.
     let push = if is_on_grass && speed > GRASS_SPEED + 0.5 {
@@ -164,8 +190,13 @@ pub(crate) fn most_gain(speed: f32, cornering: f32, is_on_grass: bool, effect: E
     } else {
         engine(speed) - ROLLING
     };
-    let thrust = if effect == Effect::Boosted { BOOST_THRUST } else { 0.0 };
-    // Tyres corner by slipping, which costs speed. At a crawl, what pushes the nose does some of the cornering.
+    let thrust = if effect == Effect::Boosted {
+        BOOST_THRUST
+    } else {
+        0.0
+    };
+    // Tyres corner by slipping, which costs speed. At a crawl, what pushes the nose does some of
+    // the cornering.
     let slip_speed = speed + (ENGINE + BOOST_THRUST) * TYRE_LAG;
     let scrub = (TYRE_LAG - Chassis::MAX_STEP) * speed * (cornering / slip_speed).powi(2);
     push + thrust - scrub
@@ -177,5 +208,9 @@ fn engine(speed: f32) -> f32 {
 }
 
 fn within_one(input: f32) -> f32 {
-    if input.is_nan() { 0.0 } else { input.clamp(-1.0, 1.0) }
+    if input.is_nan() {
+        0.0
+    } else {
+        input.clamp(-1.0, 1.0)
+    }
 }

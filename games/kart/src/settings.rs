@@ -8,7 +8,8 @@ use tickwire_room::{LoadError, Setup};
 
 /// With no `laps`, a race has as many as make it this long.
 const USUAL_RACE_METRES: f32 = 1_500.0;
-/// On a shorter lap, the road ahead could not be told from the road behind after a gap in a kart's reports.
+/// On a shorter lap, the road ahead could not be told from the road behind after a gap in a kart's
+/// reports.
 const MIN_LAP_METRES: f32 = 200.0;
 /// Each move is compared with every row of item boxes.
 const MAX_LAP_METRES: f32 = 100_000.0;
@@ -33,7 +34,8 @@ pub struct Settings {
     pub finish_seconds: f64,
     /// From the end of a race to the next lobby; 5 by default.
     pub results_seconds: f64,
-    /// A player with this many moves refused is removed, but one is forgiven every 5 s; 5 by default, and 0 for never.
+    /// A player with this many moves refused is removed, but one is forgiven every 5 s; 5 by
+    /// default, and 0 for never.
     pub max_refusals: u32,
 }
 
@@ -60,7 +62,10 @@ impl Settings {
             ("finish_seconds", self.finish_seconds),
             ("results_seconds", self.results_seconds),
         ];
-        if let Some((name, _)) = waits.iter().find(|(_, seconds)| !(0.0..=3_600.0).contains(seconds)) {
+        if let Some((name, _)) = waits
+            .iter()
+            .find(|(_, seconds)| !(0.0..=3_600.0).contains(seconds))
+        {
             return Err(LoadError::new(format_args!("`{name}` must be 0 to 3,600")));
         }
         if self.laps.is_some_and(|laps| !(1..=1_000).contains(&laps)) {
@@ -72,7 +77,10 @@ impl Settings {
     /// The track and its name.
     pub(crate) fn track(&self, setup: &Setup) -> Result<(String, Track), LoadError> {
         let Some(path) = &self.map else {
-            return Ok(("thimble".into(), Track::parse("thimble.csv", include_str!("../tracks/thimble.csv"))?));
+            return Ok((
+                "thimble".into(),
+                Track::parse("thimble.csv", include_str!("../tracks/thimble.csv"))?,
+            ));
         };
         let track = Track::load(setup.path(path))?;
         if !(MIN_LAP_METRES..=MAX_LAP_METRES).contains(&track.length()) {
@@ -83,10 +91,14 @@ impl Settings {
             )));
         }
         let name = path.file_stem().unwrap_or_default().to_string_lossy();
-        Ok((name[..name.floor_char_boundary(MAX_NAME_BYTES)].into(), track))
+        Ok((
+            name[..name.floor_char_boundary(MAX_NAME_BYTES)].into(),
+            track,
+        ))
     }
 
     pub(crate) fn laps_of(&self, track: &Track) -> u32 {
-        self.laps.unwrap_or((USUAL_RACE_METRES / track.length()).ceil() as u32)
+        self.laps
+            .unwrap_or((USUAL_RACE_METRES / track.length()).ceil() as u32)
     }
 }

@@ -23,7 +23,8 @@ const CHORE_SECONDS: f64 = 2.0;
 
 /// Spawns one entity of the first kind, walks about, and answers [`PING`](Self::PING) events.
 ///
-/// As leader it also keeps eight entities of the first room kind moving, starts matches, and finishes them on time.
+/// As leader it also keeps eight entities of the first room kind moving, starts matches, and
+/// finishes them on time.
 #[derive(Debug, Default)]
 pub struct RelayBot {
     goals: BTreeMap<EntityId, Vec2>,
@@ -38,14 +39,22 @@ impl Bot for RelayBot {
     }
 
     fn frame(&mut self, replica: &mut Replica<Relay>, dt: f32, rng: &mut BotRng) {
-        let Some(now) = replica.now().filter(|_| replica.shared().leader_seat().is_some()) else { return };
+        let Some(now) = replica
+            .now()
+            .filter(|_| replica.shared().leader_seat().is_some())
+        else {
+            return;
+        };
         let mut commands = answers(replica);
-        if now >= self.next_chores_at && replica.player(replica.seat()).is_some_and(|me| me.loaded) {
+        if now >= self.next_chores_at && replica.player(replica.seat()).is_some_and(|me| me.loaded)
+        {
             self.next_chores_at = now.plus_seconds(CHORE_SECONDS);
             commands.extend(chores(replica, now, rng));
         }
         // Only a backlog refuses one, and chores come round again.
-        commands.iter().for_each(|command| _ = replica.send(command));
+        commands
+            .iter()
+            .for_each(|command| _ = replica.send(command));
         self.walk(replica, dt.min(MAX_STEP_SECONDS), rng);
     }
 }
@@ -57,7 +66,8 @@ impl RelayBot {
     pub const PONG: u32 = 2;
 
     fn walk(&mut self, replica: &mut Replica<Relay>, dt: f32, rng: &mut BotRng) {
-        self.goals.retain(|id, _| replica.entity(*id).is_some_and(|entity| entity.is_own()));
+        self.goals
+            .retain(|id, _| replica.entity(*id).is_some_and(|entity| entity.is_own()));
         let own = replica.entities().filter(|entity| entity.is_own());
         let steps = own.filter_map(|entity| {
             let kind = replica.kinds().nth(entity.kind_index())?;
@@ -77,20 +87,42 @@ impl RelayBot {
 
 fn answers(replica: &mut Replica<Relay>) -> Vec<Command> {
     let pong = |event| match event {
-        Event::Game { body: crate::Event { sender, code: RelayBot::PING, body }, .. } => {
-            Some(Command::emit(Some(Audience::Seat(sender)), RelayBot::PONG, &body))
-        }
+        Event::Game {
+            body:
+                crate::Event {
+                    sender,
+                    code: RelayBot::PING,
+                    body,
+                },
+            ..
+        } => Some(Command::emit(
+            Some(Audience::Seat(sender)),
+            RelayBot::PONG,
+            &body,
+        )),
         _ => None,
     };
-    std::iter::from_fn(|| replica.poll_event()).filter_map(pong).collect()
+    std::iter::from_fn(|| replica.poll_event())
+        .filter_map(pong)
+        .collect()
 }
 
 /// The commands that bring the room to how the bot wants it.
 fn chores(replica: &Replica<Relay>, now: Time, rng: &mut BotRng) -> Vec<Command> {
     let settings: PublicSettings = replica.settings().unwrap_or_default();
-    let mut commands = top_up(replica, &settings.kinds, settings.quotas.entities_per_player.min(1), rng);
+    let mut commands = top_up(
+        replica,
+        &settings.kinds,
+        settings.quotas.entities_per_player.min(1),
+        rng,
+    );
     if replica.shared().leader_seat() == Some(replica.seat()) {
-        commands.extend(top_up(replica, &settings.room_kinds, settings.quotas.room_entities.min(ROOM_ENTITIES), rng));
+        commands.extend(top_up(
+            replica,
+            &settings.room_kinds,
+            settings.quotas.room_entities.min(ROOM_ENTITIES),
+            rng,
+        ));
         if replica.match_id().is_none() {
             commands.push(Action::StartMatch(StartMatch {}).into());
         } else if replica.shared().ends_at().is_some_and(|end| now >= end) {
@@ -101,16 +133,33 @@ fn chores(replica: &Replica<Relay>, now: Time, rng: &mut BotRng) -> Vec<Command>
 }
 
 /// Spawns entities of the first of these kinds until the bot owns as many as it wants.
-fn top_up(replica: &Replica<Relay>, kinds: &[String], wanted: usize, rng: &mut BotRng) -> Vec<Command> {
-    let Some(kind) = replica.kinds().find(|kind| kinds.first() == Some(&kind.name)) else { return Vec::new() };
-    let owned = replica.entities().filter(|entity| entity.is_own() && entity.kind() == kind.name).count();
-    (owned..wanted).map(|_| Command::spawn(&kind.name, Transform::at(somewhere(kind, rng)), &[])).collect()
+fn top_up(
+    replica: &Replica<Relay>,
+    kinds: &[String],
+    wanted: usize,
+    rng: &mut BotRng,
+) -> Vec<Command> {
+    let Some(kind) = replica
+        .kinds()
+        .find(|kind| kinds.first() == Some(&kind.name))
+    else {
+        return Vec::new();
+    };
+    let owned = replica
+        .entities()
+        .filter(|entity| entity.is_own() && entity.kind() == kind.name)
+        .count();
+    (owned..wanted)
+        .map(|_| Command::spawn(&kind.name, Transform::at(somewhere(kind, rng)), &[]))
+        .collect()
 }
 
 /// A game to have a result of: whoever's first entity ends nearest to the origin wins.
 fn by_nearness_to_origin(replica: &Replica<Relay>) -> Finish {
     let distances = replica.players().filter_map(|player| {
-        let first = replica.entities().find(|entity| entity.owner() == Some(player.seat))?;
+        let first = replica
+            .entities()
+            .find(|entity| entity.owner() == Some(player.seat))?;
         Some((first.transform().position.length(), player.seat))
     });
     let mut distances: Vec<_> = distances.collect();
@@ -121,7 +170,10 @@ fn by_nearness_to_origin(replica: &Replica<Relay>) -> Finish {
         score: Some((f64::from(metres) * 100.0).round() / 100.0),
         stats_json: String::new(),
     });
-    Finish { standings: standings.collect(), summary_json: String::new() }
+    Finish {
+        standings: standings.collect(),
+        summary_json: String::new(),
+    }
 }
 
 fn roam(kind: &Kind) -> f32 {
@@ -135,6 +187,11 @@ fn somewhere(kind: &Kind, rng: &mut BotRng) -> Vec2 {
 fn step(kind: &Kind, from: Transform, goal: Vec2, dt: f32) -> Transform {
     let top_speed = SPEED.min(kind.max_speed.unwrap_or(f32::INFINITY) * 0.9);
     let wanted = ((goal - from.xy()) * 2.0).clamp_length_max(top_speed);
-    let velocity = from.velocity.truncate().move_towards(wanted, ACCELERATION * dt);
-    Transform::at_3d(from.position + velocity.extend(0.0) * dt).moving(velocity).facing(velocity.to_angle())
+    let velocity = from
+        .velocity
+        .truncate()
+        .move_towards(wanted, ACCELERATION * dt);
+    Transform::at_3d(from.position + velocity.extend(0.0) * dt)
+        .moving(velocity)
+        .facing(velocity.to_angle())
 }

@@ -9,7 +9,8 @@ use crate::messages::{HandOver, Placement, SetState, Spawn, Teleport};
 use crate::refusal::Refusal;
 use crate::travel::Place;
 
-/// A shot starts within this many metres of its shooter, and within this many seconds of the shooter's travel.
+/// A shot starts within this many metres of its shooter, and within this many seconds of the
+/// shooter's travel.
 const MUZZLE_METRES: f32 = 3.0;
 const MUZZLE_SECONDS: f32 = 0.5;
 
@@ -30,7 +31,12 @@ impl Relay {
         Ok(room.answer(origin, entity)?)
     }
 
-    pub(crate) fn despawn(&mut self, room: &mut Room<Self>, seat: SeatId, entity: EntityId) -> Result<(), Refusal> {
+    pub(crate) fn despawn(
+        &mut self,
+        room: &mut Room<Self>,
+        seat: SeatId,
+        entity: EntityId,
+    ) -> Result<(), Refusal> {
         owned(room, seat, entity)?;
         self.give_up(room, seat, entity);
         self.leadership.room_entities.remove(&entity);
@@ -38,12 +44,21 @@ impl Relay {
         Ok(())
     }
 
-    pub(crate) fn set_state(room: &mut Room<Self>, seat: SeatId, change: SetState) -> Result<(), Refusal> {
+    pub(crate) fn set_state(
+        room: &mut Room<Self>,
+        seat: SeatId,
+        change: SetState,
+    ) -> Result<(), Refusal> {
         let entity = owned(room, seat, EntityId(change.entity))?.id();
         Ok(room.set_state(entity, Opaque(change.state))?)
     }
 
-    pub(crate) fn teleport(&mut self, room: &mut Room<Self>, seat: SeatId, teleport: Teleport) -> Result<(), Refusal> {
+    pub(crate) fn teleport(
+        &mut self,
+        room: &mut Room<Self>,
+        seat: SeatId,
+        teleport: Teleport,
+    ) -> Result<(), Refusal> {
         let entity = EntityId(teleport.entity);
         let kind = self.kind(owned(room, seat, entity)?.kind())?;
         let to = fit(teleport.to, kind)?;
@@ -58,7 +73,12 @@ impl Relay {
         Ok(())
     }
 
-    pub(crate) fn hand_over(&mut self, room: &mut Room<Self>, seat: SeatId, gift: HandOver) -> Result<(), Refusal> {
+    pub(crate) fn hand_over(
+        &mut self,
+        room: &mut Room<Self>,
+        seat: SeatId,
+        gift: HandOver,
+    ) -> Result<(), Refusal> {
         let found = owned(room, seat, EntityId(gift.entity))?;
         let entity = found.id();
         let position = found.transform().position;
@@ -68,20 +88,35 @@ impl Relay {
         if heir == seat || self.leadership.room_entities.contains(&entity) {
             return Ok(room.set_owner(entity, Some(heir))?);
         }
-        Refusal::unless_within("entities_per_player", held + 1, self.settings.quotas.entities_per_player)?;
+        Refusal::unless_within(
+            "entities_per_player",
+            held + 1,
+            self.settings.quotas.entities_per_player,
+        )?;
         room.set_owner(entity, Some(heir))?;
         self.give_up(room, seat, entity);
         let heir = self.member(heir)?;
-        heir.entities.insert(entity, heir.view_arrival(position, speed));
+        heir.entities
+            .insert(entity, heir.view_arrival(position, speed));
         Ok(())
     }
 
     /// Takes an entity off a player's list. One with a speed limit leaves a trace.
     pub(crate) fn give_up(&mut self, room: &Room<Self>, seat: SeatId, entity: EntityId) {
-        let Some(member) = self.members.get_mut(&seat) else { return };
-        let Some(found) = member.entities.remove(&entity).and(room.entity(entity)) else { return };
+        let Some(member) = self.members.get_mut(&seat) else {
+            return;
+        };
+        let Some(found) = member.entities.remove(&entity).and(room.entity(entity)) else {
+            return;
+        };
         if self.settings.speed_limit(found.kind()).is_some() {
-            member.traces.leave(found.kind(), Place { position: found.transform().position, at: room.now() });
+            member.traces.leave(
+                found.kind(),
+                Place {
+                    position: found.transform().position,
+                    at: room.now(),
+                },
+            );
         }
     }
 
@@ -115,7 +150,8 @@ impl Relay {
         state: Opaque,
     ) -> Result<EntityId, Refusal> {
         let speed = self.settings.speed_limit(kind);
-        let is_teleport = speed.is_some_and(|speed| self.is_teleport(room, seat, kind, at.position, speed));
+        let is_teleport =
+            speed.is_some_and(|speed| self.is_teleport(room, seat, kind, at.position, speed));
         let limit = self.settings.quotas.entities_per_player;
         let member = self.member(seat)?;
         Refusal::unless_within("entities_per_player", member.entities.len() + 1, limit)?;
@@ -123,41 +159,75 @@ impl Relay {
             member.pay_for_teleport(room.now())?;
         }
         let entity = room.spawn_owned(seat, kind, at, state)?;
-        let in_reach_at = if is_teleport { Time::ZERO } else { member.view_arrival(at.position, speed) };
+        let in_reach_at = if is_teleport {
+            Time::ZERO
+        } else {
+            member.view_arrival(at.position, speed)
+        };
         member.entities.insert(entity, in_reach_at);
         member.traces.forget_last(kind);
         Ok(entity)
     }
 
-    /// Whether a spawn replaces an entity that cannot have got there, and is not a shot from a slower one.
-    fn is_teleport(&self, room: &Room<Self>, seat: SeatId, kind: &str, position: Vec3, speed: f32) -> bool {
-        let Some(member) = self.members.get(&seat) else { return false };
-        let Some(trace) = member.traces.last(kind) else { return false };
+    /// Whether a spawn replaces an entity that cannot have got there, and is not a shot from a
+    /// slower one.
+    fn is_teleport(
+        &self,
+        room: &Room<Self>,
+        seat: SeatId,
+        kind: &str,
+        position: Vec3,
+        speed: f32,
+    ) -> bool {
+        let Some(member) = self.members.get(&seat) else {
+            return false;
+        };
+        let Some(trace) = member.traces.last(kind) else {
+            return false;
+        };
         let could_shoot_it = |shooter: Entity<'_, Self>| {
-            let slower = self.settings.speed_limit(shooter.kind()).filter(|limit| *limit < speed);
+            let slower = self
+                .settings
+                .speed_limit(shooter.kind())
+                .filter(|limit| *limit < speed);
             let distance = shooter.transform().position.distance(position);
             slower.is_some_and(|limit| distance <= MUZZLE_METRES + limit * MUZZLE_SECONDS)
         };
-        let mut held = member.entities.keys().filter_map(|&entity| room.entity(entity));
+        let mut held = member
+            .entities
+            .keys()
+            .filter_map(|&entity| room.entity(entity));
         trace.arrival(position, speed) > room.now() && !held.any(could_shoot_it)
     }
 
     fn kind(&self, name: &str) -> Result<&Kind, RoomError> {
         // A refusal quotes the name, and must not send a client's whole command back to it.
         let unknown = || RoomError::NoKind(name.chars().take(64).collect());
-        self.settings.all_kinds().find(|kind| kind.name == name).ok_or_else(unknown)
+        self.settings
+            .all_kinds()
+            .find(|kind| kind.name == name)
+            .ok_or_else(unknown)
     }
 }
 
-/// Another's entity and one that does not exist get the same answer, so that nobody can probe for what they cannot see.
-pub(crate) fn owned(room: &Room<Relay>, seat: SeatId, entity: EntityId) -> Result<Entity<'_, Relay>, Refusal> {
-    room.entity(entity).filter(|found| found.owner() == Some(seat)).ok_or(Refusal::NotOwner(entity))
+/// Another's entity and one that does not exist get the same answer, so that nobody can probe for
+/// what they cannot see.
+pub(crate) fn owned(
+    room: &Room<Relay>,
+    seat: SeatId,
+    entity: EntityId,
+) -> Result<Entity<'_, Relay>, Refusal> {
+    room.entity(entity)
+        .filter(|found| found.owner() == Some(seat))
+        .ok_or(Refusal::NotOwner(entity))
 }
 
-/// Holds a velocity to what the kind can have. The room would keep any other, and judge the first move by it.
+/// Holds a velocity to what the kind can have. The room would keep any other, and judge the first
+/// move by it.
 fn fit(placement: Option<Placement>, kind: &Kind) -> Result<Transform, Refusal> {
     let transform = placement.unwrap_or_default().to_transform();
-    let mut transform = transform.ok_or(Refusal::Invalid("the transform is malformed or not finite"))?;
+    let mut transform =
+        transform.ok_or(Refusal::Invalid("the transform is malformed or not finite"))?;
     if kind.dimensions == 2 {
         transform.position.z = 0.0;
     }

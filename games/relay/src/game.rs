@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tickwire_room::{EntityId, Game, Inbox, Input, LoadError, Room, RoomError, Schema, SeatId, Setup};
+use tickwire_room::{
+    EntityId, Game, Inbox, Input, LoadError, Room, RoomError, Schema, SeatId, Setup,
+};
 use tickwire_wire::{Opaque, Payload};
 
 use crate::leader::Leadership;
@@ -59,8 +61,14 @@ impl Game for Relay {
                     self.welcome(room, seat);
                     self.choose_leader(room)?;
                 }
-                Input::Dropped(seat) => _ = self.member(seat).map(|member| member.dropped_at = Some(room.now())),
-                Input::Resumed(seat) => _ = self.member(seat).map(|member| member.dropped_at = None),
+                Input::Dropped(seat) => {
+                    _ = self
+                        .member(seat)
+                        .map(|member| member.dropped_at = Some(room.now()))
+                }
+                Input::Resumed(seat) => {
+                    _ = self.member(seat).map(|member| member.dropped_at = None)
+                }
                 Input::Left(seat) => {
                     self.see_off(room, seat);
                     self.choose_leader(room)?;
@@ -76,8 +84,14 @@ impl Game for Relay {
             }
         }
         self.choose_leader(room)?;
-        views::aim_viewpoints(room, &mut self.members, self.leadership.leader, &self.settings)?;
-        self.matches.keep_time(room, self.leadership.leader.is_some())
+        views::aim_viewpoints(
+            room,
+            &mut self.members,
+            self.leadership.leader,
+            &self.settings,
+        )?;
+        self.matches
+            .keep_time(room, self.leadership.leader.is_some())
     }
 }
 
@@ -87,40 +101,61 @@ impl Relay {
     }
 
     fn choose_leader(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
-        self.leadership.choose(room, &self.members, self.settings.leader_grace)
+        self.leadership
+            .choose(room, &self.members, self.settings.leader_grace)
     }
 
     fn welcome(&mut self, room: &Room<Self>, seat: SeatId) {
-        let returning = room.player(seat).and_then(|player| self.leavers.take(player.player_id()));
-        self.members.insert(seat, returning.unwrap_or_else(|| Member::new(&self.settings.quotas)));
+        let returning = room
+            .player(seat)
+            .and_then(|player| self.leavers.take(player.player_id()));
+        self.members.insert(
+            seat,
+            returning.unwrap_or_else(|| Member::new(&self.settings.quotas)),
+        );
     }
 
     fn see_off(&mut self, room: &Room<Self>, seat: SeatId) {
-        let Some(member) = self.members.get(&seat) else { return };
+        let Some(member) = self.members.get(&seat) else {
+            return;
+        };
         // The oldest goes last, so that it is the one that their next spawn carries on from.
         let entities: Vec<_> = member.entities.keys().rev().copied().collect();
         for entity in entities {
             self.give_up(room, seat, entity);
         }
         if let Some((member, player)) = self.members.remove(&seat).zip(room.player(seat)) {
-            self.leavers.remember(player.player_id(), member, room.now());
+            self.leavers
+                .remember(player.player_id(), member, room.now());
         }
     }
 
-    fn obey(&mut self, room: &mut Room<Self>, command: tickwire_room::Command<Command>) -> Result<(), Refusal> {
+    fn obey(
+        &mut self,
+        room: &mut Room<Self>,
+        command: tickwire_room::Command<Command>,
+    ) -> Result<(), Refusal> {
         let seat = command.seat;
         let origin = command.origin;
         let quotas = self.settings.quotas;
         let leader = self.leadership.leader;
-        self.member(seat)?.pay_for_command(command.body.byte_len(), room.now())?;
-        match command.body.action.ok_or(Refusal::Invalid("this server does not know that command"))? {
+        self.member(seat)?
+            .pay_for_command(command.body.byte_len(), room.now())?;
+        match command
+            .body
+            .action
+            .ok_or(Refusal::Invalid("this server does not know that command"))?
+        {
             Action::Spawn(spawn) => self.spawn(room, seat, origin, spawn)?,
             Action::Despawn(entity) => self.despawn(room, seat, EntityId(entity))?,
             Action::SetState(change) => Self::set_state(room, seat, change)?,
             Action::Teleport(teleport) => self.teleport(room, seat, teleport)?,
             Action::HandOver(gift) => self.hand_over(room, seat, gift)?,
             Action::LookFrom(entity) => {
-                let member = self.members.get_mut(&seat).ok_or(Refusal::NotLoaded(seat))?;
+                let member = self
+                    .members
+                    .get_mut(&seat)
+                    .ok_or(Refusal::NotLoaded(seat))?;
                 member.look_from(EntityId(entity), room, &self.settings, leader == Some(seat))?;
             }
             Action::Emit(emit) => {
@@ -128,7 +163,11 @@ impl Relay {
                 events::emit(room, seat, origin, emit, leader)?;
             }
             Action::SetPlayerState(state) => {
-                Refusal::unless_within("player_state_bytes", state.len(), quotas.player_state_bytes)?;
+                Refusal::unless_within(
+                    "player_state_bytes",
+                    state.len(),
+                    quotas.player_state_bytes,
+                )?;
                 room.set_player_state(seat, Opaque(state))?;
             }
             _ if leader != Some(seat) => return Err(Refusal::NotLeader),

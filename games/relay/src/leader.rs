@@ -16,7 +16,8 @@ pub(crate) struct Leadership {
 }
 
 impl Leadership {
-    /// Keeps the leader for as long as they can lead. Otherwise the connected member who joined first takes over.
+    /// Keeps the leader for as long as they can lead. Otherwise the connected member who joined
+    /// first takes over.
     pub(crate) fn choose(
         &mut self,
         room: &mut Room<Relay>,
@@ -28,7 +29,10 @@ impl Leadership {
         if sitting.is_some() && dropped_at.is_none_or(|at| room.now().since(at) < grace) {
             return Ok(());
         }
-        let connected = members.iter().find(|(_, member)| member.dropped_at.is_none()).map(|(seat, _)| *seat);
+        let connected = members
+            .iter()
+            .find(|(_, member)| member.dropped_at.is_none())
+            .map(|(seat, _)| *seat);
         let next = connected.or(sitting).or(members.keys().next().copied());
         let previous = std::mem::replace(&mut self.leader, next);
         if previous != next {
@@ -38,10 +42,18 @@ impl Leadership {
         Ok(())
     }
 
-    /// Gives the leader the room's entities that `owner` has. While nobody leads they stand still, owned by nobody.
-    pub(crate) fn take_over(&self, room: &mut Room<Relay>, owner: Option<SeatId>) -> Result<(), RoomError> {
+    /// Gives the leader the room's entities that `owner` has. While nobody leads they stand still,
+    /// owned by nobody.
+    pub(crate) fn take_over(
+        &self,
+        room: &mut Room<Relay>,
+        owner: Option<SeatId>,
+    ) -> Result<(), RoomError> {
         for &entity in &self.room_entities {
-            if room.entity(entity).is_some_and(|entity| entity.owner() == owner) {
+            if room
+                .entity(entity)
+                .is_some_and(|entity| entity.owner() == owner)
+            {
                 room.set_owner(entity, self.leader)?;
             }
         }

@@ -28,15 +28,26 @@ impl Leavers {
             self.0.pop_front();
         }
         member.dropped_at = None;
-        self.0.push_back(Leaver { player_id: player_id.into(), left_at: now, member });
+        self.0.push_back(Leaver {
+            player_id: player_id.into(),
+            left_at: now,
+            member,
+        });
     }
 
     pub fn take(&mut self, player_id: &str) -> Option<Member> {
-        let index = self.0.iter().position(|leaver| leaver.player_id == player_id)?;
+        let index = self
+            .0
+            .iter()
+            .position(|leaver| leaver.player_id == player_id)?;
         self.0.remove(index).map(|leaver| leaver.member)
     }
 
     pub fn forget_old(&mut self, now: Time) {
-        while self.0.pop_front_if(|leaver| now.since(leaver.left_at) > KEPT_FOR).is_some() {}
+        while self
+            .0
+            .pop_front_if(|leaver| now.since(leaver.left_at) > KEPT_FOR)
+            .is_some()
+        {}
     }
 }

@@ -1,7 +1,9 @@
-//! A server with no code. Kinds of entity come from the config, and clients spawn, move and hand over their own.
+//! A server with no code. Kinds of entity come from the config, and clients spawn, move and hand
+//! over their own.
 //!
-//! One player leads: they see everything, own the room's entities and its shared state, and submit the result. When
-//! they go, all of that passes to another. The [`messages`] come from `relay.proto`, so any language can speak them.
+//! One player leads: they see everything, own the room's entities and its shared state, and submit
+//! the result. When they go, all of that passes to another. The [`messages`] come from
+//! `relay.proto`, so any language can speak them.
 //!
 //! ```
 //! use std::time::Duration;

@@ -9,7 +9,8 @@ use crate::messages::Finish;
 use crate::refusal::Refusal;
 use crate::{Relay, Settings};
 
-/// How long past the time limit the leader has to submit a result. Then the match ends with nobody ranked.
+/// How long past the time limit the leader has to submit a result. Then the match ends with nobody
+/// ranked.
 const RESULT_GRACE: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,9 +34,17 @@ pub(crate) struct Matches {
 
 impl Matches {
     pub(crate) fn new(settings: &Settings) -> Self {
-        let first_phase = if settings.lobby { Phase::Lobby } else { Phase::Opening };
+        let first_phase = if settings.lobby {
+            Phase::Lobby
+        } else {
+            Phase::Opening
+        };
         let per_minute = f64::from(settings.matches_per_minute);
-        Self { first_phase, phase: first_phase, starts: TokenBucket::new(per_minute / 60.0, per_minute) }
+        Self {
+            first_phase,
+            phase: first_phase,
+            starts: TokenBucket::new(per_minute / 60.0, per_minute),
+        }
     }
 
     pub(crate) fn start(&mut self, room: &mut Room<Relay>) -> Result<(), Refusal> {
@@ -43,16 +52,22 @@ impl Matches {
             return Err(Refusal::Quota("matches_per_minute"));
         }
         if !room.start_match() {
-            return Err(Refusal::Invalid("a match is running, or the server is about to stop"));
+            return Err(Refusal::Invalid(
+                "a match is running, or the server is about to stop",
+            ));
         }
         self.starts.take(1.0, room.now());
-        self.phase = Phase::Playing { ends_at: room.time_left().map(|left| room.now() + left) };
+        self.phase = Phase::Playing {
+            ends_at: room.time_left().map(|left| room.now() + left),
+        };
         Ok(())
     }
 
     pub(crate) fn finish(&mut self, room: &mut Room<Relay>, finish: Finish) -> Result<(), Refusal> {
         let standings = finish.standings.iter().map(|sent| {
-            let standing = Standing::new(SeatId(sent.seat)).rank(sent.rank).stats(object(&sent.stats_json)?);
+            let standing = Standing::new(SeatId(sent.seat))
+                .rank(sent.rank)
+                .stats(object(&sent.stats_json)?);
             Ok(sent.score.into_iter().fold(standing, Standing::score))
         });
         let outcome = Outcome::new(standings.collect::<Result<Vec<_>, Refusal>>()?);
@@ -62,7 +77,11 @@ impl Matches {
     }
 
     /// Starts the first match, ends one that is overdue, and tells everyone when time is up.
-    pub(crate) fn keep_time(&mut self, room: &mut Room<Relay>, has_leader: bool) -> Result<(), RoomError> {
+    pub(crate) fn keep_time(
+        &mut self,
+        room: &mut Room<Relay>,
+        has_leader: bool,
+    ) -> Result<(), RoomError> {
         match self.phase {
             Phase::Opening if has_leader => _ = self.start(room),
             // The engine ends a match that everyone has left. Whoever comes next starts afresh.
@@ -75,7 +94,11 @@ impl Matches {
             }
             _ => {}
         }
-        let ends_at = if let Phase::Playing { ends_at } = self.phase { ends_at } else { None };
+        let ends_at = if let Phase::Playing { ends_at } = self.phase {
+            ends_at
+        } else {
+            None
+        };
         if room.shared().ends_at() != ends_at {
             room.update_shared(|shared| shared.ends_at_micros = ends_at.map(Time::as_micros))?;
         }

@@ -10,8 +10,8 @@ use crate::travel::{Place, Traces};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Member {
-    /// Their entities, oldest first, each with the time by which their view can have got to where it began. The room's
-    /// own are not among them.
+    /// Their entities, oldest first, each with the time by which their view can have got to where
+    /// it began. The room's own are not among them.
     pub entities: BTreeMap<EntityId, Time>,
     /// The entity that they chose to look from.
     pub chosen_eye: Option<EntityId>,
@@ -26,7 +26,8 @@ pub(crate) struct Member {
 
 impl Member {
     pub fn new(quotas: &Quotas) -> Self {
-        let per_second = |rate: u32| TokenBucket::new(rate.into(), (rate * Quotas::BURST_SECONDS).into());
+        let per_second =
+            |rate: u32| TokenBucket::new(rate.into(), (rate * Quotas::BURST_SECONDS).into());
         let teleports = f64::from(quotas.teleports_per_minute);
         Self {
             entities: BTreeMap::new(),
@@ -41,11 +42,20 @@ impl Member {
     }
 
     pub fn pay_for_command(&mut self, bytes: usize, now: Time) -> Result<(), Refusal> {
-        self.commands.take(1.0, now).then_some(()).ok_or(Refusal::Quota("commands_per_second"))?;
-        self.bytes.take(bytes as f64, now).then_some(()).ok_or(Refusal::Quota("bytes_per_second"))
+        self.commands
+            .take(1.0, now)
+            .then_some(())
+            .ok_or(Refusal::Quota("commands_per_second"))?;
+        self.bytes
+            .take(bytes as f64, now)
+            .then_some(())
+            .ok_or(Refusal::Quota("bytes_per_second"))
     }
 
     pub fn pay_for_teleport(&mut self, now: Time) -> Result<(), Refusal> {
-        self.teleports.take(1.0, now).then_some(()).ok_or(Refusal::Quota("teleports_per_minute"))
+        self.teleports
+            .take(1.0, now)
+            .then_some(())
+            .ok_or(Refusal::Quota("teleports_per_minute"))
     }
 }

@@ -10,7 +10,12 @@ include!(concat!(env!("OUT_DIR"), "/tickwire.relay.v1.rs"));
 impl Command {
     /// Makes an entity that the sender owns. It appears with the command's key.
     pub fn spawn(kind: &str, at: Transform, state: &[u8]) -> Self {
-        Action::Spawn(Spawn { kind: kind.into(), at: Some(at.into()), state: state.into() }).into()
+        Action::Spawn(Spawn {
+            kind: kind.into(),
+            at: Some(at.into()),
+            state: state.into(),
+        })
+        .into()
     }
 
     /// Removes one of the sender's entities.
@@ -20,28 +25,48 @@ impl Command {
 
     /// Replaces the state of one of the sender's entities.
     pub fn set_state(entity: EntityId, state: &[u8]) -> Self {
-        Action::SetState(SetState { entity: entity.0, state: state.into() }).into()
+        Action::SetState(SetState {
+            entity: entity.0,
+            state: state.into(),
+        })
+        .into()
     }
 
     /// Moves one of the sender's entities so that nobody draws it on the way.
     pub fn teleport(entity: EntityId, to: Transform) -> Self {
-        Action::Teleport(Teleport { entity: entity.0, to: Some(to.into()) }).into()
+        Action::Teleport(Teleport {
+            entity: entity.0,
+            to: Some(to.into()),
+        })
+        .into()
     }
 
     /// Gives one of the sender's entities to another player.
     pub fn hand_over(entity: EntityId, seat: SeatId) -> Self {
-        Action::HandOver(HandOver { entity: entity.0, seat: seat.0 }).into()
+        Action::HandOver(HandOver {
+            entity: entity.0,
+            seat: seat.0,
+        })
+        .into()
     }
 
     /// Sends an event to an audience, or with `None` to everyone.
     pub fn emit(audience: Option<emit::Audience>, code: u32, body: &[u8]) -> Self {
-        Action::Emit(Emit { code, body: body.into(), audience, immediate: false }).into()
+        Action::Emit(Emit {
+            code,
+            body: body.into(),
+            audience,
+            immediate: false,
+        })
+        .into()
     }
 }
 
 impl From<Action> for Command {
     fn from(action: Action) -> Self {
-        Self { action: Some(action) }
+        Self {
+            action: Some(action),
+        }
     }
 }
 
@@ -60,7 +85,11 @@ impl Shared {
 impl From<Transform> for Placement {
     fn from(transform: Transform) -> Self {
         fn unless<const N: usize>(usual: [f32; N], values: [f32; N]) -> Vec<f32> {
-            if values == usual { Vec::new() } else { values.into() }
+            if values == usual {
+                Vec::new()
+            } else {
+                values.into()
+            }
         }
         Self {
             position: unless([0.0; 3], transform.position.into()),
@@ -72,15 +101,25 @@ impl From<Transform> for Placement {
 }
 
 impl Placement {
-    /// The transform, or `None` if a list has the wrong length, a value is not finite or the rotation is zero.
+    /// The transform, or `None` if a list has the wrong length, a value is not finite or the
+    /// rotation is zero.
     pub fn to_transform(&self) -> Option<Transform> {
         fn or<const N: usize>(usual: [f32; N], values: &[f32]) -> Option<[f32; N]> {
-            let values = if values.is_empty() { usual } else { values.try_into().ok()? };
-            values.iter().all(|value| value.is_finite()).then_some(values)
+            let values = if values.is_empty() {
+                usual
+            } else {
+                values.try_into().ok()?
+            };
+            values
+                .iter()
+                .all(|value| value.is_finite())
+                .then_some(values)
         }
         Some(Transform {
             position: Vec3::from(or([0.0; 3], &self.position)?),
-            rotation: Quat::from_vec4(glam::Vec4::from(or(Quat::IDENTITY.into(), &self.rotation)?).try_normalize()?),
+            rotation: Quat::from_vec4(
+                glam::Vec4::from(or(Quat::IDENTITY.into(), &self.rotation)?).try_normalize()?,
+            ),
             velocity: Vec3::from(or([0.0; 3], &self.velocity)?),
             angular_velocity: Vec3::from(or([0.0; 3], &self.angular_velocity)?),
         })

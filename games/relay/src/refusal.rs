@@ -21,6 +21,10 @@ pub(crate) enum Refusal {
 
 impl Refusal {
     pub fn unless_within(quota: &'static str, amount: usize, limit: usize) -> Result<(), Self> {
-        if amount <= limit { Ok(()) } else { Err(Self::Quota(quota)) }
+        if amount <= limit {
+            Ok(())
+        } else {
+            Err(Self::Quota(quota))
+        }
     }
 }

@@ -8,7 +8,8 @@ use tickwire_wire::Rotation;
 
 /// Leaves room in a 64 KiB message for the fields around a client's bytes.
 const MAX_BODY_BYTES: usize = 60 << 10;
-/// The engine removes a client that sends at twice these rates, and a quota should refuse before that.
+/// The engine removes a client that sends at twice these rates, and a quota should refuse before
+/// that.
 const MAX_COMMANDS_PER_SECOND: u32 = 128;
 const MAX_BYTES_PER_SECOND: u32 = 128 << 10;
 
@@ -19,16 +20,21 @@ const MAX_BYTES_PER_SECOND: u32 = 128 << 10;
 pub struct Settings {
     /// What any player may spawn. These go when their owner leaves.
     ///
-    /// With neither list set, there are `player`, `object` and `projectile`, and the room kind `enemy`.
+    /// With neither list set, there are `player`, `object` and `projectile`, and the room kind
+    /// `enemy`.
     pub kinds: Vec<Kind>,
-    /// What only the leader may spawn. These belong to the room, and pass to the leader when their owner leaves.
+    /// What only the leader may spawn. These belong to the room, and pass to the leader when their
+    /// owner leaves.
     pub room_kinds: Vec<Kind>,
-    /// Whether the first match waits for the leader to start it. By default it starts when somebody has loaded.
+    /// Whether the first match waits for the leader to start it. By default it starts when somebody
+    /// has loaded.
     pub lobby: bool,
-    /// How long a leader whose connection dropped goes on leading, if another could; 3 s by default.
+    /// How long a leader whose connection dropped goes on leading, if another could; 3 s by
+    /// default.
     #[serde(with = "humantime_serde")]
     pub leader_grace: Duration,
-    /// How many matches the room may start, from 1 to 60; 6 by default. A minute's worth can be started at once.
+    /// How many matches the room may start, from 1 to 60; 6 by default. A minute's worth can be
+    /// started at once.
     pub matches_per_minute: u32,
     /// What each client may do.
     pub quotas: Quotas,
@@ -47,8 +53,8 @@ pub struct Quotas {
     pub commands_per_second: u32,
     /// The bytes of those commands; 32,768 by default. Five seconds' worth can be sent at once.
     pub bytes_per_second: u32,
-    /// Teleports of a player's entities that have a speed limit, and spawns or jumps of their view that amount to
-    /// one; 20 by default.
+    /// Teleports of a player's entities that have a speed limit, and spawns or jumps of their view
+    /// that amount to one; 20 by default.
     pub teleports_per_minute: u32,
     /// The body of one event; 4,096 by default.
     pub event_bytes: usize,
@@ -125,7 +131,10 @@ impl Settings {
 
     /// The highest of those limits, if there is any.
     pub(crate) fn top_speed(&self) -> Option<f32> {
-        self.kinds.iter().filter_map(|kind| kind.max_speed).reduce(f32::max)
+        self.kinds
+            .iter()
+            .filter_map(|kind| kind.max_speed)
+            .reduce(f32::max)
     }
 
     pub(crate) fn all_kinds(&self) -> impl Iterator<Item = &Kind> {
@@ -138,7 +147,11 @@ impl Settings {
 
     pub(crate) fn public(&self) -> PublicSettings {
         let names = |kinds: &[Kind]| kinds.iter().map(|kind| kind.name.clone()).collect();
-        PublicSettings { kinds: names(&self.kinds), room_kinds: names(&self.room_kinds), quotas: self.quotas }
+        PublicSettings {
+            kinds: names(&self.kinds),
+            room_kinds: names(&self.room_kinds),
+            quotas: self.quotas,
+        }
     }
 }
 
@@ -155,7 +168,10 @@ impl Quotas {
     pub(crate) const BURST_SECONDS: u32 = 5;
 
     fn check(&self) -> Result<(), LoadError> {
-        let largest = self.event_bytes.max(self.player_state_bytes).max(self.shared_bytes);
+        let largest = self
+            .event_bytes
+            .max(self.player_state_bytes)
+            .max(self.shared_bytes);
         let rules = [
             (
                 // A leader may own their own entities and all of the room's.
@@ -166,7 +182,10 @@ impl Quotas {
                 (1..=MAX_COMMANDS_PER_SECOND).contains(&self.commands_per_second),
                 "`commands_per_second` must be 1 to 128",
             ),
-            ((1..=MAX_BYTES_PER_SECOND).contains(&self.bytes_per_second), "`bytes_per_second` must be 1 to 131,072"),
+            (
+                (1..=MAX_BYTES_PER_SECOND).contains(&self.bytes_per_second),
+                "`bytes_per_second` must be 1 to 131,072",
+            ),
             (
                 largest <= MAX_BODY_BYTES,
                 "`event_bytes`, `player_state_bytes` and `shared_bytes` must be at most 61,440",

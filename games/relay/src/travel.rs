@@ -1,4 +1,5 @@
-//! How soon something can get from one place to another, which tells a spawn from a teleport in disguise.
+//! How soon something can get from one place to another, which tells a spawn from a teleport in
+//! disguise.
 
 use std::collections::VecDeque;
 
@@ -23,7 +24,8 @@ impl Place {
     }
 }
 
-/// Where a player's speed-limited entities were when they gave them up. Each spawn carries on from the last of its kind.
+/// Where a player's speed-limited entities were when they gave them up. Each spawn carries on from
+/// the last of its kind.
 #[derive(Clone, Debug)]
 pub(crate) struct Traces {
     /// With the name of each one's kind, newest first. When full, the oldest of that kind goes.
@@ -33,7 +35,10 @@ pub(crate) struct Traces {
 
 impl Traces {
     pub fn new(most_of_a_kind: usize) -> Self {
-        Self { places: VecDeque::new(), most_of_a_kind }
+        Self {
+            places: VecDeque::new(),
+            most_of_a_kind,
+        }
     }
 
     pub fn leave(&mut self, kind: &str, place: Place) {
@@ -45,7 +50,9 @@ impl Traces {
     }
 
     pub fn last(&self, kind: &str) -> Option<Place> {
-        self.indices_of(kind).next().map(|index| self.places[index].1)
+        self.indices_of(kind)
+            .next()
+            .map(|index| self.places[index].1)
     }
 
     pub fn forget_last(&mut self, kind: &str) {
@@ -56,6 +63,10 @@ impl Traces {
     }
 
     fn indices_of(&self, kind: &str) -> impl Iterator<Item = usize> {
-        self.places.iter().enumerate().filter(move |(_, (name, _))| name == kind).map(|(index, _)| index)
+        self.places
+            .iter()
+            .enumerate()
+            .filter(move |(_, (name, _))| name == kind)
+            .map(|(index, _)| index)
     }
 }

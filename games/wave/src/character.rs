@@ -1,4 +1,5 @@
-//! How a character runs and jumps. Its own client runs this; the server holds the outcome to the same limits.
+//! How a character runs and jumps. Its own client runs this; the server holds the outcome to the
+//! same limits.
 
 use glam::Vec2;
 use tickwire_maps::Rect;
@@ -16,7 +17,8 @@ pub(crate) const REACH: f32 = 1.0;
 const GRAVITY: f32 = 36.0;
 const JUMP_SPEED: f32 = 16.0;
 pub(crate) const FALL_SPEED: f32 = 20.0;
-/// Feet this far under a platform's top are still on it, since positions from the server are rounded.
+/// Feet this far under a platform's top are still on it, since positions from the server are
+/// rounded.
 pub(crate) const FOOTING: f32 = 0.02;
 const LONGEST_STEP: f32 = 1.0 / 60.0;
 
@@ -33,7 +35,8 @@ pub struct Controls {
     pub act: bool,
 }
 
-/// A character's motion, in metres with +y down. It passes through platforms from below and from the side.
+/// A character's motion, in metres with +y down. It passes through platforms from below and from
+/// the side.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Character {
@@ -51,12 +54,20 @@ pub struct Character {
 
 impl Character {
     /// Its width and its height.
-    pub const SIZE: Vec2 =
-        Vec2::new((2 * HALF_WIDTH_MM) as f32 / MM_PER_METRE as f32, HEIGHT_MM as f32 / MM_PER_METRE as f32);
+    pub const SIZE: Vec2 = Vec2::new(
+        (2 * HALF_WIDTH_MM) as f32 / MM_PER_METRE as f32,
+        HEIGHT_MM as f32 / MM_PER_METRE as f32,
+    );
 
     /// At rest.
     pub fn at(feet: Vec2) -> Self {
-        Self { feet, velocity: Vec2::ZERO, is_grounded: false, faces_right: true, last_stood: None }
+        Self {
+            feet,
+            velocity: Vec2::ZERO,
+            is_grounded: false,
+            faces_right: true,
+            last_stood: None,
+        }
     }
 
     /// Moves it on by any length of time.
@@ -73,12 +84,23 @@ impl Character {
     }
 
     fn step(&mut self, level: &Level, controls: Controls, dt: f32) {
-        let run = if controls.run.is_finite() { controls.run.clamp(-1.0, 1.0) } else { 0.0 };
+        let run = if controls.run.is_finite() {
+            controls.run.clamp(-1.0, 1.0)
+        } else {
+            0.0
+        };
         if run != 0.0 {
             self.faces_right = run > 0.0;
         }
-        let rising_from = if controls.jump && self.is_grounded { -JUMP_SPEED } else { self.velocity.y };
-        self.velocity = Vec2::new(run * RUN_SPEED, (rising_from + GRAVITY * dt).min(FALL_SPEED));
+        let rising_from = if controls.jump && self.is_grounded {
+            -JUMP_SPEED
+        } else {
+            self.velocity.y
+        };
+        self.velocity = Vec2::new(
+            run * RUN_SPEED,
+            (rising_from + GRAVITY * dt).min(FALL_SPEED),
+        );
         let motion = Vec2::new(self.velocity.x, rising_from.midpoint(self.velocity.y)) * dt;
 
         let mut next = level.bounds().nearest(self.feet + motion);
@@ -94,11 +116,19 @@ impl Character {
     }
 }
 
-/// The top of the first foothold that feet meet as they come down from `from_y` to `to`, apart from those that they pass.
-pub(crate) fn landing(level: &Level, from_y: f32, to: Vec2, passes: impl Fn(Rect) -> bool) -> Option<f32> {
+/// The top of the first foothold that feet meet as they come down from `from_y` to `to`, apart from
+/// those that they pass.
+pub(crate) fn landing(
+    level: &Level,
+    from_y: f32,
+    to: Vec2,
+    passes: impl Fn(Rect) -> bool,
+) -> Option<f32> {
     level
         .footholds()
-        .filter(|&foothold| is_over(foothold, to.x) && (from_y - FOOTING..=to.y).contains(&foothold.min.y))
+        .filter(|&foothold| {
+            is_over(foothold, to.x) && (from_y - FOOTING..=to.y).contains(&foothold.min.y)
+        })
         .filter(|&foothold| !passes(foothold))
         .map(|foothold| foothold.min.y)
         .reduce(f32::min)
@@ -109,7 +139,9 @@ pub(crate) fn is_over(foothold: Rect, x: f32) -> bool {
 }
 
 pub(crate) fn can_drop_through(level: &Level, foothold: Rect, x: f32) -> bool {
-    level.terrain.is_open(millimetres(Vec2::new(x, foothold.max.y)))
+    level
+        .terrain
+        .is_open(millimetres(Vec2::new(x, foothold.max.y)))
 }
 
 /// How far above its start a jump can be, at any time from `earliest` to `latest` seconds into it.

@@ -1,10 +1,11 @@
-//! A side-view co-op boss fight against flowing waves: the game that shows Tickwire's Simulated model.
+//! A side-view co-op boss fight against flowing waves: the game that shows Tickwire's Simulated
+//! model.
 //!
-//! A wave has hundreds of segments, and none of them is ever streamed. The server says when one starts and when a
-//! crystal moves, and every end runs the same integer [`rule`].
+//! A wave has hundreds of segments, and none of them is ever streamed. The server says when one
+//! starts and when a crystal moves, and every end runs the same integer [`rule`].
 //!
-//! [`Wave`] is the server's game and [`WaveBot`] its bot. To play it in a window, pass [`Controls`] to a
-//! [`WaveClient`] in each frame, and draw its [`Level`], its [`Character`] and its waves.
+//! [`Wave`] is the server's game and [`WaveBot`] its bot. To play it in a window, pass [`Controls`]
+//! to a [`WaveClient`] in each frame, and draw its [`Level`], its [`Character`] and its waves.
 //!
 //! ```
 //! use tickwire_wave::Level;

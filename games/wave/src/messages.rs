@@ -18,13 +18,15 @@ pub struct Command {
 
 /// Where a character was judged against the waves, at each of some ticks in a row.
 ///
-/// Reports of moves can be lost, and this cannot. So a player who dodged during a blackout is believed.
+/// Reports of moves can be lost, and this cannot. So a player who dodged during a blackout is
+/// believed.
 #[derive(Clone, PartialEq, Message)]
 pub struct Path {
     /// The tick of its last point.
     #[prost(uint64, tag = "1")]
     pub last_tick: u64,
-    /// The x and y of each point's feet, in millimetres from the point before. The first is from the origin.
+    /// The x and y of each point's feet, in millimetres from the point before. The first is from
+    /// the origin.
     #[prost(sint32, repeated, tag = "2")]
     pub steps: Vec<i32>,
 }
@@ -87,25 +89,33 @@ impl Path {
     pub fn points(&self) -> impl Iterator<Item = (u64, IVec2)> {
         let (steps, _) = self.steps.as_chunks();
         let mut point = IVec2::ZERO;
-        steps.iter().zip((0..steps.len() as u64).rev()).filter_map(move |(&step, ticks_back)| {
-            point = point.wrapping_add(IVec2::from_array(step));
-            Some((self.last_tick.checked_sub(ticks_back)?, point))
-        })
+        steps
+            .iter()
+            .zip((0..steps.len() as u64).rev())
+            .filter_map(move |(&step, ticks_back)| {
+                point = point.wrapping_add(IVec2::from_array(step));
+                Some((self.last_tick.checked_sub(ticks_back)?, point))
+            })
     }
 }
 
 impl From<Deed> for Command {
     fn from(deed: Deed) -> Self {
-        Self { deed: Some(deed), path: None }
+        Self {
+            deed: Some(deed),
+            path: None,
+        }
     }
 }
 
 impl From<Judgement> for Command {
     fn from(judgement: Judgement) -> Self {
         Self::from(match judgement {
-            Judgement::Caught { step, segment } => {
-                Deed::Caught(Catch { wave: step.object.0, segment: segment as u32, tick: step.tick })
-            }
+            Judgement::Caught { step, segment } => Deed::Caught(Catch {
+                wave: step.object.0,
+                segment: segment as u32,
+                tick: step.tick,
+            }),
             Judgement::Escaped { tick } => Deed::Escaped(tick),
         })
     }

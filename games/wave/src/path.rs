@@ -23,7 +23,11 @@ impl UnsentPath {
     }
 
     pub fn forget_before(&mut self, oldest: u64) {
-        while self.points.pop_front_if(|(tick, _)| *tick < oldest).is_some() {}
+        while self
+            .points
+            .pop_front_if(|(tick, _)| *tick < oldest)
+            .is_some()
+        {}
     }
 
     /// Takes out the part up to a tick.

@@ -65,16 +65,37 @@ impl Settings {
     pub(crate) fn check(&self) -> Result<(), String> {
         self.wave_speed.map(check_speed).transpose()?;
         let rules = [
-            (self.map.is_some() || self.walls.is_none(), "`walls` needs a `map`"),
-            ((0.01..=100.0).contains(&self.metres_per_tile), "`metres_per_tile` must be 0.01 to 100"),
-            ((1..=MAX_SEGMENTS).contains(&self.segments), "`segments` must be 1 to 2,000"),
-            ((1..=MAX_SPACING).contains(&self.spacing_mm()), "`spacing` must be 0.001 to 1"),
-            ((1.0..=3_600.0).contains(&self.wave_interval), "`wave_interval` must be 1 to 3,600"),
+            (
+                self.map.is_some() || self.walls.is_none(),
+                "`walls` needs a `map`",
+            ),
+            (
+                (0.01..=100.0).contains(&self.metres_per_tile),
+                "`metres_per_tile` must be 0.01 to 100",
+            ),
+            (
+                (1..=MAX_SEGMENTS).contains(&self.segments),
+                "`segments` must be 1 to 2,000",
+            ),
+            (
+                (1..=MAX_SPACING).contains(&self.spacing_mm()),
+                "`spacing` must be 0.001 to 1",
+            ),
+            (
+                (1.0..=3_600.0).contains(&self.wave_interval),
+                "`wave_interval` must be 1 to 3,600",
+            ),
             (self.max_waves <= 8, "`max_waves` must be at most 8"),
-            ((1..=100_000).contains(&self.boss_health), "`boss_health` must be 1 to 100,000"),
+            (
+                (1..=100_000).contains(&self.boss_health),
+                "`boss_health` must be 1 to 100,000",
+            ),
             (self.hearts >= 1, "`hearts` must be at least 1"),
         ];
-        rules.into_iter().find(|(holds, _)| !holds).map_or(Ok(()), |(_, rule)| Err(rule.into()))
+        rules
+            .into_iter()
+            .find(|(holds, _)| !holds)
+            .map_or(Ok(()), |(_, rule)| Err(rule.into()))
     }
 }
 
@@ -89,6 +110,8 @@ pub(crate) fn check_speed(speed: f32) -> Result<f32, String> {
     if (MIN_WAVE_SPEED..=MAX_WAVE_SPEED).contains(&speed) {
         Ok(speed)
     } else {
-        Err(format!("`wave_speed` must be {MIN_WAVE_SPEED} to {MAX_WAVE_SPEED} metres a second, not {speed}"))
+        Err(format!(
+            "`wave_speed` must be {MIN_WAVE_SPEED} to {MAX_WAVE_SPEED} metres a second, not {speed}"
+        ))
     }
 }

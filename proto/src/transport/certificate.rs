@@ -33,16 +33,23 @@ struct Files {
 }
 
 impl RenewingCertificate {
-    /// Reads a PEM chain and its key, and goes on reading them on the current Tokio runtime until it is dropped.
+    /// Reads a PEM chain and its key, and goes on reading them on the current Tokio runtime until
+    /// it is dropped.
     pub fn watch(cert_file: &Path, key_file: &Path) -> Result<Arc<Self>, CertificateError> {
-        let files = Files { cert: cert_file.into(), key: key_file.into() };
+        let files = Files {
+            cert: cert_file.into(),
+            key: key_file.into(),
+        };
         let certificate = Arc::new(Self(RwLock::new(files.read()?.into())));
         tokio::spawn(follow(files, Arc::downgrade(&certificate)));
         Ok(certificate)
     }
 
     fn current(&self) -> Arc<CertifiedKey> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.0
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .clone()
     }
 }
 
@@ -56,17 +63,26 @@ async fn follow(files: Files, certificate: Weak<RenewingCertificate>) {
     let mut has_warned = false;
     loop {
         tokio::time::sleep(READ_INTERVAL).await;
-        let Some(certificate) = certificate.upgrade() else { return };
+        let Some(certificate) = certificate.upgrade() else {
+            return;
+        };
         let to_read = files.clone();
-        let Ok(outcome) = tokio::task::spawn_blocking(move || to_read.read()).await else { return };
+        let Ok(outcome) = tokio::task::spawn_blocking(move || to_read.read()).await else {
+            return;
+        };
         let has_failed = outcome.is_err();
         match outcome {
             Ok(renewed) if renewed.cert != certificate.current().cert => {
-                *certificate.0.write().unwrap_or_else(PoisonError::into_inner) = renewed.into();
+                *certificate
+                    .0
+                    .write()
+                    .unwrap_or_else(PoisonError::into_inner) = renewed.into();
                 tracing::info!(file = %files.cert.display(), "serving a renewed certificate");
             }
             // A renewal writes two files, and may be between them.
-            Err(error) if !has_warned => tracing::warn!("the old certificate stays in use, since a setting {error}"),
+            Err(error) if !has_warned => {
+                tracing::warn!("the old certificate stays in use, since a setting {error}")
+            }
             _ => {}
         }
         has_warned = has_failed;
@@ -76,7 +92,8 @@ async fn follow(files: Files, certificate: Weak<RenewingCertificate>) {
 impl Files {
     fn read(&self) -> Result<CertifiedKey, CertificateError> {
         let key = PrivateKeyDer::from_pem_file(&self.key).map_err(|error| self.bad_key(error))?;
-        let chain = CertificateDer::pem_file_iter(&self.cert).and_then(Iterator::collect::<Result<Vec<_>, _>>);
+        let chain = CertificateDer::pem_file_iter(&self.cert)
+            .and_then(Iterator::collect::<Result<Vec<_>, _>>);
         let chain = chain.map_err(|error| self.bad_cert(error))?;
         if chain.is_empty() {
             return Err(self.bad_cert("it holds no PEM certificate"));
@@ -86,17 +103,30 @@ impl Files {
     }
 
     fn bad_cert(&self, cause: impl fmt::Display) -> CertificateError {
-        CertificateError { is_in_key: false, path: self.cert.clone(), cause: cause.to_string() }
+        CertificateError {
+            is_in_key: false,
+            path: self.cert.clone(),
+            cause: cause.to_string(),
+        }
     }
 
     fn bad_key(&self, cause: impl fmt::Display) -> CertificateError {
-        CertificateError { is_in_key: true, path: self.key.clone(), cause: cause.to_string() }
+        CertificateError {
+            is_in_key: true,
+            path: self.key.clone(),
+            cause: cause.to_string(),
+        }
     }
 }
 
 impl fmt::Display for CertificateError {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "names {}, which cannot be used: {}", self.path.display(), self.cause)
+        write!(
+            formatter,
+            "names {}, which cannot be used: {}",
+            self.path.display(),
+            self.cause
+        )
     }
 }
 

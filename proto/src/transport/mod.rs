@@ -26,7 +26,8 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// gRPC handshakes in progress. Further connections wait to be accepted.
 const HANDSHAKES_MAX: usize = 4096;
 
-/// A socket for this address that does not block. On `[::]` it takes IPv4 too, whatever the system's default is.
+/// A socket for this address that does not block. On `[::]` it takes IPv4 too, whatever the
+/// system's default is.
 pub fn socket(address: SocketAddr, kind: Type) -> io::Result<Socket> {
     let socket = Socket::new(Domain::for_address(address), kind, None)?;
     if address.is_ipv6() {
@@ -72,12 +73,18 @@ pub async fn serve_grpc(
     stopping: impl Future<Output = ()>,
 ) -> Result<(), tonic::transport::Error> {
     let connections = TcpIncoming::from(listener).with_nodelay(Some(true));
-    let Some(tls) = tls else { return router.serve_with_incoming_shutdown(connections, stopping).await };
+    let Some(tls) = tls else {
+        return router
+            .serve_with_incoming_shutdown(connections, stopping)
+            .await;
+    };
     let handshakes = connections.map(move |connection| {
         let tls = tls.clone();
         async move { timeout(HANDSHAKE_TIMEOUT, tls.accept(connection?)).await? }
     });
     // One peer's failed handshake is no reason to stop serving the others.
-    let secured = handshakes.buffer_unordered(HANDSHAKES_MAX).filter(|outcome| ready(outcome.is_ok()));
+    let secured = handshakes
+        .buffer_unordered(HANDSHAKES_MAX)
+        .filter(|outcome| ready(outcome.is_ok()));
     router.serve_with_incoming_shutdown(secured, stopping).await
 }

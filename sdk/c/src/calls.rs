@@ -24,10 +24,22 @@ pub struct TwCall {
 }
 
 impl TwCall {
-    fn new<T: Send + 'static, J: Serialize + 'static>(mut pending: Pending<T>, shape: fn(T) -> J) -> Self {
-        let poll =
-            move || Some(pending.poll_answer()?.map(|answer| json!(shape(answer)).to_string()).map_err(Failure::from));
-        Self { poll: Box::new(poll), answer: None }
+    fn new<T: Send + 'static, J: Serialize + 'static>(
+        mut pending: Pending<T>,
+        shape: fn(T) -> J,
+    ) -> Self {
+        let poll = move || {
+            Some(
+                pending
+                    .poll_answer()?
+                    .map(|answer| json!(shape(answer)).to_string())
+                    .map_err(Failure::from),
+            )
+        };
+        Self {
+            poll: Box::new(poll),
+            answer: None,
+        }
     }
 }
 
@@ -55,7 +67,13 @@ pub unsafe extern "C" fn tw_call_poll(call: *mut TwCall, buffer: *mut TwBuffer) 
         let out = unsafe { OutBytes::new(buffer) }?;
         CALLS.with(call, |call| {
             call.answer = call.answer.take().or_else(&mut call.poll);
-            out.fill(call.answer.as_ref().ok_or(Failure::NOTHING)?.as_ref().map_err(Failure::clone)?)
+            out.fill(
+                call.answer
+                    .as_ref()
+                    .ok_or(Failure::NOTHING)?
+                    .as_ref()
+                    .map_err(Failure::clone)?,
+            )
         })
     })
 }
@@ -68,8 +86,15 @@ pub extern "C" fn tw_call_destroy(call: *mut TwCall) -> TwResult {
 
 /// Logs in now, and not at the first call that needs it. Answers `{player_id}`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_log_in(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
-    unsafe { start(client, call, |it| Ok(TwCall::new(it.log_in(), |id| json!({ "player_id": id })))) }
+pub unsafe extern "C" fn tw_client_log_in(
+    client: *mut TwClient,
+    call: *mut *mut TwCall,
+) -> TwResult {
+    unsafe {
+        start(client, call, |it| {
+            Ok(TwCall::new(it.log_in(), |id| json!({ "player_id": id })))
+        })
+    }
 }
 
 /// Shows a credential for this player, after `TW_RESULT_LOGGED_OUT` or the code `recent_login_required`. Answers
@@ -81,16 +106,23 @@ pub unsafe extern "C" fn tw_client_sign_in(
     call: *mut *mut TwCall,
 ) -> TwResult {
     let begin = |it: &Client| {
-        let login = unsafe { optional_value(login) }.ok_or(Failure::new(TwResult::NullPointer, "`login` is null"))?;
+        let login = unsafe { optional_value(login) }
+            .ok_or(Failure::new(TwResult::NullPointer, "`login` is null"))?;
         let login = unsafe { read_login(login) }?;
-        Ok(TwCall::new(it.sign_in(login), |id| json!({ "player_id": id })))
+        Ok(TwCall::new(
+            it.sign_in(login),
+            |id| json!({ "player_id": id }),
+        ))
     };
     unsafe { start(client, call, begin) }
 }
 
 /// Answers `{player_id, name, identities, ratings}`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_profile(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
+pub unsafe extern "C" fn tw_client_profile(
+    client: *mut TwClient,
+    call: *mut *mut TwCall,
+) -> TwResult {
     unsafe { start(client, call, |it| Ok(it.profile())) }
 }
 
@@ -102,7 +134,11 @@ pub unsafe extern "C" fn tw_client_add_password(
     password: *const c_char,
     call: *mut *mut TwCall,
 ) -> TwResult {
-    unsafe { start(client, call, |it| Ok(it.add_password(text(name, "name")?, text(password, "password")?))) }
+    unsafe {
+        start(client, call, |it| {
+            Ok(it.add_password(text(name, "name")?, text(password, "password")?))
+        })
+    }
 }
 
 /// Lets the holder of this identity provider's JWT log in to the account.
@@ -112,12 +148,21 @@ pub unsafe extern "C" fn tw_client_add_provider(
     token: *const c_char,
     call: *mut *mut TwCall,
 ) -> TwResult {
-    unsafe { start(client, call, |it| Ok(it.add_provider(text(token, "token")?))) }
+    unsafe {
+        start(
+            client,
+            call,
+            |it| Ok(it.add_provider(text(token, "token")?)),
+        )
+    }
 }
 
 /// Lets this device log in to the account by itself, or lets it back in after it was shut out.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_add_device(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
+pub unsafe extern "C" fn tw_client_add_device(
+    client: *mut TwClient,
+    call: *mut *mut TwCall,
+) -> TwResult {
     unsafe { start(client, call, |it| Ok(it.add_device())) }
 }
 
@@ -140,25 +185,36 @@ pub unsafe extern "C" fn tw_client_change_password(
     call: *mut *mut TwCall,
 ) -> TwResult {
     unsafe {
-        start(client, call, |it| Ok(it.change_password(text(current, "current")?, text(replacement, "replacement")?)))
+        start(client, call, |it| {
+            Ok(it.change_password(text(current, "current")?, text(replacement, "replacement")?))
+        })
     }
 }
 
 /// Ends the login and forgets the credentials. A guest who has added no other identity cannot come back.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_log_out(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
+pub unsafe extern "C" fn tw_client_log_out(
+    client: *mut TwClient,
+    call: *mut *mut TwCall,
+) -> TwResult {
     unsafe { start(client, call, |it| Ok(it.log_out())) }
 }
 
 /// Deletes the account and all that is stored about it.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_delete_account(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
+pub unsafe extern "C" fn tw_client_delete_account(
+    client: *mut TwClient,
+    call: *mut *mut TwCall,
+) -> TwResult {
     unsafe { start(client, call, |it| Ok(it.delete_account())) }
 }
 
 /// Answers `{version, client, server}`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_saved_data(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
+pub unsafe extern "C" fn tw_client_saved_data(
+    client: *mut TwClient,
+    call: *mut *mut TwCall,
+) -> TwResult {
     unsafe { start(client, call, |it| Ok(it.saved_data())) }
 }
 
@@ -170,7 +226,11 @@ pub unsafe extern "C" fn tw_client_save_data(
     json: *const c_char,
     call: *mut *mut TwCall,
 ) -> TwResult {
-    unsafe { start(client, call, |it| Ok(it.save_data(version, object(text(json, "json")?, "json")?))) }
+    unsafe {
+        start(client, call, |it| {
+            Ok(it.save_data(version, object(text(json, "json")?, "json")?))
+        })
+    }
 }
 
 /// Answers `{items, next_cursor}` with the player's matches, newest first. `cursor` is optional.
@@ -180,7 +240,11 @@ pub unsafe extern "C" fn tw_client_matches(
     cursor: *const c_char,
     call: *mut *mut TwCall,
 ) -> TwResult {
-    unsafe { start(client, call, |it| Ok(it.matches(optional_text(cursor, "cursor")?))) }
+    unsafe {
+        start(client, call, |it| {
+            Ok(it.matches(optional_text(cursor, "cursor")?))
+        })
+    }
 }
 
 /// Answers `{mode, boards: [{name, lower_is_better, entries}]}` for one board, or for each. `board` is optional.
@@ -191,19 +255,33 @@ pub unsafe extern "C" fn tw_client_leaderboards(
     board: *const c_char,
     call: *mut *mut TwCall,
 ) -> TwResult {
-    unsafe { start(client, call, |it| Ok(it.leaderboards(text(mode, "mode")?, optional_text(board, "board")?))) }
+    unsafe {
+        start(client, call, |it| {
+            Ok(it.leaderboards(text(mode, "mode")?, optional_text(board, "board")?))
+        })
+    }
 }
 
 /// Answers `{modes, regions}`: what the fleet offers now. It needs no login.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_catalog(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
+pub unsafe extern "C" fn tw_client_catalog(
+    client: *mut TwClient,
+    call: *mut *mut TwCall,
+) -> TwResult {
     unsafe { start(client, call, |it| Ok(it.catalog())) }
 }
 
 /// Answers an object with the milliseconds to each region, for `TwJoin.pings_json`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_measure_pings(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
-    unsafe { start(client, call, |it| Ok(TwCall::new(it.measure_pings(), in_milliseconds))) }
+pub unsafe extern "C" fn tw_client_measure_pings(
+    client: *mut TwClient,
+    call: *mut *mut TwCall,
+) -> TwResult {
+    unsafe {
+        start(client, call, |it| {
+            Ok(TwCall::new(it.measure_pings(), in_milliseconds))
+        })
+    }
 }
 
 /// Answers `{items, next_cursor}` with the public rooms that take players. `mode` and `cursor` are optional.
@@ -215,13 +293,21 @@ pub unsafe extern "C" fn tw_client_open_rooms(
     call: *mut *mut TwCall,
 ) -> TwResult {
     unsafe {
-        start(client, call, |it| Ok(it.open_rooms(optional_text(mode, "mode")?, optional_text(cursor, "cursor")?)))
+        start(client, call, |it| {
+            Ok(it.open_rooms(
+                optional_text(mode, "mode")?,
+                optional_text(cursor, "cursor")?,
+            ))
+        })
     }
 }
 
 /// Makes a party that this player leads, unless they are in one. Answers `{code, leader, members, removed}`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_create_party(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
+pub unsafe extern "C" fn tw_client_create_party(
+    client: *mut TwClient,
+    call: *mut *mut TwCall,
+) -> TwResult {
     unsafe { start(client, call, |it| Ok(it.create_party())) }
 }
 
@@ -237,13 +323,19 @@ pub unsafe extern "C" fn tw_client_join_party(
 
 /// Answers the same for the player's party.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_party(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
+pub unsafe extern "C" fn tw_client_party(
+    client: *mut TwClient,
+    call: *mut *mut TwCall,
+) -> TwResult {
     unsafe { start(client, call, |it| Ok(it.party())) }
 }
 
 /// Leaves the party.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_leave_party(client: *mut TwClient, call: *mut *mut TwCall) -> TwResult {
+pub unsafe extern "C" fn tw_client_leave_party(
+    client: *mut TwClient,
+    call: *mut *mut TwCall,
+) -> TwResult {
     unsafe { start(client, call, |it| Ok(it.leave_party())) }
 }
 
@@ -254,9 +346,16 @@ pub unsafe extern "C" fn tw_client_remove_from_party(
     player_id: *const c_char,
     call: *mut *mut TwCall,
 ) -> TwResult {
-    unsafe { start(client, call, |it| Ok(it.remove_from_party(text(player_id, "player_id")?))) }
+    unsafe {
+        start(client, call, |it| {
+            Ok(it.remove_from_party(text(player_id, "player_id")?))
+        })
+    }
 }
 
 fn in_milliseconds(pings: BTreeMap<String, Duration>) -> BTreeMap<String, u64> {
-    pings.into_iter().map(|(region, ping)| (region, ping.as_millis() as u64)).collect()
+    pings
+        .into_iter()
+        .map(|(region, ping)| (region, ping.as_millis() as u64))
+        .collect()
 }

@@ -52,11 +52,15 @@ pub(crate) unsafe fn read_login(login: TwLogin) -> Outcome<Login> {
     };
     let ways = unsafe {
         [
-            optional_text(login.credentials, "credentials")?.map(Login::restore).transpose()?,
+            optional_text(login.credentials, "credentials")?
+                .map(Login::restore)
+                .transpose()?,
             optional_text(login.device_id, "device_id")?.map(Login::device),
             optional_text(login.provider_token, "provider_token")?.map(Login::provider),
             optional_text(login.refresh_token, "refresh_token")?.map(Login::refresh_token),
-            optional_text(login.name, "name")?.map(by_password).transpose()?,
+            optional_text(login.name, "name")?
+                .map(by_password)
+                .transpose()?,
         ]
     };
     let mut ways = ways.into_iter().flatten();
@@ -79,9 +83,13 @@ pub unsafe extern "C" fn tw_client_create(
     guard(|| unsafe {
         let out = Out::new(client, "client")?;
         let gateways: Vec<_> = text(gateways, "gateways")?.split_whitespace().collect();
-        let login = optional_value(login).map_or_else(|| Ok(Login::guest()), |login| read_login(login))?;
+        let login =
+            optional_value(login).map_or_else(|| Ok(Login::guest()), |login| read_login(login))?;
         let client = without_sigpipe(|| Client::with_gateways(&gateways, login))?;
-        out.put(CLIENTS.insert(TwClient { client, unsaved: None }))
+        out.put(CLIENTS.insert(TwClient {
+            client,
+            unsaved: None,
+        }))
     })
 }
 
@@ -110,16 +118,24 @@ pub extern "C" fn tw_client_destroy(client: *mut TwClient) -> TwResult {
 
 /// Gives the player's id, or `TW_RESULT_NOTHING` before the first login.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_player_id(client: *mut TwClient, buffer: *mut TwBuffer) -> TwResult {
+pub unsafe extern "C" fn tw_client_player_id(
+    client: *mut TwClient,
+    buffer: *mut TwBuffer,
+) -> TwResult {
     guard(|| {
         let out = unsafe { OutBytes::new(buffer) }?;
-        CLIENTS.with(client, |it| out.fill(it.client.player_id().ok_or(Failure::NOTHING)?))
+        CLIENTS.with(client, |it| {
+            out.fill(it.client.player_id().ok_or(Failure::NOTHING)?)
+        })
     })
 }
 
 /// Gives what a later run needs to be this player again and to reclaim their seat. Keep it as secret as a password.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_export_credentials(client: *mut TwClient, buffer: *mut TwBuffer) -> TwResult {
+pub unsafe extern "C" fn tw_client_export_credentials(
+    client: *mut TwClient,
+    buffer: *mut TwBuffer,
+) -> TwResult {
     guard(|| {
         let out = unsafe { OutBytes::new(buffer) }?;
         CLIENTS.with(client, |it| out.fill(it.client.export_credentials()))
@@ -128,7 +144,10 @@ pub unsafe extern "C" fn tw_client_export_credentials(client: *mut TwClient, buf
 
 /// The same if they have changed since this last gave them, or else `TW_RESULT_NOTHING`. Call it in each frame.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_client_poll_credentials(client: *mut TwClient, buffer: *mut TwBuffer) -> TwResult {
+pub unsafe extern "C" fn tw_client_poll_credentials(
+    client: *mut TwClient,
+    buffer: *mut TwBuffer,
+) -> TwResult {
     guard(|| {
         let out = unsafe { OutBytes::new(buffer) }?;
         CLIENTS.with(client, |it| {

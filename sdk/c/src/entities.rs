@@ -82,30 +82,47 @@ pub unsafe extern "C" fn tw_room_sample(
     count: *mut usize,
 ) -> TwResult {
     with_room(session, |room| {
-        unsafe { OutArray::new(entities, capacity, count, "entities") }?.fill(room.entities().map(TwEntity::from))
+        unsafe { OutArray::new(entities, capacity, count, "entities") }?
+            .fill(room.entities().map(TwEntity::from))
     })
 }
 
 /// Gives one of them, or `TW_RESULT_NOTHING`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_room_entity(session: *mut TwSession, id: u32, entity: *mut TwEntity) -> TwResult {
+pub unsafe extern "C" fn tw_room_entity(
+    session: *mut TwSession,
+    id: u32,
+    entity: *mut TwEntity,
+) -> TwResult {
     with_room(session, |room| {
-        unsafe { Out::new(entity, "entity") }?.put(room.entity(EntityId(id)).ok_or(Failure::NOTHING)?.into())
+        unsafe { Out::new(entity, "entity") }?
+            .put(room.entity(EntityId(id)).ok_or(Failure::NOTHING)?.into())
     })
 }
 
 /// Gives its state at the drawn time, at most 512 bytes in the game's own encoding, or `TW_RESULT_NOTHING`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_room_entity_state(session: *mut TwSession, id: u32, buffer: *mut TwBuffer) -> TwResult {
+pub unsafe extern "C" fn tw_room_entity_state(
+    session: *mut TwSession,
+    id: u32,
+    buffer: *mut TwBuffer,
+) -> TwResult {
     with_room(session, |room| {
-        unsafe { OutBytes::new(buffer) }?.fill(&room.entity(EntityId(id)).ok_or(Failure::NOTHING)?.state().0)
+        unsafe { OutBytes::new(buffer) }?
+            .fill(&room.entity(EntityId(id)).ok_or(Failure::NOTHING)?.state().0)
     })
 }
 
 /// Moves one of this client's entities, and reports it as of this frame.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_room_report_move(session: *mut TwSession, id: u32, to: *const TwTransform) -> TwResult {
-    with_live_room(session, |room| Ok(room.report_move(EntityId(id), unsafe { read_transform(to, "to") }?)?))
+pub unsafe extern "C" fn tw_room_report_move(
+    session: *mut TwSession,
+    id: u32,
+    to: *const TwTransform,
+) -> TwResult {
+    with_live_room(session, |room| {
+        Ok(room.report_move(EntityId(id), unsafe { read_transform(to, "to") }?)?)
+    })
 }
 
 /// The same, for physics whose last step ended at another time on the synced clock.
@@ -118,8 +135,13 @@ pub unsafe extern "C" fn tw_room_report_move_at(
 ) -> TwResult {
     with_live_room(session, |room| {
         let to = unsafe { read_transform(to, "to") }?;
-        if !room.now().is_some_and(|now| (time - now.as_seconds()).abs() <= 60.0) {
-            return Err(Failure::invalid("`time` must be within a minute of the synced clock"));
+        if !room
+            .now()
+            .is_some_and(|now| (time - now.as_seconds()).abs() <= 60.0)
+        {
+            return Err(Failure::invalid(
+                "`time` must be within a minute of the synced clock",
+            ));
         }
         Ok(room.report_move_at(EntityId(id), to, Time::from_seconds(time))?)
     })
@@ -140,12 +162,28 @@ pub unsafe extern "C" fn tw_room_predict(
 ) -> TwResult {
     with_live_room(session, |room| {
         let (kind, at, state, id) = unsafe {
-            (text(kind, "kind")?, read_transform(at, "at")?, slice(state, length, "state")?, Out::optional(id))
+            (
+                text(kind, "kind")?,
+                read_transform(at, "at")?,
+                slice(state, length, "state")?,
+                Out::optional(id),
+            )
         };
         if key == 0 || !(0.0..=3_600.0).contains(&lifetime) {
-            return Err(Failure::invalid("a prediction needs a command's key, and a lifetime of 0 to 3,600 seconds"));
+            return Err(Failure::invalid(
+                "a prediction needs a command's key, and a lifetime of 0 to 3,600 seconds",
+            ));
         }
-        id.put(room.predict(CommandKey(key), kind, at, Opaque(state.into()), Duration::from_secs_f32(lifetime))?.0)
+        id.put(
+            room.predict(
+                CommandKey(key),
+                kind,
+                at,
+                Opaque(state.into()),
+                Duration::from_secs_f32(lifetime),
+            )?
+            .0,
+        )
     })
 }
 
@@ -160,7 +198,10 @@ pub extern "C" fn tw_room_cancel_prediction(session: *mut TwSession, key: u32) -
 
 /// Sets where the player looks from, which decides when errors snap. Without `point`, it is their own entity.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_room_set_camera(session: *mut TwSession, point: *const TwVector) -> TwResult {
+pub unsafe extern "C" fn tw_room_set_camera(
+    session: *mut TwSession,
+    point: *const TwVector,
+) -> TwResult {
     with_room(session, |room| {
         let point = unsafe { optional_value(point) }.map(Vec3::from);
         if point.is_some_and(|point| !point.is_finite()) {
@@ -172,14 +213,33 @@ pub unsafe extern "C" fn tw_room_set_camera(session: *mut TwSession, point: *con
 }
 
 pub(crate) unsafe fn read_transform(pointer: *const TwTransform, name: &str) -> Outcome<Transform> {
-    let TwTransform { position, rotation, velocity, angular_velocity } = unsafe { value(pointer, name) }?;
+    let TwTransform {
+        position,
+        rotation,
+        velocity,
+        angular_velocity,
+    } = unsafe { value(pointer, name) }?;
     let rotation = Quat::from_xyzw(rotation.x, rotation.y, rotation.z, rotation.w);
-    let [position, velocity, angular_velocity] = [position, velocity, angular_velocity].map(Vec3::from);
-    if !(position.is_finite() && rotation.is_finite() && velocity.is_finite() && angular_velocity.is_finite()) {
+    let [position, velocity, angular_velocity] =
+        [position, velocity, angular_velocity].map(Vec3::from);
+    if !(position.is_finite()
+        && rotation.is_finite()
+        && velocity.is_finite()
+        && angular_velocity.is_finite())
+    {
         return Err(Failure::invalid(format_args!("`{name}` is not finite")));
     }
-    let rotation = if rotation.length_squared() > 0.0 { rotation.normalize() } else { Quat::IDENTITY };
-    Ok(Transform { position, rotation, velocity, angular_velocity })
+    let rotation = if rotation.length_squared() > 0.0 {
+        rotation.normalize()
+    } else {
+        Quat::IDENTITY
+    };
+    Ok(Transform {
+        position,
+        rotation,
+        velocity,
+        angular_velocity,
+    })
 }
 
 impl From<TwVector> for Vec3 {
@@ -196,7 +256,12 @@ impl From<Vec3> for TwVector {
 
 impl From<&Entity<Opaque>> for TwEntity {
     fn from(entity: &Entity<Opaque>) -> Self {
-        let Transform { position, rotation, velocity, angular_velocity } = entity.transform();
+        let Transform {
+            position,
+            rotation,
+            velocity,
+            angular_velocity,
+        } = entity.transform();
         let [x, y, z, w] = rotation.to_array();
         Self {
             transform: TwTransform {

@@ -58,10 +58,18 @@ pub(crate) struct Failure {
 pub(crate) type Outcome<T = ()> = Result<T, Failure>;
 
 impl Failure {
-    pub const NOTHING: Self = Self { result: TwResult::Nothing, message: String::new(), code: String::new() };
+    pub const NOTHING: Self = Self {
+        result: TwResult::Nothing,
+        message: String::new(),
+        code: String::new(),
+    };
 
     pub fn new(result: TwResult, message: impl Display) -> Self {
-        Self { result, message: message.to_string(), code: String::new() }
+        Self {
+            result,
+            message: message.to_string(),
+            code: String::new(),
+        }
     }
 
     pub fn invalid(message: impl Display) -> Self {
@@ -78,7 +86,10 @@ impl Failure {
     }
 
     pub fn with_code(self, code: &str) -> Self {
-        Self { code: code.into(), ..self }
+        Self {
+            code: code.into(),
+            ..self
+        }
     }
 }
 
@@ -121,12 +132,26 @@ thread_local! {
 /// Runs the body of an exported function.
 pub(crate) fn guard(body: impl FnOnce() -> Outcome) -> TwResult {
     let outcome = catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|panic| {
-        let text = panic.downcast_ref::<&str>().copied().or(panic.downcast_ref::<String>().map(String::as_str));
-        Err(Failure::new(TwResult::Internal, format_args!("a bug in Tickwire: {}", text.unwrap_or("a panic"))))
+        let text = panic
+            .downcast_ref::<&str>()
+            .copied()
+            .or(panic.downcast_ref::<String>().map(String::as_str));
+        Err(Failure::new(
+            TwResult::Internal,
+            format_args!("a bug in Tickwire: {}", text.unwrap_or("a panic")),
+        ))
     });
-    let Err(Failure { result, message, code }) = outcome else { return TwResult::Ok };
+    let Err(Failure {
+        result,
+        message,
+        code,
+    }) = outcome
+    else {
+        return TwResult::Ok;
+    };
     if result != TwResult::Nothing {
-        let [message, code] = [message, code].map(|text| CString::new(text.replace('\0', " ")).unwrap_or_default());
+        let [message, code] =
+            [message, code].map(|text| CString::new(text.replace('\0', " ")).unwrap_or_default());
         // A thread that is exiting has nowhere to keep it.
         _ = LAST_ERROR.try_with(|last| last.replace(LastError { message, code }));
     }
@@ -134,7 +159,9 @@ pub(crate) fn guard(body: impl FnOnce() -> Outcome) -> TwResult {
 }
 
 fn last_error(part: fn(&LastError) -> &CString) -> *const c_char {
-    LAST_ERROR.try_with(|last| part(&last.borrow()).as_ptr()).unwrap_or(c"".as_ptr())
+    LAST_ERROR
+        .try_with(|last| part(&last.borrow()).as_ptr())
+        .unwrap_or(c"".as_ptr())
 }
 
 /// What this thread's last error was, for people. It is never null, and lasts until this thread's next error.
@@ -157,8 +184,14 @@ mod tests {
 
     #[test]
     fn a_panic_becomes_an_error_with_its_text() {
-        assert_eq!(guard(|| panic!("lost\0{}", "count".len())), TwResult::Internal);
+        assert_eq!(
+            guard(|| panic!("lost\0{}", "count".len())),
+            TwResult::Internal
+        );
         assert_eq!(guard(|| Err(Failure::NOTHING)), TwResult::Nothing);
-        assert_eq!(unsafe { CStr::from_ptr(tw_last_error_message()) }, c"a bug in Tickwire: lost 5");
+        assert_eq!(
+            unsafe { CStr::from_ptr(tw_last_error_message()) },
+            c"a bug in Tickwire: lost 5"
+        );
     }
 }

@@ -112,23 +112,52 @@ pub unsafe extern "C" fn tw_room_poll_event(
 
 fn fields(event: &Event<Opaque>) -> TwEvent {
     use TwEventKind as Kind;
-    let plain = |kind| TwEvent { kind, ..TwEvent::default() };
-    let of_entity = |kind, id: &EntityId| TwEvent { entity: id.0, ..plain(kind) };
-    let of_seat = |kind, seat: &SeatId| TwEvent { seat: seat.0, ..plain(kind) };
+    let plain = |kind| TwEvent {
+        kind,
+        ..TwEvent::default()
+    };
+    let of_entity = |kind, id: &EntityId| TwEvent {
+        entity: id.0,
+        ..plain(kind)
+    };
+    let of_seat = |kind, seat: &SeatId| TwEvent {
+        seat: seat.0,
+        ..plain(kind)
+    };
     match event {
-        Event::Game { tick, entity, key, .. } => {
+        Event::Game {
+            tick, entity, key, ..
+        } => {
             let entity = entity.map_or(0, |id| id.0);
             let key = key.map_or(0, |key| key.0);
-            TwEvent { tick: *tick, entity, key, ..plain(Kind::Game) }
+            TwEvent {
+                tick: *tick,
+                entity,
+                key,
+                ..plain(Kind::Game)
+            }
         }
-        Event::Refused { key, .. } => TwEvent { key: key.0, ..plain(Kind::Refused) },
+        Event::Refused { key, .. } => TwEvent {
+            key: key.0,
+            ..plain(Kind::Refused)
+        },
         Event::Appeared(id) => of_entity(Kind::Appeared, id),
-        Event::Disappeared { entity, destroyed: false } => of_entity(Kind::LeftView, entity),
-        Event::Disappeared { entity, destroyed: true } => of_entity(Kind::Destroyed, entity),
-        Event::Confirmed { predicted, real } => {
-            TwEvent { previous_entity: predicted.0, ..of_entity(Kind::Confirmed, real) }
-        }
-        Event::Placed { entity, refusal } => TwEvent { refusal: (*refusal).into(), ..of_entity(Kind::Placed, entity) },
+        Event::Disappeared {
+            entity,
+            destroyed: false,
+        } => of_entity(Kind::LeftView, entity),
+        Event::Disappeared {
+            entity,
+            destroyed: true,
+        } => of_entity(Kind::Destroyed, entity),
+        Event::Confirmed { predicted, real } => TwEvent {
+            previous_entity: predicted.0,
+            ..of_entity(Kind::Confirmed, real)
+        },
+        Event::Placed { entity, refusal } => TwEvent {
+            refusal: (*refusal).into(),
+            ..of_entity(Kind::Placed, entity)
+        },
         Event::PlayerJoined(seat) => of_seat(Kind::PlayerJoined, seat),
         Event::PlayerChanged(seat) => of_seat(Kind::PlayerChanged, seat),
         Event::PlayerLeft(seat) => of_seat(Kind::PlayerLeft, seat),

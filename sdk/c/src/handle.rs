@@ -18,7 +18,10 @@ pub(crate) struct Registry<T> {
 
 impl<T> Registry<T> {
     pub const fn new(noun: &'static str) -> Self {
-        Self { noun, objects: Mutex::new(BTreeMap::new()) }
+        Self {
+            noun,
+            objects: Mutex::new(BTreeMap::new()),
+        }
     }
 
     pub fn insert(&self, object: T) -> *mut T {
@@ -29,8 +32,17 @@ impl<T> Registry<T> {
 
     /// Uses an object. If another thread destroys it meanwhile, it lasts until the use is over.
     pub fn with<R>(&self, handle: *mut T, use_it: impl FnOnce(&mut T) -> Outcome<R>) -> Outcome<R> {
-        let object = self.objects().get(&handle.addr()).cloned().ok_or_else(|| self.unknown(handle))?;
-        let broken = |_| Failure::new(TwResult::Internal, format_args!("an earlier bug broke this {}", self.noun));
+        let object = self
+            .objects()
+            .get(&handle.addr())
+            .cloned()
+            .ok_or_else(|| self.unknown(handle))?;
+        let broken = |_| {
+            Failure::new(
+                TwResult::Internal,
+                format_args!("an earlier bug broke this {}", self.noun),
+            )
+        };
         use_it(&mut *object.lock().map_err(broken)?)
     }
 
@@ -46,9 +58,15 @@ impl<T> Registry<T> {
 
     fn unknown(&self, handle: *mut T) -> Failure {
         if handle.is_null() {
-            Failure::new(TwResult::NullPointer, format_args!("`{}` is null", self.noun))
+            Failure::new(
+                TwResult::NullPointer,
+                format_args!("`{}` is null", self.noun),
+            )
         } else {
-            Failure::new(TwResult::InvalidHandle, format_args!("this {} was destroyed, or never was one", self.noun))
+            Failure::new(
+                TwResult::InvalidHandle,
+                format_args!("this {} was destroyed, or never was one", self.noun),
+            )
         }
     }
 }
@@ -63,8 +81,14 @@ mod tests {
         let registry = Registry::new("counter");
         let broken = registry.insert(0);
         let sound = registry.insert(0);
-        assert_eq!(guard(|| registry.with(broken, |_| panic!("half-way"))), TwResult::Internal);
-        assert_eq!(guard(|| registry.with(broken, |_| Ok(()))), TwResult::Internal);
+        assert_eq!(
+            guard(|| registry.with(broken, |_| panic!("half-way"))),
+            TwResult::Internal
+        );
+        assert_eq!(
+            guard(|| registry.with(broken, |_| Ok(()))),
+            TwResult::Internal
+        );
         assert_eq!(guard(|| registry.with(sound, |_| Ok(()))), TwResult::Ok);
         assert_eq!(guard(|| registry.remove(broken)), TwResult::Ok);
     }

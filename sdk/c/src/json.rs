@@ -19,15 +19,21 @@ pub struct TwDocument {
 
 impl TwDocument {
     fn parse(json: &str) -> Outcome<Self> {
-        let root = parse(json).map_err(|error| Failure::invalid(format_args!("`json`: {error}")))?;
+        let root =
+            parse(json).map_err(|error| Failure::invalid(format_args!("`json`: {error}")))?;
         Ok(Self { root })
     }
 
     fn find(&self, pointer: &str) -> Outcome<&Value> {
         if !pointer.is_empty() && !pointer.starts_with('/') {
-            return Err(Failure::invalid("a JSON pointer is empty or starts with `/`"));
+            return Err(Failure::invalid(
+                "a JSON pointer is empty or starts with `/`",
+            ));
         }
-        self.root.pointer(pointer).filter(|value| !value.is_null()).ok_or(Failure::NOTHING)
+        self.root
+            .pointer(pointer)
+            .filter(|value| !value.is_null())
+            .ok_or(Failure::NOTHING)
     }
 
     fn get(&self, pointer: &str) -> Outcome<String> {
@@ -38,7 +44,11 @@ impl TwDocument {
     }
 
     fn count(&self, pointer: &str) -> Outcome<usize> {
-        Ok(self.find(pointer)?.as_array().ok_or(Failure::NOTHING)?.len())
+        Ok(self
+            .find(pointer)?
+            .as_array()
+            .ok_or(Failure::NOTHING)?
+            .len())
     }
 }
 
@@ -50,7 +60,11 @@ pub(crate) fn object(json: &str, name: &str) -> Outcome<Value> {
 /// Gives the value at a JSON pointer such as `/members/0/name`: a string as its text, and anything else as JSON.
 /// A value that is missing or null is `TW_RESULT_NOTHING`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_json_get(json: *const c_char, pointer: *const c_char, buffer: *mut TwBuffer) -> TwResult {
+pub unsafe extern "C" fn tw_json_get(
+    json: *const c_char,
+    pointer: *const c_char,
+    buffer: *mut TwBuffer,
+) -> TwResult {
     guard(|| unsafe {
         let out = OutBytes::new(buffer)?;
         out.fill(TwDocument::parse(text(json, "json")?)?.get(text(pointer, "pointer")?)?)
@@ -59,7 +73,11 @@ pub unsafe extern "C" fn tw_json_get(json: *const c_char, pointer: *const c_char
 
 /// Gives the length of the array at a JSON pointer, or `TW_RESULT_NOTHING` if no array is there.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_json_count(json: *const c_char, pointer: *const c_char, count: *mut usize) -> TwResult {
+pub unsafe extern "C" fn tw_json_count(
+    json: *const c_char,
+    pointer: *const c_char,
+    count: *mut usize,
+) -> TwResult {
     guard(|| unsafe {
         let out = Out::new(count, "count")?;
         out.put(TwDocument::parse(text(json, "json")?)?.count(text(pointer, "pointer")?)?)
@@ -68,7 +86,10 @@ pub unsafe extern "C" fn tw_json_count(json: *const c_char, pointer: *const c_ch
 
 /// Parses JSON once, where `tw_json_get` parses it at each call.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_document_create(json: *const c_char, document: *mut *mut TwDocument) -> TwResult {
+pub unsafe extern "C" fn tw_document_create(
+    json: *const c_char,
+    document: *mut *mut TwDocument,
+) -> TwResult {
     guard(|| unsafe {
         let out = Out::new(document, "document")?;
         out.put(DOCUMENTS.insert(TwDocument::parse(text(json, "json")?)?))

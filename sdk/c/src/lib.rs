@@ -29,7 +29,10 @@
 //! ```
 
 #![allow(unsafe_code, reason = "C hands over raw pointers")]
-#![allow(clippy::missing_safety_doc, reason = "one contract, under Memory above, covers every function")]
+#![allow(
+    clippy::missing_safety_doc,
+    reason = "one contract, under Memory above, covers every function"
+)]
 
 mod calls;
 mod client;

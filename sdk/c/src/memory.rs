@@ -32,16 +32,24 @@ pub(crate) unsafe fn value<T: Copy>(pointer: *const T, name: &str) -> Outcome<T>
     unsafe { optional_value(pointer) }.ok_or_else(|| null(name))
 }
 
-pub(crate) unsafe fn optional_text<'a>(pointer: *const c_char, name: &str) -> Outcome<Option<&'a str>> {
+pub(crate) unsafe fn optional_text<'a>(
+    pointer: *const c_char,
+    name: &str,
+) -> Outcome<Option<&'a str>> {
     let text = (!pointer.is_null()).then(|| unsafe { CStr::from_ptr(pointer) }.to_str());
-    text.transpose().map_err(|error| Failure::new(TwResult::InvalidUtf8, format_args!("`{name}`: {error}")))
+    text.transpose()
+        .map_err(|error| Failure::new(TwResult::InvalidUtf8, format_args!("`{name}`: {error}")))
 }
 
 pub(crate) unsafe fn text<'a>(pointer: *const c_char, name: &str) -> Outcome<&'a str> {
     unsafe { optional_text(pointer, name) }?.ok_or_else(|| null(name))
 }
 
-pub(crate) unsafe fn slice<'a, T>(pointer: *const T, length: usize, name: &str) -> Outcome<&'a [T]> {
+pub(crate) unsafe fn slice<'a, T>(
+    pointer: *const T,
+    length: usize,
+    name: &str,
+) -> Outcome<&'a [T]> {
     /// Far above any message. It catches a negative length before it is copied.
     const MAX_LENGTH: usize = 1 << 20;
     match length {
@@ -54,7 +62,8 @@ pub(crate) unsafe fn slice<'a, T>(pointer: *const T, length: usize, name: &str) 
 
 /// Refuses a field that a later header has named, which this library would otherwise ignore without a word.
 pub(crate) fn check_reserved<T: Default + PartialEq>(reserved: T) -> Outcome {
-    let unknown = || Failure::invalid("`reserved` is not zero: zero the struct, or load a newer library");
+    let unknown =
+        || Failure::invalid("`reserved` is not zero: zero the struct, or load a newer library");
     (reserved == T::default()).then_some(()).ok_or_else(unknown)
 }
 
@@ -86,11 +95,20 @@ pub(crate) struct OutArray<T> {
 }
 
 impl<T> OutArray<T> {
-    pub unsafe fn new(start: *mut T, capacity: usize, count: *mut usize, name: &str) -> Outcome<Self> {
+    pub unsafe fn new(
+        start: *mut T,
+        capacity: usize,
+        count: *mut usize,
+        name: &str,
+    ) -> Outcome<Self> {
         if start.is_null() && capacity > 0 {
             return Err(null(name));
         }
-        Ok(Self { start, capacity, count: unsafe { Out::new(count, "count") }? })
+        Ok(Self {
+            start,
+            capacity,
+            count: unsafe { Out::new(count, "count") }?,
+        })
     }
 
     pub fn fill(self, items: impl Iterator<Item = T>) -> Outcome {
@@ -115,11 +133,26 @@ impl OutBytes {
             return Err(null("buffer"));
         }
         // The caller need not have set `length`, so the struct is not read whole.
-        unsafe { OutArray::new((*buffer).data, (*buffer).capacity, &raw mut (*buffer).length, "buffer.data") }.map(Self)
+        unsafe {
+            OutArray::new(
+                (*buffer).data,
+                (*buffer).capacity,
+                &raw mut (*buffer).length,
+                "buffer.data",
+            )
+        }
+        .map(Self)
     }
 
     pub fn fill(self, bytes: impl AsRef<[u8]>) -> Outcome {
-        let (OutArray { start, capacity, count }, bytes) = (self.0, bytes.as_ref());
+        let (
+            OutArray {
+                start,
+                capacity,
+                count,
+            },
+            bytes,
+        ) = (self.0, bytes.as_ref());
         count.put(bytes.len())?;
         fits(bytes.len() + 1, capacity, "bytes")?;
         unsafe {
@@ -131,6 +164,11 @@ impl OutBytes {
 }
 
 fn fits(needed: usize, capacity: usize, unit: &str) -> Outcome {
-    let too_small = || Failure::new(TwResult::BufferTooSmall, format_args!("{needed} {unit} do not fit in {capacity}"));
+    let too_small = || {
+        Failure::new(
+            TwResult::BufferTooSmall,
+            format_args!("{needed} {unit} do not fit in {capacity}"),
+        )
+    };
     (needed <= capacity).then_some(()).ok_or_else(too_small)
 }

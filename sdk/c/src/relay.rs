@@ -78,11 +78,14 @@ unsafe fn send<C: Into<Command>>(
     key: *mut u32,
     make: impl FnOnce() -> Outcome<C>,
 ) -> TwResult {
-    with_live_room(session, |room| unsafe { Out::optional(key) }.put(room.send(&Opaque(make()?.into().to_bytes()))?.0))
+    with_live_room(session, |room| {
+        unsafe { Out::optional(key) }.put(room.send(&Opaque(make()?.into().to_bytes()))?.0)
+    })
 }
 
 fn decode<M: Payload>(bytes: &[u8]) -> Outcome<M> {
-    M::from_bytes(bytes).ok_or_else(|| Failure::new(TwResult::BadReply, "this is not a relay room's message"))
+    M::from_bytes(bytes)
+        .ok_or_else(|| Failure::new(TwResult::BadReply, "this is not a relay room's message"))
 }
 
 fn read_emit(emit: TwRelayEmit, body: &[u8]) -> Outcome<Action> {
@@ -92,19 +95,49 @@ fn read_emit(emit: TwRelayEmit, body: &[u8]) -> Outcome<Action> {
         (seat, 0, false) => Some(Audience::Seat(seat)),
         (0, entity, false) => Some(Audience::WatchersOf(entity)),
         (0, 0, true) => Some(Audience::Leader(true)),
-        _ => return Err(Failure::invalid("set at most one of `to_seat`, `to_watchers_of` and `to_leader`")),
+        _ => {
+            return Err(Failure::invalid(
+                "set at most one of `to_seat`, `to_watchers_of` and `to_leader`",
+            ));
+        }
     };
-    Ok(Action::Emit(Emit { code: emit.code, body: body.into(), audience, immediate: emit.immediate }))
+    Ok(Action::Emit(Emit {
+        code: emit.code,
+        body: body.into(),
+        audience,
+        immediate: emit.immediate,
+    }))
 }
 
-unsafe fn read_finish(standings: &[TwRelayStanding], summary_json: Option<&str>) -> Outcome<Action> {
-    let standings = standings.iter().map(|&TwRelayStanding { score, stats_json, seat, rank, reserved }| {
-        check_reserved(reserved)?;
-        let stats_json = unsafe { optional_text(stats_json, "stats_json") }?.unwrap_or_default().into();
-        Ok(Standing { seat, rank, score: score.is_finite().then_some(score), stats_json })
-    });
+unsafe fn read_finish(
+    standings: &[TwRelayStanding],
+    summary_json: Option<&str>,
+) -> Outcome<Action> {
+    let standings = standings.iter().map(
+        |&TwRelayStanding {
+             score,
+             stats_json,
+             seat,
+             rank,
+             reserved,
+         }| {
+            check_reserved(reserved)?;
+            let stats_json = unsafe { optional_text(stats_json, "stats_json") }?
+                .unwrap_or_default()
+                .into();
+            Ok(Standing {
+                seat,
+                rank,
+                score: score.is_finite().then_some(score),
+                stats_json,
+            })
+        },
+    );
     let summary_json = summary_json.unwrap_or_default().into();
-    Ok(Action::Finish(Finish { standings: standings.collect::<Outcome<_>>()?, summary_json }))
+    Ok(Action::Finish(Finish {
+        standings: standings.collect::<Outcome<_>>()?,
+        summary_json,
+    }))
 }
 
 /// Asks for an entity of this kind that this client owns. It appears with `key`, or the command is refused with it.
@@ -120,14 +153,22 @@ pub unsafe extern "C" fn tw_relay_spawn(
 ) -> TwResult {
     unsafe {
         send(session, key, || {
-            Ok(Command::spawn(text(kind, "kind")?, read_transform(at, "at")?, slice(state, length, "state")?))
+            Ok(Command::spawn(
+                text(kind, "kind")?,
+                read_transform(at, "at")?,
+                slice(state, length, "state")?,
+            ))
         })
     }
 }
 
 /// Removes one of this client's entities.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_relay_despawn(session: *mut TwSession, id: u32, key: *mut u32) -> TwResult {
+pub unsafe extern "C" fn tw_relay_despawn(
+    session: *mut TwSession,
+    id: u32,
+    key: *mut u32,
+) -> TwResult {
     unsafe { send(session, key, || Ok(Command::despawn(EntityId(id)))) }
 }
 
@@ -140,7 +181,14 @@ pub unsafe extern "C" fn tw_relay_set_state(
     length: usize,
     key: *mut u32,
 ) -> TwResult {
-    unsafe { send(session, key, || Ok(Command::set_state(EntityId(id), slice(state, length, "state")?))) }
+    unsafe {
+        send(session, key, || {
+            Ok(Command::set_state(
+                EntityId(id),
+                slice(state, length, "state")?,
+            ))
+        })
+    }
 }
 
 /// Moves one of this client's entities so that nobody draws it on the way. `TW_EVENT_KIND_PLACED` follows.
@@ -151,18 +199,35 @@ pub unsafe extern "C" fn tw_relay_teleport(
     to: *const TwTransform,
     key: *mut u32,
 ) -> TwResult {
-    unsafe { send(session, key, || Ok(Command::teleport(EntityId(id), read_transform(to, "to")?))) }
+    unsafe {
+        send(session, key, || {
+            Ok(Command::teleport(EntityId(id), read_transform(to, "to")?))
+        })
+    }
 }
 
 /// Gives one of this client's entities to the player in a seat.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_relay_hand_over(session: *mut TwSession, id: u32, seat: u32, key: *mut u32) -> TwResult {
-    unsafe { send(session, key, || Ok(Command::hand_over(EntityId(id), SeatId(seat)))) }
+pub unsafe extern "C" fn tw_relay_hand_over(
+    session: *mut TwSession,
+    id: u32,
+    seat: u32,
+    key: *mut u32,
+) -> TwResult {
+    unsafe {
+        send(session, key, || {
+            Ok(Command::hand_over(EntityId(id), SeatId(seat)))
+        })
+    }
 }
 
 /// Centres this client's area of interest on one of its entities. By default that is its oldest.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_relay_look_from(session: *mut TwSession, id: u32, key: *mut u32) -> TwResult {
+pub unsafe extern "C" fn tw_relay_look_from(
+    session: *mut TwSession,
+    id: u32,
+    key: *mut u32,
+) -> TwResult {
     unsafe { send(session, key, || Ok(Action::LookFrom(id))) }
 }
 
@@ -175,7 +240,11 @@ pub unsafe extern "C" fn tw_relay_emit(
     length: usize,
     key: *mut u32,
 ) -> TwResult {
-    unsafe { send(session, key, || read_emit(value(emit, "emit")?, slice(body, length, "body")?)) }
+    unsafe {
+        send(session, key, || {
+            read_emit(value(emit, "emit")?, slice(body, length, "body")?)
+        })
+    }
 }
 
 /// Replaces this player's state, which everyone sees.
@@ -186,7 +255,13 @@ pub unsafe extern "C" fn tw_relay_set_player_state(
     length: usize,
     key: *mut u32,
 ) -> TwResult {
-    unsafe { send(session, key, || Ok(Action::SetPlayerState(slice(state, length, "state")?.into()))) }
+    unsafe {
+        send(session, key, || {
+            Ok(Action::SetPlayerState(
+                slice(state, length, "state")?.into(),
+            ))
+        })
+    }
 }
 
 /// Leader only: replaces the data in the shared state.
@@ -197,19 +272,35 @@ pub unsafe extern "C" fn tw_relay_set_shared(
     length: usize,
     key: *mut u32,
 ) -> TwResult {
-    unsafe { send(session, key, || Ok(Action::SetShared(slice(data, length, "data")?.into()))) }
+    unsafe {
+        send(session, key, || {
+            Ok(Action::SetShared(slice(data, length, "data")?.into()))
+        })
+    }
 }
 
 /// Leader only: stops or allows new players.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_relay_set_locked(session: *mut TwSession, locked: bool, key: *mut u32) -> TwResult {
+pub unsafe extern "C" fn tw_relay_set_locked(
+    session: *mut TwSession,
+    locked: bool,
+    key: *mut u32,
+) -> TwResult {
     unsafe { send(session, key, || Ok(Action::SetLocked(locked))) }
 }
 
 /// Leader only: sets what lists of rooms show.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_relay_set_label(session: *mut TwSession, label: *const c_char, key: *mut u32) -> TwResult {
-    unsafe { send(session, key, || Ok(Action::SetLabel(text(label, "label")?.into()))) }
+pub unsafe extern "C" fn tw_relay_set_label(
+    session: *mut TwSession,
+    label: *const c_char,
+    key: *mut u32,
+) -> TwResult {
+    unsafe {
+        send(session, key, || {
+            Ok(Action::SetLabel(text(label, "label")?.into()))
+        })
+    }
 }
 
 /// Leader only: starts a match.
@@ -229,7 +320,10 @@ pub unsafe extern "C" fn tw_relay_finish(
 ) -> TwResult {
     unsafe {
         send(session, key, || {
-            read_finish(slice(standings, count, "standings")?, optional_text(summary_json, "summary_json")?)
+            read_finish(
+                slice(standings, count, "standings")?,
+                optional_text(summary_json, "summary_json")?,
+            )
         })
     }
 }
@@ -247,7 +341,11 @@ pub unsafe extern "C" fn tw_relay_read_event(
         let buffer = OutBytes::new(buffer)?;
         let Event { sender, code, body } = decode(slice(bytes, length, "bytes")?)?;
         buffer.fill(body)?;
-        out.put(TwRelayEvent { sender, code, ..TwRelayEvent::default() })
+        out.put(TwRelayEvent {
+            sender,
+            code,
+            ..TwRelayEvent::default()
+        })
     })
 }
 
@@ -263,6 +361,10 @@ pub unsafe extern "C" fn tw_relay_read_shared(
         let shared: Shared = decode(&room.shared().0)?;
         buffer.fill(&shared.data)?;
         let ends_at = shared.ends_at().unwrap_or_default().as_seconds();
-        out.put(TwRelayShared { ends_at, leader: shared.leader, ..TwRelayShared::default() })
+        out.put(TwRelayShared {
+            ends_at,
+            leader: shared.leader,
+            ..TwRelayShared::default()
+        })
     })
 }

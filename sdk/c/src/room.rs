@@ -30,7 +30,10 @@ pub struct TwPlayer {
 
 /// Gives `{id, code, mode, tick_rate, kinds, settings, map, match_id}` as JSON. `kinds` lists their names by index.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_room_describe(session: *mut TwSession, buffer: *mut TwBuffer) -> TwResult {
+pub unsafe extern "C" fn tw_room_describe(
+    session: *mut TwSession,
+    buffer: *mut TwBuffer,
+) -> TwResult {
     with_room(session, |room| {
         let info = room.info();
         let description = json!({
@@ -49,17 +52,27 @@ pub unsafe extern "C" fn tw_room_describe(session: *mut TwSession, buffer: *mut 
 
 /// Gives the index of the kind with this name, as in `TwEntity.kind`, or `TW_RESULT_NOTHING`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_room_find_kind(session: *mut TwSession, name: *const c_char, kind: *mut u32) -> TwResult {
+pub unsafe extern "C" fn tw_room_find_kind(
+    session: *mut TwSession,
+    name: *const c_char,
+    kind: *mut u32,
+) -> TwResult {
     with_room(session, |room| {
         let (name, out) = unsafe { (text(name, "name")?, Out::new(kind, "kind")?) };
-        out.put(room.kinds().position(|kind| kind.name == name).ok_or(Failure::NOTHING)? as u32)
+        out.put(
+            room.kinds()
+                .position(|kind| kind.name == name)
+                .ok_or(Failure::NOTHING)? as u32,
+        )
     })
 }
 
 /// Gives the map in the game's own encoding, or `TW_RESULT_NOTHING` until it has arrived.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_room_map(session: *mut TwSession, buffer: *mut TwBuffer) -> TwResult {
-    with_room(session, |room| unsafe { OutBytes::new(buffer) }?.fill(room.map().ok_or(Failure::NOTHING)?.bytes()))
+    with_room(session, |room| {
+        unsafe { OutBytes::new(buffer) }?.fill(room.map().ok_or(Failure::NOTHING)?.bytes())
+    })
 }
 
 /// With manual loading, says that the game is ready to play. Call it after each `TW_EVENT_KIND_MAP_READY`.
@@ -73,8 +86,13 @@ pub extern "C" fn tw_room_finish_loading(session: *mut TwSession) -> TwResult {
 
 /// Gives the shared state, in the game's own encoding.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_room_shared(session: *mut TwSession, buffer: *mut TwBuffer) -> TwResult {
-    with_room(session, |room| unsafe { OutBytes::new(buffer) }?.fill(&room.shared().0))
+pub unsafe extern "C" fn tw_room_shared(
+    session: *mut TwSession,
+    buffer: *mut TwBuffer,
+) -> TwResult {
+    with_room(session, |room| {
+        unsafe { OutBytes::new(buffer) }?.fill(&room.shared().0)
+    })
 }
 
 /// Lists the players in the order that they joined. `count` is how many there are, even if they do not all fit.
@@ -86,14 +104,16 @@ pub unsafe extern "C" fn tw_room_players(
     count: *mut usize,
 ) -> TwResult {
     with_room(session, |room| {
-        unsafe { OutArray::new(players, capacity, count, "players") }?.fill(room.players().map(|player| TwPlayer {
-            seat: player.seat.0,
-            ping: player.ping.as_secs_f32(),
-            connected: player.connected,
-            loaded: player.loaded,
-            name_is_registered: player.name_is_registered,
-            ..TwPlayer::default()
-        }))
+        unsafe { OutArray::new(players, capacity, count, "players") }?.fill(room.players().map(
+            |player| TwPlayer {
+                seat: player.seat.0,
+                ping: player.ping.as_secs_f32(),
+                connected: player.connected,
+                loaded: player.loaded,
+                name_is_registered: player.name_is_registered,
+                ..TwPlayer::default()
+            },
+        ))
     })
 }
 
@@ -104,25 +124,38 @@ unsafe fn read_player(
     part: fn(&Player<Opaque>) -> &[u8],
 ) -> TwResult {
     with_room(session, |room| {
-        unsafe { OutBytes::new(buffer) }?.fill(part(room.player(SeatId(seat)).ok_or(Failure::NOTHING)?))
+        unsafe { OutBytes::new(buffer) }?
+            .fill(part(room.player(SeatId(seat)).ok_or(Failure::NOTHING)?))
     })
 }
 
 /// Gives the name of the player in a seat, or `TW_RESULT_NOTHING`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_room_player_name(session: *mut TwSession, seat: u32, buffer: *mut TwBuffer) -> TwResult {
+pub unsafe extern "C" fn tw_room_player_name(
+    session: *mut TwSession,
+    seat: u32,
+    buffer: *mut TwBuffer,
+) -> TwResult {
     unsafe { read_player(session, seat, buffer, |player| player.name.as_bytes()) }
 }
 
 /// The same for the id of their account.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_room_player_id(session: *mut TwSession, seat: u32, buffer: *mut TwBuffer) -> TwResult {
+pub unsafe extern "C" fn tw_room_player_id(
+    session: *mut TwSession,
+    seat: u32,
+    buffer: *mut TwBuffer,
+) -> TwResult {
     unsafe { read_player(session, seat, buffer, |player| player.player_id.as_bytes()) }
 }
 
 /// The same for their state, in the game's own encoding.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_room_player_state(session: *mut TwSession, seat: u32, buffer: *mut TwBuffer) -> TwResult {
+pub unsafe extern "C" fn tw_room_player_state(
+    session: *mut TwSession,
+    seat: u32,
+    buffer: *mut TwBuffer,
+) -> TwResult {
     unsafe { read_player(session, seat, buffer, |player| &player.state.0) }
 }
 
@@ -138,12 +171,20 @@ pub unsafe extern "C" fn tw_room_send(
 ) -> TwResult {
     with_live_room(session, |room| {
         let (command, key) = unsafe { (slice(command, length, "command")?, Out::optional(key)) };
-        key.put(room.send_aimed(&Opaque(command.into()), (target != 0).then_some(EntityId(target)))?.0)
+        key.put(
+            room.send_aimed(
+                &Opaque(command.into()),
+                (target != 0).then_some(EntityId(target)),
+            )?
+            .0,
+        )
     })
 }
 
 /// Says a line of at most 256 characters to everyone. The room allows five at once, and then one a second.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_room_chat(session: *mut TwSession, line: *const c_char) -> TwResult {
-    with_live_room(session, |room| Ok(room.chat(unsafe { text(line, "line") }?)?))
+    with_live_room(session, |room| {
+        Ok(room.chat(unsafe { text(line, "line") }?)?)
+    })
 }

@@ -38,23 +38,33 @@ impl TwSession {
     }
 
     fn check(&self) -> Outcome {
-        let Status::Ended(reason) = self.session.status() else { return Ok(()) };
+        let Status::Ended(reason) = self.session.status() else {
+            return Ok(());
+        };
         let failure = Failure::new(TwResult::SessionEnded, reason);
         Err(match reason {
             EndReason::NotAdmitted(error) => failure.with_code_of(error),
-            EndReason::Banned { .. } | EndReason::UpdateRequired => failure.with_code(reason.label()),
+            EndReason::Banned { .. } | EndReason::UpdateRequired => {
+                failure.with_code(reason.label())
+            }
             _ => failure,
         })
     }
 }
 
 /// Reads or changes the room as this client knows it, which is possible after the session has ended too.
-pub(crate) fn with_room(session: *mut TwSession, body: impl FnOnce(&mut Replica<Opaque>) -> Outcome) -> TwResult {
+pub(crate) fn with_room(
+    session: *mut TwSession,
+    body: impl FnOnce(&mut Replica<Opaque>) -> Outcome,
+) -> TwResult {
     guard(|| SESSIONS.with(session, |it| body(it.replica()?)))
 }
 
 /// The same, for what must reach the server.
-pub(crate) fn with_live_room(session: *mut TwSession, body: impl FnOnce(&mut Replica<Opaque>) -> Outcome) -> TwResult {
+pub(crate) fn with_live_room(
+    session: *mut TwSession,
+    body: impl FnOnce(&mut Replica<Opaque>) -> Outcome,
+) -> TwResult {
     guard(|| SESSIONS.with(session, |it| it.check().and_then(|()| body(it.replica()?))))
 }
 
@@ -104,7 +114,12 @@ pub struct TwJoin {
 }
 
 unsafe fn read_destination(join: &TwJoin) -> Outcome<Join> {
-    let (mode, code) = unsafe { (optional_text(join.mode, "mode")?, optional_text(join.room_code, "room_code")?) };
+    let (mode, code) = unsafe {
+        (
+            optional_text(join.mode, "mode")?,
+            optional_text(join.room_code, "room_code")?,
+        )
+    };
     match (mode, code, join.follow_party, join.held_seat) {
         (Some(mode), None, false, false) if join.private_room => Ok(Join::private(mode)),
         _ if join.private_room => Err(Failure::invalid("`private_room` goes with `mode` alone")),
@@ -112,13 +127,17 @@ unsafe fn read_destination(join: &TwJoin) -> Outcome<Join> {
         (None, Some(code), false, false) => Ok(Join::code(code)),
         (None, None, true, false) => Ok(Join::follow_party()),
         (None, None, false, true) => Ok(Join::held_seat()),
-        _ => Err(Failure::invalid("set exactly one of `mode`, `room_code`, `follow_party` and `held_seat`")),
+        _ => Err(Failure::invalid(
+            "set exactly one of `mode`, `room_code`, `follow_party` and `held_seat`",
+        )),
     }
 }
 
 unsafe fn read_join(asked: TwJoin) -> Outcome<Join> {
     check_reserved(asked.reserved)?;
-    let mut join = unsafe { read_destination(&asked) }?.udp(!asked.no_udp).game_version(asked.game_version);
+    let mut join = unsafe { read_destination(&asked) }?
+        .udp(!asked.no_udp)
+        .game_version(asked.game_version);
     if let Some(name) = unsafe { optional_text(asked.name, "name") }? {
         join = join.name(name);
     }
@@ -126,9 +145,14 @@ unsafe fn read_join(asked: TwJoin) -> Outcome<Join> {
         join = join.options(object(json, "options_json")?);
     }
     if let Some(json) = unsafe { optional_text(asked.pings_json, "pings_json") }? {
-        let pings: BTreeMap<String, u64> =
-            serde_json::from_str(json).map_err(|error| Failure::invalid(format_args!("`pings_json`: {error}")))?;
-        join = join.pings(&pings.into_iter().map(|(region, ping)| (region, Duration::from_millis(ping))).collect());
+        let pings: BTreeMap<String, u64> = serde_json::from_str(json)
+            .map_err(|error| Failure::invalid(format_args!("`pings_json`: {error}")))?;
+        join = join.pings(
+            &pings
+                .into_iter()
+                .map(|(region, ping)| (region, Duration::from_millis(ping)))
+                .collect(),
+        );
     }
     if asked.with_party {
         join = join.with_party();
@@ -152,9 +176,18 @@ pub unsafe extern "C" fn tw_client_join(
     session: *mut *mut TwSession,
 ) -> TwResult {
     guard(|| {
-        let (out, join) = unsafe { (Out::new(session, "session")?, read_join(value(join, "join")?)?) };
+        let (out, join) = unsafe {
+            (
+                Out::new(session, "session")?,
+                read_join(value(join, "join")?)?,
+            )
+        };
         let session = CLIENTS.with(client, |it| Ok(it.client.join(join)))?;
-        out.put(SESSIONS.insert(TwSession { session, smoothing: Smoothing::default(), unread_instruction: None }))
+        out.put(SESSIONS.insert(TwSession {
+            session,
+            smoothing: Smoothing::default(),
+            unread_instruction: None,
+        }))
     })
 }
 
@@ -232,7 +265,11 @@ pub extern "C" fn tw_session_simulate_link(
     loss_percent: f32,
 ) -> TwResult {
     if delay_ms.max(jitter_ms) > 60_000 || !(0.0..=100.0).contains(&loss_percent) {
-        return guard(|| Err(Failure::invalid("delay and jitter must be at most 60,000 ms, and loss 0 to 100%")));
+        return guard(|| {
+            Err(Failure::invalid(
+                "delay and jitter must be at most 60,000 ms, and loss 0 to 100%",
+            ))
+        });
     }
     let link = LinkConditions::new(delay_ms.into(), jitter_ms.into(), loss_percent.into());
     control(session, |session| session.simulate_link(link))

@@ -50,9 +50,19 @@ pub struct TwStep {
 
 /// Gives the ticks that simulated objects have yet to run in this frame: from `first` up to, and not including, `end`.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_room_due_ticks(session: *mut TwSession, first: *mut u64, end: *mut u64) -> TwResult {
+pub unsafe extern "C" fn tw_room_due_ticks(
+    session: *mut TwSession,
+    first: *mut u64,
+    end: *mut u64,
+) -> TwResult {
     with_room(session, |room| {
-        let (first, end, due) = unsafe { (Out::new(first, "first")?, Out::new(end, "end")?, room.due_ticks()) };
+        let (first, end, due) = unsafe {
+            (
+                Out::new(first, "first")?,
+                Out::new(end, "end")?,
+                room.due_ticks(),
+            )
+        };
         first.put(due.start)?;
         end.put(due.end)
     })
@@ -76,7 +86,12 @@ pub unsafe extern "C" fn tw_room_poll_step(
             let next = it.unread_instruction.as_ref().ok_or(Failure::NOTHING)?;
             let (action, bytes) = split(&next.action);
             buffer.fill(bytes)?;
-            out.put(TwStep { tick: next.step.tick, id: next.step.object.0, action, ..TwStep::default() })?;
+            out.put(TwStep {
+                tick: next.step.tick,
+                id: next.step.object.0,
+                action,
+                ..TwStep::default()
+            })?;
             it.unread_instruction = None;
             Ok(())
         })

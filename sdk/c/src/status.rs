@@ -129,7 +129,10 @@ pub struct TwStats {
 
 /// Says where the session is, in any phase.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_session_status(session: *mut TwSession, status: *mut TwStatus) -> TwResult {
+pub unsafe extern "C" fn tw_session_status(
+    session: *mut TwSession,
+    status: *mut TwStatus,
+) -> TwResult {
     guard(|| {
         let out = unsafe { Out::new(status, "status") }?;
         SESSIONS.with(session, |it| {
@@ -138,7 +141,8 @@ pub unsafe extern "C" fn tw_session_status(session: *mut TwSession, status: *mut
                 status.now = room.now().unwrap_or_default().as_seconds();
                 status.dt = room.dt();
                 status.seat = room.seat().0;
-                status.loaded = room.is_loaded() && room.player(room.seat()).is_some_and(|me| me.loaded);
+                status.loaded =
+                    room.is_loaded() && room.player(room.seat()).is_some_and(|me| me.loaded);
             }
             out.put(status)
         })
@@ -147,11 +151,16 @@ pub unsafe extern "C" fn tw_session_status(session: *mut TwSession, status: *mut
 
 /// Gives the ids of the party's members who have not asked to join yet, as a JSON array. It is empty unless queued.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_session_waiting_for(session: *mut TwSession, buffer: *mut TwBuffer) -> TwResult {
+pub unsafe extern "C" fn tw_session_waiting_for(
+    session: *mut TwSession,
+    buffer: *mut TwBuffer,
+) -> TwResult {
     guard(|| {
         let out = unsafe { OutBytes::new(buffer) }?;
         SESSIONS.with(session, |it| match it.session.status() {
-            Status::Queued { waiting_for, .. } => out.fill(serde_json::json!(waiting_for).to_string()),
+            Status::Queued { waiting_for, .. } => {
+                out.fill(serde_json::json!(waiting_for).to_string())
+            }
             _ => out.fill("[]"),
         })
     })
@@ -159,12 +168,19 @@ pub unsafe extern "C" fn tw_session_waiting_for(session: *mut TwSession, buffer:
 
 /// Says how the link is doing, in any phase.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn tw_session_stats(session: *mut TwSession, stats: *mut TwStats) -> TwResult {
+pub unsafe extern "C" fn tw_session_stats(
+    session: *mut TwSession,
+    stats: *mut TwStats,
+) -> TwResult {
     guard(|| {
         let out = unsafe { Out::new(stats, "stats") }?;
         SESSIONS.with(session, |it| {
             let net = it.session.stats();
-            let room = it.session.replica().map(|room| room.stats()).unwrap_or_default();
+            let room = it
+                .session
+                .replica()
+                .map(|room| room.stats())
+                .unwrap_or_default();
             out.put(TwStats {
                 bytes_down: net.udp_bytes_down + net.tcp_bytes_down,
                 bytes_up: net.udp_bytes_up + net.tcp_bytes_up,
@@ -185,18 +201,33 @@ pub unsafe extern "C" fn tw_session_stats(session: *mut TwSession, stats: *mut T
 
 impl From<&Status> for TwStatus {
     fn from(status: &Status) -> Self {
-        let in_phase = |phase| Self { phase, estimated_wait: -1.0, ..Self::default() };
+        let in_phase = |phase| Self {
+            phase,
+            estimated_wait: -1.0,
+            ..Self::default()
+        };
         match status {
-            Status::Queued { position, estimated_wait, waiting_for, .. } => Self {
+            Status::Queued {
+                position,
+                estimated_wait,
+                waiting_for,
+                ..
+            } => Self {
                 waiting_for_count: waiting_for.len() as u64,
                 queue_position: *position,
                 estimated_wait: estimated_wait.map_or(-1.0, |wait| wait.as_secs_f32()),
                 ..in_phase(TwPhase::Queued)
             },
-            Status::Playing(transport) => Self { udp: *transport == Transport::Udp, ..in_phase(TwPhase::Playing) },
+            Status::Playing(transport) => Self {
+                udp: *transport == Transport::Udp,
+                ..in_phase(TwPhase::Playing)
+            },
             Status::Reconnecting => in_phase(TwPhase::Reconnecting),
             Status::Suspended => in_phase(TwPhase::Suspended),
-            Status::Ended(reason) => Self { end_reason: reason.into(), ..in_phase(TwPhase::Ended) },
+            Status::Ended(reason) => Self {
+                end_reason: reason.into(),
+                ..in_phase(TwPhase::Ended)
+            },
             _ => in_phase(TwPhase::Joining),
         }
     }

@@ -1,4 +1,5 @@
-//! The C header and the C# bindings are generated from this crate, and committed. These tests fail when they are stale.
+//! The C header and the C# bindings are generated from this crate, and committed. These tests fail
+//! when they are stale.
 //!
 //! `TICKWIRE_UPDATE_BINDINGS=1 cargo test -p tickwire-c` writes them afresh.
 
@@ -19,24 +20,40 @@ const PUBLIC_ENUMS: [(&str, &str); 5] = [
 #[test]
 fn the_header_is_current() {
     let front_page = fs::read_to_string("src/lib.rs").unwrap();
-    let contract =
-        front_page.lines().take_while(|line| !line.contains("```")).map(|line| line.replacen("//!", "//", 1));
+    let contract = front_page
+        .lines()
+        .take_while(|line| !line.contains("```"))
+        .map(|line| line.replacen("//!", "//", 1));
     let mut config = cbindgen::Config::from_file("cbindgen.toml").unwrap();
-    config.header = Some(format!("{}\n// {NOTICE}", contract.collect::<Vec<_>>().join("\n")));
+    config.header = Some(format!(
+        "{}\n// {NOTICE}",
+        contract.collect::<Vec<_>>().join("\n")
+    ));
 
     let mut header = Vec::new();
-    cbindgen::Builder::new().with_config(config).with_src("src/lib.rs").generate().unwrap().write(&mut header);
+    cbindgen::Builder::new()
+        .with_config(config)
+        .with_src("src/lib.rs")
+        .generate()
+        .unwrap()
+        .write(&mut header);
     assert_current("include/tickwire.h", &String::from_utf8(header).unwrap());
 }
 
 #[test]
 fn the_csharp_bindings_are_current() {
-    let mut sources: Vec<PathBuf> = fs::read_dir("src").unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut sources: Vec<PathBuf> = fs::read_dir("src")
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     sources.sort();
     let output = tempfile::NamedTempFile::new().unwrap();
     sources
         .iter()
-        .fold(csbindgen::Builder::new(), csbindgen::Builder::input_extern_file)
+        .fold(
+            csbindgen::Builder::new(),
+            csbindgen::Builder::input_extern_file,
+        )
         .csharp_namespace("Tickwire")
         .csharp_class_name("Native")
         .csharp_dll_name("tickwire_c")
@@ -48,22 +65,33 @@ fn the_csharp_bindings_are_current() {
 
     let mut bindings = fs::read_to_string(output.path()).unwrap();
     for (name, public_name) in PUBLIC_ENUMS {
-        bindings = bindings.replace(&format!("internal enum {name} "), &format!("public enum {name} "));
+        bindings = bindings.replace(
+            &format!("internal enum {name} "),
+            &format!("public enum {name} "),
+        );
         bindings = bindings.replace(name, public_name);
     }
     let lines: Vec<_> = bindings.trim_end().lines().map(str::trim_end).collect();
-    assert_current("../csharp/Runtime/Core/Interop/Native.g.cs", &format!("// {NOTICE}\n{}\n", lines.join("\n")));
+    assert_current(
+        "../csharp/Runtime/Core/Interop/Native.g.cs",
+        &format!("// {NOTICE}\n{}\n", lines.join("\n")),
+    );
 }
 
 #[test]
 fn the_unity_package_has_this_crates_version() {
-    let package: serde_json::Value = serde_json::from_slice(&fs::read("../csharp/package.json").unwrap()).unwrap();
+    let package: serde_json::Value =
+        serde_json::from_slice(&fs::read("../csharp/package.json").unwrap()).unwrap();
     assert_eq!(package["version"], env!("CARGO_PKG_VERSION"));
 }
 
 #[test]
 fn the_manual_shows_the_sample_that_is_tested() {
-    let [manual, sample] = ["../../docs/clients.md", "../csharp/Samples~/TwoCubes/TwoCubes.cs"].map(fs::read_to_string);
+    let [manual, sample] = [
+        "../../docs/clients.md",
+        "../csharp/Samples~/TwoCubes/TwoCubes.cs",
+    ]
+    .map(fs::read_to_string);
     assert!(manual.unwrap().contains(&sample.unwrap()));
 }
 
@@ -72,5 +100,9 @@ fn assert_current(path: impl AsRef<Path>, generated: &str) {
         fs::write(&path, generated).unwrap();
     }
     let committed = fs::read_to_string(&path).unwrap();
-    assert!(committed.lines().eq(generated.lines()), "{} is stale. {NOTICE}", path.as_ref().display());
+    assert!(
+        committed.lines().eq(generated.lines()),
+        "{} is stale. {NOTICE}",
+        path.as_ref().display()
+    );
 }

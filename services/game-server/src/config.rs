@@ -29,11 +29,13 @@ pub struct Config {
     pub name: String,
     /// The region that matchmaking compares with players' pings. Default: none.
     pub region: String,
-    /// Where players' TCP sessions are accepted. UDP uses the same IP address. Default: `127.0.0.1:0`.
+    /// Where players' TCP sessions are accepted. UDP uses the same IP address. Default:
+    /// `127.0.0.1:0`.
     pub listen: SocketAddr,
     /// Shard `i` listens on this port plus `i`. Default: 0, a free port for each.
     pub udp_port: u16,
-    /// The host name or IP address that players are given. Default: that of `listen`, or loopback for a wildcard.
+    /// The host name or IP address that players are given. Default: that of `listen`, or loopback
+    /// for a wildcard.
     pub public_host: Option<String>,
     /// The TCP port that players are given. Default: the one listened on.
     pub public_port: Option<u16>,
@@ -41,21 +43,27 @@ pub struct Config {
     pub public_udp_port: Option<u16>,
     /// Where gateways' calls are accepted. Default: `127.0.0.1:0`.
     pub grpc_listen: SocketAddr,
-    /// The URL that gateways are given. Default: made from `grpc_listen`, with loopback for a wildcard.
+    /// The URL that gateways are given. Default: made from `grpc_listen`, with loopback for a
+    /// wildcard.
     pub grpc_url: Option<String>,
-    /// Where `/healthz`, `/readyz` and `/metrics` are served. They take no token, so keep it private. Default: nowhere.
+    /// Where `/healthz`, `/readyz` and `/metrics` are served. They take no token, so keep it
+    /// private. Default: nowhere.
     pub metrics_listen: Option<SocketAddr>,
-    /// The gateways' gRPC URLs. When a call fails, the next URL and the next address of each name are tried.
+    /// The gateways' gRPC URLs. When a call fails, the next URL and the next address of each name
+    /// are tried.
     pub gateways: Vec<String>,
     /// Shared with the gateways, and carried by every gRPC call.
     pub cluster_secret: Secret,
-    /// Results wait in `results` under this folder until a gateway has stored them. Default: `tickwire-data`.
+    /// Results wait in `results` under this folder until a gateway has stored them. Default:
+    /// `tickwire-data`.
     pub data_dir: PathBuf,
-    /// Seats in all rooms, whether reserved, connected or held. Further reservations are refused. Default: 1,000.
+    /// Seats in all rooms, whether reserved, connected or held. Further reservations are refused.
+    /// Default: 1,000.
     pub max_players: u32,
     /// Threads that run rooms, at most 256. Default: one for each core, at most 8.
     pub shards: Option<NonZeroU16>,
-    /// A PEM certificate chain that players' systems trust. Default: a self-signed one, which clients pin.
+    /// A PEM certificate chain that players' systems trust. Default: a self-signed one, which
+    /// clients pin.
     pub cert_file: Option<PathBuf>,
     /// The PEM private key of `cert_file`.
     pub key_file: Option<PathBuf>,
@@ -103,24 +111,47 @@ impl Default for Config {
 }
 
 impl Config {
-    /// Checks the settings against one another, without I/O. A missing secret or gateway is only an error at start.
+    /// Checks the settings against one another, without I/O. A missing secret or gateway is only an
+    /// error at start.
     pub fn validate(&self) -> Result<(), StartError> {
         let shards = self.shard_count();
         require(shards <= SHARDS_MAX, "shards", "must be at most 256")?;
         require(self.max_players > 0, "max_players", "must be at least 1")?;
-        require(self.drain_timeout <= DURATION_MAX, "drain_timeout", "must be at most 30 days")?;
+        require(
+            self.drain_timeout <= DURATION_MAX,
+            "drain_timeout",
+            "must be at most 30 days",
+        )?;
 
-        for (setting, port) in [("udp_port", Some(self.udp_port)), ("public_udp_port", self.public_udp_port)] {
+        for (setting, port) in [
+            ("udp_port", Some(self.udp_port)),
+            ("public_udp_port", self.public_udp_port),
+        ] {
             let fits = port.is_none_or(|port| port.checked_add(shards - 1).is_some());
-            require(fits, setting, "leaves too few ports above it: each shard needs one")?;
+            require(
+                fits,
+                setting,
+                "leaves too few ports above it: each shard needs one",
+            )?;
         }
-        for (setting, port) in [("public_port", self.public_port), ("public_udp_port", self.public_udp_port)] {
+        for (setting, port) in [
+            ("public_port", self.public_port),
+            ("public_udp_port", self.public_udp_port),
+        ] {
             require(port != Some(0), setting, "cannot be 0")?;
         }
         let host_is_plain = self.public_host.as_deref().is_none_or(is_host);
-        require(host_is_plain, "public_host", "must be a host name or an IP address, with no scheme or port")?;
+        require(
+            host_is_plain,
+            "public_host",
+            "must be a host name or an IP address, with no scheme or port",
+        )?;
 
-        require(self.cert_file.is_some() == self.key_file.is_some(), "cert_file", "and `key_file` go together")?;
+        require(
+            self.cert_file.is_some() == self.key_file.is_some(),
+            "cert_file",
+            "and `key_file` go together",
+        )?;
         let paired = self.grpc_cert_file.is_some() == self.grpc_key_file.is_some();
         require(paired, "grpc_cert_file", "and `grpc_key_file` go together")?;
 
@@ -129,13 +160,20 @@ impl Config {
         }
         for url in &self.gateways {
             let is_plain = parse_grpc_url("gateways", url)?.scheme_str() == Some("http");
-            require(is_plain || self.grpc_ca_file.is_some(), "grpc_ca_file", "is needed for an https gateway")?;
+            require(
+                is_plain || self.grpc_ca_file.is_some(),
+                "grpc_ca_file",
+                "is needed for an https gateway",
+            )?;
         }
         self.limits.validate()
     }
 
     pub(crate) fn shard_count(&self) -> u16 {
-        let cores = || std::thread::available_parallelism().map_or(1, |cores| cores.get().min(DEFAULT_SHARDS_MAX));
+        let cores = || {
+            std::thread::available_parallelism()
+                .map_or(1, |cores| cores.get().min(DEFAULT_SHARDS_MAX))
+        };
         self.shards.map_or_else(|| cores() as u16, NonZeroU16::get)
     }
 }
@@ -145,26 +183,30 @@ impl Config {
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
-    /// TCP connections that have not logged in. At the cap, the address with the most loses its oldest. Default: 512.
+    /// TCP connections that have not logged in. At the cap, the address with the most loses its
+    /// oldest. Default: 512.
     pub pending_connections: usize,
     /// How long a TCP connection has to log in. Default: 10 s.
     #[serde(with = "humantime_serde")]
     pub login_timeout: Duration,
-    /// How long a TCP session may be silent, or unwritable, before it is dropped and its seat held. Default: 15 s.
+    /// How long a TCP session may be silent, or unwritable, before it is dropped and its seat held.
+    /// Default: 15 s.
     #[serde(with = "humantime_serde")]
     pub silence_timeout: Duration,
-    /// UDP peers on each shard whose address is not yet proven. At the cap, Binds are dropped. Default: 256.
+    /// UDP peers on each shard whose address is not yet proven. At the cap, Binds are dropped.
+    /// Default: 256.
     pub pending_peers: usize,
     /// How long a UDP peer has to prove its address. Default: 3 s.
     #[serde(with = "humantime_serde")]
     pub pending_peer_timeout: Duration,
-    /// What one client may send on each path, with bursts of twice as many. Beyond it, datagrams are dropped and a TCP
-    /// session is closed. Default: 1,000.
+    /// What one client may send on each path, with bursts of twice as many. Beyond it, datagrams
+    /// are dropped and a TCP session is closed. Default: 1,000.
     pub packets_per_second: u32,
     /// How long a seat waits for its ticket. Default: 30 s.
     #[serde(with = "humantime_serde")]
     pub reservation_timeout: Duration,
-    /// How long a game may keep its shard from working before the shard's rooms are given up. Default: 5 s.
+    /// How long a game may keep its shard from working before the shard's rooms are given up.
+    /// Default: 5 s.
     #[serde(with = "humantime_serde")]
     pub stall_timeout: Duration,
     /// How often drops and failures are summarised in the log. Default: 10 s.
@@ -196,9 +238,21 @@ impl Limits {
     }
 
     fn validate(&self) -> Result<(), StartError> {
-        require(self.pending_connections > 0, "limits.pending_connections", "must be at least 1")?;
-        require(self.pending_peers > 0, "limits.pending_peers", "must be at least 1")?;
-        require(self.packets_per_second > 0, "limits.packets_per_second", "must be at least 1")?;
+        require(
+            self.pending_connections > 0,
+            "limits.pending_connections",
+            "must be at least 1",
+        )?;
+        require(
+            self.pending_peers > 0,
+            "limits.pending_peers",
+            "must be at least 1",
+        )?;
+        require(
+            self.packets_per_second > 0,
+            "limits.packets_per_second",
+            "must be at least 1",
+        )?;
         let durations = [
             ("limits.login_timeout", self.login_timeout),
             ("limits.silence_timeout", self.silence_timeout),
@@ -215,18 +269,30 @@ impl Limits {
 }
 
 pub(crate) fn require(holds: bool, setting: &'static str, problem: &str) -> Result<(), StartError> {
-    if holds { Ok(()) } else { Err(StartError::setting(setting, problem)) }
+    if holds {
+        Ok(())
+    } else {
+        Err(StartError::setting(setting, problem))
+    }
 }
 
 pub(crate) fn parse_grpc_url(setting: &'static str, url: &str) -> Result<Uri, StartError> {
     url.parse::<Uri>()
         .ok()
         .filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")) && uri.host().is_some())
-        .ok_or_else(|| StartError::setting(setting, format!("has `{url}`, which is not like http://HOST:PORT")))
+        .ok_or_else(|| {
+            StartError::setting(
+                setting,
+                format!("has `{url}`, which is not like http://HOST:PORT"),
+            )
+        })
 }
 
 fn is_host(text: &str) -> bool {
-    let is_name = !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
+    let is_name = !text.is_empty()
+        && text
+            .bytes()
+            .all(|byte| byte.is_ascii_alphanumeric() || b"-._".contains(&byte));
     is_name || text.parse::<std::net::IpAddr>().is_ok()
 }
 
@@ -237,8 +303,15 @@ mod tests {
     #[test]
     fn a_burst_is_two_seconds_worth_however_long_the_client_was_quiet() {
         let at = |seconds| tickwire_wire::Time::ZERO + Duration::from_secs(seconds);
-        let mut bucket = Limits { packets_per_second: 100, ..Limits::default() }.packet_bucket();
+        let mut bucket = Limits {
+            packets_per_second: 100,
+            ..Limits::default()
+        }
+        .packet_bucket();
         let mut taken_at = |now| (0..1000).filter(|_| bucket.take(1.0, now)).count();
-        assert_eq!([taken_at(at(0)), taken_at(at(1)), taken_at(at(60))], [200, 100, 200]);
+        assert_eq!(
+            [taken_at(at(0)), taken_at(at(1)), taken_at(at(60))],
+            [200, 100, 200]
+        );
     }
 }

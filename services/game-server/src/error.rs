@@ -35,7 +35,10 @@ pub enum StartError {
 
 impl StartError {
     pub(crate) fn setting(setting: &'static str, problem: impl Display) -> Self {
-        Self::Setting { setting, problem: problem.to_string() }
+        Self::Setting {
+            setting,
+            problem: problem.to_string(),
+        }
     }
 }
 
@@ -43,7 +46,8 @@ impl StartError {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub struct StopError {
-    /// They wait on disk, and are delivered by the next server that starts with the same `data_dir`.
+    /// They wait on disk, and are delivered by the next server that starts with the same
+    /// `data_dir`.
     pub on_disk: usize,
     /// Neither the disk nor a gateway would take them.
     pub lost: usize,

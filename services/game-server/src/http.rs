@@ -22,7 +22,11 @@ pub(crate) fn router(state: Arc<State>) -> Router {
 
 /// Fails only when a restart would cost no running match.
 async fn health(Extract(state): Extract<Arc<State>>) -> impl IntoResponse {
-    if state.has_working_shard() { (StatusCode::OK, "ok\n") } else { unavailable("every shard has stalled\n") }
+    if state.has_working_shard() {
+        (StatusCode::OK, "ok\n")
+    } else {
+        unavailable("every shard has stalled\n")
+    }
 }
 
 /// Passes while a gateway could open a room here.
@@ -36,7 +40,13 @@ async fn readiness(Extract(state): Extract<Arc<State>>) -> impl IntoResponse {
 }
 
 async fn metrics(Extract(state): Extract<Arc<State>>) -> impl IntoResponse {
-    ([(CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], state.metrics.encode())
+    (
+        [(
+            CONTENT_TYPE,
+            "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        )],
+        state.metrics.encode(),
+    )
 }
 
 fn unavailable(why: &'static str) -> (StatusCode, &'static str) {

@@ -1,8 +1,8 @@
 //! Tickwire's game server: players' sessions, UDP binding, and the threads that run rooms.
 //!
-//! A server announces its modes to the gateways, which reserve seats on it. Tokio serves TCP and gRPC. Rooms run on
-//! shard threads, each with a UDP socket of its own. The server knows no game: it hosts any
-//! [`Mode`](tickwire_room::Mode). `docs/protocol.md` specifies what clients see.
+//! A server announces its modes to the gateways, which reserve seats on it. Tokio serves TCP and
+//! gRPC. Rooms run on shard threads, each with a UDP socket of its own. The server knows no game:
+//! it hosts any [`Mode`](tickwire_room::Mode). `docs/protocol.md` specifies what clients see.
 //!
 //! ```
 //! use tickwire_game_server::{Config, GameServer};

@@ -55,7 +55,10 @@ pub(crate) async fn run(
 
     let _ = timeout(FAREWELL_GRACE, heartbeat.send_last(state)).await;
     services.cancel();
-    let _ = timeout(FAREWELL_GRACE, async { tokio::join!(services.all_ended(), sessions.all_ended()) }).await;
+    let _ = timeout(FAREWELL_GRACE, async {
+        tokio::join!(services.all_ended(), sessions.all_ended())
+    })
+    .await;
     sessions.cancel();
     tracing::info!("stopped");
     state.advance_to(Phase::Stopped);

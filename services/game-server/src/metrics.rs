@@ -79,7 +79,11 @@ impl From<DatagramError> for Dropped {
 
 impl From<PacketError> for Dropped {
     fn from(error: PacketError) -> Self {
-        if error == PacketError::Stale { Self::StalePacket } else { Self::Malformed }
+        if error == PacketError::Stale {
+            Self::StalePacket
+        } else {
+            Self::Malformed
+        }
     }
 }
 
@@ -109,8 +113,13 @@ pub(crate) struct Tally<L> {
 
 impl<L: Label> Tally<L> {
     fn new(family: &Family<Labels, Counter>, key: &'static str) -> Self {
-        let counters = L::NAMES.iter().map(|name| family.get_or_create_owned(&vec![(key, (*name).into())]));
-        Self { counters: counters.collect(), label: PhantomData }
+        let counters = L::NAMES
+            .iter()
+            .map(|name| family.get_or_create_owned(&vec![(key, (*name).into())]));
+        Self {
+            counters: counters.collect(),
+            label: PhantomData,
+        }
     }
 
     pub(crate) fn count(&self, label: L) {
@@ -123,7 +132,10 @@ impl<L: Label> Tally<L> {
     }
 
     pub(crate) fn totals(&self) -> impl Iterator<Item = (&'static str, u64)> {
-        L::NAMES.iter().copied().zip(self.counters.iter().map(Counter::get))
+        L::NAMES
+            .iter()
+            .copied()
+            .zip(self.counters.iter().map(Counter::get))
     }
 }
 
@@ -184,37 +196,95 @@ impl Metrics {
     pub(crate) fn new() -> Self {
         let mut registry = Registry::with_prefix("tickwire_game_server");
         let all = &mut registry;
-        let packets: Family<Labels, Counter> = add(all, "packets", "Datagrams and WebSocket messages");
-        let bytes: Family<Labels, Counter> = add(all, "bytes", "Payload of datagrams and WebSocket messages");
+        let packets: Family<Labels, Counter> =
+            add(all, "packets", "Datagrams and WebSocket messages");
+        let bytes: Family<Labels, Counter> =
+            add(all, "bytes", "Payload of datagrams and WebSocket messages");
         let flow = |transport: &str, direction: &str| {
-            let labels = vec![("transport", transport.into()), ("direction", direction.into())];
-            Flow { packets: packets.get_or_create_owned(&labels), bytes: bytes.get_or_create_owned(&labels) }
+            let labels = vec![
+                ("transport", transport.into()),
+                ("direction", direction.into()),
+            ];
+            Flow {
+                packets: packets.get_or_create_owned(&labels),
+                bytes: bytes.get_or_create_owned(&labels),
+            }
         };
-        let traffic = |transport| Traffic { received: flow(transport, "in"), sent: flow(transport, "out") };
-        let tick_seconds = Histograms::new_with_constructor(|| Histogram::new(exponential_buckets(25e-6, 2.0, 14)));
-        all.register("tick_seconds", "Time to tick one room and build its packets", tick_seconds.clone());
-        let tick_delay = Histograms::new_with_constructor(|| Histogram::new([0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0]));
-        all.register("tick_delay_ratio", "How late a tick started, in ticks", tick_delay.clone());
+        let traffic = |transport| Traffic {
+            received: flow(transport, "in"),
+            sent: flow(transport, "out"),
+        };
+        let tick_seconds = Histograms::new_with_constructor(|| {
+            Histogram::new(exponential_buckets(25e-6, 2.0, 14))
+        });
+        all.register(
+            "tick_seconds",
+            "Time to tick one room and build its packets",
+            tick_seconds.clone(),
+        );
+        let tick_delay = Histograms::new_with_constructor(|| {
+            Histogram::new([0.05, 0.1, 0.25, 0.5, 1.0, 2.0, 5.0])
+        });
+        all.register(
+            "tick_delay_ratio",
+            "How late a tick started, in ticks",
+            tick_delay.clone(),
+        );
         Self {
-            dropped: Tally::new(&add(all, "dropped", "Datagrams and connections that were dropped"), "reason"),
+            dropped: Tally::new(
+                &add(
+                    all,
+                    "dropped",
+                    "Datagrams and connections that were dropped",
+                ),
+                "reason",
+            ),
             faults: Tally::new(&add(all, "faults", "Failures on the server's side"), "kind"),
             tcp: traffic("tcp"),
             udp: traffic("udp"),
             departures: add(all, "departures", "Sessions and seats that ended"),
             tick_seconds,
             tick_delay,
-            tick_load: add(all, "tick_load", "The share of its time that the busiest shard works"),
+            tick_load: add(
+                all,
+                "tick_load",
+                "The share of its time that the busiest shard works",
+            ),
             rooms: add(all, "rooms", "Rooms that are open"),
             players: add(all, "players", "Seats that are connected or held"),
             players_on_udp: add(all, "players_on_udp", "Players whose packets go over UDP"),
-            reserved_seats: add(all, "reserved_seats", "Seats that are promised and not yet claimed"),
+            reserved_seats: add(
+                all,
+                "reserved_seats",
+                "Seats that are promised and not yet claimed",
+            ),
             max_players: add(all, "max_players", "The server's capacity"),
-            pending_connections: add(all, "pending_connections", "TCP connections that have not logged in"),
-            stalled_shards: add(all, "stalled_shards", "Shards that a game keeps from working"),
-            degraded: add(all, "degraded", "1 while missed ticks or a failing disk keep new rooms away"),
+            pending_connections: add(
+                all,
+                "pending_connections",
+                "TCP connections that have not logged in",
+            ),
+            stalled_shards: add(
+                all,
+                "stalled_shards",
+                "Shards that a game keeps from working",
+            ),
+            degraded: add(
+                all,
+                "degraded",
+                "1 while missed ticks or a failing disk keep new rooms away",
+            ),
             draining: add(all, "draining", "1 while the server drains"),
-            results_spooled: add(all, "results_spooled", "Results on disk that no gateway has confirmed"),
-            results_delivered: add(all, "results_delivered", "Results that a gateway has confirmed"),
+            results_spooled: add(
+                all,
+                "results_spooled",
+                "Results on disk that no gateway has confirmed",
+            ),
+            results_delivered: add(
+                all,
+                "results_delivered",
+                "Results that a gateway has confirmed",
+            ),
             registry,
         }
     }
@@ -231,13 +301,16 @@ impl Metrics {
     }
 
     pub(crate) fn count_departure(&self, reason: &str) {
-        self.departures.get_or_create(&vec![("reason", reason.into())]).inc();
+        self.departures
+            .get_or_create(&vec![("reason", reason.into())])
+            .inc();
     }
 
     /// Everything, in the OpenMetrics text format.
     pub(crate) fn encode(&self) -> String {
         let mut text = String::new();
-        prometheus_client::encoding::text::encode(&mut text, &self.registry).expect("writing to a string cannot fail");
+        prometheus_client::encoding::text::encode(&mut text, &self.registry)
+            .expect("writing to a string cannot fail");
         text
     }
 }

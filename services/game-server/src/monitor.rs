@@ -1,4 +1,5 @@
-//! Watches the shards from outside: adds up their reports, and notices one that is overloaded or stuck.
+//! Watches the shards from outside: adds up their reports, and notices one that is overloaded or
+//! stuck.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -16,7 +17,8 @@ use crate::state::{State, Status};
 /// How often the shards report, and so how often a heartbeat goes out.
 const ROUND: Duration = Duration::from_secs(1);
 const PATIENCE: Duration = Duration::from_millis(500);
-/// A shard is overloaded after this many rounds in a row in which it was silent or missed over a quarter of its ticks.
+/// A shard is overloaded after this many rounds in a row in which it was silent or missed over a
+/// quarter of its ticks.
 const BAD_ROUNDS_MAX: u32 = 3;
 const OPEN_ROOMS_PER_MODE: usize = 32;
 const FORGET_INTERVAL: Duration = Duration::from_secs(30);
@@ -32,12 +34,23 @@ struct Watched {
 }
 
 pub(crate) async fn watch_shards(state: &State) {
-    let mut watched: Vec<_> = state.shards.all().iter().map(|_| Watched::default()).collect();
+    let mut watched: Vec<_> = state
+        .shards
+        .all()
+        .iter()
+        .map(|_| Watched::default())
+        .collect();
     let mut rounds = interval(ROUND);
     rounds.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         rounds.tick().await;
-        join_all(watched.iter_mut().enumerate().map(|(index, watched)| watched.refresh(state, index))).await;
+        join_all(
+            watched
+                .iter_mut()
+                .enumerate()
+                .map(|(index, watched)| watched.refresh(state, index)),
+        )
+        .await;
         publish(state, &watched);
     }
 }
@@ -48,19 +61,37 @@ impl Watched {
         if shard.has_ended() && state.server_state() == ServerState::Draining {
             *self = Self::default();
         } else if shard.is_stalled() {
-            // Its seats stay taken, since it cannot give them back, but its rooms are on offer no more.
+            // Its seats stay taken, since it cannot give them back, but its rooms are on offer no
+            // more.
             let reserved = self.report.players + self.report.reserved;
-            *self = Self { report: Report { reserved, ..Report::default() }, ..Self::default() };
+            *self = Self {
+                report: Report {
+                    reserved,
+                    ..Report::default()
+                },
+                ..Self::default()
+            };
         } else if let Some(report) = self.next_report(shard).await {
-            self.bad_rounds = if report.missed_ticks * 4 > report.ticks { self.bad_rounds + 1 } else { 0 };
+            self.bad_rounds = if report.missed_ticks * 4 > report.ticks {
+                self.bad_rounds + 1
+            } else {
+                0
+            };
             self.report = report;
             self.silent_since = None;
         } else {
             self.bad_rounds += 1;
-            // The count starts after the first silent round, so a freeze of the whole process is no stall.
-            if self.silent_since.get_or_insert_with(Instant::now).elapsed() >= state.config.limits.stall_timeout {
+            // The count starts after the first silent round, so a freeze of the whole process is no
+            // stall.
+            if self.silent_since.get_or_insert_with(Instant::now).elapsed()
+                >= state.config.limits.stall_timeout
+            {
                 let room = state.shards.running_on(index);
-                tracing::error!(shard = index, room, "a game has not returned, so its shard's rooms are given up");
+                tracing::error!(
+                    shard = index,
+                    room,
+                    "a game has not returned, so its shard's rooms are given up"
+                );
                 state.metrics.faults.count(Fault::ShardStall);
                 shard.declare_stalled();
                 self.bad_rounds = 0;
@@ -84,7 +115,9 @@ impl Watched {
 fn publish(state: &State, watched: &[Watched]) {
     let reports = || watched.iter().map(|watched| &watched.report);
     let status = Status {
-        overloaded: watched.iter().any(|watched| watched.bad_rounds >= BAD_ROUNDS_MAX),
+        overloaded: watched
+            .iter()
+            .any(|watched| watched.bad_rounds >= BAD_ROUNDS_MAX),
         rooms: reports().map(|report| report.rooms).sum(),
         players: reports().map(|report| report.players).sum(),
         reserved: reports().map(|report| report.reserved).sum(),
@@ -94,10 +127,21 @@ fn publish(state: &State, watched: &[Watched]) {
     let metrics = &state.metrics;
     metrics.rooms.set(status.rooms.into());
     metrics.players.set(status.players.into());
-    metrics.players_on_udp.set(reports().map(|report| i64::from(report.players_on_udp)).sum());
+    metrics.players_on_udp.set(
+        reports()
+            .map(|report| i64::from(report.players_on_udp))
+            .sum(),
+    );
     metrics.reserved_seats.set(status.reserved.into());
     metrics.tick_load.set(status.tick_load.into());
-    metrics.stalled_shards.set(state.shards.all().iter().filter(|shard| shard.is_stalled()).count() as i64);
+    metrics.stalled_shards.set(
+        state
+            .shards
+            .all()
+            .iter()
+            .filter(|shard| shard.is_stalled())
+            .count() as i64,
+    );
 
     let overloaded = status.overloaded;
     match (state.status.send_replace(status).overloaded, overloaded) {
@@ -105,7 +149,9 @@ fn publish(state: &State, watched: &[Watched]) {
         (true, false) => tracing::info!("ticks are on time again"),
         _ => {}
     }
-    metrics.degraded.set((state.server_state() == ServerState::Degraded).into());
+    metrics
+        .degraded
+        .set((state.server_state() == ServerState::Degraded).into());
 }
 
 fn fullest(mut rooms: Vec<&RoomSummary>) -> Vec<RoomSummary> {
@@ -126,7 +172,8 @@ pub(crate) async fn forget_closed_rooms(state: &State) {
     }
 }
 
-/// Logs what was dropped and what failed, in one line for each interval that had any, however many there were.
+/// Logs what was dropped and what failed, in one line for each interval that had any, however many
+/// there were.
 pub(crate) async fn summarise_failures(state: &State) {
     let mut dropped_before = HashMap::new();
     let mut faults_before = HashMap::new();
@@ -145,8 +192,12 @@ pub(crate) async fn summarise_failures(state: &State) {
 }
 
 fn news<L: Label>(tally: &Tally<L>, before: &mut HashMap<&'static str, u64>) -> Option<String> {
-    let increases = tally.totals().map(|(name, total)| (name, total - before.insert(name, total).unwrap_or(0)));
-    let parts: Vec<_> =
-        increases.filter(|(_, count)| *count > 0).map(|(name, count)| format!("{count} {name}")).collect();
+    let increases = tally
+        .totals()
+        .map(|(name, total)| (name, total - before.insert(name, total).unwrap_or(0)));
+    let parts: Vec<_> = increases
+        .filter(|(_, count)| *count > 0)
+        .map(|(name, count)| format!("{count} {name}"))
+        .collect();
     (!parts.is_empty()).then(|| parts.join(", "))
 }

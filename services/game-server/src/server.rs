@@ -27,8 +27,8 @@ const DEPARTURES_MAX: usize = 16_384;
 
 /// A running game server.
 ///
-/// Dropping it ends the server as a crash would: nobody is told, and only results that are on disk survive. Use
-/// [`drain`](Self::drain) or [`shutdown`](Self::shutdown) first.
+/// Dropping it ends the server as a crash would: nobody is told, and only results that are on disk
+/// survive. Use [`drain`](Self::drain) or [`shutdown`](Self::shutdown) first.
 pub struct GameServer {
     state: Arc<State>,
     session_addr: SocketAddr,
@@ -42,7 +42,8 @@ pub struct GameServer {
 impl GameServer {
     /// Listens, and starts to offer these modes to the gateways, without waiting for one to answer.
     ///
-    /// It must be called on a Tokio runtime, which then serves TCP and gRPC. Rooms run on threads of their own.
+    /// It must be called on a Tokio runtime, which then serves TCP and gRPC. Rooms run on threads
+    /// of their own.
     pub async fn start(config: Config, modes: Vec<Mode>) -> Result<Self, StartError> {
         let span = tracing::info_span!("game_server", server = config.name);
         Self::start_in_span(config, modes).instrument(span).await
@@ -50,13 +51,20 @@ impl GameServer {
 
     async fn start_in_span(config: Config, modes: Vec<Mode>) -> Result<Self, StartError> {
         config.validate()?;
-        require(!modes.is_empty(), "modes", "is empty: a game server needs at least one")?;
+        require(
+            !modes.is_empty(),
+            "modes",
+            "is empty: a game server needs at least one",
+        )?;
         let credential = Credential::new(&config.cluster_secret)?;
         let tls = SessionTls::load(&config)?;
         let grpc_tls = tls::grpc_server(&config)?;
         let (session_listener, session_addr) = listen("listen", config.listen)?;
         let (grpc_listener, grpc_addr) = listen("grpc_listen", config.grpc_listen)?;
-        let http_listener = config.metrics_listen.map(|address| listen("metrics_listen", address)).transpose()?;
+        let http_listener = config
+            .metrics_listen
+            .map(|address| listen("metrics_listen", address))
+            .transpose()?;
         let public_url = public_url(&config, session_addr);
         let addresses = HeartbeatRequest {
             grpc_url: grpc_url(&config, grpc_addr),
@@ -72,7 +80,9 @@ impl GameServer {
             clock: Clock::start(),
             limits: config.limits,
             metrics: Arc::new(Metrics::new()),
-            capacity: Arc::new(Semaphore::new((config.max_players as usize).min(Semaphore::MAX_PERMITS))),
+            capacity: Arc::new(Semaphore::new(
+                (config.max_players as usize).min(Semaphore::MAX_PERMITS),
+            )),
             departures,
             results,
         };
@@ -82,18 +92,48 @@ impl GameServer {
         let cancel = CancellationToken::new();
         let services = Tasks::new(cancel.child_token());
         let sessions = Tasks::new(cancel.child_token());
-        services.spawn(session::accept(state.clone(), session_listener, tls.acceptor, sessions.clone()));
-        services.spawn_graceful(transport::serve_grpc(grpc, grpc_listener, grpc_tls, services.cancelled()));
+        services.spawn(session::accept(
+            state.clone(),
+            session_listener,
+            tls.acceptor,
+            sessions.clone(),
+        ));
+        services.spawn_graceful(transport::serve_grpc(
+            grpc,
+            grpc_listener,
+            grpc_tls,
+            services.cancelled(),
+        ));
         let metrics_addr = http_listener.map(|(listener, address)| {
-            let serve = axum::serve(listener, http::router(state.clone())).with_graceful_shutdown(services.cancelled());
+            let serve = axum::serve(listener, http::router(state.clone()))
+                .with_graceful_shutdown(services.cancelled());
             services.spawn_graceful(serve.into_future());
             address
         });
         let heartbeat = Heartbeat::new(&state, addresses, departed);
-        Tasks::new(cancel.clone()).spawn(lifecycle::run(state.clone(), heartbeat, finished, services, sessions));
+        Tasks::new(cancel.clone()).spawn(lifecycle::run(
+            state.clone(),
+            heartbeat,
+            finished,
+            services,
+            sessions,
+        ));
 
-        tracing::info!(id = state.id, url = public_url, shards = state.shards.all().len(), "started");
-        Ok(Self { state, session_addr, grpc_addr, metrics_addr, public_url, cert_sha256: tls.cert_sha256, cancel })
+        tracing::info!(
+            id = state.id,
+            url = public_url,
+            shards = state.shards.all().len(),
+            "started"
+        );
+        Ok(Self {
+            state,
+            session_addr,
+            grpc_addr,
+            metrics_addr,
+            public_url,
+            cert_sha256: tls.cert_sha256,
+            cancel,
+        })
     }
 
     /// The id that gateways know it by, which is new at each start.
@@ -108,7 +148,12 @@ impl GameServer {
 
     /// Where each shard takes datagrams.
     pub fn udp_addrs(&self) -> Vec<SocketAddr> {
-        self.state.shards.all().iter().map(|shard| shard.udp_addr).collect()
+        self.state
+            .shards
+            .all()
+            .iter()
+            .map(|shard| shard.udp_addr)
+            .collect()
     }
 
     /// Where it accepts gateways' calls.
@@ -138,19 +183,25 @@ impl GameServer {
 
     /// Waits until a gateway has answered the latest heartbeat, and so can send players here.
     pub async fn registered(&self) {
-        let _ = self.state.registered.subscribe().wait_for(|registered| *registered).await;
+        let _ = self
+            .state
+            .registered
+            .subscribe()
+            .wait_for(|registered| *registered)
+            .await;
     }
 
     /// Starts to drain, and returns at once.
     ///
-    /// The server takes no new reservations, but honours tickets, resumes and rebinds. Matches finish and none starts.
-    /// After [`Config::drain_timeout`] the rest end as interrupted. It stops once its results are delivered, or that
-    /// time is up.
+    /// The server takes no new reservations, but honours tickets, resumes and rebinds. Matches
+    /// finish and none starts. After [`Config::drain_timeout`] the rest end as interrupted. It
+    /// stops once its results are delivered, or that time is up.
     pub fn drain(&self) {
         self.state.advance_to(Phase::Draining);
     }
 
-    /// Drains, but ends running matches now, as interrupted. Results still have the whole timeout to be delivered.
+    /// Drains, but ends running matches now, as interrupted. Results still have the whole timeout
+    /// to be delivered.
     pub fn interrupt(&self) {
         self.state.advance_to(Phase::Interrupting);
     }
@@ -160,12 +211,14 @@ impl GameServer {
         self.state.advance_to(Phase::Stopping);
     }
 
-    /// Waits until a drain is over, whether this handle or an admin began it. Cancelling the wait changes nothing.
+    /// Waits until a drain is over, whether this handle or an admin began it. Cancelling the wait
+    /// changes nothing.
     pub async fn stopped(&self) {
         self.state.reached(Phase::Stopped).await;
     }
 
-    /// Whether every result has reached a gateway. Ask once the server has [`stopped`](Self::stopped).
+    /// Whether every result has reached a gateway. Ask once the server has
+    /// [`stopped`](Self::stopped).
     pub fn outcome(&self) -> Result<(), StopError> {
         self.state.results.outcome()
     }
@@ -211,10 +264,18 @@ async fn assemble(
         handles.metrics.clone(),
     )?);
     let shards = (0..config.shard_count()).map(|index| {
-        let port = if config.udp_port == 0 { 0 } else { config.udp_port + index };
+        let port = if config.udp_port == 0 {
+            0
+        } else {
+            config.udp_port + index
+        };
         let address = SocketAddr::new(config.listen.ip(), port);
         let socket = udp::bind::<udp::Native>(address);
-        let socket = socket.map_err(|source| StartError::Listen { setting: "udp_port", address, source })?;
+        let socket = socket.map_err(|source| StartError::Listen {
+            setting: "udp_port",
+            address,
+            source,
+        })?;
         let public_port = config.public_udp_port.map(|first| first + index);
         shard::spawn(index as u8, socket, public_port, handles.clone()).map_err(StartError::Shard)
     });
@@ -235,19 +296,42 @@ async fn assemble(
     })
 }
 
-fn listen(setting: &'static str, address: SocketAddr) -> Result<(TcpListener, SocketAddr), StartError> {
-    transport::listen(address).map_err(|source| StartError::Listen { setting, address, source })
+fn listen(
+    setting: &'static str,
+    address: SocketAddr,
+) -> Result<(TcpListener, SocketAddr), StartError> {
+    transport::listen(address).map_err(|source| StartError::Listen {
+        setting,
+        address,
+        source,
+    })
 }
 
 fn public_url(config: &Config, bound: SocketAddr) -> String {
     let port = config.public_port.unwrap_or(bound.port());
-    let host = config.public_host.clone().unwrap_or_else(|| reachable("public_host", bound.ip()).to_string());
-    if host.contains(':') { format!("wss://[{host}]:{port}") } else { format!("wss://{host}:{port}") }
+    let host = config
+        .public_host
+        .clone()
+        .unwrap_or_else(|| reachable("public_host", bound.ip()).to_string());
+    if host.contains(':') {
+        format!("wss://[{host}]:{port}")
+    } else {
+        format!("wss://{host}:{port}")
+    }
 }
 
 fn grpc_url(config: &Config, bound: SocketAddr) -> String {
-    let scheme = if config.grpc_cert_file.is_some() { "https" } else { "http" };
-    let made = || format!("{scheme}://{}", SocketAddr::new(reachable("grpc_url", bound.ip()), bound.port()));
+    let scheme = if config.grpc_cert_file.is_some() {
+        "https"
+    } else {
+        "http"
+    };
+    let made = || {
+        format!(
+            "{scheme}://{}",
+            SocketAddr::new(reachable("grpc_url", bound.ip()), bound.port())
+        )
+    };
     config.grpc_url.clone().unwrap_or_else(made)
 }
 
@@ -255,6 +339,8 @@ fn reachable(setting: &str, listened_on: IpAddr) -> IpAddr {
     if !listened_on.is_unspecified() {
         return listened_on;
     }
-    tracing::warn!("`{setting}` is not set, so other hosts are given a loopback address that they cannot reach");
+    tracing::warn!(
+        "`{setting}` is not set, so other hosts are given a loopback address that they cannot reach"
+    );
     Ipv4Addr::LOCALHOST.into()
 }

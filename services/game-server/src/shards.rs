@@ -53,7 +53,11 @@ impl Drop for Tenancy {
 impl Shards {
     pub(crate) fn new(handles: Vec<ShardHandle>) -> Self {
         let weights = handles.iter().map(|_| Arc::default()).collect();
-        Self { handles, weights, homes: Mutex::default() }
+        Self {
+            handles,
+            weights,
+            homes: Mutex::default(),
+        }
     }
 
     pub(crate) fn all(&self) -> &[ShardHandle] {
@@ -61,18 +65,30 @@ impl Shards {
     }
 
     pub(crate) fn home_of(&self, room_id: &str) -> Option<&ShardHandle> {
-        self.homes().get(room_id).map(|home| &self.handles[home.shard])
+        self.homes()
+            .get(room_id)
+            .map(|home| &self.handles[home.shard])
     }
 
-    /// Reserves seats in a room. If its id is new, opens it on the emptiest shard, or refuses, as `opening` says.
-    pub(crate) async fn reserve(&self, request: ReserveSeatsRequest, opening: Result<&Mode, SeatRefusal>) -> Reserved {
+    /// Reserves seats in a room. If its id is new, opens it on the emptiest shard, or refuses, as
+    /// `opening` says.
+    pub(crate) async fn reserve(
+        &self,
+        request: ReserveSeatsRequest,
+        opening: Result<&Mode, SeatRefusal>,
+    ) -> Reserved {
         let (reply, answer) = oneshot::channel();
         let shard = self.dispatch(request, opening, reply)?;
         shard.wake();
-        shard.unless_stalled(answer).await.and_then(Result::ok).unwrap_or(Err(SeatRefusal::NoRoom))
+        shard
+            .unless_stalled(answer)
+            .await
+            .and_then(Result::ok)
+            .unwrap_or(Err(SeatRefusal::NoRoom))
     }
 
-    /// Queues the request under the lock, so that a repeat cannot overtake the one that opens the room.
+    /// Queues the request under the lock, so that a repeat cannot overtake the one that opens the
+    /// room.
     fn dispatch(
         &self,
         request: ReserveSeatsRequest,
@@ -91,8 +107,15 @@ impl Shards {
             }
         };
         let shard = &self.handles[shard];
-        let queued = shard.offer(Command::Reserve(Box::new(Reserve { request, opening }), reply));
-        if queued { Ok(shard) } else { Err(SeatRefusal::ServerUnavailable) }
+        let queued = shard.offer(Command::Reserve(
+            Box::new(Reserve { request, opening }),
+            reply,
+        ));
+        if queued {
+            Ok(shard)
+        } else {
+            Err(SeatRefusal::ServerUnavailable)
+        }
     }
 
     fn place(&self, mode: &Mode) -> Option<(Home, Tenancy)> {
@@ -100,8 +123,19 @@ impl Shards {
         let shard = working.min_by_key(|&shard| self.weights[shard].load(Ordering::Relaxed))?;
         let weight = mode.rules().max_players.into();
         self.weights[shard].fetch_add(weight, Ordering::Relaxed);
-        let tenancy = Tenancy { in_game: Arc::default(), shard_weight: self.weights[shard].clone(), weight };
-        Some((Home { shard, in_game: Arc::downgrade(&tenancy.in_game), forget_at: None }, tenancy))
+        let tenancy = Tenancy {
+            in_game: Arc::default(),
+            shard_weight: self.weights[shard].clone(),
+            weight,
+        };
+        Some((
+            Home {
+                shard,
+                in_game: Arc::downgrade(&tenancy.in_game),
+                forget_at: None,
+            },
+            tenancy,
+        ))
     }
 
     /// Returns `None` if there is no such room.
@@ -110,7 +144,9 @@ impl Shards {
         room_id: String,
         command: impl FnOnce(Reply<T>) -> RoomCommand,
     ) -> Option<T> {
-        self.home_of(&room_id)?.ask(|reply| Command::Room(room_id, command(reply))).await
+        self.home_of(&room_id)?
+            .ask(|reply| Command::Room(room_id, command(reply)))
+            .await
     }
 
     pub(crate) async fn tell_room(&self, room_id: String, command: RoomCommand) {
@@ -121,7 +157,12 @@ impl Shards {
 
     /// Joins the answers of all the shards that still work.
     pub(crate) async fn gather<T>(&self, command: impl Fn(Reply<Vec<T>>) -> Command) -> Vec<T> {
-        join_all(self.handles.iter().map(|shard| shard.ask(&command))).await.into_iter().flatten().flatten().collect()
+        join_all(self.handles.iter().map(|shard| shard.ask(&command)))
+            .await
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect()
     }
 
     pub(crate) async fn tell_all(&self, command: impl Fn() -> Command) {
@@ -135,13 +176,21 @@ impl Shards {
 
     /// The room whose game is running on a shard at this moment.
     pub(crate) fn running_on(&self, shard: usize) -> Option<String> {
-        let is_running = |home: &Home| home.in_game.upgrade().is_some_and(|flag| flag.load(Ordering::Relaxed));
-        self.homes().iter().find(|(_, home)| home.shard == shard && is_running(home)).map(|(id, _)| id.clone())
+        let is_running = |home: &Home| {
+            home.in_game
+                .upgrade()
+                .is_some_and(|flag| flag.load(Ordering::Relaxed))
+        };
+        self.homes()
+            .iter()
+            .find(|(_, home)| home.shard == shard && is_running(home))
+            .map(|(id, _)| id.clone())
     }
 
     pub(crate) fn forget_closed_rooms(&self, now: Time) {
         self.homes().retain(|_, home| {
-            home.in_game.strong_count() > 0 || now < *home.forget_at.get_or_insert(now + REMEMBER_CLOSED)
+            home.in_game.strong_count() > 0
+                || now < *home.forget_at.get_or_insert(now + REMEMBER_CLOSED)
         });
     }
 

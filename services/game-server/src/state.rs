@@ -55,11 +55,16 @@ pub(crate) struct Status {
 
 impl State {
     pub(crate) fn advance_to(&self, phase: Phase) {
-        self.phase.send_if_modified(|current| std::mem::replace(current, phase.max(*current)) < phase);
+        self.phase
+            .send_if_modified(|current| std::mem::replace(current, phase.max(*current)) < phase);
     }
 
     pub(crate) async fn reached(&self, phase: Phase) {
-        let _ = self.phase.subscribe().wait_for(|current| *current >= phase).await;
+        let _ = self
+            .phase
+            .subscribe()
+            .wait_for(|current| *current >= phase)
+            .await;
     }
 
     pub(crate) fn has_working_shard(&self) -> bool {
@@ -69,7 +74,10 @@ impl State {
     pub(crate) fn server_state(&self) -> ServerState {
         if *self.phase.borrow() > Phase::Serving {
             ServerState::Draining
-        } else if self.status.borrow().overloaded || !self.results.is_writable() || !self.has_working_shard() {
+        } else if self.status.borrow().overloaded
+            || !self.results.is_writable()
+            || !self.has_working_shard()
+        {
             ServerState::Degraded
         } else {
             ServerState::Ready

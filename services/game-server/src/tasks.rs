@@ -13,12 +13,20 @@ pub(crate) struct Tasks {
 
 impl Tasks {
     pub(crate) fn new(cancel: CancellationToken) -> Self {
-        Self { tracker: TaskTracker::new(), cancel }
+        Self {
+            tracker: TaskTracker::new(),
+            cancel,
+        }
     }
 
     pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         // A token of its own keeps busy tasks from contending for the lock of the shared one.
-        self.tracker.spawn(self.cancel.child_token().run_until_cancelled_owned(Box::pin(task)).in_current_span());
+        self.tracker.spawn(
+            self.cancel
+                .child_token()
+                .run_until_cancelled_owned(Box::pin(task))
+                .in_current_span(),
+        );
     }
 
     /// For a task that watches [`cancelled`](Self::cancelled) itself, to finish what it has begun.

@@ -18,21 +18,37 @@ use crate::{Config, StartError};
 /// What sessions are served with.
 pub(crate) struct SessionTls {
     pub(crate) acceptor: TlsAcceptor,
-    /// What clients pin, if the certificate is the server's own. That one lasts as long as the server.
+    /// What clients pin, if the certificate is the server's own. That one lasts as long as the
+    /// server.
     pub(crate) cert_sha256: Option<String>,
 }
 
 impl SessionTls {
     pub(crate) fn load(config: &Config) -> Result<Self, StartError> {
         if let (Some(cert_file), Some(key_file)) = (&config.cert_file, &config.key_file) {
-            let certificate = RenewingCertificate::watch(cert_file, key_file)
-                .map_err(|error| StartError::setting(if error.is_in_key { "key_file" } else { "cert_file" }, error))?;
-            return Ok(Self { acceptor: acceptor(certificate), cert_sha256: None });
+            let certificate = RenewingCertificate::watch(cert_file, key_file).map_err(|error| {
+                StartError::setting(
+                    if error.is_in_key {
+                        "key_file"
+                    } else {
+                        "cert_file"
+                    },
+                    error,
+                )
+            })?;
+            return Ok(Self {
+                acceptor: acceptor(certificate),
+                cert_sha256: None,
+            });
         }
-        let own =
-            self_signed().map_err(|error| StartError::setting("cert_file", format!("cannot be made: {error}")))?;
+        let own = self_signed().map_err(|error| {
+            StartError::setting("cert_file", format!("cannot be made: {error}"))
+        })?;
         let cert_sha256 = Some(hex::encode(digest(&SHA256, &own.cert[0])));
-        Ok(Self { acceptor: acceptor(Arc::new(SingleCertAndKey::from(own))), cert_sha256 })
+        Ok(Self {
+            acceptor: acceptor(Arc::new(SingleCertAndKey::from(own))),
+            cert_sha256,
+        })
     }
 }
 
@@ -43,27 +59,48 @@ fn acceptor(certificate: Arc<dyn ResolvesServerCert>) -> TlsAcceptor {
     Arc::new(config).into()
 }
 
-/// Every TLS library knows P-256, and it costs a join far less than the larger curve that rcgen would choose.
+/// Every TLS library knows P-256, and it costs a join far less than the larger curve that rcgen
+/// would choose.
 fn self_signed() -> Result<CertifiedKey, Box<dyn std::error::Error>> {
     let key = rcgen::KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)?;
     let cert = rcgen::CertificateParams::new(["tickwire".to_owned()])?.self_signed(&key)?;
     let key = PrivatePkcs8KeyDer::from(key.serialize_der());
-    Ok(CertifiedKey::from_der(vec![cert.into()], key.into(), &rustls::crypto::aws_lc_rs::default_provider())?)
+    Ok(CertifiedKey::from_der(
+        vec![cert.into()],
+        key.into(),
+        &rustls::crypto::aws_lc_rs::default_provider(),
+    )?)
 }
 
 /// How gRPC is served, if over TLS.
 pub(crate) fn grpc_server(config: &Config) -> Result<Option<TlsAcceptor>, StartError> {
-    let (Some(cert_file), Some(key_file)) = (&config.grpc_cert_file, &config.grpc_key_file) else { return Ok(None) };
+    let (Some(cert_file), Some(key_file)) = (&config.grpc_cert_file, &config.grpc_key_file) else {
+        return Ok(None);
+    };
     transport::grpc_tls(cert_file, key_file)
         .map(Some)
-        .map_err(|error| StartError::setting(if error.is_in_key { "grpc_key_file" } else { "grpc_cert_file" }, error))
+        .map_err(|error| {
+            StartError::setting(
+                if error.is_in_key {
+                    "grpc_key_file"
+                } else {
+                    "grpc_cert_file"
+                },
+                error,
+            )
+        })
 }
 
 /// How `https` gateways are trusted.
 pub(crate) fn grpc_client(ca_file: Option<&Path>) -> Result<ClientTlsConfig, StartError> {
-    let Some(ca_file) = ca_file else { return Ok(ClientTlsConfig::new()) };
+    let Some(ca_file) = ca_file else {
+        return Ok(ClientTlsConfig::new());
+    };
     let unusable = |cause: &dyn Display| {
-        StartError::setting("grpc_ca_file", format!("names {}, which cannot be used: {cause}", ca_file.display()))
+        StartError::setting(
+            "grpc_ca_file",
+            format!("names {}, which cannot be used: {cause}", ca_file.display()),
+        )
     };
     let pem = std::fs::read(ca_file).map_err(|error| unusable(&error))?;
     match CertificateDer::pem_slice_iter(&pem).collect::<Result<Vec<_>, _>>() {

@@ -1,7 +1,8 @@
 //! The fleet's clock, which orders queues and admissions, and which no step of a wall clock moves.
 //!
-//! Each gateway counts on its monotonic clock. They agree through the store: a new one starts from the reading that it
-//! finds there, and one that is behind catches up. The first of all starts from the date, but a reading is no date.
+//! Each gateway counts on its monotonic clock. They agree through the store: a new one starts from
+//! the reading that it finds there, and one that is behind catches up. The first of all starts from
+//! the date, but a reading is no date.
 
 use std::{
     ops,
@@ -21,7 +22,8 @@ use crate::{
 const KEY: &str = "clock";
 /// Longer than any record that holds a stamp.
 const LIFETIME: Duration = Duration::from_hours(1);
-/// The most that a stored reading is taken to have aged. A wrong wall clock can move the fleet's by no more.
+/// The most that a stored reading is taken to have aged. A wrong wall clock can move the fleet's by
+/// no more.
 const AGE_MAX: Duration = Duration::from_secs(1);
 
 /// A reading of the fleet's clock.
@@ -74,11 +76,21 @@ impl Clock {
     pub async fn open(store: &Store) -> Result<Self> {
         let started = Instant::now();
         let date = Moment::now();
-        let first = Record { stamp: Stamp(date), written_at: date };
-        let found = store.ask(Purpose::Upkeep, |batch| batch.swap(KEY, None, &store::encode(&first), LIFETIME)).await?;
+        let first = Record {
+            stamp: Stamp(date),
+            written_at: date,
+        };
+        let found = store
+            .ask(Purpose::Upkeep, |batch| {
+                batch.swap(KEY, None, &store::encode(&first), LIFETIME)
+            })
+            .await?;
         let record = store::decode(&found).unwrap_or(first);
         let start = record.stamp + date.since(record.written_at).min(AGE_MAX);
-        Ok(Self { started, micros_at_start: start.micros().into() })
+        Ok(Self {
+            started,
+            micros_at_start: start.micros().into(),
+        })
     }
 
     pub fn now(&self) -> Stamp {
@@ -93,13 +105,21 @@ impl Clock {
     /// Trades this gateway's reading for the last one that any gateway wrote.
     pub fn start_sync(&self, batch: &mut Batch) -> Slot<Option<String>> {
         let found = batch.get(KEY);
-        batch.put(KEY, store::encode(&Record { stamp: self.now(), written_at: Moment::now() }), LIFETIME);
+        batch.put(
+            KEY,
+            store::encode(&Record {
+                stamp: self.now(),
+                written_at: Moment::now(),
+            }),
+            LIFETIME,
+        );
         found
     }
 
     pub fn finish_sync(&self, found: Slot<Option<String>>, replies: &mut Replies) {
         if let Some(Record { stamp, .. }) = store::decode(&replies.take(found)) {
-            self.micros_at_start.fetch_max((stamp - self.started.elapsed()).micros(), Ordering::Relaxed);
+            self.micros_at_start
+                .fetch_max((stamp - self.started.elapsed()).micros(), Ordering::Relaxed);
         }
     }
 }
@@ -114,21 +134,32 @@ mod tests {
     const DAY: Duration = Duration::from_hours(24);
 
     async fn store_with_reading_at(date: Moment) -> Store {
-        let store = Store::open(&Config::default(), Arc::new(Metrics::new())).await.unwrap();
+        let store = Store::open(&Config::default(), Arc::new(Metrics::new()))
+            .await
+            .unwrap();
         write_reading_at(&store, date).await;
         store
     }
 
     async fn write_reading_at(store: &Store, date: Moment) {
         let mut batch = Batch::default();
-        batch.put(KEY, store::encode(&Record { stamp: Stamp(date), written_at: date }), LIFETIME);
+        batch.put(
+            KEY,
+            store::encode(&Record {
+                stamp: Stamp(date),
+                written_at: date,
+            }),
+            LIFETIME,
+        );
         store.run(Purpose::Upkeep, batch).await.unwrap();
     }
 
     #[tokio::test]
     async fn a_gateway_with_a_wrong_date_starts_from_the_fleets_reading() {
         for fleets in [Moment::now() - DAY * 91, Moment::now() + DAY * 91] {
-            let clock = Clock::open(&store_with_reading_at(fleets).await).await.unwrap();
+            let clock = Clock::open(&store_with_reading_at(fleets).await)
+                .await
+                .unwrap();
             assert!((Stamp(fleets)..Stamp(fleets + DAY)).contains(&clock.now()));
         }
     }

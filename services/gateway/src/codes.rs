@@ -22,13 +22,21 @@ pub fn is_short(code: &str) -> bool {
     code.len() == SHORT
 }
 
-/// Forgives letter case, spaces, dashes, full-width forms and whatever invisible was pasted with it.
+/// Forgives letter case, spaces, dashes, full-width forms and whatever invisible was pasted with
+/// it.
 pub fn normalise(typed: &str) -> String {
     let folded = text::fold(typed);
-    let characters = folded.chars().filter(|character| *character != ' ' && !text::is_dash(*character));
-    characters.take(LONG + 1).map(|character| character.to_ascii_uppercase()).collect()
+    let characters = folded
+        .chars()
+        .filter(|character| *character != ' ' && !text::is_dash(*character));
+    characters
+        .take(LONG + 1)
+        .map(|character| character.to_ascii_uppercase())
+        .collect()
 }
 
 fn random(length: usize) -> String {
-    (0..length).map(|_| char::from(ALPHABET[rand::random_range(..ALPHABET.len())])).collect()
+    (0..length)
+        .map(|_| char::from(ALPHABET[rand::random_range(..ALPHABET.len())]))
+        .collect()
 }

@@ -29,26 +29,31 @@ pub struct Config {
     pub grpc_cert_file: Option<PathBuf>,
     /// The PEM key of `grpc_cert_file`. Default: none.
     pub grpc_key_file: Option<PathBuf>,
-    /// PEM roots to trust when calling game servers, which any with an `https` address need. Default: none.
+    /// PEM roots to trust when calling game servers, which any with an `https` address need.
+    /// Default: none.
     pub grpc_ca_file: Option<PathBuf>,
 
-    /// `redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]`, or `rediss://` for TLS. Default: none, which keeps that state in
-    /// this process, so that only one gateway can run.
+    /// `redis://[[USER]:PASSWORD@]HOST[:PORT][/DB]`, or `rediss://` for TLS. Default: none, which
+    /// keeps that state in this process, so that only one gateway can run.
     pub redis: Option<Secret>,
-    /// Sentinels, as URLs of the same form. With these, the host in `redis` is the master's name. Default: none.
+    /// Sentinels, as URLs of the same form. With these, the host in `redis` is the master's name.
+    /// Default: none.
     pub redis_sentinels: Vec<Secret>,
     /// Starts every key. Default: `tickwire:`.
     pub redis_prefix: String,
     /// PEM roots to trust for `rediss://`. Default: the system's.
     pub redis_ca_file: Option<PathBuf>,
-    /// A `postgres://` URL, or the path of a SQLite file, which is made if it is missing. Default: `tickwire.db`.
+    /// A `postgres://` URL, or the path of a SQLite file, which is made if it is missing. Default:
+    /// `tickwire.db`.
     pub database: Secret,
-    /// Connections to PostgreSQL. A request that cannot get one within 3 s is refused with 503. Default: 16.
+    /// Connections to PostgreSQL. A request that cannot get one within 3 s is refused with 503.
+    /// Default: 16.
     pub database_connections: u32,
 
     /// Signs access tokens. Required.
     pub jwt_secret: Secret,
-    /// Other secrets whose access tokens are accepted, for use while `jwt_secret` is rotated. Default: none.
+    /// Other secrets whose access tokens are accepted, for use while `jwt_secret` is rotated.
+    /// Default: none.
     pub previous_jwt_secrets: Vec<Secret>,
     /// Shared with the game servers. Required.
     pub cluster_secret: Secret,
@@ -66,8 +71,8 @@ pub struct Config {
     /// Counted from the last refresh. Default: 90 days.
     #[serde(with = "humantime_serde")]
     pub refresh_token_lifetime: Duration,
-    /// How long after showing a credential a login may link or unlink an identity, or delete its account. Default: 5
-    /// minutes.
+    /// How long after showing a credential a login may link or unlink an identity, or delete its
+    /// account. Default: 5 minutes.
     #[serde(with = "humantime_serde")]
     pub recent_login: Duration,
 
@@ -122,19 +127,28 @@ impl Default for Config {
 }
 
 impl Config {
-    /// Checks what can be checked without I/O. Missing secrets are left to [`Gateway::start`](crate::Gateway::start),
-    /// since they seldom come from a file.
+    /// Checks what can be checked without I/O. Missing secrets are left to
+    /// [`Gateway::start`](crate::Gateway::start), since they seldom come from a file.
     pub fn validate(&self) -> Result<(), StartError> {
         for (setting, count) in [
             ("database_connections", self.database_connections),
             ("admit_rate", self.admit_rate),
             ("limits.logins_per_minute", self.limits.logins_per_minute),
-            ("limits.password_attempts_per_minute", self.limits.password_attempts_per_minute),
-            ("limits.requests_per_minute", self.limits.requests_per_minute),
+            (
+                "limits.password_attempts_per_minute",
+                self.limits.password_attempts_per_minute,
+            ),
+            (
+                "limits.requests_per_minute",
+                self.limits.requests_per_minute,
+            ),
             ("limits.reads_per_minute", self.limits.reads_per_minute),
             ("limits.unclaimed_seats", self.limits.unclaimed_seats),
             ("limits.connections", self.limits.connections),
-            ("limits.connections_per_address", self.limits.connections_per_address),
+            (
+                "limits.connections_per_address",
+                self.limits.connections_per_address,
+            ),
         ] {
             require(count > 0, setting, "must be at least 1")?;
         }
@@ -146,19 +160,42 @@ impl Config {
             ("limits.client_timeout", self.limits.client_timeout),
         ] {
             let sensible = Duration::from_secs(1)..=Duration::from_hours(10 * 366 * 24);
-            require(sensible.contains(&duration), setting, "must be from 1 second to 10 years")?;
+            require(
+                sensible.contains(&duration),
+                setting,
+                "must be from 1 second to 10 years",
+            )?;
         }
         let tls_is_whole = self.grpc_cert_file.is_some() == self.grpc_key_file.is_some();
-        require(tls_is_whole, "grpc_cert_file", "and grpc_key_file must be set together")?;
+        require(
+            tls_is_whole,
+            "grpc_cert_file",
+            "and grpc_key_file must be set together",
+        )?;
         let master_is_named = self.redis_sentinels.is_empty() || self.redis.is_some();
-        require(master_is_named, "redis", "must be set with redis_sentinels, as redis://MASTER_NAME")?;
+        require(
+            master_is_named,
+            "redis",
+            "must be set with redis_sentinels, as redis://MASTER_NAME",
+        )?;
         for provider in &self.identity_providers {
             let is_web = |url: reqwest::Url| matches!(url.scheme(), "http" | "https");
             let has_url = provider.jwks_url.parse().is_ok_and(is_web);
-            require(has_url, "identity_providers.jwks_url", "must be an http or https URL")?;
+            require(
+                has_url,
+                "identity_providers.jwks_url",
+                "must be an http or https URL",
+            )?;
         }
-        let origins_fit = self.cors_origins.iter().all(|origin| origin == "*" || web_origin(origin).is_some());
-        require(origins_fit, "cors_origins", "must look like https://example.com")
+        let origins_fit = self
+            .cors_origins
+            .iter()
+            .all(|origin| origin == "*" || web_origin(origin).is_some());
+        require(
+            origins_fit,
+            "cors_origins",
+            "must look like https://example.com",
+        )
     }
 
     pub(crate) fn check_secrets(&self) -> Result<(), StartError> {
@@ -170,32 +207,69 @@ impl Config {
         for (setting, secret) in required {
             require(!secret.is_empty(), setting, "must be set")?;
         }
-        let previous = self.previous_jwt_secrets.iter().map(|secret| ("previous_jwt_secrets", secret));
-        let read_token = self.admin_read_token.iter().map(|secret| ("admin_read_token", secret));
-        let backend_token = self.backend_token.iter().map(|secret| ("backend_token", secret));
-        for (setting, secret) in required.into_iter().chain(previous).chain(read_token).chain(backend_token) {
-            let is_guessable = (1..SECRET_CHARACTERS_MIN).contains(&secret.expose().chars().count());
-            let advice =
-                format!("must have at least {SECRET_CHARACTERS_MIN} characters. Make one with: openssl rand -hex 32");
+        let previous = self
+            .previous_jwt_secrets
+            .iter()
+            .map(|secret| ("previous_jwt_secrets", secret));
+        let read_token = self
+            .admin_read_token
+            .iter()
+            .map(|secret| ("admin_read_token", secret));
+        let backend_token = self
+            .backend_token
+            .iter()
+            .map(|secret| ("backend_token", secret));
+        for (setting, secret) in required
+            .into_iter()
+            .chain(previous)
+            .chain(read_token)
+            .chain(backend_token)
+        {
+            let is_guessable =
+                (1..SECRET_CHARACTERS_MIN).contains(&secret.expose().chars().count());
+            let advice = format!(
+                "must have at least {SECRET_CHARACTERS_MIN} characters. Make one with: openssl rand -hex 32"
+            );
             require(!is_guessable, setting, &advice)?;
         }
-        let fits_header = self.cluster_secret.expose().bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ');
+        let fits_header = self
+            .cluster_secret
+            .expose()
+            .bytes()
+            .all(|byte| byte.is_ascii_graphic() || byte == b' ');
         require(fits_header, "cluster_secret", "must be printable ASCII")?;
-        let tokens_differ =
-            !self.admin_read_token.as_ref().is_some_and(|token| crypto::is_secret(token, self.admin_token.expose()));
-        require(tokens_differ, "admin_read_token", "must differ from admin_token")
+        let tokens_differ = !self
+            .admin_read_token
+            .as_ref()
+            .is_some_and(|token| crypto::is_secret(token, self.admin_token.expose()));
+        require(
+            tokens_differ,
+            "admin_read_token",
+            "must differ from admin_token",
+        )
     }
 }
 
 /// An origin as a browser sends it: in lower case, with no default port and no path.
 pub(crate) fn web_origin(written: &str) -> Option<String> {
     let url: reqwest::Url = written.parse().ok()?;
-    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
-    Some(format!("{}://{}{port}", url.scheme(), url.host_str()?.to_ascii_lowercase()))
+    let port = url
+        .port()
+        .map(|port| format!(":{port}"))
+        .unwrap_or_default();
+    Some(format!(
+        "{}://{}{port}",
+        url.scheme(),
+        url.host_str()?.to_ascii_lowercase()
+    ))
 }
 
 fn require(condition: bool, setting: &'static str, reason: &str) -> Result<(), StartError> {
-    if condition { Ok(()) } else { Err(StartError::new(setting, reason)) }
+    if condition {
+        Ok(())
+    } else {
+        Err(StartError::new(setting, reason))
+    }
 }
 
 /// Limits on what one client can ask. A request over a rate gets 429 and `Retry-After`.
@@ -203,29 +277,30 @@ fn require(condition: bool, setting: &'static str, reason: &str) -> Result<(), S
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Logins and other calls that hash a password, from one address or one IPv6 /64. Many players may share an
-    /// address. Refreshes are counted apart, to the same number. Default: 3,000.
+    /// Logins and other calls that hash a password, from one address or one IPv6 /64. Many players
+    /// may share an address. Refreshes are counted apart, to the same number. Default: 3,000.
     pub logins_per_minute: u32,
-    /// Wrong passwords for one name from one address. All the addresses that its owner has not used get ten times this
-    /// between them. Default: 10.
+    /// Wrong passwords for one name from one address. All the addresses that its owner has not used
+    /// get ten times this between them. Default: 10.
     pub password_attempts_per_minute: u32,
     /// Calls by one player. Default: 300.
     pub requests_per_minute: u32,
     /// Reads of leaderboards from one address. Default: 1,200.
     pub reads_per_minute: u32,
-    /// Seats that players from one address have been given and have not connected to, and never more than half the
-    /// fleet's. More of its players wait in the queue. Default: 100.
+    /// Seats that players from one address have been given and have not connected to, and never
+    /// more than half the fleet's. More of its players wait in the queue. Default: 100.
     pub unclaimed_seats: u32,
     /// Addresses to which only the limits on wrong passwords and tokens apply. Default: loopback.
     pub exempt: Vec<Network>,
-    /// Open HTTP connections, and never more than three quarters of the limit on open files. At the limit, new ones
-    /// wait to be accepted. Default: 100,000.
+    /// Open HTTP connections, and never more than three quarters of the limit on open files. At the
+    /// limit, new ones wait to be accepted. Default: 100,000.
     pub connections: u32,
-    /// Open connections from one address, or its unanswered requests through a trusted proxy, and never more than half
-    /// of `connections`. Default: 2,500.
+    /// Open connections from one address, or its unanswered requests through a trusted proxy, and
+    /// never more than half of `connections`. Default: 2,500.
     pub connections_per_address: u32,
-    /// How long a client may take over its headers, stay idle, or leave a reply unread, before its connection is
-    /// closed. A body gets as long, up to 15 s, and is then refused with 408. Default: 30 s.
+    /// How long a client may take over its headers, stay idle, or leave a reply unread, before its
+    /// connection is closed. A body gets as long, up to 15 s, and is then refused with 408.
+    /// Default: 30 s.
     #[serde(with = "humantime_serde")]
     pub client_timeout: Duration,
 }
@@ -278,7 +353,12 @@ pub struct IdentityProvider {
 impl IdentityProvider {
     /// Takes each field, in order.
     pub fn new(name: &str, issuer: &str, audience: &str, jwks_url: &str) -> Self {
-        Self { name: name.into(), issuer: issuer.into(), audience: audience.into(), jwks_url: jwks_url.into() }
+        Self {
+            name: name.into(),
+            issuer: issuer.into(),
+            audience: audience.into(),
+            jwks_url: jwks_url.into(),
+        }
     }
 }
 
@@ -297,8 +377,12 @@ impl FromStr for Network {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
-        network.map(Self).map_err(|_| format!("`{text}` is neither an IP address nor a range such as 10.0.0.0/8"))
+        let network = text
+            .parse()
+            .or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
+        network.map(Self).map_err(|_| {
+            format!("`{text}` is neither an IP address nor a range such as 10.0.0.0/8")
+        })
     }
 }
 
@@ -320,7 +404,10 @@ pub struct StartError {
 
 impl StartError {
     pub(crate) fn new(setting: &'static str, reason: impl Into<String>) -> Self {
-        Self { setting, reason: reason.into() }
+        Self {
+            setting,
+            reason: reason.into(),
+        }
     }
 
     pub(crate) fn unusable(setting: &'static str, cause: impl fmt::Display) -> Self {
@@ -334,7 +421,10 @@ impl StartError {
 }
 
 /// Reads the file that a setting names, if it names one.
-pub(crate) fn read_file(setting: &'static str, path: &Option<PathBuf>) -> Result<Option<Vec<u8>>, StartError> {
+pub(crate) fn read_file(
+    setting: &'static str,
+    path: &Option<PathBuf>,
+) -> Result<Option<Vec<u8>>, StartError> {
     let Some(path) = path else { return Ok(None) };
     let failed = |error| StartError::unusable(setting, format_args!("{}: {error}", path.display()));
     std::fs::read(path).map(Some).map_err(failed)

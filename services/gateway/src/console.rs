@@ -1,4 +1,5 @@
-//! The admin console: the files in `console/`, as they are. They hold no data, so they need no token.
+//! The admin console: the files in `console/`, as they are. They hold no data, so they need no
+//! token.
 
 use axum::{
     Router,
@@ -7,7 +8,8 @@ use axum::{
     routing::get,
 };
 
-/// Nothing inline and nothing from another origin. With Trusted Types and no policy, no string can become markup.
+/// Nothing inline and nothing from another origin. With Trusted Types and no policy, no string can
+/// become markup.
 const CONTENT_SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'; trusted-types 'none'";
@@ -44,9 +46,12 @@ const FILES: &[(&str, &str)] = embed![
 pub fn routes<S: Clone + Send + Sync + 'static>() -> Router<S> {
     let page = Router::new()
         .route("/admin", get(async || serve("index.html", PAGE)))
-        // The page's links work only without the slash. A relative redirect keeps a proxy's path prefix.
+        // The page's links work only without the slash. A relative redirect keeps a proxy's path
+        // prefix.
         .route("/admin/", get(async || Redirect::temporary("../admin")));
-    FILES.iter().fold(page, |router, &(path, text)| router.route(path, get(async move || serve(path, text))))
+    FILES.iter().fold(page, |router, &(path, text)| {
+        router.route(path, get(async move || serve(path, text)))
+    })
 }
 
 fn serve(path: &str, text: &'static str) -> Response {

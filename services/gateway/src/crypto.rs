@@ -42,7 +42,15 @@ pub fn random_hex() -> String {
 
 /// Each part follows its length, so that no two lists join to the same bytes.
 fn joined(parts: &[&str]) -> Vec<u8> {
-    parts.iter().flat_map(|part| (part.len() as u64).to_be_bytes().into_iter().chain(part.bytes())).collect()
+    parts
+        .iter()
+        .flat_map(|part| {
+            (part.len() as u64)
+                .to_be_bytes()
+                .into_iter()
+                .chain(part.bytes())
+        })
+        .collect()
 }
 
 /// Compares in constant time. Nothing matches an unset secret.

@@ -52,7 +52,11 @@ impl Disconnects {
             let mut insert = database::uncached(sql);
             for departure in departures {
                 let at = Moment::from_millis(departure.at_unix_ms);
-                insert = insert.bind(&departure.player_id).bind(at).bind(&departure.reason).bind(&departure.room_id);
+                insert = insert
+                    .bind(&departure.player_id)
+                    .bind(at)
+                    .bind(&departure.reason)
+                    .bind(&departure.room_id);
             }
             database.execute(Purpose::Upkeep, insert).await?;
         }
@@ -65,12 +69,16 @@ pub async fn forget_old(database: &Database, expiry: &Expiry) -> Result<()> {
         "DELETE FROM disconnects WHERE (player_id, at, reason) IN
          (SELECT player_id, at, reason FROM disconnects WHERE at < $1 LIMIT 50000)",
     );
-    database.execute(Purpose::Upkeep, delete.bind(expiry.passed() - KEPT_FOR)).await.map(drop)
+    database
+        .execute(Purpose::Upkeep, delete.bind(expiry.passed() - KEPT_FOR))
+        .await
+        .map(drop)
 }
 
 /// The latest twenty, newest first.
 pub async fn latest(database: &Database, player: PlayerId) -> Result<Vec<Disconnect>> {
-    let select =
-        sqlx::query("SELECT at, reason, room_id FROM disconnects WHERE player_id = $1 ORDER BY at DESC LIMIT 20");
+    let select = sqlx::query(
+        "SELECT at, reason, room_id FROM disconnects WHERE player_id = $1 ORDER BY at DESC LIMIT 20",
+    );
     database.rows(Purpose::Admin, select.bind(player)).await
 }

@@ -1,7 +1,8 @@
 //! Says what is old enough to refuse or delete, in a way that one wrong clock cannot hurry.
 //!
-//! The database holds a date that is slewed towards the gateways' wall clocks, and never stepped. Nothing counts as
-//! expired until that date nearly agrees. So after a long stop, things expire late for a while.
+//! The database holds a date that is slewed towards the gateways' wall clocks, and never stepped.
+//! Nothing counts as expired until that date nearly agrees. So after a long stop, things expire
+//! late for a while.
 
 use std::{
     sync::Mutex,
@@ -29,16 +30,22 @@ struct Slewed {
 }
 
 impl Expiry {
-    /// A database that has no slewed date starts from its last use of a login, which `login_lifetime` reveals.
+    /// A database that has no slewed date starts from its last use of a login, which
+    /// `login_lifetime` reveals.
     pub async fn open(database: &Database, login_lifetime: Duration) -> Result<Self> {
         let select = sqlx::query("SELECT MAX(expires_at) FROM logins");
         let latest: Option<(Option<Moment>,)> = database.row(Purpose::Upkeep, select).await?;
         let last_used_at = latest.and_then(|(expires_at,)| Some(expires_at? - login_lifetime));
         let first = last_used_at.unwrap_or_else(Moment::now).min(Moment::now());
         let update = sqlx::query("UPDATE settings SET slewed_date = $1 WHERE slewed_date IS NULL");
-        database.execute(Purpose::Upkeep, update.bind(first)).await?;
+        database
+            .execute(Purpose::Upkeep, update.bind(first))
+            .await?;
 
-        let expiry = Self(Mutex::new(Slewed { date: first, read_at: Instant::now() }));
+        let expiry = Self(Mutex::new(Slewed {
+            date: first,
+            read_at: Instant::now(),
+        }));
         expiry.slew(database).await?;
         Ok(expiry)
     }
@@ -55,7 +62,10 @@ impl Expiry {
         let update = update.bind(Moment::now()).bind(reach.as_micros() as i64);
         let row = database.row(Purpose::Upkeep, update).await?;
         let (date,) = row.ok_or_else(|| Problem::internal("the table of settings is empty"))?;
-        *crate::lock(&self.0) = Slewed { date, read_at: Instant::now() };
+        *crate::lock(&self.0) = Slewed {
+            date,
+            read_at: Instant::now(),
+        };
         Ok(())
     }
 

@@ -3,15 +3,17 @@
 use std::{sync::Arc, time::Duration};
 
 use tickwire_proto::{
-    HeartbeatRequest, HeartbeatResponse, IssueUdpTokenRequest, IssueUdpTokenResponse, RedeemTicketRequest,
-    RedeemTicketResponse, SpendUdpTokenRequest, SpendUdpTokenResponse, SubmitResultRequest, SubmitResultResponse,
-    SyncSeatsRequest, SyncSeatsResponse,
+    HeartbeatRequest, HeartbeatResponse, IssueUdpTokenRequest, IssueUdpTokenResponse,
+    RedeemTicketRequest, RedeemTicketResponse, SpendUdpTokenRequest, SpendUdpTokenResponse,
+    SubmitResultRequest, SubmitResultResponse, SyncSeatsRequest, SyncSeatsResponse,
     gateway_server::{Gateway, GatewayServer},
     transport,
 };
 use tokio::{net::TcpListener, sync::Semaphore};
 use tokio_util::sync::CancellationToken;
-use tonic::{Request, Response, Status, service::interceptor::InterceptedService, transport::Server};
+use tonic::{
+    Request, Response, Status, service::interceptor::InterceptedService, transport::Server,
+};
 
 use crate::{
     config::{Config, StartError},
@@ -34,26 +36,44 @@ pub fn serve(
     stopping: CancellationToken,
 ) -> Result<impl Future<Output = ()> + use<>, StartError> {
     let mut server = Server::builder().http2_keepalive_interval(Some(KEEPALIVE));
-    let files = config.grpc_cert_file.as_ref().zip(config.grpc_key_file.as_ref());
-    let tls = files.map(|(cert_file, key_file)| transport::grpc_tls(cert_file, key_file)).transpose();
+    let files = config
+        .grpc_cert_file
+        .as_ref()
+        .zip(config.grpc_key_file.as_ref());
+    let tls = files
+        .map(|(cert_file, key_file)| transport::grpc_tls(cert_file, key_file))
+        .transpose();
     let tls = tls.map_err(|error| {
-        let setting = if error.is_in_key { "grpc_key_file" } else { "grpc_cert_file" };
+        let setting = if error.is_in_key {
+            "grpc_key_file"
+        } else {
+            "grpc_cert_file"
+        };
         StartError::new(setting, error.to_string())
     })?;
 
     let secret = config.cluster_secret.clone();
     let authorize = move |request: Request<()>| {
-        let header = request.metadata().get("authorization").and_then(|value| value.to_str().ok());
+        let header = request
+            .metadata()
+            .get("authorization")
+            .and_then(|value| value.to_str().ok());
         match header.and_then(|value| value.strip_prefix("Bearer ")) {
             Some(offered) if crate::crypto::is_secret(&secret, offered) => Ok(request),
-            _ => Err(Status::unauthenticated("the cluster secret is missing or wrong")),
+            _ => Err(Status::unauthenticated(
+                "the cluster secret is missing or wrong",
+            )),
         }
     };
-    let service = GatewayServer::new(service).max_decoding_message_size(tickwire_proto::GRPC_MESSAGE_BYTES_MAX);
+    let service = GatewayServer::new(service)
+        .max_decoding_message_size(tickwire_proto::GRPC_MESSAGE_BYTES_MAX);
     let (_, health) = tonic_health::server::health_reporter();
-    let router = server.add_service(health).add_service(InterceptedService::new(service, authorize));
+    let router = server
+        .add_service(health)
+        .add_service(InterceptedService::new(service, authorize));
     Ok(async move {
-        if let Err(error) = transport::serve_grpc(router, listener, tls, stopping.cancelled()).await {
+        if let Err(error) = transport::serve_grpc(router, listener, tls, stopping.cancelled()).await
+        {
             tracing::error!(%error, "the gRPC server failed");
         }
     })
@@ -81,15 +101,33 @@ impl Service {
         handle: impl FnOnce(Q) -> F,
     ) -> Answer<R> {
         let metrics = &self.metrics;
-        let id = request_id::adopt(request.metadata().get(request_id::HEADER).and_then(|value| value.to_str().ok()));
+        let id = request_id::adopt(
+            request
+                .metadata()
+                .get(request_id::HEADER)
+                .and_then(|value| value.to_str().ok()),
+        );
         let handling = handle(request.into_inner());
         request_id::scope(id, async {
             let outcome = handling.await;
-            metrics.grpc_requests.get_or_create(&[("method", method)]).inc();
-            tracing::debug!(method, error = outcome.as_ref().err().map(ToString::to_string), "answered a gRPC call");
+            metrics
+                .grpc_requests
+                .get_or_create(&[("method", method)])
+                .inc();
+            tracing::debug!(
+                method,
+                error = outcome.as_ref().err().map(ToString::to_string),
+                "answered a gRPC call"
+            );
             // A ticket or token that is refused is an answer, not a fault.
-            if outcome.as_ref().is_err_and(|problem| problem.code != Code::NotFound) {
-                metrics.grpc_errors.get_or_create(&[("direction", "in"), ("method", method)]).inc();
+            if outcome
+                .as_ref()
+                .is_err_and(|problem| problem.code != Code::NotFound)
+            {
+                metrics
+                    .grpc_errors
+                    .get_or_create(&[("direction", "in"), ("method", method)])
+                    .inc();
             }
             Ok(Response::new(outcome?))
         })
@@ -111,22 +149,40 @@ impl Gateway for Service {
     }
 
     async fn sync_seats(&self, request: Request<SyncSeatsRequest>) -> Answer<SyncSeatsResponse> {
-        let handle = |page| async { Ok(SyncSeatsResponse { evict: self.seats.sync_seats(page).await? }) };
+        let handle = |page| async {
+            Ok(SyncSeatsResponse {
+                evict: self.seats.sync_seats(page).await?,
+            })
+        };
         self.answer("sync_seats", request, handle).await
     }
 
-    async fn redeem_ticket(&self, request: Request<RedeemTicketRequest>) -> Answer<RedeemTicketResponse> {
-        self.answer("redeem_ticket", request, |request| self.tickets.redeem_ticket(request)).await
+    async fn redeem_ticket(
+        &self,
+        request: Request<RedeemTicketRequest>,
+    ) -> Answer<RedeemTicketResponse> {
+        self.answer("redeem_ticket", request, |request| {
+            self.tickets.redeem_ticket(request)
+        })
+        .await
     }
 
-    async fn issue_udp_token(&self, request: Request<IssueUdpTokenRequest>) -> Answer<IssueUdpTokenResponse> {
+    async fn issue_udp_token(
+        &self,
+        request: Request<IssueUdpTokenRequest>,
+    ) -> Answer<IssueUdpTokenResponse> {
         let handle = |request| async {
-            Ok(IssueUdpTokenResponse { udp_token: Some(self.tickets.issue_udp_token(request).await?) })
+            Ok(IssueUdpTokenResponse {
+                udp_token: Some(self.tickets.issue_udp_token(request).await?),
+            })
         };
         self.answer("issue_udp_token", request, handle).await
     }
 
-    async fn spend_udp_token(&self, request: Request<SpendUdpTokenRequest>) -> Answer<SpendUdpTokenResponse> {
+    async fn spend_udp_token(
+        &self,
+        request: Request<SpendUdpTokenRequest>,
+    ) -> Answer<SpendUdpTokenResponse> {
         let handle = |request| async {
             self.tickets.spend_udp_token(request).await?;
             Ok(SpendUdpTokenResponse {})
@@ -134,10 +190,19 @@ impl Gateway for Service {
         self.answer("spend_udp_token", request, handle).await
     }
 
-    async fn submit_result(&self, request: Request<SubmitResultRequest>) -> Answer<SubmitResultResponse> {
+    async fn submit_result(
+        &self,
+        request: Request<SubmitResultRequest>,
+    ) -> Answer<SubmitResultResponse> {
         let handle = |request: SubmitResultRequest| async {
-            let turn = self.result_turns.clone().acquire_owned().await.map_err(Problem::internal)?;
-            // Once begun, it runs on past the caller's deadline, so that a retry finds even a very large result stored.
+            let turn = self
+                .result_turns
+                .clone()
+                .acquire_owned()
+                .await
+                .map_err(Problem::internal)?;
+            // Once begun, it runs on past the caller's deadline, so that a retry finds even a very
+            // large result stored.
             let database = self.database.clone();
             let metrics = self.metrics.clone();
             let result = request.result.unwrap_or_default();
@@ -145,7 +210,9 @@ impl Gateway for Service {
                 let _turn = turn;
                 results::store(&database, &metrics, &result).await
             };
-            tokio::spawn(request_id::scope(request_id::current(), storing)).await.map_err(Problem::internal)??;
+            tokio::spawn(request_id::scope(request_id::current(), storing))
+                .await
+                .map_err(Problem::internal)??;
             Ok(SubmitResultResponse {})
         };
         self.answer("submit_result", request, handle).await

@@ -38,7 +38,10 @@ pub struct RouteState {
 type Routes = OpenApiRouter<RouteState>;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(get_health)).routes(routes!(get_readiness)).routes(routes!(get_metrics))
+    Routes::new()
+        .routes(routes!(get_health))
+        .routes(routes!(get_readiness))
+        .routes(routes!(get_metrics))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -53,7 +56,8 @@ async fn get_health() -> Json<Health> {
     Json(Health { status: "ok" })
 }
 
-/// Answers 200 while Redis and the database do all that a join needs, and the gateway is not stopping.
+/// Answers 200 while Redis and the database do all that a join needs, and the gateway is not
+/// stopping.
 #[utoipa::path(get, path = "/readyz", responses((status = OK, body = Health)))]
 async fn get_readiness(
     State(database): State<Arc<Database>>,
@@ -79,21 +83,51 @@ async fn get_metrics(
     _: Observer,
 ) -> impl IntoResponse {
     set_gauges(&metrics, &fleet, &matchmaker);
-    ([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], metrics.to_text())
+    (
+        [(
+            header::CONTENT_TYPE,
+            "application/openmetrics-text; version=1.0.0; charset=utf-8",
+        )],
+        metrics.to_text(),
+    )
 }
 
 fn set_gauges(metrics: &Metrics, fleet: &Fleet, matchmaker: &Matchmaker) {
     let servers = fleet.live();
-    let in_state = |state| servers.iter().filter(move |server| server.state_name() == state);
+    let in_state = |state| {
+        servers
+            .iter()
+            .filter(move |server| server.state_name() == state)
+    };
     for state in ["ready", "degraded", "draining"] {
-        metrics.servers.get_or_create(&[("state", state)]).set(in_state(state).count() as i64);
+        metrics
+            .servers
+            .get_or_create(&[("state", state)])
+            .set(in_state(state).count() as i64);
     }
-    metrics.players.set(servers.iter().map(|server| i64::from(server.heartbeat.players)).sum());
-    metrics.rooms.set(servers.iter().map(|server| i64::from(server.heartbeat.rooms)).sum());
+    metrics.players.set(
+        servers
+            .iter()
+            .map(|server| i64::from(server.heartbeat.players))
+            .sum(),
+    );
+    metrics.rooms.set(
+        servers
+            .iter()
+            .map(|server| i64::from(server.heartbeat.rooms))
+            .sum(),
+    );
     let taking_players = in_state("ready").chain(in_state("degraded"));
-    metrics.capacity.set(taking_players.map(|server| i64::from(server.heartbeat.max_players)).sum());
+    metrics.capacity.set(
+        taking_players
+            .map(|server| i64::from(server.heartbeat.max_players))
+            .sum(),
+    );
     metrics.queue_length.clear();
     for queue in matchmaker.queues() {
-        metrics.queue_length.get_or_create(&[("mode", queue.mode)]).set(queue.waiting as i64);
+        metrics
+            .queue_length
+            .get_or_create(&[("mode", queue.mode)])
+            .set(queue.waiting as i64);
     }
 }

@@ -1,4 +1,5 @@
-//! JSON that belongs to a game, which the gateway keeps as it was written, without understanding it.
+//! JSON that belongs to a game, which the gateway keeps as it was written, without understanding
+//! it.
 
 use std::collections::BTreeMap;
 
@@ -16,7 +17,8 @@ use utoipa::ToSchema;
 
 /// Well under what JSON parsers accept, so that an object can still be read inside a reply.
 pub const DEPTH_MAX: usize = 64;
-/// serde_json takes a key like this for a marker of its own, so a game or a client in Rust could not read it.
+/// serde_json takes a key like this for a marker of its own, so a game or a client in Rust could
+/// not read it.
 const RESERVED_PREFIX: &str = "$serde_json::";
 
 /// Any JSON object.
@@ -26,13 +28,17 @@ const RESERVED_PREFIX: &str = "$serde_json::";
 pub struct JsonObject(Box<RawValue>);
 
 impl JsonObject {
-    /// Keeps what is not an object that can be read back as text inside one, so that it spoils no later read.
+    /// Keeps what is not an object that can be read back as text inside one, so that it spoils no
+    /// later read.
     ///
     /// Empty text is an empty object, as it is throughout the .proto files.
     pub fn parse_or_quote(text: &str) -> Self {
         let parsed = serde_json::from_str(if text.is_empty() { "{}" } else { text });
         let quote = || Self(to_raw_value(&json!({ "text": text })).expect("a value is JSON"));
-        parsed.ok().filter(Self::can_be_read_back).unwrap_or_else(quote)
+        parsed
+            .ok()
+            .filter(Self::can_be_read_back)
+            .unwrap_or_else(quote)
     }
 
     pub fn can_be_read_back(&self) -> bool {
@@ -43,10 +49,12 @@ impl JsonObject {
         self.0.get()
     }
 
-    /// Its bytes without optional spaces and escapes, so that a limit does not depend on who wrote it.
+    /// Its bytes without optional spaces and escapes, so that a limit does not depend on who wrote
+    /// it.
     pub fn compact_len(&self) -> usize {
         let written = self.as_text().len();
-        serde_json::from_str::<Value>(self.as_text()).map_or(written, |value| value.to_string().len().min(written))
+        serde_json::from_str::<Value>(self.as_text())
+            .map_or(written, |value| value.to_string().len().min(written))
     }
 }
 
@@ -54,7 +62,11 @@ impl TryFrom<Box<RawValue>> for JsonObject {
     type Error = &'static str;
 
     fn try_from(value: Box<RawValue>) -> Result<Self, Self::Error> {
-        if value.get().starts_with('{') { Ok(Self(value)) } else { Err("expected a JSON object") }
+        if value.get().starts_with('{') {
+            Ok(Self(value))
+        } else {
+            Err("expected a JSON object")
+        }
     }
 }
 
@@ -73,9 +85,13 @@ fn fits(value: &RawValue, levels: usize) -> bool {
     let fits_inside = |inner: &RawValue| fits(inner, levels - 1);
     match text.as_bytes().first() {
         Some(b'[' | b'{') if levels == 0 => false,
-        Some(b'[') => serde_json::from_str(text).is_ok_and(|items: Vec<_>| items.into_iter().all(fits_inside)),
+        Some(b'[') => {
+            serde_json::from_str(text).is_ok_and(|items: Vec<_>| items.into_iter().all(fits_inside))
+        }
         Some(b'{') => serde_json::from_str(text).is_ok_and(|fields: BTreeMap<String, _>| {
-            fields.into_iter().all(|(key, inner)| !key.starts_with(RESERVED_PREFIX) && fits_inside(inner))
+            fields
+                .into_iter()
+                .all(|(key, inner)| !key.starts_with(RESERVED_PREFIX) && fits_inside(inner))
         }),
         _ => true,
     }
@@ -89,6 +105,8 @@ impl Type<Any> for JsonObject {
 
 impl Decode<'_, Any> for JsonObject {
     fn decode(value: AnyValueRef<'_>) -> Result<Self, BoxDynError> {
-        Ok(Self::parse_or_quote(&<String as Decode<Any>>::decode(value)?))
+        Ok(Self::parse_or_quote(&<String as Decode<Any>>::decode(
+            value,
+        )?))
     }
 }

@@ -1,8 +1,8 @@
 //! Tickwire's gateway: accounts, admission, matchmaking and the admin API.
 //!
-//! Players and admins call it over HTTP, and game servers over gRPC. It knows no game, since the game servers announce
-//! their modes, and it keeps its state in Redis and PostgreSQL, so any number can run. Without those it uses its own
-//! memory and a SQLite file, as here:
+//! Players and admins call it over HTTP, and game servers over gRPC. It knows no game, since the
+//! game servers announce their modes, and it keeps its state in Redis and PostgreSQL, so any number
+//! can run. Without those it uses its own memory and a SQLite file, as here:
 //!
 //! ```
 //! use tickwire_gateway::{Config, Gateway};
@@ -72,7 +72,8 @@ pub use self::{
     gateway::{Gateway, openapi_json},
 };
 
-/// Every lock guards a cache or a list that stays usable, so one request's panic need not fail all later ones.
+/// Every lock guards a cache or a list that stays usable, so one request's panic need not fail all
+/// later ones.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

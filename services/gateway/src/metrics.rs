@@ -1,4 +1,5 @@
-//! What a gateway counts. Every label comes from a fixed set or from the fleet's modes, never from a client.
+//! What a gateway counts. Every label comes from a fixed set or from the fleet's modes, never from
+//! a client.
 
 use prometheus_client::{
     encoding::text,
@@ -44,28 +45,53 @@ impl Metrics {
         let wait = Histogram::new(exponential_buckets(0.01, 3.0, 12));
         let metrics = Self {
             http_requests: registrar.add("http_requests", "HTTP requests answered"),
-            http_seconds: registrar.with("http_seconds", "Time to answer", Family::new_with_constructor(latency)),
+            http_seconds: registrar.with(
+                "http_seconds",
+                "Time to answer",
+                Family::new_with_constructor(latency),
+            ),
             grpc_requests: registrar.add("grpc_requests", "gRPC calls from game servers"),
-            grpc_errors: registrar.add("grpc_errors", "gRPC calls that failed, in either direction"),
+            grpc_errors: registrar
+                .add("grpc_errors", "gRPC calls that failed, in either direction"),
             store_round_trips: registrar.add("store_round_trips", "Batches sent to Redis"),
             store_errors: registrar.add("store_errors", "Batches that Redis did not carry out"),
             sql_round_trips: registrar.add("sql_round_trips", "SQL statements"),
             sql_errors: registrar.add("sql_errors", "SQL statements and connections that failed"),
             rate_limited: registrar.add("rate_limited", "Requests refused with 429"),
             admissions: registrar.add("admissions", "Players given a seat"),
-            queue_wait_seconds: registrar.with("queue_wait_seconds", "Time from asking to being seated", wait),
-            queue_length: registrar.add("queue_length", "Players and parties waiting, over all gateways"),
+            queue_wait_seconds: registrar.with(
+                "queue_wait_seconds",
+                "Time from asking to being seated",
+                wait,
+            ),
+            queue_length: registrar.add(
+                "queue_length",
+                "Players and parties waiting, over all gateways",
+            ),
             reservations: registrar.add("reservations", "Requests for seats sent to game servers"),
             results: registrar.add("results", "Match results received"),
-            skipped_data_changes: registrar.add("skipped_data_changes", "Changes to saved data that could not apply"),
+            skipped_data_changes: registrar.add(
+                "skipped_data_changes",
+                "Changes to saved data that could not apply",
+            ),
             servers: registrar.add("servers", "Live game servers"),
-            players: registrar.add("players", "Seats that are connected or held, over the fleet"),
+            players: registrar.add(
+                "players",
+                "Seats that are connected or held, over the fleet",
+            ),
             rooms: registrar.add("rooms", "Rooms, over the fleet"),
-            capacity: registrar.add("capacity", "Seats that the servers which take players can hold"),
+            capacity: registrar.add(
+                "capacity",
+                "Seats that the servers which take players can hold",
+            ),
             registry: registrar.0,
         };
         // An alert on a rate misses a counter's first step unless the counter starts from zero.
-        drop(metrics.grpc_errors.get_or_create(&[("direction", "out"), ("method", "reserve_seats")]));
+        drop(
+            metrics
+                .grpc_errors
+                .get_or_create(&[("direction", "out"), ("method", "reserve_seats")]),
+        );
         drop(metrics.reservations.get_or_create(&[("outcome", "failed")]));
         drop(metrics.results.get_or_create(&[("outcome", "invalid")]));
         metrics

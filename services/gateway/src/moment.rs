@@ -1,4 +1,5 @@
-//! Wall-clock time, for dates that people and other systems read or set. What is timed or ordered takes a `Stamp`.
+//! Wall-clock time, for dates that people and other systems read or set. What is timed or ordered
+//! takes a `Stamp`.
 
 use std::{ops, time::Duration};
 
@@ -7,7 +8,20 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// A moment, in RFC 3339 form.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, sqlx::Type)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    ToSchema,
+    sqlx::Type,
+)]
 #[serde(from = "Timestamp", into = "Timestamp")]
 #[schema(value_type = String, format = DateTime)]
 #[sqlx(transparent, no_pg_array)]

@@ -20,9 +20,15 @@ impl Outage {
     pub fn report(&self, what: &str, cause: impl Display) {
         let mut summary = crate::lock(&self.0);
         summary.unlogged += 1;
-        if summary.logged_at.is_none_or(|at| at.elapsed() >= LOG_INTERVAL) {
+        if summary
+            .logged_at
+            .is_none_or(|at| at.elapsed() >= LOG_INTERVAL)
+        {
             tracing::warn!(%cause, times = summary.unlogged, "{what}");
-            *summary = Summary { logged_at: Some(Instant::now()), unlogged: 0 };
+            *summary = Summary {
+                logged_at: Some(Instant::now()),
+                unlogged: 0,
+            };
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Lists that come a page at a time. A cursor is the sort key of the last item sent, so pages never shift.
+//! Lists that come a page at a time. A cursor is the sort key of the last item sent, so pages never
+//! shift.
 
 /// What a caller asked of a list.
 pub struct Paging {
@@ -30,6 +31,9 @@ impl Paging {
     pub fn cut<T>(&self, mut items: Vec<T>, sort_key: impl Fn(&T) -> String) -> Page<T> {
         let has_more = items.len() > self.limit;
         items.truncate(self.limit);
-        Page { next_cursor: items.last().filter(|_| has_more).map(sort_key), items }
+        Page {
+            next_cursor: items.last().filter(|_| has_more).map(sort_key),
+            items,
+        }
     }
 }

@@ -56,13 +56,19 @@ impl Code {
         use Code::*;
         match self {
             InvalidRequest => StatusCode::BAD_REQUEST,
-            InvalidToken | InvalidCredentials | InvalidRefreshToken | SignInRequired => StatusCode::UNAUTHORIZED,
+            InvalidToken | InvalidCredentials | InvalidRefreshToken | SignInRequired => {
+                StatusCode::UNAUTHORIZED
+            }
             RecentLoginRequired | Banned | Forbidden => StatusCode::FORBIDDEN,
-            NotFound | UnknownMode | RoomNotFound | PartyNotFound | NoAdmission => StatusCode::NOT_FOUND,
+            NotFound | UnknownMode | RoomNotFound | PartyNotFound | NoAdmission => {
+                StatusCode::NOT_FOUND
+            }
             MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
             TooSlow => StatusCode::REQUEST_TIMEOUT,
-            NameTaken | IdentityTaken | PasswordExists | NoPassword | TooManyIdentities | LastIdentity | RoomFull
-            | RoomLocked | PartyFull | PartyTooLarge => StatusCode::CONFLICT,
+            NameTaken | IdentityTaken | PasswordExists | NoPassword | TooManyIdentities
+            | LastIdentity | RoomFull | RoomLocked | PartyFull | PartyTooLarge => {
+                StatusCode::CONFLICT
+            }
             VersionConflict => StatusCode::PRECONDITION_FAILED,
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             UpdateRequired => StatusCode::UPGRADE_REQUIRED,
@@ -108,7 +114,10 @@ impl Problem {
     }
 
     pub fn retry_after(self, wait: Duration) -> Self {
-        Self { retry_after_s: Some(wait.as_secs_f32().ceil().max(1.0) as u32), ..self }
+        Self {
+            retry_after_s: Some(wait.as_secs_f32().ceil().max(1.0) as u32),
+            ..self
+        }
     }
 
     /// Logs the cause, and tells the caller nothing of it.
@@ -128,20 +137,28 @@ pub fn check_text(field: &str, text: &str, min: usize, max: usize) -> Result<()>
     if (min..=max).contains(&text.chars().count()) && !text.chars().any(char::is_control) {
         return Ok(());
     }
-    Err(Code::InvalidRequest.because(format!("{field} must have {min} to {max} characters, none of them a control")))
+    Err(Code::InvalidRequest.because(format!(
+        "{field} must have {min} to {max} characters, none of them a control"
+    )))
 }
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let mut response = (self.code.status(), axum::Json(&self)).into_response();
         let headers = response.headers_mut();
-        headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/problem+json"));
+        headers.insert(
+            header::CONTENT_TYPE,
+            HeaderValue::from_static("application/problem+json"),
+        );
         if let Some(seconds) = self.retry_after_s {
             headers.insert(header::RETRY_AFTER, seconds.into());
         }
         // RFC 9110 requires these, and some HTTP libraries throw without them.
         if self.code.status() == StatusCode::UNAUTHORIZED {
-            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer realm=\"tickwire\""));
+            headers.insert(
+                header::WWW_AUTHENTICATE,
+                HeaderValue::from_static("Bearer realm=\"tickwire\""),
+            );
         }
         if self.code.status() == StatusCode::UPGRADE_REQUIRED {
             headers.insert(header::UPGRADE, HeaderValue::from_static("tickwire"));

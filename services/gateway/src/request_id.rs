@@ -26,5 +26,7 @@ pub fn scope<F: Future>(id: String, work: F) -> impl Future<Output = F::Output> 
 
 /// The id of the request being served, or a new one for work that nobody asked for.
 pub fn current() -> String {
-    CURRENT.try_with(String::clone).unwrap_or_else(|_| adopt(None))
+    CURRENT
+        .try_with(String::clone)
+        .unwrap_or_else(|_| adopt(None))
 }

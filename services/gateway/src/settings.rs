@@ -25,7 +25,11 @@ pub struct LiveSettings {
 
 impl LiveSettings {
     pub fn new(database: Arc<Database>) -> Self {
-        Self { database, current: Mutex::default(), updating: Default::default() }
+        Self {
+            database,
+            current: Mutex::default(),
+            updating: Default::default(),
+        }
     }
 
     pub fn get(&self) -> Settings {
@@ -34,15 +38,23 @@ impl LiveSettings {
 
     pub async fn refresh(&self) -> Result<()> {
         let _updating = self.updating.lock().await;
-        let row: Option<(Option<i64>,)> =
-            self.database.row(Purpose::Upkeep, sqlx::query("SELECT player_cap FROM settings")).await?;
-        *crate::lock(&self.current) = Settings { player_cap: row.and_then(|(cap,)| cap?.try_into().ok()) };
+        let row: Option<(Option<i64>,)> = self
+            .database
+            .row(
+                Purpose::Upkeep,
+                sqlx::query("SELECT player_cap FROM settings"),
+            )
+            .await?;
+        *crate::lock(&self.current) = Settings {
+            player_cap: row.and_then(|(cap,)| cap?.try_into().ok()),
+        };
         Ok(())
     }
 
     pub async fn save(&self, settings: Settings) -> Result<()> {
         let _updating = self.updating.lock().await;
-        let update = sqlx::query("UPDATE settings SET player_cap = $1").bind(settings.player_cap.map(i64::from));
+        let update = sqlx::query("UPDATE settings SET player_cap = $1")
+            .bind(settings.player_cap.map(i64::from));
         self.database.execute(Purpose::Admin, update).await?;
         *crate::lock(&self.current) = settings;
         Ok(())

@@ -69,8 +69,14 @@ where
         let token = bearer(parts)?;
         let is_admin = crypto::is_secret(&tokens.admin, token);
         let is_reader = crypto::is_secret(&tokens.reader, token);
-        let matched = if is_admin { Some("admin") } else { is_reader.then_some("reader") };
+        let matched = if is_admin {
+            Some("admin")
+        } else {
+            is_reader.then_some("reader")
+        };
         tokens.guesses.judge(origin, matched, Instant::now())?;
-        Ok(Self { is_read_only: !is_admin })
+        Ok(Self {
+            is_read_only: !is_admin,
+        })
     }
 }

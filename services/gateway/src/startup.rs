@@ -14,7 +14,9 @@ pub async fn patiently<T, E, F: Future<Output = Result<T, E>>>(
     let deadline = Instant::now() + START_PATIENCE;
     loop {
         match attempt().await {
-            Err(error) if is_passing(&error) && Instant::now() < deadline => sleep(Duration::from_millis(200)).await,
+            Err(error) if is_passing(&error) && Instant::now() < deadline => {
+                sleep(Duration::from_millis(200)).await
+            }
             outcome => return outcome,
         }
     }

@@ -1,4 +1,5 @@
-//! Names, passwords and codes, as Unicode's standards for identifiers compare them (UAX #31 and UTS #39).
+//! Names, passwords and codes, as Unicode's standards for identifiers compare them (UAX #31 and UTS
+//! #39).
 
 use icu_casemap::CaseMapper;
 use icu_normalizer::{ComposingNormalizer, DecomposingNormalizer};
@@ -11,11 +12,13 @@ use icu_properties::{
 const BRAILLE_BLANK: char = '\u{2800}';
 const MONGOLIAN_VOWEL_SEPARATOR: char = '\u{180E}';
 
-/// A name as it is shown: composed, with single spaces, and with nothing that hides in it or changes its direction.
+/// A name as it is shown: composed, with single spaces, and with nothing that hides in it or
+/// changes its direction.
 pub fn clean(name: &str) -> String {
     let mut kept = String::new();
     for character in name.chars() {
-        let can_be_shaped = kept.ends_with(|last: char| !last.is_ascii_alphabetic() && !is_blank(last));
+        let can_be_shaped =
+            kept.ends_with(|last: char| !last.is_ascii_alphabetic() && !is_blank(last));
         let is_shown = !is_invisible(character) && !character.is_control();
         if is_shown || (can_be_shaped && shapes_its_neighbours(character)) {
             kept.push(character);
@@ -34,20 +37,28 @@ pub fn fold(name: &str) -> String {
 
 /// Two names that can be taken for each other share one of these.
 ///
-/// One disregards letter case. The other keeps it, for letters that are alike in one case only, such as `I` and `l`.
+/// One disregards letter case. The other keeps it, for letters that are alike in one case only,
+/// such as `I` and `l`.
 pub fn skeletons(name: &str) -> [String; 2] {
     let skeleton = |text: &str| unicode_security::skeleton(text).collect::<String>();
     let cased = with_single_spaces(&without_variants(name));
-    [format!("folded:{}", skeleton(&fold(name))), format!("cased:{}", skeleton(&cased))]
+    [
+        format!("folded:{}", skeleton(&fold(name))),
+        format!("cased:{}", skeleton(&cased)),
+    ]
 }
 
 /// The text in NFKC, less what cannot be seen. A new password is hashed in this form.
 pub fn without_variants(text: &str) -> String {
-    let visible: String = text.chars().filter(|character| !is_invisible(*character)).collect();
+    let visible: String = text
+        .chars()
+        .filter(|character| !is_invisible(*character))
+        .collect();
     ComposingNormalizer::new_nfkc().normalize(&visible).into()
 }
 
-/// Each form that a password may have been hashed in. Version 1 of the database has hashes of whatever was typed.
+/// Each form that a password may have been hashed in. Version 1 of the database has hashes of
+/// whatever was typed.
 pub fn password_forms(typed: &str) -> Vec<String> {
     let mut forms = vec![without_variants(typed)];
     let composed = ComposingNormalizer::new_nfc().normalize(typed);
@@ -81,7 +92,10 @@ fn shapes_its_neighbours(character: char) -> bool {
 }
 
 fn with_single_spaces(text: &str) -> String {
-    let words: Vec<_> = text.split(is_blank).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = text
+        .split(is_blank)
+        .filter(|word| !word.is_empty())
+        .collect();
     words.join(" ")
 }
 
@@ -90,7 +104,9 @@ mod tests {
     use super::*;
 
     fn look_alike(one: &str, other: &str) -> bool {
-        skeletons(one).iter().any(|skeleton| skeletons(other).contains(skeleton))
+        skeletons(one)
+            .iter()
+            .any(|skeleton| skeletons(other).contains(skeleton))
     }
 
     #[test]
@@ -100,25 +116,43 @@ mod tests {
         let family = "👩\u{200D}👩\u{200D}👧";
         let burning_heart = "❤\u{FE0F}\u{200D}🔥";
         let scotland = "🏴\u{E0067}\u{E0062}\u{E0073}\u{E0063}\u{E0074}\u{E007F}";
-        for name in ["Zoë O'Neil", "李明", "김민준", "דנה", persian, sinhala, family, burning_heart, scotland, "1️⃣"]
-        {
+        for name in [
+            "Zoë O'Neil",
+            "李明",
+            "김민준",
+            "דנה",
+            persian,
+            sinhala,
+            family,
+            burning_heart,
+            scotland,
+            "1️⃣",
+        ] {
             assert_eq!(clean(name), name);
         }
     }
 
     #[test]
     fn what_hides_in_a_name_or_turns_it_round_is_left_out() {
-        for name in
-            ["Ali\u{200B}ce", "\u{202E}Alice\u{202C}", "Ali\u{200D}ce", "\u{FEFF}Alice\u{3164}", "Alice\u{2800}"]
-        {
+        for name in [
+            "Ali\u{200B}ce",
+            "\u{202E}Alice\u{202C}",
+            "Ali\u{200D}ce",
+            "\u{FEFF}Alice\u{3164}",
+            "Alice\u{2800}",
+        ] {
             assert_eq!(clean(name), "Alice");
         }
     }
 
     #[test]
     fn spellings_of_one_name_fold_alike() {
-        for (one, other) in [("Zoë", "ZOE\u{308}"), ("Straße", "STRASSE"), ("Ａｌ  ｉ", "al\u{A0}i"), ("ΟΔΟΣ", "οδοσ")]
-        {
+        for (one, other) in [
+            ("Zoë", "ZOE\u{308}"),
+            ("Straße", "STRASSE"),
+            ("Ａｌ  ｉ", "al\u{A0}i"),
+            ("ΟΔΟΣ", "οδοσ"),
+        ] {
             assert_eq!(fold(one), fold(other));
         }
         assert_ne!(fold("Zoë"), fold("Zoe"));
@@ -126,7 +160,12 @@ mod tests {
 
     #[test]
     fn names_look_alike_across_scripts_and_cases() {
-        for (one, other) in [("Alice", "\u{410}lice"), ("Alice", "AIice"), ("Bob", "\u{412}ob"), ("Bob", "b\u{43E}B")] {
+        for (one, other) in [
+            ("Alice", "\u{410}lice"),
+            ("Alice", "AIice"),
+            ("Bob", "\u{412}ob"),
+            ("Bob", "b\u{43E}B"),
+        ] {
             assert!(look_alike(one, other), "{one} and {other}");
         }
         for (one, other) in [("Ian", "Lan"), ("Zoë", "Zoe"), ("bot1", "bot2")] {

@@ -1,7 +1,8 @@
 //! Wakes a long poll when its admission changes, so that a parked one asks the store nothing.
 //!
-//! Whoever changes admissions names the players in a log, which each gateway reads on its timer. A wake is only a hint
-//! to look again: one too many costs a read, and one too few costs the rest of that poll's wait.
+//! Whoever changes admissions names the players in a log, which each gateway reads on its timer. A
+//! wake is only a hint to look again: one too many costs a read, and one too few costs the rest of
+//! that poll's wait.
 
 use std::{collections::HashMap, sync::Mutex, time::Duration};
 
@@ -47,18 +48,31 @@ pub fn announce_changes(batch: &mut Batch, players: &[PlayerId]) {
 impl Wakes {
     /// Call this before reading the admission, or a change could fall between the two.
     pub fn listen(&self, player: PlayerId) -> Listener<'_> {
-        let receiver = crate::lock(&self.parked).entry(player).or_default().subscribe();
-        Listener { wakes: self, player, receiver: Some(receiver) }
+        let receiver = crate::lock(&self.parked)
+            .entry(player)
+            .or_default()
+            .subscribe();
+        Listener {
+            wakes: self,
+            player,
+            receiver: Some(receiver),
+        }
     }
 
     pub fn wake(&self, players: impl IntoIterator<Item = PlayerId>) {
         let parked = crate::lock(&self.parked);
-        players.into_iter().filter_map(|player| parked.get(&player)).for_each(|sender| sender.send_replace(()));
+        players
+            .into_iter()
+            .filter_map(|player| parked.get(&player))
+            .for_each(|sender| sender.send_replace(()));
     }
 
     pub fn start_reading(&self, batch: &mut Batch) -> Reading {
         batch.swap(EPOCH, None, &crypto::random_hex(), EPOCH_LIFETIME);
-        Reading { epoch: batch.get(EPOCH), entries: batch.read_log(LOG, crate::lock(&self.position).last_id.clone()) }
+        Reading {
+            epoch: batch.get(EPOCH),
+            entries: batch.read_log(LOG, crate::lock(&self.position).last_id.clone()),
+        }
     }
 
     pub fn finish_reading(&self, reading: Reading, replies: &mut Replies) {
@@ -66,8 +80,13 @@ impl Wakes {
         let entries = replies.take(reading.entries);
         let mut position = crate::lock(&self.position);
         if position.epoch != epoch {
-            *position = LogPosition { epoch, last_id: None };
-            crate::lock(&self.parked).values().for_each(|sender| sender.send_replace(()));
+            *position = LogPosition {
+                epoch,
+                last_id: None,
+            };
+            crate::lock(&self.parked)
+                .values()
+                .for_each(|sender| sender.send_replace(()));
         }
         for entry in entries {
             self.wake(entry.text.split(' ').filter_map(|name| name.parse().ok()));
@@ -91,7 +110,10 @@ pub struct Listener<'a> {
 impl Listener<'_> {
     pub async fn woken(&mut self) {
         if let Some(receiver) = &mut self.receiver {
-            receiver.changed().await.expect("a sender stays parked for as long as it has a receiver");
+            receiver
+                .changed()
+                .await
+                .expect("a sender stays parked for as long as it has a receiver");
         }
     }
 }
@@ -100,7 +122,10 @@ impl Drop for Listener<'_> {
     fn drop(&mut self) {
         let mut parked = crate::lock(&self.wakes.parked);
         self.receiver = None;
-        if parked.get(&self.player).is_some_and(watch::Sender::is_closed) {
+        if parked
+            .get(&self.player)
+            .is_some_and(watch::Sender::is_closed)
+        {
             parked.remove(&self.player);
         }
     }

@@ -11,11 +11,21 @@ use anyhow::{Context, Result, ensure};
 use self::source::Source;
 use super::output::{announce, remark};
 
-/// Cargo keeps the first four for folders beside a binary, and the others are the project's dependencies.
-const TAKEN_NAMES: [&str; 6] = ["build", "deps", "examples", "incremental", "prost", "tickwire"];
+/// Cargo keeps the first four for folders beside a binary, and the others are the project's
+/// dependencies.
+const TAKEN_NAMES: [&str; 6] = [
+    "build",
+    "deps",
+    "examples",
+    "incremental",
+    "prost",
+    "tickwire",
+];
 
 #[derive(Debug, clap::Args)]
-#[command(after_help = "With neither flag, the project depends on the source that this binary was built from.")]
+#[command(
+    after_help = "With neither flag, the project depends on the source that this binary was built from."
+)]
 pub(super) struct Args {
     /// The folder to make, which also names the package, its binary and its mode
     name: PathBuf,
@@ -36,32 +46,55 @@ impl Args {
             (None, Some(path)) => Source::checkout(path)?,
             (None, None) => Source::of_this_binary()?,
         };
-        let is_free = !folder.exists() || fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
-        ensure!(is_free, "{} already exists, and is not an empty folder", folder.display());
+        let is_free = !folder.exists()
+            || fs::read_dir(folder).is_ok_and(|mut entries| entries.next().is_none());
+        ensure!(
+            is_free,
+            "{} already exists, and is not an empty folder",
+            folder.display()
+        );
 
-        fs::create_dir_all(folder.join("src")).with_context(|| format!("cannot make {}", folder.display()))?;
+        fs::create_dir_all(folder.join("src"))
+            .with_context(|| format!("cannot make {}", folder.display()))?;
         for (file, text) in template::files(name, &source) {
             let path = folder.join(file);
             fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
         }
-        announce(format_args!("Made a game of tag. Its rules are in src/rules.rs. To watch bots play it:\n"));
-        announce(format_args!("  cd {}\n  cargo run -- demo", folder.display()));
+        announce(format_args!(
+            "Made a game of tag. Its rules are in src/rules.rs. To watch bots play it:\n"
+        ));
+        announce(format_args!(
+            "  cd {}\n  cargo run -- demo",
+            folder.display()
+        ));
         if matches!(source, Source::Path(_)) {
-            remark("\nDocker cannot see the checkout that it depends on. To build its image, depend on a Git URL.");
+            remark(
+                "\nDocker cannot see the checkout that it depends on. To build its image, depend on a Git URL.",
+            );
         }
         Ok(())
     }
 }
 
 fn package_name(folder: &Path) -> Result<&str> {
-    let name = folder.file_name().and_then(|name| name.to_str()).unwrap_or_default();
-    let is_plain = name.chars().all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter));
+    let name = folder
+        .file_name()
+        .and_then(|name| name.to_str())
+        .unwrap_or_default();
+    let is_plain = name
+        .chars()
+        .all(|letter| letter.is_ascii_alphanumeric() || "-_".contains(letter));
     ensure!(
-        is_plain && name.len() <= 64 && name.starts_with(|letter: char| letter.is_ascii_alphabetic()),
+        is_plain
+            && name.len() <= 64
+            && name.starts_with(|letter: char| letter.is_ascii_alphabetic()),
         "`{}` cannot name a game: start with a letter, and use up to 64 letters, digits, `-` and `_`",
         folder.display()
     );
-    ensure!(!TAKEN_NAMES.contains(&name.to_lowercase().as_str()), "Cargo cannot build a game named `{name}`");
+    ensure!(
+        !TAKEN_NAMES.contains(&name.to_lowercase().as_str()),
+        "Cargo cannot build a game named `{name}`"
+    );
     Ok(name)
 }
 
@@ -70,7 +103,12 @@ mod tests {
     use super::*;
 
     fn make(folder: &Path) -> Result<()> {
-        Args { name: folder.into(), git: Some("https://example.com/tickwire".into()), path: None }.run()
+        Args {
+            name: folder.into(),
+            git: Some("https://example.com/tickwire".into()),
+            path: None,
+        }
+        .run()
     }
 
     #[test]
@@ -82,7 +120,10 @@ mod tests {
         let read = |file| fs::read_to_string(folder.join(file)).unwrap();
         let manifest: toml::Table = read("Cargo.toml").parse().unwrap();
         assert_eq!(manifest["package"]["name"].as_str(), Some("moon-race"));
-        assert_eq!(manifest["dependencies"]["tickwire"]["git"].as_str(), Some("https://example.com/tickwire"));
+        assert_eq!(
+            manifest["dependencies"]["tickwire"]["git"].as_str(),
+            Some("https://example.com/tickwire")
+        );
         assert!(read("src/main.rs").contains(r#"("moon-race")"#));
         assert!(read("tickwire.toml").contains("[modes.moon-race]"));
         assert!(read("Dockerfile").contains("ARG BINARY=moon-race\n"));
@@ -99,7 +140,15 @@ mod tests {
         let folder = parent.path().join("mine");
         fs::create_dir(&folder).unwrap();
         fs::write(folder.join("README.md"), "precious").unwrap();
-        assert!(make(&folder).unwrap_err().to_string().contains("already exists"));
-        assert_eq!(fs::read_to_string(folder.join("README.md")).unwrap(), "precious");
+        assert!(
+            make(&folder)
+                .unwrap_err()
+                .to_string()
+                .contains("already exists")
+        );
+        assert_eq!(
+            fs::read_to_string(folder.join("README.md")).unwrap(),
+            "precious"
+        );
     }
 }

@@ -19,7 +19,8 @@ impl Source {
     /// What `cargo install` recorded, or else the folder that it was compiled in.
     pub(super) fn of_this_binary() -> Result<Self> {
         let installed = std::env::current_exe().ok().and_then(|binary| {
-            let record = fs::read_to_string(binary.parent()?.parent()?.join(".crates.toml")).ok()?;
+            let record =
+                fs::read_to_string(binary.parent()?.parent()?.join(".crates.toml")).ok()?;
             Self::installed(&record, binary.file_name()?.to_str()?)
         });
         installed.map_or_else(|| Self::checkout(env!("CARGO_MANIFEST_DIR").as_ref()), Ok).context(
@@ -29,10 +30,17 @@ impl Source {
 
     pub(super) fn checkout(folder: &Path) -> Result<Self> {
         let path = folder.join("Cargo.toml");
-        let manifest = fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let manifest =
+            fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
         let manifest: Table = manifest.parse().unwrap_or_default();
-        let name = manifest.get("package").and_then(|package| package.get("name")?.as_str());
-        ensure!(name == Some("tickwire"), "{} is not the manifest of the `tickwire` package", path.display());
+        let name = manifest
+            .get("package")
+            .and_then(|package| package.get("name")?.as_str());
+        ensure!(
+            name == Some("tickwire"),
+            "{} is not the manifest of the `tickwire` package",
+            path.display()
+        );
         Ok(Self::Path(std::path::absolute(folder)?))
     }
 
@@ -40,7 +48,10 @@ impl Source {
     pub(super) fn manifest_keys(&self) -> String {
         let key = |name, value: &str| format!("{name} = {}", Value::from(value));
         match self {
-            Self::Git { url, rev: Some(rev) } => format!("{}, {}", key("git", url), key("rev", rev)),
+            Self::Git {
+                url,
+                rev: Some(rev),
+            } => format!("{}, {}", key("git", url), key("rev", rev)),
             Self::Git { url, rev: None } => key("git", url),
             Self::Path(folder) => key("path", &text(folder)),
             Self::Registry => key("version", env!("CARGO_PKG_VERSION")),
@@ -49,20 +60,38 @@ impl Source {
 
     /// The versions that a checkout is tested with, for the project to start from.
     pub(super) fn lock_file(&self) -> Option<String> {
-        let Self::Path(folder) = self else { return None };
+        let Self::Path(folder) = self else {
+            return None;
+        };
         fs::read_to_string(folder.join("Cargo.lock")).ok()
     }
 
-    /// Cargo's record has a line for each package: `"tickwire 0.1.0 (git+URL?branch=B#COMMIT)" = ["tickwire"]`.
+    /// Cargo's record has a line for each package:
+    /// `"tickwire 0.1.0 (git+URL?branch=B#COMMIT)" = ["tickwire"]`.
     fn installed(record: &str, binary: &str) -> Option<Self> {
         let record: Table = record.parse().ok()?;
-        let (package, _) = record.get("v1")?.as_table()?.iter().find(|(package, binaries)| {
-            package.starts_with("tickwire ") && binaries.as_array().is_some_and(|all| all.contains(&binary.into()))
-        })?;
-        match package.split_once(" (")?.1.strip_suffix(')')?.split_once('+')? {
+        let (package, _) = record
+            .get("v1")?
+            .as_table()?
+            .iter()
+            .find(|(package, binaries)| {
+                package.starts_with("tickwire ")
+                    && binaries
+                        .as_array()
+                        .is_some_and(|all| all.contains(&binary.into()))
+            })?;
+        match package
+            .split_once(" (")?
+            .1
+            .strip_suffix(')')?
+            .split_once('+')?
+        {
             ("git", place) => {
                 let (url, rev) = place.rsplit_once('#')?;
-                Some(Self::Git { url: url.split('?').next()?.into(), rev: Some(rev.into()) })
+                Some(Self::Git {
+                    url: url.split('?').next()?.into(),
+                    rev: Some(rev.into()),
+                })
             }
             ("registry" | "sparse", _) => Some(Self::Registry),
             _ => None,
@@ -77,27 +106,47 @@ mod tests {
     #[test]
     fn an_installed_binary_knows_where_it_came_from() {
         let keys = |source: &str, binary| {
-            let record =
-                format!("[v1]\n\"a 1.0.0 (git+x#y)\" = [\"a\"]\n\"tickwire 0.1.0 ({source})\" = [\"tickwire\"]");
+            let record = format!(
+                "[v1]\n\"a 1.0.0 (git+x#y)\" = [\"a\"]\n\"tickwire 0.1.0 ({source})\" = [\"tickwire\"]"
+            );
             Source::installed(&record, binary).map(|source| source.manifest_keys())
         };
         let git = "git+https://example.com/tickwire?branch=next#0a1b";
-        assert_eq!(keys(git, "tickwire").unwrap(), r#"git = "https://example.com/tickwire", rev = "0a1b""#);
-        assert!(keys("registry+https://example.com/index", "tickwire").unwrap().starts_with("version = "));
+        assert_eq!(
+            keys(git, "tickwire").unwrap(),
+            r#"git = "https://example.com/tickwire", rev = "0a1b""#
+        );
+        assert!(
+            keys("registry+https://example.com/index", "tickwire")
+                .unwrap()
+                .starts_with("version = ")
+        );
         assert_eq!(keys("path+file:///home/tickwire", "tickwire"), None);
         assert_eq!(keys(git, "a"), None);
     }
 
     #[test]
     fn a_windows_path_survives_the_manifest() {
-        let keys: Table = Source::Path(r"C:\Users\Ana's\tickwire".into()).manifest_keys().parse().unwrap();
+        let keys: Table = Source::Path(r"C:\Users\Ana's\tickwire".into())
+            .manifest_keys()
+            .parse()
+            .unwrap();
         assert_eq!(keys["path"].as_str(), Some(r"C:\Users\Ana's\tickwire"));
     }
 
     #[test]
     fn another_package_is_no_checkout() {
         let folder = tempfile::tempdir().unwrap();
-        fs::write(folder.path().join("Cargo.toml"), "[package]\nname = \"other\"").unwrap();
-        assert!(Source::checkout(folder.path()).unwrap_err().to_string().contains("not the manifest"));
+        fs::write(
+            folder.path().join("Cargo.toml"),
+            "[package]\nname = \"other\"",
+        )
+        .unwrap();
+        assert!(
+            Source::checkout(folder.path())
+                .unwrap_err()
+                .to_string()
+                .contains("not the manifest")
+        );
     }
 }

@@ -65,20 +65,32 @@ impl Crowd {
 
     /// Returns once every bot has left.
     pub fn run(&self, gateways: &[String], size: usize, seed: u64, stop: &AtomicBool) -> Ledger {
-        let (mut ledger, mut rng, mut gateways) = (Ledger::default(), BotRng::seed_from_u64(seed), gateways.to_vec());
+        let (mut ledger, mut rng, mut gateways) = (
+            Ledger::default(),
+            BotRng::seed_from_u64(seed),
+            gateways.to_vec(),
+        );
         let arrive = |_| {
             gateways.reverse();
-            let mut player =
-                Player::new(Client::with_gateways(&gateways, Login::guest()).unwrap(), Join::mode("horde"));
+            let mut player = Player::new(
+                Client::with_gateways(&gateways, Login::guest()).unwrap(),
+                Join::mode("horde"),
+            );
             player.fight();
-            Visitor { player, joined_at: Instant::now(), frames_left: stay(&mut rng), connections_lost: 0 }
+            Visitor {
+                player,
+                joined_at: Instant::now(),
+                frames_left: stay(&mut rng),
+                connections_lost: 0,
+            }
         };
         let mut visitors: Vec<_> = (0..size).map(arrive).collect();
         while !visitors.is_empty() && !stop.load(Ordering::Relaxed) {
             let (start, mood) = (Instant::now(), *self.mood.lock().unwrap());
             visitors.retain_mut(|visitor| visitor.frame(mood, &mut ledger, &mut rng));
-            let playing =
-                visitors.iter().filter(|visitor| matches!(visitor.player.session.status(), Status::Playing(_)));
+            let playing = visitors
+                .iter()
+                .filter(|visitor| matches!(visitor.player.session.status(), Status::Playing(_)));
             self.playing.store(playing.count(), Ordering::Relaxed);
             sleep(FRAME.saturating_sub(start.elapsed()));
         }
@@ -90,13 +102,23 @@ impl Visitor {
     /// Says whether the bot is still about.
     fn frame(&mut self, mood: Mood, ledger: &mut Ledger, rng: &mut BotRng) -> bool {
         self.player.frame();
-        ledger.finished.extend(self.player.finished_match().map(String::from));
+        ledger
+            .finished
+            .extend(self.player.finished_match().map(String::from));
         let session = &self.player.session;
-        assert!(session.replica().is_none_or(|world| world.players().count() <= 4), "a room is over its size");
+        assert!(
+            session
+                .replica()
+                .is_none_or(|world| world.players().count() <= 4),
+            "a room is over its size"
+        );
 
         let lost = session.stats().connections_lost;
         let was_dropped = std::mem::replace(&mut self.connections_lost, lost) < lost;
-        let was_sent_away = self.player.ending().is_some_and(|reason| *reason != EndReason::Left);
+        let was_sent_away = self
+            .player
+            .ending()
+            .is_some_and(|reason| *reason != EndReason::Left);
         if let (Some(server), true) = (session.server(), was_dropped || was_sent_away) {
             ledger.losses.push(Loss {
                 server,
@@ -107,7 +129,9 @@ impl Visitor {
         }
 
         if self.player.ending().is_none() {
-            self.frames_left = self.frames_left.saturating_sub(session.replica().is_some().into());
+            self.frames_left = self
+                .frames_left
+                .saturating_sub(session.replica().is_some().into());
             if mood == Mood::Leave || (mood == Mood::ComeAndGo && self.frames_left == 0) {
                 session.leave();
             }

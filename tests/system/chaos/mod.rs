@@ -1,6 +1,7 @@
 //! Two hundred bots come and go while every part of a deployment is broken in turn.
 //!
-//! `TICKWIRE_TEST_SEED` chooses the order and the lengths of the faults. The machine's own timing is not repeated.
+//! `TICKWIRE_TEST_SEED` chooses the order and the lengths of the faults. The machine's own timing
+//! is not repeated.
 
 mod crowd;
 mod schedule;
@@ -19,7 +20,8 @@ use crate::harness::*;
 
 const BOTS: usize = 200;
 const RECOVERY: Duration = Duration::from_secs(10);
-/// Short matches and holds, so that a minute has many of each; and a light game, so that a busy machine keeps up.
+/// Short matches and holds, so that a minute has many of each; and a light game, so that a busy
+/// machine keeps up.
 const CONFIG: &str = r#"
 [gateway]
 placement = "spread"
@@ -51,9 +53,19 @@ fn nothing_is_lost_or_doubled_while_every_part_fails() {
     println!("TICKWIRE_TEST_SEED={seed}");
     let (redis, postgres) = (Redis::start(), Postgres::start());
     let (stores, files) = (Stores::own(&redis, &postgres), [("yard.tmx", &*yard(16))]);
-    let cluster = Cluster::start(Setup { gateways: 2, servers: 3, stores, config: CONFIG, files: &files });
+    let cluster = Cluster::start(Setup {
+        gateways: 2,
+        servers: 3,
+        stores,
+        config: CONFIG,
+        files: &files,
+    });
     let (admin, urls) = (cluster.admin(), cluster.urls());
-    let mut deployment = Deployment { cluster, redis, postgres };
+    let mut deployment = Deployment {
+        cluster,
+        redis,
+        postgres,
+    };
     let (crowd, stop) = (Crowd::default(), AtomicBool::new(false));
 
     let (ledger, outages) = thread::scope(|scope| {
@@ -72,7 +84,9 @@ fn nothing_is_lost_or_doubled_while_every_part_fails() {
         let ledger = bots.join().unwrap();
         drop(stop_on_drop);
         let (rooms_seen, (tickets, tokens)) = (sizes.join().unwrap(), replays.join().unwrap());
-        println!("{rooms_seen} room sizes checked; {tickets} tickets and {tokens} UDP tokens replayed");
+        println!(
+            "{rooms_seen} room sizes checked; {tickets} tickets and {tokens} UDP tokens replayed"
+        );
         assert!(rooms_seen > 0 && tickets > 0 && tokens > 0);
         (ledger, outages)
     });
@@ -80,9 +94,14 @@ fn nothing_is_lost_or_doubled_while_every_part_fails() {
     assert_only_broken_servers_dropped_anyone(&ledger, &outages);
     wait_until("no seat or room is left", || {
         let servers = admin.servers();
-        let is_empty =
-            |server: &serde_json::Value| ["rooms", "players", "reserved"].iter().all(|count| server[count] == 0);
-        servers.len() == 3 && servers.iter().all(is_empty) && admin.rooms().is_some_and(|rooms| rooms.is_empty())
+        let is_empty = |server: &serde_json::Value| {
+            ["rooms", "players", "reserved"]
+                .iter()
+                .all(|count| server[count] == 0)
+        };
+        servers.len() == 3
+            && servers.iter().all(is_empty)
+            && admin.rooms().is_some_and(|rooms| rooms.is_empty())
     });
     assert_each_result_counted_once(&deployment.cluster, &ledger);
 }
@@ -90,15 +109,23 @@ fn nothing_is_lost_or_doubled_while_every_part_fails() {
 fn assert_recovers(cluster: &Cluster) {
     let (start, admin) = (Instant::now(), cluster.admin());
     let mut newcomer = Player::guest(cluster, Join::mode("horde"));
-    newcomer.until("a newcomer plays", |player| matches!(player.session.status(), Status::Playing(_)));
-    println!("a newcomer played {:.1?} after the last fault", start.elapsed());
+    newcomer.until("a newcomer plays", |player| {
+        matches!(player.session.status(), Status::Playing(_))
+    });
+    println!(
+        "a newcomer played {:.1?} after the last fault",
+        start.elapsed()
+    );
     assert!(start.elapsed() < RECOVERY);
 
     loop {
         let is_late = start.elapsed() >= RECOVERY;
         match watch::players_with_two_seats(&admin) {
             Some(doubled) if doubled.is_empty() => break,
-            doubled => assert!(!is_late, "players with two seats, or None for servers that are not back: {doubled:?}"),
+            doubled => assert!(
+                !is_late,
+                "players with two seats, or None for servers that are not back: {doubled:?}"
+            ),
         }
     }
     newcomer.session.leave();
@@ -107,24 +134,38 @@ fn assert_recovers(cluster: &Cluster) {
 
 fn assert_only_broken_servers_dropped_anyone(ledger: &Ledger, outages: &[Outage]) {
     let (excused, unexcused): (Vec<_>, Vec<_>) = ledger.losses.iter().partition(|loss| {
-        outages
-            .iter()
-            .any(|outage| outage.server == loss.server && outage.from <= loss.at && loss.joined_at <= outage.to)
+        outages.iter().any(|outage| {
+            outage.server == loss.server && outage.from <= loss.at && loss.joined_at <= outage.to
+        })
     });
-    println!("{} sessions; {} connections or seats were lost on broken servers", ledger.sessions, excused.len());
+    println!(
+        "{} sessions; {} connections or seats were lost on broken servers",
+        ledger.sessions,
+        excused.len()
+    );
     assert!(unexcused.is_empty(), "{unexcused:#?}");
     assert!(!excused.is_empty());
 }
 
 fn assert_each_result_counted_once(cluster: &Cluster, ledger: &Ledger) {
-    wait_until("every spool is empty", || (0..3).all(|server| cluster.spooled(server).is_empty()));
+    wait_until("every spool is empty", || {
+        (0..3).all(|server| cluster.spooled(server).is_empty())
+    });
     let stored = BTreeSet::from_iter(cluster.stores.query("SELECT id FROM matches"));
-    println!("{} matches were seen to end, and {} are stored", ledger.finished.len(), stored.len());
+    println!(
+        "{} matches were seen to end, and {} are stored",
+        ledger.finished.len(),
+        stored.len()
+    );
     assert!(ledger.finished.len() > 50);
-    assert_eq!(ledger.finished.difference(&stored).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(
+        ledger.finished.difference(&stored).collect::<Vec<_>>(),
+        [""; 0]
+    );
 
-    // The table's key rules out a second row, but not a result being applied to saved data twice, or never. Each time
-    // raises the data's version. Experience is the sum of the scores, and of what was earned in matches left early.
+    // The table's key rules out a second row, but not a result being applied to saved data twice,
+    // or never. Each time raises the data's version. Experience is the sum of the scores, and of
+    // what was earned in matches left early.
     let miscounted = cluster.stores.query(
         "SELECT id FROM players JOIN match_players ON id = player_id GROUP BY id
          HAVING data_version > count(*) OR coalesce((server_data::json->>'experience')::int, 0) < sum(score)",
@@ -133,6 +174,12 @@ fn assert_each_result_counted_once(cluster: &Cluster, ledger: &Ledger) {
     let with_no_slack = cluster.stores.query(
         "SELECT id FROM players JOIN match_players ON id = player_id GROUP BY id HAVING data_version = count(*)",
     );
-    println!("{} players would show a result that was applied twice", with_no_slack.len());
-    assert!(with_no_slack.len() > BOTS / 20, "too few players would show a result that was applied twice");
+    println!(
+        "{} players would show a result that was applied twice",
+        with_no_slack.len()
+    );
+    assert!(
+        with_no_slack.len() > BOTS / 20,
+        "too few players would show a result that was applied twice"
+    );
 }

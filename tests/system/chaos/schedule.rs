@@ -62,30 +62,58 @@ impl Deployment {
             let from = Instant::now();
             self.take(step);
             match step {
-                Step::Cause(Fault::Kill(Part::Server(index)) | Fault::Freeze(Part::Server(index))) => {
-                    outages.push(Outage { server: self.cluster.servers[index].url.clone(), from, to: from });
+                Step::Cause(
+                    Fault::Kill(Part::Server(index)) | Fault::Freeze(Part::Server(index)),
+                ) => {
+                    outages.push(Outage {
+                        server: self.cluster.servers[index].url.clone(),
+                        from,
+                        to: from,
+                    });
                 }
-                Step::Mend(Fault::Kill(Part::Server(index)) | Fault::Freeze(Part::Server(index))) => {
+                Step::Mend(
+                    Fault::Kill(Part::Server(index)) | Fault::Freeze(Part::Server(index)),
+                ) => {
                     let url = &self.cluster.servers[index].url;
-                    outages.iter_mut().rfind(|outage| outage.server == *url).unwrap().to = Instant::now();
+                    outages
+                        .iter_mut()
+                        .rfind(|outage| outage.server == *url)
+                        .unwrap()
+                        .to = Instant::now();
                 }
                 _ => {}
             }
         }
-        // A gateway that started while a store was down may have given up, and a supervisor would start it again.
-        self.cluster.gateways.iter_mut().for_each(|gateway| gateway.process.revive());
+        // A gateway that started while a store was down may have given up, and a supervisor would
+        // start it again.
+        self.cluster
+            .gateways
+            .iter_mut()
+            .for_each(|gateway| gateway.process.revive());
         outages
     }
 
     /// Chance would seldom catch a server between finishing a match and hearing that it is stored.
     fn kill_a_server_that_holds_results(&mut self, index: usize) -> Outage {
-        self.cluster.gateways.iter_mut().for_each(|gateway| gateway.process.kill());
-        wait_until("a server holds results", || self.cluster.spooled(index).len() >= 3);
+        self.cluster
+            .gateways
+            .iter_mut()
+            .for_each(|gateway| gateway.process.kill());
+        wait_until("a server holds results", || {
+            self.cluster.spooled(index).len() >= 3
+        });
         let (from, server) = (Instant::now(), &mut self.cluster.servers[index]);
         server.process.kill();
         server.process.revive();
-        let outage = Outage { server: server.url.clone(), from, to: Instant::now() };
-        self.cluster.gateways.iter_mut().for_each(|gateway| gateway.process.revive());
+        let outage = Outage {
+            server: server.url.clone(),
+            from,
+            to: Instant::now(),
+        };
+        self.cluster
+            .gateways
+            .iter_mut()
+            .for_each(|gateway| gateway.process.revive());
         let admin = self.cluster.admin();
         wait_until("every server is listed", || admin.servers().len() >= 3);
         outage
@@ -101,12 +129,22 @@ impl Deployment {
             Fault::Kill(part) | Fault::Freeze(part) => self.process(part).revive(),
             Fault::FlushRedis | Fault::SaveRedis => {
                 self.redis.process.revive();
-                self.redis.run(if matches!(fault, Fault::SaveRedis) { "SAVE" } else { "FLUSHALL" });
+                self.redis.run(if matches!(fault, Fault::SaveRedis) {
+                    "SAVE"
+                } else {
+                    "FLUSHALL"
+                });
             }
-            Fault::DropGatewaysReplies => {
-                self.cluster.gateways.iter().for_each(|node| node.grpc.drop_replies(is_cause))
-            }
-            Fault::DropServersReplies => self.cluster.servers.iter().for_each(|node| node.grpc.drop_replies(is_cause)),
+            Fault::DropGatewaysReplies => self
+                .cluster
+                .gateways
+                .iter()
+                .for_each(|node| node.grpc.drop_replies(is_cause)),
+            Fault::DropServersReplies => self
+                .cluster
+                .servers
+                .iter()
+                .for_each(|node| node.grpc.drop_replies(is_cause)),
         }
     }
 
@@ -121,9 +159,19 @@ impl Deployment {
 }
 
 fn schedule(rng: &mut BotRng) -> Vec<(Duration, Step)> {
-    let parts = (0..2).map(Part::Gateway).chain((0..3).map(Part::Server)).chain([Part::Redis, Part::Postgres]);
-    let mut faults: Vec<_> = parts.flat_map(|part| [Fault::Kill(part), Fault::Freeze(part)]).collect();
-    faults.extend([Fault::FlushRedis, Fault::FlushRedis, Fault::DropGatewaysReplies, Fault::DropServersReplies]);
+    let parts = (0..2)
+        .map(Part::Gateway)
+        .chain((0..3).map(Part::Server))
+        .chain([Part::Redis, Part::Postgres]);
+    let mut faults: Vec<_> = parts
+        .flat_map(|part| [Fault::Kill(part), Fault::Freeze(part)])
+        .collect();
+    faults.extend([
+        Fault::FlushRedis,
+        Fault::FlushRedis,
+        Fault::DropGatewaysReplies,
+        Fault::DropServersReplies,
+    ]);
     faults.shuffle(rng);
 
     let mut steps = Vec::new();
@@ -133,7 +181,9 @@ fn schedule(rng: &mut BotRng) -> Vec<(Duration, Step)> {
         steps.push((start, Step::Cause(fault)));
         match fault {
             Fault::FlushRedis => continue,
-            Fault::Kill(Part::Redis) => steps.push((start - SPACING / 2, Step::Cause(Fault::SaveRedis))),
+            Fault::Kill(Part::Redis) => {
+                steps.push((start - SPACING / 2, Step::Cause(Fault::SaveRedis)))
+            }
             _ => {}
         }
         steps.push((start + length, Step::Mend(fault)));

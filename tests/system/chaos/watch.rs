@@ -12,13 +12,20 @@ use crate::harness::{Api, RUNTIME, RawSession};
 
 /// Asks each gateway in turn, until told to stop.
 fn rounds(api: &Api, gateways: &[String], stop: &AtomicBool) -> impl Iterator<Item = Api> {
-    let running = gateways.iter().cycle().take_while(|_| !stop.load(Ordering::Relaxed));
-    running.map(|url| api.at(url)).inspect(|_| sleep(Duration::from_millis(500)))
+    let running = gateways
+        .iter()
+        .cycle()
+        .take_while(|_| !stop.load(Ordering::Relaxed));
+    running
+        .map(|url| api.at(url))
+        .inspect(|_| sleep(Duration::from_millis(500)))
 }
 
 /// Returns how many rooms it looked at.
 pub fn room_sizes(admin: &Api, gateways: &[String], stop: &AtomicBool) -> usize {
-    let rooms = rounds(admin, gateways, stop).filter_map(|admin| admin.rooms()).flatten();
+    let rooms = rounds(admin, gateways, stop)
+        .filter_map(|admin| admin.rooms())
+        .flatten();
     let check = |room: &Value| {
         let [players, reserved, size] =
             ["players", "reserved", "max_players"].map(|count| room[count].as_u64().unwrap());
@@ -27,17 +34,21 @@ pub fn room_sizes(admin: &Api, gateways: &[String], stop: &AtomicBool) -> usize 
     rooms.inspect(check).count()
 }
 
-/// Uses tickets and UDP tokens, and keeps presenting the last few again. Returns how many replays of each were refused.
+/// Uses tickets and UDP tokens, and keeps presenting the last few again. Returns how many replays
+/// of each were refused.
 pub fn replays(api: &Api, gateways: &[String], stop: &AtomicBool) -> (usize, usize) {
     let open = |admission: &Value| {
-        let opening = async { tokio::time::timeout(Duration::from_secs(2), RawSession::open(admission)).await };
+        let opening = async {
+            tokio::time::timeout(Duration::from_secs(2), RawSession::open(admission)).await
+        };
         RUNTIME.block_on(opening).ok()?.ok()
     };
     let (mut used, mut tickets, mut tokens) = (VecDeque::<(Value, RawSession, bool)>::new(), 0, 0);
     for gateway in rounds(api, gateways, stop) {
         let request = json!({ "mode": "horde", "private": true });
-        if let Some(admission) =
-            gateway.as_new_guest().and_then(|guest| guest.call(Method::POST, "/v1/admission", request))
+        if let Some(admission) = gateway
+            .as_new_guest()
+            .and_then(|guest| guest.call(Method::POST, "/v1/admission", request))
             && let Some(Some(session)) = open(&admission)
         {
             used.truncate(2);
@@ -49,7 +60,10 @@ pub fn replays(api: &Api, gateways: &[String], stop: &AtomicBool) -> (usize, usi
                 tickets += 1;
             }
             if let Ok(was_accepted) = RUNTIME.block_on(session.bind()) {
-                assert!(!(was_accepted && *token_is_used), "a UDP token worked twice");
+                assert!(
+                    !(was_accepted && *token_is_used),
+                    "a UDP token worked twice"
+                );
                 tokens += usize::from(*token_is_used);
                 *token_is_used |= was_accepted;
             }

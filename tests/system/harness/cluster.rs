@@ -25,7 +25,13 @@ pub struct Setup<'a> {
 
 impl Default for Setup<'_> {
     fn default() -> Self {
-        Self { gateways: 1, servers: 1, stores: Stores::default(), config: "", files: &[] }
+        Self {
+            gateways: 1,
+            servers: 1,
+            stores: Stores::default(),
+            config: "",
+            files: &[],
+        }
     }
 }
 
@@ -52,7 +58,12 @@ impl Cluster {
         for (name, text) in setup.files.iter().chain(&[("tickwire.toml", setup.config)]) {
             std::fs::write(folder.path().join(name), text).unwrap();
         }
-        let mut cluster = Self { gateways: Vec::new(), servers: Vec::new(), stores: setup.stores, folder };
+        let mut cluster = Self {
+            gateways: Vec::new(),
+            servers: Vec::new(),
+            stores: setup.stores,
+            folder,
+        };
         (0..setup.gateways).for_each(|_| cluster.add_gateway());
         (0..setup.servers).for_each(|_| cluster.add_server(free_port(), &[]));
         cluster
@@ -63,7 +74,10 @@ impl Cluster {
     }
 
     pub fn urls(&self) -> Vec<String> {
-        self.gateways.iter().map(|gateway| gateway.url.clone()).collect()
+        self.gateways
+            .iter()
+            .map(|gateway| gateway.url.clone())
+            .collect()
     }
 
     pub fn client(&self, login: Login) -> Client {
@@ -80,7 +94,9 @@ impl Cluster {
 
     /// The results that a game server holds on disk.
     pub fn spooled(&self, server: usize) -> Vec<PathBuf> {
-        let files = std::fs::read_dir(self.folder().join(format!("server-{server}/results"))).into_iter().flatten();
+        let files = std::fs::read_dir(self.folder().join(format!("server-{server}/results")))
+            .into_iter()
+            .flatten();
         files
             .flatten()
             .map(|file| file.path())
@@ -90,7 +106,11 @@ impl Cluster {
 
     /// Runs `tickwire bots` against the cluster.
     pub fn bots(&self, arguments: &str) -> Command {
-        let gateways: String = self.urls().iter().map(|url| format!(" --gateway {url}")).collect();
+        let gateways: String = self
+            .urls()
+            .iter()
+            .map(|url| format!(" --gateway {url}"))
+            .collect();
         tickwire(self.folder(), &format!("bots{gateways} {arguments}"))
     }
 
@@ -100,14 +120,26 @@ impl Cluster {
         let grpc = Relay::to(grpc_port);
         let mut command = self.service(&format!("game-server --name {name} --data-dir {name}"));
         // Each prefers a different gateway.
-        for gateway in self.gateways.iter().cycle().skip(self.servers.len()).take(self.gateways.len()) {
+        for gateway in self
+            .gateways
+            .iter()
+            .cycle()
+            .skip(self.servers.len())
+            .take(self.gateways.len())
+        {
             command.arg(format!("--gateway=http://127.0.0.1:{}", gateway.grpc.port));
         }
         command
             .arg(format!("--grpc-listen=127.0.0.1:{grpc_port}"))
             .arg(format!("--grpc-url=http://127.0.0.1:{}", grpc.port));
-        command.env("TICKWIRE_GAME_SERVER_LISTEN", format!("127.0.0.1:{port}")).env("TICKWIRE_GAME_SERVER_SHARDS", "1");
-        command.envs(settings.iter().map(|(key, value)| (format!("TICKWIRE_GAME_SERVER_{key}"), value)));
+        command
+            .env("TICKWIRE_GAME_SERVER_LISTEN", format!("127.0.0.1:{port}"))
+            .env("TICKWIRE_GAME_SERVER_SHARDS", "1");
+        command.envs(
+            settings
+                .iter()
+                .map(|(key, value)| (format!("TICKWIRE_GAME_SERVER_{key}"), value)),
+        );
         self.servers.push(Node {
             process: Process::start(&name, command),
             url: format!("wss://127.0.0.1:{port}"),
@@ -115,20 +147,31 @@ impl Cluster {
         });
 
         let admin = self.admin();
-        wait_until(&format!("{name} is listed"), || admin.servers().iter().any(|server| server["name"] == name));
+        wait_until(&format!("{name} is listed"), || {
+            admin.servers().iter().any(|server| server["name"] == name)
+        });
     }
 
     fn add_gateway(&mut self) {
         let (port, grpc_port) = (free_port(), free_port());
-        let mut command =
-            self.service(&format!("gateway --listen 127.0.0.1:{port} --grpc-listen 127.0.0.1:{grpc_port}"));
-        command.env("TICKWIRE_JWT_SECRET", "a signing secret for tests").env("TICKWIRE_ADMIN_TOKEN", ADMIN_TOKEN);
-        command.env("TICKWIRE_REDIS_URL", &self.stores.redis).env("TICKWIRE_DATABASE_URL", &self.stores.database);
+        let mut command = self.service(&format!(
+            "gateway --listen 127.0.0.1:{port} --grpc-listen 127.0.0.1:{grpc_port}"
+        ));
+        command
+            .env("TICKWIRE_JWT_SECRET", "a signing secret for tests")
+            .env("TICKWIRE_ADMIN_TOKEN", ADMIN_TOKEN);
+        command
+            .env("TICKWIRE_REDIS_URL", &self.stores.redis)
+            .env("TICKWIRE_DATABASE_URL", &self.stores.database);
         command.env("TICKWIRE_GATEWAY_REDIS_PREFIX", &self.stores.redis_prefix);
         let process = Process::start(format!("gateway-{}", self.gateways.len()), command);
         let url = format!("http://127.0.0.1:{port}");
         let admin = Api::new(&url, ADMIN_TOKEN);
-        self.gateways.push(Node { process, url, grpc: Relay::to(grpc_port) });
+        self.gateways.push(Node {
+            process,
+            url,
+            grpc: Relay::to(grpc_port),
+        });
         wait_until("the gateway is ready", || admin.get("/readyz").is_some());
     }
 
@@ -149,25 +192,57 @@ pub struct Api {
 
 impl Api {
     pub fn new(url: &str, token: &str) -> Self {
-        let http = reqwest::Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(10));
-        Self { http: http.build().unwrap(), url: url.into(), token: token.into() }
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .tls_certs_only([])
+            .timeout(Duration::from_secs(10));
+        Self {
+            http: http.build().unwrap(),
+            url: url.into(),
+            token: token.into(),
+        }
     }
 
     pub fn at(&self, url: &str) -> Self {
-        Self { url: url.into(), ..self.clone() }
+        Self {
+            url: url.into(),
+            ..self.clone()
+        }
     }
 
     pub fn as_new_guest(&self) -> Option<Self> {
         let device_id = format!("{:032x}", rand::random::<u128>());
-        let tokens = self.call(Method::POST, "/v1/auth/guest", json!({ "device_id": device_id }))?;
-        Some(Self { token: tokens["access_token"].as_str()?.into(), ..self.clone() })
+        let tokens = self.call(
+            Method::POST,
+            "/v1/auth/guest",
+            json!({ "device_id": device_id }),
+        )?;
+        Some(Self {
+            token: tokens["access_token"].as_str()?.into(),
+            ..self.clone()
+        })
     }
 
     pub fn call(&self, method: Method, path: &str, body: Value) -> Option<Value> {
-        let request = self.http.request(method, format!("{}{path}", self.url)).bearer_auth(&self.token);
-        let request = if body.is_null() { request } else { request.json(&body) };
+        let request = self
+            .http
+            .request(method, format!("{}{path}", self.url))
+            .bearer_auth(&self.token);
+        let request = if body.is_null() {
+            request
+        } else {
+            request.json(&body)
+        };
         RUNTIME.block_on(async {
-            let reply = request.send().await.ok()?.error_for_status().ok()?.bytes().await.ok()?;
+            let reply = request
+                .send()
+                .await
+                .ok()?
+                .error_for_status()
+                .ok()?
+                .bytes()
+                .await
+                .ok()?;
             Some(serde_json::from_slice(&reply).unwrap_or_default())
         })
     }
@@ -177,7 +252,8 @@ impl Api {
     }
 
     pub fn servers(&self) -> Vec<Value> {
-        self.list("/admin/v1/servers", "servers").unwrap_or_default()
+        self.list("/admin/v1/servers", "servers")
+            .unwrap_or_default()
     }
 
     pub fn rooms(&self) -> Option<Vec<Value>> {

@@ -21,7 +21,8 @@ pub enum FrontMode {
     Unavailable,
     /// The gateway acts on the request, but the caller is not told.
     LoseReplies,
-    /// The proxy refuses with a page of its own, and this `Retry-After`. Its `Date` is [`Front::DATE`].
+    /// The proxy refuses with a page of its own, and this `Retry-After`. Its `Date` is
+    /// [`Front::DATE`].
     Busy(&'static str),
 }
 
@@ -44,8 +45,15 @@ impl Front {
 
     /// The gateway is told that every request comes from `client_address`.
     pub fn start(gateway: &str, client_address: &str) -> Self {
-        let forwarded = HeaderMap::from_iter([("x-forwarded-for".parse().unwrap(), client_address.parse().unwrap())]);
-        let http = reqwest::Client::builder().no_proxy().default_headers(forwarded).build().unwrap();
+        let forwarded = HeaderMap::from_iter([(
+            "x-forwarded-for".parse().unwrap(),
+            client_address.parse().unwrap(),
+        )]);
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .default_headers(forwarded)
+            .build()
+            .unwrap();
         let shared = Arc::new(Shared {
             gateway: gateway.into(),
             http,
@@ -53,11 +61,18 @@ impl Front {
             paths: Mutex::default(),
             turned_away: Mutex::default(),
         });
-        let router = Router::new().nest_service(PREFIX, Router::new().fallback(forward).with_state(shared.clone()));
+        let router = Router::new().nest_service(
+            PREFIX,
+            Router::new().fallback(forward).with_state(shared.clone()),
+        );
         let listener = RUNTIME.block_on(TcpListener::bind("127.0.0.1:0")).unwrap();
         let url = format!("http://{}{PREFIX}", listener.local_addr().unwrap());
         let task = RUNTIME.spawn(async { axum::serve(listener, router).await.unwrap() });
-        Self { url, shared, _task: AbortOnDropHandle::new(task) }
+        Self {
+            url,
+            shared,
+            _task: AbortOnDropHandle::new(task),
+        }
     }
 
     pub fn set(&self, mode: FrontMode) {
@@ -71,7 +86,13 @@ impl Front {
 
     /// How many requests for this path have reached the gateway.
     pub fn count(&self, path: &str) -> usize {
-        self.shared.paths.lock().unwrap().iter().filter(|seen| *seen == path).count()
+        self.shared
+            .paths
+            .lock()
+            .unwrap()
+            .iter()
+            .filter(|seen| *seen == path)
+            .count()
     }
 }
 
@@ -88,13 +109,23 @@ async fn forward(
     }
     if let FrontMode::Busy(retry_after) = mode {
         *shared.turned_away.lock().unwrap() += 1;
-        let headers = [(header::RETRY_AFTER, retry_after), (header::DATE, Front::DATE)];
+        let headers = [
+            (header::RETRY_AFTER, retry_after),
+            (header::DATE, Front::DATE),
+        ];
         return (StatusCode::TOO_MANY_REQUESTS, headers, "<h1>Slow down</h1>").into_response();
     }
-    let reply =
-        shared.http.request(method, format!("{}{uri}", shared.gateway)).headers(headers).body(body).send().await;
+    let reply = shared
+        .http
+        .request(method, format!("{}{uri}", shared.gateway))
+        .headers(headers)
+        .body(body)
+        .send()
+        .await;
     shared.paths.lock().unwrap().push(uri.path().into());
-    let (Ok(reply), FrontMode::Pass) = (reply, mode) else { return StatusCode::BAD_GATEWAY.into_response() };
+    let (Ok(reply), FrontMode::Pass) = (reply, mode) else {
+        return StatusCode::BAD_GATEWAY.into_response();
+    };
     let (status, mut headers) = (reply.status(), reply.headers().clone());
     headers.remove(header::TRANSFER_ENCODING);
     (status, headers, reply.bytes().await.unwrap_or_default()).into_response()

@@ -32,7 +32,8 @@ pub static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| Runtime::new().unwrap()
 
 static MACHINE: RwLock<()> = RwLock::new(());
 
-/// Taken by every test that starts servers, so that none runs beside one that takes the whole machine.
+/// Taken by every test that starts servers, so that none runs beside one that takes the whole
+/// machine.
 pub fn share_the_machine() -> RwLockReadGuard<'static, ()> {
     MACHINE.read().unwrap_or_else(PoisonError::into_inner)
 }
@@ -59,12 +60,19 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
     wait_for(what, || holds().then_some(()));
 }
 
-/// A port below those that the system hands out, so that nothing takes it while its server is being restarted.
+/// A port below those that the system hands out, so that nothing takes it while its server is being
+/// restarted.
 pub fn free_port() -> u16 {
-    static NEXT: LazyLock<AtomicU16> = LazyLock::new(|| AtomicU16::new(rand::random_range(10_000..19_000)));
-    let is_free =
-        |port: &u16| TcpListener::bind(("127.0.0.1", *port)).and(UdpSocket::bind(("127.0.0.1", *port))).is_ok();
-    std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed)).find(is_free).unwrap()
+    static NEXT: LazyLock<AtomicU16> =
+        LazyLock::new(|| AtomicU16::new(rand::random_range(10_000..19_000)));
+    let is_free = |port: &u16| {
+        TcpListener::bind(("127.0.0.1", *port))
+            .and(UdpSocket::bind(("127.0.0.1", *port)))
+            .is_ok()
+    };
+    std::iter::repeat_with(|| NEXT.fetch_add(1, Ordering::Relaxed))
+        .find(is_free)
+        .unwrap()
 }
 
 /// A race track of 400 m.
@@ -72,8 +80,14 @@ pub const SQUARE_TRACK: &str = "0,0,5,5\n100,0,5,5\n100,100,5,5\n0,100,5,5\n";
 
 /// A square Tiled map with a wall all round.
 pub fn yard(size: usize) -> String {
-    let is_wall = |cell: usize| [cell % size, cell / size].iter().any(|at| [0, size - 1].contains(at));
-    let cells: Vec<_> = (0..size * size).map(|cell| if is_wall(cell) { "1" } else { "0" }).collect();
+    let is_wall = |cell: usize| {
+        [cell % size, cell / size]
+            .iter()
+            .any(|at| [0, size - 1].contains(at))
+    };
+    let cells: Vec<_> = (0..size * size)
+        .map(|cell| if is_wall(cell) { "1" } else { "0" })
+        .collect();
     format!(
         r#"<map version="1.10" orientation="orthogonal" width="{size}" height="{size}" tilewidth="16" tileheight="16">
              <layer id="1" name="walls" width="{size}" height="{size}"><data encoding="csv">{}</data></layer>

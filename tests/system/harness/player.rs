@@ -29,7 +29,13 @@ impl Player {
 
     /// The player stands still until told to fight.
     pub fn new(client: Client, join: Join) -> Self {
-        Self { session: client.join(join), client, events: Vec::new(), bot: None, rng: BotRng::seed_from_u64(1) }
+        Self {
+            session: client.join(join),
+            client,
+            events: Vec::new(),
+            bot: None,
+            rng: BotRng::seed_from_u64(1),
+        }
     }
 
     /// A guest who has joined and bound UDP.
@@ -76,7 +82,11 @@ impl Player {
     }
 
     pub fn ending(&self) -> Option<&EndReason> {
-        if let Status::Ended(reason) = self.session.status() { Some(reason) } else { None }
+        if let Status::Ended(reason) = self.session.status() {
+            Some(reason)
+        } else {
+            None
+        }
     }
 
     pub fn is_on_udp(&self) -> bool {
@@ -103,7 +113,13 @@ impl Player {
     pub fn heard(&self) -> Vec<&str> {
         self.events
             .iter()
-            .filter_map(|event| if let Event::Chat { text, .. } = event { Some(&**text) } else { None })
+            .filter_map(|event| {
+                if let Event::Chat { text, .. } = event {
+                    Some(&**text)
+                } else {
+                    None
+                }
+            })
             .collect()
     }
 
@@ -114,7 +130,9 @@ impl Player {
 
     #[track_caller]
     pub fn world_mut(&mut self) -> &mut Replica<Horde> {
-        self.session.replica_mut().expect("the player is in no room")
+        self.session
+            .replica_mut()
+            .expect("the player is in no room")
     }
 }
 
@@ -143,5 +161,7 @@ pub fn play_until<const N: usize>(
 /// For showing that something does not happen.
 pub fn play_for<const N: usize>(players: [&mut Player; N], duration: Duration) {
     let start = Instant::now();
-    play_until(players, "the time has passed", |_| start.elapsed() >= duration);
+    play_until(players, "the time has passed", |_| {
+        start.elapsed() >= duration
+    });
 }

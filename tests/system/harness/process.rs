@@ -15,18 +15,27 @@ use super::wait_for;
 /// The binary, run in this folder and blind to the developer's own settings.
 pub fn tickwire(folder: &Path, arguments: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_tickwire"));
-    for (name, _) in std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TICKWIRE_")) {
+    for (name, _) in
+        std::env::vars_os().filter(|(name, _)| name.to_string_lossy().starts_with("TICKWIRE_"))
+    {
         command.env_remove(name);
     }
-    command.current_dir(folder).args(arguments.split_whitespace());
+    command
+        .current_dir(folder)
+        .args(arguments.split_whitespace());
     command
 }
 
 /// Runs the calling test again in a process of its own, where [`given_to_child`] returns this text.
 pub fn this_test_again(text: &str) -> Command {
     let mut command = Command::new(std::env::current_exe().unwrap());
-    let test = std::thread::current().name().expect("a test's thread has its name").to_owned();
-    command.args([&test, "--exact", "--include-ignored", "--nocapture"]).env("TICKWIRE_TEST_CHILD", text);
+    let test = std::thread::current()
+        .name()
+        .expect("a test's thread has its name")
+        .to_owned();
+    command
+        .args([&test, "--exact", "--include-ignored", "--nocapture"])
+        .env("TICKWIRE_TEST_CHILD", text);
     command
 }
 
@@ -38,8 +47,14 @@ pub fn given_to_child() -> Option<String> {
 #[track_caller]
 pub fn json_of(command: &mut Command) -> Value {
     let output = command.arg("--json").output().unwrap();
-    let (stdout, stderr) = (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));
-    assert!(output.status.success(), "{command:?} failed:\n{stdout}\n{stderr}");
+    let (stdout, stderr) = (
+        String::from_utf8_lossy(&output.stdout),
+        String::from_utf8_lossy(&output.stderr),
+    );
+    assert!(
+        output.status.success(),
+        "{command:?} failed:\n{stdout}\n{stderr}"
+    );
     serde_json::from_str(&stdout).unwrap()
 }
 
@@ -54,8 +69,16 @@ impl Process {
     pub fn start(name: impl Into<String>, mut command: Command) -> Self {
         let log = tempfile::Builder::new().append(true).tempfile().unwrap();
         let output = || log.as_file().try_clone().unwrap();
-        command.stdin(Stdio::null()).stdout(output()).stderr(output());
-        let mut process = Self { name: name.into(), command, log, child: None };
+        command
+            .stdin(Stdio::null())
+            .stdout(output())
+            .stderr(output());
+        let mut process = Self {
+            name: name.into(),
+            command,
+            log,
+            child: None,
+        };
         process.revive();
         process
     }
@@ -65,7 +88,11 @@ impl Process {
         if self.is_running() {
             self.signal_family(Signal::SIGCONT);
         } else {
-            self.child = Some(self.command.spawn().unwrap_or_else(|error| panic!("cannot run {}: {error}", self.name)));
+            self.child = Some(
+                self.command
+                    .spawn()
+                    .unwrap_or_else(|error| panic!("cannot run {}: {error}", self.name)),
+            );
         }
     }
 
@@ -99,7 +126,9 @@ impl Process {
 
     #[track_caller]
     pub fn wait_for_exit(&mut self) -> ExitStatus {
-        wait_for(&format!("{} exits", self.name), || self.child.as_mut()?.try_wait().unwrap())
+        wait_for(&format!("{} exits", self.name), || {
+            self.child.as_mut()?.try_wait().unwrap()
+        })
     }
 
     /// Standard output and standard error, from every run.
@@ -109,16 +138,25 @@ impl Process {
 
     fn pid(&mut self) -> Option<Pid> {
         let child = self.child.as_mut()?;
-        child.try_wait().unwrap().is_none().then(|| Pid::from_raw(child.id() as i32))
+        child
+            .try_wait()
+            .unwrap()
+            .is_none()
+            .then(|| Pid::from_raw(child.id() as i32))
     }
 
-    /// PostgreSQL serves each connection from a child in a session of its own. The parent is stopped first, so that it
-    /// neither starts nor reaps one in the meantime.
+    /// PostgreSQL serves each connection from a child in a session of its own. The parent is
+    /// stopped first, so that it neither starts nor reaps one in the meantime.
     fn signal_family(&mut self, signal: Signal) {
         let Some(parent) = self.pid() else { return };
         _ = kill(parent, Signal::SIGSTOP);
-        let children = std::fs::read_to_string(format!("/proc/{parent}/task/{parent}/children")).unwrap_or_default();
-        for pid in children.split_whitespace().map(|pid| Pid::from_raw(pid.parse().unwrap())).chain([parent]) {
+        let children = std::fs::read_to_string(format!("/proc/{parent}/task/{parent}/children"))
+            .unwrap_or_default();
+        for pid in children
+            .split_whitespace()
+            .map(|pid| Pid::from_raw(pid.parse().unwrap()))
+            .chain([parent])
+        {
             _ = kill(pid, signal);
         }
     }
@@ -135,7 +173,11 @@ impl Drop for Process {
     fn drop(&mut self) {
         self.kill();
         if std::thread::panicking() {
-            eprintln!("--- the end of {}'s log ---\n{}", self.name, self.log_tail().unwrap_or_default());
+            eprintln!(
+                "--- the end of {}'s log ---\n{}",
+                self.name,
+                self.log_tail().unwrap_or_default()
+            );
         }
     }
 }

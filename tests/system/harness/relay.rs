@@ -29,7 +29,11 @@ impl Relay {
                 connections.spawn(forward(caller, target, flag.clone()));
             }
         });
-        Self { port, drops_replies, _task: AbortOnDropHandle::new(task) }
+        Self {
+            port,
+            drops_replies,
+            _task: AbortOnDropHandle::new(task),
+        }
     }
 
     pub fn drop_replies(&self, drops: bool) {
@@ -38,11 +42,16 @@ impl Relay {
 }
 
 /// A connection that has lost a byte stays mute for good, as a half-open one does.
-async fn forward(mut caller: TcpStream, target: u16, drops_replies: Arc<AtomicBool>) -> std::io::Result<()> {
+async fn forward(
+    mut caller: TcpStream,
+    target: u16,
+    drops_replies: Arc<AtomicBool>,
+) -> std::io::Result<()> {
     let mut callee = TcpStream::connect(("127.0.0.1", target)).await?;
     caller.set_nodelay(true)?;
     callee.set_nodelay(true)?;
-    let ((mut requests, mut to_caller), (mut replies, mut to_callee)) = (caller.split(), callee.split());
+    let ((mut requests, mut to_caller), (mut replies, mut to_callee)) =
+        (caller.split(), callee.split());
     let pass_replies = async {
         let (mut buffer, mut mute) = (vec![0; 16 << 10], false);
         while let len @ 1.. = replies.read(&mut buffer).await? {
@@ -72,7 +81,17 @@ pub fn narrow_udp_path(target: u16) -> (u16, AbortOnDropHandle<()>) {
             }
             if len <= PAYLOAD_MAX {
                 _ = socket
-                    .send_to(&buffer[..len], ("127.0.0.1", if from.port() == target { client } else { target }))
+                    .send_to(
+                        &buffer[..len],
+                        (
+                            "127.0.0.1",
+                            if from.port() == target {
+                                client
+                            } else {
+                                target
+                            },
+                        ),
+                    )
                     .await;
             }
         }

@@ -6,11 +6,13 @@ use tickwire_wire::{Drawing, Transform};
 use super::arc::turn;
 use crate::Smoothing;
 
-/// A critically damped spring whose frequency is this over a time closes 95% of an error in that time.
+/// A critically damped spring whose frequency is this over a time closes 95% of an error in that
+/// time.
 const SPRING_SETTLING: f32 = 4.74;
 /// The same for a plain exponential fade.
 const FADE_SETTLING: f32 = 3.0;
-/// Less than this, in metres or radians, counts as no error, so that what comes to rest is drawn exactly.
+/// Less than this, in metres or radians, counts as no error, so that what comes to rest is drawn
+/// exactly.
 const SETTLED: f32 = 1e-5;
 
 /// What a [`Correction`] needs to know about one frame.
@@ -24,21 +26,27 @@ pub struct Frame {
     pub viewer: Option<Vec3>,
 }
 
-/// Draws one entity: the estimate moves at once, and the difference from what was drawn fades, or snaps.
+/// Draws one entity: the estimate moves at once, and the difference from what was drawn fades, or
+/// snaps.
 ///
-/// The difference includes velocity, so the drawn path has no corners. A replica uses this for every entity; it is
-/// public so that other estimates, such as the lab's baseline, can go through the same stage.
+/// The difference includes velocity, so the drawn path has no corners. A replica uses this for
+/// every entity; it is public so that other estimates, such as the lab's baseline, can go through
+/// the same stage.
 #[derive(Clone, Copy, Debug)]
 pub struct Correction {
     drawn: Transform,
-    /// The drawn position's true rate of change. `drawn.velocity` is smoothed on its own, for effects.
+    /// The drawn position's true rate of change. `drawn.velocity` is smoothed on its own, for
+    /// effects.
     motion: Vec3,
 }
 
 impl Correction {
     /// Starts on an estimate, as after a teleport.
     pub fn new(estimate: Transform) -> Self {
-        Self { drawn: estimate, motion: estimate.velocity }
+        Self {
+            drawn: estimate,
+            motion: estimate.velocity,
+        }
     }
 
     /// What to draw.
@@ -48,8 +56,13 @@ impl Correction {
 
     /// Moves on one frame. It returns true if the error was too large to blend, and it jumped.
     pub fn follow(&mut self, estimate: Transform, drawing: &Drawing, frame: Frame) -> bool {
-        let Frame { dt, smoothing, viewer } = frame;
-        // Measured at the last frame, along the new estimate, so that steady motion leaves no error.
+        let Frame {
+            dt,
+            smoothing,
+            viewer,
+        } = frame;
+        // Measured at the last frame, along the new estimate, so that steady motion leaves no
+        // error.
         let error = self.drawn.position - (estimate.position - estimate.velocity * dt);
         let distance = viewer.map_or(0.0, |viewer| viewer.distance(estimate.position));
         let threshold = drawing.snap_distance
@@ -63,15 +76,33 @@ impl Correction {
             return false;
         }
         let time = |scale: f32| smoothing.seconds() * scale;
-        let (error, error_rate) = spring(error, self.motion - estimate.velocity, time(drawing.position_smoothing), dt);
+        let (error, error_rate) = spring(
+            error,
+            self.motion - estimate.velocity,
+            time(drawing.position_smoothing),
+            dt,
+        );
         let step = estimate.position + error - self.drawn.position;
-        let (position, motion) = match drawing.follow_speed.filter(|limit| step.length() > limit * dt) {
-            Some(limit) => (self.drawn.position + step.normalize() * limit * dt, step.normalize() * limit),
+        let (position, motion) = match drawing
+            .follow_speed
+            .filter(|limit| step.length() > limit * dt)
+        {
+            Some(limit) => (
+                self.drawn.position + step.normalize() * limit * dt,
+                step.normalize() * limit,
+            ),
             None => (estimate.position + error, estimate.velocity + error_rate),
         };
-        let earlier_rotation = Quat::from_scaled_axis(estimate.angular_velocity * -dt) * estimate.rotation;
-        let twist = fade(turn(earlier_rotation, self.drawn.rotation), time(drawing.rotation_smoothing), dt);
-        let smoothed = |drawn: Vec3, target: Vec3| target + fade(drawn - target, time(drawing.velocity_smoothing), dt);
+        let earlier_rotation =
+            Quat::from_scaled_axis(estimate.angular_velocity * -dt) * estimate.rotation;
+        let twist = fade(
+            turn(earlier_rotation, self.drawn.rotation),
+            time(drawing.rotation_smoothing),
+            dt,
+        );
+        let smoothed = |drawn: Vec3, target: Vec3| {
+            target + fade(drawn - target, time(drawing.velocity_smoothing), dt)
+        };
         self.motion = motion;
         self.drawn = Transform {
             position,
@@ -95,7 +126,11 @@ fn spring(error: Vec3, rate: Vec3, time: f32, dt: f32) -> (Vec3, Vec3) {
 }
 
 fn fade(error: Vec3, time: f32, dt: f32) -> Vec3 {
-    if error.length() < SETTLED { Vec3::ZERO } else { error * (-FADE_SETTLING * dt / time).exp() }
+    if error.length() < SETTLED {
+        Vec3::ZERO
+    } else {
+        error * (-FADE_SETTLING * dt / time).exp()
+    }
 }
 
 #[cfg(test)]
@@ -105,7 +140,11 @@ mod tests {
     use super::*;
 
     fn frame(dt: f32, viewer: Vec3) -> Frame {
-        Frame { dt, smoothing: Smoothing::SMOOTH, viewer: Some(viewer) }
+        Frame {
+            dt,
+            smoothing: Smoothing::SMOOTH,
+            viewer: Some(viewer),
+        }
     }
 
     #[test]
@@ -113,7 +152,11 @@ mod tests {
         for frames in [12, 24, 96] {
             let mut correction = Correction::new(Transform::at(Vec2::X));
             for _ in 0..frames {
-                correction.follow(Transform::default(), &Drawing::default(), frame(0.4 / frames as f32, Vec3::ZERO));
+                correction.follow(
+                    Transform::default(),
+                    &Drawing::default(),
+                    frame(0.4 / frames as f32, Vec3::ZERO),
+                );
             }
             assert!((correction.drawn().position.x - 0.05).abs() < 0.001);
         }

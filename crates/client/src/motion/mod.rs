@@ -1,7 +1,7 @@
 //! From what has arrived about an entity to where it is drawn.
 //!
-//! A [`Track`] gives an estimate for any time, a [`Timeline`] picks the time, and one [`Correction`] stage hides the
-//! estimate's jumps, whichever model made it.
+//! A [`Track`] gives an estimate for any time, a [`Timeline`] picks the time, and one
+//! [`Correction`] stage hides the estimate's jumps, whichever model made it.
 
 mod arc;
 mod correction;

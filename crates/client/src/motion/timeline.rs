@@ -7,7 +7,8 @@ use crate::Smoothing;
 
 /// The slowest and fastest that an entity's time runs while its interpolation delay changes.
 const RATES: (f64, f64) = (0.5, 1.6);
-/// From this share of loss on, the buffer holds one more update; and another for each `LOSS_PER_UPDATE` above that.
+/// From this share of loss on, the buffer holds one more update; and another for each
+/// `LOSS_PER_UPDATE` above that.
 const LOSS_FOR_SPARE_UPDATE: f64 = 0.02;
 const LOSS_PER_UPDATE: f64 = 0.1;
 /// Each second of smoothing beyond the responsive preset buys this much more buffer.
@@ -26,7 +27,11 @@ struct Spread {
 impl Spread {
     fn add(&mut self, sample: f64) {
         // One stall says little about the packets after it.
-        let limit = if self.count < 4 { f64::MAX } else { 4.0 * self.deviation + 0.05 };
+        let limit = if self.count < 4 {
+            f64::MAX
+        } else {
+            4.0 * self.deviation + 0.05
+        };
         let difference = (sample - self.mean).clamp(-limit, limit);
         self.count = (self.count + 1).min(48);
         self.mean += difference / f64::from(self.count);
@@ -60,10 +65,18 @@ impl DelayEstimator {
         self.lateness.deviation
     }
 
-    /// For an entity whose updates come every `interval`, and every `near_interval` when it is near.
-    pub fn interpolation_delay(&self, interval: f64, near_interval: f64, smoothing: Smoothing) -> f64 {
-        let spare_updates = (self.loss / LOSS_FOR_SPARE_UPDATE).min(1.0) + (self.loss / LOSS_PER_UPDATE - 1.0).max(0.0);
-        let chosen = f64::from(smoothing.seconds() - Smoothing::RESPONSIVE.seconds()).max(0.0) * BUFFER_PER_SMOOTHING;
+    /// For an entity whose updates come every `interval`, and every `near_interval` when it is
+    /// near.
+    pub fn interpolation_delay(
+        &self,
+        interval: f64,
+        near_interval: f64,
+        smoothing: Smoothing,
+    ) -> f64 {
+        let spare_updates = (self.loss / LOSS_FOR_SPARE_UPDATE).min(1.0)
+            + (self.loss / LOSS_PER_UPDATE - 1.0).max(0.0);
+        let chosen = f64::from(smoothing.seconds() - Smoothing::RESPONSIVE.seconds()).max(0.0)
+            * BUFFER_PER_SMOOTHING;
         self.lateness.high().max(0.0) + interval + spare_updates * near_interval + chosen
     }
 }
@@ -86,9 +99,12 @@ impl Timeline {
         self.report_age.high().max(0.0)
     }
 
-    /// Moves on by `dt` and a little more or less, towards `wanted`. It returns the time and its rate.
+    /// Moves on by `dt` and a little more or less, towards `wanted`. It returns the time and its
+    /// rate.
     pub fn advance(&mut self, wanted: Time, dt: f64, track: &Track, interval: f64) -> (Time, f64) {
-        let last = self.drawn_at.filter(|last| wanted.seconds_since(*last) < MAX_LAG_SECONDS);
+        let last = self
+            .drawn_at
+            .filter(|last| wanted.seconds_since(*last) < MAX_LAG_SECONDS);
         let last = last.unwrap_or(wanted.plus_seconds(-dt));
         // Small errors are closed too gently to see, and large ones within a second.
         let behind = wanted.seconds_since(last) - dt;
@@ -97,7 +113,9 @@ impl Timeline {
         let gradual = last.plus_seconds(dt * rate);
         let time = match track.rests_at(last, interval) {
             // Nobody can see time jump or stand still for an entity at rest.
-            Some(sets_off) => wanted.min(sets_off.map_or(wanted, |at| at.max(gradual))).max(last),
+            Some(sets_off) => wanted
+                .min(sets_off.map_or(wanted, |at| at.max(gradual)))
+                .max(last),
             None => gradual,
         };
         self.drawn_at = Some(time);

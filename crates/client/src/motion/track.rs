@@ -9,7 +9,8 @@ use super::arc::{Trend, turn_rate};
 
 /// When full, the oldest keyframe goes. That only happens to a client that has stopped drawing.
 const MAX_KEYFRAMES: usize = 256;
-/// Two keyframes closer than this many seconds are too noisy to show a trend, and two further apart too old.
+/// Two keyframes closer than this many seconds are too noisy to show a trend, and two further apart
+/// too old.
 const TREND_SPANS: std::ops::RangeInclusive<f32> = 0.005..=0.6;
 
 /// Where an entity was at one instant.
@@ -31,7 +32,9 @@ pub struct Track {
 
 impl Track {
     pub(crate) fn new(first: Keyframe) -> Self {
-        Self { keyframes: [first].into() }
+        Self {
+            keyframes: [first].into(),
+        }
     }
 
     pub(crate) fn newest(&self) -> &Keyframe {
@@ -45,11 +48,17 @@ impl Track {
 
     /// Adds a keyframe. One that later records have `overtaken` only fills a gap.
     pub(crate) fn insert(&mut self, keyframe: Keyframe, overtaken: bool) {
-        let index = self.keyframes.partition_point(|earlier| earlier.at < keyframe.at);
+        let index = self
+            .keyframes
+            .partition_point(|earlier| earlier.at < keyframe.at);
         if !overtaken {
             self.keyframes.truncate(index);
             self.keyframes.push_back(keyframe);
-        } else if self.keyframes.get(index).is_some_and(|later| later.at > keyframe.at) {
+        } else if self
+            .keyframes
+            .get(index)
+            .is_some_and(|later| later.at > keyframe.at)
+        {
             self.keyframes.insert(index, keyframe);
         }
         if self.keyframes.len() > MAX_KEYFRAMES {
@@ -59,9 +68,13 @@ impl Track {
 
     /// Takes the keyframes of a track that is more up to date, and keeps its own older ones.
     pub fn catch_up_with(&mut self, other: &Self) {
-        self.keyframes.truncate(self.keyframes.partition_point(|keyframe| keyframe.at < other.starts_at()));
+        self.keyframes.truncate(
+            self.keyframes
+                .partition_point(|keyframe| keyframe.at < other.starts_at()),
+        );
         self.keyframes.extend(&other.keyframes);
-        self.keyframes.drain(..self.keyframes.len().saturating_sub(MAX_KEYFRAMES));
+        self.keyframes
+            .drain(..self.keyframes.len().saturating_sub(MAX_KEYFRAMES));
     }
 
     /// Drops what can no longer be drawn, but keeps two keyframes for a trend.
@@ -78,17 +91,23 @@ impl Track {
         (from.resting && from.at <= time && sets_off.is_none_or(|at| time < at)).then_some(sets_off)
     }
 
-    /// The state at `time` between keyframes, or extrapolated briefly past the newest; and its epoch.
+    /// The state at `time` between keyframes, or extrapolated briefly past the newest; and its
+    /// epoch.
     pub fn interpolate(&self, time: Time, kind: &Kind, interval: f64) -> (Transform, u8) {
         let (from, to) = self.around(time);
         let transform = match to {
             Some(to) if to.epoch == from.epoch && time >= sets_off(from, to, interval) => {
                 let seconds = to.at.seconds_since(sets_off(from, to, interval)) as f32;
-                straight(&with_rates(&from.transform, &to.transform, seconds), time.seconds_since(to.at) as f32)
+                straight(
+                    &with_rates(&from.transform, &to.transform, seconds),
+                    time.seconds_since(to.at) as f32,
+                )
             }
             Some(_) => from.transform.stopped(),
             None if time < from.at => from.transform.stopped(),
-            None => self.past_newest(time, kind, |seconds| straight(&self.measured_newest(interval), seconds)),
+            None => self.past_newest(time, kind, |seconds| {
+                straight(&self.measured_newest(interval), seconds)
+            }),
         };
         (transform, from.epoch)
     }
@@ -98,9 +117,16 @@ impl Track {
         let newest = self.newest();
         let ahead = |seconds| match self.before_newest() {
             _ if !kind.velocities => straight(&self.measured_newest(interval), seconds),
-            Some(earlier) if TREND_SPANS.contains(&(newest.at.seconds_since(earlier.at) as f32)) => {
+            Some(earlier)
+                if TREND_SPANS.contains(&(newest.at.seconds_since(earlier.at) as f32)) =>
+            {
                 let span = newest.at.seconds_since(earlier.at) as f32;
-                let trend = Trend::between(&earlier.transform, &newest.transform, span, kind.drawing.steering);
+                let trend = Trend::between(
+                    &earlier.transform,
+                    &newest.transform,
+                    span,
+                    kind.drawing.steering,
+                );
                 trend.extrapolate(&newest.transform, seconds)
             }
             _ => straight(&newest.transform, seconds),
@@ -124,12 +150,18 @@ impl Track {
 
     /// The keyframe at or before `time`, or else the first; and the keyframe after that one.
     fn around(&self, time: Time) -> (&Keyframe, Option<&Keyframe>) {
-        let index = self.keyframes.partition_point(|keyframe| keyframe.at <= time).saturating_sub(1);
+        let index = self
+            .keyframes
+            .partition_point(|keyframe| keyframe.at <= time)
+            .saturating_sub(1);
         (&self.keyframes[index], self.keyframes.get(index + 1))
     }
 
     fn before_newest(&self) -> Option<&Keyframe> {
-        self.keyframes.iter().nth_back(1).filter(|earlier| earlier.epoch == self.newest().epoch)
+        self.keyframes
+            .iter()
+            .nth_back(1)
+            .filter(|earlier| earlier.epoch == self.newest().epoch)
     }
 
     /// The newest state, with the rates at which it was reached.
@@ -142,9 +174,14 @@ impl Track {
     }
 }
 
-/// An entity that wakes is sent at once, so it was still at rest one interval before its next keyframe.
+/// An entity that wakes is sent at once, so it was still at rest one interval before its next
+/// keyframe.
 fn sets_off(from: &Keyframe, to: &Keyframe, interval: f64) -> Time {
-    if from.resting { from.at.max(to.at.plus_seconds(-interval)) } else { from.at }
+    if from.resting {
+        from.at.max(to.at.plus_seconds(-interval))
+    } else {
+        from.at
+    }
 }
 
 /// `to`, with the rates that lead there from `from` in `seconds`.

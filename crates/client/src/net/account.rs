@@ -26,7 +26,8 @@ struct Tokens {
     expires_in: u32,
 }
 
-/// Timed on the monotonic clock from when it was asked for. The dates inside it are the gateway's business.
+/// Timed on the monotonic clock from when it was asked for. The dates inside it are the gateway's
+/// business.
 #[derive(Clone)]
 struct AccessToken {
     token: String,
@@ -37,13 +38,18 @@ struct AccessToken {
 struct State {
     login: Login,
     access: Option<AccessToken>,
-    /// The last password or provider's token that worked in this run, for when the gateway wants a recent login.
+    /// The last password or provider's token that worked in this run, for when the gateway wants a
+    /// recent login.
     last_proof: Option<Proof>,
 }
 
 impl State {
     fn new(login: Login) -> Self {
-        Self { login, access: None, last_proof: None }
+        Self {
+            login,
+            access: None,
+            last_proof: None,
+        }
     }
 
     /// Returns the access token.
@@ -64,7 +70,11 @@ impl State {
 
     /// Makes way for a new login, without ending the present one.
     fn set_login_aside(&mut self) {
-        let Credentials { refresh_token, earlier_logins, .. } = &mut self.login.credentials;
+        let Credentials {
+            refresh_token,
+            earlier_logins,
+            ..
+        } = &mut self.login.credentials;
         earlier_logins.extend(refresh_token.take());
         if earlier_logins.len() > EARLIER_LOGINS_MAX {
             earlier_logins.remove(0);
@@ -75,13 +85,18 @@ impl State {
 pub(super) struct Account {
     pub(super) gateways: Gateways,
     state: Mutex<State>,
-    /// Held by whichever call is changing the tokens. Two refreshes at once could look like theft, and end the login.
+    /// Held by whichever call is changing the tokens. Two refreshes at once could look like theft,
+    /// and end the login.
     renewal: tokio::sync::Mutex<()>,
 }
 
 impl Account {
     pub(super) fn new(gateways: Gateways, login: Login) -> Self {
-        Self { gateways, state: Mutex::new(State::new(login)), renewal: tokio::sync::Mutex::new(()) }
+        Self {
+            gateways,
+            state: Mutex::new(State::new(login)),
+            renewal: tokio::sync::Mutex::new(()),
+        }
     }
 
     pub(super) fn read<T>(&self, read: impl FnOnce(&Credentials) -> T) -> T {
@@ -109,9 +124,12 @@ impl Account {
     async fn send_with_token<T: DeserializeOwned>(&self, call: &Call) -> Result<T, Error> {
         let token = self.access_token(None).await?;
         match self.gateways.send(call, Some(&token)).await {
-            // The monotonic clock stops while some devices sleep, so a token can be older than it seems.
+            // The monotonic clock stops while some devices sleep, so a token can be older than it
+            // seems.
             Err(error) if error.code() == Some(ErrorCode::InvalidToken) => {
-                self.gateways.send(call, Some(&self.access_token(Some(&token)).await?)).await
+                self.gateways
+                    .send(call, Some(&self.access_token(Some(&token)).await?))
+                    .await
             }
             outcome => outcome,
         }
@@ -119,25 +137,41 @@ impl Account {
 
     pub(super) async fn log_in(&self) -> Result<String, Error> {
         self.access_token(None).await?;
-        self.read(|credentials| credentials.player_id.clone()).ok_or(Error::LoggedOut)
+        self.read(|credentials| credentials.player_id.clone())
+            .ok_or(Error::LoggedOut)
     }
 
     /// Starts a new login for the same player with a credential that the game has just been given.
     pub(super) async fn sign_in(&self, login: Login) -> Result<String, Error> {
         if matches!(login.proof, Some(Proof::Register { .. })) {
-            return Err(Error::BadArgument("signing in needs an account that exists".into()));
+            return Err(Error::BadArgument(
+                "signing in needs an account that exists".into(),
+            ));
         }
         let _renewal = self.renewal.lock().await;
         let asked_at = clock::now();
         let ours = self.read(Credentials::clone);
-        let Login { credentials: given, proof } = login;
+        let Login {
+            credentials: given,
+            proof,
+        } = login;
         let tokens = match (&proof, &given.device_id, &given.refresh_token) {
-            (Some(proof), ..) => self.gateways.send(&proof.call(ours.device_id.as_deref()), None).await?,
-            (None, Some(device_id), _) => self.show_device(device_id, ours.player_id.as_deref()).await?,
+            (Some(proof), ..) => {
+                self.gateways
+                    .send(&proof.call(ours.device_id.as_deref()), None)
+                    .await?
+            }
+            (None, Some(device_id), _) => {
+                self.show_device(device_id, ours.player_id.as_deref())
+                    .await?
+            }
             (None, None, Some(token)) => self.refresh(token).await?,
             (None, None, None) => return Err(Error::LoggedOut),
         };
-        if ours.player_id.is_some_and(|known| known != tokens.player_id) {
+        if ours
+            .player_id
+            .is_some_and(|known| known != tokens.player_id)
+        {
             // A login that the game was handed is not ours to end.
             if given.refresh_token.is_none() {
                 _ = self.end_login(&tokens.refresh_token).await;
@@ -164,8 +198,17 @@ impl Account {
     pub(super) async fn add_device(&self) -> Result<(), Error> {
         self.log_in().await?;
         // It is kept before it is sent, so that a lost reply leaves no device that nobody holds.
-        let device_id = lock(&self.state).login.credentials.device_id.get_or_insert_with(new_device_id).clone();
-        self.send(&Call::post("v1/me/identities", json!({ "kind": "device", "device_id": device_id }))).await
+        let device_id = lock(&self.state)
+            .login
+            .credentials
+            .device_id
+            .get_or_insert_with(new_device_id)
+            .clone();
+        self.send(&Call::post(
+            "v1/me/identities",
+            json!({ "kind": "device", "device_id": device_id }),
+        ))
+        .await
     }
 
     /// The gateway ends every login, and answers with a new one.
@@ -174,20 +217,28 @@ impl Account {
         let asked_at = clock::now();
         // The change unlinks every device but the one that is named.
         let device_id = self.read(|credentials| credentials.device_id.clone());
-        let body = json!({ "current_password": current, "new_password": new, "device_id": device_id });
+        let body =
+            json!({ "current_password": current, "new_password": new, "device_id": device_id });
         let call = Call::put("v1/me/password", body);
         let tokens = self.send(&call).await?;
         let _renewal = self.renewal.lock().await;
         let mut state = lock(&self.state);
         state.keep(tokens, asked_at);
         state.login.credentials.earlier_logins.clear();
-        state.last_proof = name.map(|name| Proof::Password { name, password: new });
+        state.last_proof = name.map(|name| Proof::Password {
+            name,
+            password: new,
+        });
         Ok(())
     }
 
     pub(super) async fn log_out(&self) -> Result<(), Error> {
         let _renewal = self.renewal.lock().await;
-        let Credentials { earlier_logins, refresh_token, .. } = self.read(Credentials::clone);
+        let Credentials {
+            earlier_logins,
+            refresh_token,
+            ..
+        } = self.read(Credentials::clone);
         for token in earlier_logins.iter().chain(&refresh_token) {
             self.end_login(token).await?;
         }
@@ -196,14 +247,20 @@ impl Account {
     }
 
     pub(super) fn forget(&self) {
-        *lock(&self.state) = State::new(Login { credentials: Credentials::default(), proof: None });
+        *lock(&self.state) = State::new(Login {
+            credentials: Credentials::default(),
+            proof: None,
+        });
     }
 
     /// Says whether a credential that the client holds has started a new login for the same player.
     async fn log_in_again(&self) -> Result<bool, Error> {
-        let by_device = self.read(|credentials| credentials.device_id.clone()).map(Login::device);
+        let by_device = self
+            .read(|credentials| credentials.device_id.clone())
+            .map(Login::device);
         let by_proof = lock(&self.state).last_proof.clone().map(Login::by);
-        // The device goes first, since a change of password spares only the device that made its login.
+        // The device goes first, since a change of password spares only the device that made its
+        // login.
         for login in by_device.into_iter().chain(by_proof) {
             match self.sign_in(login).await {
                 Ok(_) => return Ok(true),
@@ -217,18 +274,26 @@ impl Account {
     async fn access_token(&self, refused: Option<&str>) -> Result<String, Error> {
         let _renewal = self.renewal.lock().await;
         let asked_at = clock::now();
-        let held = lock(&self.state).access.clone().filter(|access| Some(access.token.as_str()) != refused);
+        let held = lock(&self.state)
+            .access
+            .clone()
+            .filter(|access| Some(access.token.as_str()) != refused);
         if let Some(access) = held.as_ref().filter(|access| asked_at < access.renew_at) {
             return Ok(access.token.clone());
         }
         match (self.new_tokens().await, held) {
             (Ok(tokens), _) => Ok(lock(&self.state).keep(tokens, asked_at)),
-            (Err(error), Some(access)) if error.is_temporary() && clock::now() < access.expires_at => Ok(access.token),
+            (Err(error), Some(access))
+                if error.is_temporary() && clock::now() < access.expires_at =>
+            {
+                Ok(access.token)
+            }
             (Err(error), _) => Err(error),
         }
     }
 
-    /// Only the gateway's word that a refresh token is dead discards it. Any other failure leaves all as it was.
+    /// Only the gateway's word that a refresh token is dead discards it. Any other failure leaves
+    /// all as it was.
     async fn new_tokens(&self) -> Result<Tokens, Error> {
         let Login { credentials, proof } = lock(&self.state).login.clone();
         if let Some(token) = credentials.refresh_token {
@@ -243,24 +308,43 @@ impl Account {
         }
         match (proof, credentials.device_id) {
             (Some(proof), _) => self.prove(proof).await,
-            (None, Some(device_id)) => self.show_device(&device_id, credentials.player_id.as_deref()).await,
+            (None, Some(device_id)) => {
+                self.show_device(&device_id, credentials.player_id.as_deref())
+                    .await
+            }
             (None, None) => Err(Error::LoggedOut),
         }
     }
 
     async fn refresh(&self, token: &str) -> Result<Tokens, Error> {
-        self.gateways.send(&Call::post("v1/auth/refresh", json!({ "refresh_token": token })), None).await
+        self.gateways
+            .send(
+                &Call::post("v1/auth/refresh", json!({ "refresh_token": token })),
+                None,
+            )
+            .await
     }
 
     async fn end_login(&self, refresh_token: &str) -> Result<(), Error> {
-        self.gateways.send(&Call::post("v1/auth/logout", json!({ "refresh_token": refresh_token })), None).await
+        self.gateways
+            .send(
+                &Call::post("v1/auth/logout", json!({ "refresh_token": refresh_token })),
+                None,
+            )
+            .await
     }
 
-    /// Naming the player keeps a device that was shut out, or whose account is gone, from becoming a new guest.
+    /// Naming the player keeps a device that was shut out, or whose account is gone, from becoming
+    /// a new guest.
     async fn show_device(&self, device_id: &str, player_id: Option<&str>) -> Result<Tokens, Error> {
-        let call = Call::post("v1/auth/guest", json!({ "device_id": device_id, "player_id": player_id }));
+        let call = Call::post(
+            "v1/auth/guest",
+            json!({ "device_id": device_id, "player_id": player_id }),
+        );
         match self.gateways.send::<Tokens>(&call, None).await {
-            Ok(tokens) if player_id.is_some_and(|known| known != tokens.player_id) => Err(Error::LoggedOut),
+            Ok(tokens) if player_id.is_some_and(|known| known != tokens.player_id) => {
+                Err(Error::LoggedOut)
+            }
             Err(error) if error.code() == Some(ErrorCode::SignInRequired) => Err(Error::LoggedOut),
             outcome => outcome,
         }
@@ -272,10 +356,18 @@ impl Account {
         }
         match (self.gateways.send(&proof.call(None), None).await, proof) {
             // The name may have been taken by our own earlier attempt, whose reply was lost.
-            (Err(taken), Proof::Register { name, password, sent: true })
-                if taken.code() == Some(ErrorCode::NameTaken) =>
-            {
-                let outcome = self.gateways.send(&Proof::Password { name, password }.call(None), None).await;
+            (
+                Err(taken),
+                Proof::Register {
+                    name,
+                    password,
+                    sent: true,
+                },
+            ) if taken.code() == Some(ErrorCode::NameTaken) => {
+                let outcome = self
+                    .gateways
+                    .send(&Proof::Password { name, password }.call(None), None)
+                    .await;
                 outcome.map_err(|error| if error.is_temporary() { error } else { taken })
             }
             (outcome, _) => outcome,

@@ -17,8 +17,17 @@ const LONG_POLL: Duration = Duration::from_secs(5);
 #[derive(Deserialize)]
 #[serde(tag = "status", rename_all = "snake_case")]
 enum Reply {
-    Admitted { ticket: String, url: String, cert_sha256: Option<String> },
-    Waiting { position: u64, estimated_wait: Option<f64>, arrival: Option<Value>, waiting_for: Option<Vec<String>> },
+    Admitted {
+        ticket: String,
+        url: String,
+        cert_sha256: Option<String>,
+    },
+    Waiting {
+        position: u64,
+        estimated_wait: Option<f64>,
+        arrival: Option<Value>,
+        waiting_for: Option<Vec<String>>,
+    },
 }
 
 pub(super) enum Answer {
@@ -36,32 +45,54 @@ pub(super) struct Admission {
 
 impl Admission {
     pub(super) fn new(request: Option<Value>) -> Self {
-        Self { request, queued: false }
+        Self {
+            request,
+            queued: false,
+        }
     }
 
     pub(super) fn seeks_new_seat(&self) -> bool {
         self.request.is_some()
     }
 
-    /// Whether asking again can lead to another room. A party's members would not follow one who was refused.
+    /// Whether asking again can lead to another room. A party's members would not follow one who
+    /// was refused.
     pub(super) fn takes_any_room(&self) -> bool {
-        let Some(request) = &self.request else { return false };
+        let Some(request) = &self.request else {
+            return false;
+        };
         let is_particular = request["private"] == true || request["party"] == true;
         request["mode"].is_string() && !is_particular
     }
 
     pub(super) async fn ask(&mut self, account: &Account) -> Result<Answer, Error> {
         match self.call(account).await? {
-            Reply::Admitted { ticket, url, cert_sha256 } => {
+            Reply::Admitted {
+                ticket,
+                url,
+                cert_sha256,
+            } => {
                 self.queued = false;
-                Ok(Answer::Ticket(Endpoint { url, cert_sha256: cert_sha256.unwrap_or_default() }, ticket))
+                Ok(Answer::Ticket(
+                    Endpoint {
+                        url,
+                        cert_sha256: cert_sha256.unwrap_or_default(),
+                    },
+                    ticket,
+                ))
             }
-            Reply::Waiting { position, estimated_wait, arrival, waiting_for } => {
+            Reply::Waiting {
+                position,
+                estimated_wait,
+                arrival,
+                waiting_for,
+            } => {
                 self.queued = true;
                 if let (Some(request), Some(arrival)) = (&mut self.request, arrival) {
                     request["arrival"] = arrival;
                 }
-                let estimated_wait = estimated_wait.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+                let estimated_wait =
+                    estimated_wait.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
                 Ok(Answer::Waiting(Status::Queued {
                     position,
                     estimated_wait,
@@ -73,10 +104,13 @@ impl Admission {
 
     async fn call(&self, account: &Account) -> Result<Reply, Error> {
         let poll = Call::get(PATH).wait(LONG_POLL);
-        let Some(request) = &self.request else { return account.send(&poll).await };
+        let Some(request) = &self.request else {
+            return account.send(&poll).await;
+        };
         if self.queued {
             match account.send(&poll).await {
-                // The gateway has lost the player's place. The signed arrival time in the request restores it.
+                // The gateway has lost the player's place. The signed arrival time in the request
+                // restores it.
                 Err(error) if error.code() == Some(ErrorCode::NoAdmission) => {}
                 outcome => return outcome,
             }
@@ -88,9 +122,13 @@ impl Admission {
 /// True only on the gateway's word that the player has no seat at this server.
 pub(super) async fn is_gone(account: &Account, server: &Endpoint) -> Result<bool, Error> {
     match account.send(&Call::get(PATH)).await {
-        Ok(Reply::Admitted { url, cert_sha256, .. }) => {
-            Ok(*server != Endpoint { url, cert_sha256: cert_sha256.unwrap_or_default() })
-        }
+        Ok(Reply::Admitted {
+            url, cert_sha256, ..
+        }) => Ok(*server
+            != Endpoint {
+                url,
+                cert_sha256: cert_sha256.unwrap_or_default(),
+            }),
         Ok(Reply::Waiting { .. }) => Ok(false),
         Err(error) if error.code() == Some(ErrorCode::NoAdmission) => Ok(true),
         Err(error) => Err(error),

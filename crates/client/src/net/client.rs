@@ -13,26 +13,30 @@ use super::account::Account;
 use super::http::{Call, Gateways};
 use super::login::{Credentials, Proof};
 use super::network::Network;
-use super::records::{Catalog, Leaderboards, MatchRecord, OpenRoom, Page, Party, Profile, SavedData};
+use super::records::{
+    Catalog, Leaderboards, MatchRecord, OpenRoom, Page, Party, Profile, SavedData,
+};
 use super::shared::{Intent, Shared};
 use super::task::SessionTask;
 use super::{Error, Join, Login, Pending, Session, clock, lock, ping};
 
 /// One player. It logs in when it first needs to, and renews the login by itself.
 ///
-/// No method blocks. Every client in a process shares one network thread, which ends when the last client, session
-/// and pending call is dropped.
+/// No method blocks. Every client in a process shares one network thread, which ends when the last
+/// client, session and pending call is dropped.
 pub struct Client {
     account: Arc<Account>,
     latest_session: Mutex<Weak<Shared>>,
-    /// Held by a session's task, so that one session has finished leaving before the next asks for a seat.
+    /// Held by a session's task, so that one session has finished leaving before the next asks for
+    /// a seat.
     turn: Arc<tokio::sync::Mutex<()>>,
     exported: Mutex<Credentials>,
     network: Arc<Network>,
 }
 
 impl Client {
-    /// A client of the gateway at this `http://` or `https://` address, which may have a path prefix.
+    /// A client of the gateway at this `http://` or `https://` address, which may have a path
+    /// prefix.
     pub fn new(gateway: &str, login: Login) -> Result<Self, Error> {
         Self::with_gateways(&[gateway], login)
     }
@@ -40,9 +44,12 @@ impl Client {
     /// A client of several gateways of one deployment. It moves to the next whenever one fails.
     pub fn with_gateways(gateways: &[impl AsRef<str>], login: Login) -> Result<Self, Error> {
         if gateways.is_empty() {
-            return Err(Error::BadArgument("a client needs a gateway's address".into()));
+            return Err(Error::BadArgument(
+                "a client needs a gateway's address".into(),
+            ));
         }
-        let network = Network::shared().map_err(|error| Error::Local(format!("cannot start a thread: {error}")))?;
+        let network = Network::shared()
+            .map_err(|error| Error::Local(format!("cannot start a thread: {error}")))?;
         let gateways = Gateways::new(gateways.iter().map(AsRef::as_ref), network.pools.clone())?;
         Ok(Self {
             account: Arc::new(Account::new(gateways, login)),
@@ -61,7 +68,12 @@ impl Client {
             previous.set_intent(Intent::Leave);
         }
         let link = Arc::new(Mutex::new(join.link));
-        let session = Session::new(shared.clone(), link.clone(), join.replica.clone(), self.network.clone());
+        let session = Session::new(
+            shared.clone(),
+            link.clone(),
+            join.replica.clone(),
+            self.network.clone(),
+        );
         let task = SessionTask::new(self.account.clone(), shared, link, join);
         let turn = self.turn.clone();
         self.network.spawn(async move {
@@ -90,28 +102,36 @@ impl Client {
         self.spawn(|account| async move { account.log_in().await })
     }
 
-    /// Shows a credential, such as [`Login::password`], and answers with the player's id. The session goes on.
+    /// Shows a credential, such as [`Login::password`], and answers with the player's id. The
+    /// session goes on.
     ///
-    /// Use it after [`Error::LoggedOut`] or [`RecentLoginRequired`](super::ErrorCode::RecentLoginRequired), and then
-    /// repeat the call that failed. Another player's credential gives [`Error::OtherAccount`], and changes nothing.
+    /// Use it after [`Error::LoggedOut`] or
+    /// [`RecentLoginRequired`](super::ErrorCode::RecentLoginRequired), and then repeat the call
+    /// that failed. Another player's credential gives [`Error::OtherAccount`], and changes nothing.
     pub fn sign_in(&self, login: Login) -> Pending<String> {
         self.spawn(|account| async move { account.sign_in(login).await })
     }
 
     /// The player's id, once the client has logged in.
     pub fn player_id(&self) -> Option<String> {
-        self.account.read(|credentials| credentials.player_id.clone())
+        self.account
+            .read(|credentials| credentials.player_id.clone())
     }
 
-    /// What [`Login::restore`] needs to be this player again and reclaim their seat. Keep it as secret as a password.
+    /// What [`Login::restore`] needs to be this player again and reclaim their seat. Keep it as
+    /// secret as a password.
     pub fn export_credentials(&self) -> String {
-        self.account.read(|credentials| json!(credentials).to_string())
+        self.account
+            .read(|credentials| json!(credentials).to_string())
     }
 
-    /// The same, but only if it has changed since this was last called. Call it each frame, and save what it gives.
+    /// The same, but only if it has changed since this was last called. Call it each frame, and
+    /// save what it gives.
     pub fn poll_credentials(&self) -> Option<String> {
         let mut exported = lock(&self.exported);
-        *exported = self.account.read(|credentials| (*credentials != *exported).then(|| credentials.clone()))?;
+        *exported = self
+            .account
+            .read(|credentials| (*credentials != *exported).then(|| credentials.clone()))?;
         Some(json!(*exported).to_string())
     }
 
@@ -122,45 +142,63 @@ impl Client {
 
     /// Gives a guest a name and password, so that the account survives the loss of this device.
     pub fn add_password(&self, name: &str, password: &str) -> Pending<()> {
-        let call = Call::post("v1/me/identities", json!({ "kind": "password", "name": name, "password": password }));
-        let proof = Proof::Password { name: name.into(), password: password.into() };
+        let call = Call::post(
+            "v1/me/identities",
+            json!({ "kind": "password", "name": name, "password": password }),
+        );
+        let proof = Proof::Password {
+            name: name.into(),
+            password: password.into(),
+        };
         self.spawn(|account| async move { account.add_identity(&call, proof).await })
     }
 
     /// Lets the holder of this identity provider's JWT log in to the account.
     pub fn add_provider(&self, token: &str) -> Pending<()> {
-        let call = Call::post("v1/me/identities", json!({ "kind": "provider", "token": token }));
-        let proof = Proof::Provider { token: token.into() };
+        let call = Call::post(
+            "v1/me/identities",
+            json!({ "kind": "provider", "token": token }),
+        );
+        let proof = Proof::Provider {
+            token: token.into(),
+        };
         self.spawn(|account| async move { account.add_identity(&call, proof).await })
     }
 
-    /// Lets this device log in to the account by itself, or lets it back in after it was shut out. A client that has no
-    /// device id makes one, which its credentials then hold.
+    /// Lets this device log in to the account by itself, or lets it back in after it was shut out.
+    /// A client that has no device id makes one, which its credentials then hold.
     pub fn add_device(&self) -> Pending<()> {
         self.spawn(|account| async move { account.add_device().await })
     }
 
-    /// Removes a way in, such as a lost phone, by its id in the [`profile`](Self::profile). The logins that it made end.
+    /// Removes a way in, such as a lost phone, by its id in the [`profile`](Self::profile). The
+    /// logins that it made end.
     pub fn remove_identity(&self, id: &str) -> Pending<()> {
         self.call(Call::delete("v1/me/identities").segment(id))
     }
 
-    /// Changes the password, which ends every login and its session, and shuts out every other device. This client
-    /// gets a new login.
+    /// Changes the password, which ends every login and its session, and shuts out every other
+    /// device. This client gets a new login.
     pub fn change_password(&self, current: &str, new: &str) -> Pending<()> {
         let current = current.to_owned();
         let new = new.to_owned();
         self.spawn(|account| async move { account.change_password(current, new).await })
     }
 
-    /// Ends the login and its session, and forgets the credentials. A guest who has added no other identity cannot come back.
+    /// Ends the login and its session, and forgets the credentials. A guest who has added no other
+    /// identity cannot come back.
     pub fn log_out(&self) -> Pending<()> {
         self.spawn(|account| async move { account.log_out().await })
     }
 
     /// Deletes the account and all that is stored about it.
     pub fn delete_account(&self) -> Pending<()> {
-        self.spawn(|account| async move { account.send(&Call::delete("v1/me")).await.map(|()| account.forget()) })
+        self.spawn(|account| async move {
+            account
+                .send(&Call::delete("v1/me"))
+                .await
+                .map(|()| account.forget())
+        })
     }
 }
 
@@ -171,8 +209,9 @@ impl Client {
         self.call(Call::get("v1/me/data"))
     }
 
-    /// Replaces the client's part with a JSON object, if the data is still at `version`. If it is not, this fails with
-    /// [`VersionConflict`](super::ErrorCode::VersionConflict): read it again and merge.
+    /// Replaces the client's part with a JSON object, if the data is still at `version`. If it is
+    /// not, this fails with [`VersionConflict`](super::ErrorCode::VersionConflict): read it again
+    /// and merge.
     pub fn save_data(&self, version: u64, client: Value) -> Pending<SavedData> {
         self.call(Call::put("v1/me/data", json!({ "client": client })).if_version(version))
     }
@@ -184,7 +223,9 @@ impl Client {
 
     /// The top of one of a mode's boards, or of each.
     pub fn leaderboards(&self, mode: &str, board: Option<&str>) -> Pending<Leaderboards> {
-        let call = Call::get("v1/leaderboards").segment(mode).query("board", board);
+        let call = Call::get("v1/leaderboards")
+            .segment(mode)
+            .query("board", board);
         self.spawn(|account| async move { account.gateways.send(&call, None).await })
     }
 }
@@ -193,10 +234,13 @@ impl Client {
 impl Client {
     /// The modes and regions that the fleet offers now. It needs no login.
     pub fn catalog(&self) -> Pending<Catalog> {
-        self.spawn(|account| async move { account.gateways.send(&Call::get("v1/modes"), None).await })
+        self.spawn(
+            |account| async move { account.gateways.send(&Call::get("v1/modes"), None).await },
+        )
     }
 
-    /// Times the round trip to each region, for [`Join::pings`]. A region that does not answer is left out.
+    /// Times the round trip to each region, for [`Join::pings`]. A region that does not answer is
+    /// left out.
     pub fn measure_pings(&self) -> Pending<BTreeMap<String, Duration>> {
         self.spawn(|account| async move {
             let catalog: Catalog = account.gateways.send(&Call::get("v1/modes"), None).await?;
@@ -206,7 +250,11 @@ impl Client {
 
     /// Public rooms that take players, of one mode or of all.
     pub fn open_rooms(&self, mode: Option<&str>, cursor: Option<&str>) -> Pending<Page<OpenRoom>> {
-        self.call(Call::get("v1/rooms").query("mode", mode).query("cursor", cursor))
+        self.call(
+            Call::get("v1/rooms")
+                .query("mode", mode)
+                .query("cursor", cursor),
+        )
     }
 
     /// Makes a party that this player leads, or answers with the one that they are in.
@@ -237,6 +285,9 @@ impl Client {
 
 impl fmt::Debug for Client {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Client").field("player_id", &self.player_id()).finish_non_exhaustive()
+        formatter
+            .debug_struct("Client")
+            .field("player_id", &self.player_id())
+            .finish_non_exhaustive()
     }
 }

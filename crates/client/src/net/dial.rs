@@ -13,7 +13,8 @@ use tower::{Service, ServiceExt};
 /// The addresses of one family share this, so that a dead one leaves time for the next.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(6);
 
-/// Happy Eyeballs: if the preferred family has not connected within 300 ms, the other is tried beside it.
+/// Happy Eyeballs: if the preferred family has not connected within 300 ms, the other is tried
+/// beside it.
 pub(super) async fn connect(host: &str, port: u16) -> io::Result<TcpStream> {
     connect_through(GaiResolver::new(), host, port).await
 }
@@ -23,8 +24,14 @@ where
     R: Service<Name, Response: Iterator<Item = SocketAddr>, Error = io::Error, Future: Send>,
     R: Clone + Send + Sync + 'static,
 {
-    let authority = if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") };
-    let uri: Uri = format!("http://{authority}").parse().map_err(io::Error::other)?;
+    let authority = if host.contains(':') {
+        format!("[{host}]:{port}")
+    } else {
+        format!("{host}:{port}")
+    };
+    let uri: Uri = format!("http://{authority}")
+        .parse()
+        .map_err(io::Error::other)?;
     let mut connector = HttpConnector::new_with_resolver(resolver);
     connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
     connector.set_nodelay(true);
@@ -44,20 +51,27 @@ mod tests {
 
     #[tokio::test]
     async fn an_address_that_never_answers_does_not_hold_up_one_of_the_other_family() {
-        // Linux ignores a connection to a listener whose backlog is full. Mapped, its address counts as IPv6.
+        // Linux ignores a connection to a listener whose backlog is full. Mapped, its address
+        // counts as IPv6.
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).unwrap();
         let working = listener.local_addr().unwrap();
         let other_loopback = Ipv4Addr::new(127, 0, 0, 2);
         let full = Socket::new(Domain::IPV4, Type::STREAM, None).unwrap();
-        full.bind(&SocketAddr::from((other_loopback, working.port())).into()).unwrap();
+        full.bind(&SocketAddr::from((other_loopback, working.port())).into())
+            .unwrap();
         full.listen(0).unwrap();
-        let _filler = TcpStream::connect((other_loopback, working.port())).await.unwrap();
+        let _filler = TcpStream::connect((other_loopback, working.port()))
+            .await
+            .unwrap();
         let broken: Ipv6Addr = other_loopback.to_ipv6_mapped();
 
         let addresses = [SocketAddr::from((broken, working.port())), working];
         let resolver = tower::service_fn(move |_| async move { Ok(addresses.into_iter()) });
         let connecting = connect_through(resolver, "two-families.test", working.port());
-        let stream = tokio::time::timeout(CONNECT_TIMEOUT, connecting).await.unwrap().unwrap();
+        let stream = tokio::time::timeout(CONNECT_TIMEOUT, connecting)
+            .await
+            .unwrap()
+            .unwrap();
         assert_eq!(stream.peer_addr().unwrap(), working);
     }
 }

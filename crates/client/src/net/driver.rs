@@ -1,4 +1,5 @@
-//! The native driver: it runs a session's state machine on tokio, between the sockets and the game's thread.
+//! The native driver: it runs a session's state machine on tokio, between the sockets and the
+//! game's thread.
 
 use std::time::Duration;
 
@@ -24,7 +25,13 @@ pub(super) struct Driver<'a, S> {
 
 impl<'a, S: Sockets> Driver<'a, S> {
     pub(super) fn new(session: SessionMachine, sockets: S, shared: &'a Shared) -> Self {
-        Self { session, sockets, shared, outgoing: PacketQueue::default(), buffer: [0; MAX_DATAGRAM_BYTES] }
+        Self {
+            session,
+            sockets,
+            shared,
+            outgoing: PacketQueue::default(),
+            buffer: [0; MAX_DATAGRAM_BYTES],
+        }
     }
 
     /// Runs the session until it has something to tell. Safe to cancel.

@@ -14,8 +14,8 @@ pub enum Error {
     /// No gateway answered in time. The client keeps its credentials, and the call can be repeated.
     #[error("the gateway cannot be reached: {0}")]
     Unreachable(String),
-    /// The login has ended, and the client has nothing to start another with, or its device has been shut out. Ask the
-    /// player for a credential, and [`sign_in`](super::Client::sign_in).
+    /// The login has ended, and the client has nothing to start another with, or its device has
+    /// been shut out. Ask the player for a credential, and [`sign_in`](super::Client::sign_in).
     #[error("the login has ended, and the player must sign in again")]
     LoggedOut,
     /// The credential is right, but it is another player's. Make a new client to be that player.
@@ -50,7 +50,8 @@ impl Error {
         }
     }
 
-    /// How long the gateway, or a proxy in front of it, asked the client to wait before it tries again.
+    /// How long the gateway, or a proxy in front of it, asked the client to wait before it tries
+    /// again.
     pub fn retry_after(&self) -> Option<Duration> {
         match self {
             Self::Refused(problem) => problem.retry_after,
@@ -86,7 +87,11 @@ pub struct Problem {
 impl Problem {
     pub(super) fn parse(body: &[u8], retry_after: Option<Duration>) -> Option<Self> {
         let body: serde_json::Value = serde_json::from_slice(body).ok()?;
-        Some(Self { retry_after, code_text: body["code"].as_str()?.into(), ..Self::deserialize(&body).ok()? })
+        Some(Self {
+            retry_after,
+            code_text: body["code"].as_str()?.into(),
+            ..Self::deserialize(&body).ok()?
+        })
     }
 
     /// A proxy's page that says when to come back, in the terms that a gateway would have used.
@@ -96,7 +101,14 @@ impl Problem {
             _ => (ErrorCode::Unavailable, "unavailable"),
         };
         let detail = format!("a proxy answered with HTTP {status}");
-        Self { code, status, detail, until: None, retry_after: Some(retry_after), code_text: code_text.into() }
+        Self {
+            code,
+            status,
+            detail,
+            until: None,
+            retry_after: Some(retry_after),
+            code_text: code_text.into(),
+        }
     }
 
     /// The code as the gateway spelled it, even one that is [`ErrorCode::Other`] to this version.
@@ -164,7 +176,8 @@ pub enum ErrorCode {
     Internal,
     /// A part behind the gateway is down.
     Unavailable,
-    /// The call needs a credential that the client does not hold: ask for one, and [`sign_in`](super::Client::sign_in).
+    /// The call needs a credential that the client does not hold: ask for one, and
+    /// [`sign_in`](super::Client::sign_in).
     RecentLoginRequired,
     /// The code of [`Error::LoggedOut`].
     SignInRequired,
@@ -182,8 +195,15 @@ mod tests {
     #[test]
     fn a_code_from_a_later_gateway_keeps_its_name_and_is_retried_by_its_status() {
         for (status, is_temporary) in [(408, true), (409, false), (429, true), (503, true)] {
-            let problem = Problem::parse(format!(r#"{{"code":"new","status":{status}}}"#).as_bytes(), None).unwrap();
-            assert_eq!((problem.code, problem.code_text()), (ErrorCode::Other, "new"));
+            let problem = Problem::parse(
+                format!(r#"{{"code":"new","status":{status}}}"#).as_bytes(),
+                None,
+            )
+            .unwrap();
+            assert_eq!(
+                (problem.code, problem.code_text()),
+                (ErrorCode::Other, "new")
+            );
             assert_eq!(Error::Refused(problem).is_temporary(), is_temporary);
         }
     }

@@ -33,7 +33,14 @@ pub(super) struct Call {
 impl Call {
     pub(super) fn new(method: Method, path: &str) -> Self {
         let path = path.split('/').map(String::from).collect();
-        Self { method, path, query: Vec::new(), body: None, if_version: None, timeout: CALL_TIMEOUT }
+        Self {
+            method,
+            path,
+            query: Vec::new(),
+            body: None,
+            if_version: None,
+            timeout: CALL_TIMEOUT,
+        }
     }
 
     pub(super) fn get(path: &str) -> Self {
@@ -45,11 +52,17 @@ impl Call {
     }
 
     pub(super) fn post(path: &str, body: Value) -> Self {
-        Self { body: Some(body), ..Self::new(Method::POST, path) }
+        Self {
+            body: Some(body),
+            ..Self::new(Method::POST, path)
+        }
     }
 
     pub(super) fn put(path: &str, body: Value) -> Self {
-        Self { body: Some(body), ..Self::new(Method::PUT, path) }
+        Self {
+            body: Some(body),
+            ..Self::new(Method::PUT, path)
+        }
     }
 
     /// Adds a last part to the path, escaped.
@@ -59,17 +72,24 @@ impl Call {
     }
 
     pub(super) fn query(mut self, key: &'static str, value: Option<impl ToString>) -> Self {
-        self.query.extend(value.map(|value| (key, value.to_string())));
+        self.query
+            .extend(value.map(|value| (key, value.to_string())));
         self
     }
 
     pub(super) fn if_version(self, version: u64) -> Self {
-        Self { if_version: Some(version), ..self }
+        Self {
+            if_version: Some(version),
+            ..self
+        }
     }
 
     /// Makes it a long poll.
     pub(super) fn wait(self, wait: Duration) -> Self {
-        Self { timeout: self.timeout + wait, ..self.query("wait", Some(wait.as_secs())) }
+        Self {
+            timeout: self.timeout + wait,
+            ..self.query("wait", Some(wait.as_secs()))
+        }
     }
 }
 
@@ -89,12 +109,20 @@ impl Pools {
             .redirect(reqwest::redirect::Policy::none())
             .pool_max_idle_per_host(32);
         if gateway.scheme() == "http" {
-            // This needs no authorities, so it works on a system that has none. And a proxy would read the tokens.
+            // This needs no authorities, so it works on a system that has none. And a proxy would
+            // read the tokens.
             builder = builder.tls_certs_only([]).no_proxy();
         } else if let Some(roots) = tls::BUNDLED_ROOTS {
-            builder = builder.tls_certs_only(roots.iter().filter_map(|root| Certificate::from_der(root).ok()));
+            builder = builder.tls_certs_only(
+                roots
+                    .iter()
+                    .filter_map(|root| Certificate::from_der(root).ok()),
+            );
         }
-        Ok(pools.entry(gateway.clone()).or_insert(builder.build()?).clone())
+        Ok(pools
+            .entry(gateway.clone())
+            .or_insert(builder.build()?)
+            .clone())
     }
 }
 
@@ -107,23 +135,37 @@ pub(super) struct Gateways {
 }
 
 impl Gateways {
-    pub(super) fn new<'a>(urls: impl IntoIterator<Item = &'a str>, pools: Pools) -> Result<Self, Error> {
+    pub(super) fn new<'a>(
+        urls: impl IntoIterator<Item = &'a str>,
+        pools: Pools,
+    ) -> Result<Self, Error> {
         let parse = |text: &str| match Url::parse(text.trim()) {
             Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
-            _ => Err(Error::BadArgument(format!("`{text}` is not a gateway's address, such as http://127.0.0.1:8080"))),
+            _ => Err(Error::BadArgument(format!(
+                "`{text}` is not a gateway's address, such as http://127.0.0.1:8080"
+            ))),
         };
-        Ok(Self { urls: urls.into_iter().map(parse).collect::<Result<_, _>>()?, current: AtomicUsize::new(0), pools })
+        Ok(Self {
+            urls: urls.into_iter().map(parse).collect::<Result<_, _>>()?,
+            current: AtomicUsize::new(0),
+            pools,
+        })
     }
 
     /// Tries each gateway at most once.
-    pub(super) async fn send<T: DeserializeOwned>(&self, call: &Call, token: Option<&str>) -> Result<T, Error> {
+    pub(super) async fn send<T: DeserializeOwned>(
+        &self,
+        call: &Call,
+        token: Option<&str>,
+    ) -> Result<T, Error> {
         let mut untried = self.urls.len();
         loop {
             let index = self.current.load(Ordering::Relaxed);
             let outcome = self.send_to(&self.urls[index], call, token).await;
             untried -= 1;
             if outcome.as_ref().is_err_and(Error::is_temporary) {
-                self.current.store((index + 1) % self.urls.len(), Ordering::Relaxed);
+                self.current
+                    .store((index + 1) % self.urls.len(), Ordering::Relaxed);
                 if untried > 0 {
                     continue;
                 }
@@ -131,17 +173,29 @@ impl Gateways {
             // An empty reply reads as `()`.
             let body = outcome?;
             let body = if body.is_empty() { &b"null"[..] } else { &body };
-            return serde_json::from_slice(body).map_err(|error| Error::BadReply(error.to_string()));
+            return serde_json::from_slice(body)
+                .map_err(|error| Error::BadReply(error.to_string()));
         }
     }
 
-    async fn send_to(&self, gateway: &Url, call: &Call, token: Option<&str>) -> Result<Vec<u8>, Error> {
+    async fn send_to(
+        &self,
+        gateway: &Url,
+        call: &Call,
+        token: Option<&str>,
+    ) -> Result<Vec<u8>, Error> {
         let mut url = gateway.clone();
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(&call.path);
         }
-        let pool = self.pools.get(gateway).map_err(|error| Error::Local(root_cause(&error)))?;
-        let mut request = pool.request(call.method.clone(), url).query(&call.query).timeout(call.timeout);
+        let pool = self
+            .pools
+            .get(gateway)
+            .map_err(|error| Error::Local(root_cause(&error)))?;
+        let mut request = pool
+            .request(call.method.clone(), url)
+            .query(&call.query)
+            .timeout(call.timeout);
         if let Some(token) = token {
             request = request.bearer_auth(token);
         }
@@ -177,7 +231,8 @@ async fn read_reply(mut response: Response) -> Result<Vec<u8>, Error> {
     })
 }
 
-/// The header holds seconds or a date. A date counts from the reply's own, since this device's may be wrong.
+/// The header holds seconds or a date. A date counts from the reply's own, since this device's may
+/// be wrong.
 fn retry_after(headers: &HeaderMap) -> Option<Duration> {
     let text = |name| headers.get(name)?.to_str().ok();
     let date = |name| httpdate::parse_http_date(text(name)?).ok();

@@ -19,7 +19,8 @@ use crate::ReplicaOptions;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Join {
-    /// The body of the admission request, which is always an object. `None` seeks only a seat that is held.
+    /// The body of the admission request, which is always an object. `None` seeks only a seat that
+    /// is held.
     pub(super) request: Option<Value>,
     pub(super) name: String,
     pub(super) options_json: String,
@@ -56,30 +57,39 @@ impl Join {
         Self::new(None)
     }
 
-    /// Brings the party that this player leads. It is seated once every member has joined with [`Self::follow_party`].
+    /// Brings the party that this player leads. It is seated once every member has joined with
+    /// [`Self::follow_party`].
     pub fn with_party(self) -> Self {
         self.with("party", true)
     }
 
     /// The name that other players see. By default it is the account's.
     pub fn name(self, name: impl Into<String>) -> Self {
-        Self { name: name.into(), ..self }
+        Self {
+            name: name.into(),
+            ..self
+        }
     }
 
     /// A JSON object for the game, such as a loadout. The game may refuse it.
     pub fn options(self, options: Value) -> Self {
-        Self { options_json: options.to_string(), ..self }
+        Self {
+            options_json: options.to_string(),
+            ..self
+        }
     }
 
-    /// The version of the game, for modes that accept only some. By default it is 0, so that a build which never
-    /// set one can be told to update.
+    /// The version of the game, for modes that accept only some. By default it is 0, so that a
+    /// build which never set one can be told to update.
     pub fn game_version(self, version: u32) -> Self {
         self.with("game_version", version)
     }
 
     /// The round trip to each region, from [`Client::measure_pings`](super::Client::measure_pings).
     pub fn pings(self, pings: &BTreeMap<String, Duration>) -> Self {
-        let pings = pings.iter().map(|(region, ping)| (region.clone(), Value::from(ping.as_millis() as u64)));
+        let pings = pings
+            .iter()
+            .map(|(region, ping)| (region.clone(), Value::from(ping.as_millis() as u64)));
         self.with("pings", pings.collect::<Value>())
     }
 
@@ -88,12 +98,14 @@ impl Join {
         Self { udp, ..self }
     }
 
-    /// Starts with a simulated bad link. See [`Session::simulate_link`](super::Session::simulate_link).
+    /// Starts with a simulated bad link. See
+    /// [`Session::simulate_link`](super::Session::simulate_link).
     pub fn simulate_link(self, link: LinkConditions) -> Self {
         Self { link, ..self }
     }
 
-    /// How long joining may go on failing before the session ends: 60 s by default. Time in a queue does not count.
+    /// How long joining may go on failing before the session ends: 60 s by default. Time in a queue
+    /// does not count.
     pub fn patience(self, patience: Duration) -> Self {
         Self { patience, ..self }
     }
@@ -113,7 +125,8 @@ impl Join {
             patience: Duration::from_secs(60),
             replica: ReplicaOptions::default(),
         };
-        join.with("protocol_version", PROTOCOL_VERSION).game_version(0)
+        join.with("protocol_version", PROTOCOL_VERSION)
+            .game_version(0)
     }
 
     fn with(mut self, key: &str, value: impl Into<Value>) -> Self {

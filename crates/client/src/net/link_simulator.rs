@@ -1,4 +1,5 @@
-//! A simulated bad link, wrapped around a driver's sockets. Neither the driver nor the session knows of it.
+//! A simulated bad link, wrapped around a driver's sockets. Neither the driver nor the session
+//! knows of it.
 
 use std::sync::{Arc, Mutex};
 
@@ -12,8 +13,8 @@ use super::sockets::Sockets;
 use super::{clock, lock};
 use crate::session::{Action, DatagramBuffer, Input};
 
-/// Delays frames and datagrams, and loses datagrams. Handshakes and pings pass at once, and so does everything while
-/// the conditions are perfect, which saves copying it.
+/// Delays frames and datagrams, and loses datagrams. Handshakes and pings pass at once, and so does
+/// everything while the conditions are perfect, which saves copying it.
 pub(super) struct LinkSimulator<S> {
     sockets: S,
     /// The game may change them at any time.
@@ -24,13 +25,20 @@ pub(super) struct LinkSimulator<S> {
 
 impl<S: Sockets> LinkSimulator<S> {
     pub(super) fn new(sockets: S, conditions: Arc<Mutex<LinkConditions>>) -> Self {
-        Self { sockets, conditions, in_flight: None }
+        Self {
+            sockets,
+            conditions,
+            in_flight: None,
+        }
     }
 
     fn send_due(&mut self, now: Time) {
-        let Some(in_flight) = &mut self.in_flight else { return };
+        let Some(in_flight) = &mut self.in_flight else {
+            return;
+        };
         while let Some(mut datagram) = in_flight.udp_up.pop(now) {
-            self.sockets.perform(Action::SendDatagram(datagram.bytes()), now);
+            self.sockets
+                .perform(Action::SendDatagram(datagram.bytes()), now);
         }
         while let Some(frame) = in_flight.tcp_up.pop(now) {
             self.sockets.perform(Action::SendFrame(frame), now);
@@ -55,7 +63,9 @@ impl<S: Sockets> Sockets for LinkSimulator<S> {
 
     async fn wait(&mut self) {
         match self.in_flight.as_ref().and_then(InFlight::next_due) {
-            Some(due) => _ = tokio::time::timeout_at(clock::instant(due), self.sockets.wait()).await,
+            Some(due) => {
+                _ = tokio::time::timeout_at(clock::instant(due), self.sockets.wait()).await
+            }
             None => self.sockets.wait().await,
         }
     }
@@ -78,7 +88,11 @@ impl<S: Sockets> Sockets for LinkSimulator<S> {
                 handle(input, at);
             }
         });
-        if let Some(in_flight) = self.in_flight.as_mut().filter(|in_flight| in_flight.next_due().is_some()) {
+        if let Some(in_flight) = self
+            .in_flight
+            .as_mut()
+            .filter(|in_flight| in_flight.next_due().is_some())
+        {
             let now = clock::now();
             in_flight.deliver_due(now, handle);
             self.send_due(now);
@@ -117,7 +131,12 @@ impl InFlight {
     }
 
     fn next_due(&self) -> Option<Time> {
-        let due = [self.udp_up.next_due(), self.udp_down.next_due(), self.tcp_up.next_due(), self.tcp_down.next_due()];
+        let due = [
+            self.udp_up.next_due(),
+            self.udp_down.next_due(),
+            self.tcp_up.next_due(),
+            self.tcp_down.next_due(),
+        ];
         due.into_iter().flatten().min()
     }
 
@@ -127,7 +146,9 @@ impl InFlight {
             Action::SendDatagram(bytes) if !self.udp_up.is_transparent() => {
                 self.udp_up.push(Datagram::copy(bytes)?, now);
             }
-            Action::SendFrame(frame) if !self.tcp_up.is_transparent() => self.tcp_up.push_reliable(frame, now),
+            Action::SendFrame(frame) if !self.tcp_up.is_transparent() => {
+                self.tcp_up.push_reliable(frame, now)
+            }
             action => return Some(action),
         }
         None
@@ -136,8 +157,12 @@ impl InFlight {
     /// Gives back an input that need not wait.
     fn hold_input<'a>(&mut self, input: Input<'a>, at: Time) -> Option<Input<'a>> {
         match input {
-            Input::Datagram(bytes) if !self.udp_down.is_transparent() => self.udp_down.push(Datagram::copy(bytes)?, at),
-            Input::Frame(frame) if !self.tcp_down.is_transparent() => self.tcp_down.push_reliable(Ok(frame), at),
+            Input::Datagram(bytes) if !self.udp_down.is_transparent() => {
+                self.udp_down.push(Datagram::copy(bytes)?, at)
+            }
+            Input::Frame(frame) if !self.tcp_down.is_transparent() => {
+                self.tcp_down.push_reliable(Ok(frame), at)
+            }
             Input::Disconnected(cause) => self.tcp_down.push_reliable(Err(cause), at),
             input => return Some(input),
         }
@@ -154,7 +179,8 @@ impl InFlight {
     }
 }
 
-/// Takes an item with the time at which it was due, since the timer that woke us is only good to a millisecond.
+/// Takes an item with the time at which it was due, since the timer that woke us is only good to a
+/// millisecond.
 fn pop_stamped<T: Clone>(link: &mut Link<T>, now: Time) -> Option<(T, Time)> {
     let due = link.next_due()?;
     Some((link.pop(now)?, due))
@@ -172,7 +198,10 @@ impl Datagram {
     fn copy(bytes: &[u8]) -> Option<Self> {
         let mut buffer = [0; MAX_DATAGRAM_BYTES];
         buffer.get_mut(..bytes.len())?.copy_from_slice(bytes);
-        Some(Self { buffer, len: bytes.len() })
+        Some(Self {
+            buffer,
+            len: bytes.len(),
+        })
     }
 
     fn bytes(&mut self) -> &mut [u8] {

@@ -1,8 +1,9 @@
 //! From login to play, for a game loop that must never block and has no async runtime.
 //!
-//! A [`Client`] is one player. [`Client::join`] gives a [`Session`], which logs in, waits in the queue, connects, moves
-//! to UDP, falls back to TCP and reclaims its seat, all by itself. Its [`Status`] says how that is going, and why it
-//! ended. Calls to the gateway give a [`Pending`] answer.
+//! A [`Client`] is one player. [`Client::join`] gives a [`Session`], which logs in, waits in the
+//! queue, connects, moves to UDP, falls back to TCP and reclaims its seat, all by itself. Its
+//! [`Status`] says how that is going, and why it ended. Calls to the gateway give a [`Pending`]
+//! answer.
 //!
 //! ```no_run
 //! use tickwire_client::net::{Client, Join, Login, Status};

@@ -16,7 +16,8 @@ const STOP_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// Keeps the thread alive. When the last one goes, the thread is joined and its sockets are closed.
 ///
-/// Only handles that the caller owns may hold one: a task that did would end up joining its own thread.
+/// Only handles that the caller owns may hold one: a task that did would end up joining its own
+/// thread.
 #[derive(Debug)]
 pub(super) struct Network {
     runtime: Handle,
@@ -38,14 +39,23 @@ impl Network {
     }
 
     fn start() -> io::Result<Self> {
-        let runtime = Builder::new_current_thread().enable_all().thread_name("tickwire-dns").build()?;
+        let runtime = Builder::new_current_thread()
+            .enable_all()
+            .thread_name("tickwire-dns")
+            .build()?;
         let handle = runtime.handle().clone();
         let (stop, stopped) = oneshot::channel();
-        let thread = thread::Builder::new().name("tickwire-net".into()).spawn(move || {
-            _ = runtime.block_on(stopped);
-            runtime.shutdown_timeout(STOP_TIMEOUT);
-        })?;
-        Ok(Self { runtime: handle, pools: Pools::default(), running: Some((stop, thread)) })
+        let thread = thread::Builder::new()
+            .name("tickwire-net".into())
+            .spawn(move || {
+                _ = runtime.block_on(stopped);
+                runtime.shutdown_timeout(STOP_TIMEOUT);
+            })?;
+        Ok(Self {
+            runtime: handle,
+            pools: Pools::default(),
+            running: Some((stop, thread)),
+        })
     }
 
     pub(super) fn spawn<T: Send + 'static>(

@@ -45,8 +45,13 @@ mod tests {
     fn a_game_that_stalls_keeps_the_newest_packets() {
         let mut queue = PacketQueue::default();
         let mut kept = Vec::new();
-        let sent: Vec<_> = (0..1_000).map(|number| number.to_string().into_bytes()).collect();
-        let dropped: u64 = sent.iter().map(|packet| queue.push(packet, Time::ZERO)).sum();
+        let sent: Vec<_> = (0..1_000)
+            .map(|number| number.to_string().into_bytes())
+            .collect();
+        let dropped: u64 = sent
+            .iter()
+            .map(|packet| queue.push(packet, Time::ZERO))
+            .sum();
         queue.drain(|packet, _| kept.push(packet.to_vec()));
         assert_eq!(kept, sent[sent.len() - QUEUE_MAX..]);
         assert_eq!(dropped as usize + kept.len(), sent.len());

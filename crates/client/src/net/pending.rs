@@ -10,9 +10,11 @@ use tokio::task::JoinHandle;
 use super::Error;
 use super::network::Network;
 
-/// A call to the gateway that is under way. Check on it each frame, block on it, or `.await` it on any executor.
+/// A call to the gateway that is under way. Check on it each frame, block on it, or `.await` it on
+/// any executor.
 ///
-/// Dropping it discards the answer. The call itself goes on for as long as any [`Client`](super::Client) lives.
+/// Dropping it discards the answer. The call itself goes on for as long as any
+/// [`Client`](super::Client) lives.
 #[derive(Debug)]
 #[must_use = "the call may fail"]
 pub struct Pending<T> {
@@ -22,11 +24,17 @@ pub struct Pending<T> {
 }
 
 impl<T> Pending<T> {
-    pub(super) fn spawn(network: &Arc<Network>, call: impl Future<Output = Result<T, Error>> + Send + 'static) -> Self
+    pub(super) fn spawn(
+        network: &Arc<Network>,
+        call: impl Future<Output = Result<T, Error>> + Send + 'static,
+    ) -> Self
     where
         T: Send + 'static,
     {
-        Self { task: Some(network.spawn(call)), _network: network.clone() }
+        Self {
+            task: Some(network.spawn(call)),
+            _network: network.clone(),
+        }
     }
 
     /// Takes the answer if it has come. It is given once, and never blocks.
@@ -42,7 +50,8 @@ impl<T> Pending<T> {
     pub fn wait(mut self) -> Result<T, Error> {
         let waker = Waker::from(Arc::new(Unpark(thread::current())));
         loop {
-            let polled = Pin::new(&mut tokio::task::unconstrained(&mut self)).poll(&mut Context::from_waker(&waker));
+            let polled = Pin::new(&mut tokio::task::unconstrained(&mut self))
+                .poll(&mut Context::from_waker(&waker));
             match polled {
                 Poll::Ready(answer) => return answer,
                 Poll::Pending => thread::park(),
@@ -56,7 +65,9 @@ impl<T> Future for Pending<T> {
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let Some(task) = &mut self.task else {
-            return Poll::Ready(Err(Error::Local("the answer has already been taken".into())));
+            return Poll::Ready(Err(Error::Local(
+                "the answer has already been taken".into(),
+            )));
         };
         let joined = std::task::ready!(Pin::new(task).poll(context));
         self.task = None;

@@ -18,12 +18,17 @@ pub(super) async fn measure(regions: Vec<Region>) -> BTreeMap<String, Duration> 
     let pings = regions
         .into_iter()
         .take(REGIONS_MAX)
-        .map(|region| async move { Some((region.name, timeout(TIMEOUT, round_trip(&region.url)).await.ok()??)) });
+        .map(|region| async move {
+            Some((
+                region.name,
+                timeout(TIMEOUT, round_trip(&region.url)).await.ok()??,
+            ))
+        });
     join_all(pings).await.into_iter().flatten().collect()
 }
 
-/// Opening a TCP connection takes one round trip. The first finds an address that works, and the better of the next
-/// two counts.
+/// Opening a TCP connection takes one round trip. The first finds an address that works, and the
+/// better of the next two counts.
 async fn round_trip(url: &str) -> Option<Duration> {
     let (host, port) = host_and_port(url).ok()?;
     let address = dial::connect(&host, port).await.ok()?.peer_addr().ok()?;

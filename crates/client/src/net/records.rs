@@ -1,4 +1,5 @@
-//! What the gateway tells a player about their account and the world outside a room. Moments are in RFC 3339.
+//! What the gateway tells a player about their account and the world outside a room. Moments are in
+//! RFC 3339.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};

@@ -14,10 +14,12 @@ use crate::{InvalidRoom, Replica, ReplicaOptions};
 
 /// One stay in a room, from asking for a seat until leaving it. No method blocks.
 ///
-/// Each frame, call [`update`](Self::update), use the [`Replica`] that it gives, and call [`flush`](Self::flush). The
-/// connection is kept up on another thread, so a long frame or a loading screen does not drop it.
+/// Each frame, call [`update`](Self::update), use the [`Replica`] that it gives, and call
+/// [`flush`](Self::flush). The connection is kept up on another thread, so a long frame or a
+/// loading screen does not drop it.
 ///
-/// Dropping a session only disconnects, as a crash would, and the seat is held. [`leave`](Self::leave) frees it.
+/// Dropping a session only disconnects, as a crash would, and the seat is held.
+/// [`leave`](Self::leave) frees it.
 pub struct Session<S: Schema> {
     shared: Arc<Shared>,
     link: Arc<Mutex<LinkConditions>>,
@@ -49,8 +51,8 @@ impl<S: Schema> Session<S> {
 
     /// Takes in what has arrived and moves the world on to the present.
     ///
-    /// There is a replica from the moment that the room is joined. It is the same one through every reconnection, and
-    /// can still be read after the session has ended.
+    /// There is a replica from the moment that the room is joined. It is the same one through every
+    /// reconnection, and can still be read after the session has ended.
     pub fn update(&mut self) -> Option<&mut Replica<S>> {
         if !matches!(self.status, Status::Ended(_))
             && let Err(problem) = self.take_in()
@@ -65,7 +67,9 @@ impl<S: Schema> Session<S> {
 
     /// Sends this frame's moves and commands, and acknowledges what was received.
     pub fn flush(&mut self) {
-        let (Status::Playing(_), Some(replica)) = (&self.status, &mut self.replica) else { return };
+        let (Status::Playing(_), Some(replica)) = (&self.status, &mut self.replica) else {
+            return;
+        };
         let now = clock::now();
         let mut queued = false;
         replica.send_packets(now, |packet| {
@@ -102,13 +106,14 @@ impl<S: Schema> Session<S> {
         self.shared.lock().stats
     }
 
-    /// Gives up the seat, or the place in the queue. The status becomes `Ended(Left)` once the server knows, or after a
-    /// few seconds of trying to tell it.
+    /// Gives up the seat, or the place in the queue. The status becomes `Ended(Left)` once the
+    /// server knows, or after a few seconds of trying to tell it.
     pub fn leave(&self) {
         self.shared.set_intent(Intent::Leave);
     }
 
-    /// Closes the sockets, for an app that is going into the background. The seat is held for the mode's `seat_hold`.
+    /// Closes the sockets, for an app that is going into the background. The seat is held for the
+    /// mode's `seat_hold`.
     pub fn suspend(&self) {
         self.shared.set_intent(Intent::Suspend);
     }
@@ -118,8 +123,8 @@ impl<S: Schema> Session<S> {
         self.shared.set_intent(Intent::Play);
     }
 
-    /// Drops the TCP and UDP sockets without a word, and reconnects. Use it to test a game, or when the system says
-    /// that the network has changed.
+    /// Drops the TCP and UDP sockets without a word, and reconnects. Use it to test a game, or when
+    /// the system says that the network has changed.
     pub fn cut_connection(&self) {
         self.shared.control(|controls| controls.cut = true);
     }
@@ -129,8 +134,8 @@ impl<S: Schema> Session<S> {
         self.shared.control(|controls| controls.rebind = true);
     }
 
-    /// Adds delay, jitter and loss in each direction, from now on. Only datagrams are lost, so a loss of 100% is a
-    /// network that blocks UDP.
+    /// Adds delay, jitter and loss in each direction, from now on. Only datagrams are lost, so a
+    /// loss of 100% is a network that blocks UDP.
     pub fn simulate_link(&self, conditions: LinkConditions) {
         *lock(&self.link) = conditions;
     }
@@ -146,7 +151,10 @@ impl<S: Schema> Session<S> {
             self.replica = Some(Replica::new(*room, self.options.clone())?);
         }
         self.incoming.drain(|packet, at| {
-            if self.replica.as_mut().map(|replica| replica.handle_packet(packet, at))
+            if self
+                .replica
+                .as_mut()
+                .map(|replica| replica.handle_packet(packet, at))
                 == Some(Err(PacketError::Malformed))
             {
                 self.shared.lock().stats.packets_malformed += 1;
@@ -164,6 +172,9 @@ impl<S: Schema> Drop for Session<S> {
 
 impl<S: Schema> fmt::Debug for Session<S> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Session").field("status", &self.status).finish_non_exhaustive()
+        formatter
+            .debug_struct("Session")
+            .field("status", &self.status)
+            .finish_non_exhaustive()
     }
 }

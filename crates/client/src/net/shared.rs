@@ -32,7 +32,14 @@ pub(super) struct Controls {
 impl Controls {
     /// A cut or a rebind is asked for once.
     pub(super) fn take(&mut self) -> Self {
-        std::mem::replace(self, Self { cut: false, rebind: false, ..*self })
+        std::mem::replace(
+            self,
+            Self {
+                cut: false,
+                rebind: false,
+                ..*self
+            },
+        )
     }
 }
 
@@ -51,7 +58,12 @@ pub(super) struct SharedState {
 }
 
 impl SharedState {
-    pub(super) fn handle_welcome(&mut self, server: &str, room: Option<Box<RoomInfo>>, resumed: bool) {
+    pub(super) fn handle_welcome(
+        &mut self,
+        server: &str,
+        room: Option<Box<RoomInfo>>,
+        resumed: bool,
+    ) {
         self.server = Some(server.to_owned());
         self.stats.resumes += u32::from(resumed);
         if room.is_some() {
@@ -66,10 +78,14 @@ impl SharedState {
 
     pub(super) fn set_playing(&mut self, transport: Transport, now: Time) {
         self.status = Status::Playing(transport);
-        self.stats.time_to_play.get_or_insert(now.since(self.began_at));
+        self.stats
+            .time_to_play
+            .get_or_insert(now.since(self.began_at));
         if transport == Transport::Udp {
             self.stats.udp_bindings += 1;
-            self.stats.time_to_udp.get_or_insert(now.since(self.began_at));
+            self.stats
+                .time_to_udp
+                .get_or_insert(now.since(self.began_at));
         }
     }
 
@@ -80,8 +96,11 @@ impl SharedState {
     pub(super) fn push_incoming(&mut self, packet: &[u8], at: Time) {
         self.stats.packets_received += 1;
         // The queue's bound counts on their size, and a frame from the server could be far larger.
-        self.stats.packets_dropped +=
-            if packet.len() > MAX_DATAGRAM_BYTES { 1 } else { self.incoming.push(packet, at) };
+        self.stats.packets_dropped += if packet.len() > MAX_DATAGRAM_BYTES {
+            1
+        } else {
+            self.incoming.push(packet, at)
+        };
     }
 }
 
@@ -104,7 +123,10 @@ impl Shared {
             stats: NetStats::default(),
             began_at: now,
         };
-        Self { state: Mutex::new(state), notify: Notify::new() }
+        Self {
+            state: Mutex::new(state),
+            notify: Notify::new(),
+        }
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'_, SharedState> {

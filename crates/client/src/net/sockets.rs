@@ -48,7 +48,13 @@ pub(super) struct NativeSockets {
 
 impl NativeSockets {
     pub(super) fn new(endpoint: Endpoint) -> Self {
-        Self { endpoint, stream: StreamState::Closed, arrived: None, udp: None, udp_bytes_read: 0 }
+        Self {
+            endpoint,
+            stream: StreamState::Closed,
+            arrived: None,
+            udp: None,
+            udp_bytes_read: 0,
+        }
     }
 }
 
@@ -76,9 +82,12 @@ impl Sockets for NativeSockets {
             (Action::SendFrame(_) | Action::SendPing | Action::OpenUdp(_), _) => {}
             (Action::CloseUdp, _) => self.udp = None,
             (Action::SendDatagram(datagram), _) => {
-                // Tokio's own `try_send` would refuse until it had polled a new socket. Silence deals with a path that
-                // is broken.
-                _ = self.udp.as_ref().map(|socket| socket2::SockRef::from(socket).send(datagram));
+                // Tokio's own `try_send` would refuse until it had polled a new socket. Silence
+                // deals with a path that is broken.
+                _ = self
+                    .udp
+                    .as_ref()
+                    .map(|socket| socket2::SockRef::from(socket).send(datagram));
             }
         }
     }
@@ -101,7 +110,8 @@ impl Sockets for NativeSockets {
                         handle(Input::Datagram(&mut buffer[..len]), clock::now());
                     }
                     Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
-                    // Anyone can forge the ICMP message behind a refusal or a reset, so only silence ends a binding.
+                    // Anyone can forge the ICMP message behind a refusal or a reset, so only
+                    // silence ends a binding.
                     Err(_) => {}
                 }
             }
@@ -139,7 +149,11 @@ impl StreamState {
 }
 
 fn open_udp(peer: SocketAddr) -> io::Result<UdpSocket> {
-    let any = if peer.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
+    let any = if peer.is_ipv4() {
+        Ipv4Addr::UNSPECIFIED.into()
+    } else {
+        Ipv6Addr::UNSPECIFIED.into()
+    };
     let socket = std::net::UdpSocket::bind(SocketAddr::new(any, 0))?;
     socket.connect(peer)?;
     socket.set_nonblocking(true)?;

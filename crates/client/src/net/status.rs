@@ -32,7 +32,8 @@ pub enum Status {
     Ended(EndReason),
 }
 
-/// Why a session ended. The texts come from the game or an admin, are meant for the player, and may be empty.
+/// Why a session ended. The texts come from the game or an admin, are meant for the player, and may
+/// be empty.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum EndReason {
@@ -54,13 +55,15 @@ pub enum EndReason {
     Banned {
         /// The admin's reason.
         detail: String,
-        /// When the ban ends, in RFC 3339, if it does and the gateway said so. A game server does not.
+        /// When the ban ends, in RFC 3339, if it does and the gateway said so. A game server does
+        /// not.
         until: Option<String>,
     },
     /// The same account is now playing elsewhere.
     #[error("another session of this account took over")]
     Replaced,
-    /// The login that took the seat has ended, as by a logout, a change of password or an unlinked device.
+    /// The login that took the seat has ended, as by a logout, a change of password or an unlinked
+    /// device.
     #[error("the login has ended")]
     LoggedOut,
     /// The game or an admin closed the room.
@@ -96,7 +99,11 @@ pub enum EndReason {
 }
 
 fn suffix(detail: &str) -> String {
-    if detail.is_empty() { String::new() } else { format!(": {detail}") }
+    if detail.is_empty() {
+        String::new()
+    } else {
+        format!(": {detail}")
+    }
 }
 
 impl EndReason {
@@ -130,7 +137,10 @@ impl EndReason {
             CloseReason::UpdateRequired => Self::UpdateRequired,
             CloseReason::Refused => Self::Refused(closed.detail),
             CloseReason::Kicked => Self::Kicked(closed.detail),
-            CloseReason::Banned => Self::Banned { detail: closed.detail, until: None },
+            CloseReason::Banned => Self::Banned {
+                detail: closed.detail,
+                until: None,
+            },
             CloseReason::Replaced => Self::Replaced,
             CloseReason::LoggedOut => Self::LoggedOut,
             CloseReason::RoomClosed => Self::RoomClosed(closed.detail),
@@ -147,16 +157,20 @@ impl EndReason {
     /// A ban and a stale version each have one reason, whichever service noticed.
     pub(super) fn not_admitted(error: Error) -> Self {
         match error {
-            Error::Refused(problem) if problem.code == ErrorCode::Banned => {
-                Self::Banned { detail: problem.detail, until: problem.until }
+            Error::Refused(problem) if problem.code == ErrorCode::Banned => Self::Banned {
+                detail: problem.detail,
+                until: problem.until,
+            },
+            Error::Refused(problem) if problem.code == ErrorCode::UpdateRequired => {
+                Self::UpdateRequired
             }
-            Error::Refused(problem) if problem.code == ErrorCode::UpdateRequired => Self::UpdateRequired,
             error => Self::NotAdmitted(error),
         }
     }
 }
 
-/// What a session has sent and received since it began. Ping and loss are in the replica's statistics.
+/// What a session has sent and received since it began. Ping and loss are in the replica's
+/// statistics.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NetStats {

@@ -21,8 +21,9 @@ use tokio_tungstenite::tungstenite::protocol::WebSocketConfig;
 
 use super::{dial, tls};
 
-/// Frames that may wait for a socket that is backed up. Past this, packets and pings are dropped as a router would
-/// drop them. The other frames are kept: each waits for an answer before it is sent again.
+/// Frames that may wait for a socket that is backed up. Past this, packets and pings are dropped as
+/// a router would drop them. The other frames are kept: each waits for an answer before it is sent
+/// again.
 const UNSENT_MAX: usize = 64;
 /// The largest frame is a Welcome, which carries the mode's public settings.
 const FRAME_BYTES_MAX: usize = 1 << 20;
@@ -38,9 +39,14 @@ pub(super) struct Endpoint {
 pub(super) fn host_and_port(url: &str) -> io::Result<(String, u16)> {
     let uri: Uri = url.parse().map_err(io::Error::other)?;
     let (Some("wss"), Some(host)) = (uri.scheme_str(), uri.host()) else {
-        return Err(io::Error::other("a game server's address must start with wss://"));
+        return Err(io::Error::other(
+            "a game server's address must start with wss://",
+        ));
     };
-    Ok((host.trim_matches(['[', ']']).to_owned(), uri.port_u16().unwrap_or(443)))
+    Ok((
+        host.trim_matches(['[', ']']).to_owned(),
+        uri.port_u16().unwrap_or(443),
+    ))
 }
 
 pub(super) struct Stream {
@@ -56,17 +62,26 @@ impl Stream {
         let tcp = dial::connect(&host, port).await?;
         let peer = tcp.peer_addr()?;
 
-        let connector = TlsConnector::from(tls::config(&endpoint.cert_sha256).map_err(io::Error::other)?);
-        let tls = connector.connect(ServerName::try_from(host).map_err(io::Error::other)?, tcp).await?;
+        let connector =
+            TlsConnector::from(tls::config(&endpoint.cert_sha256).map_err(io::Error::other)?);
+        let tls = connector
+            .connect(ServerName::try_from(host).map_err(io::Error::other)?, tcp)
+            .await?;
         let limits = WebSocketConfig::default()
             .read_buffer_size(4096)
             .write_buffer_size(0)
             .max_write_buffer_size(FRAME_BYTES_MAX)
             .max_frame_size(Some(FRAME_BYTES_MAX))
             .max_message_size(Some(FRAME_BYTES_MAX));
-        let upgraded = tokio_tungstenite::client_async_with_config(&endpoint.url, tls, Some(limits)).await;
+        let upgraded =
+            tokio_tungstenite::client_async_with_config(&endpoint.url, tls, Some(limits)).await;
         let (socket, _) = upgraded.map_err(io::Error::other)?;
-        Ok(Self { socket, peer, unsent: VecDeque::new(), unflushed: false })
+        Ok(Self {
+            socket,
+            peer,
+            unsent: VecDeque::new(),
+            unflushed: false,
+        })
     }
 
     pub(super) fn peer(&self) -> SocketAddr {
@@ -76,7 +91,9 @@ impl Stream {
     /// Queues a frame. It is written while [`Self::receive`] waits.
     pub(super) fn send(&mut self, frame: client_frame::Kind) {
         if self.unsent.len() < UNSENT_MAX || !matches!(frame, client_frame::Kind::Packet(_)) {
-            self.unsent.push_back(Message::binary(ClientFrame { kind: Some(frame) }.encode_to_vec()));
+            self.unsent.push_back(Message::binary(
+                ClientFrame { kind: Some(frame) }.encode_to_vec(),
+            ));
         }
     }
 
@@ -86,7 +103,8 @@ impl Stream {
         }
     }
 
-    /// Waits for a sign of life: `None` is a ping, a pong, or a frame from a later version. Safe to cancel.
+    /// Waits for a sign of life: `None` is a ping, a pong, or a frame from a later version. Safe to
+    /// cancel.
     pub(super) async fn receive(&mut self) -> io::Result<Option<server_frame::Kind>> {
         let message = poll_fn(|context| {
             // A failed write shows as a failed read, after the frames that say why.
@@ -94,13 +112,18 @@ impl Stream {
             self.socket.poll_next_unpin(context)
         });
         match message.await.transpose().map_err(io::Error::other)? {
-            Some(Message::Binary(bytes)) => Ok(ServerFrame::decode(bytes).map_err(io::Error::other)?.kind),
+            Some(Message::Binary(bytes)) => {
+                Ok(ServerFrame::decode(bytes).map_err(io::Error::other)?.kind)
+            }
             Some(Message::Close(_)) | None => Err(io::ErrorKind::UnexpectedEof.into()),
             Some(_) => Ok(None),
         }
     }
 
-    fn poll_write(&mut self, context: &mut Context<'_>) -> Poll<Result<(), tokio_tungstenite::tungstenite::Error>> {
+    fn poll_write(
+        &mut self,
+        context: &mut Context<'_>,
+    ) -> Poll<Result<(), tokio_tungstenite::tungstenite::Error>> {
         while !self.unsent.is_empty() {
             ready!(self.socket.poll_ready_unpin(context))?;
             if let Some(message) = self.unsent.pop_front() {

@@ -1,4 +1,5 @@
-//! A session's task: it gets a seat from the gateway, drives the session there, and tells the game how that is going.
+//! A session's task: it gets a seat from the gateway, drives the session there, and tells the game
+//! how that is going.
 
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -24,7 +25,8 @@ const ASIDE_TIMEOUT: Duration = Duration::from_secs(3);
 const GONE_CHECK_INTERVAL: Duration = Duration::from_secs(1);
 /// Keeps a gateway that answers long polls at once from being asked in a tight loop.
 const POLL_INTERVAL_MIN: Duration = Duration::from_millis(100);
-/// How many rooms may refuse a player before matchmaking is given up, since the reason may be one that every room has.
+/// How many rooms may refuse a player before matchmaking is given up, since the reason may be one
+/// that every room has.
 const REFUSALS_MAX: u32 = 3;
 
 pub(super) struct SessionTask {
@@ -35,7 +37,8 @@ pub(super) struct SessionTask {
     admission: Admission,
     /// Whether the seat in the credentials is this session's.
     has_saved_seat: bool,
-    /// Once the game has a replica, only a resume fits it: a new ticket would start packet numbers again.
+    /// Once the game has a replica, only a resume fits it: a new ticket would start packet numbers
+    /// again.
     has_replica: bool,
 }
 
@@ -47,11 +50,20 @@ impl SessionTask {
         mut join: Join,
     ) -> Self {
         let admission = Admission::new(join.request.take());
-        Self { account, shared, link, join, admission, has_saved_seat: false, has_replica: false }
+        Self {
+            account,
+            shared,
+            link,
+            join,
+            admission,
+            has_saved_seat: false,
+            has_replica: false,
+        }
     }
 
     pub(super) async fn run(mut self) {
-        // A session that was dropped leaves its seat in the credentials, for the next one to reclaim.
+        // A session that was dropped leaves its seat in the credentials, for the next one to
+        // reclaim.
         if let Err(reason) = self.play().await {
             self.forget_seat();
             self.set_status(Status::Ended(reason));
@@ -83,7 +95,9 @@ impl SessionTask {
         if self.admission.seeks_new_seat() {
             return Ok(());
         }
-        let Some(seat) = self.account.read(|credentials| credentials.seat.clone()) else { return Ok(()) };
+        let Some(seat) = self.account.read(|credentials| credentials.seat.clone()) else {
+            return Ok(());
+        };
         self.has_saved_seat = true;
         let session = SessionMachine::reclaim(seat.token(), self.join.udp, clock::now());
         match self.drive(session, seat.endpoint).await {
@@ -96,8 +110,8 @@ impl SessionTask {
         }
     }
 
-    /// Gets a ticket and plays with it, until the game wants something else. Asking again is always safe, since a
-    /// player has one admission.
+    /// Gets a ticket and plays with it, until the game wants something else. Asking again is always
+    /// safe, since a player has one admission.
     async fn claim_seat(&mut self) -> Result<(), EndReason> {
         self.set_status(Status::Joining);
         let mut backoff = Backoff::CONNECT;
@@ -105,7 +119,11 @@ impl SessionTask {
         let mut refusals = 0;
         loop {
             let asked_at = Instant::now();
-            let Some(answer) = self.shared.unless_interrupted(self.admission.ask(&self.account)).await else {
+            let Some(answer) = self
+                .shared
+                .unless_interrupted(self.admission.ask(&self.account))
+                .await
+            else {
                 return Ok(());
             };
             let (reason, retry_after) = match answer {
@@ -113,21 +131,30 @@ impl SessionTask {
                     self.set_status(status);
                     backoff = Backoff::CONNECT;
                     failing_since = None;
-                    self.shared.unless_interrupted(sleep_until(asked_at + POLL_INTERVAL_MIN)).await;
+                    self.shared
+                        .unless_interrupted(sleep_until(asked_at + POLL_INTERVAL_MIN))
+                        .await;
                     continue;
                 }
                 Ok(Answer::Ticket(endpoint, ticket)) => {
                     self.set_status(Status::Joining);
-                    let session = SessionMachine::join(self.hello(ticket), self.join.udp, clock::now());
-                    let Err(reason) = self.drive(session, endpoint).await else { return Ok(()) };
+                    let session =
+                        SessionMachine::join(self.hello(ticket), self.join.udp, clock::now());
+                    let Err(reason) = self.drive(session, endpoint).await else {
+                        return Ok(());
+                    };
                     refusals += u32::from(matches!(reason, EndReason::Refused(_)));
                     if !self.can_ask_again(&reason, refusals) {
                         return Err(reason);
                     }
                     (reason, None)
                 }
-                Err(error) if error.is_temporary() => (EndReason::not_admitted(error.clone()), error.retry_after()),
-                Err(error) if error.code() == Some(ErrorCode::NoAdmission) => return Err(EndReason::SeatLost),
+                Err(error) if error.is_temporary() => {
+                    (EndReason::not_admitted(error.clone()), error.retry_after())
+                }
+                Err(error) if error.code() == Some(ErrorCode::NoAdmission) => {
+                    return Err(EndReason::SeatLost);
+                }
                 Err(error) => return Err(EndReason::not_admitted(error)),
             };
             if failing_since.get_or_insert(asked_at).elapsed() >= self.join.patience {
@@ -153,7 +180,11 @@ impl SessionTask {
     }
 
     /// Runs a session to its end. It is `Ok` if the game hung up.
-    async fn drive(&mut self, session: SessionMachine, endpoint: Endpoint) -> Result<(), EndReason> {
+    async fn drive(
+        &mut self,
+        session: SessionMachine,
+        endpoint: Endpoint,
+    ) -> Result<(), EndReason> {
         let shared = self.shared.clone();
         let sockets = LinkSimulator::new(NativeSockets::new(endpoint.clone()), self.link.clone());
         let mut driver = Driver::new(session, sockets, &shared);
@@ -168,16 +199,25 @@ impl SessionTask {
                 }
             };
             match event {
-                SessionEvent::Welcomed { token, room, resumed } => {
-                    self.account.set_seat(Some(SavedSeat::new(endpoint.clone(), token)));
+                SessionEvent::Welcomed {
+                    token,
+                    room,
+                    resumed,
+                } => {
+                    self.account
+                        .set_seat(Some(SavedSeat::new(endpoint.clone(), token)));
                     self.has_saved_seat = true;
                     self.has_replica = true;
                     shared.lock().handle_welcome(&endpoint.url, room, resumed);
                 }
-                SessionEvent::Playing(transport) => shared.lock().set_playing(transport, clock::now()),
+                SessionEvent::Playing(transport) => {
+                    shared.lock().set_playing(transport, clock::now())
+                }
                 SessionEvent::ConnectionLost => shared.lock().handle_connection_lost(),
                 SessionEvent::Suspended => self.set_status(Status::Suspended),
-                SessionEvent::Unsuspended if self.has_replica => self.set_status(Status::Reconnecting),
+                SessionEvent::Unsuspended if self.has_replica => {
+                    self.set_status(Status::Reconnecting)
+                }
                 SessionEvent::Unsuspended => self.set_status(Status::Joining),
                 SessionEvent::Ended(ending) => return outcome(ending, &endpoint),
             }
@@ -208,14 +248,17 @@ fn outcome(ending: Ending, endpoint: &Endpoint) -> Result<(), EndReason> {
     match ending {
         Ending::HungUp => Ok(()),
         Ending::Closed(closed) => Err(EndReason::closed(closed)),
-        Ending::Unreachable(cause) => Err(EndReason::Unreachable(format!("{}: {cause}", endpoint.url))),
+        Ending::Unreachable(cause) => {
+            Err(EndReason::Unreachable(format!("{}: {cause}", endpoint.url)))
+        }
         Ending::SeatGone => Err(EndReason::SeatLost),
         Ending::Left => Err(EndReason::Left),
     }
 }
 
-/// A dead or frozen server cannot say that a seat is gone, but the gateway can, long before the hold is over. It must
-/// say so twice, because it also knows of no seats for a moment after Redis is flushed.
+/// A dead or frozen server cannot say that a seat is gone, but the gateway can, long before the
+/// hold is over. It must say so twice, because it also knows of no seats for a moment after Redis
+/// is flushed.
 async fn seat_is_gone(account: &Account, endpoint: &Endpoint) {
     let mut said_gone = false;
     loop {

@@ -9,22 +9,37 @@ use rustls::crypto::aws_lc_rs::{default_provider, kx_group};
 use rustls::crypto::{CryptoProvider, verify_tls12_signature, verify_tls13_signature};
 use rustls::pki_types::{CertificateDer, ServerName, UnixTime};
 use rustls::{
-    CertificateError, CipherSuite, ClientConfig, DigitallySignedStruct, Error, RootCertStore, SignatureScheme,
+    CertificateError, CipherSuite, ClientConfig, DigitallySignedStruct, Error, RootCertStore,
+    SignatureScheme,
 };
 
 static PROVIDER: LazyLock<Arc<CryptoProvider>> = LazyLock::new(|| {
     let mut provider = default_provider();
-    // A client makes a key for its first classical group too, and these are several times cheaper than rustls's choices.
-    provider.kx_groups = vec![kx_group::X25519MLKEM768, kx_group::X25519, kx_group::SECP256R1, kx_group::SECP384R1];
-    provider.cipher_suites.sort_by_key(|suite| suite.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
+    // A client makes a key for its first classical group too, and these are several times cheaper
+    // than rustls's choices.
+    provider.kx_groups = vec![
+        kx_group::X25519MLKEM768,
+        kx_group::X25519,
+        kx_group::SECP256R1,
+        kx_group::SECP384R1,
+    ];
+    provider
+        .cipher_suites
+        .sort_by_key(|suite| suite.suite() != CipherSuite::TLS13_AES_128_GCM_SHA256);
     provider.into()
 });
 
-/// The authorities to trust in place of the system's. Android's verifier panics unless Java code has set it up.
-pub(super) const BUNDLED_ROOTS: Option<&[CertificateDer<'static>]> =
-    if cfg!(target_os = "android") { Some(webpki_root_certs::TLS_SERVER_ROOT_CERTS) } else { None };
+/// The authorities to trust in place of the system's. Android's verifier panics unless Java code
+/// has set it up.
+pub(super) const BUNDLED_ROOTS: Option<&[CertificateDer<'static>]> = if cfg!(target_os = "android")
+{
+    Some(webpki_root_certs::TLS_SERVER_ROOT_CERTS)
+} else {
+    None
+};
 
-/// Pins the certificate with this SHA-256 in hex. An empty one stands for a publicly signed certificate.
+/// Pins the certificate with this SHA-256 in hex. An empty one stands for a publicly signed
+/// certificate.
 pub(super) fn config(cert_sha256: &str) -> Result<Arc<ClientConfig>, Error> {
     let verifier: Arc<dyn ServerCertVerifier> = if !cert_sha256.is_empty() {
         Arc::new(Pinned(cert_sha256.to_ascii_lowercase()))
@@ -32,12 +47,18 @@ pub(super) fn config(cert_sha256: &str) -> Result<Arc<ClientConfig>, Error> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(bundled.iter().cloned());
         let builder = WebPkiServerVerifier::builder_with_provider(roots.into(), PROVIDER.clone());
-        builder.build().map_err(|error| Error::General(error.to_string()))?
+        builder
+            .build()
+            .map_err(|error| Error::General(error.to_string()))?
     } else {
         Arc::new(rustls_platform_verifier::Verifier::new(PROVIDER.clone())?)
     };
-    let builder = ClientConfig::builder_with_provider(PROVIDER.clone()).with_safe_default_protocol_versions()?;
-    let mut config = builder.dangerous().with_custom_certificate_verifier(verifier).with_no_client_auth();
+    let builder = ClientConfig::builder_with_provider(PROVIDER.clone())
+        .with_safe_default_protocol_versions()?;
+    let mut config = builder
+        .dangerous()
+        .with_custom_certificate_verifier(verifier)
+        .with_no_client_auth();
     config.resumption = rustls::client::Resumption::disabled();
     Ok(Arc::new(config))
 }
@@ -68,7 +89,12 @@ impl ServerCertVerifier for Pinned {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls12_signature(message, certificate, signature, &PROVIDER.signature_verification_algorithms)
+        verify_tls12_signature(
+            message,
+            certificate,
+            signature,
+            &PROVIDER.signature_verification_algorithms,
+        )
     }
 
     fn verify_tls13_signature(
@@ -77,10 +103,17 @@ impl ServerCertVerifier for Pinned {
         certificate: &CertificateDer<'_>,
         signature: &DigitallySignedStruct,
     ) -> Result<HandshakeSignatureValid, Error> {
-        verify_tls13_signature(message, certificate, signature, &PROVIDER.signature_verification_algorithms)
+        verify_tls13_signature(
+            message,
+            certificate,
+            signature,
+            &PROVIDER.signature_verification_algorithms,
+        )
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        PROVIDER.signature_verification_algorithms.supported_schemes()
+        PROVIDER
+            .signature_verification_algorithms
+            .supported_schemes()
     }
 }

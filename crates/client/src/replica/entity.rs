@@ -8,7 +8,8 @@ use tickwire_wire::{CommandKey, EntityId, Kind, Model, Schema, SeatId, Time, Tra
 
 use crate::motion::{Correction, DelayEstimator, Frame, Keyframe, Timeline, Track, straight};
 
-/// When full, the oldest waiting state is shown at once. That only happens to a client that has stopped drawing.
+/// When full, the oldest waiting state is shown at once. That only happens to a client that has
+/// stopped drawing.
 const MAX_WAITING_STATES: usize = 64;
 
 /// A kind, and what follows from it at the room's tick rate.
@@ -22,8 +23,14 @@ pub(super) struct KindInfo {
 
 impl KindInfo {
     pub fn new(kind: Kind, tick_rate: u32) -> Self {
-        let interval = |far| kind.interest.interval_ticks(far, tick_rate) as f64 / f64::from(tick_rate);
-        Self { name: kind.name.as_str().into(), near_interval: interval(false), far_interval: interval(true), kind }
+        let interval =
+            |far| kind.interest.interval_ticks(far, tick_rate) as f64 / f64::from(tick_rate);
+        Self {
+            name: kind.name.as_str().into(),
+            near_interval: interval(false),
+            far_interval: interval(true),
+            kind,
+        }
     }
 }
 
@@ -84,7 +91,8 @@ impl<S: Schema> Entity<S> {
         self.kind.into()
     }
 
-    /// Where to draw it in this frame. For this client's own entity, where it was last reported or put.
+    /// Where to draw it in this frame. For this client's own entity, where it was last reported or
+    /// put.
     pub fn transform(&self) -> Transform {
         self.correction.drawn()
     }
@@ -130,7 +138,13 @@ impl<S: Schema> Entity<S> {
         &self.track
     }
 
-    pub(super) fn new(id: EntityId, kind: u8, info: &KindInfo, first: Keyframe, state: S::State) -> Self {
+    pub(super) fn new(
+        id: EntityId,
+        kind: u8,
+        info: &KindInfo,
+        first: Keyframe,
+        state: S::State,
+    ) -> Self {
         Self {
             id,
             kind,
@@ -152,13 +166,23 @@ impl<S: Schema> Entity<S> {
 
     pub(super) fn set_state_from(&mut self, at: Time, state: S::State) {
         if self.waiting_states.len() == MAX_WAITING_STATES {
-            self.state = self.waiting_states.pop_front().map(|(_, oldest)| oldest).unwrap_or_default();
+            self.state = self
+                .waiting_states
+                .pop_front()
+                .map(|(_, oldest)| oldest)
+                .unwrap_or_default();
         }
         self.waiting_states.push_back((at, state));
     }
 
     /// Works out this frame. It returns true if the entity had to snap.
-    pub(super) fn advance(&mut self, now: Time, info: &KindInfo, delays: &DelayEstimator, frame: Frame) -> bool {
+    pub(super) fn advance(
+        &mut self,
+        now: Time,
+        info: &KindInfo,
+        delays: &DelayEstimator,
+        frame: Frame,
+    ) -> bool {
         self.drawn_at = now;
         let snapped = match self.moved_by {
             MovedBy::Own => false,
@@ -169,7 +193,10 @@ impl<S: Schema> Entity<S> {
             }
             MovedBy::Room => self.follow(now, info, delays, frame),
         };
-        while let Some((_, state)) = self.waiting_states.pop_front_if(|(at, _)| *at <= self.drawn_at) {
+        while let Some((_, state)) = self
+            .waiting_states
+            .pop_front_if(|(at, _)| *at <= self.drawn_at)
+        {
             self.state = state;
         }
         snapped
@@ -182,12 +209,21 @@ impl<S: Schema> Entity<S> {
             || self.drawn_at >= self.track.starts_at()
     }
 
-    fn follow(&mut self, now: Time, info: &KindInfo, delays: &DelayEstimator, frame: Frame) -> bool {
+    fn follow(
+        &mut self,
+        now: Time,
+        info: &KindInfo,
+        delays: &DelayEstimator,
+        frame: Frame,
+    ) -> bool {
         let (estimate, epoch) = if info.kind.model == Model::Interpolated {
             let wanted = now.plus_seconds(-self.interpolation_delay(info, delays, frame));
-            let (time, rate) = self.timeline.advance(wanted, frame.dt.into(), &self.track, info.near_interval);
+            let (time, rate) =
+                self.timeline
+                    .advance(wanted, frame.dt.into(), &self.track, info.near_interval);
             self.drawn_at = time;
-            let (mut estimate, epoch) = self.track.interpolate(time, &info.kind, info.near_interval);
+            let (mut estimate, epoch) =
+                self.track.interpolate(time, &info.kind, info.near_interval);
             estimate.velocity *= rate as f32;
             estimate.angular_velocity *= rate as f32;
             (estimate, epoch)
@@ -197,7 +233,8 @@ impl<S: Schema> Entity<S> {
         if self.render_state != RenderState::NotYet {
             self.track.forget_before(self.drawn_at);
         }
-        if self.drawn_epoch.replace(epoch) == Some(epoch) && self.render_state == RenderState::Drawn {
+        if self.drawn_epoch.replace(epoch) == Some(epoch) && self.render_state == RenderState::Drawn
+        {
             return self.correction.follow(estimate, &info.kind.drawing, frame);
         }
         self.correction = Correction::new(estimate);
@@ -208,13 +245,20 @@ impl<S: Schema> Entity<S> {
         if let Some(fixed) = info.kind.drawing.back_time {
             return fixed.into();
         }
-        // At rest it may have come near without an update to say so, and its attacks must not be late.
+        // At rest it may have come near without an update to say so, and its attacks must not be
+        // late.
         let newest = self.track.newest();
-        let mut interval = if newest.far && !newest.resting { info.far_interval } else { info.near_interval };
+        let mut interval = if newest.far && !newest.resting {
+            info.far_interval
+        } else {
+            info.near_interval
+        };
         if self.control.owner.is_some() {
-            // Whole ticks may give the room more turns than the rate asks for, but an owner has no more to report.
+            // Whole ticks may give the room more turns than the rate asks for, but an owner has no
+            // more to report.
             interval = interval.max(1.0 / f64::from(info.kind.interest.near_rate));
         }
-        delays.interpolation_delay(interval, info.near_interval, frame.smoothing) + self.timeline.report_age()
+        delays.interpolation_delay(interval, info.near_interval, frame.smoothing)
+            + self.timeline.report_age()
     }
 }

@@ -7,7 +7,8 @@ use tickwire_wire::{CommandKey, EntityId, Payload, Schema, Time};
 
 use crate::Event;
 
-/// With this many events waiting to be polled, packets are dropped. The room sends again what matters, up to its limit.
+/// With this many events waiting to be polled, packets are dropped. The room sends again what
+/// matters, up to its limit.
 const MAX_WAITING_EVENTS: usize = 65_536;
 
 /// An event that waits for a drawn timeline.
@@ -24,7 +25,10 @@ pub(super) struct EventQueue<S: Schema> {
 
 impl<S: Schema> EventQueue<S> {
     pub fn new() -> Self {
-        Self { ready: VecDeque::new(), timed: Vec::new() }
+        Self {
+            ready: VecDeque::new(),
+            timed: Vec::new(),
+        }
     }
 
     pub fn is_full(&self) -> bool {
@@ -37,10 +41,17 @@ impl<S: Schema> EventQueue<S> {
 
     /// Takes one of the game's events. Unless it is immediate, it waits until `at` is drawn.
     pub fn handle_game_event(&mut self, sent: &GameEvent, at: Time) {
-        let Some(body) = S::Event::from_bytes(&sent.body) else { return self.push(Event::Unreadable("an event")) };
+        let Some(body) = S::Event::from_bytes(&sent.body) else {
+            return self.push(Event::Unreadable("an event"));
+        };
         let entity = (sent.entity != 0).then_some(EntityId(sent.entity));
         let key = (sent.key != 0).then_some(CommandKey(sent.key));
-        let event = Event::Game { body, tick: sent.tick, entity, key };
+        let event = Event::Game {
+            body,
+            tick: sent.tick,
+            entity,
+            key,
+        };
         if sent.immediate {
             self.push(event);
         } else {
@@ -48,14 +59,18 @@ impl<S: Schema> EventQueue<S> {
         }
     }
 
-    /// Releases those that their timelines have reached. `drawn_at` gives the time of an entity's, or of the room's.
+    /// Releases those that their timelines have reached. `drawn_at` gives the time of an entity's,
+    /// or of the room's.
     pub fn release_reached(&mut self, drawn_at: impl Fn(Option<EntityId>) -> Time) {
-        let reached = self.timed.extract_if(.., |timed| timed.at <= drawn_at(timed.entity));
+        let reached = self
+            .timed
+            .extract_if(.., |timed| timed.at <= drawn_at(timed.entity));
         self.ready.extend(reached.map(|timed| timed.event));
     }
 
     pub fn release_all(&mut self) {
-        self.ready.extend(self.timed.drain(..).map(|timed| timed.event));
+        self.ready
+            .extend(self.timed.drain(..).map(|timed| timed.event));
     }
 
     pub fn poll(&mut self) -> Option<Event<S::Event>> {

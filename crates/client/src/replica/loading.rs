@@ -27,11 +27,19 @@ pub(super) struct Loading {
 
 impl Loading {
     pub fn new(manual: bool, known: Vec<MapData>) -> Self {
-        Self { manual, known, ..Self::default() }
+        Self {
+            manual,
+            known,
+            ..Self::default()
+        }
     }
 
     pub fn map(&self) -> Option<&MapData> {
-        if let Stage::Have(map) = &self.stage { Some(map) } else { None }
+        if let Stage::Have(map) = &self.stage {
+            Some(map)
+        } else {
+            None
+        }
     }
 
     pub fn is_loaded(&self) -> bool {
@@ -50,7 +58,10 @@ impl Loading {
         self.asked = false;
         self.game_is_ready = !self.manual;
         self.told_room = false;
-        let known = self.known.iter().find(|known| known.sha256()[..] == offer.sha256);
+        let known = self
+            .known
+            .iter()
+            .find(|known| known.sha256()[..] == offer.sha256);
         self.stage = match known {
             Some(known) => Stage::Have(MapData::new(&offer.name, known.bytes())),
             None if offer.size == 0 => Stage::Have(MapData::new(&offer.name, &[])),
@@ -60,7 +71,9 @@ impl Loading {
     }
 
     pub fn handle_chunk(&mut self, chunk: &[u8]) -> Result<(), PacketError> {
-        let Stage::Downloading(offer, bytes) = &mut self.stage else { return Err(PacketError::Malformed) };
+        let Stage::Downloading(offer, bytes) = &mut self.stage else {
+            return Err(PacketError::Malformed);
+        };
         bytes.extend_from_slice(chunk);
         if bytes.len() < offer.size as usize {
             return Ok(());
@@ -78,7 +91,8 @@ impl Loading {
         Ok(())
     }
 
-    /// What to tell the room now. Entities cannot be drawn without the clock, so loading waits for it too.
+    /// What to tell the room now. Entities cannot be drawn without the clock, so loading waits for
+    /// it too.
     pub fn poll_message(&mut self, clock_is_synced: bool) -> Option<player_message::Kind> {
         match self.stage {
             Stage::Downloading(..) if !self.asked => {

@@ -1,7 +1,8 @@
 //! A client's copy of a room.
 //!
-//! [`Replica`] is what games call. It hands each packet's snapshot to the `Scene` and its reliable messages to the
-//! `ReliableState`, and both leave their news in the `EventQueue`. The methods that send are in `send`.
+//! [`Replica`] is what games call. It hands each packet's snapshot to the `Scene` and its reliable
+//! messages to the `ReliableState`, and both leave their news in the `EventQueue`. The methods that
+//! send are in `send`.
 
 mod entity;
 mod events;
@@ -31,7 +32,9 @@ pub use stats::Stats;
 use tickwire_codec::packet::{BitReader, BitWriter, Channel, RoomTime};
 use tickwire_codec::snapshot::{Layout, MAX_SEEN, Receiver};
 use tickwire_proto::{MatchResult, RoomInfo, RoomMessage};
-use tickwire_wire::{Drawing, EntityId, InvalidKind, Kind, MapData, PacketError, Schema, SeatId, StepRecord, Time};
+use tickwire_wire::{
+    Drawing, EntityId, InvalidKind, Kind, MapData, PacketError, Schema, SeatId, StepRecord, Time,
+};
 
 use crate::clock::Clock;
 use crate::motion::{DelayEstimator, Frame};
@@ -52,9 +55,10 @@ pub enum InvalidRoom {
 
 /// What one player knows of a room, and how to draw it. It does no I/O.
 ///
-/// Give it packets as they come. In each frame call [`advance`](Self::advance), poll its events, read its entities,
-/// report moves and send commands, and then call [`send_packets`](Self::send_packets). It belongs to a seat, so keep it
-/// when the transport changes or the session resumes.
+/// Give it packets as they come. In each frame call [`advance`](Self::advance), poll its events,
+/// read its entities, report moves and send commands, and then call
+/// [`send_packets`](Self::send_packets). It belongs to a seat, so keep it when the transport
+/// changes or the session resumes.
 pub struct Replica<S: Schema> {
     info: RoomInfo,
     channel: Channel,
@@ -81,12 +85,19 @@ pub struct Replica<S: Schema> {
 impl<S: Schema> Replica<S> {
     /// Starts from what a game server says when it welcomes a player.
     pub fn new(info: RoomInfo, options: ReplicaOptions) -> Result<Self, InvalidRoom> {
-        if !(1..=1_000).contains(&info.tick_rate) || info.tick >= 1 << 40 || info.kinds.len() > 256 {
+        if !(1..=1_000).contains(&info.tick_rate) || info.tick >= 1 << 40 || info.kinds.len() > 256
+        {
             return Err(InvalidRoom::OutOfRange);
         }
-        let kinds = info.kinds.iter().map(Kind::try_from).collect::<Result<Vec<_>, _>>()?;
+        let kinds = info
+            .kinds
+            .iter()
+            .map(Kind::try_from)
+            .collect::<Result<Vec<_>, _>>()?;
         let layouts = kinds.iter().map(Layout::new).collect();
-        let kinds = kinds.into_iter().map(|kind| KindInfo::new(kind, info.tick_rate));
+        let kinds = kinds
+            .into_iter()
+            .map(|kind| KindInfo::new(kind, info.tick_rate));
         Ok(Self {
             channel: Channel::default(),
             receiver: Receiver::new(MAX_SEEN),
@@ -110,7 +121,8 @@ impl<S: Schema> Replica<S> {
         })
     }
 
-    /// Takes a packet that arrived `at` on the local clock. Stamp it at the socket: the synced clock depends on that.
+    /// Takes a packet that arrived `at` on the local clock. Stamp it at the socket: the synced
+    /// clock depends on that.
     ///
     /// An error only says why it was dropped.
     pub fn handle_packet(&mut self, packet: &[u8], at: Time) -> Result<(), PacketError> {
@@ -119,12 +131,26 @@ impl<S: Schema> Replica<S> {
         }
         let mut reader = BitReader::new(packet);
         let incoming = self.channel.read(&mut reader)?;
-        // After a pause of days, the newest tick is too old to tell which one a truncated tick means.
-        let expected_tick = self.clock.estimate(at).map_or(0, |now| now.tick(self.info.tick_rate));
-        let time = RoomTime::read(&mut reader, self.newest_tick.max(expected_tick), self.info.tick_rate)?;
+        // After a pause of days, the newest tick is too old to tell which one a truncated tick
+        // means.
+        let expected_tick = self
+            .clock
+            .estimate(at)
+            .map_or(0, |now| now.tick(self.info.tick_rate));
+        let time = RoomTime::read(
+            &mut reader,
+            self.newest_tick.max(expected_tick),
+            self.info.tick_rate,
+        )?;
         let tick_time = Time::of_tick(time.tick, self.info.tick_rate);
-        for update in self.receiver.read(&mut reader, incoming.sequence, tick_time, &self.scene.layouts)? {
-            self.scene.apply(update, packet, tick_time, &mut self.events);
+        for update in self.receiver.read(
+            &mut reader,
+            incoming.sequence,
+            tick_time,
+            &self.scene.layouts,
+        )? {
+            self.scene
+                .apply(update, packet, tick_time, &mut self.events);
         }
         self.newest_tick = self.newest_tick.max(time.tick);
         self.packets += 1;
@@ -133,31 +159,55 @@ impl<S: Schema> Replica<S> {
             self.clock.handle_probe(probe, time.sent_at, at);
         }
         if let Some(arrival) = self.clock.estimate(at) {
-            self.delays.handle_packet(arrival.seconds_since(tick_time), self.channel.loss());
+            self.delays
+                .handle_packet(arrival.seconds_since(tick_time), self.channel.loss());
         }
-        while let Some(RoomMessage { kind }) = self.channel.poll_message().map_err(|_| PacketError::Malformed)? {
+        while let Some(RoomMessage { kind }) = self
+            .channel
+            .poll_message()
+            .map_err(|_| PacketError::Malformed)?
+        {
             let Some(message) = kind else { continue };
-            let time_of = |tick: u64| Time::of_tick(tick.min(self.newest_tick), self.info.tick_rate);
-            self.reliable.handle_message(message, time_of, &mut self.scene, &mut self.events)?;
+            let time_of =
+                |tick: u64| Time::of_tick(tick.min(self.newest_tick), self.info.tick_rate);
+            self.reliable
+                .handle_message(message, time_of, &mut self.scene, &mut self.events)?;
         }
         Ok(())
     }
 
-    /// Starts a frame at a time on the local clock: moves the synced clock and every entity, and releases events.
+    /// Starts a frame at a time on the local clock: moves the synced clock and every entity, and
+    /// releases events.
     pub fn advance(&mut self, local: Time) {
-        let Some(now) = self.clock.advance(local) else { return };
+        let Some(now) = self.clock.advance(local) else {
+            return;
+        };
         self.dt = now.seconds_since(self.now.replace(now).unwrap_or(now)) as f32;
-        let viewer = self.camera.or_else(|| Some(self.own_entity()?.transform().position));
+        let viewer = self
+            .camera
+            .or_else(|| Some(self.own_entity()?.transform().position));
         self.scene.advance(
             now,
             &self.delays,
-            Frame { dt: self.dt, smoothing: self.smoothing, viewer },
+            Frame {
+                dt: self.dt,
+                smoothing: self.smoothing,
+                viewer,
+            },
             &mut self.events,
         );
 
         let tick = 1.0 / f64::from(self.info.tick_rate);
-        let interval = self.scene.kinds.iter().map(|info| info.near_interval).reduce(f64::min).unwrap_or(tick);
-        let delay = self.delays.interpolation_delay(interval, interval, self.smoothing);
+        let interval = self
+            .scene
+            .kinds
+            .iter()
+            .map(|info| info.near_interval)
+            .reduce(f64::min)
+            .unwrap_or(tick);
+        let delay = self
+            .delays
+            .interpolation_delay(interval, interval, self.smoothing);
         self.drawn_at = self.drawn_at.max(now.plus_seconds(-delay));
         self.events.release_reached(|entity| {
             let entity = entity.and_then(|entity| self.scene.entities.get(&entity));
@@ -175,7 +225,8 @@ impl<S: Schema> Replica<S> {
         self.events.ready()
     }
 
-    /// The room's time at this frame, or `None` for the first few round trips. It never runs backwards.
+    /// The room's time at this frame, or `None` for the first few round trips. It never runs
+    /// backwards.
     pub fn now(&self) -> Option<Time> {
         self.now
     }
@@ -187,12 +238,18 @@ impl<S: Schema> Replica<S> {
 
     /// The entities to draw, in the order of their ids.
     pub fn entities(&self) -> impl Iterator<Item = &Entity<S>> {
-        self.scene.entities.values().filter(|entity| entity.render_state == RenderState::Drawn)
+        self.scene
+            .entities
+            .values()
+            .filter(|entity| entity.render_state == RenderState::Drawn)
     }
 
     /// One of them.
     pub fn entity(&self, id: EntityId) -> Option<&Entity<S>> {
-        self.scene.entities.get(&id).filter(|entity| entity.render_state == RenderState::Drawn)
+        self.scene
+            .entities
+            .get(&id)
+            .filter(|entity| entity.render_state == RenderState::Drawn)
     }
 
     /// The first of them that this client moves: in most games, the player's character.
@@ -250,7 +307,8 @@ impl<S: Schema> Replica<S> {
         self.reliable.loading.map()
     }
 
-    /// With manual loading, says that the game is ready to play on the map. Call it after each [`Event::MapReady`].
+    /// With manual loading, says that the game is ready to play on the map. Call it after each
+    /// [`Event::MapReady`].
     pub fn finish_loading(&mut self) {
         self.reliable.loading.finish();
     }
@@ -280,7 +338,8 @@ impl<S: Schema> Replica<S> {
             .map(|kind| &mut kind.drawing)
     }
 
-    /// Where the player looks from, which decides when errors snap. By default it is their own entity.
+    /// Where the player looks from, which decides when errors snap. By default it is their own
+    /// entity.
     pub fn set_camera(&mut self, camera: Option<Vec3>) {
         self.camera = camera;
     }
@@ -292,7 +351,10 @@ impl<S: Schema> Replica<S> {
             jitter: Duration::try_from_secs_f64(self.delays.jitter()).unwrap_or_default(),
             loss: self.channel.loss(),
             drift_ppm: (self.clock.drift() * 1e6) as f32,
-            back_time: self.now.map(|now| now.since(self.drawn_at)).unwrap_or_default(),
+            back_time: self
+                .now
+                .map(|now| now.since(self.drawn_at))
+                .unwrap_or_default(),
             snapshots: self.packets,
             snaps: self.scene.snaps,
             landmark_corrections: self.audit.corrections,
@@ -305,19 +367,26 @@ impl<S: Schema> Replica<S> {
 impl<S: Schema> Replica<S> {
     /// The ticks up to this frame that simulated objects have yet to run.
     pub fn due_ticks(&self) -> Range<u64> {
-        let Some(present) = self.present_tick() else { return 0..0 };
-        self.reliable.schedule.lived().map_or(present, |lived| lived + 1)..present + 1
+        let Some(present) = self.present_tick() else {
+            return 0..0;
+        };
+        self.reliable
+            .schedule
+            .lived()
+            .map_or(present, |lived| lived + 1)..present + 1
     }
 
-    /// The next thing to do to bring simulated objects up to the tick `until`, or to the present if that is sooner.
+    /// The next thing to do to bring simulated objects up to the tick `until`, or to the present if
+    /// that is sooner.
     ///
-    /// It is for a client that runs the rule itself; a [`Simulation`](crate::simulated::Simulation) calls it for one
-    /// that does not. Call it until it gives `None` in each frame.
+    /// It is for a client that runs the rule itself; a [`Simulation`](crate::simulated::Simulation)
+    /// calls it for one that does not. Call it until it gives `None` in each frame.
     pub fn poll_simulated(&mut self, until: u64) -> Option<Instruction> {
         self.reliable.schedule.poll(until.min(self.present_tick()?))
     }
 
-    /// The confirmed steps that have been run since the last call, for the lab. None are kept before the first.
+    /// The confirmed steps that have been run since the last call, for the lab. None are kept
+    /// before the first.
     #[doc(hidden)]
     pub fn take_step_records(&mut self) -> Vec<StepRecord> {
         self.audit.records.replace(Vec::new()).unwrap_or_default()

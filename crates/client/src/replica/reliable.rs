@@ -47,7 +47,10 @@ impl<S: Schema> ReliableState<S> {
             Kind::Refusal(refusal) => {
                 let key = CommandKey(refusal.key);
                 scene.cancel_prediction(key);
-                events.push(Event::Refused { key, reason: refusal.reason });
+                events.push(Event::Refused {
+                    key,
+                    reason: refusal.reason,
+                });
             }
             Kind::Push(push) => scene.handle_push(&push, events),
             Kind::Shared(bytes) => match S::Shared::from_bytes(&bytes) {
@@ -61,10 +64,14 @@ impl<S: Schema> ReliableState<S> {
             Kind::PlayerLeft(seat) => self.roster.handle_left(SeatId(seat), events),
             Kind::Pings(pings) => {
                 for (seat, milliseconds) in pings.seats.into_iter().zip(pings.milliseconds) {
-                    self.roster.handle_ping(SeatId(seat), Duration::from_millis(milliseconds.into()));
+                    self.roster
+                        .handle_ping(SeatId(seat), Duration::from_millis(milliseconds.into()));
                 }
             }
-            Kind::Chat(line) => events.push(Event::Chat { seat: SeatId(line.seat), text: line.text }),
+            Kind::Chat(line) => events.push(Event::Chat {
+                seat: SeatId(line.seat),
+                text: line.text,
+            }),
             Kind::ChatRefused(_) => events.push(Event::ChatRefused),
             Kind::Announcement(text) => events.push(Event::Announcement(text)),
             Kind::MapOffer(offer) => {

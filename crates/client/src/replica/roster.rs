@@ -37,7 +37,9 @@ pub(super) struct Roster<S: Schema> {
 
 impl<S: Schema> Roster<S> {
     pub fn new() -> Self {
-        Self { players: BTreeMap::new() }
+        Self {
+            players: BTreeMap::new(),
+        }
     }
 
     pub fn players(&self) -> impl Iterator<Item = &Player<S::Player>> {
@@ -61,12 +63,17 @@ impl<S: Schema> Roster<S> {
             name_is_registered: entry.name_is_registered,
             connected: entry.connected,
             loaded: entry.loaded,
-            ping: self.player(seat).map(|known| known.ping).unwrap_or_default(),
+            ping: self
+                .player(seat)
+                .map(|known| known.ping)
+                .unwrap_or_default(),
             state: state.unwrap_or_default(),
         };
         match self.players.insert(seat, player) {
             None => events.push(Event::PlayerJoined(seat)),
-            Some(earlier) if self.player(seat) != Some(&earlier) => events.push(Event::PlayerChanged(seat)),
+            Some(earlier) if self.player(seat) != Some(&earlier) => {
+                events.push(Event::PlayerChanged(seat))
+            }
             Some(_) => {}
         }
     }

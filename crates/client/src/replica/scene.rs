@@ -48,10 +48,18 @@ impl<S: Schema> Scene<S> {
     }
 
     /// Applies one record of a packet for the tick at `tick_time`.
-    pub fn apply(&mut self, update: &Update, packet: &[u8], tick_time: Time, events: &mut EventQueue<S>) {
+    pub fn apply(
+        &mut self,
+        update: &Update,
+        packet: &[u8],
+        tick_time: Time,
+        events: &mut EventQueue<S>,
+    ) {
         let id = update.identity.id;
         let kind = usize::from(update.identity.kind);
-        let keyframe = update.motion.map(|motion| keyframe_of(&motion, update.far, &self.layouts[kind]));
+        let keyframe = update
+            .motion
+            .map(|motion| keyframe_of(&motion, update.far, &self.layouts[kind]));
         let state = update.state.clone().and_then(|range| {
             let state = S::State::from_bytes(&packet[range]);
             if state.is_none() {
@@ -76,8 +84,13 @@ impl<S: Schema> Scene<S> {
             entity.ends = update.closed.map(|destroyed| (tick_time, destroyed));
         }
         if let Some(keyframe) = keyframe {
-            if entity.moved_by == MovedBy::Room && !keyframe.resting && keyframe.at > entity.track.newest().at {
-                entity.timeline.handle_report(tick_time.seconds_since(keyframe.at));
+            if entity.moved_by == MovedBy::Room
+                && !keyframe.resting
+                && keyframe.at > entity.track.newest().at
+            {
+                entity
+                    .timeline
+                    .handle_report(tick_time.seconds_since(keyframe.at));
             }
             entity.track.insert(keyframe, update.overtaken);
         }
@@ -93,7 +106,13 @@ impl<S: Schema> Scene<S> {
     }
 
     /// Works out this frame for every entity.
-    pub fn advance(&mut self, now: Time, delays: &DelayEstimator, frame: Frame, events: &mut EventQueue<S>) {
+    pub fn advance(
+        &mut self,
+        now: Time,
+        delays: &DelayEstimator,
+        frame: Frame,
+        events: &mut EventQueue<S>,
+    ) {
         self.entities.retain(|&id, entity| {
             let info = &self.kinds[usize::from(entity.kind)];
             self.snaps += u64::from(entity.advance(now, info, delays, frame));
@@ -108,7 +127,10 @@ impl<S: Schema> Scene<S> {
                     self.spent_keys.push_front(key);
                 }
                 if entity.render_state == RenderState::Drawn {
-                    events.push(Event::Disappeared { entity: id, destroyed });
+                    events.push(Event::Disappeared {
+                        entity: id,
+                        destroyed,
+                    });
                 }
                 return false;
             }
@@ -120,9 +142,28 @@ impl<S: Schema> Scene<S> {
         });
     }
 
-    pub fn predict(&mut self, key: CommandKey, kind: u8, start: Transform, state: S::State, life: Range<Time>) {
-        let first = Keyframe { at: life.start, transform: start, resting: false, far: false, epoch: 0 };
-        let mut entity = Entity::new(predicted_id(key), kind, &self.kinds[usize::from(kind)], first, state);
+    pub fn predict(
+        &mut self,
+        key: CommandKey,
+        kind: u8,
+        start: Transform,
+        state: S::State,
+        life: Range<Time>,
+    ) {
+        let first = Keyframe {
+            at: life.start,
+            transform: start,
+            resting: false,
+            far: false,
+            epoch: 0,
+        };
+        let mut entity = Entity::new(
+            predicted_id(key),
+            kind,
+            &self.kinds[usize::from(kind)],
+            first,
+            state,
+        );
         entity.key = Some(key);
         entity.moved_by = MovedBy::Prediction { until: life.end };
         entity.render_state = RenderState::Drawn;
@@ -147,14 +188,20 @@ impl<S: Schema> Scene<S> {
         let mut entity = Entity::new(id, kind, &self.kinds[usize::from(kind)], first, state);
         entity.key = key;
         if let Some(key) = key {
-            let live = |prediction: &Entity<S>| prediction.moved_by != MovedBy::Prediction { until: Time::ZERO };
+            let live = |prediction: &Entity<S>| {
+                prediction.moved_by != MovedBy::Prediction { until: Time::ZERO }
+            };
             match self.entities.get(&predicted_id(key)).map(live) {
                 Some(true) => {
                     let prediction = self.entities.remove(&predicted_id(key));
-                    entity.correction = prediction.map_or(entity.correction, |prediction| prediction.correction);
+                    entity.correction =
+                        prediction.map_or(entity.correction, |prediction| prediction.correction);
                     entity.render_state = RenderState::Drawn;
                     entity.drawn_epoch = Some(first.epoch);
-                    events.push(Event::Confirmed { predicted: predicted_id(key), real: id });
+                    events.push(Event::Confirmed {
+                        predicted: predicted_id(key),
+                        real: id,
+                    });
                 }
                 Some(false) => entity.render_state = RenderState::Never,
                 None if self.spent_keys.contains(&key) => entity.render_state = RenderState::Never,
@@ -165,29 +212,66 @@ impl<S: Schema> Scene<S> {
     }
 
     fn apply_pushes(&mut self, id: EntityId, events: &mut EventQueue<S>) {
-        let Some(own) = self.entities.get_mut(&id).filter(|entity| entity.is_own()) else { return };
+        let Some(own) = self.entities.get_mut(&id).filter(|entity| entity.is_own()) else {
+            return;
+        };
         let kind = &self.kinds[own.kind_index()].kind;
         let layout = &self.layouts[own.kind_index()];
         while let Some(push) = self.pushes.poll(id, own.control.correction) {
             let transform = push.apply(own.transform());
             // Out of range, it stays as it was until the room corrects it.
-            let Ok(pose) = layout.quantise(&transform) else { return };
+            let Ok(pose) = layout.quantise(&transform) else {
+                return;
+            };
             own.correction = Correction::new(transform);
             own.control.correction = own.control.correction.wrapping_add(1);
-            let pushed = Motion { pose, at: own.received().1, epoch: own.control.correction, resting: true };
-            self.reports.handle_push(Identity { id, kind: own.kind, key: None }, kind, layout, &push, pushed);
-            events.push(Event::Placed { entity: id, refusal: None });
+            let pushed = Motion {
+                pose,
+                at: own.received().1,
+                epoch: own.control.correction,
+                resting: true,
+            };
+            self.reports.handle_push(
+                Identity {
+                    id,
+                    kind: own.kind,
+                    key: None,
+                },
+                kind,
+                layout,
+                &push,
+                pushed,
+            );
+            events.push(Event::Placed {
+                entity: id,
+                refusal: None,
+            });
         }
     }
 
     /// Applies a change of owner, or a correction.
-    fn hand_over(&mut self, id: EntityId, control: Control, keyframe: Keyframe, events: &mut EventQueue<S>) {
-        let Some(entity) = self.entities.get_mut(&id).filter(|entity| entity.control != control) else { return };
+    fn hand_over(
+        &mut self,
+        id: EntityId,
+        control: Control,
+        keyframe: Keyframe,
+        events: &mut EventQueue<S>,
+    ) {
+        let Some(entity) = self
+            .entities
+            .get_mut(&id)
+            .filter(|entity| entity.control != control)
+        else {
+            return;
+        };
         let previous = std::mem::replace(&mut entity.control, control);
         if control.owner == Some(self.seat) {
             entity.moved_by = MovedBy::Own;
             entity.correction = Correction::new(keyframe.transform);
-            events.push(Event::Placed { entity: id, refusal: control.refusal });
+            events.push(Event::Placed {
+                entity: id,
+                refusal: control.refusal,
+            });
         } else if previous.owner == Some(self.seat) {
             entity.moved_by = MovedBy::Room;
             entity.track = Track::new(keyframe);
@@ -199,6 +283,14 @@ impl<S: Schema> Scene<S> {
 }
 
 fn keyframe_of(motion: &Motion, far: bool, layout: &Layout) -> Keyframe {
-    let Motion { at, resting, epoch, .. } = *motion;
-    Keyframe { at, transform: layout.restore(&motion.pose), resting, far, epoch }
+    let Motion {
+        at, resting, epoch, ..
+    } = *motion;
+    Keyframe {
+        at,
+        transform: layout.restore(&motion.pose),
+        resting,
+        far,
+        epoch,
+    }
 }

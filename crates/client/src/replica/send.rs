@@ -6,7 +6,8 @@ use tickwire_codec::packet::{StreamError, write_client_time};
 use tickwire_codec::snapshot::{Identity, Motion};
 use tickwire_proto::{GameCommand, PlayerMessage, player_message};
 use tickwire_wire::{
-    CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, OutOfRange, Payload, Schema, Time, Transform,
+    CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, OutOfRange, Payload, Schema, Time,
+    Transform,
 };
 
 use super::Replica;
@@ -43,20 +44,42 @@ pub enum SendError {
 }
 
 impl<S: Schema> Replica<S> {
-    /// Moves one of this client's entities, at once on this screen, and reports it as of this frame.
+    /// Moves one of this client's entities, at once on this screen, and reports it as of this
+    /// frame.
     pub fn report_move(&mut self, entity: EntityId, transform: Transform) -> Result<(), SendError> {
         self.report_move_at(entity, transform, self.now.ok_or(SendError::NotReady)?)
     }
 
     /// The same, for physics whose last step ended at another time on the synced clock.
-    pub fn report_move_at(&mut self, entity: EntityId, transform: Transform, at: Time) -> Result<(), SendError> {
-        let own = self.scene.entities.get_mut(&entity).filter(|own| own.is_own()).ok_or(SendError::NotOwned(entity))?;
+    pub fn report_move_at(
+        &mut self,
+        entity: EntityId,
+        transform: Transform,
+        at: Time,
+    ) -> Result<(), SendError> {
+        let own = self
+            .scene
+            .entities
+            .get_mut(&entity)
+            .filter(|own| own.is_own())
+            .ok_or(SendError::NotOwned(entity))?;
         let pose = self.scene.layouts[own.kind_index()].quantise(&transform)?;
         own.correction = Correction::new(transform);
-        let motion = Motion { pose, at, epoch: own.control.correction, ..Motion::default() };
-        let identity = Identity { id: entity, kind: own.kind, key: None };
+        let motion = Motion {
+            pose,
+            at,
+            epoch: own.control.correction,
+            ..Motion::default()
+        };
+        let identity = Identity {
+            id: entity,
+            kind: own.kind,
+            key: None,
+        };
         let is_continuous = self.scene.kinds[own.kind_index()].kind.continuous;
-        self.scene.reports.report(identity, is_continuous, motion, self.now.unwrap_or(at));
+        self.scene
+            .reports
+            .report(identity, is_continuous, motion, self.now.unwrap_or(at));
         Ok(())
     }
 
@@ -66,7 +89,11 @@ impl<S: Schema> Replica<S> {
     }
 
     /// Sends a command that is aimed at an entity, so that the room can rewind that one exactly.
-    pub fn send_aimed(&mut self, command: &S::Command, target: Option<EntityId>) -> Result<CommandKey, SendError> {
+    pub fn send_aimed(
+        &mut self,
+        command: &S::Command,
+        target: Option<EntityId>,
+    ) -> Result<CommandKey, SendError> {
         if command.byte_len() > MAX_MESSAGE_BYTES {
             return Err(SendError::TooLong);
         }
@@ -86,10 +113,12 @@ impl<S: Schema> Replica<S> {
         Ok(CommandKey(key))
     }
 
-    /// Draws, from this frame on, the entity that a command just sent will spawn. It moves at its own velocity.
+    /// Draws, from this frame on, the entity that a command just sent will spawn. It moves at its
+    /// own velocity.
     ///
-    /// The real one takes over when it arrives. The prediction goes if the command is refused, and after `lifetime`,
-    /// which should be the longest that the real one lives: one that comes later still is never drawn.
+    /// The real one takes over when it arrives. The prediction goes if the command is refused, and
+    /// after `lifetime`, which should be the longest that the real one lives: one that comes later
+    /// still is never drawn.
     pub fn predict(
         &mut self,
         key: CommandKey,
@@ -99,9 +128,13 @@ impl<S: Schema> Replica<S> {
         lifetime: Duration,
     ) -> Result<EntityId, SendError> {
         let now = self.now.ok_or(SendError::NotReady)?;
-        let index = self.kinds().position(|known| known.name == kind).ok_or_else(|| SendError::NoKind(kind.into()))?;
+        let index = self
+            .kinds()
+            .position(|known| known.name == kind)
+            .ok_or_else(|| SendError::NoKind(kind.into()))?;
         self.scene.layouts[index].quantise(&transform)?;
-        self.scene.predict(key, index as u8, transform, state, now..now + lifetime);
+        self.scene
+            .predict(key, index as u8, transform, state, now..now + lifetime);
         self.events.push(Event::Appeared(predicted_id(key)));
         Ok(predicted_id(key))
     }
@@ -119,28 +152,39 @@ impl<S: Schema> Replica<S> {
         self.send_message(player_message::Kind::Chat(text.into()))
     }
 
-    /// Hands over what should be sent now, by the local clock. Call it after each frame's moves and commands.
+    /// Hands over what should be sent now, by the local clock. Call it after each frame's moves and
+    /// commands.
     pub fn send_packets(&mut self, now: Time, mut send: impl FnMut(&[u8])) {
         // It is a few bytes, and the stream only refuses a client that is about to be removed.
         if let Some(message) = self.reliable.loading.poll_message(self.now.is_some()) {
             self.send_message(message).ok();
         }
         let on_schedule = self.report_timer.is_due(now);
-        let is_urgent = self.channel.has_messages_to_send() || self.channel.unanswered() >= MAX_UNANSWERED;
+        let is_urgent =
+            self.channel.has_messages_to_send() || self.channel.unanswered() >= MAX_UNANSWERED;
         if on_schedule {
             self.report_timer.schedule_next(now, self.dt);
-            self.report_timer.aim_at_tick(&self.clock, self.dt, self.channel.round_trip(), self.delays.jitter());
+            self.report_timer.aim_at_tick(
+                &self.clock,
+                self.dt,
+                self.channel.round_trip(),
+                self.delays.jitter(),
+            );
         } else if !is_urgent {
             return;
         }
         let synced = self.now.unwrap_or_default();
-        self.scene.reports.pick(synced, self.report_timer.interval());
+        self.scene
+            .reports
+            .pick(synced, self.report_timer.interval());
         for _ in 0..MAX_PACKETS_PER_CALL {
             let with_moves = self.has_moves_to_send();
             let sequence = self.channel.begin_packet(&mut self.writer, now, true);
             if self.writer.flag(with_moves) {
                 write_client_time(&mut self.writer, synced);
-                self.scene.reports.write(&mut self.writer, sequence, synced, &self.scene.layouts);
+                self.scene
+                    .reports
+                    .write(&mut self.writer, sequence, synced, &self.scene.layouts);
             }
             send(self.writer.as_bytes());
             if !self.channel.has_messages_to_send() && !self.has_moves_to_send() {
@@ -154,9 +198,13 @@ impl<S: Schema> Replica<S> {
     }
 
     fn send_message(&mut self, message: player_message::Kind) -> Result<(), SendError> {
-        self.channel.send(&PlayerMessage { kind: Some(message) }).map_err(|error| match error {
-            StreamError::TooLarge => SendError::TooLong,
-            _ => SendError::Backlogged,
-        })
+        self.channel
+            .send(&PlayerMessage {
+                kind: Some(message),
+            })
+            .map_err(|error| match error {
+                StreamError::TooLarge => SendError::TooLong,
+                _ => SendError::Backlogged,
+            })
     }
 }

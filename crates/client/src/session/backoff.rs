@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use rand::RngExt;
 
-/// Pauses that double up to a cap, each shortened at random so that clients who failed together do not retry together.
+/// Pauses that double up to a cap, each shortened at random so that clients who failed together do
+/// not retry together.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Backoff {
     next: Duration,
@@ -16,7 +17,10 @@ impl Backoff {
     pub const CONNECT: Self = Self::new(Duration::from_millis(200), Duration::from_secs(2));
 
     pub const fn new(first: Duration, longest: Duration) -> Self {
-        Self { next: first, longest }
+        Self {
+            next: first,
+            longest,
+        }
     }
 
     pub fn pause(&mut self, rng: &mut impl RngExt) -> Duration {

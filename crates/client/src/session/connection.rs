@@ -12,8 +12,8 @@ use super::{Action, DatagramBuffer, Transport};
 
 const PING_INTERVAL: Duration = Duration::from_secs(4);
 const TCP_SILENCE_LIMIT: Duration = Duration::from_secs(15);
-/// A room sends ten packets a second. If neither path carries one, this device has probably changed networks, and a
-/// new connection will be quicker than waiting for the old one to fail.
+/// A room sends ten packets a second. If neither path carries one, this device has probably changed
+/// networks, and a new connection will be quicker than waiting for the old one to fail.
 const TOTAL_SILENCE_LIMIT: Duration = Duration::from_secs(6);
 /// If nobody hears a Leave, the seat lapses by itself.
 pub(super) const LEAVE_TIMEOUT: Duration = Duration::from_secs(3);
@@ -51,7 +51,11 @@ impl Connection {
     }
 
     pub fn transport(&self) -> Transport {
-        if self.udp.as_ref().is_some_and(UdpPath::is_working) { Transport::Udp } else { Transport::Tcp }
+        if self.udp.as_ref().is_some_and(UdpPath::is_working) {
+            Transport::Udp
+        } else {
+            Transport::Tcp
+        }
     }
 
     pub fn is_leaving(&self) -> bool {
@@ -60,8 +64,10 @@ impl Connection {
 
     /// When it will have been silent for too long.
     pub fn lost_at(&self) -> Time {
-        let silent_at = (self.tcp_heard_at + TCP_SILENCE_LIMIT).min(self.heard_at + TOTAL_SILENCE_LIMIT);
-        self.leaving_since.map_or(silent_at, |since| silent_at.min(since + LEAVE_TIMEOUT))
+        let silent_at =
+            (self.tcp_heard_at + TCP_SILENCE_LIMIT).min(self.heard_at + TOTAL_SILENCE_LIMIT);
+        self.leaving_since
+            .map_or(silent_at, |since| silent_at.min(since + LEAVE_TIMEOUT))
     }
 
     pub fn handle_heartbeat(&mut self, at: Time) {
@@ -70,7 +76,12 @@ impl Connection {
     }
 
     /// Returns the game packet inside a frame, if it has one.
-    pub fn handle_frame(&mut self, frame: server_frame::Kind, at: Time, rng: &mut impl RngExt) -> Option<Vec<u8>> {
+    pub fn handle_frame(
+        &mut self,
+        frame: server_frame::Kind,
+        at: Time,
+        rng: &mut impl RngExt,
+    ) -> Option<Vec<u8>> {
         self.handle_heartbeat(at);
         match frame {
             server_frame::Kind::Packet(packet) => return Some(packet),
@@ -88,8 +99,17 @@ impl Connection {
         Some(packet)
     }
 
-    pub fn send_packet<'b>(&mut self, packet: &[u8], now: Time, buffer: &'b mut DatagramBuffer) -> Action<'b> {
-        match self.udp.as_mut().and_then(|udp| udp.seal(packet, now, buffer)) {
+    pub fn send_packet<'b>(
+        &mut self,
+        packet: &[u8],
+        now: Time,
+        buffer: &'b mut DatagramBuffer,
+    ) -> Action<'b> {
+        match self
+            .udp
+            .as_mut()
+            .and_then(|udp| udp.seal(packet, now, buffer))
+        {
             Some(datagram) => Action::SendDatagram(datagram),
             None => Action::SendFrame(client_frame::Kind::Packet(packet.to_vec())),
         }
@@ -104,7 +124,8 @@ impl Connection {
     pub fn leave(&mut self, now: Time) {
         if !self.is_leaving() {
             self.leaving_since = Some(now);
-            self.actions.push_back(Action::SendFrame(client_frame::Kind::Leave(Leave {})));
+            self.actions
+                .push_back(Action::SendFrame(client_frame::Kind::Leave(Leave {})));
         }
     }
 
@@ -124,7 +145,10 @@ impl Connection {
         match self.udp.as_mut()?.poll_action(now, buffer, rng)? {
             UdpAction::Send(datagram) => Some(Action::SendDatagram(datagram)),
             UdpAction::AskForToken => {
-                self.actions.push_back(Action::SendFrame(client_frame::Kind::TokenRequest(TokenRequest {})));
+                self.actions
+                    .push_back(Action::SendFrame(client_frame::Kind::TokenRequest(
+                        TokenRequest {},
+                    )));
                 Some(Action::CloseUdp)
             }
         }
@@ -138,11 +162,17 @@ impl Connection {
 
     pub fn poll_timeout(&self) -> Time {
         let own = self.lost_at().min(self.ping_at);
-        self.udp.as_ref().map_or(own, |udp| own.min(udp.poll_timeout()))
+        self.udp
+            .as_ref()
+            .map_or(own, |udp| own.min(udp.poll_timeout()))
     }
 
     fn handle_token(&mut self, secret: &[u8], now: Time, rng: &mut impl RngExt) {
-        if self.udp.as_mut().is_some_and(|udp| udp.handle_token(secret, now, rng)) {
+        if self
+            .udp
+            .as_mut()
+            .is_some_and(|udp| udp.handle_token(secret, now, rng))
+        {
             self.actions.push_back(Action::OpenUdp(self.udp_port));
         }
     }

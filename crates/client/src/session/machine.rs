@@ -5,7 +5,9 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use rand::RngExt;
-use tickwire_proto::{CloseReason, Hello, Leave, PROTOCOL_VERSION, Resume, Welcome, client_frame, server_frame};
+use tickwire_proto::{
+    CloseReason, Hello, Leave, PROTOCOL_VERSION, Resume, Welcome, client_frame, server_frame,
+};
 use tickwire_wire::Time;
 
 use super::connection::{Connection, LEAVE_TIMEOUT};
@@ -30,8 +32,8 @@ enum State {
     },
     Playing(Connection),
     Suspended,
-    /// Resuming only to give up the seat. Asking the gateway would free whichever seat the player has now, and that
-    /// may be another device's.
+    /// Resuming only to give up the seat. Asking the gateway would free whichever seat the player
+    /// has now, and that may be another device's.
     Leaving {
         deadline: Time,
     },
@@ -53,7 +55,8 @@ pub struct SessionMachine {
 }
 
 impl SessionMachine {
-    /// Claims a reserved seat. It tries once, since only the gateway knows whether the ticket is still good.
+    /// Claims a reserved seat. It tries once, since only the gateway knows whether the ticket is
+    /// still good.
     pub fn join(hello: Hello, use_udp: bool, now: Time) -> Self {
         Self::new(Claim::Ticket(hello), use_udp, now)
     }
@@ -73,16 +76,31 @@ impl SessionMachine {
 
     /// Whether it is trying to get back to a held seat.
     pub fn is_resuming(&self) -> bool {
-        self.has_seat() && matches!(self.state, State::BackingOff { .. } | State::Handshaking { .. })
+        self.has_seat()
+            && matches!(
+                self.state,
+                State::BackingOff { .. } | State::Handshaking { .. }
+            )
     }
 
     /// Takes what arrived `at`, and returns the game packet inside, if there is one.
-    pub fn handle_input<'a>(&mut self, input: Input<'a>, at: Time, rng: &mut impl RngExt) -> Option<Cow<'a, [u8]>> {
+    pub fn handle_input<'a>(
+        &mut self,
+        input: Input<'a>,
+        at: Time,
+        rng: &mut impl RngExt,
+    ) -> Option<Cow<'a, [u8]>> {
         match &mut self.state {
             State::Playing(connection) => match input {
-                Input::Datagram(datagram) => return connection.handle_datagram(datagram, at).map(Cow::Borrowed),
-                Input::Frame(server_frame::Kind::Closed(closed)) => self.end(Ending::Closed(closed)),
-                Input::Frame(frame) => return connection.handle_frame(frame, at, rng).map(Cow::Owned),
+                Input::Datagram(datagram) => {
+                    return connection.handle_datagram(datagram, at).map(Cow::Borrowed);
+                }
+                Input::Frame(server_frame::Kind::Closed(closed)) => {
+                    self.end(Ending::Closed(closed))
+                }
+                Input::Frame(frame) => {
+                    return connection.handle_frame(frame, at, rng).map(Cow::Owned);
+                }
                 Input::Heartbeat => connection.handle_heartbeat(at),
                 Input::Disconnected(_) => self.cut_connection(at, rng),
                 Input::Connected => {}
@@ -101,7 +119,9 @@ impl SessionMachine {
             State::Handshaking { deadline } if now >= *deadline => {
                 self.retry_or_end(Ending::Unreachable("timed out".into()), now, rng);
             }
-            State::Playing(connection) if now >= connection.lost_at() => self.cut_connection(now, rng),
+            State::Playing(connection) if now >= connection.lost_at() => {
+                self.cut_connection(now, rng)
+            }
             State::Leaving { deadline } if now >= *deadline => self.end(Ending::Left),
             _ => {}
         }
@@ -114,8 +134,14 @@ impl SessionMachine {
         }
     }
 
-    /// Says how to send a game packet. Without a connection it is dropped, which the protocol treats as loss.
-    pub fn send_packet<'b>(&mut self, packet: &[u8], now: Time, buffer: &'b mut DatagramBuffer) -> Option<Action<'b>> {
+    /// Says how to send a game packet. Without a connection it is dropped, which the protocol
+    /// treats as loss.
+    pub fn send_packet<'b>(
+        &mut self,
+        packet: &[u8],
+        now: Time,
+        buffer: &'b mut DatagramBuffer,
+    ) -> Option<Action<'b>> {
         match &mut self.state {
             State::Playing(connection) => Some(connection.send_packet(packet, now, buffer)),
             _ => None,
@@ -165,7 +191,9 @@ impl SessionMachine {
 
     /// Drops the connection, if there is one, and resumes.
     pub fn cut_connection(&mut self, now: Time, rng: &mut impl RngExt) {
-        let State::Playing(connection) = &self.state else { return };
+        let State::Playing(connection) = &self.state else {
+            return;
+        };
         if connection.is_leaving() {
             return self.connect_to_leave(now);
         }
@@ -197,7 +225,8 @@ impl SessionMachine {
         }
     }
 
-    /// Gives up the seat. It ends once the server knows, or after a few seconds of trying to tell it.
+    /// Gives up the seat. It ends once the server knows, or after a few seconds of trying to tell
+    /// it.
     pub fn leave(&mut self, now: Time) {
         let has_seat = self.has_seat();
         match &mut self.state {
@@ -238,8 +267,12 @@ impl SessionMachine {
     fn handle_handshake(&mut self, input: Input<'_>, at: Time, rng: &mut impl RngExt) {
         match input {
             Input::Connected => self.send_claim(),
-            Input::Frame(server_frame::Kind::Welcome(welcome)) => self.handle_welcome(welcome, at, rng),
-            Input::Frame(server_frame::Kind::Closed(closed)) if closed.reason() == CloseReason::Unavailable => {
+            Input::Frame(server_frame::Kind::Welcome(welcome)) => {
+                self.handle_welcome(welcome, at, rng)
+            }
+            Input::Frame(server_frame::Kind::Closed(closed))
+                if closed.reason() == CloseReason::Unavailable =>
+            {
                 self.retry_or_end(Ending::Closed(closed), at, rng);
             }
             Input::Frame(server_frame::Kind::Closed(closed)) => self.end(Ending::Closed(closed)),
@@ -250,7 +283,11 @@ impl SessionMachine {
 
     fn handle_welcome(&mut self, welcome: Welcome, at: Time, rng: &mut impl RngExt) {
         self.state = State::Playing(Connection::new(&welcome, self.use_udp, at, rng));
-        let token = ResumeToken { session_id: welcome.session_id, key: welcome.resume_key, hold_ms: welcome.hold_ms };
+        let token = ResumeToken {
+            session_id: welcome.session_id,
+            key: welcome.resume_key,
+            hold_ms: welcome.hold_ms,
+        };
         self.events.push_back(SessionEvent::Welcomed {
             token: token.clone(),
             room: (!self.has_replica).then(|| Box::new(welcome.room.unwrap_or_default())),
@@ -264,9 +301,12 @@ impl SessionMachine {
         match input {
             Input::Connected => self.send_claim(),
             Input::Frame(server_frame::Kind::Welcome(_)) => {
-                self.actions.push_back(Action::SendFrame(client_frame::Kind::Leave(Leave {})));
+                self.actions
+                    .push_back(Action::SendFrame(client_frame::Kind::Leave(Leave {})));
             }
-            Input::Frame(server_frame::Kind::Closed(_)) | Input::Disconnected(_) => self.end(Ending::Left),
+            Input::Frame(server_frame::Kind::Closed(_)) | Input::Disconnected(_) => {
+                self.end(Ending::Left)
+            }
             Input::Frame(_) | Input::Heartbeat | Input::Datagram(_) => {}
         }
     }
@@ -302,12 +342,16 @@ impl SessionMachine {
     }
 
     fn connect(&mut self, now: Time) {
-        self.state = State::Handshaking { deadline: now + HANDSHAKE_TIMEOUT };
+        self.state = State::Handshaking {
+            deadline: now + HANDSHAKE_TIMEOUT,
+        };
         self.actions.push_back(Action::Connect);
     }
 
     fn connect_to_leave(&mut self, now: Time) {
-        self.disconnect(State::Leaving { deadline: now + LEAVE_TIMEOUT });
+        self.disconnect(State::Leaving {
+            deadline: now + LEAVE_TIMEOUT,
+        });
         self.actions.push_back(Action::Connect);
     }
 

@@ -1,16 +1,19 @@
-//! The session with a game server, as a state machine. It owns no socket, and is given its time and randomness.
+//! The session with a game server, as a state machine. It owns no socket, and is given its time and
+//! randomness.
 //!
-//! A [`SessionMachine`] says hello, binds UDP, switches between TCP and UDP, notices silence and resumes. A driver does
-//! the I/O: `net` has one for native sockets, and the lab one for its simulated clock. Getting a ticket is the
-//! caller's job. Whenever something has happened, a driver calls, in this order:
+//! A [`SessionMachine`] says hello, binds UDP, switches between TCP and UDP, notices silence and
+//! resumes. A driver does the I/O: `net` has one for native sockets, and the lab one for its
+//! simulated clock. Getting a ticket is the caller's job. Whenever something has happened, a driver
+//! calls, in this order:
 //!
-//! 1. [`handle_input`](SessionMachine::handle_input) with all that has arrived, so that a process that was frozen
-//!    does not blame the network. It gives the packets that it gets back to the replica.
-//! 2. [`send_packet`](SessionMachine::send_packet) with each of the replica's packets, and then whatever the game has
-//!    asked for, such as [`leave`](SessionMachine::leave).
+//! 1. [`handle_input`](SessionMachine::handle_input) with all that has arrived, so that a process
+//!    that was frozen does not blame the network. It gives the packets that it gets back to the
+//!    replica.
+//! 2. [`send_packet`](SessionMachine::send_packet) with each of the replica's packets, and then
+//!    whatever the game has asked for, such as [`leave`](SessionMachine::leave).
 //! 3. [`handle_timeout`](SessionMachine::handle_timeout).
-//! 4. [`poll_action`](SessionMachine::poll_action) and then [`poll_event`](SessionMachine::poll_event), each until it
-//!    gives `None`.
+//! 4. [`poll_action`](SessionMachine::poll_action) and then
+//!    [`poll_event`](SessionMachine::poll_event), each until it gives `None`.
 //!
 //! Then it sleeps until [`poll_timeout`](SessionMachine::poll_timeout) at the latest.
 
@@ -70,7 +73,8 @@ pub enum Input<'a> {
 pub enum Action<'a> {
     /// Open a stream to the game server.
     Connect,
-    /// Close the stream and the UDP socket without a word. Nothing more from either may be handed in.
+    /// Close the stream and the UDP socket without a word. Nothing more from either may be handed
+    /// in.
     Disconnect,
     /// Send a frame on the stream.
     SendFrame(client_frame::Kind),
@@ -112,7 +116,8 @@ pub enum SessionEvent {
 pub enum Ending {
     /// The server ended or refused it.
     Closed(Closed),
-    /// The server did not answer a hello, or any resume while the seat was held. This was the last failure.
+    /// The server did not answer a hello, or any resume while the seat was held. This was the last
+    /// failure.
     Unreachable(String),
     /// The gateway said that the seat is gone.
     SeatGone,

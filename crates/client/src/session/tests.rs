@@ -41,7 +41,11 @@ impl Script {
     }
 
     fn welcome(&mut self) {
-        let welcome = Welcome { session_id: 42, hold_ms: HOLD.as_millis() as u32, ..Welcome::default() };
+        let welcome = Welcome {
+            session_id: 42,
+            hold_ms: HOLD.as_millis() as u32,
+            ..Welcome::default()
+        };
         self.input(Input::Connected);
         self.input(Input::Frame(server_frame::Kind::Welcome(welcome)));
     }
@@ -59,7 +63,10 @@ impl Script {
     fn step(&mut self) {
         self.session.handle_timeout(self.now, &mut self.rng);
         let mut buffer = [0; MAX_DATAGRAM_BYTES];
-        while let Some(action) = self.session.poll_action(self.now, &mut buffer, &mut self.rng) {
+        while let Some(action) = self
+            .session
+            .poll_action(self.now, &mut buffer, &mut self.rng)
+        {
             match action {
                 Action::Connect => self.connects += 1,
                 Action::SendFrame(frame) => self.frames.push(frame),
@@ -75,7 +82,10 @@ impl Script {
 }
 
 fn closed(reason: CloseReason) -> Input<'static> {
-    Input::Frame(server_frame::Kind::Closed(Closed { reason: reason.into(), detail: String::new() }))
+    Input::Frame(server_frame::Kind::Closed(Closed {
+        reason: reason.into(),
+        detail: String::new(),
+    }))
 }
 
 #[test]
@@ -110,7 +120,9 @@ fn a_busy_server_is_asked_again_but_one_without_the_seat_is_not() {
 
     script.wait_for_timeout();
     script.input(closed(CloseReason::BadResume));
-    assert!(matches!(script.ending, Some(Ending::Closed(closed)) if closed.reason() == CloseReason::BadResume));
+    assert!(
+        matches!(script.ending, Some(Ending::Closed(closed)) if closed.reason() == CloseReason::BadResume)
+    );
 }
 
 #[test]
@@ -121,7 +133,9 @@ fn a_suspended_session_leaves_with_its_own_key() {
     script.session.handle_seat_gone();
     script.step();
     script.welcome();
-    assert!(matches!(&script.frames[1], client_frame::Kind::Resume(resume) if resume.session_id == 42));
+    assert!(
+        matches!(&script.frames[1], client_frame::Kind::Resume(resume) if resume.session_id == 42)
+    );
     assert_eq!(script.frames[2], client_frame::Kind::Leave(Leave {}));
 
     script.input(closed(CloseReason::Left));

@@ -1,6 +1,7 @@
 //! Gaining, keeping and regaining a UDP binding.
 //!
-//! Every failure takes the same path: go back to TCP, ask for a new token, and bind from a fresh socket.
+//! Every failure takes the same path: go back to TCP, ask for a new token, and bind from a fresh
+//! socket.
 
 use std::time::Duration;
 
@@ -49,7 +50,13 @@ enum State {
 impl UdpPath {
     /// Starts by asking for a token, unless one is handed over first.
     pub(super) fn new(session_id: u64, now: Time) -> Self {
-        Self { session_id, state: State::BackingOff, expires_at: now, send_at: now, retry: RETRY }
+        Self {
+            session_id,
+            state: State::BackingOff,
+            expires_at: now,
+            send_at: now,
+            retry: RETRY,
+        }
     }
 
     pub(super) fn is_working(&self) -> bool {
@@ -66,7 +73,8 @@ impl UdpPath {
         true
     }
 
-    /// Gives up the binding. One that worked is replaced at once, and one that never did after a pause.
+    /// Gives up the binding. One that worked is replaced at once, and one that never did after a
+    /// pause.
     pub(super) fn give_up(&mut self, now: Time, rng: &mut impl RngExt) {
         match self.state {
             State::BackingOff | State::Asking => {}
@@ -76,7 +84,11 @@ impl UdpPath {
     }
 
     /// Returns the game packet inside a datagram, if it has one.
-    pub(super) fn handle_datagram<'a>(&mut self, datagram: &'a mut [u8], now: Time) -> Option<&'a [u8]> {
+    pub(super) fn handle_datagram<'a>(
+        &mut self,
+        datagram: &'a mut [u8],
+        now: Time,
+    ) -> Option<&'a [u8]> {
         match &mut self.state {
             State::BackingOff | State::Asking => None,
             State::Binding { token, since } => {
@@ -99,8 +111,15 @@ impl UdpPath {
     }
 
     /// Seals a game packet, unless it has to go over TCP.
-    pub(super) fn seal<'b>(&mut self, packet: &[u8], now: Time, buffer: &'b mut DatagramBuffer) -> Option<&'b [u8]> {
-        let State::Working(binding) = &mut self.state else { return None };
+    pub(super) fn seal<'b>(
+        &mut self,
+        packet: &[u8],
+        now: Time,
+        buffer: &'b mut DatagramBuffer,
+    ) -> Option<&'b [u8]> {
+        let State::Working(binding) = &mut self.state else {
+            return None;
+        };
         self.send_at = now + KEEPALIVE_INTERVAL;
         seal(binding, packet, buffer)
     }
@@ -152,7 +171,11 @@ impl UdpPath {
     }
 }
 
-fn seal<'b>(binding: &mut Binding, packet: &[u8], buffer: &'b mut DatagramBuffer) -> Option<&'b [u8]> {
+fn seal<'b>(
+    binding: &mut Binding,
+    packet: &[u8],
+    buffer: &'b mut DatagramBuffer,
+) -> Option<&'b [u8]> {
     Some(binding.seal(packet, buffer).ok()?)
 }
 
@@ -180,19 +203,31 @@ mod tests {
         fn new() -> Self {
             let now = Time::ZERO;
             let rng = ChaCha8Rng::seed_from_u64(1);
-            Self { path: UdpPath::new(42, now), server: None, blocked: false, asked_at: Vec::new(), now, rng }
+            Self {
+                path: UdpPath::new(42, now),
+                server: None,
+                blocked: false,
+                asked_at: Vec::new(),
+                now,
+                rng,
+            }
         }
 
         fn run(&mut self, duration: Duration) {
             let end = self.now + duration;
             while self.path.poll_timeout() <= end {
                 self.now = self.now.max(self.path.poll_timeout());
-                match self.path.poll_action(self.now, &mut [0; MAX_DATAGRAM_BYTES], &mut self.rng) {
+                match self
+                    .path
+                    .poll_action(self.now, &mut [0; MAX_DATAGRAM_BYTES], &mut self.rng)
+                {
                     Some(UdpAction::AskForToken) => {
                         self.asked_at.push(self.now);
                         assert!(self.path.handle_token(&SECRET, self.now, &mut self.rng));
                     }
-                    Some(UdpAction::Send(datagram)) if !self.blocked => self.answer(datagram.to_vec()),
+                    Some(UdpAction::Send(datagram)) if !self.blocked => {
+                        self.answer(datagram.to_vec())
+                    }
                     _ => {}
                 }
             }
@@ -201,13 +236,17 @@ mod tests {
 
         fn answer(&mut self, mut datagram: Vec<u8>) {
             let mut reply = if Bind::parse(&datagram).is_ok() {
-                let (bound, binding) = Token::from_bytes(&SECRET).unwrap().answer(self.rng.random());
+                let (bound, binding) = Token::from_bytes(&SECRET)
+                    .unwrap()
+                    .answer(self.rng.random());
                 self.server = Some(binding);
                 bound.to_vec()
             } else {
                 let server = self.server.as_mut().unwrap();
                 server.open(&mut datagram).unwrap();
-                seal(server, &[], &mut [0; MAX_DATAGRAM_BYTES]).unwrap().to_vec()
+                seal(server, &[], &mut [0; MAX_DATAGRAM_BYTES])
+                    .unwrap()
+                    .to_vec()
             };
             assert_eq!(self.path.handle_datagram(&mut reply, self.now), None);
         }
@@ -227,12 +266,20 @@ mod tests {
         pair.run(Duration::from_secs(1));
         pair.blocked = true;
         pair.run(SILENCE_LIMIT);
-        assert!(pair.path.seal(b"move", pair.now, &mut [0; MAX_DATAGRAM_BYTES]).is_none());
+        assert!(
+            pair.path
+                .seal(b"move", pair.now, &mut [0; MAX_DATAGRAM_BYTES])
+                .is_none()
+        );
         assert_eq!(pair.asked_at.len(), 2);
 
         pair.blocked = false;
         pair.run(RESEND_INTERVAL);
-        let mut datagram = pair.path.seal(b"move", pair.now, &mut [0; MAX_DATAGRAM_BYTES]).unwrap().to_vec();
+        let mut datagram = pair
+            .path
+            .seal(b"move", pair.now, &mut [0; MAX_DATAGRAM_BYTES])
+            .unwrap()
+            .to_vec();
         assert_eq!(pair.server.unwrap().open(&mut datagram).unwrap(), b"move");
     }
 
@@ -241,8 +288,15 @@ mod tests {
         let mut pair = Pair::new();
         pair.blocked = true;
         pair.run(Duration::from_secs(600));
-        let gaps: Vec<_> = pair.asked_at.windows(2).map(|pair| pair[1].since(pair[0]).as_secs()).collect();
-        assert!(gaps.len() > 30 && gaps[0] < 5 && gaps[6..].iter().all(|gap| (11..20).contains(gap)), "{gaps:?}");
+        let gaps: Vec<_> = pair
+            .asked_at
+            .windows(2)
+            .map(|pair| pair[1].since(pair[0]).as_secs())
+            .collect();
+        assert!(
+            gaps.len() > 30 && gaps[0] < 5 && gaps[6..].iter().all(|gap| (11..20).contains(gap)),
+            "{gaps:?}"
+        );
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! The client's side of the Simulated model.
 //!
-//! A game in Rust keeps a [`Simulation`], which runs its [`Rule`]. A game in another language runs the rule itself,
-//! by following [`Replica::poll_simulated`]: that is all that `Simulation` does.
+//! A game in Rust keeps a [`Simulation`], which runs its [`Rule`]. A game in another language runs
+//! the rule itself, by following [`Replica::poll_simulated`]: that is all that `Simulation` does.
 
 mod schedule;
 #[cfg(test)]
@@ -15,9 +15,11 @@ pub(crate) use self::schedule::Schedule;
 pub use self::schedule::{Action, Instruction, WhichCopy};
 use crate::Replica;
 
-/// The room's simulated objects, run on this client. Call [`advance`](Self::advance) in every frame.
+/// The room's simulated objects, run on this client. Call [`advance`](Self::advance) in every
+/// frame.
 ///
-/// An object whose parameters or state the rule refuses is left out, and a change that cannot be read is skipped.
+/// An object whose parameters or state the rule refuses is left out, and a change that cannot be
+/// read is skipped.
 pub struct Simulation<R> {
     objects: BTreeMap<SimulatedId, Copies<R>>,
 }
@@ -46,18 +48,25 @@ pub(crate) struct Audit {
 
 impl<R> Default for Simulation<R> {
     fn default() -> Self {
-        Self { objects: BTreeMap::new() }
+        Self {
+            objects: BTreeMap::new(),
+        }
     }
 }
 
 impl<R: Rule> Simulation<R> {
     /// Runs every object up to the present. After a freeze that is every missed step, in order.
-    pub fn advance<S: Schema>(&mut self, replica: &mut Replica<S>, world: &R::World, local: Option<&mut R::Local>) {
+    pub fn advance<S: Schema>(
+        &mut self,
+        replica: &mut Replica<S>,
+        world: &R::World,
+        local: Option<&mut R::Local>,
+    ) {
         self.advance_to(replica, world, u64::MAX, local);
     }
 
-    /// The same, but no further than `tick`. A game whose character moves between steps calls this for each of
-    /// [`Replica::due_ticks`], and then [`advance`](Self::advance).
+    /// The same, but no further than `tick`. A game whose character moves between steps calls this
+    /// for each of [`Replica::due_ticks`], and then [`advance`](Self::advance).
     pub fn advance_to<S: Schema>(
         &mut self,
         replica: &mut Replica<S>,
@@ -72,7 +81,9 @@ impl<R: Rule> Simulation<R> {
 
     /// Every object at the present tick, oldest first.
     pub fn objects(&self) -> impl Iterator<Item = (SimulatedId, &R)> {
-        self.objects.iter().map(|(&id, copies)| (id, &copies.present))
+        self.objects
+            .iter()
+            .map(|(&id, copies)| (id, &copies.present))
     }
 
     /// One of them.
@@ -80,7 +91,8 @@ impl<R: Rule> Simulation<R> {
         self.objects.get(&id).map(|copies| &copies.present)
     }
 
-    /// Pushes an object off its course on this client alone, to test that a game's landmarks bring it back.
+    /// Pushes an object off its course on this client alone, to test that a game's landmarks bring
+    /// it back.
     pub fn disturb(&mut self, id: SimulatedId, mut push: impl FnMut(&mut R)) {
         if let Some(Copies { confirmed, present }) = self.objects.get_mut(&id) {
             push(confirmed);
@@ -98,7 +110,10 @@ impl<R: Rule> Simulation<R> {
         let restore = |bytes: &[u8]| R::restore(world, &Payload::from_bytes(bytes)?);
         match (action, self.objects.get_mut(&step.object)) {
             (Action::Spawn(bytes), _) => {
-                self.start(step, Payload::from_bytes(&bytes).and_then(|spawn| R::spawn(world, &spawn)));
+                self.start(
+                    step,
+                    Payload::from_bytes(&bytes).and_then(|spawn| R::spawn(world, &spawn)),
+                );
             }
             (Action::Restore(bytes), _) => self.start(step, restore(&bytes)),
             (Action::Remove, _) => _ = self.objects.remove(&step.object),
@@ -112,11 +127,16 @@ impl<R: Rule> Simulation<R> {
             (Action::Replay(copy), Some(copies)) => {
                 copies.copy(copy).step(world, step, None);
                 if let (WhichCopy::Confirmed, Some(records)) = (copy, &mut audit.records) {
-                    records.push(StepRecord { step, state: copies.confirmed.save().to_bytes() });
+                    records.push(StepRecord {
+                        step,
+                        state: copies.confirmed.save().to_bytes(),
+                    });
                 }
             }
             (Action::Landmark(bytes), Some(copies)) => {
-                if let Some(truth) = restore(&bytes).filter(|truth| !copies.confirmed.is_close_to(world, truth)) {
+                if let Some(truth) =
+                    restore(&bytes).filter(|truth| !copies.confirmed.is_close_to(world, truth))
+                {
                     copies.confirmed = truth;
                     audit.corrections += 1;
                 }
@@ -126,6 +146,14 @@ impl<R: Rule> Simulation<R> {
     }
 
     fn start(&mut self, step: Step, object: Option<R>) {
-        self.objects.extend(object.map(|object| (step.object, Copies { confirmed: object.clone(), present: object })));
+        self.objects.extend(object.map(|object| {
+            (
+                step.object,
+                Copies {
+                    confirmed: object.clone(),
+                    present: object,
+                },
+            )
+        }));
     }
 }

@@ -7,12 +7,13 @@ use tickwire_proto::SimulatedEvent;
 use tickwire_proto::simulated_event::Kind;
 use tickwire_wire::{MAX_SIMULATED_OBJECTS, SimulatedId, Step};
 
-/// The most bytes of events that wait to be polled. When full, every object is dropped: it means that the game is
-/// not running them.
+/// The most bytes of events that wait to be polled. When full, every object is dropped: it means
+/// that the game is not running them.
 const MAX_WAITING_BYTES: usize = 16 << 20;
 /// What an event counts for beside its body.
 const EVENT_BYTES: usize = 64;
-/// Objects that the room has removed wait here until they are polled, so there can be more than a room holds.
+/// Objects that the room has removed wait here until they are polled, so there can be more than a
+/// room holds.
 const MAX_OBJECTS: usize = 16 * MAX_SIMULATED_OBJECTS;
 
 /// A client keeps two copies of each simulated object.
@@ -43,7 +44,8 @@ pub enum Action {
     Restore(Vec<u8>),
     /// Apply a change to one copy.
     Change(WhichCopy, Arc<[u8]>),
-    /// Run a step of the present copy as the player lives through it. Judge their character in these steps only.
+    /// Run a step of the present copy as the player lives through it. Judge their character in
+    /// these steps only.
     Live,
     /// Run a step of one copy, with no effect on the player.
     Replay(WhichCopy),
@@ -82,15 +84,32 @@ struct Object {
 }
 
 impl Schedule {
-    pub fn handle_event(&mut self, SimulatedEvent { object: id, tick, kind }: SimulatedEvent) {
+    pub fn handle_event(
+        &mut self,
+        SimulatedEvent {
+            object: id,
+            tick,
+            kind,
+        }: SimulatedEvent,
+    ) {
         let id = SimulatedId(id);
         let Some(kind) = kind else { return };
-        if let Kind::Spawn(body) | Kind::State(body) | Kind::Change(body) | Kind::Landmark(body) = &kind {
+        if let Kind::Spawn(body) | Kind::State(body) | Kind::Change(body) | Kind::Landmark(body) =
+            &kind
+        {
             self.waiting_bytes += EVENT_BYTES + body.len();
         }
         match (kind, self.objects.get_mut(&id)) {
-            (Kind::Spawn(spawn), None) => _ = self.objects.insert(id, Object::new(tick, Action::Spawn(spawn))),
-            (Kind::State(state), None) => _ = self.objects.insert(id, Object::new(tick, Action::Restore(state))),
+            (Kind::Spawn(spawn), None) => {
+                _ = self
+                    .objects
+                    .insert(id, Object::new(tick, Action::Spawn(spawn)))
+            }
+            (Kind::State(state), None) => {
+                _ = self
+                    .objects
+                    .insert(id, Object::new(tick, Action::Restore(state)))
+            }
             (Kind::Change(change), Some(object)) => object.add_change(tick, change.into()),
             (Kind::Landmark(state), Some(object)) => object.landmarks.push_back((tick, state)),
             (Kind::Removed(_), Some(object)) => object.last_tick = Some(tick),
@@ -114,7 +133,10 @@ impl Schedule {
         for (id, object) in std::mem::take(&mut self.objects) {
             if object.origin.is_none() {
                 let step = Step::new(id, object.present);
-                self.planned.push_back(Instruction { step, action: Action::Remove });
+                self.planned.push_back(Instruction {
+                    step,
+                    action: Action::Remove,
+                });
             }
         }
         self.waiting_bytes = 0;
@@ -134,25 +156,48 @@ impl Schedule {
             } else if lived >= until {
                 return None;
             }
-            self.live_through(if self.objects.is_empty() { until } else { lived + 1 });
+            self.live_through(if self.objects.is_empty() {
+                until
+            } else {
+                lived + 1
+            });
         }
         self.planned.pop_front()
     }
 
-    /// Plans one step for each object towards being right at the tick `lived`. The player moves on only when there is
-    /// nothing left to plan, so they are judged against all that has arrived.
+    /// Plans one step for each object towards being right at the tick `lived`. The player moves on
+    /// only when there is nothing left to plan, so they are judged against all that has arrived.
     fn settle(&mut self, lived: u64) {
-        let Self { objects, planned, confirmed, .. } = self;
+        let Self {
+            objects,
+            planned,
+            confirmed,
+            ..
+        } = self;
         objects.retain(|&id, object| {
-            let mut plan = |tick, action| planned.push_back(Instruction { step: Step::new(id, tick), action });
+            let mut plan = |tick, action| {
+                planned.push_back(Instruction {
+                    step: Step::new(id, tick),
+                    action,
+                })
+            };
             object.settle(lived, *confirmed, &mut plan)
         });
     }
 
     fn live_through(&mut self, tick: u64) {
         self.lived = Some(tick);
-        for (&id, object) in self.objects.iter_mut().filter(|(_, object)| object.can_reach(tick)) {
-            let mut plan = |tick, action| self.planned.push_back(Instruction { step: Step::new(id, tick), action });
+        for (&id, object) in self
+            .objects
+            .iter_mut()
+            .filter(|(_, object)| object.can_reach(tick))
+        {
+            let mut plan = |tick, action| {
+                self.planned.push_back(Instruction {
+                    step: Step::new(id, tick),
+                    action,
+                })
+            };
             object.step_present(Action::Live, &mut plan);
         }
     }
@@ -175,14 +220,26 @@ impl Object {
         // No correct room dates one so early, but both copies must still feel it.
         let tick = tick.max(self.confirmed.saturating_add(1));
         self.is_stale |= tick <= self.present;
-        self.changes.insert(self.changes.partition_point(|(earlier, _)| *earlier <= tick), (tick, change));
+        self.changes.insert(
+            self.changes
+                .partition_point(|(earlier, _)| *earlier <= tick),
+            (tick, change),
+        );
     }
 
     fn waiting_bytes(&self) -> usize {
-        let origin = if let Some(Action::Spawn(body) | Action::Restore(body)) = &self.origin { body.len() } else { 0 };
+        let origin = if let Some(Action::Spawn(body) | Action::Restore(body)) = &self.origin {
+            body.len()
+        } else {
+            0
+        };
         let changes = self.changes.iter().map(|(_, change)| change.len());
         let landmarks = self.landmarks.iter().map(|(_, state)| state.len());
-        changes.chain(landmarks).chain([origin]).map(|bytes| EVENT_BYTES + bytes).sum()
+        changes
+            .chain(landmarks)
+            .chain([origin])
+            .map(|bytes| EVENT_BYTES + bytes)
+            .sum()
     }
 
     /// Whether the present copy exists and has a step to take on the way to `tick`.
@@ -194,14 +251,21 @@ impl Object {
     fn settle(&mut self, lived: u64, confirmed: u64, plan: &mut impl FnMut(u64, Action)) -> bool {
         if self.origin.is_some() {
             let never_starts = self.last_tick.is_some_and(|last| last < self.confirmed);
-            if let Some(origin) = self.origin.take_if(|_| self.confirmed <= lived && !never_starts) {
+            if let Some(origin) = self
+                .origin
+                .take_if(|_| self.confirmed <= lived && !never_starts)
+            {
                 plan(self.confirmed, origin);
             }
             return !never_starts;
         }
-        if let Some((tick, state)) = self.landmarks.pop_front_if(|(tick, _)| *tick <= self.confirmed) {
+        if let Some((tick, state)) = self
+            .landmarks
+            .pop_front_if(|(tick, _)| *tick <= self.confirmed)
+        {
             plan(tick, Action::Landmark(state));
-            // Only the rule knows whether it corrects. If it does not, running again changes nothing.
+            // Only the rule knows whether it corrects. If it does not, running again changes
+            // nothing.
             self.is_stale = true;
         } else if self.confirmed < self.last_tick.unwrap_or(confirmed).min(lived) {
             self.step_confirmed(plan);
@@ -220,7 +284,10 @@ impl Object {
 
     fn step_confirmed(&mut self, plan: &mut impl FnMut(u64, Action)) {
         self.confirmed += 1;
-        while let Some((tick, change)) = self.changes.pop_front_if(|(tick, _)| *tick <= self.confirmed) {
+        while let Some((tick, change)) = self
+            .changes
+            .pop_front_if(|(tick, _)| *tick <= self.confirmed)
+        {
             plan(tick, Action::Change(WhichCopy::Confirmed, change));
         }
         plan(self.confirmed, Action::Replay(WhichCopy::Confirmed));
@@ -228,9 +295,18 @@ impl Object {
 
     fn step_present(&mut self, step: Action, plan: &mut impl FnMut(u64, Action)) {
         self.present += 1;
-        let first = self.changes.partition_point(|(tick, _)| *tick < self.present);
-        for (tick, change) in self.changes.range(first..).take_while(|(tick, _)| *tick == self.present) {
-            plan(*tick, Action::Change(WhichCopy::Present, Arc::clone(change)));
+        let first = self
+            .changes
+            .partition_point(|(tick, _)| *tick < self.present);
+        for (tick, change) in self
+            .changes
+            .range(first..)
+            .take_while(|(tick, _)| *tick == self.present)
+        {
+            plan(
+                *tick,
+                Action::Change(WhichCopy::Present, Arc::clone(change)),
+            );
         }
         plan(self.present, step);
     }

@@ -62,12 +62,17 @@ impl Client {
     }
 
     fn hear(&mut self, tick: u64, kind: Kind) {
-        self.schedule.handle_event(SimulatedEvent { object: OBJECT.0, tick, kind: Some(kind) });
+        self.schedule.handle_event(SimulatedEvent {
+            object: OBJECT.0,
+            tick,
+            kind: Some(kind),
+        });
     }
 
     fn run_to(&mut self, tick: u64) -> Option<&str> {
         while let Some(instruction) = self.schedule.poll(tick) {
-            self.simulation.follow(instruction, &(), Some(&mut self.lived), &mut self.audit);
+            self.simulation
+                .follow(instruction, &(), Some(&mut self.lived), &mut self.audit);
         }
         self.simulation.get(OBJECT).map(|diary| diary.0.trim_end())
     }

@@ -40,23 +40,32 @@ impl Token {
 
     /// The server's second step: makes the Bound and the server's end of the binding.
     ///
-    /// The nonce must come from a cryptographic generator. Answer a repeated Bind with the same Bound, and do not call
-    /// this again: two bindings with one token and nonce would share their keys.
+    /// The nonce must come from a cryptographic generator. Answer a repeated Bind with the same
+    /// Bound, and do not call this again: two bindings with one token and nonce would share their
+    /// keys.
     pub fn answer(&self, nonce: [u8; NONCE_BYTES]) -> ([u8; BOUND_BYTES], Binding) {
         let mut bound = [0; BOUND_BYTES];
         bound[0] = Kind::Bound as u8;
         bound[1..BOUND_PROOF_AT].copy_from_slice(&nonce);
         self.sign(&mut bound, BOUND_PROOF_AT);
-        (bound, self.derive(&nonce, SERVER_KEY_LABEL, CLIENT_KEY_LABEL))
+        (
+            bound,
+            self.derive(&nonce, SERVER_KEY_LABEL, CLIENT_KEY_LABEL),
+        )
     }
 
     /// The client's second step: checks a Bound and makes the client's end of the binding.
     ///
-    /// Drop the token once this succeeds. Accepting a repeated Bound would start the counter again under the same key.
+    /// Drop the token once this succeeds. Accepting a repeated Bound would start the counter again
+    /// under the same key.
     pub fn accept(&self, bound: &[u8]) -> Result<Binding, DatagramError> {
         Kind::Bound.require(bound)?;
         self.check(bound, BOUND_PROOF_AT)?;
-        Ok(self.derive(&bound[1..BOUND_PROOF_AT], CLIENT_KEY_LABEL, SERVER_KEY_LABEL))
+        Ok(self.derive(
+            &bound[1..BOUND_PROOF_AT],
+            CLIENT_KEY_LABEL,
+            SERVER_KEY_LABEL,
+        ))
     }
 
     fn sign(&self, datagram: &mut [u8], proof_at: usize) {
@@ -78,7 +87,9 @@ impl Token {
         let secret = hkdf::Salt::new(hkdf::HKDF_SHA256, nonce).extract(&self.0);
         let key = |label| {
             let info = [label];
-            let material = secret.expand(&info, &AES_128_GCM).expect("16 bytes is within what HKDF can expand to");
+            let material = secret
+                .expand(&info, &AES_128_GCM)
+                .expect("16 bytes is within what HKDF can expand to");
             LessSafeKey::new(UnboundKey::from(material))
         };
         Binding::new(key(sealing_label), key(opening_label))
@@ -99,7 +110,10 @@ impl Bind {
     /// Checks the kind and the length.
     pub fn parse(datagram: &[u8]) -> Result<Self, DatagramError> {
         Kind::Bind.require(datagram)?;
-        datagram.try_into().map(Self).map_err(|_| DatagramError::Malformed)
+        datagram
+            .try_into()
+            .map(Self)
+            .map_err(|_| DatagramError::Malformed)
     }
 
     /// The session whose token should have made the proof.

@@ -1,8 +1,9 @@
 //! The datagram layer: how a session gains a UDP path, and how packets are sealed for it.
 //!
-//! Both ends hold a one-time [`Token`], delivered over TLS. The client proves that it has the token with a [`Bind`],
-//! the server answers with a Bound that carries a fresh nonce, and each derives a [`Binding`] from the two. Sockets,
-//! retries and timers are the caller's. `docs/protocol.md` gives the byte layouts.
+//! Both ends hold a one-time [`Token`], delivered over TLS. The client proves that it has the token
+//! with a [`Bind`], the server answers with a Bound that carries a fresh nonce, and each derives a
+//! [`Binding`] from the two. Sockets, retries and timers are the caller's. `docs/protocol.md` gives
+//! the byte layouts.
 //!
 //! ```
 //! use tickwire_wire::datagram::{Bind, DatagramError, MAX_DATAGRAM_BYTES, Token};
@@ -37,7 +38,8 @@ pub const MAX_DATAGRAM_BYTES: usize = 1200;
 pub const OVERHEAD_BYTES: usize = 19;
 /// The size of a Bind.
 pub const BIND_BYTES: usize = 41;
-/// The size of a Bound. It is less than a Bind's, so that a forged source address amplifies nothing.
+/// The size of a Bound. It is less than a Bind's, so that a forged source address amplifies
+/// nothing.
 pub const BOUND_BYTES: usize = 33;
 /// The size of the nonce in a Bound.
 pub const NONCE_BYTES: usize = 16;
@@ -70,7 +72,11 @@ impl Kind {
     }
 
     fn require(self, datagram: &[u8]) -> Result<(), DatagramError> {
-        if Self::of(datagram)? == self { Ok(()) } else { Err(DatagramError::Malformed) }
+        if Self::of(datagram)? == self {
+            Ok(())
+        } else {
+            Err(DatagramError::Malformed)
+        }
     }
 }
 

@@ -13,7 +13,9 @@ impl ReplayWindow {
     /// The counter nearest to the expected one that ends in these 16 bits.
     pub(super) fn widen(&self, truncated: u16) -> u64 {
         let distance = truncated.wrapping_sub(self.expected as u16) as i16;
-        self.expected.checked_add_signed(distance.into()).unwrap_or(truncated.into())
+        self.expected
+            .checked_add_signed(distance.into())
+            .unwrap_or(truncated.into())
     }
 
     pub(super) fn is_fresh(&self, counter: u64) -> bool {

@@ -16,7 +16,10 @@ fn bound_pair() -> (Binding, Binding) {
 }
 
 fn seal(binding: &mut Binding, packet: &[u8]) -> Vec<u8> {
-    binding.seal(packet, &mut [0; MAX_DATAGRAM_BYTES]).unwrap().to_vec()
+    binding
+        .seal(packet, &mut [0; MAX_DATAGRAM_BYTES])
+        .unwrap()
+        .to_vec()
 }
 
 fn open(binding: &mut Binding, datagram: &[u8]) -> Result<Vec<u8>, DatagramError> {
@@ -25,17 +28,32 @@ fn open(binding: &mut Binding, datagram: &[u8]) -> Result<Vec<u8>, DatagramError
 
 #[test]
 fn the_vectors_in_the_protocol_document_hold() {
-    let document = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/protocol.md")).unwrap();
+    let document = std::fs::read_to_string(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../docs/protocol.md"
+    ))
+    .unwrap();
     let vector = |name: &str| {
-        let line = document.lines().filter_map(|line| line.split_once(" = ")).find(|(key, _)| key.trim() == name);
-        hex::decode(line.unwrap_or_else(|| panic!("no vector is named {name}")).1.trim()).unwrap()
+        let line = document
+            .lines()
+            .filter_map(|line| line.split_once(" = "))
+            .find(|(key, _)| key.trim() == name);
+        hex::decode(
+            line.unwrap_or_else(|| panic!("no vector is named {name}"))
+                .1
+                .trim(),
+        )
+        .unwrap()
     };
     let token = Token::from_bytes(&vector("token")).unwrap();
     let session_id = u64::from_be_bytes(vector("session_id").try_into().unwrap());
     let packet = vector("packet");
 
     assert_eq!(token.bind(session_id).to_vec(), vector("bind"));
-    assert_eq!(Bind::parse(&vector("bind")).unwrap().session_id(), session_id);
+    assert_eq!(
+        Bind::parse(&vector("bind")).unwrap().session_id(),
+        session_id
+    );
     let (bound, mut server) = token.answer(vector("nonce").try_into().unwrap());
     assert_eq!(bound.to_vec(), vector("bound"));
 
@@ -59,7 +77,11 @@ fn a_change_to_any_bit_of_any_datagram_is_refused() {
         })
     }
     for bind in flips(&token().bind(42)) {
-        assert!(Bind::parse(&bind).and_then(|bind| token().verify(&bind)).is_err());
+        assert!(
+            Bind::parse(&bind)
+                .and_then(|bind| token().verify(&bind))
+                .is_err()
+        );
     }
     for bound in flips(&token().answer([9; NONCE_BYTES]).0) {
         assert!(token().accept(&bound).is_err());
@@ -69,7 +91,11 @@ fn a_change_to_any_bit_of_any_datagram_is_refused() {
     for datagram in flips(&sealed) {
         assert!(open(&mut server, &datagram).is_err());
     }
-    assert_eq!(open(&mut server, &sealed).unwrap(), b"move", "failures must not move the replay window");
+    assert_eq!(
+        open(&mut server, &sealed).unwrap(),
+        b"move",
+        "failures must not move the replay window"
+    );
 }
 
 #[test]
@@ -85,9 +111,15 @@ fn keys_differ_by_direction_and_by_nonce() {
 fn the_largest_packet_fills_a_datagram_and_one_more_byte_is_refused() {
     let (mut client, mut server) = bound_pair();
     let largest = [5; MAX_DATAGRAM_BYTES - OVERHEAD_BYTES];
-    assert_eq!(open(&mut server, &seal(&mut client, &largest)).unwrap(), largest);
+    assert_eq!(
+        open(&mut server, &seal(&mut client, &largest)).unwrap(),
+        largest
+    );
     let too_large = [5; MAX_DATAGRAM_BYTES - OVERHEAD_BYTES + 1];
-    assert_eq!(client.seal(&too_large, &mut [0; MAX_DATAGRAM_BYTES]), Err(DatagramError::TooLarge));
+    assert_eq!(
+        client.seal(&too_large, &mut [0; MAX_DATAGRAM_BYTES]),
+        Err(DatagramError::TooLarge)
+    );
 }
 
 #[test]
@@ -98,13 +130,20 @@ fn across_counter_wraps_fresh_datagrams_open_old_ones_do_not_and_no_nonce_repeat
         let datagram = seal(&mut client, b"same");
         // This one has the same header, so only the full counter tells the two apart.
         if let Some(earlier) = counter.checked_sub(65_536) {
-            assert_eq!(open(&mut server, &sent[earlier]), Err(DatagramError::Forged));
+            assert_eq!(
+                open(&mut server, &sent[earlier]),
+                Err(DatagramError::Forged)
+            );
         }
         assert_eq!(open(&mut server, &datagram).unwrap(), b"same");
         sent.push(datagram);
     }
     let distinct: HashSet<_> = sent.iter().collect();
-    assert_eq!(distinct.len(), sent.len(), "a repeated nonce would repeat a datagram");
+    assert_eq!(
+        distinct.len(),
+        sent.len(),
+        "a repeated nonce would repeat a datagram"
+    );
 }
 
 proptest! {

@@ -1,9 +1,10 @@
 //! Which packets have arrived.
 
-/// The packets that one end has accepted: the newest, and which of the 32 before it. Numbers start at 1.
+/// The packets that one end has accepted: the newest, and which of the 32 before it. Numbers start
+/// at 1.
 ///
-/// The sender takes a packet up to `newest` that is not here as lost. So nothing waits for a timer, and since both
-/// ends send at least ten times a second, every packet's fate is soon known.
+/// The sender takes a packet up to `newest` that is not here as lost. So nothing waits for a timer,
+/// and since both ends send at least ten times a second, every packet's fate is soon known.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Acks {
     pub(super) newest: u64,
@@ -12,8 +13,12 @@ pub struct Acks {
 }
 
 impl Acks {
-    /// Numbers below 1 count as arrived, which keeps the usual short form of the header from the start.
-    pub(super) const NONE: Self = Self { newest: 0, before: u32::MAX };
+    /// Numbers below 1 count as arrived, which keeps the usual short form of the header from the
+    /// start.
+    pub(super) const NONE: Self = Self {
+        newest: 0,
+        before: u32::MAX,
+    };
 
     /// Whether a packet arrived, or `None` if it may still be on its way.
     #[inline]

@@ -5,7 +5,8 @@ use tickwire_wire::{MAX_PACKET_BYTES, PacketError};
 /// Room past the end of a packet for the record that turns out not to fit.
 const SPILL_BYTES: usize = 1_024;
 
-/// Builds one packet. Write first, then ask whether it [`fits`](Self::fits), and [`rewind`](Self::rewind) if not.
+/// Builds one packet. Write first, then ask whether it [`fits`](Self::fits), and
+/// [`rewind`](Self::rewind) if not.
 pub struct BitWriter {
     bytes: [u8; MAX_PACKET_BYTES + SPILL_BYTES],
     len_bits: usize,
@@ -13,7 +14,10 @@ pub struct BitWriter {
 
 impl Default for BitWriter {
     fn default() -> Self {
-        Self { bytes: [0; _], len_bits: 0 }
+        Self {
+            bytes: [0; _],
+            len_bits: 0,
+        }
     }
 }
 
@@ -77,7 +81,8 @@ impl BitWriter {
         self.number(zigzag(value), order);
     }
 
-    /// Writes a length, pads to a whole byte and copies the bytes, so that the reader can borrow them.
+    /// Writes a length, pads to a whole byte and copies the bytes, so that the reader can borrow
+    /// them.
     pub fn blob(&mut self, bytes: &[u8]) {
         self.number(bytes.len() as u64, BLOB_LENGTH_ORDER);
         let at = self.len_bits.div_ceil(8);
@@ -138,7 +143,9 @@ impl<'a> BitReader<'a> {
 
     /// Reads a number that must fit a narrower type.
     pub fn narrow<T: TryFrom<u64>>(&mut self, order: u32) -> Result<T, PacketError> {
-        self.number(order)?.try_into().map_err(|_| PacketError::Malformed)
+        self.number(order)?
+            .try_into()
+            .map_err(|_| PacketError::Malformed)
     }
 
     /// Reads what [`BitWriter::signed`] wrote.

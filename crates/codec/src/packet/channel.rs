@@ -16,12 +16,15 @@ const HOLD_BITS: u32 = 11;
 /// In place of a hold time that is too long for its field, and before any packet has arrived.
 const NO_HOLD: u64 = (1 << HOLD_BITS) - 1;
 const IN_FLIGHT_ORDER: u32 = 2;
-/// With this many packets unacknowledged, further ones are empty. That bounds what is remembered about them.
+/// With this many packets unacknowledged, further ones are empty. That bounds what is remembered
+/// about them.
 const WINDOW_PACKETS: u64 = 128;
-/// With this many unacknowledged, a truncated number no longer tells which packet is meant. It takes a peer that has
-/// not answered for many minutes, such as a game that is paused while its connection is kept up.
+/// With this many unacknowledged, a truncated number no longer tells which packet is meant. It
+/// takes a peer that has not answered for many minutes, such as a game that is paused while its
+/// connection is kept up.
 const FAR_BEHIND_PACKETS: u64 = 1 << (NUMBER_BITS - 1);
-/// An ack from a peer that is so far behind is believed only if it is for one of this many latest packets.
+/// An ack from a peer that is so far behind is believed only if it is for one of this many latest
+/// packets.
 const FRESH_ACK_PACKETS: u64 = 2 * WINDOW_PACKETS;
 
 /// Where a packet stands in its sender's sequence.
@@ -54,12 +57,14 @@ pub struct Incoming<'a> {
 
 /// One end of a connection, whatever carries its packets.
 ///
-/// To send: [`begin_packet`](Self::begin_packet), then write the body. To receive: [`read`](Self::read), then read
-/// the body, and only if that works [`accept`](Self::accept). So an ack always means that all of a packet was applied.
+/// To send: [`begin_packet`](Self::begin_packet), then write the body. To receive:
+/// [`read`](Self::read), then read the body, and only if that works [`accept`](Self::accept). So an
+/// ack always means that all of a packet was applied.
 pub struct Channel {
     last_sent: u64,
     acked: u64,
-    /// When the packets up to `last_sent` left, as far back as they are unacknowledged and within the window.
+    /// When the packets up to `last_sent` left, as far back as they are unacknowledged and within
+    /// the window.
     sent_at: VecDeque<Time>,
     received: Acks,
     newest_received_at: Option<Time>,
@@ -118,7 +123,8 @@ impl Channel {
         self.unanswered
     }
 
-    /// The smoothed round trip, without the time that the peer held its answers. Zero until one is timed.
+    /// The smoothed round trip, without the time that the peer held its answers. Zero until one is
+    /// timed.
     pub fn round_trip(&self) -> Duration {
         self.round_trip.unwrap_or_default()
     }
@@ -129,7 +135,12 @@ impl Channel {
     }
 
     /// Starts a packet with its header and, if asked, as much of the reliable stream as fits.
-    pub fn begin_packet(&mut self, writer: &mut BitWriter, now: Time, with_messages: bool) -> Sequence {
+    pub fn begin_packet(
+        &mut self,
+        writer: &mut BitWriter,
+        now: Time,
+        with_messages: bool,
+    ) -> Sequence {
         let with_messages = with_messages && self.is_open();
         self.last_sent += 1;
         self.unanswered = 0;
@@ -138,8 +149,13 @@ impl Channel {
         }
         self.sent_at.push_back(now);
 
-        // The distance from 0 is the whole number. These packets are empty, so nothing else depends on `acked`.
-        let acked = if self.is_peer_far_behind() { 0 } else { self.acked };
+        // The distance from 0 is the whole number. These packets are empty, so nothing else depends
+        // on `acked`.
+        let acked = if self.is_peer_far_behind() {
+            0
+        } else {
+            self.acked
+        };
         writer.rewind(0);
         writer.bits(self.last_sent, NUMBER_BITS);
         writer.number(self.last_sent - acked - 1, IN_FLIGHT_ORDER);
@@ -147,13 +163,18 @@ impl Channel {
         if writer.flag(self.received.before != u32::MAX) {
             writer.bits(self.received.before.into(), 32);
         }
-        let held = self.newest_received_at.map(|at| (Time::ZERO + now.since(at)).stamp() as u64);
+        let held = self
+            .newest_received_at
+            .map(|at| (Time::ZERO + now.since(at)).stamp() as u64);
         writer.bits(held.map_or(NO_HOLD, |held| held.min(NO_HOLD)), HOLD_BITS);
         if with_messages {
             self.outgoing.write(writer, self.last_sent);
         }
         writer.flag(false);
-        Sequence { number: self.last_sent, acked }
+        Sequence {
+            number: self.last_sent,
+            acked,
+        }
     }
 
     /// Checks a packet's header and its pieces of the stream. It changes nothing.
@@ -164,12 +185,22 @@ impl Channel {
         let truncated = reader.bits(NUMBER_BITS)?;
         let unacked = reader.number(IN_FLIGHT_ORDER)? + 1;
         let is_whole = unacked >= FAR_BEHIND_PACKETS && unacked % (1 << NUMBER_BITS) == truncated;
-        let near = if is_whole { unacked } else { self.received.newest };
+        let near = if is_whole {
+            unacked
+        } else {
+            self.received.newest
+        };
         let number = u64::try_from(expand(truncated, NUMBER_BITS, near as i64)).ok();
-        let number = number.filter(|number| self.received.is_fresh(*number)).ok_or(PacketError::Stale)?;
+        let number = number
+            .filter(|number| self.received.is_fresh(*number))
+            .ok_or(PacketError::Stale)?;
         let acked = number.checked_sub(unacked).ok_or(PacketError::Malformed)?;
         let newest = self.expand_ack(reader.bits(NUMBER_BITS)?)?;
-        let before = if reader.flag()? { reader.bits(32)? as u32 } else { u32::MAX };
+        let before = if reader.flag()? {
+            reader.bits(32)? as u32
+        } else {
+            u32::MAX
+        };
         let held = Some(reader.bits(HOLD_BITS)?).filter(|held| *held != NO_HOLD);
         Ok(Incoming {
             sequence: Sequence { number, acked },
@@ -196,7 +227,10 @@ impl Channel {
         let sent_at = self.sent_at.drain(..=index).next_back()?;
         let held = packet.held?;
         let sample = at.since(sent_at).saturating_sub(held);
-        self.round_trip = Some(self.round_trip.map_or(sample, |smoothed| (smoothed * 7 + sample) / 8));
+        self.round_trip = Some(
+            self.round_trip
+                .map_or(sample, |smoothed| (smoothed * 7 + sample) / 8),
+        );
         Some(Probe { sent_at, held })
     }
 
@@ -207,7 +241,9 @@ impl Channel {
     /// The packet that an ack names, or `None` if that cannot be told.
     fn expand_ack(&self, truncated: u64) -> Result<Option<u64>, PacketError> {
         let newest = expand(truncated, NUMBER_BITS, self.last_sent as i64);
-        let newest = u64::try_from(newest).ok().filter(|newest| *newest <= self.last_sent);
+        let newest = u64::try_from(newest)
+            .ok()
+            .filter(|newest| *newest <= self.last_sent);
         if !self.is_peer_far_behind() {
             return newest.map(Some).ok_or(PacketError::Malformed);
         }
@@ -245,7 +281,10 @@ mod tests {
             assert_eq!(deliver(&recent[0], &mut far), Ok(number));
             assert_eq!(far.poll_message(), Ok(Some(format!("message {number}"))));
             assert_eq!(far.poll_message::<String>(), Ok(None));
-            assert_eq!(deliver(&recent[number as usize % recent.len()], &mut far), Err(PacketError::Stale));
+            assert_eq!(
+                deliver(&recent[number as usize % recent.len()], &mut far),
+                Err(PacketError::Stale)
+            );
             deliver(&packet(&mut far), &mut near).unwrap();
         }
         assert_eq!(near.backlog_bytes(), 0);
@@ -270,9 +309,17 @@ mod tests {
                 }
                 for _ in 0..2 * FRESH_ACK_PACKETS + 3 {
                     deliver(&packet(&mut client), &mut room).unwrap();
-                    assert_eq!(deliver(&packet(&mut room), &mut client), Ok(room.last_sent), "{missed}");
+                    assert_eq!(
+                        deliver(&packet(&mut room), &mut client),
+                        Ok(room.last_sent),
+                        "{missed}"
+                    );
                 }
-                assert_eq!(client.poll_message(), Ok(Some("meanwhile".to_owned())), "{missed}");
+                assert_eq!(
+                    client.poll_message(),
+                    Ok(Some("meanwhile".to_owned())),
+                    "{missed}"
+                );
                 assert_eq!(room.backlog_bytes(), 0);
             }
         }
@@ -283,7 +330,9 @@ mod tests {
         let mut near = Channel::default();
         let mut far = Channel::default();
         assert_eq!(near.send(&vec![1_u8; 70_000]), Err(StreamError::TooLarge));
-        let mut incoming = far.read(&mut BitReader::new(packet(&mut near).leak())).unwrap();
+        let mut incoming = far
+            .read(&mut BitReader::new(packet(&mut near).leak()))
+            .unwrap();
         incoming.pieces[0] = (0, &[0xff, 0xff, 0x7f]);
         far.accept(&incoming, Time::ZERO);
         assert_eq!(far.poll_message::<String>(), Err(StreamError::Malformed));

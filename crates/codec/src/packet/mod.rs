@@ -1,4 +1,5 @@
-//! Packets: numbers, acks, times and the reliable stream. Rooms and replicas build on this; games have no need of it.
+//! Packets: numbers, acks, times and the reliable stream. Rooms and replicas build on this; games
+//! have no need of it.
 //!
 //! A packet is the same over UDP and TCP. `docs/packets.md` gives the layout.
 

@@ -1,4 +1,5 @@
-//! The reliable stream: messages cut into pieces that ride on packets, and put together again in order.
+//! The reliable stream: messages cut into pieces that ride on packets, and put together again in
+//! order.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
@@ -10,13 +11,16 @@ use tickwire_wire::{MAX_MESSAGE_BYTES, MAX_PACKET_BYTES, PacketError};
 use super::Acks;
 use super::bits::{BitReader, BitWriter, expand};
 
-/// How far past the oldest unacknowledged byte a sender may go, which bounds what the receiver holds.
+/// How far past the oldest unacknowledged byte a sender may go, which bounds what the receiver
+/// holds.
 const WINDOW_BYTES: u64 = 64 << 10;
-/// The most unacknowledged bytes. Reliable messages are never dropped, so past this the peer must go.
+/// The most unacknowledged bytes. Reliable messages are never dropped, so past this the peer must
+/// go.
 const MAX_BACKLOG_BYTES: usize = 1 << 20;
 /// A game's largest message and the engine's fields around it.
 const MAX_FRAME_BYTES: usize = MAX_MESSAGE_BYTES + 1_024;
-/// The most pieces waiting behind a gap. A packet that would add more is refused, and so sent again.
+/// The most pieces waiting behind a gap. A packet that would add more is refused, and so sent
+/// again.
 const MAX_EARLY_PIECES: usize = 512;
 const MAX_PIECES_PER_PACKET: usize = 8;
 const OFFSET_BITS: u32 = 20;
@@ -59,7 +63,9 @@ impl StreamSender {
         if self.backlog.len() + len > MAX_BACKLOG_BYTES {
             return Err(StreamError::Backlogged);
         }
-        message.encode_length_delimited(&mut self.backlog).map_err(|_| StreamError::TooLarge)
+        message
+            .encode_length_delimited(&mut self.backlog)
+            .map_err(|_| StreamError::TooLarge)
     }
 
     pub fn backlog_bytes(&self) -> usize {
@@ -73,7 +79,8 @@ impl StreamSender {
     /// Fills a packet with lost pieces first, then new ones.
     pub fn write(&mut self, writer: &mut BitWriter, packet: u64) {
         for _ in 0..MAX_PIECES_PER_PACKET {
-            let space = MAX_PACKET_BYTES.saturating_sub(writer.as_bytes().len() + RESERVED_BYTES) as u64;
+            let space =
+                MAX_PACKET_BYTES.saturating_sub(writer.as_bytes().len() + RESERVED_BYTES) as u64;
             let wanted = self.lost.front().cloned().unwrap_or_else(|| self.unsent());
             let piece = wanted.start..wanted.end.min(wanted.start + space);
             if piece.is_empty() {
@@ -86,13 +93,19 @@ impl StreamSender {
             }
             writer.flag(true);
             writer.bits(piece.start, OFFSET_BITS);
-            writer.blob(&self.backlog[(piece.start - self.start) as usize..(piece.end - self.start) as usize]);
+            writer.blob(
+                &self.backlog
+                    [(piece.start - self.start) as usize..(piece.end - self.start) as usize],
+            );
             self.in_flight.push_back((packet, piece));
         }
     }
 
     pub fn handle_acks(&mut self, acks: &Acks) {
-        while let Some((packet, piece)) = self.in_flight.pop_front_if(|(packet, _)| acks.fate(*packet).is_some()) {
+        while let Some((packet, piece)) = self
+            .in_flight
+            .pop_front_if(|(packet, _)| acks.fate(*packet).is_some())
+        {
             if acks.fate(packet) == Some(false) {
                 match self.lost.back_mut() {
                     Some(last) if last.end == piece.start => last.end = piece.end,
@@ -100,8 +113,15 @@ impl StreamSender {
                 }
             }
         }
-        let waiting = self.in_flight.iter().map(|(_, piece)| piece).chain(&self.lost);
-        let start = waiting.map(|piece| piece.start).min().unwrap_or(self.first_unsent);
+        let waiting = self
+            .in_flight
+            .iter()
+            .map(|(_, piece)| piece)
+            .chain(&self.lost);
+        let start = waiting
+            .map(|piece| piece.start)
+            .min()
+            .unwrap_or(self.first_unsent);
         self.backlog.drain(..(start - self.start) as usize);
         self.start = start;
         if self.backlog.is_empty() {
@@ -146,7 +166,9 @@ impl StreamReceiver {
         }
         // A packet that fills the gap is always welcome, or a full receiver would never drain.
         let only_adds = end == self.end && pieces.iter().any(|(offset, _)| *offset > end);
-        if only_adds && self.early.len() >= MAX_EARLY_PIECES || self.early.len() >= 2 * MAX_EARLY_PIECES {
+        if only_adds && self.early.len() >= MAX_EARLY_PIECES
+            || self.early.len() >= 2 * MAX_EARLY_PIECES
+        {
             return Err(PacketError::Stale);
         }
         Ok(pieces)
@@ -160,7 +182,11 @@ impl StreamReceiver {
                 continue;
             }
             self.append(offset, bytes);
-            while let Some(next) = self.early.first_entry().filter(|next| *next.key() <= self.end) {
+            while let Some(next) = self
+                .early
+                .first_entry()
+                .filter(|next| *next.key() <= self.end)
+            {
                 let (offset, bytes) = next.remove_entry();
                 self.append(offset, &bytes);
             }
@@ -171,10 +197,15 @@ impl StreamReceiver {
         let mut rest = &self.ready[self.taken..];
         let has_length = rest.iter().take(3).any(|byte| byte & 0x80 == 0);
         if has_length || rest.len() >= 3 {
-            let len = prost::decode_length_delimiter(&mut rest).ok().filter(|len| *len <= MAX_FRAME_BYTES);
-            if let Some((frame, after)) = rest.split_at_checked(len.ok_or(StreamError::Malformed)?) {
+            let len = prost::decode_length_delimiter(&mut rest)
+                .ok()
+                .filter(|len| *len <= MAX_FRAME_BYTES);
+            if let Some((frame, after)) = rest.split_at_checked(len.ok_or(StreamError::Malformed)?)
+            {
                 self.taken = self.ready.len() - after.len();
-                return M::decode(frame).map(Some).map_err(|_| StreamError::Malformed);
+                return M::decode(frame)
+                    .map(Some)
+                    .map_err(|_| StreamError::Malformed);
             }
         }
         self.ready.drain(..std::mem::take(&mut self.taken));
@@ -185,7 +216,9 @@ impl StreamReceiver {
     }
 
     fn append(&mut self, offset: u64, bytes: &[u8]) {
-        let new = bytes.get((self.end - offset) as usize..).unwrap_or_default();
+        let new = bytes
+            .get((self.end - offset) as usize..)
+            .unwrap_or_default();
         self.ready.extend_from_slice(new);
         self.end += new.len() as u64;
     }

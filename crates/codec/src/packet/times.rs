@@ -26,11 +26,18 @@ impl RoomTime {
     }
 
     /// Reads the time, given a tick within a few hours of it.
-    pub fn read(reader: &mut BitReader<'_>, near_tick: u64, tick_rate: u32) -> Result<Self, PacketError> {
+    pub fn read(
+        reader: &mut BitReader<'_>,
+        near_tick: u64,
+        tick_rate: u32,
+    ) -> Result<Self, PacketError> {
         let tick = expand(reader.bits(TICK_BITS)?, TICK_BITS, near_tick as i64);
         let tick = u64::try_from(tick).map_err(|_| PacketError::Malformed)?;
         let lag = i64::from(reader.narrow::<u32>(LAG_ORDER)?);
-        Ok(Self { tick, sent_at: Time::from_stamp(Time::of_tick(tick, tick_rate).stamp() + lag) })
+        Ok(Self {
+            tick,
+            sent_at: Time::from_stamp(Time::of_tick(tick, tick_rate).stamp() + lag),
+        })
     }
 }
 
@@ -41,5 +48,9 @@ pub fn write_client_time(writer: &mut BitWriter, time: Time) {
 
 /// Reads it, as the nearest such time to `now` on the room's clock.
 pub fn read_client_time(reader: &mut BitReader<'_>, now: Time) -> Result<Time, PacketError> {
-    Ok(Time::from_stamp(expand(reader.bits(STAMP_BITS)?, STAMP_BITS, now.stamp())))
+    Ok(Time::from_stamp(expand(
+        reader.bits(STAMP_BITS)?,
+        STAMP_BITS,
+        now.stamp(),
+    )))
 }

@@ -8,7 +8,10 @@ pub(super) struct Fifo<T> {
 
 impl<T> Default for Fifo<T> {
     fn default() -> Self {
-        Self { items: Vec::new(), taken: 0 }
+        Self {
+            items: Vec::new(),
+            taken: 0,
+        }
     }
 }
 
@@ -33,7 +36,8 @@ impl<T> Fifo<T> {
         self.items.truncate(self.items.len() - count);
     }
 
-    /// What is left moves down only when it is the smaller part, so each item moves once on average.
+    /// What is left moves down only when it is the smaller part, so each item moves once on
+    /// average.
     pub fn drop_oldest(&mut self, count: usize) {
         self.taken += count;
         if 2 * self.taken >= self.items.len() {

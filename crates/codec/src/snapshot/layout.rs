@@ -9,7 +9,8 @@ use tickwire_wire::{Kind, OutOfRange, PacketError, Rotation, Transform};
 pub(super) const MAX_AXES: usize = 12;
 /// The most steps in a velocity, which is some 80 km/s at the default precision.
 const MAX_RATE_STEPS: i32 = (1 << 23) - 1;
-/// Both usual up axes, y and z, are outer ones in this order, so neither kind of heading comes near a pole.
+/// Both usual up axes, y and z, are outer ones in this order, so neither kind of heading comes near
+/// a pole.
 const ANGLE_ORDER: EulerRot = EulerRot::YXZ;
 
 /// A quantised transform. Both ends hold exactly the same one.
@@ -22,7 +23,8 @@ pub(super) struct Part {
     name: &'static str,
     pub axes: Range<usize>,
     step: f64,
-    /// Values run from `-limit` to `limit`. For an angle that is half a turn, and `limit` is written as `-limit`.
+    /// Values run from `-limit` to `limit`. For an angle that is half a turn, and `limit` is
+    /// written as `-limit`.
     pub limit: i32,
     wraps: bool,
 }
@@ -42,7 +44,11 @@ impl Part {
     #[inline]
     pub fn check(&self, value: i64) -> Result<i32, PacketError> {
         let value = self.wrap(value);
-        if value.abs() > self.limit.into() { Err(PacketError::Malformed) } else { Ok(value as i32) }
+        if value.abs() > self.limit.into() {
+            Err(PacketError::Malformed)
+        } else {
+            Ok(value as i32)
+        }
     }
 
     /// The bits of an absolute value.
@@ -97,15 +103,36 @@ impl Layout {
         let mut next_axis = 0;
         let mut part = |name, count, step, limit, wraps| {
             next_axis += count;
-            Part { name, axes: next_axis - count..next_axis, step, limit, wraps }
+            Part {
+                name,
+                axes: next_axis - count..next_axis,
+                step,
+                limit,
+                wraps,
+            }
         };
         let parts = [
             part("position", lengths, length_step, reach, false),
             part("rotation", angles, angle_step, half_turn, true),
-            part("velocity", lengths * rates, length_step, MAX_RATE_STEPS, false),
-            part("rate of turn", angles * rates, angle_step, MAX_RATE_STEPS, false),
+            part(
+                "velocity",
+                lengths * rates,
+                length_step,
+                MAX_RATE_STEPS,
+                false,
+            ),
+            part(
+                "rate of turn",
+                angles * rates,
+                angle_step,
+                MAX_RATE_STEPS,
+                false,
+            ),
         ];
-        Self { parts, rotation: kind.rotation }
+        Self {
+            parts,
+            rotation: kind.rotation,
+        }
     }
 
     #[inline]
@@ -118,9 +145,17 @@ impl Layout {
         let [position, rotation, velocity, turn] = &self.parts;
         let (angles, turn_rates) = match self.rotation {
             Rotation::None => ([0.0; 3], [0.0; 3]),
-            Rotation::Heading => ([transform.heading().into(); 3], [transform.angular_velocity.z.into(); 3]),
+            Rotation::Heading => (
+                [transform.heading().into(); 3],
+                [transform.angular_velocity.z.into(); 3],
+            ),
             Rotation::Full => (
-                transform.rotation.as_dquat().normalize().to_euler(ANGLE_ORDER).into(),
+                transform
+                    .rotation
+                    .as_dquat()
+                    .normalize()
+                    .to_euler(ANGLE_ORDER)
+                    .into(),
                 transform.angular_velocity.as_dvec3().to_array(),
             ),
         };
@@ -134,13 +169,25 @@ impl Layout {
 
     /// The transform that a pose stands for.
     pub fn restore(&self, pose: &Pose) -> Transform {
-        let [position, angles, velocity, turn] = self.parts.each_ref().map(|part| part.restore(pose));
+        let [position, angles, velocity, turn] =
+            self.parts.each_ref().map(|part| part.restore(pose));
         let (rotation, angular_velocity) = match self.rotation {
             Rotation::None => (Quat::IDENTITY, Vec3::ZERO),
-            Rotation::Heading => (Quat::from_rotation_z(angles.x as f32), Vec3::Z * turn.x as f32),
-            Rotation::Full => (DQuat::from_euler(ANGLE_ORDER, angles.x, angles.y, angles.z).as_quat(), turn.as_vec3()),
+            Rotation::Heading => (
+                Quat::from_rotation_z(angles.x as f32),
+                Vec3::Z * turn.x as f32,
+            ),
+            Rotation::Full => (
+                DQuat::from_euler(ANGLE_ORDER, angles.x, angles.y, angles.z).as_quat(),
+                turn.as_vec3(),
+            ),
         };
-        Transform { position: position.as_vec3(), rotation, velocity: velocity.as_vec3(), angular_velocity }
+        Transform {
+            position: position.as_vec3(),
+            rotation,
+            velocity: velocity.as_vec3(),
+            angular_velocity,
+        }
     }
 }
 

@@ -1,8 +1,9 @@
 //! The entity codec. Rooms and replicas build on this; games have no need of it.
 //!
-//! It is the same in both directions: a room sends the entities that a player sees, and a client those that it owns.
-//! Every record decodes to an absolute state. It is coded against what the peer has acknowledged and stands in for
-//! all earlier records, so a lost packet needs no special case. `docs/packets.md` gives the layout.
+//! It is the same in both directions: a room sends the entities that a player sees, and a client
+//! those that it owns. Every record decodes to an absolute state. It is coded against what the peer
+//! has acknowledged and stands in for all earlier records, so a lost packet needs no special case.
+//! `docs/packets.md` gives the layout.
 
 mod fifo;
 mod layout;

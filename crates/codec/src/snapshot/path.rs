@@ -1,6 +1,7 @@
 //! The way by which a continuous entity came to where a record has it.
 //!
-//! A client repeats it until a later report is acknowledged, so that lost packets leave no gap in what a room judges.
+//! A client repeats it until a later report is acknowledged, so that lost packets leave no gap in
+//! what a room judges.
 
 use std::time::Duration;
 
@@ -45,7 +46,13 @@ pub struct Path {
 
 impl Path {
     /// Writes the `points` that led to `end`, which are in order and earlier than it.
-    pub fn write(writer: &mut BitWriter, entity: EntityId, layout: &Layout, points: &[Motion], end: &Motion) {
+    pub fn write(
+        writer: &mut BitWriter,
+        entity: EntityId,
+        layout: &Layout,
+        points: &[Motion],
+        end: &Motion,
+    ) {
         let start = writer.len_bits();
         writer.number(MARKER, 0);
         writer.number(entity.0.into(), ID_ORDER);
@@ -62,7 +69,10 @@ impl Path {
                 let speed = i64::from(point.pose.0[velocity]);
                 let predicted = predict(later, position, velocity, speed, stamps);
                 writer.signed(speed - i64::from(later.pose.0[velocity]), VELOCITY_ORDER);
-                writer.signed((i64::from(point.pose.0[position]) - predicted) as i32 as i64, POSITION_ORDER);
+                writer.signed(
+                    (i64::from(point.pose.0[position]) - predicted) as i32 as i64,
+                    POSITION_ORDER,
+                );
             }
             later = point;
         }
@@ -85,17 +95,24 @@ impl Path {
             if differences.len() == MAX_PATH_POINTS {
                 return Err(PacketError::Malformed);
             }
-            let mut difference = Difference { stamps: reader.narrow(STAMPS_ORDER)?, ..Difference::default() };
+            let mut difference = Difference {
+                stamps: reader.narrow(STAMPS_ORDER)?,
+                ..Difference::default()
+            };
             for axis in 0..dimensions {
                 difference.velocity[axis] = signed(reader, VELOCITY_ORDER)?;
                 difference.position[axis] = signed(reader, POSITION_ORDER)?;
             }
             differences.push(difference);
         }
-        Ok(Some(Self { entity, differences }))
+        Ok(Some(Self {
+            entity,
+            differences,
+        }))
     }
 
-    /// The points that led to `end`, oldest first, with its rotation. They go back only while they are within range.
+    /// The points that led to `end`, oldest first, with its rotation. They go back only while they
+    /// are within range.
     pub fn points(&self, layout: &Layout, end: &Motion) -> Vec<Motion> {
         let mut later = *end;
         let earlier = self.differences.iter().map_while(|difference| {
@@ -112,12 +129,18 @@ impl Difference {
     fn before(&self, layout: &Layout, later: &Motion) -> Result<Motion, PacketError> {
         let [position_part, _, velocity_part, _] = &layout.parts;
         let stamps = i64::from(self.stamps);
-        let mut point = Motion { at: Time::from_stamp(later.at.stamp() - stamps), resting: false, ..*later };
+        let mut point = Motion {
+            at: Time::from_stamp(later.at.stamp() - stamps),
+            resting: false,
+            ..*later
+        };
         for (axis, (position, velocity)) in axes(layout).enumerate() {
-            let speed = velocity_part.check(i64::from(later.pose.0[velocity]) + i64::from(self.velocity[axis]))?;
+            let speed = velocity_part
+                .check(i64::from(later.pose.0[velocity]) + i64::from(self.velocity[axis]))?;
             let predicted = predict(later, position, velocity, speed.into(), stamps);
             point.pose.0[velocity] = speed;
-            point.pose.0[position] = position_part.check(predicted + i64::from(self.position[axis]))?;
+            point.pose.0[position] =
+                position_part.check(predicted + i64::from(self.position[axis]))?;
         }
         Ok(point)
     }
@@ -149,9 +172,16 @@ mod tests {
             let circling = |step: i64| {
                 let (sin, cos) = (step as f32 / 50.0).sin_cos();
                 let transform = Transform::at_3d(Vec3::new(cos, sin, sin) * 100.0);
-                let transform = Transform { velocity: Vec3::new(-sin, cos, cos) * 40.0, ..transform };
+                let transform = Transform {
+                    velocity: Vec3::new(-sin, cos, cos) * 40.0,
+                    ..transform
+                };
                 let pose = layout.quantise(&transform).unwrap();
-                Motion { pose, at: Time::from_stamp(500 * step), ..Motion::default() }
+                Motion {
+                    pose,
+                    at: Time::from_stamp(500 * step),
+                    ..Motion::default()
+                }
             };
             let points: Vec<_> = (0..100).map(circling).collect();
             let mut writer = BitWriter::default();

@@ -1,4 +1,5 @@
-//! The receiving end: turns records back into absolute states, in whatever order their packets arrive.
+//! The receiving end: turns records back into absolute states, in whatever order their packets
+//! arrive.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -42,7 +43,10 @@ struct Kept {
 
 impl Kept {
     fn sample(&self) -> Sample<'_> {
-        Sample { head: &self.head, axes: &self.axes }
+        Sample {
+            head: &self.head,
+            axes: &self.axes,
+        }
     }
 }
 
@@ -79,10 +83,16 @@ pub struct Receiver {
 impl Receiver {
     /// A receiver that refuses slots from `max_slots` up.
     pub fn new(max_slots: u16) -> Self {
-        Self { slots: Vec::new(), max_slots: max_slots.into(), records: Vec::new(), updates: Vec::new() }
+        Self {
+            slots: Vec::new(),
+            max_slots: max_slots.into(),
+            records: Vec::new(),
+            updates: Vec::new(),
+        }
     }
 
-    /// Reads the rest of a packet whose motions are dated from `time`. On an error, nothing has changed.
+    /// Reads the rest of a packet whose motions are dated from `time`. On an error, nothing has
+    /// changed.
     pub fn read(
         &mut self,
         reader: &mut BitReader<'_>,
@@ -98,16 +108,26 @@ impl Receiver {
                 return Err(PacketError::Malformed);
             }
             let unused = Slot::default();
-            let record = self.slots.get(index).unwrap_or(&unused).read(reader, sequence, time.stamp(), layouts)?;
-            self.records.push(Record { slot: index, ..record });
+            let record = self.slots.get(index).unwrap_or(&unused).read(
+                reader,
+                sequence,
+                time.stamp(),
+                layouts,
+            )?;
+            self.records.push(Record {
+                slot: index,
+                ..record
+            });
             next_slot = index + 1;
         }
         if self.slots.len() < next_slot {
             self.slots.resize_with(next_slot, Slot::default);
         }
         self.updates.clear();
-        let applied =
-            self.records.drain(..).filter_map(|record| self.slots[record.slot].apply(record, sequence.number));
+        let applied = self
+            .records
+            .drain(..)
+            .filter_map(|record| self.slots[record.slot].apply(record, sequence.number));
         self.updates.extend(applied);
         Ok(&self.updates)
     }
@@ -124,34 +144,68 @@ impl Slot {
         let mut record = Record::default();
         let usual = reader.flag()?;
         let baseline = if usual {
-            Some(self.samples.iter().rposition(|kept| kept.packet <= sequence.acked))
+            Some(
+                self.samples
+                    .iter()
+                    .rposition(|kept| kept.packet <= sequence.acked),
+            )
         } else {
             if reader.flag()? {
-                return Ok(Record { closed: Some(reader.flag()?), ..record });
+                return Ok(Record {
+                    closed: Some(reader.flag()?),
+                    ..record
+                });
             }
             record.identity = reader.flag()?.then(|| Identity::read(reader)).transpose()?;
             record.state = reader.flag()?.then(|| reader.blob()).transpose()?;
             record.control = reader.flag()?.then(|| Control::read(reader)).transpose()?;
             if !reader.flag()? {
-                return if record.identity.is_none() { Ok(record) } else { Err(PacketError::Malformed) };
+                return if record.identity.is_none() {
+                    Ok(record)
+                } else {
+                    Err(PacketError::Malformed)
+                };
             }
-            let age = reader.flag()?.then(|| reader.number(BASELINE_AGE_ORDER)).transpose()?;
-            age.map(|age| self.samples.iter().rposition(|kept| kept.packet + age == sequence.acked))
+            let age = reader
+                .flag()?
+                .then(|| reader.number(BASELINE_AGE_ORDER))
+                .transpose()?;
+            age.map(|age| {
+                self.samples
+                    .iter()
+                    .rposition(|kept| kept.packet + age == sequence.acked)
+            })
         };
-        // A missing baseline or identity means that the slot has moved on since the packet was sent.
-        let baseline_index = baseline.map(|found| found.ok_or(PacketError::Stale)).transpose()?;
+        // A missing baseline or identity means that the slot has moved on since the packet was
+        // sent.
+        let baseline_index = baseline
+            .map(|found| found.ok_or(PacketError::Stale))
+            .transpose()?;
         let baseline = baseline_index.map(|index| self.samples[index].sample());
         let known = self.identity.filter(|_| sequence.number > self.closed_in);
         let identity = record.identity.or(known).ok_or(PacketError::Stale)?;
         if known.is_some_and(|known| known != identity) || baseline.is_some() && known.is_none() {
             return Err(PacketError::Malformed);
         }
-        let layout = layouts.get(usize::from(identity.kind)).ok_or(PacketError::Malformed)?;
+        let layout = layouts
+            .get(usize::from(identity.kind))
+            .ok_or(PacketError::Malformed)?;
         let baseline_flags = baseline.map(|sample| sample.head.flags).unwrap_or_default();
-        let flags = if usual { baseline_flags } else { Flags::read(reader, baseline_flags)? };
-        let mut sample = Kept { packet: sequence.number, ..Kept::default() };
+        let flags = if usual {
+            baseline_flags
+        } else {
+            Flags::read(reader, baseline_flags)?
+        };
+        let mut sample = Kept {
+            packet: sequence.number,
+            ..Kept::default()
+        };
         sample.head = Sample::read(reader, layout, baseline, flags, stamp, &mut sample.axes)?;
-        Ok(Record { sample: Some(sample), baseline_index: baseline_index.unwrap_or(0), ..record })
+        Ok(Record {
+            sample: Some(sample),
+            baseline_index: baseline_index.unwrap_or(0),
+            ..record
+        })
     }
 
     fn apply(&mut self, record: Record, packet: u64) -> Option<Update> {
@@ -168,9 +222,15 @@ impl Slot {
             self.samples.clear();
         }
         if let Some(sample) = record.sample {
-            self.samples.drain(..record.baseline_index.saturating_sub(KEPT_BEFORE_BASELINE));
+            self.samples
+                .drain(..record.baseline_index.saturating_sub(KEPT_BEFORE_BASELINE));
             // From the end, which is nearly always its place.
-            let overtakers = self.samples.iter().rev().take_while(|kept| kept.packet >= packet).count();
+            let overtakers = self
+                .samples
+                .iter()
+                .rev()
+                .take_while(|kept| kept.packet >= packet)
+                .count();
             self.samples.insert(self.samples.len() - overtakers, sample);
             if self.samples.len() >= KEPT_SAMPLES {
                 self.samples.pop_front();

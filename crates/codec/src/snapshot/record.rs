@@ -25,7 +25,8 @@ pub struct Identity {
 pub struct Control {
     /// `None` for the server.
     pub owner: Option<SeatId>,
-    /// Rises each time that the server puts the entity somewhere. Moves that name an older one are ignored.
+    /// Rises each time that the server puts the entity somewhere. Moves that name an older one are
+    /// ignored.
     pub correction: u8,
     /// Why it last did, unless the game chose to.
     pub refusal: Option<MoveRefusal>,
@@ -45,7 +46,11 @@ impl Identity {
         if EntityId(id) > EntityId::LAST_REAL {
             return Err(PacketError::Malformed);
         }
-        Ok(Self { id: EntityId(id), kind, key: (key != 0).then_some(CommandKey(key)) })
+        Ok(Self {
+            id: EntityId(id),
+            kind,
+            key: (key != 0).then_some(CommandKey(key)),
+        })
     }
 }
 
@@ -72,6 +77,10 @@ impl Control {
             3 => Some(MoveRefusal::Timestamp),
             _ => Some(MoveRefusal::Blocked),
         };
-        Ok(Self { owner: Some(owner), correction, refusal })
+        Ok(Self {
+            owner: Some(owner),
+            correction,
+            refusal,
+        })
     }
 }

@@ -21,7 +21,8 @@ pub struct Motion {
     pub at: Time,
     /// It stays there until further notice.
     pub resting: bool,
-    /// From a room, this counts teleports. From a client, it is the last correction that it applied.
+    /// From a room, this counts teleports. From a client, it is the last correction that it
+    /// applied.
     pub epoch: u8,
 }
 
@@ -38,7 +39,12 @@ pub(super) struct Flags {
 impl Flags {
     #[inline]
     pub fn of(motion: &Motion, far: bool, age: i64) -> Self {
-        Self { resting: motion.resting, far, dated: age != 0, epoch: motion.epoch }
+        Self {
+            resting: motion.resting,
+            far,
+            dated: age != 0,
+            epoch: motion.epoch,
+        }
     }
 
     pub fn write(self, writer: &mut BitWriter, baseline: Self) {
@@ -54,7 +60,16 @@ impl Flags {
         let resting = reader.flag()?;
         let far = reader.flag()?;
         let dated = reader.flag()?;
-        Ok(Self { resting, far, dated, epoch: if reader.flag()? { reader.bits(8)? as u8 } else { baseline.epoch } })
+        Ok(Self {
+            resting,
+            far,
+            dated,
+            epoch: if reader.flag()? {
+                reader.bits(8)? as u8
+            } else {
+                baseline.epoch
+            },
+        })
     }
 }
 
@@ -77,9 +92,11 @@ pub(super) struct Axis {
     level: u8,
 }
 
-/// A motion that has been sent, with all that predicting from it takes. Both ends work it out alike.
+/// A motion that has been sent, with all that predicting from it takes. Both ends work it out
+/// alike.
 ///
-/// The axes are kept apart, since a room has two samples for each entity in each view and most kinds use few axes.
+/// The axes are kept apart, since a room has two samples for each entity in each view and most
+/// kinds use few axes.
 #[derive(Clone, Copy)]
 pub(super) struct Sample<'a> {
     pub head: &'a Head,
@@ -102,7 +119,9 @@ impl Sample<'_> {
         write_part(writer, position, baseline, ratio, pose, &mut keep);
         let position_bits = writer.len_bits() - start;
         if layout.axis_count() > position.axes.end {
-            others.iter().for_each(|part| write_part(writer, part, baseline, ratio, pose, &mut keep));
+            others
+                .iter()
+                .for_each(|part| write_part(writer, part, baseline, ratio, pose, &mut keep));
         }
         position_bits
     }
@@ -116,19 +135,30 @@ impl Sample<'_> {
         packet_stamp: i64,
         axes: &mut [Axis],
     ) -> Result<Head, PacketError> {
-        let age = if flags.dated { reader.signed(AGE_ORDER)? } else { 0 };
+        let age = if flags.dated {
+            reader.signed(AGE_ORDER)?
+        } else {
+            0
+        };
         let age = i32::try_from(age).map_err(|_| PacketError::Malformed)?;
         let (head, ratio) = Head::after(baseline, flags, packet_stamp - i64::from(age));
         for part in &layout.parts {
-            let missed =
-                baseline.is_none_or(|baseline| !is_quiet(&baseline.axes[part.axes.clone()])) || reader.flag()?;
+            let missed = baseline
+                .is_none_or(|baseline| !is_quiet(&baseline.axes[part.axes.clone()]))
+                || reader.flag()?;
             for index in part.axes.clone() {
                 axes[index] = match baseline.map(|baseline| baseline.axes[index]) {
                     Some(axis) => {
-                        let miss = if missed { reader.signed(axis.order())? } else { 0 };
+                        let miss = if missed {
+                            reader.signed(axis.order())?
+                        } else {
+                            0
+                        };
                         axis.next(part, part.check(axis.predict(ratio) + miss)?, miss)
                     }
-                    None => Axis::first(part.check(reader.bits(part.width())? as i64 - i64::from(part.limit))?),
+                    None => Axis::first(
+                        part.check(reader.bits(part.width())? as i64 - i64::from(part.limit))?,
+                    ),
                 };
             }
         }
@@ -137,9 +167,17 @@ impl Sample<'_> {
 
     pub fn motion(self) -> Motion {
         let mut pose = Pose::default();
-        pose.0.iter_mut().zip(self.axes).for_each(|(value, axis)| *value = axis.value);
+        pose.0
+            .iter_mut()
+            .zip(self.axes)
+            .for_each(|(value, axis)| *value = axis.value);
         let Flags { resting, epoch, .. } = self.head.flags;
-        Motion { pose, at: Time::from_stamp(self.head.stamp), resting, epoch }
+        Motion {
+            pose,
+            at: Time::from_stamp(self.head.stamp),
+            resting,
+            epoch,
+        }
     }
 }
 
@@ -157,8 +195,12 @@ fn write_part(
         return write_values(writer, part, values, keep);
     };
     let pairs = baseline.iter().zip(values);
-    let missed =
-        !is_quiet(baseline) || writer.flag(pairs.clone().any(|(axis, value)| axis.miss(part, ratio, *value) != 0));
+    let missed = !is_quiet(baseline)
+        || writer.flag(
+            pairs
+                .clone()
+                .any(|(axis, value)| axis.miss(part, ratio, *value) != 0),
+        );
     for (axis, &value) in pairs {
         let miss = axis.miss(part, ratio, value);
         if missed {
@@ -177,7 +219,8 @@ fn write_values(writer: &mut BitWriter, part: &Part, values: &[i32], mut keep: i
 }
 
 impl Head {
-    /// Writes how much older than its packet a motion is, if at all, and gives what [`after`](Self::after) does.
+    /// Writes how much older than its packet a motion is, if at all, and gives what
+    /// [`after`](Self::after) does.
     #[inline]
     pub fn write(
         writer: &mut BitWriter,
@@ -196,9 +239,22 @@ impl Head {
     /// Also gives how many of the baseline's spans later `stamp` is, in fixed point.
     #[inline]
     fn after(baseline: Option<Sample<'_>>, flags: Flags, stamp: i64) -> (Self, i64) {
-        let Some(Sample { head: earlier, .. }) = baseline else { return (Self { flags, stamp, span: 0 }, 0) };
+        let Some(Sample { head: earlier, .. }) = baseline else {
+            return (
+                Self {
+                    flags,
+                    stamp,
+                    span: 0,
+                },
+                0,
+            );
+        };
         let continues = earlier.flags.epoch == flags.epoch && !flags.resting;
-        let span = if continues { u32::try_from(stamp - earlier.stamp).unwrap_or(0) } else { 0 };
+        let span = if continues {
+            u32::try_from(stamp - earlier.stamp).unwrap_or(0)
+        } else {
+            0
+        };
         (Self { flags, stamp, span }, earlier.ratio_at(stamp))
     }
 
@@ -209,20 +265,30 @@ impl Head {
         if elapsed == i64::from(self.span) && elapsed > 0 {
             return 1 << RATIO_BITS;
         }
-        (elapsed << RATIO_BITS).checked_div(self.span.into()).map_or(0, |ratio| ratio.min(MAX_RATIO))
+        (elapsed << RATIO_BITS)
+            .checked_div(self.span.into())
+            .map_or(0, |ratio| ratio.min(MAX_RATIO))
     }
 }
 
 impl Axis {
     #[inline]
     fn first(value: i32) -> Self {
-        Self { value, slope: 0, level: FIRST_LEVEL }
+        Self {
+            value,
+            slope: 0,
+            level: FIRST_LEVEL,
+        }
     }
 
     #[inline]
     fn next(self, part: &Part, value: i32, miss: i64) -> Self {
         let miss_bits = (u64::BITS - zigzag(miss).leading_zeros()).min(32) as u8;
-        Self { value, slope: part.wrap((value - self.value).into()) as i32, level: (self.level + 4 * miss_bits) / 2 }
+        Self {
+            value,
+            slope: part.wrap((value - self.value).into()) as i32,
+            level: (self.level + 4 * miss_bits) / 2,
+        }
     }
 
     #[inline]

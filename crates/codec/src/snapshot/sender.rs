@@ -20,13 +20,23 @@ pub struct Cursor {
 impl Cursor {
     /// For a packet whose motions are dated from `time`.
     pub fn new(sequence: Sequence, time: Time) -> Self {
-        Self { sequence, time, stamp: time.stamp(), next_slot: 0 }
+        Self {
+            sequence,
+            time,
+            stamp: time.stamp(),
+            next_slot: 0,
+        }
     }
 
-    /// How many stamps before the packet's time something was. Mostly it is that time, which needs no division.
+    /// How many stamps before the packet's time something was. Mostly it is that time, which needs
+    /// no division.
     #[inline]
     pub(super) fn age_of(&self, time: Time) -> i64 {
-        if time == self.time { 0 } else { self.stamp - time.stamp() }
+        if time == self.time {
+            0
+        } else {
+            self.stamp - time.stamp()
+        }
     }
 }
 
@@ -43,7 +53,8 @@ pub struct Sender<T> {
     update_cost: UpdateCost,
 }
 
-/// What was sent and has no known fate yet, oldest first. The channel's window of packets bounds it.
+/// What was sent and has no known fate yet, oldest first. The channel's window of packets bounds
+/// it.
 #[derive(Default)]
 struct InFlight {
     /// Each one's number, and how many records it had.
@@ -66,15 +77,20 @@ impl<T> Sender<T> {
         }
     }
 
-    /// Gives an entity the lowest free slot, or `None` if there is none. It must not have one, even a closing one.
+    /// Gives an entity the lowest free slot, or `None` if there is none. It must not have one, even
+    /// a closing one.
     pub fn open(&mut self, identity: Identity, notes: T) -> Option<usize> {
-        self.first_free += self.slots[self.first_free..].iter().take_while(|slot| slot.is_some()).count();
+        self.first_free += self.slots[self.first_free..]
+            .iter()
+            .take_while(|slot| slot.is_some())
+            .count();
         if self.first_free == self.max_slots {
             return None;
         }
         if self.first_free == self.slots.len() {
             self.slots.push(None);
-            self.baseline_axes.resize(self.slots.len() * self.row_width, Axis::default());
+            self.baseline_axes
+                .resize(self.slots.len() * self.row_width, Axis::default());
         }
         self.slots[self.first_free] = Some(Slot::new(identity, notes));
         Some(self.first_free)
@@ -92,7 +108,10 @@ impl<T> Sender<T> {
 
     /// The slots in use, in order.
     pub fn slots_mut(&mut self) -> impl Iterator<Item = (usize, &mut Slot<T>)> {
-        self.slots.iter_mut().enumerate().filter_map(|(index, slot)| Some((index, slot.as_mut()?)))
+        self.slots
+            .iter_mut()
+            .enumerate()
+            .filter_map(|(index, slot)| Some((index, slot.as_mut()?)))
     }
 
     /// What updates have cost so far.
@@ -100,7 +119,8 @@ impl<T> Sender<T> {
         self.update_cost
     }
 
-    /// Adds a slot's record to a packet, or leaves the packet as it was and returns false if it does not fit.
+    /// Adds a slot's record to a packet, or leaves the packet as it was and returns false if it
+    /// does not fit.
     ///
     /// A closing slot takes no `subject`, and an open one must have it.
     #[inline]
@@ -111,8 +131,14 @@ impl<T> Sender<T> {
         index: usize,
         subject: Option<&Subject<'_>>,
     ) -> bool {
-        let Some(Some(slot)) = self.slots.get_mut(index) else { return true };
-        let InFlight { packets, records, axes } = &mut self.in_flight;
+        let Some(Some(slot)) = self.slots.get_mut(index) else {
+            return true;
+        };
+        let InFlight {
+            packets,
+            records,
+            axes,
+        } = &mut self.in_flight;
         let start = writer.len_bits();
         let mut cost = Cost::default();
         match index - cursor.next_slot {
@@ -137,7 +163,10 @@ impl<T> Sender<T> {
         }
         cursor.next_slot = index + 1;
         slot.handle_sent(&record);
-        records.push(Record { slot: index as u16, ..record });
+        records.push(Record {
+            slot: index as u16,
+            ..record
+        });
         match packets.newest_mut() {
             Some((number, count)) if *number == cursor.sequence.number => *count += 1,
             _ => packets.push((cursor.sequence.number, 1)),
@@ -147,7 +176,11 @@ impl<T> Sender<T> {
 
     /// Learns which records arrived, and names each entity that the peer has now forgotten.
     pub fn handle_acks(&mut self, acks: &Acks, mut forgotten: impl FnMut(Identity)) {
-        let InFlight { packets, records, axes } = &mut self.in_flight;
+        let InFlight {
+            packets,
+            records,
+            axes,
+        } = &mut self.in_flight;
         while let Some(&(packet, count)) = packets.items().first()
             && let Some(arrived) = acks.fate(packet)
         {
@@ -157,9 +190,13 @@ impl<T> Sender<T> {
                 let sent = axes_left.split_off(..record.axis_count.into());
                 if arrived {
                     let baseline = self.baseline_axes[index * self.row_width..].iter_mut();
-                    baseline.zip(sent.unwrap_or_default()).for_each(|(kept, sent)| *kept = *sent);
+                    baseline
+                        .zip(sent.unwrap_or_default())
+                        .for_each(|(kept, sent)| *kept = *sent);
                 }
-                let Some(slot) = &mut self.slots[index] else { continue };
+                let Some(slot) = &mut self.slots[index] else {
+                    continue;
+                };
                 slot.handle_fate(record, packet, arrived);
                 if arrived && record.closes {
                     forgotten(slot.identity());

@@ -10,31 +10,61 @@ use crate::packet::{BitReader, BitWriter, Channel, RoomTime};
 
 #[test]
 fn the_documented_packets_are_what_is_sent_and_decode_to_their_values() {
-    let doc = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/packets.md")).unwrap();
-    let rows: Vec<_> = doc.lines().filter(|line| line.starts_with("| 10")).collect();
+    let doc = std::fs::read_to_string(concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../docs/packets.md"
+    ))
+    .unwrap();
+    let rows: Vec<_> = doc
+        .lines()
+        .filter(|line| line.starts_with("| 10"))
+        .collect();
     assert_eq!(rows.len(), 3);
 
     let layouts = [Layout::new(&Kind::new("walker").heading())];
-    let identity = Identity { id: EntityId(7), kind: 0, key: None };
+    let identity = Identity {
+        id: EntityId(7),
+        kind: 0,
+        key: None,
+    };
     let mut room = Channel::default();
     let mut sender = Sender::new(1, &layouts);
     let mut client = Channel::default();
     let mut receiver = Receiver::new(1);
     let slot = sender.open(identity, ()).unwrap();
-    let greeting = RoomMessage { kind: Some(room_message::Kind::Announcement("hi".into())) };
+    let greeting = RoomMessage {
+        kind: Some(room_message::Kind::Announcement("hi".into())),
+    };
     room.send(&greeting).unwrap();
 
     for row in rows {
-        let cells: Vec<_> = row.split('|').map(|cell| cell.trim_matches([' ', '`'])).collect();
-        let [tick, x, y, heading] = [1, 2, 3, 4].map(|column| cells[column].parse::<f32>().unwrap());
+        let cells: Vec<_> = row
+            .split('|')
+            .map(|cell| cell.trim_matches([' ', '`']))
+            .collect();
+        let [tick, x, y, heading] =
+            [1, 2, 3, 4].map(|column| cells[column].parse::<f32>().unwrap());
         let at = Time::of_tick(tick as u64, 20);
-        let pose = layouts[0].quantise(&Transform::at(Vec2::new(x, y)).facing(heading.to_radians())).unwrap();
-        let motion = Motion { pose, at, ..Motion::default() };
-        let versions = Versions { motion: tick as u32, ..Versions::default() };
+        let pose = layouts[0]
+            .quantise(&Transform::at(Vec2::new(x, y)).facing(heading.to_radians()))
+            .unwrap();
+        let motion = Motion {
+            pose,
+            at,
+            ..Motion::default()
+        };
+        let versions = Versions {
+            motion: tick as u32,
+            ..Versions::default()
+        };
 
         let mut writer = BitWriter::default();
         let mut cursor = Cursor::new(room.begin_packet(&mut writer, at, true), at);
-        RoomTime { tick: tick as u64, sent_at: at }.write(&mut writer, 20);
+        RoomTime {
+            tick: tick as u64,
+            sent_at: at,
+        }
+        .write(&mut writer, 20);
         let subject = Subject {
             layout: &layouts[0],
             versions,
@@ -49,8 +79,13 @@ fn the_documented_packets_are_what_is_sent_and_decode_to_their_values() {
         let mut reader = BitReader::new(writer.as_bytes());
         let incoming = client.read(&mut reader).unwrap();
         assert_eq!(RoomTime::read(&mut reader, 0, 20).unwrap().sent_at, at);
-        let updates = receiver.read(&mut reader, incoming.sequence, at, &layouts).unwrap();
-        assert_eq!((updates[0].identity, updates[0].motion), (identity, Some(motion)));
+        let updates = receiver
+            .read(&mut reader, incoming.sequence, at, &layouts)
+            .unwrap();
+        assert_eq!(
+            (updates[0].identity, updates[0].motion),
+            (identity, Some(motion))
+        );
         client.accept(&incoming, at);
 
         client.begin_packet(&mut writer, at, true);

@@ -42,7 +42,16 @@ pub(super) struct KindErrors {
 
 impl KindErrors {
     pub fn report(self) -> KindReport {
-        let Accuracy { samples, error_m, baseline_error_m } = self.near.accuracy();
-        KindReport { samples, error_m, baseline_error_m, far: self.far.accuracy() }
+        let Accuracy {
+            samples,
+            error_m,
+            baseline_error_m,
+        } = self.near.accuracy();
+        KindReport {
+            samples,
+            error_m,
+            baseline_error_m,
+            far: self.far.accuracy(),
+        }
     }
 }

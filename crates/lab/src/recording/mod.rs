@@ -126,23 +126,42 @@ impl Recording {
             started_at: now,
             tick_rate: mode.rules().tick_rate,
             kinds: mode.kinds().to_vec(),
-            baseline_kinds: mode.kinds().iter().map(|kind| BaselineKind::new(kind, mode.rules().tick_rate)).collect(),
+            baseline_kinds: mode
+                .kinds()
+                .iter()
+                .map(|kind| BaselineKind::new(kind, mode.rules().tick_rate))
+                .collect(),
             errors: vec![KindErrors::default(); mode.kinds().len()],
-            at_start: clients.iter().map(|client| (client.seat, Totals::of(client, host))).collect(),
+            at_start: clients
+                .iter()
+                .map(|client| (client.seat, Totals::of(client, host)))
+                .collect(),
             ..Self::default()
         }
     }
 
-    pub fn handle_tick<G: Game>(&mut self, room: &Room<G>, host: &HostedRoom, clients: &[Client<G>]) {
+    pub fn handle_tick<G: Game>(
+        &mut self,
+        room: &Room<G>,
+        host: &HostedRoom,
+        clients: &[Client<G>],
+    ) {
         let now = room.now();
         for entity in room.entities().filter(|entity| entity.owner().is_none()) {
             let jumped = self.truth.teleported(entity.id(), entity.teleports());
-            self.truth.add(entity.id(), now, entity.transform().position, jumped);
+            self.truth
+                .add(entity.id(), now, entity.transform().position, jumped);
         }
         self.entities.add(host.status().entity_count as f64);
-        let seated = clients.iter().filter(|client| host.seat_status(client.seat).is_some());
-        self.latest.extend(seated.map(|client| (client.seat, Totals::of(client, host))));
-        while let Some(sample) = self.unjudged.pop_front_if(|sample| sample.frame_at + JUDGING_DELAY < now) {
+        let seated = clients
+            .iter()
+            .filter(|client| host.seat_status(client.seat).is_some());
+        self.latest
+            .extend(seated.map(|client| (client.seat, Totals::of(client, host))));
+        while let Some(sample) = self
+            .unjudged
+            .pop_front_if(|sample| sample.frame_at + JUDGING_DELAY < now)
+        {
             self.judge(&sample);
         }
         self.truth.forget_before(now - TRUTH_KEPT);
@@ -163,18 +182,31 @@ impl Recording {
     pub fn handle_frame<G: Game>(&mut self, client: &Client<G>, now: Time) {
         let replica = &client.replica;
         self.player_frames += 1;
-        if let Some(synced) = replica.now().filter(|_| now.since(client.joined_at) >= CLOCK_SETTLING) {
-            self.clock_errors.push(synced.seconds_since(now).abs() as f32 * 1e3);
+        if let Some(synced) = replica
+            .now()
+            .filter(|_| now.since(client.joined_at) >= CLOCK_SETTLING)
+        {
+            self.clock_errors
+                .push(synced.seconds_since(now).abs() as f32 * 1e3);
         }
         let viewer = replica.own_entity().map(|own| own.transform().position);
-        let frame = Frame { dt: replica.dt(), smoothing: replica.smoothing(), viewer };
+        let frame = Frame {
+            dt: replica.dt(),
+            smoothing: replica.smoothing(),
+            viewer,
+        };
         let mut in_view = 0;
         let mut near = 0;
         for entity in replica.entities().filter(|entity| !entity.is_predicted()) {
             let position = entity.transform().position;
             if entity.is_own() {
                 let placed = |event: &Event<_>| matches!(event, Event::Placed { entity: id, .. } if *id == entity.id());
-                self.truth.add(entity.id(), now, position, client.frame_events().any(placed));
+                self.truth.add(
+                    entity.id(),
+                    now,
+                    position,
+                    client.frame_events().any(placed),
+                );
                 continue;
             }
             let radius = self.kinds[entity.kind_index()].interest.near;
@@ -183,22 +215,37 @@ impl Recording {
             near += u32::from(entity.owner().is_none() && is_near);
             self.watch(client, entity, is_near, frame, now);
         }
-        self.watches.retain(|(seat, _), watch| *seat != client.seat || watch.last_frame_at == now);
+        self.watches
+            .retain(|(seat, _), watch| *seat != client.seat || watch.last_frame_at == now);
         self.in_view.add(in_view);
         self.near.add(near);
     }
 
     pub fn finish(mut self, now: Time, host: &HostedRoom) -> Report {
-        let player_seconds = (self.player_frames as f64 * FRAME.as_secs_f64()).max(f64::MIN_POSITIVE);
+        let player_seconds =
+            (self.player_frames as f64 * FRAME.as_secs_f64()).max(f64::MIN_POSITIVE);
         let total = |pick: fn(&Totals) -> u64| {
-            let gained = |(seat, latest)| pick(latest).saturating_sub(self.at_start.get(seat).map_or(0, pick));
+            let gained = |(seat, latest)| {
+                pick(latest).saturating_sub(self.at_start.get(seat).map_or(0, pick))
+            };
             self.latest.iter().map(gained).sum::<u64>()
         };
         let bytes_each = |bits: u64, count: u64| bits as f64 / 8.0 / count.max(1) as f64;
         let shapes = host.outline().into_iter();
-        self.plot.outline = shapes.map(|shape| shape.points.chunks_exact(2).map(Vec2::from_slice).collect()).collect();
-        let overall = self.errors.iter().map(|errors| &errors.near).collect::<Errors>().accuracy();
-        let kinds = self.kinds.iter().zip(self.errors).map(|(kind, errors)| (kind.name.clone(), errors.report()));
+        self.plot.outline = shapes
+            .map(|shape| shape.points.chunks_exact(2).map(Vec2::from_slice).collect())
+            .collect();
+        let overall = self
+            .errors
+            .iter()
+            .map(|errors| &errors.near)
+            .collect::<Errors>()
+            .accuracy();
+        let kinds = self
+            .kinds
+            .iter()
+            .zip(self.errors)
+            .map(|(kind, errors)| (kind.name.clone(), errors.report()));
         Report {
             seconds: now.seconds_since(self.started_at),
             players: self.latest.len(),
@@ -216,10 +263,15 @@ impl Recording {
             entities_near: self.near.value(),
             bytes_down_per_player_s: total(|totals| totals.bytes_down) as f64 / player_seconds,
             bytes_up_per_player_s: total(|totals| totals.bytes_up) as f64 / player_seconds,
-            plain_bytes_down_per_player_s: self.entities.value() * PLAIN_BYTES_PER_ENTITY * f64::from(self.tick_rate),
+            plain_bytes_down_per_player_s: self.entities.value()
+                * PLAIN_BYTES_PER_ENTITY
+                * f64::from(self.tick_rate),
             bytes_per_update: bytes_each(total(|t| t.updates.bits), total(|t| t.updates.updates)),
             bytes_per_report: bytes_each(total(|t| t.reports.bits), total(|t| t.reports.updates)),
-            position_bytes_per_report: bytes_each(total(|t| t.reports.position_bits), total(|t| t.reports.updates)),
+            position_bytes_per_report: bytes_each(
+                total(|t| t.reports.position_bits),
+                total(|t| t.reports.updates),
+            ),
             error_m: overall.error_m,
             baseline_error_m: overall.baseline_error_m,
             behind_ms: Spread::of(self.behind),
@@ -229,7 +281,14 @@ impl Recording {
         }
     }
 
-    fn watch<G: Game>(&mut self, client: &Client<G>, entity: &Entity<G>, is_near: bool, frame: Frame, now: Time) {
+    fn watch<G: Game>(
+        &mut self,
+        client: &Client<G>,
+        entity: &Entity<G>,
+        is_near: bool,
+        frame: Frame,
+        now: Time,
+    ) {
         let seat = client.seat;
         let kind = &self.kinds[entity.kind_index()];
         let position = entity.transform().position;
@@ -238,10 +297,19 @@ impl Recording {
             .entry((seat, entity.id()))
             .or_insert_with(|| Watch::new(entity, client.replica.stats().ping, now));
         watch.handle_frame(position, now);
-        let baseline = watch.baseline(entity, &self.baseline_kinds[entity.kind_index()], frame, now);
+        let baseline = watch.baseline(
+            entity,
+            &self.baseline_kinds[entity.kind_index()],
+            frame,
+            now,
+        );
         let jumped = |difference: &Vec3| difference.length() > kind.drawing.snap_distance;
-        if let Some(difference) = watch.third_difference().filter(|d| entity.owner().is_some() && !jumped(d)) {
-            self.jerk.add(difference.length() / FRAME.as_secs_f32().powi(3));
+        if let Some(difference) = watch
+            .third_difference()
+            .filter(|d| entity.owner().is_some() && !jumped(d))
+        {
+            self.jerk
+                .add(difference.length() / FRAME.as_secs_f32().powi(3));
         }
         let interpolated = kind.model == Model::Interpolated;
         self.unjudged.push_back(RenderedSample {
@@ -258,10 +326,17 @@ impl Recording {
     }
 
     fn judge(&mut self, sample: &RenderedSample) {
-        let RenderedSample { entity, frame_at, drawn: (drawn, drawn_at), baseline: (baseline, baseline_at), .. } =
-            *sample;
-        let Some(((truth, velocity), (baseline_truth, _))) =
-            self.truth.at(entity, drawn_at).zip(self.truth.at(entity, baseline_at))
+        let RenderedSample {
+            entity,
+            frame_at,
+            drawn: (drawn, drawn_at),
+            baseline: (baseline, baseline_at),
+            ..
+        } = *sample;
+        let Some(((truth, velocity), (baseline_truth, _))) = self
+            .truth
+            .at(entity, drawn_at)
+            .zip(self.truth.at(entity, baseline_at))
         else {
             return;
         };
@@ -276,13 +351,23 @@ impl Recording {
         self.plot.add_errors(seconds, errors);
         if sample.plotted {
             let [truth, drawn, baseline] = [truth, drawn, baseline].map(Vec3::truncate);
-            self.plot.add_point(entity, Point { seconds, truth, drawn, baseline });
+            self.plot.add_point(
+                entity,
+                Point {
+                    seconds,
+                    truth,
+                    drawn,
+                    baseline,
+                },
+            );
         }
         if velocity.length() <= MOVING {
             return;
         }
         if let Some(step) = sample.step {
-            self.stalls.add(u8::from(step.dot(velocity) < 0.1 * velocity.length_squared() * FRAME.as_secs_f32()));
+            self.stalls.add(u8::from(
+                step.dot(velocity) < 0.1 * velocity.length_squared() * FRAME.as_secs_f32(),
+            ));
         }
         if let Some(transit) = sample.transit {
             let behind = frame_at.seconds_since(drawn_at);

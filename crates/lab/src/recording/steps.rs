@@ -16,7 +16,8 @@ pub(super) struct Steps {
 }
 
 impl Steps {
-    /// The first record of a step is the truth. That is the room's, unless it leaves the object to its clients.
+    /// The first record of a step is the truth. That is the room's, unless it leaves the object to
+    /// its clients.
     pub fn add(&mut self, records: Vec<StepRecord>) {
         for StepRecord { step, state } in records {
             match self.states.entry((step.tick, step.object)) {
@@ -26,7 +27,10 @@ impl Steps {
                     self.differing += u64::from(*truth.get() != state);
                 }
             }
-            while let Some(oldest) = self.states.first_entry().filter(|oldest| oldest.key().0 + TICKS_KEPT < step.tick)
+            while let Some(oldest) = self
+                .states
+                .first_entry()
+                .filter(|oldest| oldest.key().0 + TICKS_KEPT < step.tick)
             {
                 oldest.remove();
             }

@@ -8,7 +8,8 @@ use tickwire_wire::{Kind, Model, Schema, Time};
 
 /// An entity drawn slower than this, in metres a second, is not on the move.
 pub(super) const MOVING: f32 = 0.5;
-/// The baseline draws an interpolated entity this many updates behind their mean arrival, and at least this many seconds.
+/// The baseline draws an interpolated entity this many updates behind their mean arrival, and at
+/// least this many seconds.
 const BUFFER_UPDATES: f64 = 2.0;
 const MIN_BUFFER_SECONDS: f64 = 0.1;
 
@@ -18,7 +19,10 @@ struct Recent(Option<f64>);
 
 impl Recent {
     fn add(&mut self, sample: f64, weight: f64) {
-        self.0 = Some(self.0.map_or(sample, |mean| mean + (sample - mean) * weight));
+        self.0 = Some(
+            self.0
+                .map_or(sample, |mean| mean + (sample - mean) * weight),
+        );
     }
 }
 
@@ -105,10 +109,13 @@ impl Watch {
     ) -> (Vec3, Time) {
         let BaselineKind { kind, interval } = kind;
         if kind.model == Model::Interpolated {
-            let delay =
-                self.transit().unwrap_or(self.first_transit) + (BUFFER_UPDATES * interval).max(MIN_BUFFER_SECONDS);
-            let time = now.plus_seconds(-delay).max(self.baseline_buffer.starts_at());
-            self.baseline_buffer.forget_before(time - Duration::from_secs(1));
+            let delay = self.transit().unwrap_or(self.first_transit)
+                + (BUFFER_UPDATES * interval).max(MIN_BUFFER_SECONDS);
+            let time = now
+                .plus_seconds(-delay)
+                .max(self.baseline_buffer.starts_at());
+            self.baseline_buffer
+                .forget_before(time - Duration::from_secs(1));
             let (transform, _) = self.baseline_buffer.interpolate(time, kind, *interval);
             return (transform.position, time);
         }
@@ -116,8 +123,13 @@ impl Watch {
         let seconds = entity.drawn_at().seconds_since(at) as f32;
         let extrapolated = seconds.min(kind.max_extrapolation());
         let ahead = straight(&newest, extrapolated);
-        let estimate = if extrapolated < seconds { ahead.stopped() } else { ahead };
-        self.baseline_correction.follow(estimate, &kind.drawing, frame);
+        let estimate = if extrapolated < seconds {
+            ahead.stopped()
+        } else {
+            ahead
+        };
+        self.baseline_correction
+            .follow(estimate, &kind.drawing, frame);
         (self.baseline_correction.drawn().position, now)
     }
 }

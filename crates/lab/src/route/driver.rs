@@ -2,7 +2,9 @@
 
 use rand::SeedableRng;
 use tickwire_client::BotRng;
-use tickwire_client::session::{Action, Ending, Input, ResumeToken, SessionEvent, SessionMachine, Transport};
+use tickwire_client::session::{
+    Action, Ending, Input, ResumeToken, SessionEvent, SessionMachine, Transport,
+};
 use tickwire_codec::datagram::MAX_DATAGRAM_BYTES;
 use tickwire_proto::{Hello, PROTOCOL_VERSION, client_frame};
 use tickwire_wire::LinkConditions;
@@ -70,16 +72,23 @@ impl SessionDriver {
     }
 
     pub(super) fn next_step_at(&self) -> Option<Time> {
-        earliest(self.stream.down.next_due(), earliest(self.woken_at, self.session.poll_timeout()))
+        earliest(
+            self.stream.down.next_due(),
+            earliest(self.woken_at, self.session.poll_timeout()),
+        )
     }
 
     pub(super) fn send_up(&mut self, packet: &[u8], datagrams: &mut Datagrams, now: Time) {
-        if let Some(action) = self.session.send_packet(packet, now, &mut [0; MAX_DATAGRAM_BYTES]) {
+        if let Some(action) = self
+            .session
+            .send_packet(packet, now, &mut [0; MAX_DATAGRAM_BYTES])
+        {
             self.perform(action, datagrams, now);
         }
     }
 
-    /// Takes in one thing that has arrived, and gives the packet inside. It looks at its timers only when nothing has.
+    /// Takes in one thing that has arrived, and gives the packet inside. It looks at its timers
+    /// only when nothing has.
     pub(super) fn step(&mut self, datagrams: &mut Datagrams, now: Time) -> Option<(Vec<u8>, Time)> {
         if let Some((mut datagram, at)) = pop_stamped(&mut datagrams.down, now) {
             return self.handle_input(Input::Datagram(&mut datagram), at, now);
@@ -104,7 +113,9 @@ impl SessionDriver {
             match event {
                 SessionEvent::Welcomed { token, .. } => self.token = Some(token),
                 // The gateway would give another ticket.
-                SessionEvent::Ended(Ending::Unreachable(_)) if self.token.is_none() => self.restart(now),
+                SessionEvent::Ended(Ending::Unreachable(_)) if self.token.is_none() => {
+                    self.restart(now)
+                }
                 _ => {}
             }
         }
@@ -143,5 +154,12 @@ impl SessionDriver {
 }
 
 fn say_hello(now: Time) -> SessionMachine {
-    SessionMachine::join(Hello { protocol_version: PROTOCOL_VERSION, ..Hello::default() }, true, now)
+    SessionMachine::join(
+        Hello {
+            protocol_version: PROTOCOL_VERSION,
+            ..Hello::default()
+        },
+        true,
+        now,
+    )
 }

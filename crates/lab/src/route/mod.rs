@@ -70,7 +70,10 @@ pub(crate) struct Route {
 
 impl Route {
     pub fn new(conditions: LinkConditions, rng: &mut BotRng) -> Self {
-        Self { datagrams: Duplex::new(conditions, rng), session: None }
+        Self {
+            datagrams: Duplex::new(conditions, rng),
+            session: None,
+        }
     }
 
     pub fn set_conditions(&mut self, up: LinkConditions, down: LinkConditions) {
@@ -103,24 +106,40 @@ impl Route {
 
     pub fn send_down(&mut self, packet: &[u8], now: Time) {
         match &mut self.session {
-            Some(session) => session.server.send_packet(packet, &mut session.stream, &mut self.datagrams, now),
+            Some(session) => {
+                session
+                    .server
+                    .send_packet(packet, &mut session.stream, &mut self.datagrams, now)
+            }
             None => self.datagrams.send_down(packet, now),
         }
     }
 
     /// When the room's end next has something to do.
     pub fn next_up_at(&self) -> Option<Time> {
-        earliest(self.datagrams.up.next_due(), self.session.as_ref().and_then(|session| session.stream.up.next_due()))
+        earliest(
+            self.datagrams.up.next_due(),
+            self.session
+                .as_ref()
+                .and_then(|session| session.stream.up.next_due()),
+        )
     }
 
     /// When the player's end next has something to do.
     pub fn next_down_at(&self) -> Option<Time> {
-        earliest(self.datagrams.down.next_due(), self.session.as_ref().and_then(|session| session.next_step_at()))
+        earliest(
+            self.datagrams.down.next_due(),
+            self.session
+                .as_ref()
+                .and_then(|session| session.next_step_at()),
+        )
     }
 
     pub fn step_up(&mut self, now: Time) -> Option<Arrival> {
         match &mut self.session {
-            Some(session) => session.server.step(&mut session.stream, &mut self.datagrams, now),
+            Some(session) => session
+                .server
+                .step(&mut session.stream, &mut self.datagrams, now),
             None => self.datagrams.up.pop(now).map(Arrival::Packet),
         }
     }

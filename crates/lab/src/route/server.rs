@@ -1,10 +1,13 @@
-//! As much of a game server as one session needs: it welcomes, issues tokens, binds, and falls back to the stream.
+//! As much of a game server as one session needs: it welcomes, issues tokens, binds, and falls back
+//! to the stream.
 //!
 //! The lab has seated the player already, so any ticket will do, and the seat is held for ever.
 
 use rand::{RngExt, SeedableRng};
 use tickwire_client::BotRng;
-use tickwire_codec::datagram::{BOUND_BYTES, Bind, Binding, MAX_DATAGRAM_BYTES, SILENCE_LIMIT, Token};
+use tickwire_codec::datagram::{
+    BOUND_BYTES, Bind, Binding, MAX_DATAGRAM_BYTES, SILENCE_LIMIT, Token,
+};
 use tickwire_proto::{CloseReason, Closed, UdpLost, UdpToken, Welcome, client_frame, server_frame};
 use tickwire_wire::Time;
 
@@ -22,16 +25,25 @@ pub(super) enum Segment<Frame> {
     Close,
 }
 
-/// Segments, each with the number of its connection. In a blackout they wait, as TCP would send them again.
-pub(super) type Stream = Duplex<(u32, Segment<client_frame::Kind>), (u32, Segment<server_frame::Kind>)>;
+/// Segments, each with the number of its connection. In a blackout they wait, as TCP would send
+/// them again.
+pub(super) type Stream =
+    Duplex<(u32, Segment<client_frame::Kind>), (u32, Segment<server_frame::Kind>)>;
 
 impl Stream {
-    pub(super) fn send_up(&mut self, connection: u32, segment: Segment<client_frame::Kind>, now: Time) {
-        self.up.push_reliable((connection, segment), now.max(self.dark_until));
+    pub(super) fn send_up(
+        &mut self,
+        connection: u32,
+        segment: Segment<client_frame::Kind>,
+        now: Time,
+    ) {
+        self.up
+            .push_reliable((connection, segment), now.max(self.dark_until));
     }
 
     fn send_down(&mut self, connection: u32, segment: Segment<server_frame::Kind>, now: Time) {
-        self.down.push_reliable((connection, segment), now.max(self.dark_until));
+        self.down
+            .push_reliable((connection, segment), now.max(self.dark_until));
     }
 }
 
@@ -71,7 +83,12 @@ impl Server {
     }
 
     /// Takes in one thing that has arrived.
-    pub fn step(&mut self, stream: &mut Stream, datagrams: &mut Datagrams, now: Time) -> Option<Arrival> {
+    pub fn step(
+        &mut self,
+        stream: &mut Stream,
+        datagrams: &mut Datagrams,
+        now: Time,
+    ) -> Option<Arrival> {
         if let Some(mut datagram) = datagrams.up.pop(now) {
             return self.handle_datagram(&mut datagram, datagrams, now);
         }
@@ -89,8 +106,19 @@ impl Server {
         None
     }
 
-    pub fn send_packet(&mut self, packet: &[u8], stream: &mut Stream, datagrams: &mut Datagrams, now: Time) {
-        if let Udp::Bound { binding, heard_at: Some(heard_at), .. } = &mut self.udp {
+    pub fn send_packet(
+        &mut self,
+        packet: &[u8],
+        stream: &mut Stream,
+        datagrams: &mut Datagrams,
+        now: Time,
+    ) {
+        if let Udp::Bound {
+            binding,
+            heard_at: Some(heard_at),
+            ..
+        } = &mut self.udp
+        {
             if now.since(*heard_at) < SILENCE_LIMIT {
                 return send_sealed(binding, packet, datagrams, now);
             }
@@ -100,11 +128,17 @@ impl Server {
         self.send_frame(server_frame::Kind::Packet(packet.to_vec()), stream, now);
     }
 
-    fn handle_frame(&mut self, frame: client_frame::Kind, stream: &mut Stream, now: Time) -> Option<Arrival> {
+    fn handle_frame(
+        &mut self,
+        frame: client_frame::Kind,
+        stream: &mut Stream,
+        now: Time,
+    ) -> Option<Arrival> {
         match frame {
             client_frame::Kind::Packet(packet) => Some(Arrival::Packet(packet)),
             client_frame::Kind::Hello(_) => {
-                // After a Welcome that never arrived, the room has sent packets that the replica did not get.
+                // After a Welcome that never arrived, the room has sent packets that the replica
+                // did not get.
                 let restart = self.has_welcomed;
                 self.welcome(stream, now);
                 Some(Arrival::Connected { restart })
@@ -113,7 +147,9 @@ impl Server {
                 if resume.session_id == self.session_id && resume.resume_key == self.resume_key =>
             {
                 self.welcome(stream, now);
-                Some(Arrival::Connected { restart: resume.restart })
+                Some(Arrival::Connected {
+                    restart: resume.restart,
+                })
             }
             client_frame::Kind::Resume(_) => self.close(CloseReason::BadResume, stream, now),
             client_frame::Kind::Leave(_) => self.close(CloseReason::Left, stream, now),
@@ -125,15 +161,29 @@ impl Server {
         }
     }
 
-    fn handle_datagram(&mut self, datagram: &mut [u8], datagrams: &mut Datagrams, now: Time) -> Option<Arrival> {
+    fn handle_datagram(
+        &mut self,
+        datagram: &mut [u8],
+        datagrams: &mut Datagrams,
+        now: Time,
+    ) -> Option<Arrival> {
         match (&mut self.udp, Bind::parse(datagram)) {
             (Udp::Offered(token), Ok(bind)) if token.verify(&bind).is_ok() => {
                 let (bound, binding) = token.answer(self.rng.random());
                 datagrams.send_down(&bound, now);
-                self.udp = Udp::Bound { bound, binding: Box::new(binding), heard_at: None };
+                self.udp = Udp::Bound {
+                    bound,
+                    binding: Box::new(binding),
+                    heard_at: None,
+                };
             }
             (Udp::Bound { bound, .. }, Ok(_)) => datagrams.send_down(bound, now),
-            (Udp::Bound { binding, heard_at, .. }, Err(_)) => {
+            (
+                Udp::Bound {
+                    binding, heard_at, ..
+                },
+                Err(_),
+            ) => {
                 let packet = binding.open(datagram).ok()?;
                 *heard_at = Some(now);
                 if !packet.is_empty() {
@@ -163,11 +213,17 @@ impl Server {
     fn issue_token(&mut self) -> UdpToken {
         let secret: [u8; 32] = self.rng.random();
         self.udp = Token::from_bytes(&secret).map_or(Udp::Unbound, Udp::Offered);
-        UdpToken { secret: secret.to_vec(), expires_in_ms: u32::MAX }
+        UdpToken {
+            secret: secret.to_vec(),
+            expires_in_ms: u32::MAX,
+        }
     }
 
     fn close(&mut self, reason: CloseReason, stream: &mut Stream, now: Time) -> Option<Arrival> {
-        let closed = Closed { reason: reason.into(), detail: String::new() };
+        let closed = Closed {
+            reason: reason.into(),
+            detail: String::new(),
+        };
         self.send_frame(server_frame::Kind::Closed(closed), stream, now);
         Some(Arrival::Disconnected)
     }

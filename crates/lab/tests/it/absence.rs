@@ -25,8 +25,12 @@ fn a_client_that_is_not_updated_for_half_an_hour_or_an_hour_catches_up() {
         lab.push(entity, Vec2::X);
         lab.walk(ana, Vec2::Y);
         lab.expect_within(5 * SECOND, |lab| {
-            let sees_it_move = lab.drawn_xy(ana, entity).is_some_and(|drawn| drawn.x > -4.0);
-            sees_it_move && lab.replica(ana).shared() == &bytes("later") && lab.true_xy(walker).y > 1.0
+            let sees_it_move = lab
+                .drawn_xy(ana, entity)
+                .is_some_and(|drawn| drawn.x > -4.0);
+            sees_it_move
+                && lab.replica(ana).shared() == &bytes("later")
+                && lab.true_xy(walker).y > 1.0
         });
     }
 }
@@ -41,7 +45,10 @@ fn a_client_catches_up_after_more_than_half_the_range_of_ticks() {
 }
 
 fn roster(lab: &Lab<Sandbox>, seat: SeatId) -> Vec<(SeatId, bool, Opaque)> {
-    lab.replica(seat).players().map(|player| (player.seat, player.connected, player.state.clone())).collect()
+    lab.replica(seat)
+        .players()
+        .map(|player| (player.seat, player.connected, player.state.clone()))
+        .collect()
 }
 
 #[test]
@@ -56,7 +63,9 @@ fn a_seat_is_kept_however_the_roster_changes_while_it_is_held_or_dark() {
         }
         let mut visitor = cat;
         for round in 0..400_u32 {
-            lab.room_mut().set_player_state(ben, Opaque(round.to_le_bytes().repeat(1_000))).unwrap();
+            lab.room_mut()
+                .set_player_state(ben, Opaque(round.to_le_bytes().repeat(1_000)))
+                .unwrap();
             if round % 50 == 49 {
                 lab.leave(visitor);
                 visitor = lab.enter(LinkConditions::default());
@@ -68,8 +77,16 @@ fn a_seat_is_kept_however_the_roster_changes_while_it_is_held_or_dark() {
 
         assert_eq!(lab.removal(ana), None);
         assert_eq!(roster(&lab, ana), roster(&lab, ben));
-        assert!(lab.replica(ana).players().map(|player| player.seat).eq([ana, ben, visitor]));
-        assert!(lab.events(ana).any(|event| *event == Event::PlayerLeft(cat)));
+        assert!(
+            lab.replica(ana)
+                .players()
+                .map(|player| player.seat)
+                .eq([ana, ben, visitor])
+        );
+        assert!(
+            lab.events(ana)
+                .any(|event| *event == Event::PlayerLeft(cat))
+        );
     }
 }
 
@@ -79,10 +96,14 @@ fn the_chat_of_others_does_not_cost_a_held_seat() {
     let seats = [(); 8].map(|()| lab.enter(LinkConditions::default()));
     lab.disconnect(seats[0]);
     for _ in 0..160 {
-        seats[1..].iter().for_each(|&seat| lab.replica_mut(seat).chat(&"🦀".repeat(256)).unwrap());
+        seats[1..]
+            .iter()
+            .for_each(|&seat| lab.replica_mut(seat).chat(&"🦀".repeat(256)).unwrap());
         lab.run_for(SECOND);
     }
     lab.resume(seats[0]);
     lab.room_mut().set_shared(bytes("back")).unwrap();
-    lab.expect_within(10 * SECOND, |lab| lab.replica(seats[0]).shared() == &bytes("back"));
+    lab.expect_within(10 * SECOND, |lab| {
+        lab.replica(seats[0]).shared() == &bytes("back")
+    });
 }

@@ -31,7 +31,11 @@ fn corrupted_packets_panic_neither_end_and_leave_other_players_alone() {
         let mut room = mode.open(RoomOptions::default(), Time::ZERO);
         let mut players = [false, true].map(|hostile| {
             let seat = room.join(Joining::default()).unwrap();
-            (seat, hostile, Replica::<Sandbox>::new(room.info(seat), ReplicaOptions::default()).unwrap())
+            (
+                seat,
+                hostile,
+                Replica::<Sandbox>::new(room.info(seat), ReplicaOptions::default()).unwrap(),
+            )
         });
         for tick in 0..120 {
             let now = room.next_tick_at();
@@ -44,18 +48,35 @@ fn corrupted_packets_panic_neither_end_and_leave_other_players_alone() {
                         packet.to_vec()
                     }
                 };
-                let mut count = |handled: bool| *(if handled { &mut accepted } else { &mut dropped }) += 1;
-                room.send_packets(*seat, now, |packet| count(replica.handle_packet(&carry(packet), now).is_ok()));
+                let mut count =
+                    |handled: bool| *(if handled { &mut accepted } else { &mut dropped }) += 1;
+                room.send_packets(*seat, now, |packet| {
+                    count(replica.handle_packet(&carry(packet), now).is_ok())
+                });
                 replica.advance(now + Duration::from_millis(1));
                 if let Some(me) = replica.own_entity().map(|me| me.id()) {
-                    replica.report_move(me, Transform::at(Vec2::X * tick as f32 / 20.0)).unwrap();
+                    replica
+                        .report_move(me, Transform::at(Vec2::X * tick as f32 / 20.0))
+                        .unwrap();
                     replica.send(&bytes("hello")).unwrap();
                 }
-                replica.send_packets(now, |packet| count(room.handle_packet(*seat, &carry(packet), now).is_ok()));
+                replica.send_packets(now, |packet| {
+                    count(room.handle_packet(*seat, &carry(packet), now).is_ok())
+                });
             }
         }
         let (game, room) = room.game::<Sandbox>().unwrap();
-        assert!(room.entity(game.walkers[&players[0].0]).unwrap().transform().position.x > 5.8);
+        assert!(
+            room.entity(game.walkers[&players[0].0])
+                .unwrap()
+                .transform()
+                .position
+                .x
+                > 5.8
+        );
     }
-    assert!(accepted > 50_000 && dropped > 5_000, "{accepted} accepted and {dropped} dropped");
+    assert!(
+        accepted > 50_000 && dropped > 5_000,
+        "{accepted} accepted and {dropped} dropped"
+    );
 }

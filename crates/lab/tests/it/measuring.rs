@@ -24,9 +24,15 @@ fn watch(kind: &str, distance: f32, link: LinkConditions) -> Report {
 fn an_extrapolated_entity_that_the_server_moves_is_judged_under_its_kinds_name() {
     let report = watch("bullet", 5.0, slow_link());
     let bullet = report.kinds["bullet"];
-    assert!(bullet.samples > 1_100 && report.samples == bullet.samples, "{report}");
+    assert!(
+        bullet.samples > 1_100 && report.samples == bullet.samples,
+        "{report}"
+    );
     // It is drawn going on for the 100 ms that news of each turn takes, while it goes back as fast.
-    assert!((0.5..1.5).contains(&bullet.error_m.max) && bullet.baseline_error_m.max > 0.5, "{report}");
+    assert!(
+        (0.5..1.5).contains(&bullet.error_m.max) && bullet.baseline_error_m.max > 0.5,
+        "{report}"
+    );
     assert_eq!(report.error_m, bullet.error_m);
 }
 
@@ -43,7 +49,11 @@ fn what_had_no_samples_is_not_shown_as_no_error() {
     }
     assert!(report.error_m.p95.is_nan() && report.stalled_share.is_nan());
     let text = report.to_string();
-    assert!(text.lines().any(|line| line.starts_with("diary") && line.ends_with("no samples")), "{text}");
+    assert!(
+        text.lines()
+            .any(|line| line.starts_with("diary") && line.ends_with("no samples")),
+        "{text}"
+    );
     assert!(!text.contains("NaN"), "{text}");
     assert_eq!(report, report.clone());
 }
@@ -51,15 +61,27 @@ fn what_had_no_samples_is_not_shown_as_no_error() {
 #[test]
 fn entities_at_the_far_rate_are_judged_apart_and_those_that_everyone_sees_are_never_far() {
     let crates = watch("crate", 16.0, slow_link()).kinds["crate"];
-    assert!(crates.samples == 0 && crates.far.samples > 1_100 && crates.far.error_m.max > 0.05, "{crates:?}");
+    assert!(
+        crates.samples == 0 && crates.far.samples > 1_100 && crates.far.error_m.max > 0.05,
+        "{crates:?}"
+    );
     let drones = watch("drone", 16.0, slow_link()).kinds["drone"];
-    assert!(drones.samples > 1_100 && drones.far.samples == 0, "{drones:?}");
+    assert!(
+        drones.samples > 1_100 && drones.far.samples == 0,
+        "{drones:?}"
+    );
 }
 
 #[test]
 fn the_baseline_interpolates_exactly_until_its_fixed_buffer_runs_dry() {
     let steady = watch("crate", 5.0, slow_link());
-    assert!(steady.samples > 1_100 && steady.baseline_error_m.p99 < 0.01, "{steady}");
+    assert!(
+        steady.samples > 1_100 && steady.baseline_error_m.p99 < 0.01,
+        "{steady}"
+    );
     let lossy = watch("crate", 5.0, LinkConditions::new(100, 0, 25.0));
-    assert!(lossy.baseline_error_m.p99 > 0.1 && lossy.error_m.mean < lossy.baseline_error_m.mean, "{lossy}");
+    assert!(
+        lossy.baseline_error_m.p99 > 0.1 && lossy.error_m.mean < lossy.baseline_error_m.mean,
+        "{lossy}"
+    );
 }

@@ -14,21 +14,31 @@ fn a_viewpoint_that_the_game_chose_stays_when_its_player_is_given_an_entity() {
     let room = lab.room_mut();
     room.set_viewpoint(ana, stand).unwrap();
     room.set_owner(ball, Some(ana)).unwrap();
-    room.spawn_owned(ana, "crate", Transform::default(), bytes("")).unwrap();
+    room.spawn_owned(ana, "crate", Transform::default(), bytes(""))
+        .unwrap();
     assert_eq!(room.player(ana).unwrap().viewpoint(), stand);
 }
 
 #[test]
 fn a_player_whose_body_has_gone_looks_from_the_next_unless_the_game_has_chosen_since() {
-    for choice in [None, Some(Viewpoint::Point(Vec3::X * 50.0)), Some(Viewpoint::Point(Vec3::ZERO))] {
+    for choice in [
+        None,
+        Some(Viewpoint::Point(Vec3::X * 50.0)),
+        Some(Viewpoint::Point(Vec3::ZERO)),
+    ] {
         let mut lab = open(2);
         let ana = lab.enter(slow_link());
         let walker = lab.game().walkers[&ana];
         let room = lab.room_mut();
         room.despawn(walker);
         choice.inspect(|choice| room.set_viewpoint(ana, *choice).unwrap());
-        let next = room.spawn_owned(ana, "walker", Transform::default(), bytes("")).unwrap();
-        assert_eq!(room.player(ana).unwrap().viewpoint(), choice.unwrap_or(Viewpoint::Entity(next)));
+        let next = room
+            .spawn_owned(ana, "walker", Transform::default(), bytes(""))
+            .unwrap();
+        assert_eq!(
+            room.player(ana).unwrap().viewpoint(),
+            choice.unwrap_or(Viewpoint::Entity(next))
+        );
     }
 }
 
@@ -42,10 +52,17 @@ fn a_call_on_what_has_gone_can_be_let_pass_and_other_errors_cannot() {
     let room = lab.room_mut();
     room.despawn(gone);
 
-    assert!(room.set_state(gone, bytes("")).unwrap_err().to_string().contains("unless_gone"));
+    assert!(
+        room.set_state(gone, bytes(""))
+            .unwrap_err()
+            .to_string()
+            .contains("unless_gone")
+    );
     assert_eq!(room.set_state(gone, bytes("")).unless_gone(), Ok(None));
     assert_eq!(room.set_owner(kept, Some(ana)).unless_gone(), Ok(None));
     assert_eq!(room.set_state(kept, bytes("")).unless_gone(), Ok(Some(())));
-    let too_far = room.teleport(kept, Transform::at(Vec2::X * 1e6)).unless_gone();
+    let too_far = room
+        .teleport(kept, Transform::at(Vec2::X * 1e6))
+        .unless_gone();
     assert!(matches!(too_far, Err(RoomError::OutOfRange(_))));
 }

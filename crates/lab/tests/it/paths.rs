@@ -31,12 +31,21 @@ impl Game for Roundabout {
     type Settings = NoSettings;
 
     fn load(_: NoSettings, setup: &mut Setup) -> Result<Self, LoadError> {
-        setup.kind(Kind::new("car").continuous().max_speed(30.0).max_acceleration(30.0));
+        setup.kind(
+            Kind::new("car")
+                .continuous()
+                .max_speed(30.0)
+                .max_acceleration(30.0),
+        );
         Ok(Self::default())
     }
 
     fn check_move(&self, _: &Room<Self>, attempt: &Move) -> Passage {
-        if attempt.to.xy().length() < RADIUS / 2.0 { Passage::Blocked } else { Passage::Straight }
+        if attempt.to.xy().length() < RADIUS / 2.0 {
+            Passage::Blocked
+        } else {
+            Passage::Straight
+        }
     }
 
     fn follow_move(&mut self, room: &mut Room<Self>, step: &Move) -> Result<(), RoomError> {
@@ -62,7 +71,10 @@ fn enter(link: LinkConditions, cars: usize) -> (Lab<Roundabout>, SeatId) {
     let seat = lab.join(PlayerSetup::on(link)).unwrap();
     assert!(lab.run_until(10 * SECOND, |lab| lab.replica(seat).own_entity().is_some()));
     for _ in 1..cars {
-        lab.game_mut().1.spawn_owned(seat, "car", Transform::at(Vec2::X * RADIUS), ()).unwrap();
+        lab.game_mut()
+            .1
+            .spawn_owned(seat, "car", Transform::at(Vec2::X * RADIUS), ())
+            .unwrap();
     }
     lab.run_for(5 * SECOND);
     (lab, seat)
@@ -79,7 +91,12 @@ fn what_is_lost_in_a_blackout_is_judged_as_it_was_driven() {
             let speed = (10.0 * seconds).min(20.0);
             let outwards = Vec2::from_angle((speed * seconds - speed * speed / 20.0) / RADIUS);
             for car in replica.entities().map(|car| car.id()).collect::<Vec<_>>() {
-                replica.report_move(car, Transform::at(outwards * RADIUS).moving(outwards.perp() * speed)).unwrap();
+                replica
+                    .report_move(
+                        car,
+                        Transform::at(outwards * RADIUS).moving(outwards.perp() * speed),
+                    )
+                    .unwrap();
             }
         });
         for _ in 0..5 {
@@ -87,7 +104,13 @@ fn what_is_lost_in_a_blackout_is_judged_as_it_was_driven() {
             lab.blackout(seat, 3 * SECOND);
         }
         let game = lab.game();
-        assert_eq!((lab.room().player(seat).unwrap().refused_moves(), lab.malformed_packets()), (0, 0));
+        assert_eq!(
+            (
+                lab.room().player(seat).unwrap().refused_moves(),
+                lab.malformed_packets()
+            ),
+            (0, 0)
+        );
         assert!(
             game.longest <= Duration::from_millis(60) && game.furthest < 0.02,
             "{:?} {}",
@@ -103,7 +126,9 @@ fn a_gap_that_its_owner_leaves_is_judged_along_the_curve_across_it() {
     for (to, refused) in [(Vec2::Y * RADIUS, 0), (Vec2::NEG_X * RADIUS, 1)] {
         let (mut lab, seat) = enter(LinkConditions::default(), 1);
         let car = lab.replica(seat).own_entity().unwrap().id();
-        lab.replica_mut(seat).report_move(car, Transform::at(to)).unwrap();
+        lab.replica_mut(seat)
+            .report_move(car, Transform::at(to))
+            .unwrap();
         lab.run_for(SECOND);
         assert_eq!(lab.room().player(seat).unwrap().refused_moves(), refused);
     }

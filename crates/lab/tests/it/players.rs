@@ -26,7 +26,11 @@ fn a_walker_at_the_limit_is_never_refused_on_a_bad_link_or_after_a_blackout() {
 fn a_route_change_that_leaves_the_clock_ahead_starts_no_correction_war() {
     let mut lab = open(16);
     let ana = lab.enter(slow_link());
-    lab.set_links(ana, LinkConditions::new(200, 0, 0.0), LinkConditions::new(10, 0, 0.0));
+    lab.set_links(
+        ana,
+        LinkConditions::new(200, 0, 0.0),
+        LinkConditions::new(10, 0, 0.0),
+    );
     lab.walk(ana, Vec2::X * WALKING_SPEED / 2.0);
     lab.run_for(40 * SECOND);
     lab.set_link(ana, LinkConditions::new(10, 0, 0.0));
@@ -40,7 +44,10 @@ fn a_move_into_a_wall_is_corrected_once_though_more_are_on_their_way() {
     let ana = lab.enter(slow_link());
     let walker = lab.game().walkers[&ana];
     lab.walk(ana, Vec2::NEG_Y * 5.0);
-    let placed = Event::Placed { entity: walker, refusal: Some(MoveRefusal::Blocked) };
+    let placed = Event::Placed {
+        entity: walker,
+        refusal: Some(MoveRefusal::Blocked),
+    };
     lab.expect_within(3 * SECOND, |lab| !lab.game().refusals.is_empty());
     lab.run_for(SECOND / 20);
     lab.walk(ana, Vec2::ZERO);
@@ -58,13 +65,20 @@ fn running_is_refused_unless_the_game_has_granted_it() {
         let (walker, now) = (lab.game().walkers[&ana], lab.now());
         if granted {
             let limits = MoveLimits::default().speed(2.0 * WALKING_SPEED);
-            lab.room_mut().set_move_limits(walker, limits, now..now + 3 * SECOND).unwrap();
+            lab.room_mut()
+                .set_move_limits(walker, limits, now..now + 3 * SECOND)
+                .unwrap();
         }
         lab.walk(ana, Vec2::X * 2.0 * WALKING_SPEED);
         lab.run_for(3 * SECOND);
         assert_eq!(lab.game().refusals.is_empty(), granted);
-        lab.expect_within(SECOND, |lab| lab.game().refusals.contains(&MoveRefusal::Speed));
-        assert_eq!(lab.room().player(ana).unwrap().refused_moves() as usize, lab.game().refusals.len());
+        lab.expect_within(SECOND, |lab| {
+            lab.game().refusals.contains(&MoveRefusal::Speed)
+        });
+        assert_eq!(
+            lab.room().player(ana).unwrap().refused_moves() as usize,
+            lab.game().refusals.len()
+        );
     }
 }
 
@@ -73,7 +87,9 @@ fn a_height_does_not_stop_a_flat_entity_from_moving() {
     let mut lab = open(12);
     let ana = lab.enter(slow_link());
     let walker = lab.game().walkers[&ana];
-    lab.room_mut().teleport(walker, Transform::at_3d(Vec2::ZERO.extend(50.0))).unwrap();
+    lab.room_mut()
+        .teleport(walker, Transform::at_3d(Vec2::ZERO.extend(50.0)))
+        .unwrap();
     lab.walk(ana, Vec2::X * WALKING_SPEED);
     lab.expect_within(3 * SECOND, |lab| lab.true_xy(walker).x > 5.0);
     assert_eq!(lab.game().refusals, []);
@@ -91,7 +107,9 @@ fn a_player_who_drops_in_mid_stride_or_is_pushed_while_away_is_drawn_where_the_r
     assert!(same(lab.drawn_xy(ben, walker), lab.true_xy(walker)));
 
     let pushed = lab.true_xy(walker) + Vec2::Y;
-    lab.room_mut().set_transform(walker, Transform::at(pushed)).unwrap();
+    lab.room_mut()
+        .set_transform(walker, Transform::at(pushed))
+        .unwrap();
     lab.run_for(2 * SECOND);
     assert!(same(lab.drawn_xy(ben, walker), pushed));
 }
@@ -100,7 +118,10 @@ fn a_player_who_drops_in_mid_stride_or_is_pushed_while_away_is_drawn_where_the_r
 fn physics_that_runs_behind_the_frame_is_not_taken_for_rest() {
     let mut lab = open(14);
     let (ana, ben) = (lab.enter(slow_link()), lab.enter(slow_link()));
-    let bullet = lab.room_mut().spawn_owned(ana, "bullet", Transform::default(), bytes("")).unwrap();
+    let bullet = lab
+        .room_mut()
+        .spawn_owned(ana, "bullet", Transform::default(), bytes(""))
+        .unwrap();
     let started = lab.now();
     lab.drive(ana, move |replica, _, _| {
         let at = replica.now().unwrap() - SECOND / 16;
@@ -123,9 +144,14 @@ fn only_its_owner_moves_an_entity_and_ownership_can_pass() {
         lab.room_mut().set_owner(ball, Some(owner)).unwrap();
         lab.run_for(3 * SECOND);
         let moved = Transform::at(Vec2::X * x);
-        assert_eq!(lab.replica_mut(other).report_move(ball, moved), Err(SendError::NotOwned(ball)));
+        assert_eq!(
+            lab.replica_mut(other).report_move(ball, moved),
+            Err(SendError::NotOwned(ball))
+        );
         lab.replica_mut(owner).report_move(ball, moved).unwrap();
-        lab.expect_within(3 * SECOND, |lab| same(lab.drawn_xy(other, ball), moved.xy()));
+        lab.expect_within(3 * SECOND, |lab| {
+            same(lab.drawn_xy(other, ball), moved.xy())
+        });
     }
     lab.leave(ana);
     lab.expect_within(3 * SECOND, |lab| lab.replica(ben).entities().count() == 1);
@@ -141,7 +167,9 @@ fn rewind_error(link: LinkConditions, distance: f32) -> f32 {
     lab.push(target, Vec2::Y * 3.0);
     lab.run_for(4 * SECOND);
     let drawn = lab.drawn_xy(ana, target).unwrap();
-    lab.replica_mut(ana).send_aimed(&bytes("bang"), Some(target)).unwrap();
+    lab.replica_mut(ana)
+        .send_aimed(&bytes("bang"), Some(target))
+        .unwrap();
     lab.expect_within(2 * SECOND, |lab| !lab.game().rewinds.is_empty());
     lab.game().rewinds[0].unwrap().truncate().distance(drawn)
 }
@@ -156,16 +184,28 @@ fn a_shot_is_judged_against_what_its_shooter_saw_up_to_the_cap() {
 #[test]
 fn a_target_on_a_slow_link_is_hit_where_it_was_drawn() {
     let mut lab = open(15);
-    let (ana, ben) = (lab.enter(LinkConditions::new(10, 0, 0.0)), lab.enter(LinkConditions::new(450, 0, 0.0)));
-    let target = lab.room_mut().spawn_owned(ben, "crate", Transform::default(), bytes("")).unwrap();
+    let (ana, ben) = (
+        lab.enter(LinkConditions::new(10, 0, 0.0)),
+        lab.enter(LinkConditions::new(450, 0, 0.0)),
+    );
+    let target = lab
+        .room_mut()
+        .spawn_owned(ben, "crate", Transform::default(), bytes(""))
+        .unwrap();
     lab.game_mut().0.target = Some(target);
     lab.drive(ben, move |replica, dt, _| {
-        let Some(at) = replica.entity(target).map(|target| target.transform().xy()) else { return };
-        replica.report_move(target, Transform::at(at + Vec2::X * dt)).unwrap();
+        let Some(at) = replica.entity(target).map(|target| target.transform().xy()) else {
+            return;
+        };
+        replica
+            .report_move(target, Transform::at(at + Vec2::X * dt))
+            .unwrap();
     });
     lab.run_for(8 * SECOND);
     let drawn = lab.drawn_xy(ana, target).unwrap();
-    lab.replica_mut(ana).send_aimed(&bytes("bang"), Some(target)).unwrap();
+    lab.replica_mut(ana)
+        .send_aimed(&bytes("bang"), Some(target))
+        .unwrap();
     lab.expect_within(SECOND, |lab| !lab.game().rewinds.is_empty());
     assert!(lab.game().rewinds[0].unwrap().truncate().distance(drawn) < 0.02);
 }
@@ -181,13 +221,30 @@ fn an_entity_that_the_shooter_cannot_see_has_no_rewind() {
 
 #[test]
 fn a_prediction_is_drawn_at_once_and_then_confirmed_refused_or_outlived_but_never_doubled() {
-    for (fate, lifetime_ms, drawn_at_the_end) in [("confirmed", 5_000, 1), ("refused", 5_000, 0), ("late", 100, 0)] {
+    for (fate, lifetime_ms, drawn_at_the_end) in [
+        ("confirmed", 5_000, 1),
+        ("refused", 5_000, 0),
+        ("late", 100, 0),
+    ] {
         let mut lab = open(7);
         let ana = lab.enter(LinkConditions::new(150, 0, 0.0));
-        let bullets = |lab: &Lab<Sandbox>| lab.replica(ana).entities().filter(|one| one.kind() == "bullet").count();
+        let bullets = |lab: &Lab<Sandbox>| {
+            lab.replica(ana)
+                .entities()
+                .filter(|one| one.kind() == "bullet")
+                .count()
+        };
         let flight = Transform::default().moving(Vec2::X * 4.0);
         let key = lab.replica_mut(ana).send(&bytes("fire")).unwrap();
-        lab.replica_mut(ana).predict(key, "bullet", flight, bytes(""), Duration::from_millis(lifetime_ms)).unwrap();
+        lab.replica_mut(ana)
+            .predict(
+                key,
+                "bullet",
+                flight,
+                bytes(""),
+                Duration::from_millis(lifetime_ms),
+            )
+            .unwrap();
         assert_eq!(bullets(&lab), 1);
 
         lab.expect_within(SECOND, |lab| !lab.game().commands.is_empty());
@@ -197,18 +254,30 @@ fn a_prediction_is_drawn_at_once_and_then_confirmed_refused_or_outlived_but_neve
         } else {
             let bullet = lab.room_mut().spawn("bullet", flight, bytes("")).unwrap();
             lab.room_mut().answer(origin, bullet).unwrap();
-            lab.room_mut().emit(Delivery::everyone().answering(origin), &bytes("fired")).unwrap();
+            lab.room_mut()
+                .emit(Delivery::everyone().answering(origin), &bytes("fired"))
+                .unwrap();
             lab.push(bullet, Vec2::X * 4.0);
         }
         let mut last = bullets(&lab);
         for _ in 0..60 {
             lab.frame();
-            assert!(bullets(&lab) <= std::mem::replace(&mut last, bullets(&lab)), "{fate}");
+            assert!(
+                bullets(&lab) <= std::mem::replace(&mut last, bullets(&lab)),
+                "{fate}"
+            );
         }
         assert_eq!(last, drawn_at_the_end, "{fate}");
-        assert!(lab.replica(ana).entities().all(|entity| !entity.is_predicted()));
+        assert!(
+            lab.replica(ana)
+                .entities()
+                .all(|entity| !entity.is_predicted())
+        );
         let echoed = |event: &Event<_>| match event {
-            Event::Refused { key: echoed, .. } | Event::Game { key: Some(echoed), .. } => *echoed == key,
+            Event::Refused { key: echoed, .. }
+            | Event::Game {
+                key: Some(echoed), ..
+            } => *echoed == key,
             _ => false,
         };
         assert_eq!(lab.events(ana).filter(|event| echoed(event)).count(), 1);
@@ -219,23 +288,52 @@ fn a_prediction_is_drawn_at_once_and_then_confirmed_refused_or_outlived_but_neve
 fn chat_reaches_everyone_within_its_limits() {
     let mut lab = open(8);
     let (ana, ben) = (lab.enter(slow_link()), lab.enter(bad_link()));
-    assert_eq!(lab.replica_mut(ana).chat(&"é".repeat(257)), Err(SendError::TooLong));
-    for line in ["\u{1b}[2J", "1", "2", "3", "4", &"é".repeat(256), "too many"] {
+    assert_eq!(
+        lab.replica_mut(ana).chat(&"é".repeat(257)),
+        Err(SendError::TooLong)
+    );
+    for line in [
+        "\u{1b}[2J",
+        "1",
+        "2",
+        "3",
+        "4",
+        &"é".repeat(256),
+        "too many",
+    ] {
         lab.replica_mut(ana).chat(line).unwrap();
     }
     lab.run_for(4 * SECOND);
-    let heard = lab.events(ben).filter(|event| matches!(event, Event::Chat { seat, .. } if *seat == ana));
+    let heard = lab
+        .events(ben)
+        .filter(|event| matches!(event, Event::Chat { seat, .. } if *seat == ana));
     assert_eq!(heard.count(), 5);
-    assert_eq!(lab.events(ana).filter(|event| **event == Event::ChatRefused).count(), 2);
+    assert_eq!(
+        lab.events(ana)
+            .filter(|event| **event == Event::ChatRefused)
+            .count(),
+        2
+    );
 }
 
 #[test]
 fn every_player_reads_every_ping() {
     let mut lab = open(9);
-    let (ana, ben) = (lab.enter(LinkConditions::new(10, 0, 0.0)), lab.enter(slow_link()));
+    let (ana, ben) = (
+        lab.enter(LinkConditions::new(10, 0, 0.0)),
+        lab.enter(slow_link()),
+    );
     lab.run_for(3 * SECOND);
     for (viewer, seat, ping) in [(ana, ben, 200), (ben, ana, 20)] {
-        assert!(lab.replica(viewer).player(seat).unwrap().ping.as_millis().abs_diff(ping) <= 1);
+        assert!(
+            lab.replica(viewer)
+                .player(seat)
+                .unwrap()
+                .ping
+                .as_millis()
+                .abs_diff(ping)
+                <= 1
+        );
     }
 }
 
@@ -246,33 +344,56 @@ fn a_flood_of_commands_removes_its_sender_alone() {
     for _ in 0..10_000 {
         lab.replica_mut(ana).send(&bytes("spam")).unwrap();
     }
-    lab.expect_within(3 * SECOND, |lab| lab.removal(ana) == Some((CloseReason::Flooding, "")));
+    lab.expect_within(3 * SECOND, |lab| {
+        lab.removal(ana) == Some((CloseReason::Flooding, ""))
+    });
     assert!(lab.game().commands.len() < 2_500 && lab.removal(ben).is_none());
 }
 
 #[test]
 fn the_backlog_of_a_client_that_acknowledges_nothing_is_capped_and_given_back() {
     let mut lab = open(11);
-    let (ana, _ben) = (lab.enter(LinkConditions::default()), lab.enter(LinkConditions::default()));
-    lab.set_links(ana, LinkConditions::new(0, 0, 100.0), LinkConditions::default());
+    let (ana, _ben) = (
+        lab.enter(LinkConditions::default()),
+        lab.enter(LinkConditions::default()),
+    );
+    lab.set_links(
+        ana,
+        LinkConditions::new(0, 0, 100.0),
+        LinkConditions::default(),
+    );
     let used = allocation_counter::measure(|| {
         while lab.removal(ana).is_none() && lab.room().tick() < 1_000 {
-            lab.room_mut().emit(Delivery::to(ana), &Opaque(vec![0; 4_000])).unwrap();
+            lab.room_mut()
+                .emit(Delivery::to(ana), &Opaque(vec![0; 4_000]))
+                .unwrap();
             lab.run_for(SECOND / 20);
         }
         lab.run_for(SECOND);
     });
     assert_eq!(lab.removal(ana), Some((CloseReason::TooSlow, "")));
-    assert!((1 << 20..4 << 20).contains(&used.bytes_max) && used.bytes_current < 512 << 10, "{used:?}");
+    assert!(
+        (1 << 20..4 << 20).contains(&used.bytes_max) && used.bytes_current < 512 << 10,
+        "{used:?}"
+    );
 }
 
 #[test]
 fn a_client_that_acknowledges_nothing_is_removed_as_too_slow() {
     let mut lab = open(11);
-    let (ana, ben) = (lab.enter(LinkConditions::default()), lab.enter(LinkConditions::default()));
-    lab.set_links(ana, LinkConditions::new(0, 0, 100.0), LinkConditions::default());
+    let (ana, ben) = (
+        lab.enter(LinkConditions::default()),
+        lab.enter(LinkConditions::default()),
+    );
+    lab.set_links(
+        ana,
+        LinkConditions::new(0, 0, 100.0),
+        LinkConditions::default(),
+    );
     for _ in 0..300 {
-        lab.room_mut().emit(Delivery::everyone(), &Opaque(vec![0; 4_000])).unwrap();
+        lab.room_mut()
+            .emit(Delivery::everyone(), &Opaque(vec![0; 4_000]))
+            .unwrap();
         lab.run_for(SECOND / 20);
     }
     assert_eq!(lab.removal(ana), Some((CloseReason::TooSlow, "")));

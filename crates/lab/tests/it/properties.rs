@@ -16,11 +16,18 @@ use tickwire_wire::{MAX_MESSAGE_BYTES, Opaque};
 use crate::sandbox::*;
 
 fn point(rng: &mut BotRng, reach: f32) -> Vec2 {
-    Vec2::new(rng.random_range(-reach..reach), rng.random_range(-reach..reach))
+    Vec2::new(
+        rng.random_range(-reach..reach),
+        rng.random_range(-reach..reach),
+    )
 }
 
 fn any_link(rng: &mut BotRng) -> LinkConditions {
-    let link = LinkConditions::new(rng.random_range(0..300), rng.random_range(0..300), rng.random_range(0.0..70.0));
+    let link = LinkConditions::new(
+        rng.random_range(0..300),
+        rng.random_range(0..300),
+        rng.random_range(0.0..70.0),
+    );
     link.duplicates_percent(rng.random_range(0.0..20.0))
 }
 
@@ -31,14 +38,21 @@ fn blob(rng: &mut BotRng, max_len: usize) -> Opaque {
 
 /// Makes one random change to the entities that the game moves.
 fn meddle(lab: &mut Lab<Sandbox>, rng: &mut BotRng) {
-    let all: Vec<EntityId> = lab.room().entities().filter(|one| one.owner().is_none()).map(|one| one.id()).collect();
+    let all: Vec<EntityId> = lab
+        .room()
+        .entities()
+        .filter(|one| one.owner().is_none())
+        .map(|one| one.id())
+        .collect();
     let somewhere = Transform {
         rotation: Quat::from_scaled_axis(point(rng, 3.0).extend(rng.random())),
         ..Transform::at(point(rng, 30.0))
     };
     let Some(&entity) = all.get(rng.random_range(0..all.len() + 5)) else {
         let kind = ["crate", "drone", "bullet"][rng.random_range(0..3)];
-        lab.room_mut().spawn(kind, somewhere, blob(rng, 512)).unwrap();
+        lab.room_mut()
+            .spawn(kind, somewhere, blob(rng, 512))
+            .unwrap();
         return;
     };
     match rng.random_range(0..7) {

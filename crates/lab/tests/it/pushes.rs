@@ -8,7 +8,15 @@ use crate::sandbox::*;
 
 #[test]
 fn a_walker_on_a_conveyor_goes_as_far_as_both_take_them() {
-    for (seed, link) in [LinkConditions::default(), slow_link(), bad_link(), bad_link()].into_iter().enumerate() {
+    for (seed, link) in [
+        LinkConditions::default(),
+        slow_link(),
+        bad_link(),
+        bad_link(),
+    ]
+    .into_iter()
+    .enumerate()
+    {
         let mut lab = open(seed as u64);
         let (ana, ben) = (lab.enter(link), lab.enter(slow_link()));
         let walker = lab.game().walkers[&ana];
@@ -17,14 +25,24 @@ fn a_walker_on_a_conveyor_goes_as_far_as_both_take_them() {
         lab.walk(ana, Vec2::X * 5.0);
         lab.run_for(5 * SECOND);
         let seen = lab.drawn_xy(ben, walker).unwrap();
-        assert!(seen.distance(Vec2::new(25.0, 40.0)) < 7.0, "seed {seed}: {seen}");
+        assert!(
+            seen.distance(Vec2::new(25.0, 40.0)) < 7.0,
+            "seed {seed}: {seen}"
+        );
         lab.stop(walker);
         lab.walk(ana, Vec2::ZERO);
         lab.run_for(3 * SECOND);
 
         let end = lab.true_xy(walker);
-        assert!(end.distance(Vec2::new(25.0, 40.0)) < 0.2, "seed {seed}: {end}");
-        assert!([ana, ben].iter().all(|seat| lab.drawn_xy(*seat, walker).unwrap().distance(end) < 0.02));
+        assert!(
+            end.distance(Vec2::new(25.0, 40.0)) < 0.2,
+            "seed {seed}: {end}"
+        );
+        assert!(
+            [ana, ben]
+                .iter()
+                .all(|seat| lab.drawn_xy(*seat, walker).unwrap().distance(end) < 0.02)
+        );
         assert_eq!(lab.game().refusals, []);
     }
 }
@@ -43,7 +61,11 @@ fn one_who_stands_on_a_conveyor_is_carried_and_can_walk_off_after_a_blackout_or_
     lab.run_for(5 * SECOND);
     lab.walk(ana, Vec2::X * 5.0);
     lab.run_for(5 * SECOND);
-    assert!(lab.true_xy(walker).distance(Vec2::new(24.5, 40.0)) < 1.0, "{}", lab.true_xy(walker));
+    assert!(
+        lab.true_xy(walker).distance(Vec2::new(24.5, 40.0)) < 1.0,
+        "{}",
+        lab.true_xy(walker)
+    );
     assert_eq!(lab.game().refusals, []);
 }
 
@@ -64,24 +86,37 @@ fn a_long_way_is_no_push_and_ends_exactly_there() {
     lab.walk(ana, Vec2::X * WALKING_SPEED);
     lab.run_for(SECOND);
     lab.walk(ana, Vec2::ZERO);
-    lab.room_mut().set_transform(walker, Transform::at(Vec2::Y * 50.0)).unwrap();
+    lab.room_mut()
+        .set_transform(walker, Transform::at(Vec2::Y * 50.0))
+        .unwrap();
     lab.run_for(SECOND);
-    assert!(same(lab.drawn_xy(ana, walker), Vec2::Y * 50.0) && lab.true_xy(walker) == Vec2::Y * 50.0);
+    assert!(
+        same(lab.drawn_xy(ana, walker), Vec2::Y * 50.0) && lab.true_xy(walker) == Vec2::Y * 50.0
+    );
 }
 
 #[test]
 fn a_push_turns_an_entity_and_changes_its_velocity() {
     let mut lab = open(8);
     let ana = lab.enter(slow_link());
-    let [barrel, bullet] =
-        ["crate", "bullet"].map(|kind| lab.room_mut().spawn_owned(ana, kind, Transform::default(), bytes("")).unwrap());
+    let [barrel, bullet] = ["crate", "bullet"].map(|kind| {
+        lab.room_mut()
+            .spawn_owned(ana, kind, Transform::default(), bytes(""))
+            .unwrap()
+    });
     // The first pushes are sent with the spawns.
     lab.game_mut().0.spins.insert(barrel, 1.0);
     lab.run_for(SECOND);
     lab.game_mut().0.spins.clear();
-    lab.room_mut().set_transform(bullet, Transform::default().moving(Vec2::X)).unwrap();
+    lab.room_mut()
+        .set_transform(bullet, Transform::default().moving(Vec2::X))
+        .unwrap();
     lab.run_for(SECOND);
     let own = |id| lab.replica(ana).entity(id).unwrap().transform();
-    assert!((own(barrel).heading() - 1.0).abs() < 0.1, "{}", own(barrel).heading());
+    assert!(
+        (own(barrel).heading() - 1.0).abs() < 0.1,
+        "{}",
+        own(barrel).heading()
+    );
     assert_eq!(own(bullet).velocity.truncate(), Vec2::X);
 }

@@ -25,7 +25,10 @@ fn a_room_sends_near_and_far_entities_at_no_less_than_their_rates() {
             let before = updates(&lab);
             lab.run_for(SECONDS * SECOND);
             let sent = updates(&lab) - before;
-            assert!(sent + 1 >= u64::from(rate * SECONDS), "{sent} updates at {tick_rate} Hz, for {rate} a second");
+            assert!(
+                sent + 1 >= u64::from(rate * SECONDS),
+                "{sent} updates at {tick_rate} Hz, for {rate} a second"
+            );
         }
     }
 }
@@ -37,7 +40,10 @@ fn any_rate_gets_the_longest_interval_that_meets_it() {
             let mut interest = Interest::default();
             interest.far_rate = tenths as f32 / 10.0;
             let ticks = interest.interval_ticks(true, tick_rate) as u32;
-            assert!(ticks * tenths <= 10 * tick_rate && (ticks + 1) * tenths >= 10 * tick_rate, "{tick_rate} {tenths}");
+            assert!(
+                ticks * tenths <= 10 * tick_rate && (ticks + 1) * tenths >= 10 * tick_rate,
+                "{tick_rate} {tenths}"
+            );
         }
     }
 }

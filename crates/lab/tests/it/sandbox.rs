@@ -39,9 +39,19 @@ impl Game for Sandbox {
 
     fn load(_: NoSettings, setup: &mut Setup) -> Result<Self, LoadError> {
         setup
-            .kind(Kind::new("walker").max_speed(WALKING_SPEED).seen_by_everyone())
+            .kind(
+                Kind::new("walker")
+                    .max_speed(WALKING_SPEED)
+                    .seen_by_everyone(),
+            )
             .kind(Kind::new("crate").heading().rewindable())
-            .kind(Kind::new("drone").three_d().precision(0.001).rotation(Rotation::Full, 0.1).seen_by_everyone())
+            .kind(
+                Kind::new("drone")
+                    .three_d()
+                    .precision(0.001)
+                    .rotation(Rotation::Full, 0.1)
+                    .seen_by_everyone(),
+            )
             .kind(Kind::new("bullet").extrapolated())
             .kind(Kind::new("diary").seen_by_owner())
             .map("field", b"grass", Vec::new())
@@ -50,21 +60,35 @@ impl Game for Sandbox {
     }
 
     fn admit(&self, _: &Room<Self>, joining: &Joining) -> Result<(), String> {
-        if joining.options["hat"] == "crown" { Err("no crowns".into()) } else { Ok(()) }
+        if joining.options["hat"] == "crown" {
+            Err("no crowns".into())
+        } else {
+            Ok(())
+        }
     }
 
     fn check_move(&self, _: &Room<Self>, attempt: &Move) -> Passage {
-        if attempt.to.position.y < -10.0 { Passage::Blocked } else { Passage::Straight }
+        if attempt.to.position.y < -10.0 {
+            Passage::Blocked
+        } else {
+            Passage::Straight
+        }
     }
 
     fn tick(&mut self, room: &mut Room<Self>, inbox: Inbox<Self>) -> Result<(), RoomError> {
         for input in inbox {
             match input {
                 Input::Loaded(seat) => {
-                    self.walkers.insert(seat, room.spawn_owned(seat, "walker", Transform::default(), bytes(""))?);
+                    self.walkers.insert(
+                        seat,
+                        room.spawn_owned(seat, "walker", Transform::default(), bytes(""))?,
+                    );
                 }
                 Input::Command(command) => {
-                    self.rewinds.extend(self.target.map(|target| room.rewind(command.origin, target)));
+                    self.rewinds.extend(
+                        self.target
+                            .map(|target| room.rewind(command.origin, target)),
+                    );
                     self.commands.push(command);
                 }
                 Input::MoveRefused(_, refusal) => self.refusals.push(refusal),
@@ -76,12 +100,20 @@ impl Game for Sandbox {
             }
         }
         for (&id, &velocity) in &self.velocities {
-            let Some(from) = room.entity(id).map(|entity| entity.transform()) else { continue };
-            let to = Transform { position: from.position + velocity * room.dt(), velocity, ..from };
+            let Some(from) = room.entity(id).map(|entity| entity.transform()) else {
+                continue;
+            };
+            let to = Transform {
+                position: from.position + velocity * room.dt(),
+                velocity,
+                ..from
+            };
             room.set_transform(id, to)?;
         }
         for (&id, &rate) in &self.spins {
-            let Some(from) = room.entity(id).map(|entity| entity.transform()) else { continue };
+            let Some(from) = room.entity(id).map(|entity| entity.transform()) else {
+                continue;
+            };
             room.set_transform(id, from.facing(from.heading() + rate * room.dt()))?;
         }
         Ok(())
@@ -89,7 +121,9 @@ impl Game for Sandbox {
 }
 
 pub fn large_map() -> Vec<u8> {
-    (0..300_000_u32).map(|index| (index.wrapping_mul(2_654_435_761) >> 24) as u8).collect()
+    (0..300_000_u32)
+        .map(|index| (index.wrapping_mul(2_654_435_761) >> 24) as u8)
+        .collect()
 }
 
 pub fn bytes(text: &str) -> Opaque {
@@ -135,11 +169,16 @@ impl Story for Lab<Sandbox> {
     }
 
     fn put(&mut self, kind: &str, x: f32, y: f32) -> EntityId {
-        self.room_mut().spawn(kind, Transform::at(Vec2::new(x, y)), bytes("")).unwrap()
+        self.room_mut()
+            .spawn(kind, Transform::at(Vec2::new(x, y)), bytes(""))
+            .unwrap()
     }
 
     fn push(&mut self, entity: EntityId, velocity: Vec2) {
-        self.game_mut().0.velocities.insert(entity, velocity.extend(0.0));
+        self.game_mut()
+            .0
+            .velocities
+            .insert(entity, velocity.extend(0.0));
     }
 
     fn stop(&mut self, entity: EntityId) {
@@ -149,7 +188,9 @@ impl Story for Lab<Sandbox> {
     fn walk(&mut self, seat: SeatId, velocity: Vec2) {
         self.drive(seat, move |replica: &mut Replica<Sandbox>, dt, _| {
             if let Some(me) = replica.own_entity() {
-                replica.report_move(me.id(), Transform::at(me.transform().xy() + velocity * dt)).unwrap();
+                replica
+                    .report_move(me.id(), Transform::at(me.transform().xy() + velocity * dt))
+                    .unwrap();
             }
         });
     }
@@ -164,7 +205,11 @@ impl Story for Lab<Sandbox> {
 
     #[track_caller]
     fn expect_within(&mut self, limit: Duration, condition: impl FnMut(&Lab<Sandbox>) -> bool) {
-        assert!(self.run_until(limit, condition), "not within {limit:?}; the game's failure: {:?}", self.failure());
+        assert!(
+            self.run_until(limit, condition),
+            "not within {limit:?}; the game's failure: {:?}",
+            self.failure()
+        );
         assert_eq!(self.malformed_packets(), 0);
     }
 }

@@ -25,18 +25,25 @@ fn expect_play(lab: &mut Lab<Sandbox>, seat: SeatId, word: &str) {
 }
 
 fn commands(lab: &Lab<Sandbox>) -> Vec<String> {
-    lab.game().commands.iter().map(|command| String::from_utf8_lossy(&command.body.0).into_owned()).collect()
+    lab.game()
+        .commands
+        .iter()
+        .map(|command| String::from_utf8_lossy(&command.body.0).into_owned())
+        .collect()
 }
 
 #[test]
 fn play_starts_over_tcp_and_moves_to_udp_to_stay() {
     let mut lab = open(1);
-    let ana = lab.join(PlayerSetup::on(slow_link()).with_session()).unwrap();
+    let ana = lab
+        .join(PlayerSetup::on(slow_link()).with_session())
+        .unwrap();
     assert_eq!(lab.transport(ana), None);
     lab.expect_within(SECOND / 2, |lab| lab.transport(ana) == Some(Transport::Tcp));
     lab.expect_within(SECOND / 2, |lab| lab.transport(ana) == Some(Transport::Udp));
 
-    assert!(!lab.run_until(60 * SECOND, |lab| lab.transport(ana) != Some(Transport::Udp)));
+    assert!(!lab.run_until(60 * SECOND, |lab| lab.transport(ana)
+        != Some(Transport::Udp)));
     expect_play(&mut lab, ana, "hello");
     assert_eq!(lab.game().presence, ["joined"]);
 }
@@ -59,12 +66,15 @@ fn play_goes_on_over_tcp_while_udp_is_blocked_and_then_returns() {
 
     lab.set_link(ana, LinkConditions::new(100, 0, 100.0));
     lab.expect_within(2 * SECOND, |lab| lab.transport(ana) == Some(Transport::Tcp));
-    assert!(!lab.run_until(30 * SECOND, |lab| lab.transport(ana) != Some(Transport::Tcp)));
+    assert!(!lab.run_until(30 * SECOND, |lab| lab.transport(ana)
+        != Some(Transport::Tcp)));
     assert!(lab.true_xy(walker).x > 30.0);
     expect_play(&mut lab, ana, "blocked");
 
     lab.set_link(ana, slow_link());
-    lab.expect_within(20 * SECOND, |lab| lab.transport(ana) == Some(Transport::Udp));
+    lab.expect_within(20 * SECOND, |lab| {
+        lab.transport(ana) == Some(Transport::Udp)
+    });
     expect_play(&mut lab, ana, "open");
     assert_eq!(lab.game().presence, ["joined"]);
 }

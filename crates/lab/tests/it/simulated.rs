@@ -8,8 +8,8 @@ use rand::{RngExt, SeedableRng};
 use tickwire_client::{BotRng, simulated};
 use tickwire_lab::{Lab, LinkConditions, PlayerSetup};
 use tickwire_room::{
-    Game, Inbox, LoadError, NoSettings, Room, RoomError, Rule, Schema, SeatId, Setup, SimulatedId, Simulation, Step,
-    Stepped,
+    Game, Inbox, LoadError, NoSettings, Room, RoomError, Rule, Schema, SeatId, Setup, SimulatedId,
+    Simulation, Step, Stepped,
 };
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -20,7 +20,9 @@ struct Mixer(u64);
 
 impl Mixer {
     fn mix(&mut self, value: u64) {
-        self.0 = (self.0 ^ value).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(23);
+        self.0 = (self.0 ^ value)
+            .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+            .rotate_left(23);
     }
 }
 
@@ -41,7 +43,11 @@ impl Rule for Mixer {
 
     fn step(&mut self, (): &(), step: Step, _: Option<&mut ()>) -> Stepped {
         self.mix(step.tick);
-        if step.tick.is_multiple_of(70) { Stepped::Landmark } else { Stepped::Onward }
+        if step.tick.is_multiple_of(70) {
+            Stepped::Landmark
+        } else {
+            Stepped::Onward
+        }
     }
 
     fn save(&self) -> u64 {
@@ -84,7 +90,9 @@ struct Screen {
 }
 
 fn join(lab: &mut Lab<Mixers>) -> (SeatId, Rc<RefCell<Screen>>) {
-    let seat = lab.join(PlayerSetup::on(LinkConditions::new(200, 50, 20.0))).unwrap();
+    let seat = lab
+        .join(PlayerSetup::on(LinkConditions::new(200, 50, 20.0)))
+        .unwrap();
     let screen = Rc::<RefCell<Screen>>::default();
     let drawn = Rc::clone(&screen);
     lab.drive(seat, move |replica, _, _| {
@@ -118,7 +126,11 @@ fn every_screen_settles_on_the_rooms_objects_whatever_comes_late() {
                 (3, _) => lab.skip(SECOND),
                 (4..7, Some(id)) => assert!(objects.remove(room, id)),
                 (_, Some(id)) => _ = objects.change(room, id, rng.random(), ahead).unwrap(),
-                (_, None) => _ = objects.spawn(room, &(), &rng.random_range(1..u64::MAX), ahead).unwrap(),
+                (_, None) => {
+                    _ = objects
+                        .spawn(room, &(), &rng.random_range(1..u64::MAX), ahead)
+                        .unwrap()
+                }
             }
             lab.run_for(SECOND / 8);
         }
@@ -128,11 +140,19 @@ fn every_screen_settles_on_the_rooms_objects_whatever_comes_late() {
             assert!(lab.run_until(SECOND, |lab| screen.borrow().tick == lab.room().tick()));
             let Mixers(truth) = lab.game();
             let truth: Vec<_> = truth.ids().map(|id| (id, truth.get(id).unwrap())).collect();
-            assert_eq!(screen.borrow().objects.objects().collect::<Vec<_>>(), truth, "seed {seed}");
+            assert_eq!(
+                screen.borrow().objects.objects().collect::<Vec<_>>(),
+                truth,
+                "seed {seed}"
+            );
         }
         let report = lab.report().unwrap();
         assert!(report.steps_compared > 1_500, "seed {seed}: {report}");
-        assert_eq!((report.steps_differing, report.landmark_corrections), (0, 0), "seed {seed}");
+        assert_eq!(
+            (report.steps_differing, report.landmark_corrections),
+            (0, 0),
+            "seed {seed}"
+        );
     }
 }
 
@@ -151,20 +171,33 @@ fn an_object_that_is_left_to_clients_is_the_same_for_a_late_joiner_and_has_no_la
     lab.run_for(10 * SECOND);
     assert_eq!(lab.game().0.get(id), None);
     let report = lab.report().unwrap();
-    assert!(report.steps_compared > 350 && report.steps_differing == 0, "{report}");
+    assert!(
+        report.steps_compared > 350 && report.steps_differing == 0,
+        "{report}"
+    );
 
     lab.start_recording();
     early.borrow_mut().objects.disturb(id, |mixer| mixer.mix(1));
     lab.run_for(10 * SECOND);
     let report = lab.report().unwrap();
-    assert!(report.steps_differing > 150 && report.landmark_corrections == 0, "{report}");
+    assert!(
+        report.steps_differing > 150 && report.landmark_corrections == 0,
+        "{report}"
+    );
 }
 
 #[test]
 fn a_change_of_map_removes_every_object() {
     let mut lab = recording_lab(2);
     let (_, screen) = join(&mut lab);
-    let ids = || screen.borrow().objects.objects().map(|(id, _)| id).collect::<Vec<_>>();
+    let ids = || {
+        screen
+            .borrow()
+            .objects
+            .objects()
+            .map(|(id, _)| id)
+            .collect::<Vec<_>>()
+    };
     let (Mixers(objects), room) = lab.game_mut();
     let old = objects.spawn(room, &(), &1, AT_ONCE).unwrap();
     assert!(lab.run_until(10 * SECOND, |_| ids() == [old]));
@@ -172,7 +205,10 @@ fn a_change_of_map_removes_every_object() {
     let (Mixers(objects), room) = lab.game_mut();
     room.set_map("").unwrap();
     let new = objects.spawn(room, &(), &2, AT_ONCE).unwrap();
-    assert_eq!(objects.change(room, old, 1, AT_ONCE), Err(RoomError::NoSimulatedObject(old)));
+    assert_eq!(
+        objects.change(room, old, 1, AT_ONCE),
+        Err(RoomError::NoSimulatedObject(old))
+    );
     assert!(lab.run_until(10 * SECOND, |_| ids() == [new]));
 }
 
@@ -180,7 +216,20 @@ fn a_change_of_map_removes_every_object() {
 fn a_game_is_told_of_each_limit() {
     let mut lab = recording_lab(3);
     let (Mixers(objects), room) = lab.game_mut();
-    assert_eq!(objects.spawn(room, &(), &0, AT_ONCE), Err(RoomError::InvalidSpawn));
-    assert_eq!((0..).take_while(|_| objects.spawn_on_clients(room, &1, AT_ONCE).is_ok()).count(), 256);
-    assert_eq!((0..).take_while(|_| objects.change(room, SimulatedId(1), 1, AT_ONCE).is_ok()).count(), 1_024);
+    assert_eq!(
+        objects.spawn(room, &(), &0, AT_ONCE),
+        Err(RoomError::InvalidSpawn)
+    );
+    assert_eq!(
+        (0..)
+            .take_while(|_| objects.spawn_on_clients(room, &1, AT_ONCE).is_ok())
+            .count(),
+        256
+    );
+    assert_eq!(
+        (0..)
+            .take_while(|_| objects.change(room, SimulatedId(1), 1, AT_ONCE).is_ok())
+            .count(),
+        1_024
+    );
 }

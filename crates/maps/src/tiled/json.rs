@@ -9,8 +9,9 @@ use serde_json::value::RawValue;
 
 use super::layer::Chunk;
 use super::source::{
-    Document, EncodedCells, EncodedChunk, Scaling, SourceContent, SourceLayer, SourceMap, SourceObject, SourceShape,
-    SourceTemplate, TileDetails, Tileset, TilesetPlace, TilesetUse, anchor, check_orientation,
+    Document, EncodedCells, EncodedChunk, Scaling, SourceContent, SourceLayer, SourceMap,
+    SourceObject, SourceShape, SourceTemplate, TileDetails, Tileset, TilesetPlace, TilesetUse,
+    anchor, check_orientation,
 };
 use super::tilesets::Collider;
 use super::{Budget, Properties, Value, cells};
@@ -183,17 +184,24 @@ pub(super) fn parse(text: &str, budget: &mut Budget) -> Result<Document> {
     let mut reader = Reader { text, budget };
     let heading: Heading = reader.read(text)?;
     if let Some(orientation) = heading.orientation.map(RawValue::get) {
-        check_orientation(&reader.read::<String>(orientation)?).map_err(|error| reader.blame(orientation, error))?;
+        check_orientation(&reader.read::<String>(orientation)?)
+            .map_err(|error| reader.blame(orientation, error))?;
     }
     match heading.kind.as_deref() {
         Some("tileset") => reader.tileset(text).map(Document::Tileset),
-        Some("template") => reader.template().map(|template| Document::Template(Box::new(template))),
+        Some("template") => reader
+            .template()
+            .map(|template| Document::Template(Box::new(template))),
         Some("map") | None => reader.map().map(Document::Map),
-        Some(other) => Err(Error::malformed(format!("is JSON, but its type is {}, not a map", quoted(other)))),
+        Some(other) => Err(Error::malformed(format!(
+            "is JSON, but its type is {}, not a map",
+            quoted(other)
+        ))),
     }
 }
 
-/// Reads a file part by part. Each part is a slice of the file's text, which is how an error finds its line.
+/// Reads a file part by part. Each part is a slice of the file's text, which is how an error finds
+/// its line.
 struct Reader<'a, 'b> {
     text: &'a str,
     budget: &'b mut Budget,
@@ -211,10 +219,19 @@ impl<'a> Reader<'a, '_> {
     fn read<T: Deserialize<'a>>(&self, part: &'a str) -> Result<T> {
         serde_json::from_str(part).map_err(|error| {
             let message = error.to_string();
-            let cause: String =
-                message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause).chars().take(200).collect();
+            let cause: String = message
+                .rsplit_once(" at line ")
+                .map_or(&*message, |(cause, _)| cause)
+                .chars()
+                .take(200)
+                .collect();
             let line = line_of(self.text, self.offset(part)) + error.line().saturating_sub(1);
-            Error::malformed(if error.is_data() { cause } else { format!("invalid JSON: {cause}") }).on_line(line)
+            Error::malformed(if error.is_data() {
+                cause
+            } else {
+                format!("invalid JSON: {cause}")
+            })
+            .on_line(line)
         })
     }
 
@@ -224,7 +241,11 @@ impl<'a> Reader<'a, '_> {
             size: (!map.infinite).then_some(UVec2::new(map.width, map.height)),
             tile_size: UVec2::new(map.tilewidth, map.tileheight),
             properties: self.properties(map.properties)?,
-            tilesets: map.tilesets.iter().map(|part| self.tileset_use(part.get())).collect::<Result<_>>()?,
+            tilesets: map
+                .tilesets
+                .iter()
+                .map(|part| self.tileset_use(part.get()))
+                .collect::<Result<_>>()?,
             layers: self.layers(&map.layers, 0)?,
         })
     }
@@ -232,7 +253,10 @@ impl<'a> Reader<'a, '_> {
     fn template(&mut self) -> Result<SourceTemplate> {
         let template: JsonTemplate = self.read(self.text)?;
         Ok(SourceTemplate {
-            tileset: template.tileset.map(|part| self.tileset_use(part.get())).transpose()?,
+            tileset: template
+                .tileset
+                .map(|part| self.tileset_use(part.get()))
+                .transpose()?,
             object: self.object(template.object.get())?,
         })
     }
@@ -244,23 +268,51 @@ impl<'a> Reader<'a, '_> {
             Some(source) => TilesetPlace::File(source),
             None => TilesetPlace::Embedded(self.tileset(part)?),
         };
-        Ok(TilesetUse { first_id: firstgid, place, at: self.offset(part) })
+        Ok(TilesetUse {
+            first_id: firstgid,
+            place,
+            at: self.offset(part),
+        })
     }
 
     fn tileset(&mut self, part: &'a str) -> Result<Tileset> {
         let tileset: JsonTileset = self.read(part)?;
-        let anchor = anchor(tileset.objectalignment.as_deref()).map_err(|error| self.blame(part, error))?;
+        let anchor =
+            anchor(tileset.objectalignment.as_deref()).map_err(|error| self.blame(part, error))?;
         let tiles = tileset.tiles.into_iter().map(|tile| {
-            let size = tile.width.zip(tile.height).or(tile.imagewidth.zip(tile.imageheight)).map(DVec2::from);
-            let shapes = self.objects(&tile.objectgroup.map(|group| group.objects).unwrap_or_default())?;
+            let size = tile
+                .width
+                .zip(tile.height)
+                .or(tile.imagewidth.zip(tile.imageheight))
+                .map(DVec2::from);
+            let shapes = self.objects(
+                &tile
+                    .objectgroup
+                    .map(|group| group.objects)
+                    .unwrap_or_default(),
+            )?;
             let properties = self.properties(tile.properties)?;
-            Ok((tile.id, TileDetails { class: tile.class, size, properties, shapes, collider: Collider::default() }))
+            Ok((
+                tile.id,
+                TileDetails {
+                    class: tile.class,
+                    size,
+                    properties,
+                    shapes,
+                    collider: Collider::default(),
+                },
+            ))
         });
         Ok(Tileset {
             tile_size: UVec2::new(tileset.tilewidth, tileset.tileheight).as_dvec2(),
             anchor,
-            drawing_offset: tileset.tileoffset.map_or(DVec2::ZERO, |offset| DVec2::new(offset.x, offset.y)),
-            scaling: Scaling::new(tileset.tilerendersize.as_deref(), tileset.fillmode.as_deref()),
+            drawing_offset: tileset
+                .tileoffset
+                .map_or(DVec2::ZERO, |offset| DVec2::new(offset.x, offset.y)),
+            scaling: Scaling::new(
+                tileset.tilerendersize.as_deref(),
+                tileset.fillmode.as_deref(),
+            ),
             tiles: tiles.collect::<Result<_>>()?,
         })
     }
@@ -269,20 +321,25 @@ impl<'a> Reader<'a, '_> {
         let mut found = Vec::new();
         for part in parts.iter().map(|part| part.get()) {
             if depth > limits::DEPTH {
-                return Err(self.blame(part, Error::too_large("groups within groups", limits::DEPTH)));
+                return Err(self.blame(
+                    part,
+                    Error::too_large("groups within groups", limits::DEPTH),
+                ));
             }
             let layer: JsonLayer = self.read(part)?;
             let content = match layer.kind.as_str() {
-                "tilelayer" => {
-                    SourceContent::Tiles(self.chunks(&layer).map_err(|error| {
-                        self.blame(part, error).within(format_args!("layer {}", quoted(&layer.name)))
-                    })?)
-                }
+                "tilelayer" => SourceContent::Tiles(self.chunks(&layer).map_err(|error| {
+                    self.blame(part, error)
+                        .within(format_args!("layer {}", quoted(&layer.name)))
+                })?),
                 "objectgroup" => SourceContent::Objects(self.objects(&layer.objects)?),
                 "group" => SourceContent::Group(self.layers(&layer.layers, depth + 1)?),
                 "imagelayer" => continue,
                 other => {
-                    return Err(self.blame(part, Error::malformed(format!("{} is not a type of layer", quoted(other)))));
+                    return Err(self.blame(
+                        part,
+                        Error::malformed(format!("{} is not a type of layer", quoted(other))),
+                    ));
                 }
             };
             self.budget.hold::<SourceLayer>()?;
@@ -300,11 +357,23 @@ impl<'a> Reader<'a, '_> {
 
     fn chunks(&mut self, layer: &JsonLayer<'a>) -> Result<Vec<Chunk>> {
         match (&layer.chunks, layer.data, layer.width.zip(layer.height)) {
-            (Some(chunks), ..) => chunks.iter().map(|chunk| self.chunk(layer, chunk)).collect(),
-            (None, Some(data), Some((width, height))) => {
-                Ok(vec![self.chunk(layer, &JsonChunk { x: 0, y: 0, width, height, data })?])
-            }
-            _ => Err(Error::malformed("it needs either chunks, or data with a width and a height")),
+            (Some(chunks), ..) => chunks
+                .iter()
+                .map(|chunk| self.chunk(layer, chunk))
+                .collect(),
+            (None, Some(data), Some((width, height))) => Ok(vec![self.chunk(
+                layer,
+                &JsonChunk {
+                    x: 0,
+                    y: 0,
+                    width,
+                    height,
+                    data,
+                },
+            )?]),
+            _ => Err(Error::malformed(
+                "it needs either chunks, or data with a width and a height",
+            )),
         }
     }
 
@@ -314,14 +383,24 @@ impl<'a> Reader<'a, '_> {
             "" | "csv" => EncodedCells::Listed(self.read(data)?),
             "base64" => {
                 let compression = layer.compression.as_deref().unwrap_or_default();
-                EncodedCells::Base64 { text: Cow::Owned(self.read(data)?), compression }
+                EncodedCells::Base64 {
+                    text: Cow::Owned(self.read(data)?),
+                    compression,
+                }
             }
             other => return Err(cells::unknown_encoding(other)),
         };
         let origin = IVec2::new(chunk.x, chunk.y);
         let size = UVec2::new(chunk.width, chunk.height);
-        cells::decode(EncodedChunk { origin, size, cells }, &mut self.budget.cells)
-            .map_err(|error| self.blame(data, error))
+        cells::decode(
+            EncodedChunk {
+                origin,
+                size,
+                cells,
+            },
+            &mut self.budget.cells,
+        )
+        .map_err(|error| self.blame(data, error))
     }
 
     fn objects(&mut self, parts: &[&'a RawValue]) -> Result<Vec<SourceObject>> {
@@ -332,15 +411,29 @@ impl<'a> Reader<'a, '_> {
         self.budget.hold::<SourceObject>()?;
         let object: JsonObject = self.read(part)?;
         let points = |points: Vec<JsonPoint>| match points.as_slice() {
-            [] => Err(self.blame(part, Error::malformed("a polygon or polyline has no points"))),
-            points => Ok(points.iter().map(|point| DVec2::new(point.x, point.y)).collect()),
+            [] => Err(self.blame(
+                part,
+                Error::malformed("a polygon or polyline has no points"),
+            )),
+            points => Ok(points
+                .iter()
+                .map(|point| DVec2::new(point.x, point.y))
+                .collect()),
         };
         let shapes = [
             object.ellipse.then_some(SourceShape::Ellipse),
             object.capsule.then_some(SourceShape::Capsule),
             object.point.then_some(SourceShape::Point),
-            object.polygon.map(points).transpose()?.map(SourceShape::Polygon),
-            object.polyline.map(points).transpose()?.map(SourceShape::Polyline),
+            object
+                .polygon
+                .map(points)
+                .transpose()?
+                .map(SourceShape::Polygon),
+            object
+                .polyline
+                .map(points)
+                .transpose()?
+                .map(SourceShape::Polyline),
             object.text.map(|text| SourceShape::Text(text.text)),
         ];
         Ok(SourceObject {
@@ -364,9 +457,14 @@ impl<'a> Reader<'a, '_> {
         let read = |property: JsonProperty<'a>| {
             let part = property.value.get();
             // In a list or a class, two bytes of text can make a whole value.
-            let growth = if part.starts_with(['[', '{']) { size_of::<Json>() / 2 } else { 1 };
+            let growth = if part.starts_with(['[', '{']) {
+                size_of::<Json>() / 2
+            } else {
+                1
+            };
             self.budget.memory.spend(part.len() * growth)?;
-            let value = value(&property.kind, self.read(part)?, 0).map_err(|error| self.blame(part, error))?;
+            let value = value(&property.kind, self.read(part)?, 0)
+                .map_err(|error| self.blame(part, error))?;
             Ok((property.name, value))
         };
         properties.into_iter().map(read).collect()
@@ -376,7 +474,10 @@ impl<'a> Reader<'a, '_> {
 /// A property's value. The members of a class come with no `kind`.
 fn value(kind: &str, json: Json, depth: usize) -> Result<Value> {
     if depth > limits::DEPTH {
-        return Err(Error::too_large("properties within properties", limits::DEPTH));
+        return Err(Error::too_large(
+            "properties within properties",
+            limits::DEPTH,
+        ));
     }
     let item = |mut item: Json| match item.get_mut("value").map(Json::take) {
         Some(inner) => value(item["type"].as_str().unwrap_or_default(), inner, depth + 1),
@@ -384,11 +485,22 @@ fn value(kind: &str, json: Json, depth: usize) -> Result<Value> {
     };
     let member = |(name, json)| Ok((name, value("", json, depth + 1)?));
     match json {
-        Json::Array(items) => items.into_iter().map(item).collect::<Result<_>>().map(Value::List),
-        Json::Object(members) => members.into_iter().map(member).collect::<Result<_>>().map(Value::Class),
+        Json::Array(items) => items
+            .into_iter()
+            .map(item)
+            .collect::<Result<_>>()
+            .map(Value::List),
+        Json::Object(members) => members
+            .into_iter()
+            .map(member)
+            .collect::<Result<_>>()
+            .map(Value::Class),
         Json::String(text) => Value::parse(kind, &text),
         Json::Bool(flag) => Ok(Value::Bool(flag)),
-        Json::Number(number) => Value::parse(if kind.is_empty() { "float" } else { kind }, &number.to_string()),
+        Json::Number(number) => Value::parse(
+            if kind.is_empty() { "float" } else { kind },
+            &number.to_string(),
+        ),
         Json::Null => Err(Error::malformed("a property's value is null")),
     }
 }

@@ -4,7 +4,8 @@ use glam::{IVec2, Vec2};
 
 use super::{Object, Properties};
 
-/// A tile layer or an object layer. Groups are flattened into their layers, and image layers are left out.
+/// A tile layer or an object layer. Groups are flattened into their layers, and image layers are
+/// left out.
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Layer {
@@ -12,7 +13,8 @@ pub struct Layer {
     pub name: String,
     /// Its name after those of its groups, as in `Cave/Walls`.
     pub path: String,
-    /// Whether it and all its groups are shown. Wall layers are often hidden, so this changes nothing else.
+    /// Whether it and all its groups are shown. Wall layers are often hidden, so this changes
+    /// nothing else.
     pub visible: bool,
     /// How far it and its groups are shifted, in tiles. Objects include this already; cells do not.
     pub offset: Vec2,
@@ -43,20 +45,33 @@ impl Layer {
         matches!(self.content, Content::Tiles(_))
     }
 
-    /// Every cell that is not empty, with its column and row. On an infinite map these can be negative.
+    /// Every cell that is not empty, with its column and row. On an infinite map these can be
+    /// negative.
     pub fn tiles(&self) -> impl Iterator<Item = (IVec2, Tile)> {
-        let chunks = if let Content::Tiles(chunks) = &self.content { chunks.as_slice() } else { &[] };
+        let chunks = if let Content::Tiles(chunks) = &self.content {
+            chunks.as_slice()
+        } else {
+            &[]
+        };
         chunks.iter().flat_map(|chunk| {
             chunk.gids.iter().enumerate().filter_map(|(index, &gid)| {
                 let tile = Tile::from_gid(gid)?;
-                Some((chunk.origin + IVec2::new((index % chunk.width) as i32, (index / chunk.width) as i32), tile))
+                Some((
+                    chunk.origin
+                        + IVec2::new((index % chunk.width) as i32, (index / chunk.width) as i32),
+                    tile,
+                ))
             })
         })
     }
 
     /// Its objects, in the file's order.
     pub fn objects(&self) -> &[Object] {
-        if let Content::Objects(objects) = &self.content { objects } else { &[] }
+        if let Content::Objects(objects) = &self.content {
+            objects
+        } else {
+            &[]
+        }
     }
 }
 

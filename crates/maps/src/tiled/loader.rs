@@ -13,7 +13,8 @@ use super::layer::Content;
 use super::marks::mark;
 use super::object::{Setting, describe};
 use super::source::{
-    Document, SourceContent, SourceLayer, SourceObject, SourceTemplate, Tileset, TilesetPlace, TilesetUse,
+    Document, SourceContent, SourceLayer, SourceObject, SourceTemplate, Tileset, TilesetPlace,
+    TilesetUse,
 };
 use super::tilesets::Tilesets;
 use super::{Budget, Layer, Map, Object, json, xml};
@@ -30,7 +31,9 @@ pub(super) fn load(path: &Path, text: &str, files: Files<'_>) -> Result<Map> {
         templates: HashMap::new(),
         shape_templates: HashMap::new(),
     };
-    loader.map(path, text).map_err(|error| error.in_file(&path.display().to_string()))
+    loader
+        .map(path, text)
+        .map_err(|error| error.in_file(&path.display().to_string()))
 }
 
 /// Reads each linked file once, however often it is used.
@@ -42,7 +45,8 @@ struct Loader<'a> {
     tilesets: HashMap<PathBuf, Arc<Tileset>>,
     /// Those that the map's objects use, by their links.
     templates: HashMap<String, Rc<Template>>,
-    /// Those that tiles' collision shapes use. Their tilesets are not followed, which could lead round in a circle.
+    /// Those that tiles' collision shapes use. Their tilesets are not followed, which could lead
+    /// round in a circle.
     shape_templates: HashMap<PathBuf, Rc<SourceObject>>,
 }
 
@@ -74,8 +78,10 @@ impl Loader<'_> {
         match text.trim_start().chars().next() {
             Some('<') => xml::parse(text, &mut self.budget),
             Some('{') => json::parse(text, &mut self.budget),
-            _ => Err(Error::malformed("is neither XML nor JSON, so it is not a Tiled file")
-                .on_line(line_of(text, text.len() - text.trim_start().len()))),
+            _ => Err(
+                Error::malformed("is neither XML nor JSON, so it is not a Tiled file")
+                    .on_line(line_of(text, text.len() - text.trim_start().len())),
+            ),
         }
     }
 
@@ -84,21 +90,39 @@ impl Loader<'_> {
             Document::Map(map) => map,
             other => return Err(other.is_not("map")),
         };
-        if map.tile_size.min_element() == 0 || map.size.is_some_and(|size| size.min_element() == 0) {
-            return Err(Error::malformed("the map's width, height, tilewidth and tileheight must be above 0"));
+        if map.tile_size.min_element() == 0 || map.size.is_some_and(|size| size.min_element() == 0)
+        {
+            return Err(Error::malformed(
+                "the map's width, height, tilewidth and tileheight must be above 0",
+            ));
         }
         if map.size.unwrap_or(UVec2::ZERO).max_element() as usize > limits::COORDINATE_TILES {
-            return Err(Error::too_large("tiles from the origin", limits::COORDINATE_TILES));
+            return Err(Error::too_large(
+                "tiles from the origin",
+                limits::COORDINATE_TILES,
+            ));
         }
         let tilesets = self.tilesets(map.tilesets, path, text)?;
-        let scope = Scope { path, text, tile_size: map.tile_size.as_dvec2(), tilesets };
+        let scope = Scope {
+            path,
+            text,
+            tile_size: map.tile_size.as_dvec2(),
+            tilesets,
+        };
         let mut layers = Vec::new();
-        let top = Group { prefix: String::new(), visible: true, offset: DVec2::ZERO, mark: None };
+        let top = Group {
+            prefix: String::new(),
+            visible: true,
+            offset: DVec2::ZERO,
+            mark: None,
+        };
         self.flatten(map.layers, &top, &scope, &mut layers)?;
         Ok(Map {
             file: path.display().to_string(),
             is_infinite: map.size.is_none(),
-            extent: map.size.map_or_else(|| painted_extent(&layers), |size| (IVec2::ZERO, size)),
+            extent: map
+                .size
+                .map_or_else(|| painted_extent(&layers), |size| (IVec2::ZERO, size)),
             tile_size: map.tile_size,
             properties: map.properties,
             layers,
@@ -113,7 +137,15 @@ impl Loader<'_> {
         scope: &Scope,
         layers: &mut Vec<Layer>,
     ) -> Result<()> {
-        for SourceLayer { name, class, visible, offset, properties, content } in sources {
+        for SourceLayer {
+            name,
+            class,
+            visible,
+            offset,
+            properties,
+            content,
+        } in sources
+        {
             // Walls are chosen by these names, so a garbled one must not pass.
             if name.contains(char::REPLACEMENT_CHARACTER) {
                 return Err(Error::malformed(format!(
@@ -134,28 +166,63 @@ impl Loader<'_> {
             let content = match content {
                 SourceContent::Tiles(chunks) => Content::Tiles(chunks),
                 SourceContent::Objects(objects) => {
-                    let setting = Setting { layer_path: path.as_str().into(), offset, tile_size: scope.tile_size };
+                    let setting = Setting {
+                        layer_path: path.as_str().into(),
+                        offset,
+                        tile_size: scope.tile_size,
+                    };
                     let place = |source: SourceObject| {
-                        let SourceObject { id, position, at, .. } = source;
+                        let SourceObject {
+                            id, position, at, ..
+                        } = source;
                         let name = source.name.clone().unwrap_or_default();
                         self.object(source, &setting, scope).map_err(|error| {
-                            error.within(describe(id, &name, position, &path)).on_line(line_of(scope.text, at))
+                            error
+                                .within(describe(id, &name, position, &path))
+                                .on_line(line_of(scope.text, at))
                         })
                     };
                     Content::Objects(objects.into_iter().map(place).collect::<Result<_>>()?)
                 }
                 SourceContent::Group(children) => {
-                    self.flatten(children, &Group { prefix: path + "/", visible, offset, mark }, scope, layers)?;
+                    self.flatten(
+                        children,
+                        &Group {
+                            prefix: path + "/",
+                            visible,
+                            offset,
+                            mark,
+                        },
+                        scope,
+                        layers,
+                    )?;
                     continue;
                 }
             };
-            layers.push(Layer { name, path, visible, offset: offset_tiles, properties, mark, content });
+            layers.push(Layer {
+                name,
+                path,
+                visible,
+                offset: offset_tiles,
+                properties,
+                mark,
+                content,
+            });
         }
         Ok(())
     }
 
-    fn object(&mut self, mut source: SourceObject, setting: &Setting, scope: &Scope) -> Result<Object> {
-        let template = source.template.take().map(|link| self.template(link, scope.path)).transpose()?;
+    fn object(
+        &mut self,
+        mut source: SourceObject,
+        setting: &Setting,
+        scope: &Scope,
+    ) -> Result<Object> {
+        let template = source
+            .template
+            .take()
+            .map(|link| self.template(link, scope.path))
+            .transpose()?;
         let tilesets = match &template {
             Some(template) if source.gid.is_none() => &template.tilesets,
             _ => &scope.tilesets,
@@ -178,19 +245,34 @@ impl Loader<'_> {
         let template = self.linked(&path, "template", |loader, document, text| {
             let template = as_template(document, text)?;
             let tilesets = loader.tilesets(template.tileset, &path, text)?;
-            Ok(Rc::new(Template { object: template.object, tilesets }))
+            Ok(Rc::new(Template {
+                object: template.object,
+                tilesets,
+            }))
         })?;
         self.templates.insert(link, Rc::clone(&template));
         Ok(template)
     }
 
-    fn tilesets(&mut self, uses: impl IntoIterator<Item = TilesetUse>, from: &Path, text: &str) -> Result<Tilesets> {
+    fn tilesets(
+        &mut self,
+        uses: impl IntoIterator<Item = TilesetUse>,
+        from: &Path,
+        text: &str,
+    ) -> Result<Tilesets> {
         let mut tilesets = Tilesets::default();
-        for TilesetUse { first_id, place, at } in uses {
+        for TilesetUse {
+            first_id,
+            place,
+            at,
+        } in uses
+        {
             let tileset = match place {
                 TilesetPlace::Embedded(tileset) => self.with_colliders(tileset, from, text)?,
                 TilesetPlace::File(link) => {
-                    let tileset = self.locate(from, &link).and_then(|path| self.tileset_file(path));
+                    let tileset = self
+                        .locate(from, &link)
+                        .and_then(|path| self.tileset_file(path));
                     tileset.map_err(|error| error.on_line(line_of(text, at)))?
                 }
             };
@@ -212,15 +294,26 @@ impl Loader<'_> {
     }
 
     /// Works out what is solid in each tile of a tileset that is written in the file `from`.
-    fn with_colliders(&mut self, mut tileset: Tileset, from: &Path, text: &str) -> Result<Arc<Tileset>> {
+    fn with_colliders(
+        &mut self,
+        mut tileset: Tileset,
+        from: &Path,
+        text: &str,
+    ) -> Result<Arc<Tileset>> {
         for (id, details) in &mut tileset.tiles {
             details.collider.mark = mark("", &details.class, &details.properties);
             let image_size = details.size.unwrap_or(tileset.tile_size).max(DVec2::ONE);
-            let setting = Setting { layer_path: Arc::default(), offset: DVec2::ZERO, tile_size: image_size };
+            let setting = Setting {
+                layer_path: Arc::default(),
+                offset: DVec2::ZERO,
+                tile_size: image_size,
+            };
             for source in std::mem::take(&mut details.shapes) {
                 let at = source.at;
                 let shape = self.shape(source, &setting, from).map_err(|error| {
-                    error.within(format_args!("a collision shape of tile {id}")).on_line(line_of(text, at))
+                    error
+                        .within(format_args!("a collision shape of tile {id}"))
+                        .on_line(line_of(text, at))
                 })?;
                 if shape.has_extent() && shape.mark != Some(false) {
                     details.collider.shapes.extend(shape.solid_outlines());
@@ -230,7 +323,12 @@ impl Loader<'_> {
         Ok(Arc::new(tileset))
     }
 
-    fn shape(&mut self, mut source: SourceObject, setting: &Setting, from: &Path) -> Result<Object> {
+    fn shape(
+        &mut self,
+        mut source: SourceObject,
+        setting: &Setting,
+        from: &Path,
+    ) -> Result<Object> {
         if let Some(link) = source.template.take() {
             let path = self.locate(from, &link)?;
             let template = self.shape_template(path)?;
@@ -246,20 +344,30 @@ impl Loader<'_> {
         if let Some(template) = self.shape_templates.get(&path) {
             return Ok(Rc::clone(template));
         }
-        let template = Rc::new(self.linked(&path, "template", |_, document, text| as_template(document, text))?.object);
+        let template = Rc::new(
+            self.linked(&path, "template", |_, document, text| {
+                as_template(document, text)
+            })?
+            .object,
+        );
         self.shape_templates.insert(path, Rc::clone(&template));
         Ok(template)
     }
 
     /// Each spelling counts as a file, since finding it may mean listing a folder.
     fn locate(&mut self, from: &Path, link: &str) -> Result<PathBuf> {
-        Ok(match self.located.entry((from.parent().map(Path::to_owned), link.to_owned())) {
-            Entry::Occupied(known) => known.get().clone(),
-            Entry::Vacant(new) => {
-                self.budget.files.spend(1)?;
-                new.insert(self.files.locate(from, link)).clone()
-            }
-        })
+        Ok(
+            match self
+                .located
+                .entry((from.parent().map(Path::to_owned), link.to_owned()))
+            {
+                Entry::Occupied(known) => known.get().clone(),
+                Entry::Vacant(new) => {
+                    self.budget.files.spend(1)?;
+                    new.insert(self.files.locate(from, link)).clone()
+                }
+            },
+        )
     }
 
     /// Reads a linked file. If it is missing the link is at fault; after that, the file itself.
@@ -270,22 +378,39 @@ impl Loader<'_> {
         build: impl FnOnce(&mut Self, Document, &str) -> Result<T>,
     ) -> Result<T> {
         let name = path.display().to_string();
-        let text = self.files.read(path).map_err(|error| error.within(format_args!("{what} {name}")))?;
-        self.parse(&text).and_then(|document| build(self, document, &text)).map_err(|error| error.in_file(&name))
+        let text = self
+            .files
+            .read(path)
+            .map_err(|error| error.within(format_args!("{what} {name}")))?;
+        self.parse(&text)
+            .and_then(|document| build(self, document, &text))
+            .map_err(|error| error.in_file(&name))
     }
 }
 
 fn as_template(document: Document, text: &str) -> Result<SourceTemplate> {
-    let Document::Template(template) = document else { return Err(document.is_not("template")) };
+    let Document::Template(template) = document else {
+        return Err(document.is_not("template"));
+    };
     if let Some(inner) = &template.object.template {
-        let cause = format!("this template includes {}; a template cannot include itself or another", quoted(inner));
-        return Err(Error::new(ErrorKind::Unsupported, cause).on_line(line_of(text, template.object.at)));
+        let cause = format!(
+            "this template includes {}; a template cannot include itself or another",
+            quoted(inner)
+        );
+        return Err(
+            Error::new(ErrorKind::Unsupported, cause).on_line(line_of(text, template.object.at))
+        );
     }
     Ok(*template)
 }
 
 fn painted_extent(layers: &[Layer]) -> (IVec2, UVec2) {
-    let painted = layers.iter().flat_map(Layer::tiles).map(|(cell, _)| (cell, cell + 1));
-    let (min, max) = painted.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or_default();
+    let painted = layers
+        .iter()
+        .flat_map(Layer::tiles)
+        .map(|(cell, _)| (cell, cell + 1));
+    let (min, max) = painted
+        .reduce(|a, b| (a.0.min(b.0), a.1.max(b.1)))
+        .unwrap_or_default();
     (min, (max - min).as_uvec2())
 }

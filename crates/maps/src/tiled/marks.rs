@@ -1,4 +1,5 @@
-//! The words and properties with which people mark things as solid. Tiled itself has no notion of a wall.
+//! The words and properties with which people mark things as solid. Tiled itself has no notion of a
+//! wall.
 
 use super::{Properties, Value};
 
@@ -22,14 +23,31 @@ const SOLID: &[&str] = &[
 /// As the name of a property, these say the opposite.
 const OPEN: &[&str] = &["passable", "sensor", "trigger", "walkable"];
 /// These add nothing to the word before them, as in `Collision layer`.
-const FILLER: &[&str] =
-    &["area", "box", "boxe", "layer", "line", "map", "mask", "obj", "object", "polygon", "rect", "shape", "tile"];
+const FILLER: &[&str] = &[
+    "area", "box", "boxe", "layer", "line", "map", "mask", "obj", "object", "polygon", "rect",
+    "shape", "tile",
+];
 /// With one of these, a wall is only a picture of one.
-const DENIALS: &[&str] = &["back", "background", "bg", "decor", "decorative", "fake", "no", "non", "not", "without"];
+const DENIALS: &[&str] = &[
+    "back",
+    "background",
+    "bg",
+    "decor",
+    "decorative",
+    "fake",
+    "no",
+    "non",
+    "not",
+    "without",
+];
 
-/// Whether a layer, a tile or an object is marked as solid or as open. Its properties outrank its class and its name.
+/// Whether a layer, a tile or an object is marked as solid or as open. Its properties outrank its
+/// class and its name.
 pub(super) fn mark(name: &str, class: &str, properties: &Properties) -> Option<bool> {
-    let by_property = properties.iter().filter_map(|(name, value)| property_mark(name, value)).max();
+    let by_property = properties
+        .iter()
+        .filter_map(|(name, value)| property_mark(name, value))
+        .max();
     by_property.or_else(|| (says_solid(class) || says_solid(name)).then_some(true))
 }
 
@@ -61,7 +79,9 @@ fn truth(value: &Value) -> Option<bool> {
     if let Some(number) = value.as_number() {
         return Some(number != 0.0);
     }
-    let Some(text) = value.as_text() else { return value.as_bool() };
+    let Some(text) = value.as_text() else {
+        return value.as_bool();
+    };
     match text.trim().to_lowercase().as_str() {
         // A new property is an empty string, and some engines only ask whether it is there.
         "" | "true" | "yes" => Some(true),
@@ -72,15 +92,23 @@ fn truth(value: &Value) -> Option<bool> {
 
 fn says_solid(name: &str) -> bool {
     let words = words(name);
-    let Some(subject) = subject(&words) else { return false };
+    let Some(subject) = subject(&words) else {
+        return false;
+    };
     // `Floor and walls` is the picture of a room, but `Floor collision` is not.
-    let is_picture = is_among(subject, &["wall"]) && words.iter().any(|word| is_among(word, &["floor", "ground"]));
+    let is_picture = is_among(subject, &["wall"])
+        && words
+            .iter()
+            .any(|word| is_among(word, &["floor", "ground"]));
     is_among(subject, SOLID) && !is_denied(&words) && !is_picture
 }
 
 /// What a name names: `Stone walls` are walls, and `Wall torches` are torches.
 fn subject(words: &[String]) -> Option<&str> {
-    words.iter().rfind(|word| !is_among(word, FILLER)).map(String::as_str)
+    words
+        .iter()
+        .rfind(|word| !is_among(word, FILLER))
+        .map(String::as_str)
 }
 
 fn is_denied(words: &[String]) -> bool {

@@ -1,7 +1,7 @@
 //! Maps from the Tiled editor.
 //!
-//! `xml` and `json` each turn a file into the types in `source`; `loader` follows the links between files and
-//! builds the public [`Map`].
+//! `xml` and `json` each turn a file into the types in `source`; `loader` follows the links between
+//! files and builds the public [`Map`].
 
 mod cells;
 mod files;
@@ -32,7 +32,8 @@ use crate::walls::list;
 
 /// An orthogonal Tiled map, read from TMX or TMJ.
 ///
-/// Positions are in tiles, with +x to the right and +y down as in the editor: cell (2, 3) spans 2 to 3 and 3 to 4.
+/// Positions are in tiles, with +x to the right and +y down as in the editor: cell (2, 3) spans 2
+/// to 3 and 3 to 4.
 #[derive(Debug, Clone)]
 pub struct Map {
     file: String,
@@ -45,7 +46,8 @@ pub struct Map {
 }
 
 impl Map {
-    /// Reads a map from disk, with the tilesets and templates that it refers to. Images are not needed.
+    /// Reads a map from disk, with the tilesets and templates that it refers to. Images are not
+    /// needed.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let text = text::read(path).map_err(|error| error.in_file(&path.display().to_string()))?;
@@ -57,9 +59,13 @@ impl Map {
         Self::parse_with(name, content, &[])
     }
 
-    /// Reads a map whose tilesets and templates are among `files`, each a name and its text. Links are taken from
-    /// the folder in `name`, and the disk is never touched.
-    pub fn parse_with(name: &str, content: impl AsRef<[u8]>, files: &[(&str, &str)]) -> Result<Self> {
+    /// Reads a map whose tilesets and templates are among `files`, each a name and its text. Links
+    /// are taken from the folder in `name`, and the disk is never touched.
+    pub fn parse_with(
+        name: &str,
+        content: impl AsRef<[u8]>,
+        files: &[(&str, &str)],
+    ) -> Result<Self> {
         let text = text::decode(content.as_ref()).map_err(|error| error.in_file(name))?;
         loader::load(Path::new(name), &text, Files::Embedded(files))
     }
@@ -79,7 +85,8 @@ impl Map {
         self.is_infinite
     }
 
-    /// Its top left cell, and its size in cells. An infinite map reaches as far as tiles are painted on any layer.
+    /// Its top left cell, and its size in cells. An infinite map reaches as far as tiles are
+    /// painted on any layer.
     pub fn extent(&self) -> (IVec2, UVec2) {
         self.extent
     }
@@ -103,20 +110,30 @@ impl Map {
         self.layers.iter().flat_map(Layer::objects)
     }
 
-    /// The tile layer with this name or [path](Layer::path), in any letter case. An exact path comes first.
+    /// The tile layer with this name or [path](Layer::path), in any letter case. An exact path
+    /// comes first.
     ///
-    /// It is an error if there is none, or if several fit equally well; the message lists the choices.
+    /// It is an error if there is none, or if several fit equally well; the message lists the
+    /// choices.
     pub fn tile_layer(&self, name: &str) -> Result<&Layer> {
         let tile_layers = || self.layers.iter().filter(|layer| layer.is_tile_layer());
-        let fits: [&dyn Fn(&Layer) -> bool; 2] =
-            [&|layer| layer.path == name, &|layer| same_name(&layer.path, name) || same_name(&layer.name, name)];
+        let fits: [&dyn Fn(&Layer) -> bool; 2] = [&|layer| layer.path == name, &|layer| {
+            same_name(&layer.path, name) || same_name(&layer.name, name)
+        }];
         for fits in fits {
-            match tile_layers().filter(|layer| fits(layer)).collect::<Vec<_>>().as_slice() {
+            match tile_layers()
+                .filter(|layer| fits(layer))
+                .collect::<Vec<_>>()
+                .as_slice()
+            {
                 [] => {}
                 [layer] => return Ok(layer),
                 several => {
-                    let cause =
-                        format!("{} could be any of the layers {}", quoted(name), paths(several.iter().copied()));
+                    let cause = format!(
+                        "{} could be any of the layers {}",
+                        quoted(name),
+                        paths(several.iter().copied())
+                    );
                     return Err(Error::new(ErrorKind::Ambiguous, cause).in_file(&self.file));
                 }
             }
@@ -136,7 +153,10 @@ impl Map {
 }
 
 /// The layer whose name was probably meant.
-pub(crate) fn misspelt<'a>(typed: &str, layers: impl IntoIterator<Item = &'a Layer>) -> Option<&'a Layer> {
+pub(crate) fn misspelt<'a>(
+    typed: &str,
+    layers: impl IntoIterator<Item = &'a Layer>,
+) -> Option<&'a Layer> {
     layers.into_iter().find(|layer| {
         // The distance costs the product of the lengths.
         let may_be = typed.len() <= 64 && typed.len().abs_diff(layer.name.len()) <= 2;

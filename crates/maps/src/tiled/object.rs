@@ -15,7 +15,8 @@ use crate::outline::Outline;
 use crate::text::same_name;
 use crate::{Rect, limits};
 
-/// An object, with its template, its tile's defaults, its rotation and its layer's offset all applied.
+/// An object, with its template, its tile's defaults, its rotation and its layer's offset all
+/// applied.
 ///
 /// It prints as what the editor shows of it: `object 7 "ledge" in layer "Level"`.
 #[derive(Debug, Clone, PartialEq)]
@@ -29,8 +30,8 @@ pub struct Object {
     pub class: String,
     /// What was drawn.
     pub shape: Shape,
-    /// Where it was drawn, in tiles: a box's four corners, a polygon's or a line's points, points round a curve,
-    /// or a single point. Never empty.
+    /// Where it was drawn, in tiles: a box's four corners, a polygon's or a line's points, points
+    /// round a curve, or a single point. Never empty.
     pub outline: Vec<Vec2>,
     /// How far it is turned, in radians, clockwise on screen. The outline includes this already.
     pub rotation: f32,
@@ -74,7 +75,11 @@ pub(super) fn describe(id: u32, name: &str, position: DVec2, layer_path: &str) -
 
 impl fmt::Display for Object {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let name = if self.name.is_empty() { &self.class } else { &self.name };
+        let name = if self.name.is_empty() {
+            &self.class
+        } else {
+            &self.name
+        };
         f.write_str(&describe(self.id, name, self.position, &self.layer_path))
     }
 }
@@ -109,7 +114,10 @@ impl Object {
 
     /// The box round its outline, in tiles.
     pub fn bounds(&self) -> Rect {
-        Rect::around(self.outline.iter().copied()).unwrap_or(Rect { min: Vec2::ZERO, max: Vec2::ZERO })
+        Rect::around(self.outline.iter().copied()).unwrap_or(Rect {
+            min: Vec2::ZERO,
+            max: Vec2::ZERO,
+        })
     }
 
     /// The middle of that box, in tiles.
@@ -117,21 +125,30 @@ impl Object {
         self.bounds().centre()
     }
 
-    /// Whether it could be a wall. Points, text and the empty boxes that a stray click leaves cannot.
+    /// Whether it could be a wall. Points, text and the empty boxes that a stray click leaves
+    /// cannot.
     pub(crate) fn has_extent(&self) -> bool {
         !matches!(self.shape, Shape::Text(_)) && self.bounds().size() != Vec2::ZERO
     }
 
-    /// What it covers as a wall: its tile's collision shapes if there are any, or else its own outline.
+    /// What it covers as a wall: its tile's collision shapes if there are any, or else its own
+    /// outline.
     pub(crate) fn solid_outlines(&self) -> Vec<Outline> {
         if !self.tile_shapes.is_empty() {
             return self.tile_shapes.clone();
         }
-        vec![Outline { points: self.outline.clone(), is_filled: self.shape != Shape::Polyline }]
+        vec![Outline {
+            points: self.outline.clone(),
+            is_filled: self.shape != Shape::Polyline,
+        }]
     }
 
     /// Places `source`, whose tile (if it has one) comes from `tilesets`.
-    pub(super) fn place(source: SourceObject, tilesets: &Tilesets, setting: &Setting) -> Result<Self> {
+    pub(super) fn place(
+        source: SourceObject,
+        tilesets: &Tilesets,
+        setting: &Setting,
+    ) -> Result<Self> {
         let mut class = source.class.unwrap_or_default();
         let mut properties = source.properties;
         let size = DVec2::new(source.width.unwrap_or(0.0), source.height.unwrap_or(0.0));
@@ -146,7 +163,10 @@ impl Object {
                         class.clone_from(&details.class);
                     }
                 }
-                (Shape::Tile(tile), tile_corners(size, tileset.image_size(details), tileset))
+                (
+                    Shape::Tile(tile),
+                    tile_corners(size, tileset.image_size(details), tileset),
+                )
             }
             None => drawn(source.shape, size),
         };
@@ -154,12 +174,24 @@ impl Object {
         let degrees = source.rotation.unwrap_or(0.0);
         let turn = turn_by(degrees);
         let anchor = source.position + setting.offset;
-        let outline: Vec<_> =
-            points.iter().map(|&point| ((anchor + turn.rotate(point)) / setting.tile_size).as_vec2()).collect();
-        if !outline.iter().all(|point| point.abs().cmple(Vec2::splat(limits::COORDINATE_TILES as f32)).all()) {
-            return Err(Error::too_large("tiles from the origin", limits::COORDINATE_TILES));
+        let outline: Vec<_> = points
+            .iter()
+            .map(|&point| ((anchor + turn.rotate(point)) / setting.tile_size).as_vec2())
+            .collect();
+        if !outline.iter().all(|point| {
+            point
+                .abs()
+                .cmple(Vec2::splat(limits::COORDINATE_TILES as f32))
+                .all()
+        }) {
+            return Err(Error::too_large(
+                "tiles from the origin",
+                limits::COORDINATE_TILES,
+            ));
         }
-        let tile_shapes = tile.map(|tile| tile_shapes(tile, tilesets, &outline)).unwrap_or_default();
+        let tile_shapes = tile
+            .map(|tile| tile_shapes(tile, tilesets, &outline))
+            .unwrap_or_default();
         let name = source.name.unwrap_or_default();
         Ok(Self {
             id: source.id,
@@ -179,17 +211,33 @@ impl Object {
 
     /// Roughly how many bytes it takes in memory.
     pub(super) fn weight(&self) -> usize {
-        let text = if let Shape::Text(text) = &self.shape { text.len() } else { 0 };
-        let shapes = self.tile_shapes.iter().map(|shape| size_of::<Outline>() + size_of_val(shape.points.as_slice()));
+        let text = if let Shape::Text(text) = &self.shape {
+            text.len()
+        } else {
+            0
+        };
+        let shapes = self
+            .tile_shapes
+            .iter()
+            .map(|shape| size_of::<Outline>() + size_of_val(shape.points.as_slice()));
         let outline = size_of_val(self.outline.as_slice()) + shapes.sum::<usize>();
-        size_of::<Self>() + self.name.len() + self.class.len() + text + outline + self.properties.weight()
+        size_of::<Self>()
+            + self.name.len()
+            + self.class.len()
+            + text
+            + outline
+            + self.properties.weight()
     }
 }
 
 /// A rotation that is exact for quarter turns, so that a turned box still lies on the grid.
 fn turn_by(degrees: f64) -> DVec2 {
     let turn = DVec2::from_angle((degrees % 360.0).to_radians());
-    if degrees % 90.0 == 0.0 { turn.round() } else { turn }
+    if degrees % 90.0 == 0.0 {
+        turn.round()
+    } else {
+        turn
+    }
 }
 
 /// A shape's points in pixels from its anchor, which for a box is its top left corner.
@@ -201,7 +249,10 @@ fn drawn(shape: Option<SourceShape>, size: DVec2) -> (Shape, Vec<DVec2>) {
         Some(SourceShape::Polygon(points)) => (Shape::Polygon, points),
         Some(SourceShape::Polyline(points)) => (Shape::Polyline, points),
         Some(SourceShape::Ellipse) => (Shape::Ellipse, rounded(size, size / 2.0)),
-        Some(SourceShape::Capsule) => (Shape::Capsule, rounded(size, DVec2::splat(size.min_element() / 2.0))),
+        Some(SourceShape::Capsule) => (
+            Shape::Capsule,
+            rounded(size, DVec2::splat(size.min_element() / 2.0)),
+        ),
     }
 }
 
@@ -213,13 +264,21 @@ fn tile_corners(size: DVec2, image_size: DVec2, tileset: &Tileset) -> Vec<DVec2>
 }
 
 fn tile_shapes(tile: Tile, tilesets: &Tilesets, outline: &[Vec2]) -> Vec<Outline> {
-    let (Some(collider), Ok(corners)) = (tilesets.collider(tile), outline.try_into()) else { return Vec::new() };
+    let (Some(collider), Ok(corners)) = (tilesets.collider(tile), outline.try_into()) else {
+        return Vec::new();
+    };
     let placement = Placement { tile, corners };
-    collider.shapes.iter().map(|shape| placement.place(shape)).collect()
+    collider
+        .shapes
+        .iter()
+        .map(|shape| placement.place(shape))
+        .collect()
 }
 
 fn corners(min: DVec2, size: DVec2) -> Vec<DVec2> {
-    [DVec2::ZERO, DVec2::X, DVec2::ONE, DVec2::Y].map(|corner| min + corner * size).to_vec()
+    [DVec2::ZERO, DVec2::X, DVec2::ONE, DVec2::Y]
+        .map(|corner| min + corner * size)
+        .to_vec()
 }
 
 /// Points round a box whose corners are quarters of an ellipse with these radii.

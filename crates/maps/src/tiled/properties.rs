@@ -8,7 +8,8 @@ use crate::text::same_name;
 /// The custom properties of a map, a layer or an object.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Properties(
-    /// In order of name. Most objects have one or two, for which a tree would take ten times the memory.
+    /// In order of name. Most objects have one or two, for which a tree would take ten times the
+    /// memory.
     Vec<(String, Value)>,
 );
 
@@ -34,7 +35,9 @@ impl Properties {
     /// The property of this name or, failing that, of this name in another letter case.
     pub fn get(&self, name: &str) -> Option<&Value> {
         let exact = self.iter().find(|&(key, _)| key == name);
-        exact.or_else(|| self.iter().find(|(key, _)| same_name(key, name))).map(|(_, value)| value)
+        exact
+            .or_else(|| self.iter().find(|(key, _)| same_name(key, name)))
+            .map(|(_, value)| value)
     }
 
     /// Every property, in order of name.
@@ -42,7 +45,8 @@ impl Properties {
         self.0.iter().map(|(name, value)| (name.as_str(), value))
     }
 
-    /// Takes from `defaults` whatever is not set here. Classes merge member by member, as in the editor.
+    /// Takes from `defaults` whatever is not set here. Classes merge member by member, as in the
+    /// editor.
     pub(super) fn inherit(&mut self, defaults: &Self) {
         let mut merged: BTreeMap<_, _> = self.0.drain(..).collect();
         for (name, default) in &defaults.0 {
@@ -57,7 +61,9 @@ impl Properties {
 
     /// Roughly how many bytes these take in memory.
     pub(super) fn weight(&self) -> usize {
-        self.iter().map(|(name, value)| size_of::<String>() + name.len() + value.weight()).sum()
+        self.iter()
+            .map(|(name, value)| size_of::<String>() + name.len() + value.weight())
+            .sum()
     }
 }
 
@@ -70,10 +76,15 @@ impl FromIterator<(String, Value)> for Properties {
 impl Value {
     /// The value, if it is a `bool`.
     pub fn as_bool(&self) -> Option<bool> {
-        if let Self::Bool(value) = self { Some(*value) } else { None }
+        if let Self::Bool(value) = self {
+            Some(*value)
+        } else {
+            None
+        }
     }
 
-    /// The value, if it is a number or text that spells one: the editor makes a new property a string by default.
+    /// The value, if it is a number or text that spells one: the editor makes a new property a
+    /// string by default.
     pub fn as_number(&self) -> Option<f64> {
         match self {
             Self::Number(value) => Some(*value),
@@ -84,7 +95,11 @@ impl Value {
 
     /// The value, if it is text.
     pub fn as_text(&self) -> Option<&str> {
-        if let Self::Text(text) = self { Some(text) } else { None }
+        if let Self::Text(text) = self {
+            Some(text)
+        } else {
+            None
+        }
     }
 
     /// Reads a single value of one of Tiled's types.
@@ -110,7 +125,10 @@ impl Value {
 }
 
 fn finite(text: &str) -> Option<f64> {
-    text.trim().parse().ok().filter(|number: &f64| number.is_finite())
+    text.trim()
+        .parse()
+        .ok()
+        .filter(|number: &f64| number.is_finite())
 }
 
 pub(super) fn boolean(text: &str) -> Option<bool> {

@@ -1,4 +1,5 @@
-//! What a Tiled file says, in the same terms for XML and JSON, before its links are followed. Lengths are in pixels.
+//! What a Tiled file says, in the same terms for XML and JSON, before its links are followed.
+//! Lengths are in pixels.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -58,7 +59,8 @@ pub(super) enum TilesetPlace {
 #[derive(Debug)]
 pub(super) struct Tileset {
     pub tile_size: DVec2,
-    /// The point of a tile object that its position names, as fractions of its size from its top left.
+    /// The point of a tile object that its position names, as fractions of its size from its top
+    /// left.
     pub anchor: DVec2,
     pub drawing_offset: DVec2,
     pub scaling: Scaling,
@@ -77,7 +79,9 @@ impl Tileset {
     }
 
     pub fn image_size(&self, details: Option<&TileDetails>) -> DVec2 {
-        details.and_then(|details| details.size).unwrap_or(self.tile_size)
+        details
+            .and_then(|details| details.size)
+            .unwrap_or(self.tile_size)
     }
 }
 
@@ -91,12 +95,23 @@ pub(super) struct Scaling {
 impl Scaling {
     /// From a tileset's `tilerendersize` and `fillmode`.
     pub fn new(render_size: Option<&str>, fill_mode: Option<&str>) -> Self {
-        Self { fits_cell: render_size == Some("grid"), keeps_aspect: fill_mode == Some("preserve-aspect-fit") }
+        Self {
+            fits_cell: render_size == Some("grid"),
+            keeps_aspect: fill_mode == Some("preserve-aspect-fit"),
+        }
     }
 
     pub fn factors(self, image_size: DVec2, cell_size: DVec2) -> DVec2 {
-        let stretch = if self.fits_cell { cell_size / image_size.max(DVec2::ONE) } else { DVec2::ONE };
-        if self.keeps_aspect { DVec2::splat(stretch.min_element()) } else { stretch }
+        let stretch = if self.fits_cell {
+            cell_size / image_size.max(DVec2::ONE)
+        } else {
+            DVec2::ONE
+        };
+        if self.keeps_aspect {
+            DVec2::splat(stretch.min_element())
+        } else {
+            stretch
+        }
     }
 }
 
@@ -136,7 +151,10 @@ pub(super) struct EncodedChunk<'a> {
 pub(super) enum EncodedCells<'a> {
     Listed(Vec<u32>),
     Csv(Cow<'a, str>),
-    Base64 { text: Cow<'a, str>, compression: &'a str },
+    Base64 {
+        text: Cow<'a, str>,
+        compression: &'a str,
+    },
 }
 
 /// An object. What is `None` comes from its template, if it has one.
@@ -161,7 +179,11 @@ pub(super) struct SourceObject {
 impl SourceObject {
     pub fn inherit(&mut self, template: &Self) {
         self.name = self.name.take().or_else(|| template.name.clone());
-        self.class = self.class.take().filter(|class| !class.is_empty()).or_else(|| template.class.clone());
+        self.class = self
+            .class
+            .take()
+            .filter(|class| !class.is_empty())
+            .or_else(|| template.class.clone());
         self.shape = self.shape.take().or_else(|| template.shape.clone());
         self.width = self.width.or(template.width);
         self.height = self.height.or(template.height);
@@ -174,7 +196,9 @@ impl SourceObject {
     /// Roughly how many bytes an object that inherits from this one copies.
     pub fn weight(&self) -> usize {
         let shape = match &self.shape {
-            Some(SourceShape::Polygon(points) | SourceShape::Polyline(points)) => size_of_val(points.as_slice()),
+            Some(SourceShape::Polygon(points) | SourceShape::Polyline(points)) => {
+                size_of_val(points.as_slice())
+            }
             Some(SourceShape::Text(text)) => text.len(),
             _ => 0,
         };
@@ -197,7 +221,10 @@ pub(super) fn check_orientation(orientation: &str) -> Result<()> {
     if orientation.trim().eq_ignore_ascii_case("orthogonal") {
         return Ok(());
     }
-    let cause = format!("the map's orientation is {}; only orthogonal maps are supported", quoted(orientation));
+    let cause = format!(
+        "the map's orientation is {}; only orthogonal maps are supported",
+        quoted(orientation)
+    );
     Err(Error::new(ErrorKind::Unsupported, cause))
 }
 
@@ -213,7 +240,12 @@ pub(super) fn anchor(alignment: Option<&str>) -> Result<DVec2> {
         "bottomleft" | "unspecified" => (0.0, 1.0),
         "bottom" => (0.5, 1.0),
         "bottomright" => (1.0, 1.0),
-        other => return Err(Error::malformed(format!("{} is not an object alignment", quoted(other)))),
+        other => {
+            return Err(Error::malformed(format!(
+                "{} is not an object alignment",
+                quoted(other)
+            )));
+        }
     };
     Ok(DVec2::new(x, y))
 }

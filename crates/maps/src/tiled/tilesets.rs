@@ -71,20 +71,28 @@ impl Tilesets {
         Some(&details?.collider)
     }
 
-    /// An image that is larger than its cell stands on the cell's bottom left corner. `cell_size` is in pixels.
+    /// An image that is larger than its cell stands on the cell's bottom left corner. `cell_size`
+    /// is in pixels.
     pub fn placement(&self, tile: Tile, cell: IVec2, cell_size: DVec2) -> Placement {
         let fallback = Tileset::of_size(cell_size);
         let (tileset, details) = self.holding(tile).unwrap_or((&fallback, None));
         let image_size = tileset.image_size(details);
         let scale = tileset.scaling.factors(image_size, cell_size);
         let mut size = image_size * scale;
-        let margin = if tileset.scaling.fits_cell { (cell_size - size) / 2.0 } else { DVec2::ZERO };
+        let margin = if tileset.scaling.fits_cell {
+            (cell_size - size) / 2.0
+        } else {
+            DVec2::ZERO
+        };
         if tile.flipped_diagonally {
             size = DVec2::new(size.y, size.x);
         }
         let shift = tileset.drawing_offset * scale + DVec2::new(margin.x, -margin.y - size.y);
         let top_left = cell.as_dvec2() + DVec2::Y + shift / cell_size;
         let corners = [DVec2::ZERO, DVec2::X, DVec2::ONE, DVec2::Y];
-        Placement { tile, corners: corners.map(|corner| (top_left + corner * size / cell_size).as_vec2()) }
+        Placement {
+            tile,
+            corners: corners.map(|corner| (top_left + corner * size / cell_size).as_vec2()),
+        }
     }
 }

@@ -5,7 +5,9 @@ use crate::error::{Error, ErrorKind, Result, quoted};
 /// The columns that a track needs, in the order of a table with no header.
 pub(super) const NAMES: [&str; 4] = ["x", "y", "the width to the right", "the width to the left"];
 
-const OTHER_UNITS: [&str; 11] = ["ft", "feet", "yd", "yards", "km", "cm", "mm", "mi", "px", "deg", "degrees"];
+const OTHER_UNITS: [&str; 11] = [
+    "ft", "feet", "yd", "yards", "km", "cm", "mm", "mi", "px", "deg", "degrees",
+];
 
 /// Where each of [`NAMES`] is, among a row's cells.
 pub(super) struct Columns {
@@ -21,11 +23,16 @@ impl Columns {
         (names(0) && names(1)) || (names(2) && names(3))
     }
 
-    /// Finds the columns by name. Names that are not known do no harm if there are four, and none is out of place.
+    /// Finds the columns by name. Names that are not known do no harm if there are four, and none
+    /// is out of place.
     pub fn from_header(cells: &[String]) -> Result<Self> {
         let roles: Vec<_> = cells.iter().map(|cell| role_of(cell)).collect();
         let in_order = Self::in_order(cells).ok().filter(|columns| {
-            columns.places.iter().enumerate().all(|(role, &place)| roles[place].is_none_or(|named| named == role))
+            columns
+                .places
+                .iter()
+                .enumerate()
+                .all(|(role, &place)| roles[place].is_none_or(|named| named == role))
         });
         let mut places = [0; 4];
         for (role, name) in NAMES.iter().enumerate() {
@@ -34,17 +41,25 @@ impl Columns {
                 (Some(place), None, _) => place,
                 (None, _, Some(columns)) => columns.places[role],
                 (Some(first), Some(second), _) => {
-                    let cause =
-                        format!("both {} and {} could be {name}", quoted(&cells[first]), quoted(&cells[second]));
+                    let cause = format!(
+                        "both {} and {} could be {name}",
+                        quoted(&cells[first]),
+                        quoted(&cells[second])
+                    );
                     return Err(Error::new(ErrorKind::Ambiguous, cause));
                 }
                 (None, _, None) => {
-                    let cause = format!("no column gives {name}; a track's header is x, y, width_right, width_left");
+                    let cause = format!(
+                        "no column gives {name}; a track's header is x, y, width_right, width_left"
+                    );
                     return Err(Error::malformed(cause));
                 }
             };
         }
-        let columns = Self { places, count: cells.len() };
+        let columns = Self {
+            places,
+            count: cells.len(),
+        };
         columns.check_units(cells)?;
         Ok(columns)
     }
@@ -53,10 +68,23 @@ impl Columns {
     pub fn in_order(cells: &[String]) -> Result<Self> {
         let first = cells.iter().take_while(|cell| cell.is_empty()).count();
         match cells.len() - first {
-            4 => Ok(Self { places: std::array::from_fn(|role| first + role), count: cells.len() }),
+            4 => Ok(Self {
+                places: std::array::from_fn(|role| first + role),
+                count: cells.len(),
+            }),
             found => {
-                let cause = format!("there are {found} columns; without a header, a track has 4: {}", NAMES.join(", "));
-                Err(Error::new(if found > 4 { ErrorKind::Ambiguous } else { ErrorKind::Malformed }, cause))
+                let cause = format!(
+                    "there are {found} columns; without a header, a track has 4: {}",
+                    NAMES.join(", ")
+                );
+                Err(Error::new(
+                    if found > 4 {
+                        ErrorKind::Ambiguous
+                    } else {
+                        ErrorKind::Malformed
+                    },
+                    cause,
+                ))
             }
         }
     }
@@ -64,14 +92,22 @@ impl Columns {
     /// Refuses a header, or a row of units under it, that says the numbers are not metres.
     pub fn check_units(&self, cells: &[String]) -> Result<()> {
         let mut headings = self.places.iter().filter_map(|&place| cells.get(place));
-        match headings.find(|cell| words(cell).iter().any(|word| OTHER_UNITS.contains(&word.as_str()))) {
-            Some(cell) => Err(Error::new(ErrorKind::Unsupported, format!("{} is not in metres", quoted(cell)))),
+        match headings.find(|cell| {
+            words(cell)
+                .iter()
+                .any(|word| OTHER_UNITS.contains(&word.as_str()))
+        }) {
+            Some(cell) => Err(Error::new(
+                ErrorKind::Unsupported,
+                format!("{} is not in metres", quoted(cell)),
+            )),
             None => Ok(()),
         }
     }
 }
 
-/// The index in [`NAMES`] of the column with this heading: `x_m`, `Y (m)`, `w_tr_right_m`, `widthLeft` and so on.
+/// The index in [`NAMES`] of the column with this heading: `x_m`, `Y (m)`, `w_tr_right_m`,
+/// `widthLeft` and so on.
 fn role_of(heading: &str) -> Option<usize> {
     let words = words(heading);
     let has = |names: &[&str]| words.iter().any(|word| names.contains(&word.as_str()));
@@ -93,7 +129,11 @@ fn words(heading: &str) -> Vec<String> {
         if letter.is_uppercase() && previous.is_lowercase() {
             spaced.push(' ');
         }
-        spaced.push(if letter.is_alphabetic() { letter.to_ascii_lowercase() } else { ' ' });
+        spaced.push(if letter.is_alphabetic() {
+            letter.to_ascii_lowercase()
+        } else {
+            ' '
+        });
         previous = letter;
     }
     spaced.split_whitespace().map(str::to_owned).collect()

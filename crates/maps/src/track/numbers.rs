@@ -11,7 +11,8 @@ pub(super) struct Number {
 }
 
 impl Number {
-    /// Reads `-1234.5`, `−1234,5`, `1,234.5`, `1 234,5`, `1.2E+03` and the like, with or without the unit `m`.
+    /// Reads `-1234.5`, `−1234,5`, `1,234.5`, `1 234,5`, `1.2E+03` and the like, with or without
+    /// the unit `m`.
     pub fn parse(cell: &str) -> Option<Self> {
         let cell = cell.trim().trim_start_matches('\'');
         let cell = cell.strip_suffix('m').unwrap_or(cell).trim_end();
@@ -21,19 +22,32 @@ impl Number {
         };
         let (digits, exponent) = unsigned.split_once(['e', 'E']).unwrap_or((unsigned, "0"));
 
-        let decimal_mark =
-            digits.chars().rfind(|c| matches!(c, '.' | ',')).filter(|&mark| digits.matches(mark).count() == 1);
-        let (whole, fraction) = decimal_mark.and_then(|mark| digits.split_once(mark)).unwrap_or((digits, ""));
-        let groups: Vec<_> = whole.split(['.', ',', ' ', '\'', '’', '\u{A0}', '\u{202F}']).take(8).collect();
+        let decimal_mark = digits
+            .chars()
+            .rfind(|c| matches!(c, '.' | ','))
+            .filter(|&mark| digits.matches(mark).count() == 1);
+        let (whole, fraction) = decimal_mark
+            .and_then(|mark| digits.split_once(mark))
+            .unwrap_or((digits, ""));
+        let groups: Vec<_> = whole
+            .split(['.', ',', ' ', '\'', '’', '\u{A0}', '\u{202F}'])
+            .take(8)
+            .collect();
         let leads_group = |group: &str| (1..=3).contains(&group.len()) && !group.starts_with('0');
-        let well_grouped =
-            groups.len() == 1 || (leads_group(groups[0]) && groups[1..].iter().all(|group| group.len() == 3));
-        if !well_grouped || !groups.iter().chain([&fraction]).all(|part| part.bytes().all(|byte| byte.is_ascii_digit()))
+        let well_grouped = groups.len() == 1
+            || (leads_group(groups[0]) && groups[1..].iter().all(|group| group.len() == 3));
+        if !well_grouped
+            || !groups
+                .iter()
+                .chain([&fraction])
+                .all(|part| part.bytes().all(|byte| byte.is_ascii_digit()))
         {
             return None;
         }
         Some(Self {
-            value: format!("{sign}{}.{fraction}e{exponent}", groups.concat()).parse().ok()?,
+            value: format!("{sign}{}.{fraction}e{exponent}", groups.concat())
+                .parse()
+                .ok()?,
             decimal_mark,
             could_be_grouped: leads_group(whole) && fraction.len() == 3 && digits == unsigned,
         })
@@ -57,7 +71,9 @@ impl DecimalMarks {
             return Ok(());
         };
         self.is_certain |= !number.could_be_grouped;
-        let (first_mark, first_line, first_cell) = self.first.get_or_insert_with(|| (mark, line, cell.to_owned()));
+        let (first_mark, first_line, first_cell) = self
+            .first
+            .get_or_insert_with(|| (mark, line, cell.to_owned()));
         if mark == *first_mark {
             return Ok(());
         }
@@ -69,8 +85,8 @@ impl DecimalMarks {
         Err(Error::new(ErrorKind::Ambiguous, cause))
     }
 
-    /// Points between commas and commas between semicolons are decimal by convention. Otherwise, a table of whole
-    /// numbers and some like `1.234` could be read two ways.
+    /// Points between commas and commas between semicolons are decimal by convention. Otherwise, a
+    /// table of whole numbers and some like `1.234` could be read two ways.
     pub fn finish(self, delimiter: u8) -> Result<()> {
         match self.first {
             Some((mark, line, cell))

@@ -48,7 +48,9 @@ pub(super) fn rectangles(grid: &WallGrid) -> Vec<Rect> {
     for y in 0..size.y {
         let mut x = 0;
         while let Some(start) = (x..size.x).find(|&x| grid.is_wall(IVec2::new(x, y))) {
-            x = (start..size.x).find(|&x| !grid.is_wall(IVec2::new(x, y))).unwrap_or(size.x);
+            x = (start..size.x)
+                .find(|&x| !grid.is_wall(IVec2::new(x, y)))
+                .unwrap_or(size.x);
             let run = grid.span(IVec2::new(start, y), IVec2::new(x, y + 1));
             let index = match above[start as usize] {
                 Some((end, row, index)) if (end, row) == (x, y - 1) => index,

@@ -78,7 +78,10 @@ pub(super) fn marked<'a>(map: &'a Map, ruling: Ruling<'_>) -> Vec<Part<'a>> {
         Some(false) if layer.is_tile_layer() => Take::Nothing,
         _ => Take::Marked,
     };
-    map.layers().iter().filter_map(|layer| part(map, layer, take(layer), ruling)).collect()
+    map.layers()
+        .iter()
+        .filter_map(|layer| part(map, layer, take(layer), ruling))
+        .collect()
 }
 
 /// The layers that `names` asks for: one name, or several with commas between them.
@@ -90,12 +93,23 @@ pub(super) fn named<'a>(map: &'a Map, names: &str, ruling: Ruling<'_>) -> Result
             if !more.contains(&true) {
                 return Err(no_such_layer(map, name));
             }
-            chosen.iter_mut().zip(more).for_each(|(is_chosen, is_too)| *is_chosen |= is_too);
+            chosen
+                .iter_mut()
+                .zip(more)
+                .for_each(|(is_chosen, is_too)| *is_chosen |= is_too);
         }
     }
-    let parts =
-        map.layers().iter().zip(chosen).filter_map(|(layer, is_chosen)| {
-            part(map, layer, if is_chosen { Take::All } else { Take::Nothing }, ruling)
+    let parts = map
+        .layers()
+        .iter()
+        .zip(chosen)
+        .filter_map(|(layer, is_chosen)| {
+            part(
+                map,
+                layer,
+                if is_chosen { Take::All } else { Take::Nothing },
+                ruling,
+            )
         });
     Ok(parts.collect())
 }
@@ -104,26 +118,45 @@ pub(super) fn named<'a>(map: &'a Map, names: &str, ruling: Ruling<'_>) -> Result
 pub(super) fn candidates(map: &Map, taken: &[Part<'_>], ruling: Ruling<'_>) -> Vec<WallSource> {
     let area = area(map);
     let mut taken_layers = taken.iter().map(|part| part.layer).peekable();
-    let others = map.layers().iter().filter(|&layer| taken_layers.next_if(|next| std::ptr::eq(*next, layer)).is_none());
-    let likely = others.filter(|layer| layer.mark != Some(false) && (taken.is_empty() || mentions_walls(&layer.path)));
-    let sources = likely.filter_map(|layer| part(map, layer, Take::All, ruling)).map(|part| part.source);
+    let others = map.layers().iter().filter(|&layer| {
+        taken_layers
+            .next_if(|next| std::ptr::eq(*next, layer))
+            .is_none()
+    });
+    let likely = others.filter(|layer| {
+        layer.mark != Some(false) && (taken.is_empty() || mentions_walls(&layer.path))
+    });
+    let sources = likely
+        .filter_map(|layer| part(map, layer, Take::All, ruling))
+        .map(|part| part.source);
     // A layer that is painted all over is the ground.
-    sources.filter(|source| source.count > 0 && (source.what != WallForm::Tiles || source.count < area)).collect()
+    sources
+        .filter(|source| {
+            source.count > 0 && (source.what != WallForm::Tiles || source.count < area)
+        })
+        .collect()
 }
 
 pub(super) fn unclear(map: &Map, candidates: &[WallSource]) -> Error {
-    let cause =
-        format!("nothing is marked as a wall, so set `walls` to the layer that holds them: {}", list(candidates));
+    let cause = format!(
+        "nothing is marked as a wall, so set `walls` to the layer that holds them: {}",
+        list(candidates)
+    );
     Error::new(ErrorKind::Ambiguous, cause).in_file(map.file())
 }
 
 pub(crate) fn list(items: &[impl ToString]) -> String {
-    let mut shown: Vec<_> = items.iter().take(MOST_LISTED).map(ToString::to_string).collect();
+    let mut shown: Vec<_> = items
+        .iter()
+        .take(MOST_LISTED)
+        .map(ToString::to_string)
+        .collect();
     shown.extend((items.len() > MOST_LISTED).then(|| "…".to_owned()));
     shown.join(", ")
 }
 
-/// `None` if the layer has nothing to do with walls. An empty layer of walls says that there are none.
+/// `None` if the layer has nothing to do with walls. An empty layer of walls says that there are
+/// none.
 fn part<'a>(map: &Map, layer: &'a Layer, take: Take, ruling: Ruling<'_>) -> Option<Part<'a>> {
     let is_wall = |object: &&Object| {
         let by_map = match take {
@@ -134,10 +167,21 @@ fn part<'a>(map: &Map, layer: &'a Layer, take: Take, ruling: Ruling<'_>) -> Opti
         object.has_extent() && ruling(object).unwrap_or(by_map)
     };
     let objects: Vec<_> = layer.objects().iter().filter(is_wall).collect();
-    let (what, count) =
-        if layer.is_tile_layer() { count_tiles(map, layer, take) } else { (WallForm::Shapes, objects.len()) };
-    let source = WallSource { layer: layer.path.clone(), what, count };
-    (count > 0 || take == Take::All).then_some(Part { layer, source, objects })
+    let (what, count) = if layer.is_tile_layer() {
+        count_tiles(map, layer, take)
+    } else {
+        (WallForm::Shapes, objects.len())
+    };
+    let source = WallSource {
+        layer: layer.path.clone(),
+        what,
+        count,
+    };
+    (count > 0 || take == Take::All).then_some(Part {
+        layer,
+        source,
+        objects,
+    })
 }
 
 fn count_tiles(map: &Map, layer: &Layer, take: Take) -> (WallForm, usize) {
@@ -151,7 +195,8 @@ fn count_tiles(map: &Map, layer: &Layer, take: Take) -> (WallForm, usize) {
         painted += usize::from(collider.is_none_or(|collider| collider.mark != Some(false)));
         colliding += usize::from(collider.is_some_and(|collider| collider.is_solid()));
     }
-    // A layer that is painted all over holds the ground too, and only the tileset tells the two apart.
+    // A layer that is painted all over holds the ground too, and only the tileset tells the two
+    // apart.
     let holds_ground = || colliding > 0 && layer.tiles().count() >= area(map);
     if take == Take::Marked || holds_ground() {
         (WallForm::CollidingTiles, colliding)
@@ -165,7 +210,8 @@ fn area(map: &Map) -> usize {
     (size.x as usize).saturating_mul(size.y as usize)
 }
 
-/// For each layer, whether the name is its own or its group's. Tile layers that share a name must be told apart.
+/// For each layer, whether the name is its own or its group's. Tile layers that share a name must
+/// be told apart.
 fn layers_named(map: &Map, name: &str) -> Result<Vec<bool>> {
     let tile_layer = match map.tile_layer(name) {
         Err(error) if error.kind() == ErrorKind::NoSuchLayer => None,
@@ -182,8 +228,17 @@ fn layers_named(map: &Map, name: &str) -> Result<Vec<bool>> {
         return Ok(map.layers().iter().map(is_named).collect());
     }
     let is_in_group = |layer: &Layer| {
-        let mut groups = layer.path.match_indices('/').map(|(end, _)| &layer.path[..end]);
-        groups.any(|path| same_name(path, name) || path.rsplit('/').next().is_some_and(|group| same_name(group, name)))
+        let mut groups = layer
+            .path
+            .match_indices('/')
+            .map(|(end, _)| &layer.path[..end]);
+        groups.any(|path| {
+            same_name(path, name)
+                || path
+                    .rsplit('/')
+                    .next()
+                    .is_some_and(|group| same_name(group, name))
+        })
     };
     Ok(map.layers().iter().map(is_in_group).collect())
 }
@@ -193,7 +248,11 @@ fn no_such_layer(map: &Map, name: &str) -> Error {
     if let Some(near) = misspelt(name, map.layers()) {
         cause += &format!(" (did you mean {}?)", quoted(&near.name));
     }
-    let paths: Vec<_> = map.layers().iter().map(|layer| quoted(&layer.path)).collect();
+    let paths: Vec<_> = map
+        .layers()
+        .iter()
+        .map(|layer| quoted(&layer.path))
+        .collect();
     if !paths.is_empty() {
         cause += &format!("; the layers are {}", list(&paths));
     }

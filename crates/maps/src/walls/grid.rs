@@ -14,8 +14,9 @@ const MAGIC: [u8; 4] = *b"TWG1";
 
 /// Square cells, each a wall or open. Everything outside the grid is wall.
 ///
-/// Positions are in metres: a map's own, multiplied by the metres per tile, so +y is down on screen. Cells are
-/// counted from the grid's top left corner, which on an infinite map need not be the origin.
+/// Positions are in metres: a map's own, multiplied by the metres per tile, so +y is down on
+/// screen. Cells are counted from the grid's top left corner, which on an infinite map need not be
+/// the origin.
 #[derive(Debug, Clone, PartialEq)]
 pub struct WallGrid {
     pub(super) corner: Vec2,
@@ -31,8 +32,13 @@ impl WallGrid {
         Walls::find(map, Some(layer))?.grid(metres_per_tile, limits::GRID_CELLS)
     }
 
-    /// Makes a grid of `size` cells with its corner at the origin, asking `is_wall` about each cell.
-    pub fn from_fn(size: UVec2, cell_size: f32, mut is_wall: impl FnMut(IVec2) -> bool) -> Result<Self> {
+    /// Makes a grid of `size` cells with its corner at the origin, asking `is_wall` about each
+    /// cell.
+    pub fn from_fn(
+        size: UVec2,
+        cell_size: f32,
+        mut is_wall: impl FnMut(IVec2) -> bool,
+    ) -> Result<Self> {
         let mut grid = Self::open(Vec2::ZERO, cell_size, size)?;
         for cell in grid.cells().filter(|&cell| is_wall(cell)) {
             grid.build_wall(cell);
@@ -42,16 +48,26 @@ impl WallGrid {
 
     pub(super) fn open(corner: Vec2, cell_size: f32, size: UVec2) -> Result<Self> {
         if !(0.000_1..=1000.0).contains(&cell_size) {
-            return Err(Error::malformed(format!("a cell must be from 0.0001 to 1000 metres, not {cell_size}")));
+            return Err(Error::malformed(format!(
+                "a cell must be from 0.0001 to 1000 metres, not {cell_size}"
+            )));
         }
         if !corner.is_finite() || size.min_element() == 0 {
             return Err(Error::malformed("the map has no cells to play on"));
         }
         let count = (size.x as usize).saturating_mul(size.y as usize);
         if count > limits::GRID_CELLS {
-            return Err(Error::too_large("cells in the wall grid", limits::GRID_CELLS));
+            return Err(Error::too_large(
+                "cells in the wall grid",
+                limits::GRID_CELLS,
+            ));
         }
-        Ok(Self { corner, cell_size, size, bits: vec![0; count.div_ceil(8)] })
+        Ok(Self {
+            corner,
+            cell_size,
+            size,
+            bits: vec![0; count.div_ceil(8)],
+        })
     }
 
     pub(super) fn build_wall(&mut self, cell: IVec2) {
@@ -87,12 +103,16 @@ impl WallGrid {
         inside.then(|| cell.y as usize * self.size.x as usize + cell.x as usize)
     }
 
-    /// The cell that holds `position`. Any position outside the grid, or not finite, gives a cell just outside it.
+    /// The cell that holds `position`. Any position outside the grid, or not finite, gives a cell
+    /// just outside it.
     pub fn cell_at(&self, position: Vec2) -> IVec2 {
         if !position.is_finite() {
             return IVec2::NEG_ONE;
         }
-        ((position - self.corner) / self.cell_size).floor().as_ivec2().clamp(IVec2::NEG_ONE, self.size.as_ivec2())
+        ((position - self.corner) / self.cell_size)
+            .floor()
+            .as_ivec2()
+            .clamp(IVec2::NEG_ONE, self.size.as_ivec2())
     }
 
     /// The middle of a cell.
@@ -102,29 +122,40 @@ impl WallGrid {
 
     /// Whether a cell is a wall, or outside the grid.
     pub fn is_wall(&self, cell: IVec2) -> bool {
-        self.index_of(cell).is_none_or(|index| self.bits[index / 8] & (1 << (index % 8)) != 0)
+        self.index_of(cell)
+            .is_none_or(|index| self.bits[index / 8] & (1 << (index % 8)) != 0)
     }
 
     /// The ground from the corner of cell `first` to the corner of cell `end`.
     pub(super) fn span(&self, first: IVec2, end: IVec2) -> Rect {
-        Rect { min: self.corner + first.as_vec2() * self.cell_size, max: self.corner + end.as_vec2() * self.cell_size }
+        Rect {
+            min: self.corner + first.as_vec2() * self.cell_size,
+            max: self.corner + end.as_vec2() * self.cell_size,
+        }
     }
 
-    /// The cells of the largest area that is connected side to side, row by row. Empty if all is wall.
+    /// The cells of the largest area that is connected side to side, row by row. Empty if all is
+    /// wall.
     pub fn largest_open_area(&self) -> Vec<IVec2> {
         areas::largest_open_area(self)
     }
 
-    /// Rectangles that cover the walls exactly, without overlapping: each row's runs, joined downwards where they
-    /// match. For drawing, and for games that collide with boxes.
+    /// Rectangles that cover the walls exactly, without overlapping: each row's runs, joined
+    /// downwards where they match. For drawing, and for games that collide with boxes.
     pub fn rectangles(&self) -> Vec<Rect> {
         areas::rectangles(self)
     }
 
-    /// The grid in the form that [`from_bytes`](Self::from_bytes) reads: a short header and a compressed bit per cell.
+    /// The grid in the form that [`from_bytes`](Self::from_bytes) reads: a short header and a
+    /// compressed bit per cell.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let header =
-            [self.corner.x.to_bits(), self.corner.y.to_bits(), self.cell_size.to_bits(), self.size.x, self.size.y];
+        let header = [
+            self.corner.x.to_bits(),
+            self.corner.y.to_bits(),
+            self.cell_size.to_bits(),
+            self.size.x,
+            self.size.y,
+        ];
         let mut bytes = MAGIC.to_vec();
         bytes.extend(header.iter().flat_map(|word| word.to_le_bytes()));
         ZlibEncoder::new(self.bits.as_slice(), Compression::default())
@@ -136,8 +167,10 @@ impl WallGrid {
     /// The grid that [`to_bytes`](Self::to_bytes) wrote. Any other bytes give an error.
     pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
         let damaged = || Error::malformed("these bytes are not a wall grid");
-        let (header, packed) =
-            bytes.strip_prefix(&MAGIC).and_then(<[u8]>::split_first_chunk::<20>).ok_or_else(damaged)?;
+        let (header, packed) = bytes
+            .strip_prefix(&MAGIC)
+            .and_then(<[u8]>::split_first_chunk::<20>)
+            .ok_or_else(damaged)?;
         let [x, y, cell_size, width, height] =
             std::array::from_fn(|word| u32::from_le_bytes(header.as_chunks().0[word]));
         let corner = Vec2::new(f32::from_bits(x), f32::from_bits(y));
@@ -157,5 +190,7 @@ pub(super) fn check_scale(metres_per_tile: f32) -> Result<()> {
     if (0.001..=1000.0).contains(&metres_per_tile) {
         return Ok(());
     }
-    Err(Error::malformed(format!("metres per tile must be from 0.001 to 1000, not {metres_per_tile}")))
+    Err(Error::malformed(format!(
+        "metres per tile must be from 0.001 to 1000, not {metres_per_tile}"
+    )))
 }

@@ -1,7 +1,8 @@
 //! From outlines to cells. Coordinates here count cells from the grid's corner.
 //!
-//! A cell is a wall if its middle is inside the outline. That alone would lose lines and thin shapes, so wherever one
-//! passes between the middles of two neighbouring cells, the nearer of them is a wall too.
+//! A cell is a wall if its middle is inside the outline. That alone would lose lines and thin
+//! shapes, so wherever one passes between the middles of two neighbouring cells, the nearer of them
+//! is a wall too.
 
 use glam::IVec2;
 
@@ -13,7 +14,12 @@ use crate::outline::Outline;
 /// What sorting one crossing costs, in cells.
 const CROSSING_WORK: usize = 64;
 
-pub(super) fn fill_square(grid: &mut WallGrid, first: IVec2, side: u32, work: &mut Allowance) -> Result<()> {
+pub(super) fn fill_square(
+    grid: &mut WallGrid,
+    first: IVec2,
+    side: u32,
+    work: &mut Allowance,
+) -> Result<()> {
     work.spend(side.pow(2) as usize)?;
     for y in 0..side as i32 {
         for x in 0..side as i32 {
@@ -34,7 +40,11 @@ fn scan(grid: &mut WallGrid, outline: &Outline, along: usize, work: &mut Allowan
     let size = grid.size().as_ivec2();
     let mut crossings = Vec::new();
     for (from, to) in outline.edges() {
-        let lines = middles_between(from[across].min(to[across]), from[across].max(to[across]), size[across]);
+        let lines = middles_between(
+            from[across].min(to[across]),
+            from[across].max(to[across]),
+            size[across],
+        );
         work.spend(lines.len() * CROSSING_WORK)?;
         crossings.extend(lines.map(|line| {
             let share = (line as f32 + 0.5 - from[across]) / (to[across] - from[across]);
@@ -54,7 +64,11 @@ fn scan(grid: &mut WallGrid, outline: &Outline, along: usize, work: &mut Allowan
         }
         work.spend(cells.len())?;
         for index in cells {
-            grid.build_wall(if along == 0 { IVec2::new(index, line) } else { IVec2::new(line, index) });
+            grid.build_wall(if along == 0 {
+                IVec2::new(index, line)
+            } else {
+                IVec2::new(line, index)
+            });
         }
     }
     Ok(())

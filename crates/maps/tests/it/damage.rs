@@ -32,14 +32,16 @@ const SPLINTERS: [&str; 20] = [
 
 fn damaged(bytes: impl AsRef<[u8]>) -> impl Strategy<Value = Vec<u8>> {
     let bytes = bytes.as_ref().to_vec();
-    prop::collection::vec((any::<Index>(), 0..3usize, select(&SPLINTERS[..])), 1..4).prop_map(move |edits| {
-        let mut bytes = bytes.clone();
-        for (place, removed, splinter) in edits {
-            let start = place.index(bytes.len());
-            bytes.splice(start..(start + removed).min(bytes.len()), splinter.bytes());
-        }
-        bytes
-    })
+    prop::collection::vec((any::<Index>(), 0..3usize, select(&SPLINTERS[..])), 1..4).prop_map(
+        move |edits| {
+            let mut bytes = bytes.clone();
+            for (place, removed, splinter) in edits {
+                let start = place.index(bytes.len());
+                bytes.splice(start..(start + removed).min(bytes.len()), splinter.bytes());
+            }
+            bytes
+        },
+    )
 }
 
 proptest! {

@@ -23,7 +23,9 @@ const PADDOCK_CSV: &str = include_str!("files/paddock.csv");
 
 /// A map of 16-pixel tiles, with `body` starting on its second line.
 fn tmx(attributes: &str, body: &str) -> String {
-    format!("<map orientation=\"orthogonal\" tilewidth=\"16\" tileheight=\"16\" {attributes}>\n{body}\n</map>")
+    format!(
+        "<map orientation=\"orthogonal\" tilewidth=\"16\" tileheight=\"16\" {attributes}>\n{body}\n</map>"
+    )
 }
 
 fn small_tmx(body: &str) -> String {
@@ -34,9 +36,22 @@ fn packed(bytes: &[u8], compression: &str) -> String {
     let level = flate2::Compression::fast();
     let mut packed = Vec::new();
     match compression {
-        "zlib" => _ = flate2::bufread::ZlibEncoder::new(bytes, level).read_to_end(&mut packed).unwrap(),
-        "gzip" => _ = flate2::bufread::GzEncoder::new(bytes, level).read_to_end(&mut packed).unwrap(),
-        "zstd" => packed = ruzstd::encoding::compress_to_vec(bytes, ruzstd::encoding::CompressionLevel::Fastest),
+        "zlib" => {
+            _ = flate2::bufread::ZlibEncoder::new(bytes, level)
+                .read_to_end(&mut packed)
+                .unwrap()
+        }
+        "gzip" => {
+            _ = flate2::bufread::GzEncoder::new(bytes, level)
+                .read_to_end(&mut packed)
+                .unwrap()
+        }
+        "zstd" => {
+            packed = ruzstd::encoding::compress_to_vec(
+                bytes,
+                ruzstd::encoding::CompressionLevel::Fastest,
+            )
+        }
         _ => packed = bytes.to_vec(),
     }
     base64::prelude::BASE64_STANDARD.encode(packed)
@@ -48,9 +63,18 @@ fn ways_to_save(text: &str) -> Vec<(&'static str, Vec<u8>)> {
     vec![
         ("CRLF", text.replace('\n', "\r\n").into_bytes()),
         ("CR", text.replace('\n', "\r").into_bytes()),
-        ("blank lines", format!("\n\n{}\n\n", text.replace('\n', "\n\n")).into_bytes()),
-        ("UTF-16 LE", marked.encode_utf16().flat_map(u16::to_le_bytes).collect()),
-        ("UTF-16 BE", marked.encode_utf16().flat_map(u16::to_be_bytes).collect()),
+        (
+            "blank lines",
+            format!("\n\n{}\n\n", text.replace('\n', "\n\n")).into_bytes(),
+        ),
+        (
+            "UTF-16 LE",
+            marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        ),
+        (
+            "UTF-16 BE",
+            marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        ),
         ("byte-order mark", marked.into_bytes()),
     ]
 }
@@ -63,5 +87,10 @@ fn assert_refused<T: Debug>(result: Result<T, Error>, kind: ErrorKind, words: &s
 }
 
 fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() }
+    Config {
+        cases,
+        rng_seed: RngSeed::Fixed(5),
+        failure_persistence: None,
+        ..Config::default()
+    }
 }

@@ -6,7 +6,10 @@ use crate::{KEEP_TMX, assert_refused, seeded, tmx};
 
 fn grid(rows: &[&str]) -> WallGrid {
     let size = uvec2(rows[0].len() as u32, rows.len() as u32);
-    WallGrid::from_fn(size, 1.0, |cell| rows[cell.y as usize].as_bytes()[cell.x as usize] == b'#').unwrap()
+    WallGrid::from_fn(size, 1.0, |cell| {
+        rows[cell.y as usize].as_bytes()[cell.x as usize] == b'#'
+    })
+    .unwrap()
 }
 
 #[test]
@@ -19,24 +22,49 @@ fn walls_above_and_left_of_an_infinite_maps_origin_block_where_they_were_painted
     let sent = WallGrid::new(&map, "walls", 2.0).unwrap().to_bytes();
     let walls = WallGrid::from_bytes(&sent).unwrap();
 
-    assert_eq!(walls.bounds(), Rect { min: vec2(-8.0, -8.0), max: vec2(8.0, 8.0) });
-    assert_eq!(walls.rectangles(), [Rect { min: vec2(-6.0, -4.0), max: vec2(-4.0, -2.0) }]);
+    assert_eq!(
+        walls.bounds(),
+        Rect {
+            min: vec2(-8.0, -8.0),
+            max: vec2(8.0, 8.0)
+        }
+    );
+    assert_eq!(
+        walls.rectangles(),
+        [Rect {
+            min: vec2(-6.0, -4.0),
+            max: vec2(-4.0, -2.0)
+        }]
+    );
     assert!(walls.blocks_circle(vec2(-5.0, -3.0), 0.1));
     assert!(!walls.blocks_circle(vec2(5.0, 3.0), 0.1));
-    assert_eq!(walls.cast_ray(vec2(1.0, -3.0), Vec2::NEG_X, 20.0), Some(5.0));
+    assert_eq!(
+        walls.cast_ray(vec2(1.0, -3.0), Vec2::NEG_X, 20.0),
+        Some(5.0)
+    );
 }
 
 #[test]
 fn a_shifted_layer_blocks_where_it_is_drawn() {
     let walls = WallGrid::new(&Map::parse("keep.tmx", KEEP_TMX).unwrap(), "Walls", 1.0).unwrap();
-    assert_eq!(walls.rectangles()[1], Rect { min: vec2(4.0, 2.0), max: vec2(5.0, 3.0) });
+    assert_eq!(
+        walls.rectangles()[1],
+        Rect {
+            min: vec2(4.0, 2.0),
+            max: vec2(5.0, 3.0)
+        }
+    );
 }
 
 #[test]
 fn a_scale_that_makes_no_sense_is_refused() {
     let map = Map::parse("keep.tmx", KEEP_TMX).unwrap();
     for scale in [0.0, -1.0, f32::NAN] {
-        assert_refused(WallGrid::new(&map, "Walls", scale), ErrorKind::Malformed, "metres per tile");
+        assert_refused(
+            WallGrid::new(&map, "Walls", scale),
+            ErrorKind::Malformed,
+            "metres per tile",
+        );
     }
 }
 
@@ -50,7 +78,10 @@ fn a_circle_slides_along_a_wall_without_snagging_on_its_seams() {
 fn nothing_slips_between_walls_that_touch_at_a_corner() {
     let walls = grid(&[".#", "#."]);
     assert!(!walls.line_of_sight(vec2(0.5, 0.5), vec2(1.5, 1.5)));
-    assert_eq!(walls.cell_at(walls.slide_circle(vec2(0.5, 0.5), Vec2::ONE, 0.01)), IVec2::ZERO);
+    assert_eq!(
+        walls.cell_at(walls.slide_circle(vec2(0.5, 0.5), Vec2::ONE, 0.01)),
+        IVec2::ZERO
+    );
 }
 
 #[test]
@@ -62,13 +93,25 @@ fn the_largest_open_area_leaves_out_closed_rooms() {
 
 #[test]
 fn a_block_of_walls_is_one_rectangle() {
-    assert_eq!(grid(&[".##", ".##", "..."]).rectangles(), [Rect { min: vec2(1.0, 0.0), max: vec2(3.0, 2.0) }]);
+    assert_eq!(
+        grid(&[".##", ".##", "..."]).rectangles(),
+        [Rect {
+            min: vec2(1.0, 0.0),
+            max: vec2(3.0, 2.0)
+        }]
+    );
 }
 
 #[test]
 fn wild_positions_count_as_outside() {
     let (walls, inside) = (grid(&["..", ".."]), Vec2::ONE);
-    for wild in [Vec2::NAN, Vec2::INFINITY, Vec2::MAX, Vec2::MIN, vec2(1.0, f32::NAN)] {
+    for wild in [
+        Vec2::NAN,
+        Vec2::INFINITY,
+        Vec2::MAX,
+        Vec2::MIN,
+        vec2(1.0, f32::NAN),
+    ] {
         assert!(walls.blocks_circle(wild, 0.3));
         assert!(!walls.line_of_sight(inside, wild) && !walls.line_of_sight(wild, inside));
         assert!(!walls.circle_can_pass(inside, wild, 0.3));
@@ -77,8 +120,12 @@ fn wild_positions_count_as_outside() {
 }
 
 fn any_grid() -> impl Strategy<Value = WallGrid> {
-    prop::collection::vec(prop::bool::weighted(0.12), 100)
-        .prop_map(|walls| WallGrid::from_fn(uvec2(10, 10), 1.0, |cell| walls[(cell.y * 10 + cell.x) as usize]).unwrap())
+    prop::collection::vec(prop::bool::weighted(0.12), 100).prop_map(|walls| {
+        WallGrid::from_fn(uvec2(10, 10), 1.0, |cell| {
+            walls[(cell.y * 10 + cell.x) as usize]
+        })
+        .unwrap()
+    })
 }
 
 fn any_point() -> impl Strategy<Value = Vec2> {

@@ -1,7 +1,7 @@
 //! Whether a move keeps to its limits of speed and acceleration.
 //!
-//! Limits accrue with the owner's timestamps, which may not pass the server's clock. So sending more often gains
-//! nothing, and a burst after a stall is not punished.
+//! Limits accrue with the owner's timestamps, which may not pass the server's clock. So sending
+//! more often gains nothing, and a burst after a stall is not punished.
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -13,7 +13,8 @@ use tickwire_wire::{Kind, MoveRefusal, Time};
 
 use crate::{Move, Passage};
 
-/// How many seconds' worth of a limit can be saved up. It covers a synced clock that is being steered.
+/// How many seconds' worth of a limit can be saved up. It covers a synced clock that is being
+/// steered.
 const SLACK_SECONDS: f32 = 0.075;
 const TOLERANCE: f32 = 1.01;
 /// When full, the oldest grant goes.
@@ -29,12 +30,19 @@ pub struct MoveLimits {
 impl MoveLimits {
     /// Limits its speed, in metres a second.
     pub fn speed(self, limit: f32) -> Self {
-        Self { speed: Some(limit), ..self }
+        Self {
+            speed: Some(limit),
+            ..self
+        }
     }
 
-    /// Limits its acceleration, in metres a second, each second. It applies to kinds whose velocities travel.
+    /// Limits its acceleration, in metres a second, each second. It applies to kinds whose
+    /// velocities travel.
     pub fn acceleration(self, limit: f32) -> Self {
-        Self { acceleration: Some(limit), ..self }
+        Self {
+            acceleration: Some(limit),
+            ..self
+        }
     }
 }
 
@@ -54,7 +62,8 @@ struct Excess {
 pub(crate) struct MoveValidator {
     /// When the server last put the entity somewhere, until a move is accepted.
     pub(super) placed_at: Option<Time>,
-    /// How much later than its owner's date the last move was made to count. That time has yet to be spent.
+    /// How much later than its owner's date the last move was made to count. That time has yet to
+    /// be spent.
     postponed_by: Duration,
     excess: Excess,
     grants: VecDeque<(MoveLimits, Range<Time>)>,
@@ -68,11 +77,12 @@ struct Accrued {
 }
 
 impl Accrued {
-    /// For a limit on acceleration: how far the mean velocity over the span can be from the middle of the two at its
-    /// ends, given the `change` between those.
+    /// For a limit on acceleration: how far the mean velocity over the span can be from the middle
+    /// of the two at its ends, given the `change` between those.
     ///
-    /// It is most for speeding up and then slowing down, and nothing if the change took all the acceleration that
-    /// there was. The bound between comes from the curve of least mean square acceleration, which is a cubic.
+    /// It is most for speeding up and then slowing down, and nothing if the change took all the
+    /// acceleration that there was. The bound between comes from the curve of least mean square
+    /// acceleration, which is a cubic.
     fn hidden_speed(&self, change: f32, seconds: f32) -> f32 {
         let most = self.peak * seconds * TOLERANCE;
         let unspent = ((most * most - change * change).max(0.0) / 12.0).sqrt();
@@ -81,7 +91,8 @@ impl Accrued {
 }
 
 impl MoveValidator {
-    /// Being put somewhere forgives nothing, or each refusal and each respawn would be worth a fresh slack.
+    /// Being put somewhere forgives nothing, or each refusal and each respawn would be worth a
+    /// fresh slack.
     pub fn restart(&mut self, now: Time) {
         self.placed_at = Some(now);
         self.postponed_by = Duration::ZERO;
@@ -97,7 +108,8 @@ impl MoveValidator {
         self.grants.push_front((limits, during));
     }
 
-    /// Judges a move by the time that its owner `dated` it, which is before `attempt.at` if it came late.
+    /// Judges a move by the time that its owner `dated` it, which is before `attempt.at` if it came
+    /// late.
     pub(super) fn judge(
         &mut self,
         kind: &Kind,
@@ -107,7 +119,8 @@ impl MoveValidator {
     ) -> Result<(), MoveRefusal> {
         let start = attempt.from_at - self.postponed_by;
         let end = dated.max(start.plus_seconds(1e-4));
-        self.excess = self.excess_after(kind, attempt, &(start.max(end - MAX_GAP)..end), passage)?;
+        self.excess =
+            self.excess_after(kind, attempt, &(start.max(end - MAX_GAP)..end), passage)?;
         self.placed_at = None;
         self.postponed_by = attempt.at.since(end);
         Ok(())
@@ -132,14 +145,26 @@ impl MoveValidator {
         let from_speed = from.velocity.length();
         let speed = to.velocity.length();
         let max_speed = self.over(span, |limits| limits.speed, kind);
-        let max_acceleration = self.over(span, |limits| limits.acceleration.filter(|_| kind.velocities), kind);
+        let max_acceleration = self.over(
+            span,
+            |limits| limits.acceleration.filter(|_| kind.velocities),
+            kind,
+        );
 
         let before = self.excess;
         let fastest = from_speed.max(speed);
         let was_clear = before.distance == 0.0 && before.astray == Vec3::ZERO;
-        let top_speed = if was_clear { fastest } else { before.top_speed.max(fastest) };
-        // An error of timing is worth less distance to what is known to be slow. Half stays, for being pushed about.
-        let slack_speed = match (max_speed.peak.is_finite(), max_acceleration.peak.is_finite()) {
+        let top_speed = if was_clear {
+            fastest
+        } else {
+            before.top_speed.max(fastest)
+        };
+        // An error of timing is worth less distance to what is known to be slow. Half stays, for
+        // being pushed about.
+        let slack_speed = match (
+            max_speed.peak.is_finite(),
+            max_acceleration.peak.is_finite(),
+        ) {
             (true, true) => top_speed.max(max_speed.peak / 2.0).min(max_speed.peak),
             (true, false) => max_speed.peak,
             (false, true) => top_speed,
@@ -147,9 +172,17 @@ impl MoveValidator {
         };
         let slack = slack_speed * SLACK_SECONDS + rounding;
 
-        let claimed = if bumped { fastest } else { from_speed.midpoint(speed) };
+        let claimed = if bumped {
+            fastest
+        } else {
+            from_speed.midpoint(speed)
+        };
         // After a bump it may have had any speed up to the higher one.
-        let speed_change = if bumped { 0.0 } else { (speed - from_speed).abs() };
+        let speed_change = if bumped {
+            0.0
+        } else {
+            (speed - from_speed).abs()
+        };
         let hidden_speed = max_acceleration.hidden_speed(speed_change, seconds);
         let reach = max_speed.total.min((claimed + hidden_speed) * seconds) * TOLERANCE;
         let distance = (before.distance + length - reach).max(0.0);
@@ -157,27 +190,61 @@ impl MoveValidator {
             return Err(MoveRefusal::Speed);
         }
 
-        let change = if bumped { (speed - from_speed).max(0.0) } else { from.velocity.distance(to.velocity) };
+        let change = if bumped {
+            (speed - from_speed).max(0.0)
+        } else {
+            from.velocity.distance(to.velocity)
+        };
         let velocity = (before.velocity + change - max_acceleration.total * TOLERANCE).max(0.0);
         // Without this, an owner could claim one velocity for ever and take every bend flat out.
-        let unexplained = to.position - from.position - from.velocity.midpoint(to.velocity) * seconds;
-        let astray = if bumped { before.astray } else { before.astray + unexplained };
+        let unexplained =
+            to.position - from.position - from.velocity.midpoint(to.velocity) * seconds;
+        let astray = if bumped {
+            before.astray
+        } else {
+            before.astray + unexplained
+        };
         let hidden_speed = max_acceleration.hidden_speed(change, seconds);
-        let astray = astray.move_towards(Vec3::ZERO, (hidden_speed + fastest * (TOLERANCE - 1.0)) * seconds);
+        let astray = astray.move_towards(
+            Vec3::ZERO,
+            (hidden_speed + fastest * (TOLERANCE - 1.0)) * seconds,
+        );
         if velocity > max_acceleration.peak * SLACK_SECONDS + rounding || astray.length() > slack {
             return Err(MoveRefusal::Acceleration);
         }
-        Ok(Excess { distance, velocity, astray, top_speed })
+        Ok(Excess {
+            distance,
+            velocity,
+            astray,
+            top_speed,
+        })
     }
 
-    fn over(&self, span: &Range<Time>, pick: impl Fn(MoveLimits) -> Option<f32>, kind: &Kind) -> Accrued {
-        let usual = MoveLimits { speed: kind.max_speed, acceleration: kind.max_acceleration };
-        let mut accrued = Accrued { total: 0.0, peak: 0.0 };
+    fn over(
+        &self,
+        span: &Range<Time>,
+        pick: impl Fn(MoveLimits) -> Option<f32>,
+        kind: &Kind,
+    ) -> Accrued {
+        let usual = MoveLimits {
+            speed: kind.max_speed,
+            acceleration: kind.max_acceleration,
+        };
+        let mut accrued = Accrued {
+            total: 0.0,
+            peak: 0.0,
+        };
         let mut from = span.start;
         while from < span.end {
-            let edges = self.grants.iter().flat_map(|(_, during)| [during.start, during.end]);
+            let edges = self
+                .grants
+                .iter()
+                .flat_map(|(_, during)| [during.start, during.end]);
             let to = edges.filter(|edge| *edge > from).fold(span.end, Time::min);
-            let granted = self.grants.iter().find(|(_, during)| during.contains(&from));
+            let granted = self
+                .grants
+                .iter()
+                .find(|(_, during)| during.contains(&from));
             let limit = pick(granted.map_or(usual, |(limits, _)| *limits)).unwrap_or(f32::INFINITY);
             accrued.total += limit * to.seconds_since(from) as f32;
             accrued.peak = accrued.peak.max(limit);
@@ -202,13 +269,29 @@ mod tests {
 
     impl Mover {
         fn new(kind: Kind, start: Transform) -> Self {
-            Self { kind, validator: MoveValidator::default(), last: (start, Time::ZERO) }
+            Self {
+                kind,
+                validator: MoveValidator::default(),
+                last: (start, Time::ZERO),
+            }
         }
 
         fn go_late(&mut self, to: Transform, dated: f64, at: f64) -> Result<(), MoveRefusal> {
             let ((from, from_at), at) = (self.last, Time::from_seconds(at));
-            let attempt = Move { seat: SeatId(1), entity: EntityId(1), from, from_at, to, at };
-            self.validator.judge(&self.kind, &attempt, Time::from_seconds(dated), Passage::Straight)?;
+            let attempt = Move {
+                seat: SeatId(1),
+                entity: EntityId(1),
+                from,
+                from_at,
+                to,
+                at,
+            };
+            self.validator.judge(
+                &self.kind,
+                &attempt,
+                Time::from_seconds(dated),
+                Passage::Straight,
+            )?;
             self.last = (to, at);
             Ok(())
         }
@@ -248,9 +331,17 @@ mod tests {
     fn a_long_move_cannot_spend_its_acceleration_twice() {
         // Two seconds of turning from east to north at the limit end at (40, 40) and nowhere else.
         for (x, verdict) in [(40.0, Ok(())), (50.0, Err(MoveRefusal::Acceleration))] {
-            let kind = Kind::new("car").max_speed(40.0).max_acceleration(20.0 * 2.0_f32.sqrt());
+            let kind = Kind::new("car")
+                .max_speed(40.0)
+                .max_acceleration(20.0 * 2.0_f32.sqrt());
             let mut car = Mover::new(kind, Transform::default().moving(Vec2::X * 40.0));
-            assert_eq!(car.go(Transform::at(Vec2::new(x, 80.0 - x)).moving(Vec2::Y * 40.0), 2.0), verdict);
+            assert_eq!(
+                car.go(
+                    Transform::at(Vec2::new(x, 80.0 - x)).moving(Vec2::Y * 40.0),
+                    2.0
+                ),
+                verdict
+            );
         }
     }
 
@@ -259,11 +350,24 @@ mod tests {
         let lap = |radius: f32, is_truthful: bool| {
             let state = |seconds: f32| {
                 let outwards = Vec2::from_angle(40.0 * seconds / radius);
-                Transform::at(outwards * radius).moving(40.0 * if is_truthful { outwards.perp() } else { Vec2::Y })
+                Transform::at(outwards * radius).moving(
+                    40.0 * if is_truthful {
+                        outwards.perp()
+                    } else {
+                        Vec2::Y
+                    },
+                )
             };
-            let mut car =
-                Mover::new(Kind::new("car").extrapolated().max_speed(40.0).max_acceleration(20.0), state(0.0));
-            (1..=40_u8).map(|step| f32::from(step) / 20.0).try_for_each(|at| car.go(state(at), at.into()))
+            let mut car = Mover::new(
+                Kind::new("car")
+                    .extrapolated()
+                    .max_speed(40.0)
+                    .max_acceleration(20.0),
+                state(0.0),
+            );
+            (1..=40_u8)
+                .map(|step| f32::from(step) / 20.0)
+                .try_for_each(|at| car.go(state(at), at.into()))
         };
         assert_eq!(lap(80.0, true), Ok(()));
         assert_eq!(lap(30.0, true), Err(MoveRefusal::Acceleration));

@@ -20,18 +20,22 @@ use crate::{Move, Passage};
 
 /// How far ahead of its arrival a timestamp may be, for the error of a synced clock.
 const CLOCK_TOLERANCE: Duration = Duration::from_millis(25);
-/// A report older than its owner's round trip and this is ignored, so that nobody can play in the past.
+/// A report older than its owner's round trip and this is ignored, so that nobody can play in the
+/// past.
 const LATENESS_TOLERANCE: Duration = Duration::from_millis(250);
 const MAX_ROUND_TRIP: Duration = Duration::from_secs(1);
 /// The oldest that an accepted report can be.
 pub(crate) const MAX_REPORT_AGE: Duration = MAX_ROUND_TRIP.saturating_add(LATENESS_TOLERANCE);
 
-/// A report with the pushes added that its owner had yet to apply, or `None` if it is to be ignored.
+/// A report with the pushes added that its owner had yet to apply, or `None` if it is to be
+/// ignored.
 pub(crate) fn with_pushes(state: &mut RoomState, mut report: Report) -> Option<Report> {
     let now = state.now();
     let body = state.entities.require(report.identity.id).ok()?;
     let is_owners = body.control.owner == Some(report.seat) && body.kind == report.identity.kind;
-    let (Some(pushes), Way::Path(points)) = (body.pushes.as_mut().filter(|_| is_owners), &mut report.way) else {
+    let (Some(pushes), Way::Path(points)) =
+        (body.pushes.as_mut().filter(|_| is_owners), &mut report.way)
+    else {
         return Some(report);
     };
     let behind = body.control.correction.wrapping_sub(report.motion.epoch);
@@ -44,18 +48,28 @@ pub(crate) fn with_pushes(state: &mut RoomState, mut report: Report) -> Option<R
     }
     pushes.acknowledge(behind);
     let layout = &state.blueprint.layouts[usize::from(body.kind)];
-    points.iter_mut().chain([&mut report.motion]).try_for_each(|motion| pushes.add_to(motion, layout))?;
+    points
+        .iter_mut()
+        .chain([&mut report.motion])
+        .try_for_each(|motion| pushes.add_to(motion, layout))?;
     Some(report)
 }
 
-/// The move that a report stands for, or `None` if it is to be ignored or has gone back into `arrivals` as steps.
+/// The move that a report stands for, or `None` if it is to be ignored or has gone back into
+/// `arrivals` as steps.
 pub(crate) fn attempted_move(
     state: &mut RoomState,
     report: &Report,
     round_trip: Duration,
     arrivals: &mut VecDeque<Arrival>,
 ) -> Option<Move> {
-    let Report { seat, identity, motion, arrived_at, .. } = *report;
+    let Report {
+        seat,
+        identity,
+        motion,
+        arrived_at,
+        ..
+    } = *report;
     state.players.present(seat)?;
     let round_trip = round_trip.min(MAX_ROUND_TRIP);
     let body = state.entities.require(identity.id).ok()?;
@@ -75,7 +89,11 @@ pub(crate) fn attempted_move(
     }
     let kind = &state.blueprint.kinds[usize::from(body.kind)];
     // Its client does not repeat a path that has arrived, so to ignore one would leave a gap.
-    let max_age = if kind.continuous { MAX_REPORT_AGE } else { round_trip + LATENESS_TOLERANCE };
+    let max_age = if kind.continuous {
+        MAX_REPORT_AGE
+    } else {
+        round_trip + LATENESS_TOLERANCE
+    };
     let earliest = arrived_at - max_age;
     let is_step = matches!(report.way, Way::Step { .. });
     let at = match motion.at < earliest {
@@ -90,9 +108,18 @@ pub(crate) fn attempted_move(
     let from_at = match &report.way {
         Way::Path(points) if kind.continuous && (is_long || at != motion.at) => {
             let end = Motion { at, ..motion };
-            for step in steps::between(kind, layout, body.transform, from_at, points, end).into_iter().rev() {
-                let way = Way::Step { not_before: step.not_before };
-                arrivals.push_front(Arrival::Report(Report { motion: step.motion, way, ..*report }));
+            for step in steps::between(kind, layout, body.transform, from_at, points, end)
+                .into_iter()
+                .rev()
+            {
+                let way = Way::Step {
+                    not_before: step.not_before,
+                };
+                arrivals.push_front(Arrival::Report(Report {
+                    motion: step.motion,
+                    way,
+                    ..*report
+                }));
             }
             return None;
         }
@@ -100,7 +127,14 @@ pub(crate) fn attempted_move(
         Way::Step { not_before } => from_at.max(*not_before),
     };
     let to = layout.restore(&motion.pose);
-    Some(Move { seat, entity: body.id, from: body.transform, from_at, to, at })
+    Some(Move {
+        seat,
+        entity: body.id,
+        from: body.transform,
+        from_at,
+        to,
+        at,
+    })
 }
 
 /// Applies a move, or puts the entity back.
@@ -111,27 +145,56 @@ pub(crate) fn judge_move(
     passage: Passage,
 ) -> Result<(), MoveRefusal> {
     let now = state.now();
-    let Ok(body) = state.entities.require(attempt.entity) else { return Ok(()) };
-    let kind = usize::from(body.kind);
-    let verdict = if attempt.at < attempt.from_at || attempt.at > report.arrived_at + CLOCK_TOLERANCE {
-        Err(MoveRefusal::Timestamp)
-    } else {
-        let unapplied = body.pushes.as_ref().map(|pushes| pushes.pending_velocity()).unwrap_or_default();
-        let mut as_made = *attempt;
-        as_made.from.velocity -= unapplied;
-        as_made.to.velocity -= unapplied;
-        let validator = body.validator.get_or_insert_default();
-        validator.judge(&state.blueprint.kinds[kind], &as_made, report.motion.at, passage)
+    let Ok(body) = state.entities.require(attempt.entity) else {
+        return Ok(());
     };
+    let kind = usize::from(body.kind);
+    let verdict =
+        if attempt.at < attempt.from_at || attempt.at > report.arrived_at + CLOCK_TOLERANCE {
+            Err(MoveRefusal::Timestamp)
+        } else {
+            let unapplied = body
+                .pushes
+                .as_ref()
+                .map(|pushes| pushes.pending_velocity())
+                .unwrap_or_default();
+            let mut as_made = *attempt;
+            as_made.from.velocity -= unapplied;
+            as_made.to.velocity -= unapplied;
+            let validator = body.validator.get_or_insert_default();
+            validator.judge(
+                &state.blueprint.kinds[kind],
+                &as_made,
+                report.motion.at,
+                passage,
+            )
+        };
     let Err(refusal) = verdict else {
-        let at = body.pushes.as_mut().map_or(attempt.at, |pushes| pushes.handle_move(attempt.at, &body.motion));
-        body.set_motion(attempt.to, Motion { at, epoch: body.motion.epoch, ..report.motion });
+        let at = body.pushes.as_mut().map_or(attempt.at, |pushes| {
+            pushes.handle_move(attempt.at, &body.motion)
+        });
+        body.set_motion(
+            attempt.to,
+            Motion {
+                at,
+                epoch: body.motion.epoch,
+                ..report.motion
+            },
+        );
         return Ok(());
     };
     // Put back at rest, since going on at the same velocity would often be refused again.
     let stopped = body.transform.stopped();
     if let Ok(pose) = state.blueprint.layouts[kind].quantise(&stopped) {
-        body.set_motion(stopped, Motion { pose, at: now.max(body.motion.at), resting: true, ..body.motion });
+        body.set_motion(
+            stopped,
+            Motion {
+                pose,
+                at: now.max(body.motion.at),
+                resting: true,
+                ..body.motion
+            },
+        );
     }
     body.correct(Some(refusal), now);
     if let Some(player) = state.players.get_mut(attempt.seat) {

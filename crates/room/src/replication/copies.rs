@@ -1,6 +1,7 @@
 //! What views need of each entity, copied out once at the end of a tick.
 //!
-//! Every view reads each entity that it sees, in no order. These copies fit in a cache that whole entities would not.
+//! Every view reads each entity that it sees, in no order. These copies fit in a cache that whole
+//! entities would not.
 
 use std::hint::black_box;
 
@@ -24,8 +25,21 @@ pub(crate) struct ReplicatedCopy {
 
 impl ReplicatedCopy {
     fn of(body: &Body) -> Self {
-        let Body { id, kind, control, motion, .. } = *body;
-        Self { id, kind, position: body.transform.position, control, versions: body.versions(), motion }
+        let Body {
+            id,
+            kind,
+            control,
+            motion,
+            ..
+        } = *body;
+        Self {
+            id,
+            kind,
+            position: body.transform.position,
+            control,
+            versions: body.versions(),
+            motion,
+        }
     }
 
     #[inline]
@@ -41,7 +55,8 @@ pub(crate) struct ReplicatedCopies(Vec<Option<ReplicatedCopy>>);
 impl ReplicatedCopies {
     pub fn renew(&mut self, entities: &Entities) {
         self.0.clear();
-        self.0.extend(entities.by_index().map(|body| body.map(ReplicatedCopy::of)));
+        self.0
+            .extend(entities.by_index().map(|body| body.map(ReplicatedCopy::of)));
     }
 
     /// Every index is below this.
@@ -50,11 +65,13 @@ impl ReplicatedCopies {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, &ReplicatedCopy)> {
-        (0..).zip(&self.0).filter_map(|(index, copy)| Some((index, copy.as_ref()?)))
+        (0..)
+            .zip(&self.0)
+            .filter_map(|(index, copy)| Some((index, copy.as_ref()?)))
     }
 
-    /// Brings these into the cache. A loop this short has many fetches under way at once, where a view's own loops would
-    /// wait for each in turn.
+    /// Brings these into the cache. A loop this short has many fetches under way at once, where a
+    /// view's own loops would wait for each in turn.
     pub fn fetch(&self, indices: impl Iterator<Item = u32>) {
         for copy in indices.filter_map(|index| self.0.get(index as usize)?.as_ref()) {
             black_box((copy.kind, copy.motion.epoch));
@@ -64,6 +81,9 @@ impl ReplicatedCopies {
     /// The entity at an index, if it is still that one.
     #[inline]
     pub fn at(&self, index: u32, id: EntityId) -> Option<&ReplicatedCopy> {
-        self.0.get(index as usize)?.as_ref().filter(|copy| copy.id == id)
+        self.0
+            .get(index as usize)?
+            .as_ref()
+            .filter(|copy| copy.id == id)
     }
 }

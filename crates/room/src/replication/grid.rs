@@ -44,8 +44,12 @@ impl Grid {
         self.occupied = (IVec3::MAX, IVec3::MIN);
         self.widest_enter = 0.0;
         for (index, entity) in entities.iter() {
-            let found = Found { id: entity.id, index };
-            self.owned.extend(entity.control.owner.map(|owner| (owner, found)));
+            let found = Found {
+                id: entity.id,
+                index,
+            };
+            self.owned
+                .extend(entity.control.owner.map(|owner| (owner, found)));
             let interest = &kinds[usize::from(entity.kind)].interest;
             match interest.visibility {
                 Visibility::Everyone => self.seen_by_all.push(found),
@@ -54,13 +58,16 @@ impl Grid {
             }
         }
         self.placed.sort_unstable_by_key(|placed| placed.cell);
-        self.owned.sort_unstable_by_key(|(owner, found)| (*owner, found.id));
+        self.owned
+            .sort_unstable_by_key(|(owner, found)| (*owner, found.id));
     }
 
     /// What a player sees at any distance.
     pub fn always_seen_by(&self, seat: SeatId) -> impl Iterator<Item = Found> {
         let owned = self.owned[self.owned.partition_point(|(owner, _)| *owner < seat)..].iter();
-        let owned = owned.take_while(move |(owner, _)| *owner == seat).map(|(_, found)| *found);
+        let owned = owned
+            .take_while(move |(owner, _)| *owner == seat)
+            .map(|(_, found)| *found);
         owned.chain(self.seen_by_all.iter().copied())
     }
 
@@ -69,17 +76,23 @@ impl Grid {
         self.placed.iter().map(|placed| placed.found)
     }
 
-    /// Visits the entities that are within their own kind's `enter` of a point, and are not `known`.
+    /// Visits the entities that are within their own kind's `enter` of a point, and are not
+    /// `known`.
     pub fn visit_near(&self, point: Vec3, known: &Marks, mut visit: impl FnMut(Found)) {
         let mut consider = |placed: &Placed| {
-            // Either test alone is a toss-up for the processor's branch predictor, and both together seldom pass.
-            if (placed.position.distance_squared(point) <= placed.enter_squared) & !known.has(placed.found.index) {
+            // Either test alone is a toss-up for the processor's branch predictor, and both
+            // together seldom pass.
+            if (placed.position.distance_squared(point) <= placed.enter_squared)
+                & !known.has(placed.found.index)
+            {
                 visit(placed.found);
             }
         };
         let low = cell_of(point - self.widest_enter).max(self.occupied.0);
         let high = cell_of(point + self.widest_enter).min(self.occupied.1);
-        let cells = (high.as_dvec3() - low.as_dvec3() + 1.0).max(glam::DVec3::ZERO).element_product();
+        let cells = (high.as_dvec3() - low.as_dvec3() + 1.0)
+            .max(glam::DVec3::ZERO)
+            .element_product();
         if cells >= self.placed.len() as f64 {
             return self.placed.iter().for_each(consider);
         }
@@ -87,20 +100,28 @@ impl Grid {
             for y in low.y..=high.y {
                 let [first, last] = [low.x, high.x].map(|x| key_of(IVec3::new(x, y, z)));
                 let row = &self.placed[self.placed.partition_point(|placed| placed.cell < first)..];
-                row.iter().take_while(|placed| placed.cell <= last).for_each(&mut consider);
+                row.iter()
+                    .take_while(|placed| placed.cell <= last)
+                    .for_each(&mut consider);
             }
         }
     }
 
     fn place(&mut self, found: Found, position: Vec3, enter: f32) {
         let cell = cell_of(position);
-        self.placed.push(Placed { found, position, enter_squared: enter * enter, cell: key_of(cell) });
+        self.placed.push(Placed {
+            found,
+            position,
+            enter_squared: enter * enter,
+            cell: key_of(cell),
+        });
         self.occupied = (self.occupied.0.min(cell), self.occupied.1.max(cell));
         self.widest_enter = self.widest_enter.max(enter);
     }
 }
 
-/// A set of entities, by index, that seldom takes any time to empty. A room's views use one in turn.
+/// A set of entities, by index, that seldom takes any time to empty. A room's views use one in
+/// turn.
 #[derive(Default)]
 pub(crate) struct Marks {
     marked_in: Vec<u8>,
@@ -130,9 +151,13 @@ impl Marks {
 /// Counted from the corner of the space that cells cover.
 fn cell_of(position: Vec3) -> IVec3 {
     let middle = (1 << (CELL_BITS - 1)) as f32;
-    ((position / CELL_METRES).floor() + middle).clamp(Vec3::ZERO, Vec3::splat(2.0 * middle - 1.0)).as_ivec3()
+    ((position / CELL_METRES).floor() + middle)
+        .clamp(Vec3::ZERO, Vec3::splat(2.0 * middle - 1.0))
+        .as_ivec3()
 }
 
 fn key_of(cell: IVec3) -> u64 {
-    [cell.z, cell.y, cell.x].into_iter().fold(0, |key, axis| key << CELL_BITS | axis as u64)
+    [cell.z, cell.y, cell.x]
+        .into_iter()
+        .fold(0, |key, axis| key << CELL_BITS | axis as u64)
 }

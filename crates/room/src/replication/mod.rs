@@ -1,7 +1,7 @@
 //! Keeping each client's copy of a room up to date. It reads the room's state, and never writes it.
 //!
-//! Messages are queued as things happen. At the end of a tick, call [`Replicator::publish`], and then
-//! [`Replicator::send_packets`] for each connected seat.
+//! Messages are queued as things happen. At the end of a tick, call [`Replicator::publish`], and
+//! then [`Replicator::send_packets`] for each connected seat.
 
 mod copies;
 mod grid;
@@ -17,7 +17,9 @@ pub(crate) use peer::Request;
 use peer::{Peer, Scratch};
 use prost::Message;
 use scene::SceneCache;
-use tickwire_proto::{ChatLine, CloseReason, CommandRefusal, MatchResult, Pings, RoomMessage, room_message};
+use tickwire_proto::{
+    ChatLine, CloseReason, CommandRefusal, MatchResult, Pings, RoomMessage, room_message,
+};
 use tickwire_wire::{MAX_MESSAGE_BYTES, PacketError, SeatId, Time};
 
 use crate::arrival::Arrival;
@@ -75,7 +77,8 @@ impl Replicator {
         self.broadcast_roster_change(seat, players);
     }
 
-    /// Queues a packet's moves in `arrivals`. Its messages come from [`poll_request`](Self::poll_request).
+    /// Queues a packet's moves in `arrivals`. Its messages come from
+    /// [`poll_request`](Self::poll_request).
     pub fn handle_packet(
         &mut self,
         state: &RoomState,
@@ -90,8 +93,15 @@ impl Replicator {
     }
 
     /// An error says why the player must go.
-    pub fn poll_request(&mut self, state: &RoomState, seat: SeatId, at: Time) -> Result<Option<Request>, CloseReason> {
-        self.peers.get_mut(&seat).map_or(Ok(None), |peer| peer.poll_request(state, at))
+    pub fn poll_request(
+        &mut self,
+        state: &RoomState,
+        seat: SeatId,
+        at: Time,
+    ) -> Result<Option<Request>, CloseReason> {
+        self.peers
+            .get_mut(&seat)
+            .map_or(Ok(None), |peer| peer.poll_request(state, at))
     }
 
     pub fn send(&mut self, seat: SeatId, message: room_message::Kind) {
@@ -101,24 +111,44 @@ impl Replicator {
     }
 
     pub fn broadcast(&mut self, message: room_message::Kind) {
-        let message = RoomMessage { kind: Some(message) };
-        self.peers.values_mut().for_each(|peer| peer.send_whole(&message));
+        let message = RoomMessage {
+            kind: Some(message),
+        };
+        self.peers
+            .values_mut()
+            .for_each(|peer| peer.send_whole(&message));
     }
 
     pub fn broadcast_chat(&mut self, speaker: SeatId, text: String) {
-        let line = RoomMessage { kind: Some(room_message::Kind::Chat(ChatLine { seat: speaker.0, text })) };
-        self.peers.values_mut().for_each(|peer| peer.send_chat(&line));
+        let line = RoomMessage {
+            kind: Some(room_message::Kind::Chat(ChatLine {
+                seat: speaker.0,
+                text,
+            })),
+        };
+        self.peers
+            .values_mut()
+            .for_each(|peer| peer.send_chat(&line));
     }
 
     pub fn broadcast_result(&mut self, result: &MatchResult, players: &Players) {
         for (player, peer) in present(&mut self.peers, players) {
-            peer.send(room_message::Kind::MatchEnded(as_seen_by(&player.joining.player_id, result.clone())));
+            peer.send(room_message::Kind::MatchEnded(as_seen_by(
+                &player.joining.player_id,
+                result.clone(),
+            )));
         }
     }
 
     pub fn refuse(&mut self, origin: Origin, reason: &str) {
         let reason = reason[..reason.floor_char_boundary(1_024)].into();
-        self.send(origin.seat, room_message::Kind::Refusal(CommandRefusal { key: origin.key.0, reason }));
+        self.send(
+            origin.seat,
+            room_message::Kind::Refusal(CommandRefusal {
+                key: origin.key.0,
+                reason,
+            }),
+        );
     }
 
     pub fn emit(&mut self, delivery: Delivery, event: Vec<u8>) {
@@ -138,8 +168,14 @@ impl Replicator {
 
     /// Sends a message to those who have been introduced to this map's simulated objects.
     pub fn send_to_followers(&mut self, map_serial: u32, message: room_message::Kind) {
-        let message = RoomMessage { kind: Some(message) };
-        for peer in self.peers.values_mut().filter(|peer| peer.follows_simulation(map_serial)) {
+        let message = RoomMessage {
+            kind: Some(message),
+        };
+        for peer in self
+            .peers
+            .values_mut()
+            .filter(|peer| peer.follows_simulation(map_serial))
+        {
             peer.send_whole(&message);
         }
     }
@@ -161,7 +197,10 @@ impl Replicator {
         self.publish_roster(&state.players);
         let pings = self.due_pings(state);
         let scene = self.cache.scene(state);
-        let has_events_for_watchers = self.events.iter().any(|(delivery, _)| delivery.entity.is_some());
+        let has_events_for_watchers = self
+            .events
+            .iter()
+            .any(|(delivery, _)| delivery.entity.is_some());
         for (player, peer) in present(&mut self.peers, &state.players) {
             peer.clear_queued_moves();
             peer.send_owed_roster(&state.players);
@@ -182,19 +221,32 @@ impl Replicator {
     /// A player whose messages no longer fit in their backlog.
     pub fn too_slow(&self, players: &Players) -> Option<SeatId> {
         let overflowed = self.peers.iter().filter(|(_, peer)| peer.has_overflowed());
-        overflowed.map(|(seat, _)| *seat).find(|seat| players.present(*seat).is_some())
+        overflowed
+            .map(|(seat, _)| *seat)
+            .find(|seat| players.present(*seat).is_some())
     }
 
-    pub fn send_packets(&mut self, state: &RoomState, seat: SeatId, now: Time, send: &mut dyn FnMut(&[u8])) {
-        let Some(player) = state.players.present(seat) else { return };
-        let Some(peer) = self.peers.get_mut(&seat) else { return };
+    pub fn send_packets(
+        &mut self,
+        state: &RoomState,
+        seat: SeatId,
+        now: Time,
+        send: &mut dyn FnMut(&[u8]),
+    ) {
+        let Some(player) = state.players.present(seat) else {
+            return;
+        };
+        let Some(peer) = self.peers.get_mut(&seat) else {
+            return;
+        };
         let scene = self.cache.scene(state);
         peer.refresh_view(scene, player, state.map_serial(), &mut self.scratch);
         peer.send_packets(scene, now, &mut self.scratch, send);
     }
 
     fn publish_roster(&mut self, players: &Players) {
-        let published = std::mem::replace(&mut self.published_roster_version, players.roster_version());
+        let published =
+            std::mem::replace(&mut self.published_roster_version, players.roster_version());
         if published != players.roster_version() {
             for player in players.changed_since(published) {
                 self.broadcast_roster_change(player.seat, players);
@@ -204,7 +256,9 @@ impl Replicator {
 
     fn broadcast_roster_change(&mut self, seat: SeatId, players: &Players) {
         let change = roster::change(players, seat);
-        self.peers.values_mut().for_each(|peer| peer.send_roster_change(seat, &change));
+        self.peers
+            .values_mut()
+            .for_each(|peer| peer.send_roster_change(seat, &change));
     }
 
     /// Everyone's pings, once a second in a small room and less often in a large one.
@@ -215,7 +269,9 @@ impl Replicator {
         let mut pings = Pings::default();
         for player in state.players.iter().filter(|player| player.is_connected()) {
             pings.seats.push(player.seat.0);
-            pings.milliseconds.push(self.round_trip(player.seat).as_millis() as u32);
+            pings
+                .milliseconds
+                .push(self.round_trip(player.seat).as_millis() as u32);
         }
         self.next_pings_at = state.now() + Duration::from_secs(1 + pings.seats.len() as u64 / 16);
         Some(pings)
@@ -223,17 +279,35 @@ impl Replicator {
 }
 
 /// The players who have not left, each with their peer.
-fn present<'a>(peers: &'a mut Peers, players: &'a Players) -> impl Iterator<Item = (&'a PlayerState, &'a mut Peer)> {
-    peers.iter_mut().filter_map(|(seat, peer)| Some((players.present(*seat)?, peer.as_mut())))
+fn present<'a>(
+    peers: &'a mut Peers,
+    players: &'a Players,
+) -> impl Iterator<Item = (&'a PlayerState, &'a mut Peer)> {
+    peers
+        .iter_mut()
+        .filter_map(|(seat, peer)| Some((players.present(*seat)?, peer.as_mut())))
 }
 
-/// Without others' saved data; and with only the player's own line if all would not fit in a message.
+/// Without others' saved data; and with only the player's own line if all would not fit in a
+/// message.
 fn as_seen_by(player_id: &str, mut result: MatchResult) -> MatchResult {
-    result.players.iter_mut().filter(|player| player.player_id != player_id).for_each(|other| other.changes.clear());
-    result.players.iter_mut().for_each(|player| player.data_order = 0);
+    result
+        .players
+        .iter_mut()
+        .filter(|player| player.player_id != player_id)
+        .for_each(|other| other.changes.clear());
+    result
+        .players
+        .iter_mut()
+        .for_each(|player| player.data_order = 0);
     if result.encoded_len() > MAX_MESSAGE_BYTES {
-        result.players.retain(|player| player.player_id == player_id);
-        result.players.iter_mut().for_each(|own| own.changes.clear());
+        result
+            .players
+            .retain(|player| player.player_id == player_id);
+        result
+            .players
+            .iter_mut()
+            .for_each(|own| own.changes.clear());
     }
     result
 }

@@ -21,12 +21,19 @@ pub(super) fn entry(player: &PlayerState) -> room_message::Kind {
 
 /// A seat's entry as it is now, or its leaving.
 pub(super) fn change(players: &Players, seat: SeatId) -> RoomMessage {
-    RoomMessage { kind: Some(players.get(seat).map_or(room_message::Kind::PlayerLeft(seat.0), entry)) }
+    RoomMessage {
+        kind: Some(
+            players
+                .get(seat)
+                .map_or(room_message::Kind::PlayerLeft(seat.0), entry),
+        ),
+    }
 }
 
 /// The changes that one client has yet to be sent.
 pub(super) struct RosterBacklog {
-    /// The seats whose changes waited while the client was busy. Each is sent once, as it is by then.
+    /// The seats whose changes waited while the client was busy. Each is sent once, as it is by
+    /// then.
     owed: BTreeSet<SeatId>,
     /// The client has been told of no seat above this.
     newest_known_seat: SeatId,
@@ -34,7 +41,10 @@ pub(super) struct RosterBacklog {
 
 impl RosterBacklog {
     pub fn new(newest_known_seat: SeatId) -> Self {
-        Self { owed: BTreeSet::new(), newest_known_seat }
+        Self {
+            owed: BTreeSet::new(),
+            newest_known_seat,
+        }
     }
 
     pub fn is_empty(&self) -> bool {

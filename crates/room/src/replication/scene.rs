@@ -28,8 +28,13 @@ impl SceneCache {
     pub fn new(blueprint: &Blueprint) -> Self {
         let tick_rate = blueprint.rules.tick_rate;
         let kinds = blueprint.kinds.iter();
-        let intervals = kinds.map(|kind| [false, true].map(|far| kind.interest.interval_ticks(far, tick_rate)));
-        Self { copies: ReplicatedCopies::default(), grid: Grid::default(), intervals: intervals.collect() }
+        let intervals =
+            kinds.map(|kind| [false, true].map(|far| kind.interest.interval_ticks(far, tick_rate)));
+        Self {
+            copies: ReplicatedCopies::default(),
+            grid: Grid::default(),
+            intervals: intervals.collect(),
+        }
     }
 
     pub fn renew(&mut self, state: &RoomState) {

@@ -1,6 +1,7 @@
 //! One player's area of interest: what they see, and which of it is due to be sent.
 //!
-//! The [`Sender`] codes each record as a delta. Its baseline is chosen in `tickwire-codec`'s `snapshot/slot/baseline.rs`.
+//! The [`Sender`] codes each record as a delta. Its baseline is chosen in `tickwire-codec`'s
+//! `snapshot/slot/baseline.rs`.
 
 use glam::Vec3;
 use rustc_hash::FxHashMap;
@@ -14,8 +15,8 @@ use super::grid::{Found, Marks};
 use super::scene::Scene;
 use crate::Viewpoint;
 
-/// An entity that will be near within this many seconds gets the near rate already, because a client takes about that
-/// long to draw it closer to the present.
+/// An entity that will be near within this many seconds gets the near rate already, because a
+/// client takes about that long to draw it closer to the present.
 const APPROACH_SECONDS: f32 = 0.8;
 /// A near entity stays near until it is this much further, so that its rate does not flicker.
 const NEAR_MARGIN: f32 = 1.05;
@@ -40,8 +41,8 @@ pub(crate) struct Due {
     bits: u32,
 }
 
-/// Memory is slower than anything that a view computes. So its work waits until the player's packets are built, and its
-/// slots are fetched once in a tick.
+/// Memory is slower than anything that a view computes. So its work waits until the player's
+/// packets are built, and its slots are fetched once in a tick.
 pub(crate) struct View {
     seat: SeatId,
     sender: Sender<VisibilityEntry>,
@@ -72,7 +73,8 @@ impl View {
 
     fn read_acks(&mut self) {
         if let Some(acks) = self.unread_acks.take() {
-            self.sender.handle_acks(&acks, |forgotten| _ = self.slots.remove(&forgotten.id));
+            self.sender
+                .handle_acks(&acks, |forgotten| _ = self.slots.remove(&forgotten.id));
         }
     }
 
@@ -88,28 +90,43 @@ impl View {
         (!slot.is_closing() || slot.notes.last_tick >= tick).then_some(slot.notes.far)
     }
 
-    /// Closes what has left view and opens what has entered it, once in a tick. A player who has not loaded has no
-    /// `viewpoint`.
+    /// Closes what has left view and opens what has entered it, once in a tick. A player who has
+    /// not loaded has no `viewpoint`.
     pub fn refresh(&mut self, scene: Scene<'_>, viewpoint: Option<Viewpoint>, known: &mut Marks) {
         self.read_acks();
         if std::mem::replace(&mut self.refreshed_in, scene.tick) == scene.tick {
             return;
         }
         let eye = match viewpoint {
-            Some(Viewpoint::Entity(id)) => scene.entities.get(id).map(|body| body.transform.position),
+            Some(Viewpoint::Entity(id)) => {
+                scene.entities.get(id).map(|body| body.transform.position)
+            }
             Some(Viewpoint::Point(point)) => Some(point),
             _ => None,
         };
-        let observer = Observer { seat: self.seat, eye, everywhere: viewpoint == Some(Viewpoint::Everywhere) };
+        let observer = Observer {
+            seat: self.seat,
+            eye,
+            everywhere: viewpoint == Some(Viewpoint::Everywhere),
+        };
         let ticks_of_approach = APPROACH_SECONDS * scene.blueprint.rules.tick_rate as f32;
 
-        scene.copies.fetch(self.sender.slots_mut().map(|(_, slot)| slot.notes.index));
+        scene
+            .copies
+            .fetch(self.sender.slots_mut().map(|(_, slot)| slot.notes.index));
         known.clear(scene.copies);
-        for (_, slot) in self.sender.slots_mut().filter(|(_, slot)| !slot.is_closing()) {
+        for (_, slot) in self
+            .sender
+            .slots_mut()
+            .filter(|(_, slot)| !slot.is_closing())
+        {
             let copy = scene.copies.at(slot.notes.index, slot.identity().id);
             let distance = copy.filter(|_| viewpoint.is_some()).and_then(|copy| {
                 let interest = scene.interest(copy);
-                Some((observer.distance_within(copy, interest, interest.leave)?, interest.near))
+                Some((
+                    observer.distance_within(copy, interest, interest.leave)?,
+                    interest.near,
+                ))
             });
             let Some((distance, near)) = distance else {
                 slot.notes.last_tick = scene.tick;
@@ -127,7 +144,11 @@ impl View {
         }
         let mut open = |found| self.open(scene, observer, found);
         let is_new = |found: &Found| !known.has(found.index);
-        scene.grid.always_seen_by(observer.seat).filter(is_new).for_each(&mut open);
+        scene
+            .grid
+            .always_seen_by(observer.seat)
+            .filter(is_new)
+            .for_each(&mut open);
         if observer.everywhere {
             scene.grid.all_placed().filter(is_new).for_each(open);
         } else if let Some(eye) = eye {
@@ -135,13 +156,19 @@ impl View {
         }
     }
 
-    /// Lists the slots to send now, in order. Over the budget, the nearest and longest-waiting go first.
+    /// Lists the slots to send now, in order. Over the budget, the nearest and longest-waiting go
+    /// first.
     pub fn pick(&mut self, scene: Scene<'_>, budget_bits: f64, due: &mut Vec<Due>) {
         let mut total_bits = 0.0;
         for (index, slot) in self.sender.slots_mut() {
             let seen = &slot.notes;
-            let copy = scene.copies.at(seen.index, slot.identity().id).filter(|_| !slot.is_closing());
-            let versions = copy.map(|copy| copy.versions_for(self.seat)).unwrap_or_default();
+            let copy = scene
+                .copies
+                .at(seen.index, slot.identity().id)
+                .filter(|_| !slot.is_closing());
+            let versions = copy
+                .map(|copy| copy.versions_for(self.seat))
+                .unwrap_or_default();
             let bits = match (copy, slot.need(versions)) {
                 (Some(copy), Need::Motion) if scene.is_turn_of(copy, seen) => seen.record_bits,
                 (Some(copy), Need::Now) => {
@@ -152,11 +179,17 @@ impl View {
             };
             // Waiting raises a priority without bound, so nothing starves.
             let priority = (1 + scene.tick - seen.last_tick) as f32 / (4.0 + seen.distance);
-            due.push(Due { slot: index, priority, bits });
+            due.push(Due {
+                slot: index,
+                priority,
+                bits,
+            });
             total_bits += f64::from(bits);
         }
         if total_bits > budget_bits {
-            due.sort_unstable_by(|a, b| b.priority.total_cmp(&a.priority).then(a.slot.cmp(&b.slot)));
+            due.sort_unstable_by(|a, b| {
+                b.priority.total_cmp(&a.priority).then(a.slot.cmp(&b.slot))
+            });
             let mut left = budget_bits;
             due.retain(|due| {
                 let affordable = left > 0.0;
@@ -169,12 +202,26 @@ impl View {
 
     /// Adds one record to a packet, if it fits.
     #[inline]
-    pub fn write(&mut self, scene: &Scene<'_>, writer: &mut BitWriter, cursor: &mut Cursor, due: &Due) -> bool {
-        let Some(slot) = self.sender.slot(due.slot) else { return true };
-        let copy = scene.copies.at(slot.notes.index, slot.identity().id).filter(|_| !slot.is_closing());
-        let versions = copy.map(|copy| copy.versions_for(self.seat)).unwrap_or_default();
-        let state =
-            copy.filter(|_| slot.lacks_state(versions)).map_or(Some(&[][..]), |copy| scene.state(&slot.notes, copy));
+    pub fn write(
+        &mut self,
+        scene: &Scene<'_>,
+        writer: &mut BitWriter,
+        cursor: &mut Cursor,
+        due: &Due,
+    ) -> bool {
+        let Some(slot) = self.sender.slot(due.slot) else {
+            return true;
+        };
+        let copy = scene
+            .copies
+            .at(slot.notes.index, slot.identity().id)
+            .filter(|_| !slot.is_closing());
+        let versions = copy
+            .map(|copy| copy.versions_for(self.seat))
+            .unwrap_or_default();
+        let state = copy
+            .filter(|_| slot.lacks_state(versions))
+            .map_or(Some(&[][..]), |copy| scene.state(&slot.notes, copy));
         // A host may have removed it since the tick, and the next will close its slot.
         let Some(state) = state else { return true };
         let subject = copy.map(|copy| Subject {
@@ -186,7 +233,9 @@ impl View {
             control: copy.control,
         });
         let start = writer.len_bits();
-        let fits = self.sender.write(writer, cursor, due.slot, subject.as_ref());
+        let fits = self
+            .sender
+            .write(writer, cursor, due.slot, subject.as_ref());
         if let (true, Some(copy), Some(slot)) = (fits, copy, self.sender.slot_mut(due.slot)) {
             slot.notes.last_tick = scene.tick;
             slot.notes.sent_resting = copy.motion.resting;
@@ -200,9 +249,13 @@ impl View {
         if self.slots.contains_key(&id) {
             return;
         }
-        let Some(copy) = scene.copies.at(index, id) else { return };
+        let Some(copy) = scene.copies.at(index, id) else {
+            return;
+        };
         let interest = scene.interest(copy);
-        let Some(distance) = observer.distance_within(copy, interest, interest.enter) else { return };
+        let Some(distance) = observer.distance_within(copy, interest, interest.enter) else {
+            return;
+        };
         let key = scene
             .entities
             .at(index, id)
@@ -217,7 +270,14 @@ impl View {
             sent_resting: false,
             record_bits: FIRST_RECORD_BITS,
         };
-        if let Some(slot) = self.sender.open(Identity { id, kind: copy.kind, key }, seen) {
+        if let Some(slot) = self.sender.open(
+            Identity {
+                id,
+                kind: copy.kind,
+                key,
+            },
+            seen,
+        ) {
             self.slots.insert(id, slot);
         }
     }
@@ -230,7 +290,9 @@ impl<'a> Scene<'a> {
     }
 
     fn state(&self, seen: &VisibilityEntry, copy: &ReplicatedCopy) -> Option<&'a [u8]> {
-        self.entities.at(seen.index, copy.id).map(|body| body.state.bytes())
+        self.entities
+            .at(seen.index, copy.id)
+            .map(|body| body.state.bytes())
     }
 
     /// Near entities share their turns, and so their packets. Far ones are spread over those turns.
@@ -238,8 +300,11 @@ impl<'a> Scene<'a> {
     fn is_turn_of(&self, copy: &ReplicatedCopy, seen: &VisibilityEntry) -> bool {
         let [near, far] = self.intervals[usize::from(copy.kind)];
         // An entity that wakes is sent at once, or its client could not tell when it set off.
-        let (interval, phase) =
-            if seen.far && !seen.sent_resting { (far, u64::from(copy.id.0) * near) } else { (near, 0) };
+        let (interval, phase) = if seen.far && !seen.sent_resting {
+            (far, u64::from(copy.id.0) * near)
+        } else {
+            (near, 0)
+        };
         let waited = self.tick - seen.last_tick;
         waited >= interval || waited > (self.tick + phase) % interval
     }
@@ -254,9 +319,15 @@ struct Observer {
 }
 
 impl Observer {
-    /// How far away an entity is, if it can be seen within `radius`. What distance cannot hide counts as at 0.
+    /// How far away an entity is, if it can be seen within `radius`. What distance cannot hide
+    /// counts as at 0.
     #[inline]
-    fn distance_within(&self, copy: &ReplicatedCopy, interest: &Interest, radius: f32) -> Option<f32> {
+    fn distance_within(
+        &self,
+        copy: &ReplicatedCopy,
+        interest: &Interest,
+        radius: f32,
+    ) -> Option<f32> {
         match interest.visibility {
             _ if copy.control.owner == Some(self.seat) => Some(0.0),
             Visibility::Everyone => Some(0.0),

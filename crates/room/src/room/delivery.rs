@@ -21,21 +21,33 @@ impl Delivery {
 
     /// To one player.
     pub fn to(seat: SeatId) -> Self {
-        Self { seat: Some(seat), ..Self::default() }
+        Self {
+            seat: Some(seat),
+            ..Self::default()
+        }
     }
 
     /// To those who see an entity, as its own drawn timeline reaches the tick. Use it for attacks.
     pub fn watchers_of(entity: EntityId) -> Self {
-        Self { entity: Some(entity), ..Self::default() }
+        Self {
+            entity: Some(entity),
+            ..Self::default()
+        }
     }
 
     /// On arrival, whatever is being drawn.
     pub fn immediately(self) -> Self {
-        Self { immediate: true, ..self }
+        Self {
+            immediate: true,
+            ..self
+        }
     }
 
     /// With the key of a command, for its sender.
     pub fn answering(self, origin: Origin) -> Self {
-        Self { answers: Some(origin), ..self }
+        Self {
+            answers: Some(origin),
+            ..self
+        }
     }
 }

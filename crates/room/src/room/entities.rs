@@ -56,12 +56,18 @@ impl<'a, S: Schema> Entity<'a, S> {
 
 impl<S: Schema> Room<S> {
     /// Makes an entity that the game moves. A room holds at most 100,000.
-    pub fn spawn(&mut self, kind: &str, transform: Transform, state: S::State) -> Result<EntityId, RoomError> {
+    pub fn spawn(
+        &mut self,
+        kind: &str,
+        transform: Transform,
+        state: S::State,
+    ) -> Result<EntityId, RoomError> {
         check_size(&state)?;
         self.engine.state.spawn(kind, transform, Synced::new(state))
     }
 
-    /// Makes an entity that a player moves. They look from it if they have no viewpoint, or lost theirs with an entity.
+    /// Makes an entity that a player moves. They look from it if they have no viewpoint, or lost
+    /// theirs with an entity.
     pub fn spawn_owned(
         &mut self,
         owner: SeatId,
@@ -74,7 +80,8 @@ impl<S: Schema> Room<S> {
         self.set_owner(id, Some(owner)).map(|()| id)
     }
 
-    /// Marks an entity spawned in this tick as the answer to a command, so that it replaces the sender's prediction.
+    /// Marks an entity spawned in this tick as the answer to a command, so that it replaces the
+    /// sender's prediction.
     pub fn answer(&mut self, origin: Origin, entity: EntityId) -> Result<(), RoomError> {
         self.engine.state.entities.require(entity)?.answers = Some((origin.seat, origin.key));
         Ok(())
@@ -87,19 +94,32 @@ impl<S: Schema> Room<S> {
 
     /// One entity.
     pub fn entity(&self, id: EntityId) -> Option<Entity<'_, S>> {
-        self.engine.state.entities.get(id).map(|body| self.entity_of(body))
+        self.engine
+            .state
+            .entities
+            .get(id)
+            .map(|body| self.entity_of(body))
     }
 
     /// Every entity, in an order that is the same on every run.
     pub fn entities(&self) -> impl Iterator<Item = Entity<'_, S>> {
-        self.engine.state.entities.iter().map(|(_, body)| self.entity_of(body))
+        self.engine
+            .state
+            .entities
+            .iter()
+            .map(|(_, body)| self.entity_of(body))
     }
 
-    /// Moves an entity. If it has an owner, this pushes it: their own moves still count, so it can be done at each tick.
+    /// Moves an entity. If it has an owner, this pushes it: their own moves still count, so it can
+    /// be done at each tick.
     ///
-    /// To put an owned entity exactly somewhere, use [`teleport`](Self::teleport). A jump of more than its kind's
-    /// `snap_distance` does so too.
-    pub fn set_transform(&mut self, entity: EntityId, transform: Transform) -> Result<(), RoomError> {
+    /// To put an owned entity exactly somewhere, use [`teleport`](Self::teleport). A jump of more
+    /// than its kind's `snap_distance` does so too.
+    pub fn set_transform(
+        &mut self,
+        entity: EntityId,
+        transform: Transform,
+    ) -> Result<(), RoomError> {
         self.engine.move_entity(entity, transform, false)
     }
 
@@ -116,8 +136,15 @@ impl<S: Schema> Room<S> {
     }
 
     /// Changes part of an entity's state.
-    pub fn update_state(&mut self, entity: EntityId, change: impl FnOnce(&mut S::State)) -> Result<(), RoomError> {
-        let state = changed(self.engine.state.entities.require(entity)?.state.get(), change);
+    pub fn update_state(
+        &mut self,
+        entity: EntityId,
+        change: impl FnOnce(&mut S::State),
+    ) -> Result<(), RoomError> {
+        let state = changed(
+            self.engine.state.entities.require(entity)?.state.get(),
+            change,
+        );
         self.set_state(entity, state)
     }
 
@@ -128,32 +155,48 @@ impl<S: Schema> Room<S> {
 
     /// Replaces the limits of an entity's kind for the moves that its owner dates within `during`.
     ///
-    /// The last eight calls count, and where they overlap the last wins. The owner hears of a change a round trip late,
-    /// so start lower limits late and end higher ones late.
+    /// The last eight calls count, and where they overlap the last wins. The owner hears of a
+    /// change a round trip late, so start lower limits late and end higher ones late.
     pub fn set_move_limits(
         &mut self,
         entity: EntityId,
         limits: MoveLimits,
         during: Range<Time>,
     ) -> Result<(), RoomError> {
-        self.engine.state.entities.require(entity)?.validator.get_or_insert_default().grant(limits, during);
+        self.engine
+            .state
+            .entities
+            .require(entity)?
+            .validator
+            .get_or_insert_default()
+            .grant(limits, during);
         Ok(())
     }
 
-    /// Where the sender of a command saw an entity when they sent it, or `None` if they could not see it.
+    /// Where the sender of a command saw an entity when they sent it, or `None` if they could not
+    /// see it.
     ///
-    /// It goes back by their round trip, up to the mode's `max_rewind`, and by how far in the past they drew the
-    /// entity, up to two of its updates and a quarter of a second. A kind that is not rewindable is where it is now.
+    /// It goes back by their round trip, up to the mode's `max_rewind`, and by how far in the past
+    /// they drew the entity, up to two of its updates and a quarter of a second. A kind that is not
+    /// rewindable is where it is now.
     #[doc(alias = "lag compensation")]
     pub fn rewind(&self, origin: Origin, entity: EntityId) -> Option<Vec3> {
         lag_compensation::rewind(&self.engine.state, &self.engine.replicator, origin, entity)
     }
 
     fn entity_of<'a>(&'a self, body: &'a Body) -> Entity<'a, S> {
-        Entity { body, kind: &self.engine.state.blueprint.kinds[usize::from(body.kind)].name, schema: PhantomData }
+        Entity {
+            body,
+            kind: &self.engine.state.blueprint.kinds[usize::from(body.kind)].name,
+            schema: PhantomData,
+        }
     }
 }
 
 fn check_size(state: &impl Payload) -> Result<(), RoomError> {
-    RoomError::within("the bytes of an entity's state", state.byte_len(), MAX_STATE_BYTES)
+    RoomError::within(
+        "the bytes of an entity's state",
+        state.byte_len(),
+        MAX_STATE_BYTES,
+    )
 }

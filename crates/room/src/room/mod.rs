@@ -1,4 +1,5 @@
-//! A room as its game sees it: time, its map, its players, events, and its life from lobby to rematch.
+//! A room as its game sees it: time, its map, its players, events, and its life from lobby to
+//! rematch.
 
 mod delivery;
 mod entities;
@@ -21,7 +22,8 @@ const MAX_LABEL_BYTES: usize = 128;
 
 /// Everything that a game can read and change in its room.
 ///
-/// A room is not a match: it can hold a lobby, and then one match after another with the same seats.
+/// A room is not a match: it can hold a lobby, and then one match after another with the same
+/// seats.
 pub struct Room<S> {
     pub(crate) engine: Engine,
     schema: PhantomData<fn() -> S>,
@@ -29,7 +31,10 @@ pub struct Room<S> {
 
 impl<S: Schema> Room<S> {
     pub(crate) fn new(engine: Engine) -> Self {
-        Self { engine, schema: PhantomData }
+        Self {
+            engine,
+            schema: PhantomData,
+        }
     }
 
     /// The present tick. A room that falls a quarter of a second behind skips some.
@@ -67,9 +72,14 @@ impl<S: Schema> Room<S> {
         self.engine.state.shared.get()
     }
 
-    /// Replaces the shared state. It is sent whole whenever it differs, so keep it small or slow to change.
+    /// Replaces the shared state. It is sent whole whenever it differs, so keep it small or slow to
+    /// change.
     pub fn set_shared(&mut self, shared: S::Shared) -> Result<(), RoomError> {
-        RoomError::within("the bytes of shared state", shared.byte_len(), MAX_MESSAGE_BYTES)?;
+        RoomError::within(
+            "the bytes of shared state",
+            shared.byte_len(),
+            MAX_MESSAGE_BYTES,
+        )?;
         self.engine.state.shared.set(shared);
         Ok(())
     }
@@ -84,19 +94,28 @@ impl<S: Schema> Room<S> {
         self.engine.state.map().data.name()
     }
 
-    /// Moves to one of the mode's maps, even the same one: every entity is despawned, and every player loads again.
+    /// Moves to one of the mode's maps, even the same one: every entity is despawned, and every
+    /// player loads again.
     pub fn set_map(&mut self, name: &str) -> Result<(), RoomError> {
         self.engine.state.set_map(name)
     }
 
     /// One player. They can be read up to the end of the tick whose inbox says that they left.
     pub fn player(&self, seat: SeatId) -> Option<Player<'_, S>> {
-        self.engine.state.players.get(seat).map(|player| Player::new(player, &self.engine.replicator))
+        self.engine
+            .state
+            .players
+            .get(seat)
+            .map(|player| Player::new(player, &self.engine.replicator))
     }
 
     /// The players who are connected or whose seats are held, in the order that they joined.
     pub fn players(&self) -> impl Iterator<Item = Player<'_, S>> {
-        self.engine.state.players.iter().map(|player| Player::new(player, &self.engine.replicator))
+        self.engine
+            .state
+            .players
+            .iter()
+            .map(|player| Player::new(player, &self.engine.replicator))
     }
 
     /// How many players have a reservation and have not arrived yet.
@@ -106,27 +125,47 @@ impl<S: Schema> Room<S> {
 
     /// Replaces a player's state, which everyone sees. It is sent only if it differs.
     pub fn set_player_state(&mut self, seat: SeatId, state: S::Player) -> Result<(), RoomError> {
-        RoomError::within("the bytes of a player's state", state.byte_len(), MAX_MESSAGE_BYTES)?;
+        RoomError::within(
+            "the bytes of a player's state",
+            state.byte_len(),
+            MAX_MESSAGE_BYTES,
+        )?;
         self.engine.state.players.set_state(seat, state)
     }
 
     /// Changes part of a player's state.
-    pub fn update_player_state(&mut self, seat: SeatId, change: impl FnOnce(&mut S::Player)) -> Result<(), RoomError> {
-        let state = changed(self.engine.state.players.require(seat)?.state().get(), change);
+    pub fn update_player_state(
+        &mut self,
+        seat: SeatId,
+        change: impl FnOnce(&mut S::Player),
+    ) -> Result<(), RoomError> {
+        let state = changed(
+            self.engine.state.players.require(seat)?.state().get(),
+            change,
+        );
         self.set_player_state(seat, state)
     }
 
     /// Moves a player's area of interest.
     pub fn set_viewpoint(&mut self, seat: SeatId, viewpoint: Viewpoint) -> Result<(), RoomError> {
-        self.engine.state.players.require(seat)?.choose_viewpoint(viewpoint);
+        self.engine
+            .state
+            .players
+            .require(seat)?
+            .choose_viewpoint(viewpoint);
         Ok(())
     }
 
-    /// Changes a key of a player's saved data. The change is committed with this match's result, however it ends.
+    /// Changes a key of a player's saved data. The change is committed with this match's result,
+    /// however it ends.
     ///
-    /// A match can make 64 different changes for each player, with keys of 64 bytes and values of 4 KiB.
+    /// A match can make 64 different changes for each player, with keys of 64 bytes and values of 4
+    /// KiB.
     pub fn save(&mut self, seat: SeatId, key: &str, progress: Progress) -> Result<(), RoomError> {
-        self.engine.state.matches.save(self.engine.state.players.require(seat)?, key, progress)
+        self.engine
+            .state
+            .matches
+            .save(self.engine.state.players.require(seat)?, key, progress)
     }
 
     /// Removes a player, who is shown the reason. The next inbox says that they left.
@@ -141,7 +180,8 @@ impl<S: Schema> Room<S> {
         Ok(())
     }
 
-    /// Tells the sender of a command that nothing comes of it. Their client drops what it predicted.
+    /// Tells the sender of a command that nothing comes of it. Their client drops what it
+    /// predicted.
     pub fn refuse(&mut self, origin: Origin, reason: &str) {
         self.engine.replicator.refuse(origin, reason);
     }
@@ -153,10 +193,12 @@ impl<S: Schema> Room<S> {
 
     /// Sets what lists of rooms show, cut to 128 bytes.
     pub fn set_label(&mut self, label: &str) {
-        label[..label.floor_char_boundary(MAX_LABEL_BYTES)].clone_into(&mut self.engine.state.listing.label);
+        label[..label.floor_char_boundary(MAX_LABEL_BYTES)]
+            .clone_into(&mut self.engine.state.listing.label);
     }
 
-    /// Starts a match with everyone here. It returns false if one is running, or if the server is draining.
+    /// Starts a match with everyone here. It returns false if one is running, or if the server is
+    /// draining.
     pub fn start_match(&mut self) -> bool {
         self.engine.start_match()
     }
@@ -166,12 +208,18 @@ impl<S: Schema> Room<S> {
         self.engine.state.matches.running_id().is_some()
     }
 
-    /// What is left of the mode's time limit, if it has one and a match is running. At zero, finish the match.
+    /// What is left of the mode's time limit, if it has one and a match is running. At zero, finish
+    /// the match.
     pub fn time_left(&self) -> Option<Duration> {
-        Some(self.rules().time_limit?.saturating_sub(self.now().since(self.engine.state.matches.started_at()?)))
+        Some(
+            self.rules()
+                .time_limit?
+                .saturating_sub(self.now().since(self.engine.state.matches.started_at()?)),
+        )
     }
 
-    /// Ends the match. Its result is stored once, with the players' progress, and then they are told.
+    /// Ends the match. Its result is stored once, with the players' progress, and then they are
+    /// told.
     pub fn finish(&mut self, outcome: Outcome) -> Result<(), RoomError> {
         self.engine.finish_match(outcome)
     }

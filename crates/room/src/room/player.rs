@@ -34,7 +34,11 @@ pub struct Player<'a, S> {
 
 impl<'a, S: Schema> Player<'a, S> {
     pub(super) fn new(player: &'a PlayerState, replicator: &'a Replicator) -> Self {
-        Self { player, replicator, schema: PhantomData }
+        Self {
+            player,
+            replicator,
+            schema: PhantomData,
+        }
     }
 
     /// Their seat.

@@ -48,7 +48,11 @@ impl Body {
             id,
             kind,
             transform,
-            motion: Motion { pose: layout.quantise(&transform)?, at: now, ..Motion::default() },
+            motion: Motion {
+                pose: layout.quantise(&transform)?,
+                at: now,
+                ..Motion::default()
+            },
             state,
             control: Control::default(),
             answers: None,
@@ -61,12 +65,21 @@ impl Body {
         })
     }
 
-    /// The versions that matter to other players, and to its owner, who is not sent their own moves back.
+    /// The versions that matter to other players, and to its owner, who is not sent their own moves
+    /// back.
     pub fn versions(&self) -> [Versions; 2] {
         let state = self.state.version();
         [
-            Versions { motion: self.motion_version, state, control: self.owner_version },
-            Versions { motion: 0, state, control: self.control_version },
+            Versions {
+                motion: self.motion_version,
+                state,
+                control: self.owner_version,
+            },
+            Versions {
+                motion: 0,
+                state,
+                control: self.control_version,
+            },
         ]
     }
 
@@ -88,7 +101,11 @@ impl Body {
 
     /// Tells the owner to go on from where the entity is, and ignores its moves until it does.
     pub fn correct(&mut self, refusal: Option<MoveRefusal>, now: Time) {
-        self.control = Control { correction: self.control.correction.wrapping_add(1), refusal, ..self.control };
+        self.control = Control {
+            correction: self.control.correction.wrapping_add(1),
+            refusal,
+            ..self.control
+        };
         self.control_version = self.control_version.wrapping_add(1);
         self.validator.get_or_insert_default().restart(now);
         self.pushes = None;
@@ -97,12 +114,18 @@ impl Body {
     /// Whether its owner had its last correction when they made a report that names this number.
     pub fn is_current(&self, correction: u8) -> bool {
         let behind = self.control.correction.wrapping_sub(correction);
-        behind == 0 || self.pushes.as_ref().is_some_and(|pushes| pushes.explain(behind))
+        behind == 0
+            || self
+                .pushes
+                .as_ref()
+                .is_some_and(|pushes| pushes.explain(behind))
     }
 
     /// The date of its last move, pushes aside.
     pub fn reported_at(&self) -> Time {
-        self.pushes.as_ref().map_or(self.motion.at, |pushes| pushes.reported_at())
+        self.pushes
+            .as_ref()
+            .map_or(self.motion.at, |pushes| pushes.reported_at())
     }
 
     /// Puts it exactly somewhere. If it has an owner, that is a correction.
@@ -118,9 +141,18 @@ impl Body {
         let pose = layout.quantise(&transform)?;
         if teleport || pose != self.motion.pose {
             let epoch = self.motion.epoch.wrapping_add(teleport.into());
-            // Its owner may have nothing more to report, and others must not take this step for a velocity.
+            // Its owner may have nothing more to report, and others must not take this step for a
+            // velocity.
             let resting = self.control.owner.is_some() && transform == transform.stopped();
-            self.set_motion(transform, Motion { pose, at: now.max(self.motion.at), epoch, resting });
+            self.set_motion(
+                transform,
+                Motion {
+                    pose,
+                    at: now.max(self.motion.at),
+                    epoch,
+                    resting,
+                },
+            );
         }
         self.transform = transform;
         if self.control.owner.is_some() {
@@ -154,12 +186,22 @@ impl Body {
             self.transform = transform;
             return Ok(None);
         }
-        self.pushes.get_or_insert_with(|| Box::new(Pushes::new(now, self.motion.at))).add(push);
+        self.pushes
+            .get_or_insert_with(|| Box::new(Pushes::new(now, self.motion.at)))
+            .add(push);
         self.control.correction = self.control.correction.wrapping_add(1);
 
-        // It is dated as a report that arrived now would be, so that pushes and moves make one timeline.
+        // It is dated as a report that arrived now would be, so that pushes and moves make one
+        // timeline.
         let at = (now - round_trip / 2).max(self.motion.at + INSTANT);
-        self.set_motion(transform, Motion { pose, at, ..self.motion });
+        self.set_motion(
+            transform,
+            Motion {
+                pose,
+                at,
+                ..self.motion
+            },
+        );
         Ok(Some(push))
     }
 
@@ -173,6 +215,16 @@ impl Body {
 
 /// A flat kind's height does not travel, so it must not count in distances either.
 fn within_dimensions(transform: Transform, kind: &Kind) -> Transform {
-    let flat = |vector: Vec3| if kind.dimensions == 2 { vector.with_z(0.0) } else { vector };
-    Transform { position: flat(transform.position), velocity: flat(transform.velocity), ..transform }
+    let flat = |vector: Vec3| {
+        if kind.dimensions == 2 {
+            vector.with_z(0.0)
+        } else {
+            vector
+        }
+    };
+    Transform {
+        position: flat(transform.position),
+        velocity: flat(transform.velocity),
+        ..transform
+    }
 }

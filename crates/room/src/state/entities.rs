@@ -29,13 +29,18 @@ impl Entities {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (u32, &Body)> {
-        (0..).zip(&self.bodies).filter_map(|(index, body)| Some((index, body.as_ref()?)))
+        (0..)
+            .zip(&self.bodies)
+            .filter_map(|(index, body)| Some((index, body.as_ref()?)))
     }
 
     /// The entity at an index, if it is still that one.
     #[inline]
     pub fn at(&self, index: u32, id: EntityId) -> Option<&Body> {
-        self.bodies.get(index as usize)?.as_ref().filter(|body| body.id == id)
+        self.bodies
+            .get(index as usize)?
+            .as_ref()
+            .filter(|body| body.id == id)
     }
 
     pub fn get(&self, id: EntityId) -> Option<&Body> {
@@ -43,14 +48,29 @@ impl Entities {
     }
 
     pub fn require(&mut self, id: EntityId) -> Result<&mut Body, RoomError> {
-        let body = self.indices.get(&id).and_then(|index| self.bodies[*index as usize].as_mut());
+        let body = self
+            .indices
+            .get(&id)
+            .and_then(|index| self.bodies[*index as usize].as_mut());
         body.ok_or(RoomError::NoEntity(id))
     }
 
-    /// Marks as at rest what the game has not moved in this tick, and what a silent owner can no longer move far.
+    /// Marks as at rest what the game has not moved in this tick, and what a silent owner can no
+    /// longer move far.
     pub fn settle(&mut self, now: Time) {
-        let is_still = |body: &Body| body.motion.at < if body.control.owner.is_some() { now - MAX_GAP } else { now };
-        self.bodies.iter_mut().flatten().filter(|body| is_still(body)).for_each(Body::come_to_rest);
+        let is_still = |body: &Body| {
+            body.motion.at
+                < if body.control.owner.is_some() {
+                    now - MAX_GAP
+                } else {
+                    now
+                }
+        };
+        self.bodies
+            .iter_mut()
+            .flatten()
+            .filter(|body| is_still(body))
+            .for_each(Body::come_to_rest);
     }
 
     /// A client that has restarted counts its commands from the start again.
@@ -67,7 +87,11 @@ impl Entities {
 
     pub(super) fn insert(&mut self, body: Body) -> Result<(), RoomError> {
         RoomError::within("the number of entities", self.len() + 1, MAX_ENTITIES)?;
-        RoomError::within("the number of entities ever spawned", body.id.0 as usize, EntityId::LAST_REAL.0 as usize)?;
+        RoomError::within(
+            "the number of entities ever spawned",
+            body.id.0 as usize,
+            EntityId::LAST_REAL.0 as usize,
+        )?;
         self.last_id = body.id.0;
         let index = self.free.pop().unwrap_or_else(|| {
             self.bodies.push(None);

@@ -51,7 +51,11 @@ impl Lifecycle {
     }
 
     pub fn begin_closing(&mut self, reason: CloseReason, detail: &str, now: Time) {
-        self.phase = Phase::Closing(Closing { reason, detail: detail.into(), deadline: now + CLOSING_GRACE });
+        self.phase = Phase::Closing(Closing {
+            reason,
+            detail: detail.into(),
+            deadline: now + CLOSING_GRACE,
+        });
     }
 
     pub fn finish_closing(&mut self) {

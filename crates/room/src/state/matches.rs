@@ -45,7 +45,9 @@ impl Matches {
     }
 
     pub fn is_full(&self) -> bool {
-        self.running.as_ref().is_some_and(|running| running.participants.len() >= MAX_PARTICIPANTS)
+        self.running
+            .as_ref()
+            .is_some_and(|running| running.participants.len() >= MAX_PARTICIPANTS)
     }
 
     pub fn all_saved(&self) -> bool {
@@ -53,9 +55,14 @@ impl Matches {
     }
 
     pub(super) fn enrol(&mut self, seated: &PlayerState) {
-        let Some(Match { participants, .. }) = &mut self.running else { return };
+        let Some(Match { participants, .. }) = &mut self.running else {
+            return;
+        };
         let joining = &seated.joining;
-        match participants.iter_mut().find(|(_, known)| known.player_id == joining.player_id) {
+        match participants
+            .iter_mut()
+            .find(|(_, known)| known.player_id == joining.player_id)
+        {
             Some((seats, known)) => {
                 seats.truncate(MAX_SEATS_PER_ACCOUNT - 1);
                 seats.insert(0, seated.seat);
@@ -74,24 +81,51 @@ impl Matches {
         }
     }
 
-    pub fn save(&mut self, seated: &mut PlayerState, key: &str, progress: Progress) -> Result<(), RoomError> {
-        let participants = &mut self.running.as_mut().ok_or(RoomError::NoMatch)?.participants;
-        let player = participants.iter_mut().find(|(_, known)| known.player_id == seated.joining.player_id);
+    pub fn save(
+        &mut self,
+        seated: &mut PlayerState,
+        key: &str,
+        progress: Progress,
+    ) -> Result<(), RoomError> {
+        let participants = &mut self
+            .running
+            .as_mut()
+            .ok_or(RoomError::NoMatch)?
+            .participants;
+        let player = participants
+            .iter_mut()
+            .find(|(_, known)| known.player_id == seated.joining.player_id);
         let changes = &mut player.ok_or(RoomError::NoPlayer(seated.seat))?.1.changes;
         RoomError::within("the bytes of a saved key", key.len(), MAX_KEY_BYTES)?;
         let operation = match &progress {
             Progress::Add(amount) => Operation::Add(*amount),
             Progress::AtLeast(floor) => Operation::AtLeast(*floor),
-            Progress::Set(value) => Operation::SetJson(json("the bytes of a saved value", value, MAX_VALUE_BYTES)?),
+            Progress::Set(value) => {
+                Operation::SetJson(json("the bytes of a saved value", value, MAX_VALUE_BYTES)?)
+            }
         };
-        let last = changes.iter_mut().rfind(|change| change.key == key).and_then(|change| change.operation.as_mut());
+        let last = changes
+            .iter_mut()
+            .rfind(|change| change.key == key)
+            .and_then(|change| change.operation.as_mut());
         match (last, operation) {
-            (Some(Operation::Add(sum)), Operation::Add(amount)) => *sum = sum.saturating_add(amount),
-            (Some(Operation::AtLeast(highest)), Operation::AtLeast(floor)) => *highest = floor.max(*highest),
+            (Some(Operation::Add(sum)), Operation::Add(amount)) => {
+                *sum = sum.saturating_add(amount)
+            }
+            (Some(Operation::AtLeast(highest)), Operation::AtLeast(floor)) => {
+                *highest = floor.max(*highest)
+            }
             (Some(last), operation @ Operation::SetJson(_)) => *last = operation,
             (_, operation) => {
-                RoomError::within("the number of saved changes", changes.len() + 1, MAX_CHANGES)?;
-                changes.push(DataChange { key: key.into(), operation: Some(operation) });
+                RoomError::within(
+                    "the number of saved changes",
+                    changes.len() + 1,
+                    MAX_CHANGES,
+                )?;
+                changes.push(DataChange {
+                    key: key.into(),
+                    operation: Some(operation),
+                });
             }
         }
         apply(&mut seated.joining.server_data, key, progress);
@@ -106,21 +140,44 @@ impl Matches {
     pub(super) fn start(&mut self, room_id: &str, players: &Players, now: Time) -> String {
         self.started += 1;
         let id = format!("{room_id}-{}", self.started);
-        self.running = Some(Match { id: id.clone(), started_at: now, participants: Vec::new() });
+        self.running = Some(Match {
+            id: id.clone(),
+            started_at: now,
+            participants: Vec::new(),
+        });
         players.iter().for_each(|player| self.enrol(player));
         id
     }
 
-    /// Gives the running match's players their standings, and returns the rest of the outcome as part of a result.
+    /// Gives the running match's players their standings, and returns the rest of the outcome as
+    /// part of a result.
     pub fn record_outcome(&mut self, outcome: Outcome) -> Result<MatchResult, RoomError> {
-        RoomError::within("the bytes of a board's name", outcome.board.len(), MAX_KEY_BYTES)?;
-        let summary_json = object("the bytes of a summary", &outcome.summary, MAX_SUMMARY_BYTES)?;
-        let stats = outcome.standings.iter().map(|one| object("the bytes of stats", &one.stats, MAX_VALUE_BYTES));
+        RoomError::within(
+            "the bytes of a board's name",
+            outcome.board.len(),
+            MAX_KEY_BYTES,
+        )?;
+        let summary_json = object(
+            "the bytes of a summary",
+            &outcome.summary,
+            MAX_SUMMARY_BYTES,
+        )?;
+        let stats = outcome
+            .standings
+            .iter()
+            .map(|one| object("the bytes of stats", &one.stats, MAX_VALUE_BYTES));
         let stats = stats.collect::<Result<Vec<_>, _>>()?;
 
-        let participants = &mut self.running.as_mut().ok_or(RoomError::NoMatch)?.participants;
+        let participants = &mut self
+            .running
+            .as_mut()
+            .ok_or(RoomError::NoMatch)?
+            .participants;
         for (standing, stats_json) in outcome.standings.iter().zip(stats) {
-            if let Some((_, player)) = participants.iter_mut().find(|(seats, _)| seats.contains(&standing.seat)) {
+            if let Some((_, player)) = participants
+                .iter_mut()
+                .find(|(seats, _)| seats.contains(&standing.seat))
+            {
                 player.rank = standing.rank;
                 player.score = standing.score;
                 player.stats_json = stats_json;
@@ -135,18 +192,33 @@ impl Matches {
         })
     }
 
-    /// Ends the running match, if there is one. Gives its result, made from `details`, and how long it lasted.
-    pub(super) fn end(&mut self, details: MatchResult, now: Time) -> Option<(MatchResult, Duration)> {
+    /// Ends the running match, if there is one. Gives its result, made from `details`, and how long
+    /// it lasted.
+    pub(super) fn end(
+        &mut self,
+        details: MatchResult,
+        now: Time,
+    ) -> Option<(MatchResult, Duration)> {
         let ended = self.running.take()?;
-        let players = ended.participants.into_iter().map(|(_, player)| player).collect();
-        let result = MatchResult { match_id: ended.id, players, ..details };
+        let players = ended
+            .participants
+            .into_iter()
+            .map(|(_, player)| player)
+            .collect();
+        let result = MatchResult {
+            match_id: ended.id,
+            players,
+            ..details
+        };
         self.unsaved.push(result.clone());
         Some((result, now.since(ended.started_at)))
     }
 
     /// Lets go of a result that is now safe.
     pub fn take_saved(&mut self, match_id: &str) -> Option<MatchResult> {
-        self.unsaved.extract_if(.., |result| result.match_id == match_id).next()
+        self.unsaved
+            .extract_if(.., |result| result.match_id == match_id)
+            .next()
     }
 }
 

@@ -1,4 +1,5 @@
-//! A room's state: plain data, with nothing in it about packets, acks or what any client has been told.
+//! A room's state: plain data, with nothing in it about packets, acks or what any client has been
+//! told.
 //!
 //! Each part keeps its own rules. The methods here are the changes that touch more than one part.
 
@@ -89,7 +90,11 @@ impl RoomState {
     }
 
     pub fn set_map(&mut self, name: &str) -> Result<(), RoomError> {
-        let index = self.blueprint.maps.iter().position(|map| map.data.name() == name);
+        let index = self
+            .blueprint
+            .maps
+            .iter()
+            .position(|map| map.data.name() == name);
         self.map_index = index.ok_or_else(|| RoomError::NoMap(name.into()))?;
         self.map_serial = self.map_serial.wrapping_add(1);
         self.despawn_where(|_| true);
@@ -110,8 +115,17 @@ impl RoomState {
         Some(seat)
     }
 
-    pub fn spawn(&mut self, kind: &str, transform: Transform, state: Synced) -> Result<EntityId, RoomError> {
-        let index = self.blueprint.kinds.iter().position(|known| known.name == kind);
+    pub fn spawn(
+        &mut self,
+        kind: &str,
+        transform: Transform,
+        state: Synced,
+    ) -> Result<EntityId, RoomError> {
+        let index = self
+            .blueprint
+            .kinds
+            .iter()
+            .position(|known| known.name == kind);
         let kind = index.ok_or_else(|| RoomError::NoKind(kind.into()))? as u8;
         let id = self.entities.next_id();
         let body = Body::new(id, kind, transform, state, &self.blueprint, self.now())?;
@@ -120,8 +134,14 @@ impl RoomState {
     }
 
     pub fn despawn(&mut self, id: EntityId) -> bool {
-        let Some(body) = self.entities.remove(id) else { return false };
-        if let Some(owner) = body.control.owner.and_then(|owner| self.players.get_mut(owner)) {
+        let Some(body) = self.entities.remove(id) else {
+            return false;
+        };
+        if let Some(owner) = body
+            .control
+            .owner
+            .and_then(|owner| self.players.get_mut(owner))
+        {
             owner.lose_entity();
         }
         self.players.vacate_viewpoint(id, body.transform.position);
@@ -137,7 +157,11 @@ impl RoomState {
         if let Some(owner) = owner {
             self.players.require(owner)?.gain_entity(id)?;
         }
-        if let Some(previous) = body.control.owner.and_then(|previous| self.players.get_mut(previous)) {
+        if let Some(previous) = body
+            .control
+            .owner
+            .and_then(|previous| self.players.get_mut(previous))
+        {
             previous.lose_entity();
         }
         body.hand_to(owner, now);
@@ -155,7 +179,11 @@ impl RoomState {
     }
 
     /// Ends the running match, if there is one, and gives its result and how long it lasted.
-    pub fn end_match(&mut self, ending: MatchEnding, details: MatchResult) -> Option<(MatchResult, Duration)> {
+    pub fn end_match(
+        &mut self,
+        ending: MatchEnding,
+        details: MatchResult,
+    ) -> Option<(MatchResult, Duration)> {
         self.matches.running_id()?;
         let details = MatchResult {
             room_id: self.options.id.clone(),
@@ -173,7 +201,12 @@ impl RoomState {
     }
 
     fn despawn_where(&mut self, doomed: impl Fn(&Body) -> bool) {
-        let ids: Vec<_> = self.entities.iter().filter(|(_, body)| doomed(body)).map(|(_, body)| body.id).collect();
+        let ids: Vec<_> = self
+            .entities
+            .iter()
+            .filter(|(_, body)| doomed(body))
+            .map(|(_, body)| body.id)
+            .collect();
         for id in ids {
             self.despawn(id);
         }

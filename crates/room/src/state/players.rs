@@ -1,4 +1,5 @@
-//! Who is in a room. This is the one record of that: the replicator and the host refer to it by [`SeatId`].
+//! Who is in a room. This is the one record of that: the replicator and the host refer to it by
+//! [`SeatId`].
 
 use std::collections::BTreeMap;
 
@@ -9,7 +10,8 @@ use super::Synced;
 use crate::{Joining, RoomError, Viewpoint};
 
 /// The most entities that one player may own in a room.
-// A little under what a client can report, which leaves slots for entities that are being handed back.
+// A little under what a client can report, which leaves slots for entities that are being handed
+// back.
 pub const MAX_OWNED: usize = 1_000;
 
 /// The player in one seat.
@@ -27,7 +29,8 @@ pub(crate) struct PlayerState {
     /// The roster's version when their entry last changed.
     roster_version: u64,
     owned: usize,
-    /// The viewpoint that a despawned entity left behind. Unlike one that a game chose, it gives way to a new body.
+    /// The viewpoint that a despawned entity left behind. Unlike one that a game chose, it gives
+    /// way to a new body.
     vacated_viewpoint: Option<Viewpoint>,
 }
 
@@ -51,7 +54,11 @@ impl PlayerState {
     }
 
     pub fn check_can_own(&self) -> Result<(), RoomError> {
-        RoomError::within("the number of entities that a player owns", self.owned + 1, MAX_OWNED)
+        RoomError::within(
+            "the number of entities that a player owns",
+            self.owned + 1,
+            MAX_OWNED,
+        )
     }
 
     pub(super) fn gain_entity(&mut self, entity: EntityId) -> Result<(), RoomError> {
@@ -102,11 +109,17 @@ impl Players {
 
     /// Those who have not left.
     pub fn iter(&self) -> impl Iterator<Item = &PlayerState> {
-        self.by_seat.values().map(Box::as_ref).filter(|player| !player.left)
+        self.by_seat
+            .values()
+            .map(Box::as_ref)
+            .filter(|player| !player.left)
     }
 
     pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut PlayerState> {
-        self.by_seat.values_mut().map(Box::as_mut).filter(|player| !player.left)
+        self.by_seat
+            .values_mut()
+            .map(Box::as_mut)
+            .filter(|player| !player.left)
     }
 
     /// Whether the game has heard that everyone left.
@@ -125,7 +138,8 @@ impl Players {
 
     /// Those whose entries in the roster have changed since it had this version.
     pub fn changed_since(&self, roster_version: u64) -> impl Iterator<Item = &PlayerState> {
-        self.iter().filter(move |player| player.roster_version > roster_version)
+        self.iter()
+            .filter(move |player| player.roster_version > roster_version)
     }
 
     pub(super) fn add(&mut self, joining: Joining, state: Synced) -> &PlayerState {
@@ -156,7 +170,9 @@ impl Players {
 
     /// Returns whether that is news.
     pub fn set_connected(&mut self, seat: SeatId, connected: bool) -> bool {
-        let is_news = self.present(seat).is_some_and(|player| player.connected != connected);
+        let is_news = self
+            .present(seat)
+            .is_some_and(|player| player.connected != connected);
         if is_news {
             self.change_entry(seat, |player| player.connected = connected);
         }
@@ -183,7 +199,10 @@ impl Players {
 
     /// Leaves those who looked from a despawned entity looking from where it was.
     pub(super) fn vacate_viewpoint(&mut self, entity: EntityId, position: Vec3) {
-        for watcher in self.iter_mut().filter(|player| player.viewpoint == Viewpoint::Entity(entity)) {
+        for watcher in self
+            .iter_mut()
+            .filter(|player| player.viewpoint == Viewpoint::Entity(entity))
+        {
             watcher.viewpoint = Viewpoint::Point(position);
             watcher.vacated_viewpoint = Some(watcher.viewpoint);
         }
@@ -191,7 +210,8 @@ impl Players {
 
     /// Returns false if they had left already. They can be read until the game has been told.
     pub fn leave(&mut self, seat: SeatId) -> bool {
-        self.get_mut(seat).is_some_and(|player| !std::mem::replace(&mut player.left, true))
+        self.get_mut(seat)
+            .is_some_and(|player| !std::mem::replace(&mut player.left, true))
     }
 
     /// The game is being told that this player has left.
@@ -206,7 +226,9 @@ impl Players {
     }
 
     fn change_entry(&mut self, seat: SeatId, change: impl FnOnce(&mut PlayerState)) {
-        let Some(player) = self.by_seat.get_mut(&seat) else { return };
+        let Some(player) = self.by_seat.get_mut(&seat) else {
+            return;
+        };
         change(player);
         self.roster_version += 1;
         player.roster_version = self.roster_version;

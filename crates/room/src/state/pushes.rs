@@ -1,7 +1,8 @@
 //! Moving an entity that its owner is moving too, as a conveyor does.
 //!
-//! A correction makes the room ignore the reports that are on their way, so one in every tick would hold an owner
-//! still. A push is a numbered offset instead. The room adds it to each report until the owner says that they have.
+//! A correction makes the room ignore the reports that are on their way, so one in every tick would
+//! hold an owner still. A push is a numbered offset instead. The room adds it to each report until
+//! the owner says that they have.
 
 use std::collections::VecDeque;
 use std::time::Duration;
@@ -11,7 +12,8 @@ use tickwire_codec::Push;
 use tickwire_codec::snapshot::{Layout, Motion};
 use tickwire_wire::Time;
 
-/// When full, the next push is a correction. It is less than half of what a correction's number counts to.
+/// When full, the next push is a correction. It is less than half of what a correction's number
+/// counts to.
 const MAX_PENDING: usize = 100;
 /// Others draw an entity by dates that must rise.
 pub(super) const INSTANT: Duration = Duration::from_micros(100);
@@ -27,7 +29,11 @@ pub(crate) struct Pushes {
 
 impl Pushes {
     pub(super) fn new(began_at: Time, reported_at: Time) -> Self {
-        Self { pending: VecDeque::new(), began_at, reported_at }
+        Self {
+            pending: VecDeque::new(),
+            began_at,
+            reported_at,
+        }
     }
 
     pub fn began_at(&self) -> Time {
@@ -46,9 +52,11 @@ impl Pushes {
         self.pending.push_back(push);
     }
 
-    /// Forgets those that the owner has applied: all but the last `behind`, which it must [`explain`](Self::explain).
+    /// Forgets those that the owner has applied: all but the last `behind`, which it must
+    /// [`explain`](Self::explain).
     pub fn acknowledge(&mut self, behind: u8) {
-        self.pending.drain(..self.pending.len() - usize::from(behind));
+        self.pending
+            .drain(..self.pending.len() - usize::from(behind));
     }
 
     /// Whether a report that is this many numbers behind the entity's only lacks pushes.
@@ -69,7 +77,12 @@ impl Pushes {
 
     /// Adds the pending pushes to a reported motion, unless that takes it out of range.
     pub fn add_to(&self, motion: &mut Motion, layout: &Layout) -> Option<()> {
-        let pushed = self.pending.iter().fold(layout.restore(&motion.pose), |transform, push| push.apply(transform));
+        let pushed = self
+            .pending
+            .iter()
+            .fold(layout.restore(&motion.pose), |transform, push| {
+                push.apply(transform)
+            });
         motion.pose = layout.quantise(&pushed).ok()?;
         Some(())
     }

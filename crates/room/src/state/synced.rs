@@ -25,7 +25,11 @@ const ONE_TYPE: &str = "a room makes and reads each value as the one type that i
 
 impl Synced {
     pub fn new(value: impl Payload) -> Self {
-        Self { value: Box::new(value), bytes: OnceCell::new(), version: 0 }
+        Self {
+            value: Box::new(value),
+            bytes: OnceCell::new(),
+            version: 0,
+        }
     }
 
     pub fn get<P: Payload>(&self) -> &P {
@@ -34,7 +38,9 @@ impl Synced {
 
     /// Returns whether the value differs from the last.
     pub fn set<P: Payload>(&mut self, value: P) -> bool {
-        let held: &mut P = (&mut *self.value as &mut dyn Any).downcast_mut().expect(ONE_TYPE);
+        let held: &mut P = (&mut *self.value as &mut dyn Any)
+            .downcast_mut()
+            .expect(ONE_TYPE);
         let differs = *held != value;
         if differs {
             *held = value;

@@ -20,7 +20,10 @@ pub(crate) struct Trail {
 
 impl Trail {
     pub fn new(at: Time, position: Vec3, tick_length: Duration) -> Self {
-        Self { points: [(at, position)].into(), tick_length }
+        Self {
+            points: [(at, position)].into(),
+            tick_length,
+        }
     }
 
     pub fn push(&mut self, last: &Motion, next: &Motion, position: Vec3) {
@@ -28,11 +31,17 @@ impl Trail {
             if last.epoch != next.epoch {
                 self.points.push_back((next.at, last_position));
             } else if last.resting {
-                self.points.push_back((last_at.max(next.at - self.tick_length), last_position));
+                self.points
+                    .push_back((last_at.max(next.at - self.tick_length), last_position));
             }
         }
         self.points.push_back((next.at, position));
-        while self.points.len() > MAX_POINTS || self.points.get(1).is_some_and(|(at, _)| *at < next.at - KEPT) {
+        while self.points.len() > MAX_POINTS
+            || self
+                .points
+                .get(1)
+                .is_some_and(|(at, _)| *at < next.at - KEPT)
+        {
             self.points.pop_front();
         }
     }
@@ -41,7 +50,10 @@ impl Trail {
         let next = self.points.partition_point(|(at, _)| *at <= time);
         let &(from_at, from) = self.points.get(next.saturating_sub(1))?;
         Some(match self.points.get(next).filter(|_| next > 0) {
-            Some(&(to_at, to)) => from.lerp(to, (time.seconds_since(from_at) / to_at.seconds_since(from_at)) as f32),
+            Some(&(to_at, to)) => from.lerp(
+                to,
+                (time.seconds_since(from_at) / to_at.seconds_since(from_at)) as f32,
+            ),
             None => from,
         })
     }

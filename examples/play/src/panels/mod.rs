@@ -22,17 +22,34 @@ pub const FOOTER: f32 = 30.0;
 const HUD: Canvas = Canvas::HUD;
 
 pub fn panel(area: Rect) {
-    HUD.rounded(centred(area.centre(), area.size() + 2.0), 11.0, theme::PANEL_EDGE);
+    HUD.rounded(
+        centred(area.centre(), area.size() + 2.0),
+        11.0,
+        theme::PANEL_EDGE,
+    );
     HUD.rounded(area, 10.0, theme::PANEL);
 }
 
 /// A heading and a line under it, above the middle of the window.
 pub fn banner(heading: &str, line: &str) {
     let centre = hud_size() * vec2(0.5, 0.26);
-    let width = (heading.chars().count() as f32 * 18.0).max(line.chars().count() as f32 * 8.5) + 64.0;
+    let width =
+        (heading.chars().count() as f32 * 18.0).max(line.chars().count() as f32 * 8.5) + 64.0;
     panel(centred(centre, vec2(width, 100.0)));
-    HUD.text(heading, centre - Vec2::Y * 16.0, 34.0, Align::Centre, theme::TEXT);
-    HUD.text(line, centre + Vec2::Y * 24.0, 17.0, Align::Centre, theme::MUTED);
+    HUD.text(
+        heading,
+        centre - Vec2::Y * 16.0,
+        34.0,
+        Align::Centre,
+        theme::TEXT,
+    );
+    HUD.text(
+        line,
+        centre + Vec2::Y * 24.0,
+        17.0,
+        Align::Centre,
+        theme::MUTED,
+    );
 }
 
 pub fn footer(keys: &str, code: &str, gateway: &str) {
@@ -42,7 +59,13 @@ pub fn footer(keys: &str, code: &str, gateway: &str) {
     let keys = format!("{keys}  ·  Tab network  ·  Esc options");
     HUD.text(&keys, vec2(MARGIN, middle), 14.0, Align::Left, theme::MUTED);
     let address = format!("Room {code} at {}", gateway.trim_start_matches("http://"));
-    HUD.text(&address, vec2(size.x - MARGIN, middle), 14.0, Align::Right, theme::MUTED);
+    HUD.text(
+        &address,
+        vec2(size.x - MARGIN, middle),
+        14.0,
+        Align::Right,
+        theme::MUTED,
+    );
 }
 
 /// Says why the player is not playing, if they are not.
@@ -51,9 +74,15 @@ pub fn status(status: &Status, failure: Option<&str>, gateway: &str) {
     match (status, failure) {
         (_, Some(failure)) => ended(failure),
         (Status::Playing(_), _) => {}
-        _ if is_shut_out(status) => banner("Joining", "A match is under way. You will get in when it ends"),
+        _ if is_shut_out(status) => banner(
+            "Joining",
+            "A match is under way. You will get in when it ends",
+        ),
         (Status::Ended(reason), _) => ended(&reason.to_string()),
-        (Status::Queued { position, .. }, _) => banner("Finding a match", &format!("Place in the queue: {position}")),
+        (Status::Queued { position, .. }, _) => banner(
+            "Finding a match",
+            &format!("Place in the queue: {position}"),
+        ),
         (Status::Reconnecting, _) => banner("Reconnecting", "Your seat is held"),
         _ => banner("Joining", gateway),
     }

@@ -41,15 +41,35 @@ struct Meter {
 impl Overlay {
     /// It starts open if the link starts bad.
     pub fn new(link: LinkConditions) -> Self {
-        let slider = |name, unit, value, max| Slider { name, unit, value, max, is_held: false };
+        let slider = |name, unit, value, max| Slider {
+            name,
+            unit,
+            value,
+            max,
+            is_held: false,
+        };
         Self {
             is_open: link != LinkConditions::default(),
             sliders: [
-                slider("Add delay each way", "ms", link.delay.as_millis() as u64, MAX_DELAY_MS),
-                slider("Add jitter", "ms", link.jitter.as_millis() as u64, MAX_JITTER_MS),
+                slider(
+                    "Add delay each way",
+                    "ms",
+                    link.delay.as_millis() as u64,
+                    MAX_DELAY_MS,
+                ),
+                slider(
+                    "Add jitter",
+                    "ms",
+                    link.jitter.as_millis() as u64,
+                    MAX_JITTER_MS,
+                ),
                 slider("Add loss", "%", (link.loss * 100.0).round() as u64, 100),
             ],
-            meter: Meter { since: Instant::now(), totals: [0; 2], rates: [0.0; 2] },
+            meter: Meter {
+                since: Instant::now(),
+                totals: [0; 2],
+                rates: [0.0; 2],
+            },
         }
     }
 
@@ -58,7 +78,9 @@ impl Overlay {
     }
 
     pub fn has_pointer(&self) -> bool {
-        self.is_open && (area().contains(input::pointer()) || self.sliders.iter().any(|slider| slider.is_held))
+        self.is_open
+            && (area().contains(input::pointer())
+                || self.sliders.iter().any(|slider| slider.is_held))
     }
 
     pub fn link(&self) -> LinkConditions {
@@ -79,7 +101,13 @@ impl Overlay {
             at.y += 23.0;
         }
         HUD.ring(at + Vec2::X * 6.0, 5.5, 1.5, theme::GHOST);
-        HUD.text("Where last received", at + Vec2::X * 20.0, 15.0, Align::Left, theme::MUTED);
+        HUD.text(
+            "Where last received",
+            at + Vec2::X * 20.0,
+            15.0,
+            Align::Left,
+            theme::MUTED,
+        );
         at.y += 38.0;
         for slider in &mut self.sliders {
             slider.show(at);
@@ -88,9 +116,15 @@ impl Overlay {
     }
 
     fn readings<S: Schema>(&self, session: &Session<S>) -> [(&'static str, String); 8] {
-        let (stats, smoothing) = session.replica().map(|world| (world.stats(), world.smoothing())).unwrap_or_default();
+        let (stats, smoothing) = session
+            .replica()
+            .map(|world| (world.stats(), world.smoothing()))
+            .unwrap_or_default();
         let milliseconds = |time: Duration| format!("{} ms", time.as_millis());
-        let [down, up] = self.meter.rates.map(|rate| format!("{:.1} kB/s", rate / 1000.0));
+        let [down, up] = self
+            .meter
+            .rates
+            .map(|rate| format!("{:.1} kB/s", rate / 1000.0));
         let transport = match session.status() {
             Status::Playing(Transport::Udp) => "UDP",
             Status::Playing(_) => "TCP",
@@ -112,7 +146,8 @@ impl Overlay {
 impl Slider {
     fn show(&mut self, at: Vec2) {
         let track = rect(at + Vec2::Y * 16.0, vec2(SIZE.x - 2.0 * PADDING, 4.0));
-        let is_grabbed = input::clicked() && centred(track.centre(), track.size() + 20.0).contains(input::pointer());
+        let is_grabbed = input::clicked()
+            && centred(track.centre(), track.size() + 20.0).contains(input::pointer());
         self.is_held = is_grabbed || self.is_held && input::button_held();
         if self.is_held {
             // Squared, since the small values are the ones that real links have.
@@ -122,7 +157,11 @@ impl Slider {
         let along = (self.value as f32 / self.max as f32).sqrt();
         row(at, self.name, &format!("{} {}", self.value, self.unit));
         HUD.bar(track, along, theme::ACCENT);
-        HUD.disc(vec2(track.min.x + along * track.size().x, track.centre().y), 7.0, theme::TEXT);
+        HUD.disc(
+            vec2(track.min.x + along * track.size().x, track.centre().y),
+            7.0,
+            theme::TEXT,
+        );
     }
 }
 
@@ -130,9 +169,17 @@ impl Meter {
     fn read(&mut self, stats: NetStats) {
         let seconds = self.since.elapsed().as_secs_f32();
         if seconds >= 1.0 {
-            let totals = [stats.udp_bytes_down + stats.tcp_bytes_down, stats.udp_bytes_up + stats.tcp_bytes_up];
-            let rates = [0, 1].map(|way| totals[way].saturating_sub(self.totals[way]) as f32 / seconds);
-            *self = Self { since: Instant::now(), totals, rates };
+            let totals = [
+                stats.udp_bytes_down + stats.tcp_bytes_down,
+                stats.udp_bytes_up + stats.tcp_bytes_up,
+            ];
+            let rates =
+                [0, 1].map(|way| totals[way].saturating_sub(self.totals[way]) as f32 / seconds);
+            *self = Self {
+                since: Instant::now(),
+                totals,
+                rates,
+            };
         }
     }
 }
@@ -143,5 +190,11 @@ fn area() -> Rect {
 
 fn row(at: Vec2, name: &str, value: &str) {
     HUD.text(name, at, 15.0, Align::Left, theme::MUTED);
-    HUD.text(value, at + Vec2::X * (SIZE.x - 2.0 * PADDING), 15.0, Align::Right, theme::TEXT);
+    HUD.text(
+        value,
+        at + Vec2::X * (SIZE.x - 2.0 * PADDING),
+        15.0,
+        Align::Right,
+        theme::TEXT,
+    );
 }

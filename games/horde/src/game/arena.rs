@@ -10,8 +10,10 @@ use tickwire_room::{LoadError, Setup};
 
 use crate::{BODY_RADIUS, Level, LevelError, Settings};
 
-const BUILT_IN: [(&str, &str); 2] =
-    [("depot.tmx", include_str!("../../maps/depot.tmx")), ("abbey.tmx", include_str!("../../maps/abbey.tmx"))];
+const BUILT_IN: [(&str, &str); 2] = [
+    ("depot.tmx", include_str!("../../maps/depot.tmx")),
+    ("abbey.tmx", include_str!("../../maps/abbey.tmx")),
+];
 /// A map with more objects of one sort than this is refused.
 const MAX_MARKERS: usize = 256;
 /// How many spawn points a map with none is given.
@@ -33,12 +35,30 @@ pub(super) struct Arena {
 impl Arena {
     /// Reads the maps that the settings name, and declares them. There is at least one.
     pub fn load_all(settings: &Settings, setup: &mut Setup) -> Result<Vec<Self>, LoadError> {
-        let built_in = BUILT_IN.iter().filter(|_| settings.map.is_none()).map(|(name, text)| Map::parse(name, text));
-        let from_files = settings.map.iter().chain(&settings.more_maps).map(|path| Map::load(setup.path(path)));
-        let arenas = built_in.chain(from_files).map(|map| Self::new(&map?, settings)).collect::<Result<Vec<_>, _>>()?;
+        let built_in = BUILT_IN
+            .iter()
+            .filter(|_| settings.map.is_none())
+            .map(|(name, text)| Map::parse(name, text));
+        let from_files = settings
+            .map
+            .iter()
+            .chain(&settings.more_maps)
+            .map(|path| Map::load(setup.path(path)));
+        let arenas = built_in
+            .chain(from_files)
+            .map(|map| Self::new(&map?, settings))
+            .collect::<Result<Vec<_>, _>>()?;
         for Self { name, level, .. } in &arenas {
-            let boxes = level.walls().rectangles().into_iter().chain([level.walls().bounds()]);
-            setup.map(name, &level.walls().to_bytes(), boxes.map(|wall| wall.corners().into()).collect());
+            let boxes = level
+                .walls()
+                .rectangles()
+                .into_iter()
+                .chain([level.walls().bounds()]);
+            setup.map(
+                name,
+                &level.walls().to_bytes(),
+                boxes.map(|wall| wall.corners().into()).collect(),
+            );
         }
         Ok(arenas)
     }
@@ -48,15 +68,28 @@ impl Arena {
         let markers = |word| -> Result<Vec<Vec2>, LoadError> {
             let objects = || map.objects().filter(|object| object.is(word));
             if objects().count() > MAX_MARKERS {
-                return Err(LoadError::new(format_args!("{}: it has over {MAX_MARKERS} `{word}` objects", map.file())));
+                return Err(LoadError::new(format_args!(
+                    "{}: it has over {MAX_MARKERS} `{word}` objects",
+                    map.file()
+                )));
             }
-            Ok(objects().map(|object| level.nearest_ground(object.centre() * settings.metres_per_tile)).collect())
+            Ok(objects()
+                .map(|object| level.nearest_ground(object.centre() * settings.metres_per_tile))
+                .collect())
         };
         let spawns = markers("spawn")?;
         let lairs = markers("lair")?;
         Ok(Self {
-            name: Path::new(map.file()).file_stem().unwrap_or_default().to_string_lossy().into(),
-            spawns: if spawns.is_empty() { middle_of(&level) } else { spawns },
+            name: Path::new(map.file())
+                .file_stem()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into(),
+            spawns: if spawns.is_empty() {
+                middle_of(&level)
+            } else {
+                spawns
+            },
             lairs,
             level,
         })
@@ -76,7 +109,10 @@ impl Arena {
     /// Where a zombie rises, given where the survivors are.
     pub fn rising_point(&self, survivors: &[Vec2], rng: &mut impl Rng) -> Vec2 {
         let flaw = |place: &Vec2| {
-            let nearest = survivors.iter().map(|survivor| survivor.distance(*place)).fold(f32::MAX, f32::min);
+            let nearest = survivors
+                .iter()
+                .map(|survivor| survivor.distance(*place))
+                .fold(f32::MAX, f32::min);
             // Too near is much worse than too far.
             (nearest - RISING_DISTANCE).max(4.0 * (RISING_DISTANCE - nearest))
         };
@@ -84,7 +120,9 @@ impl Arena {
             Some(&lair) => lair,
             None => self.level.random_ground(rng),
         });
-        places.min_by(|a, b| flaw(a).total_cmp(&flaw(b))).unwrap_or(self.spawns[0])
+        places
+            .min_by(|a, b| flaw(a).total_cmp(&flaw(b)))
+            .unwrap_or(self.spawns[0])
     }
 }
 
@@ -96,7 +134,11 @@ fn level_of(map: &Map, settings: &Settings) -> Result<Level, LoadError> {
         LevelError::Unreadable(error) => error.into(),
         LevelError::NoGround => {
             let sources: Vec<_> = walls.sources().map(ToString::to_string).collect();
-            LoadError::new(format_args!("{}: {error}; they were taken from {}", map.file(), sources.join(", ")))
+            LoadError::new(format_args!(
+                "{}: {error}; they were taken from {}",
+                map.file(),
+                sources.join(", ")
+            ))
         }
         _ => LoadError::new(format_args!("{}: {error}", map.file())),
     })
@@ -106,10 +148,17 @@ fn level_of(map: &Map, settings: &Settings) -> Result<Level, LoadError> {
 fn middle_of(level: &Level) -> Vec<Vec2> {
     let middle = level.ground().sum::<Vec2>() / level.ground().len() as f32;
     let mut places: Vec<_> = level.ground().collect();
-    places.sort_by(|a, b| a.distance_squared(middle).total_cmp(&b.distance_squared(middle)));
+    places.sort_by(|a, b| {
+        a.distance_squared(middle)
+            .total_cmp(&b.distance_squared(middle))
+    });
     let mut spawns: Vec<Vec2> = Vec::new();
     for place in places {
-        if spawns.len() < FALLBACK_SPAWNS && spawns.iter().all(|spawn| spawn.distance(place) >= 2.0 * BODY_RADIUS) {
+        if spawns.len() < FALLBACK_SPAWNS
+            && spawns
+                .iter()
+                .all(|spawn| spawn.distance(place) >= 2.0 * BODY_RADIUS)
+        {
             spawns.push(place);
         }
     }

@@ -9,7 +9,8 @@ use super::Room;
 use super::survivors::Survivor;
 use crate::Record;
 
-/// By account, until they have a body again. The engine locks a match that 4,096 have taken part in.
+/// By account, until they have a body again. The engine locks a match that 4,096 have taken part
+/// in.
 #[derive(Clone, Default)]
 pub(super) struct Leavers(BTreeMap<String, Leaver>);
 
@@ -24,13 +25,24 @@ pub(super) struct Leaver {
 impl Leavers {
     /// Leaving on one's feet counts as going down.
     pub fn remember(&mut self, room: &Room, seat: SeatId, survivor: &Survivor) {
-        let Some(player) = room.player(seat).filter(|_| room.in_match()) else { return };
-        let Some(position) = survivor.position(room) else { return };
+        let Some(player) = room.player(seat).filter(|_| room.in_match()) else {
+            return;
+        };
+        let Some(position) = survivor.position(room) else {
+            return;
+        };
         let mut record = *player.state();
         if !survivor.is_down() {
             record.downs += 1;
         }
-        self.0.insert(player.player_id().into(), Leaver { seat, record, position });
+        self.0.insert(
+            player.player_id().into(),
+            Leaver {
+                seat,
+                record,
+                position,
+            },
+        );
     }
 
     /// What the player in a seat left behind, if they have been in this fight before.
@@ -39,6 +51,8 @@ impl Leavers {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (&str, &Leaver)> {
-        self.0.iter().map(|(player_id, leaver)| (player_id.as_str(), leaver))
+        self.0
+            .iter()
+            .map(|(player_id, leaver)| (player_id.as_str(), leaver))
     }
 }

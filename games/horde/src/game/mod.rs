@@ -14,7 +14,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
-use tickwire_room::{Game, Inbox, Input, Joining, Kind, LoadError, Move, Passage, RoomError, Schema, SeatId, Setup};
+use tickwire_room::{
+    Game, Inbox, Input, Joining, Kind, LoadError, Move, Passage, RoomError, Schema, SeatId, Setup,
+};
 
 use self::arena::Arena;
 use self::leavers::Leavers;
@@ -23,7 +25,10 @@ use self::stage::Stage;
 use self::survivors::Survivors;
 use self::zombies::Zombies;
 use crate::settings::{MAX_ZOMBIES, Tuning};
-use crate::{BOLT, Body, Command, Event, Order, Record, SURVIVOR, Settings, Situation, WALK_SPEED, Weapon, ZOMBIE};
+use crate::{
+    BOLT, Body, Command, Event, Order, Record, SURVIVOR, Settings, Situation, WALK_SPEED, Weapon,
+    ZOMBIE,
+};
 
 type Room = tickwire_room::Room<Horde>;
 type Done = Result<(), RoomError>;
@@ -56,16 +61,33 @@ impl Game for Horde {
     type Settings = Settings;
 
     fn load(settings: Settings, setup: &mut Setup) -> Result<Self, LoadError> {
-        let Settings { difficulty, waves, intermission, crowd, .. } = settings;
-        let tuning = Tuning { difficulty, waves }.checked().map_err(LoadError::new)?;
+        let Settings {
+            difficulty,
+            waves,
+            intermission,
+            crowd,
+            ..
+        } = settings;
+        let tuning = Tuning { difficulty, waves }
+            .checked()
+            .map_err(LoadError::new)?;
         if crowd.is_some_and(|size| size > MAX_ZOMBIES) {
             return Err(LoadError::new("`crowd` must be at most 1,000"));
         }
-        let arenas: Arc<[_]> = Arena::load_all(&settings, setup)?.into_iter().map(Arc::new).collect();
+        let arenas: Arc<[_]> = Arena::load_all(&settings, setup)?
+            .into_iter()
+            .map(Arc::new)
+            .collect();
         // A bolt can land on the very edge of a map.
         let range = arenas.iter().map(|arena| arena.range()).fold(0.0, f32::max) + 1.0;
         setup
-            .kind(Kind::new(SURVIVOR).range(range).heading().seen_by_everyone().max_speed(WALK_SPEED))
+            .kind(
+                Kind::new(SURVIVOR)
+                    .range(range)
+                    .heading()
+                    .seen_by_everyone()
+                    .max_speed(WALK_SPEED),
+            )
             .kind(Kind::new(ZOMBIE).range(range).rewindable())
             .kind(Kind::new(BOLT).range(range).extrapolated())
             .players(1, 4)
@@ -109,7 +131,9 @@ impl Game for Horde {
 
     fn check_move(&self, _: &Room, attempt: &Move) -> Passage {
         let seconds = attempt.at.seconds_since(attempt.from_at) as f32;
-        self.arena.level.passage(attempt.from.xy(), attempt.to.xy(), seconds)
+        self.arena
+            .level
+            .passage(attempt.from.xy(), attempt.to.xy(), seconds)
     }
 
     fn adjust(&mut self, _: &mut Room, settings: &Value) -> Result<(), String> {
@@ -120,13 +144,22 @@ impl Game for Horde {
 
 impl Horde {
     fn give_body(&mut self, room: &mut Room, seat: SeatId) -> Done {
-        let Some(leaver) = self.leavers.take(room, seat) else { return self.survivors.arrive(room, &self.arena, seat) };
-        room.update_player_state(seat, |record| *record = Record { weapon: record.weapon, ..leaver.record })?;
+        let Some(leaver) = self.leavers.take(room, seat) else {
+            return self.survivors.arrive(room, &self.arena, seat);
+        };
+        room.update_player_state(seat, |record| {
+            *record = Record {
+                weapon: record.weapon,
+                ..leaver.record
+            }
+        })?;
         self.survivors.come_back(room, seat, leaver.position)
     }
 
     fn obey(&mut self, room: &mut Room, command: &tickwire_room::Command<Command>) -> Done {
-        let Some(mut record) = room.player(command.seat).map(|player| *player.state()) else { return Ok(()) };
+        let Some(mut record) = room.player(command.seat).map(|player| *player.state()) else {
+            return Ok(());
+        };
         let verdict = match command.body.order {
             Some(Order::Ready(ready)) => {
                 record.ready = ready;
@@ -138,8 +171,16 @@ impl Horde {
             },
             Some(Order::Fire(aim)) => {
                 let level = &self.arena.level;
-                match Trigger::pull(room, level, self.survivors.get_mut(command.seat), command, aim) {
-                    Ok(trigger) => return trigger.fire(room, level, &mut self.zombies, &mut self.bolts),
+                match Trigger::pull(
+                    room,
+                    level,
+                    self.survivors.get_mut(command.seat),
+                    command,
+                    aim,
+                ) {
+                    Ok(trigger) => {
+                        return trigger.fire(room, level, &mut self.zombies, &mut self.bolts);
+                    }
                     Err(reason) => Err(reason.into()),
                 }
             }
@@ -155,7 +196,8 @@ impl Horde {
 
 /// Gives a player who has been admitted their line on the scoreboard.
 fn welcome(room: &mut Room, seat: SeatId) -> Done {
-    let record =
-        room.player(seat).and_then(|player| progress::first_record(player.options(), player.server_data()).ok());
+    let record = room
+        .player(seat)
+        .and_then(|player| progress::first_record(player.options(), player.server_data()).ok());
     record.map_or(Ok(()), |record| room.set_player_state(seat, record))
 }

@@ -23,11 +23,20 @@ struct Loadout {
 
 /// The record that a player starts with, or why their options are refused.
 pub(super) fn first_record(options: &Value, saved: &Value) -> Result<Record, String> {
-    let loadout = Option::<Loadout>::deserialize(options).map_err(|error| format!("bad join options: {error}"))?;
-    let mut record = Record { experience: saved[EXPERIENCE].as_u64().unwrap_or(0), ..Record::default() };
+    let loadout = Option::<Loadout>::deserialize(options)
+        .map_err(|error| format!("bad join options: {error}"))?;
+    let mut record = Record {
+        experience: saved[EXPERIENCE].as_u64().unwrap_or(0),
+        ..Record::default()
+    };
     if let Some(name) = loadout.unwrap_or_default().weapon {
-        let weapon = Weapon::ALL.into_iter().find(|weapon| weapon.stats().name == name);
-        equip(&mut record, weapon.ok_or("the weapon must be `rifle`, `crossbow` or `shotgun`")?)?;
+        let weapon = Weapon::ALL
+            .into_iter()
+            .find(|weapon| weapon.stats().name == name);
+        equip(
+            &mut record,
+            weapon.ok_or("the weapon must be `rifle`, `crossbow` or `shotgun`")?,
+        )?;
     }
     Ok(record)
 }
@@ -37,15 +46,28 @@ pub(super) fn equip(record: &mut Record, weapon: Weapon) -> Result<(), String> {
     let stats = weapon.stats();
     let earned = record.experience;
     if !weapon.is_unlocked(earned) {
-        return Err(format!("the {} takes {} experience, and you have {earned}", stats.name, stats.experience));
+        return Err(format!(
+            "the {} takes {} experience, and you have {earned}",
+            stats.name, stats.experience
+        ));
     }
     record.set_weapon(weapon);
     Ok(())
 }
 
-/// Adds to a player's score and experience. They keep the experience even if they leave before the match ends.
-pub(super) fn award(room: &mut Room, seat: SeatId, points: u32, tally: impl FnOnce(&mut Record)) -> Done {
-    let Some(before) = room.player(seat).map(|player| *player.state()).filter(|_| room.in_match()) else {
+/// Adds to a player's score and experience. They keep the experience even if they leave before the
+/// match ends.
+pub(super) fn award(
+    room: &mut Room,
+    seat: SeatId,
+    points: u32,
+    tally: impl FnOnce(&mut Record),
+) -> Done {
+    let Some(before) = room
+        .player(seat)
+        .map(|player| *player.state())
+        .filter(|_| room.in_match())
+    else {
         return Ok(());
     };
     let mut record = Record {
@@ -71,19 +93,48 @@ pub(super) fn reach_wave(room: &mut Room, seat: SeatId, wave: u32) -> Done {
 /// Changes every player's record.
 pub(super) fn update_records(room: &mut Room, change: impl Fn(&mut Record)) -> Done {
     let seats: Vec<_> = room.players().map(|player| player.seat()).collect();
-    seats.into_iter().try_for_each(|seat| room.update_player_state(seat, &change))
+    seats
+        .into_iter()
+        .try_for_each(|seat| room.update_player_state(seat, &change))
 }
 
-/// The scoreboard as a match's result. Those who left are ranked too, or leaving would spare their rating a loss.
+/// The scoreboard as a match's result. Those who left are ranked too, or leaving would spare their
+/// rating a loss.
 pub(super) fn outcome(room: &Room, leavers: &Leavers, ending: Ending, wave: u32) -> Outcome {
     let mut lines = BTreeMap::new();
-    lines.extend(room.players().map(|player| (player.player_id(), (player.seat(), *player.state()))));
-    lines.extend(leavers.iter().map(|(player_id, leaver)| (player_id, (leaver.seat, leaver.record))));
-    let standings = lines.values().map(|&(seat, Record { score, kills, revives, downs, .. })| {
-        let ahead = lines.values().filter(|(_, other)| other.score > score).count();
-        let stats = json!({ "kills": kills, "revives": revives, "downs": downs });
-        Standing::new(seat).rank(ahead as u32 + 1).score(score.into()).stats(stats)
-    });
+    lines.extend(
+        room.players()
+            .map(|player| (player.player_id(), (player.seat(), *player.state()))),
+    );
+    lines.extend(
+        leavers
+            .iter()
+            .map(|(player_id, leaver)| (player_id, (leaver.seat, leaver.record))),
+    );
+    let standings = lines.values().map(
+        |&(
+            seat,
+            Record {
+                score,
+                kills,
+                revives,
+                downs,
+                ..
+            },
+        )| {
+            let ahead = lines
+                .values()
+                .filter(|(_, other)| other.score > score)
+                .count();
+            let stats = json!({ "kills": kills, "revives": revives, "downs": downs });
+            Standing::new(seat)
+                .rank(ahead as u32 + 1)
+                .score(score.into())
+                .stats(stats)
+        },
+    );
     let summary = json!({ "ending": format!("{ending:?}").to_lowercase(), "wave": wave });
-    Outcome::new(standings).board("score", Order::HighestFirst).summary(summary)
+    Outcome::new(standings)
+        .board("score", Order::HighestFirst)
+        .summary(summary)
 }

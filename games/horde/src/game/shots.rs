@@ -1,4 +1,5 @@
-//! Judging shots. A bullet meets the zombies where its shooter saw them; a bolt flies among them as they are.
+//! Judging shots. A bullet meets the zombies where its shooter saw them; a bolt flies among them as
+//! they are.
 
 use std::time::Duration;
 
@@ -11,9 +12,11 @@ use super::{Done, Room};
 use crate::weapons::Flight;
 use crate::{Aim, BOLT, Level, News, Ray, Shot, WALK_SPEED, Weapon};
 
-/// Shots that a bad link held up arrive together, so this much reloading can be saved up. The mean rate still holds.
+/// Shots that a bad link held up arrive together, so this much reloading can be saved up. The mean
+/// rate still holds.
 const RELOAD_SLACK: Duration = Duration::from_millis(1_500);
-/// The most seconds of walking by which a shot may start away from its shooter's last known position.
+/// The most seconds of walking by which a shot may start away from its shooter's last known
+/// position.
 const MAX_STRAY_SECONDS: f32 = 0.5;
 
 /// A shot that the rules allow.
@@ -36,8 +39,13 @@ impl Trigger {
         command: &Command<crate::Command>,
         aim: Aim,
     ) -> Result<Self, &'static str> {
-        let survivor = survivor.filter(|survivor| !survivor.is_down()).ok_or("you are not on your feet")?;
-        let (player, body) = room.player(command.seat).zip(room.entity(survivor.entity)).ok_or("you have no body")?;
+        let survivor = survivor
+            .filter(|survivor| !survivor.is_down())
+            .ok_or("you are not on your feet")?;
+        let (player, body) = room
+            .player(command.seat)
+            .zip(room.entity(survivor.entity))
+            .ok_or("you have no body")?;
         if !aim.heading.is_finite() {
             return Err("that is no direction");
         }
@@ -45,7 +53,8 @@ impl Trigger {
             return Err("you are reloading");
         }
         let weapon = player.state().weapon();
-        survivor.reloaded_at = survivor.reloaded_at.max(room.now() - RELOAD_SLACK) + weapon.stats().reload;
+        survivor.reloaded_at =
+            survivor.reloaded_at.max(room.now() - RELOAD_SLACK) + weapon.stats().reload;
 
         let known = body.transform().xy();
         let claimed = Vec2::new(aim.x, aim.y);
@@ -62,7 +71,13 @@ impl Trigger {
         })
     }
 
-    pub fn fire(self, room: &mut Room, level: &Level, zombies: &mut Zombies, bolts: &mut Bolts) -> Done {
+    pub fn fire(
+        self,
+        room: &mut Room,
+        level: &Level,
+        zombies: &mut Zombies,
+        bolts: &mut Bolts,
+    ) -> Done {
         match self.weapon.stats().bolt_speed {
             Some(speed) => bolts.launch(room, level, &self, speed),
             None => self.fire_pellets(room, level, zombies),
@@ -70,15 +85,24 @@ impl Trigger {
     }
 
     fn fire_pellets(self, room: &mut Room, level: &Level, zombies: &mut Zombies) -> Done {
-        let mut shot = Shot { weapon: self.weapon.into(), heading: self.heading, hits: 0 };
+        let mut shot = Shot {
+            weapon: self.weapon.into(),
+            heading: self.heading,
+            hits: 0,
+        };
         for pellet in self.weapon.rays(level, self.from, self.heading) {
-            let as_seen = |(zombie, _, radius)| Some((zombie, room.rewind(self.origin, zombie)?.truncate(), radius));
+            let as_seen = |(zombie, _, radius)| {
+                Some((zombie, room.rewind(self.origin, zombie)?.truncate(), radius))
+            };
             if let Some(zombie) = pellet.first_hit(zombies.living().filter_map(as_seen)) {
                 zombies.wound(room, zombie, self.weapon.stats().damage, self.seat)?;
                 shot.hits += 1;
             }
         }
-        room.emit(Delivery::watchers_of(self.shooter).answering(self.origin), &News::Shot(shot).into())
+        room.emit(
+            Delivery::watchers_of(self.shooter).answering(self.origin),
+            &News::Shot(shot).into(),
+        )
     }
 }
 
@@ -98,13 +122,25 @@ struct Bolt {
 }
 
 impl Bolts {
-    /// The flight is dated from when the shooter fired, so that the real bolt is where their predicted one has got to.
+    /// The flight is dated from when the shooter fired, so that the real bolt is where their
+    /// predicted one has got to.
     fn launch(&mut self, room: &mut Room, level: &Level, trigger: &Trigger, speed: f32) -> Done {
         let stats = trigger.weapon.stats();
         let path = Ray::cast(level, trigger.from, trigger.heading, stats.range);
-        let flight = Flight { path, speed, fired_at: trigger.sent_at };
+        let flight = Flight {
+            path,
+            speed,
+            fired_at: trigger.sent_at,
+        };
         let entity = room.spawn(BOLT, flight.transform_at(room.now()), flight.body())?;
-        self.0.push(Bolt { entity, seat: trigger.seat, damage: stats.damage, flight, swept: 0.0, pierced: Vec::new() });
+        self.0.push(Bolt {
+            entity,
+            seat: trigger.seat,
+            damage: stats.damage,
+            flight,
+            swept: 0.0,
+            pierced: Vec::new(),
+        });
         room.answer(trigger.origin, entity)
     }
 
@@ -113,10 +149,18 @@ impl Bolts {
         for bolt in &mut self.0 {
             let path = bolt.flight.path;
             let reached = bolt.flight.distance_at(now);
-            let stretch = Ray { from: path.at(bolt.swept), length: reached - bolt.swept, ..path };
-            let met = zombies.living().filter(|&(_, centre, radius)| stretch.meets(centre, radius).is_some());
-            let fresh: Vec<_> =
-                met.map(|(zombie, ..)| zombie).filter(|zombie| !bolt.pierced.contains(zombie)).collect();
+            let stretch = Ray {
+                from: path.at(bolt.swept),
+                length: reached - bolt.swept,
+                ..path
+            };
+            let met = zombies
+                .living()
+                .filter(|&(_, centre, radius)| stretch.meets(centre, radius).is_some());
+            let fresh: Vec<_> = met
+                .map(|(zombie, ..)| zombie)
+                .filter(|zombie| !bolt.pierced.contains(zombie))
+                .collect();
             for &zombie in &fresh {
                 zombies.wound(room, zombie, bolt.damage, bolt.seat)?;
             }

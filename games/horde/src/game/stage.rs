@@ -19,7 +19,11 @@ const CROWD_WAVE: u32 = 3;
 pub(super) enum Stage {
     Lobby,
     Fight(Waves),
-    Results { ending: Ending, wave: u32, until: Time },
+    Results {
+        ending: Ending,
+        wave: u32,
+        until: Time,
+    },
 }
 
 impl Horde {
@@ -37,16 +41,25 @@ impl Horde {
 
     /// Tells players and lists of rooms how things stand.
     pub(super) fn publish(&self, room: &mut Room) -> Done {
-        let mut situation = Situation { last_wave: self.tuning.waves, ..Situation::default() };
+        let mut situation = Situation {
+            last_wave: self.tuning.waves,
+            ..Situation::default()
+        };
         match self.stage {
             Stage::Lobby => {}
             Stage::Fight(ref waves) => {
                 situation.set_phase(Phase::Fight);
                 situation.wave = waves.number;
                 situation.zombies_left = waves.to_come() + self.zombies.living().count() as u32;
-                situation.ends_at = room.time_left().map_or(0.0, |left| (room.now() + left).as_seconds());
+                situation.ends_at = room
+                    .time_left()
+                    .map_or(0.0, |left| (room.now() + left).as_seconds());
             }
-            Stage::Results { ending, wave, until } => {
+            Stage::Results {
+                ending,
+                wave,
+                until,
+            } => {
                 situation.set_phase(Phase::Results);
                 situation.set_ending(ending);
                 situation.wave = wave;
@@ -79,18 +92,33 @@ impl Horde {
             }
         }
         progress::update_records(room, |record| {
-            *record = Record { weapon: record.weapon, experience: record.experience, ..Record::default() };
+            *record = Record {
+                weapon: record.weapon,
+                experience: record.experience,
+                ..Record::default()
+            };
         })
     }
 
     fn fight(&mut self, room: &mut Room) -> Done {
-        self.zombies.act(room, &self.arena.level, &mut self.survivors, self.tuning.difficulty)?;
+        self.zombies.act(
+            room,
+            &self.arena.level,
+            &mut self.survivors,
+            self.tuning.difficulty,
+        )?;
         self.survivors.help_each_other(room, &self.arena.level)?;
 
-        let Stage::Fight(waves) = &mut self.stage else { return Ok(()) };
+        let Stage::Fight(waves) = &mut self.stage else {
+            return Ok(());
+        };
         let alive = self.zombies.living().count() as u32;
         let players = self.survivors.seats().len();
-        let cue = if self.crowd.is_some() { None } else { waves.advance(room.now(), alive, players, self.tuning) };
+        let cue = if self.crowd.is_some() {
+            None
+        } else {
+            waves.advance(room.now(), alive, players, self.tuning)
+        };
         let wave = waves.number;
         let beaten = waves.beaten();
         if let Some(cue) = cue {
@@ -111,11 +139,15 @@ impl Horde {
     fn follow(&mut self, room: &mut Room, cue: Cue, wave: u32) -> Done {
         match cue {
             Cue::Begin => {
-                self.survivors.seats().try_for_each(|seat| progress::reach_wave(room, seat, wave))?;
+                self.survivors
+                    .seats()
+                    .try_for_each(|seat| progress::reach_wave(room, seat, wave))?;
                 room.emit(Delivery::everyone(), &News::Wave(wave).into())
             }
             Cue::Raise => {
-                let position = self.arena.rising_point(&self.survivors.positions(room), room.rng());
+                let position = self
+                    .arena
+                    .rising_point(&self.survivors.positions(room), room.rng());
                 let breed = pick_breed(wave, room.rng());
                 self.zombies.raise(room, breed, position)
             }
@@ -127,19 +159,29 @@ impl Horde {
     }
 
     fn reward_team(&self, room: &mut Room) -> Done {
-        self.survivors.seats().try_for_each(|seat| progress::award(room, seat, TEAM_POINTS, |_| {}))
+        self.survivors
+            .seats()
+            .try_for_each(|seat| progress::award(room, seat, TEAM_POINTS, |_| {}))
     }
 
     fn finish_match(&mut self, room: &mut Room, ending: Ending, wave: u32) -> Done {
         self.reward_team(room)?;
         self.zombies.despawn_all(room);
-        self.stage = Stage::Results { ending, wave, until: room.now() + self.intermission };
+        self.stage = Stage::Results {
+            ending,
+            wave,
+            until: room.now() + self.intermission,
+        };
         progress::update_records(room, |record| record.ready = false)?;
         room.finish(progress::outcome(room, &self.leavers, ending, wave))
     }
 
     fn open_next_map(&mut self, room: &mut Room) -> Done {
-        let present = self.arenas.iter().position(|arena| arena.name == self.arena.name).unwrap_or(0);
+        let present = self
+            .arenas
+            .iter()
+            .position(|arena| arena.name == self.arena.name)
+            .unwrap_or(0);
         self.arena = self.arenas[(present + 1) % self.arenas.len()].clone();
         self.survivors = Survivors::default();
         self.leavers = Leavers::default();
@@ -150,8 +192,8 @@ impl Horde {
     }
 }
 
-/// Strangers start as soon as one of them can play. Friends wait until all have come and said that they are ready,
-/// but not for a slow machine to load.
+/// Strangers start as soon as one of them can play. Friends wait until all have come and said that
+/// they are ready, but not for a slow machine to load.
 fn is_time_to_start(room: &Room) -> bool {
     let present = || room.players().filter(|player| player.is_connected());
     let all_agree = room.reserved() == 0 && present().all(|player| player.state().ready);

@@ -8,13 +8,16 @@ use tickwire_room::{Delivery, EntityId, MoveLimits, SeatId, Time, Transform};
 
 use super::arena::Arena;
 use super::{Done, Room, progress};
-use crate::{Activity, Body, CRAWL_SPEED, FULL_HEALTH, Level, News, REVIVE_DISTANCE, SURVIVOR, WALK_SPEED};
+use crate::{
+    Activity, Body, CRAWL_SPEED, FULL_HEALTH, Level, News, REVIVE_DISTANCE, SURVIVOR, WALK_SPEED,
+};
 
 /// How long zombies leave alone someone who has just arrived or got up.
 const GRACE: Duration = Duration::from_secs(2);
 const REVIVE_SECONDS: f32 = 2.0;
 const REVIVE_POINTS: u32 = 5;
-/// Beside their round trip, how long a player may take to hear that they are down: word of it can be lost.
+/// Beside their round trip, how long a player may take to hear that they are down: word of it can
+/// be lost.
 const NOTICE: Duration = Duration::from_millis(500);
 /// A client can make its round trip look as long as it likes, so no more than this counts.
 const MAX_ROUND_TRIP: Duration = Duration::from_millis(500);
@@ -47,19 +50,43 @@ pub(super) struct Standing {
 
 impl Survivors {
     pub fn arrive(&mut self, room: &mut Room, arena: &Arena, seat: SeatId) -> Done {
-        let body = Body { health: FULL_HEALTH, ..Body::default() };
-        let entity = room.spawn_owned(seat, SURVIVOR, Transform::at(arena.spawn_point(self.arrivals)), body)?;
+        let body = Body {
+            health: FULL_HEALTH,
+            ..Body::default()
+        };
+        let entity = room.spawn_owned(
+            seat,
+            SURVIVOR,
+            Transform::at(arena.spawn_point(self.arrivals)),
+            body,
+        )?;
         let reloaded_at = Time::ZERO;
         let safe_until = room.now() + GRACE;
-        self.by_seat.insert(seat, Survivor { entity, reloaded_at, health: FULL_HEALTH, safe_until, revival: 0.0 });
+        self.by_seat.insert(
+            seat,
+            Survivor {
+                entity,
+                reloaded_at,
+                health: FULL_HEALTH,
+                safe_until,
+                revival: 0.0,
+            },
+        );
         self.arrivals += 1;
         Ok(())
     }
 
-    /// Gives a body to a player who left this fight. They are down where they were, so leaving is no way out of trouble.
+    /// Gives a body to a player who left this fight. They are down where they were, so leaving is
+    /// no way out of trouble.
     pub fn come_back(&mut self, room: &mut Room, seat: SeatId, position: Vec2) -> Done {
         let entity = room.spawn_owned(seat, SURVIVOR, Transform::at(position), Body::default())?;
-        let survivor = Survivor { entity, reloaded_at: Time::ZERO, health: 0, safe_until: Time::ZERO, revival: 0.0 };
+        let survivor = Survivor {
+            entity,
+            reloaded_at: Time::ZERO,
+            health: 0,
+            safe_until: Time::ZERO,
+            revival: 0.0,
+        };
         survivor.limit_speed(room, CRAWL_SPEED, room.now())?;
         survivor.show(room)?;
         self.by_seat.insert(seat, survivor);
@@ -80,7 +107,10 @@ impl Survivors {
     }
 
     pub fn positions(&self, room: &Room) -> Vec<Vec2> {
-        self.by_seat.values().filter_map(|survivor| survivor.position(room)).collect()
+        self.by_seat
+            .values()
+            .filter_map(|survivor| survivor.position(room))
+            .collect()
     }
 
     pub fn are_all_down(&self) -> bool {
@@ -89,15 +119,30 @@ impl Survivors {
 
     /// Those whom zombies may go for. That includes the disconnected, or dropping would be a dodge.
     pub fn prey(&self, room: &Room) -> Vec<Standing> {
-        self.standing(room).filter(|one| self.by_seat[&one.seat].safe_until <= room.now()).collect()
+        self.standing(room)
+            .filter(|one| self.by_seat[&one.seat].safe_until <= room.now())
+            .collect()
     }
 
     pub fn hurt(&mut self, room: &mut Room, seat: SeatId, damage: u32) -> Done {
-        let Some(survivor) = self.by_seat.get_mut(&seat).filter(|survivor| !survivor.is_down()) else { return Ok(()) };
+        let Some(survivor) = self
+            .by_seat
+            .get_mut(&seat)
+            .filter(|survivor| !survivor.is_down())
+        else {
+            return Ok(());
+        };
         survivor.health = survivor.health.saturating_sub(damage);
         if survivor.is_down() {
-            let ping = room.player(seat).map(|player| player.ping()).unwrap_or_default();
-            survivor.limit_speed(room, CRAWL_SPEED, room.now() + ping.min(MAX_ROUND_TRIP) + NOTICE)?;
+            let ping = room
+                .player(seat)
+                .map(|player| player.ping())
+                .unwrap_or_default();
+            survivor.limit_speed(
+                room,
+                CRAWL_SPEED,
+                room.now() + ping.min(MAX_ROUND_TRIP) + NOTICE,
+            )?;
             room.update_player_state(seat, |record| record.downs += 1)?;
             room.emit(Delivery::everyone(), &News::Downed(seat.0).into())?;
         }
@@ -106,16 +151,29 @@ impl Survivors {
 
     /// Those who are down get up once a team-mate has stayed beside them for long enough.
     pub fn help_each_other(&mut self, room: &mut Room, level: &Level) -> Done {
-        let is_here = |one: &Standing| room.player(one.seat).is_some_and(|player| player.is_connected());
+        let is_here = |one: &Standing| {
+            room.player(one.seat)
+                .is_some_and(|player| player.is_connected())
+        };
         let helpers: Vec<_> = self.standing(room).filter(is_here).collect();
-        for (&seat, survivor) in self.by_seat.iter_mut().filter(|(_, survivor)| survivor.is_down()) {
-            let Some(here) = survivor.position(room) else { continue };
+        for (&seat, survivor) in self
+            .by_seat
+            .iter_mut()
+            .filter(|(_, survivor)| survivor.is_down())
+        {
+            let Some(here) = survivor.position(room) else {
+                continue;
+            };
             let helper = helpers.iter().find(|helper| {
-                helper.position.distance(here) <= REVIVE_DISTANCE && level.walls().line_of_sight(helper.position, here)
+                helper.position.distance(here) <= REVIVE_DISTANCE
+                    && level.walls().line_of_sight(helper.position, here)
             });
-            survivor.revival = helper.map_or(0.0, |_| survivor.revival + room.dt() / REVIVE_SECONDS);
+            survivor.revival =
+                helper.map_or(0.0, |_| survivor.revival + room.dt() / REVIVE_SECONDS);
             if let Some(helper) = helper.filter(|_| survivor.revival >= 1.0) {
-                progress::award(room, helper.seat, REVIVE_POINTS, |record| record.revives += 1)?;
+                progress::award(room, helper.seat, REVIVE_POINTS, |record| {
+                    record.revives += 1
+                })?;
                 survivor.heal(room, seat, FULL_HEALTH / 2)?;
             }
             survivor.show(room)?;
@@ -124,12 +182,22 @@ impl Survivors {
     }
 
     pub fn heal_all(&mut self, room: &mut Room) -> Done {
-        self.by_seat.iter_mut().try_for_each(|(&seat, survivor)| survivor.heal(room, seat, FULL_HEALTH))
+        self.by_seat
+            .iter_mut()
+            .try_for_each(|(&seat, survivor)| survivor.heal(room, seat, FULL_HEALTH))
     }
 
     fn standing(&self, room: &Room) -> impl Iterator<Item = Standing> {
-        let able = self.by_seat.iter().filter(|(_, survivor)| !survivor.is_down());
-        able.filter_map(|(&seat, survivor)| Some(Standing { seat, position: survivor.position(room)? }))
+        let able = self
+            .by_seat
+            .iter()
+            .filter(|(_, survivor)| !survivor.is_down());
+        able.filter_map(|(&seat, survivor)| {
+            Some(Standing {
+                seat,
+                position: survivor.position(room)?,
+            })
+        })
     }
 }
 
@@ -154,12 +222,20 @@ impl Survivor {
     }
 
     fn limit_speed(&self, room: &mut Room, speed: f32, from: Time) -> Done {
-        room.set_move_limits(self.entity, MoveLimits::default().speed(speed), from..from + FOR_GOOD)
+        room.set_move_limits(
+            self.entity,
+            MoveLimits::default().speed(speed),
+            from..from + FOR_GOOD,
+        )
     }
 
     fn show(&self, room: &mut Room) -> Done {
         room.update_state(self.entity, |body| {
-            body.set_activity(if self.is_down() { Activity::Down } else { Activity::Idle });
+            body.set_activity(if self.is_down() {
+                Activity::Down
+            } else {
+                Activity::Idle
+            });
             body.health = self.health;
             body.revival_percent = (self.revival * 100.0) as u32;
         })

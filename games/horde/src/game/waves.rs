@@ -23,8 +23,14 @@ pub(super) struct Waves {
 
 #[derive(Clone, Copy)]
 enum Stage {
-    Breather { until: Time },
-    Attack { to_come: u32, next_at: Time, interval: Duration },
+    Breather {
+        until: Time,
+    },
+    Attack {
+        to_come: u32,
+        next_at: Time,
+        interval: Duration,
+    },
 }
 
 /// What the waves call for.
@@ -36,12 +42,21 @@ pub(super) enum Cue {
 
 impl Waves {
     pub fn new(now: Time) -> Self {
-        Self { number: 0, stage: Stage::Breather { until: now + FIRST_BREATHER } }
+        Self {
+            number: 0,
+            stage: Stage::Breather {
+                until: now + FIRST_BREATHER,
+            },
+        }
     }
 
     /// The zombies of this wave that have not risen yet.
     pub fn to_come(&self) -> u32 {
-        if let Stage::Attack { to_come, .. } = self.stage { to_come } else { 0 }
+        if let Stage::Attack { to_come, .. } = self.stage {
+            to_come
+        } else {
+            0
+        }
     }
 
     /// How many waves are over.
@@ -50,19 +65,35 @@ impl Waves {
     }
 
     /// Moves on by one tick.
-    pub fn advance(&mut self, now: Time, alive: u32, players: usize, tuning: Tuning) -> Option<Cue> {
+    pub fn advance(
+        &mut self,
+        now: Time,
+        alive: u32,
+        players: usize,
+        tuning: Tuning,
+    ) -> Option<Cue> {
         match &mut self.stage {
             Stage::Breather { until } if now >= *until => {
                 self.number += 1;
                 let size = size(self.number, players, tuning.difficulty);
-                self.stage = Stage::Attack { to_come: size, next_at: now, interval: RISING_TIME / size };
+                self.stage = Stage::Attack {
+                    to_come: size,
+                    next_at: now,
+                    interval: RISING_TIME / size,
+                };
                 Some(Cue::Begin)
             }
             Stage::Attack { to_come: 0, .. } if alive == 0 => {
-                self.stage = Stage::Breather { until: now + BREATHER };
+                self.stage = Stage::Breather {
+                    until: now + BREATHER,
+                };
                 Some(Cue::Beaten)
             }
-            Stage::Attack { to_come: to_come @ 1.., next_at, interval } if now >= *next_at && alive < MAX_ZOMBIES => {
+            Stage::Attack {
+                to_come: to_come @ 1..,
+                next_at,
+                interval,
+            } if now >= *next_at && alive < MAX_ZOMBIES => {
                 *to_come -= 1;
                 *next_at += *interval;
                 Some(Cue::Raise)

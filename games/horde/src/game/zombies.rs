@@ -28,42 +28,74 @@ pub(super) struct Zombies {
 
 impl Zombies {
     pub fn crowd() -> Self {
-        Self { is_crowd: true, ..Self::default() }
+        Self {
+            is_crowd: true,
+            ..Self::default()
+        }
     }
 
     pub fn raise(&mut self, room: &mut Room, breed: Breed, position: Vec2) -> Done {
         let zombie = Zombie::new(breed, position, room.now());
-        self.by_entity.insert(room.spawn(ZOMBIE, Transform::at(position), zombie.body())?, zombie);
+        self.by_entity.insert(
+            room.spawn(ZOMBIE, Transform::at(position), zombie.body())?,
+            zombie,
+        );
         Ok(())
     }
 
     /// Each living zombie's entity, position and radius.
     pub fn living(&self) -> impl Iterator<Item = (EntityId, Vec2, f32)> {
-        let living = self.by_entity.iter().filter(|(_, zombie)| zombie.is_alive());
+        let living = self
+            .by_entity
+            .iter()
+            .filter(|(_, zombie)| zombie.is_alive());
         living.map(|(&entity, zombie)| (entity, zombie.position, zombie.breed.stats().radius))
     }
 
     pub fn wound(&mut self, room: &mut Room, entity: EntityId, damage: u32, by: SeatId) -> Done {
-        let Some(zombie) = self.by_entity.get_mut(&entity).filter(|_| !self.is_crowd) else { return Ok(()) };
+        let Some(zombie) = self.by_entity.get_mut(&entity).filter(|_| !self.is_crowd) else {
+            return Ok(());
+        };
         if zombie.wound(damage, room.now()) {
-            progress::award(room, by, zombie.breed.stats().points, |record| record.kills += 1)?;
+            progress::award(room, by, zombie.breed.stats().points, |record| {
+                record.kills += 1
+            })?;
         }
         Ok(())
     }
 
     /// Lets each think, strike and walk for one tick.
-    pub fn act(&mut self, room: &mut Room, level: &Level, survivors: &mut Survivors, difficulty: f32) -> Done {
+    pub fn act(
+        &mut self,
+        room: &mut Room,
+        level: &Level,
+        survivors: &mut Survivors,
+        difficulty: f32,
+    ) -> Done {
         let now = room.now();
-        for (entity, _) in self.by_entity.extract_if(.., |_, zombie| zombie.has_rotted(now)) {
+        for (entity, _) in self
+            .by_entity
+            .extract_if(.., |_, zombie| zombie.has_rotted(now))
+        {
             room.despawn(entity);
         }
-        let prey = if self.is_crowd { Vec::new() } else { survivors.prey(room) };
+        let prey = if self.is_crowd {
+            Vec::new()
+        } else {
+            survivors.prey(room)
+        };
         if now >= self.scent_fades_at && !self.by_entity.is_empty() {
             self.scent = level.ways_to(prey.iter().map(|prey| prey.position));
             self.scent_fades_at = now + SCENT_INTERVAL;
         }
         let throng = Throng::new(self.living().map(|(_, position, _)| position).collect());
-        let senses = Senses { now, level, prey: &prey, scent: &self.scent, restless: self.is_crowd };
+        let senses = Senses {
+            now,
+            level,
+            prey: &prey,
+            scent: &self.scent,
+            restless: self.is_crowd,
+        };
 
         for (&entity, zombie) in &mut self.by_entity {
             if let Some(blow) = zombie.think(&senses, room.rng()) {
@@ -99,10 +131,17 @@ impl Throng {
 
     /// The push that its neighbours give a zombie.
     fn jostle(&self, position: Vec2) -> Vec2 {
-        let first = self.0.partition_point(|other| other.x < position.x - ELBOW_ROOM);
-        let column = self.0[first..].iter().take_while(|other| other.x < position.x + ELBOW_ROOM);
-        let close =
-            column.map(|&other| position - other).filter(|away| away.length_squared() < ELBOW_ROOM * ELBOW_ROOM);
-        close.map(|away| away.normalize_or_zero() * 2.0 * (1.0 - away.length() / ELBOW_ROOM)).sum()
+        let first = self
+            .0
+            .partition_point(|other| other.x < position.x - ELBOW_ROOM);
+        let column = self.0[first..]
+            .iter()
+            .take_while(|other| other.x < position.x + ELBOW_ROOM);
+        let close = column
+            .map(|&other| position - other)
+            .filter(|away| away.length_squared() < ELBOW_ROOM * ELBOW_ROOM);
+        close
+            .map(|away| away.normalize_or_zero() * 2.0 * (1.0 - away.length() / ELBOW_ROOM))
+            .sum()
     }
 }

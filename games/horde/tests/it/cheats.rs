@@ -33,7 +33,9 @@ fn cheats_account() -> PlayerSetup {
 }
 
 fn is_threatened(lab: &Lab, seat: SeatId) -> bool {
-    zombies(lab).any(|zombie| zombie.state().activity() == Activity::WindingUp && zombie.state().victim == seat.0)
+    zombies(lab).any(|zombie| {
+        zombie.state().activity() == Activity::WindingUp && zombie.state().victim == seat.0
+    })
 }
 
 /// The health of a player who stands among zombies, after each of 20 seconds.
@@ -54,8 +56,13 @@ fn health_by_second(mut after_frame: impl FnMut(&mut Lab, SeatId)) -> Vec<u32> {
 fn every_blow_lands_on_a_player_who_drops_during_its_wind_up_or_for_good() {
     let honest = health_by_second(|_, _| {});
     assert!(honest[19] < FULL_HEALTH * 3 / 4, "{honest:?}");
-    let dodging =
-        health_by_second(|lab, seat| if is_threatened(lab, seat) { lab.disconnect(seat) } else { lab.resume(seat) });
+    let dodging = health_by_second(|lab, seat| {
+        if is_threatened(lab, seat) {
+            lab.disconnect(seat)
+        } else {
+            lab.resume(seat)
+        }
+    });
     assert_eq!(dodging, honest);
     assert_eq!(health_by_second(Lab::disconnect), honest);
 }
@@ -75,8 +82,13 @@ fn a_player_who_leaves_and_joins_again_is_down_where_they_left_with_their_record
     let ana = Person::join(&mut lab, cheats_account());
     assert!(ana.body(&lab).is_down() && ana.position(&lab).distance(left_at) < 0.1);
     let after = record(&lab, ana.seat);
-    assert_eq!((after.score, after.experience, after.downs), (before.score, before.experience, 1));
-    assert!(lab.run_until(seconds(1.0), |lab| news(lab, ana.seat).any(|news| news == News::Downed(ana.seat.0))));
+    assert_eq!(
+        (after.score, after.experience, after.downs),
+        (before.score, before.experience, 1)
+    );
+    assert!(lab.run_until(seconds(1.0), |lab| {
+        news(lab, ana.seat).any(|news| news == News::Downed(ana.seat.0))
+    }));
 }
 
 #[test]
@@ -86,7 +98,11 @@ fn leaving_does_not_spare_a_player_last_place() {
     let _ben = Person::join(&mut lab, usual_link());
     lab.leave(ana.seat);
     within(&mut lab, 10.0, |lab| !lab.results().is_empty());
-    let ranks: Vec<_> = lab.results()[0].players.iter().map(|player| player.rank).collect();
+    let ranks: Vec<_> = lab.results()[0]
+        .players
+        .iter()
+        .map(|player| player.rank)
+        .collect();
     assert_eq!(ranks, [2, 1]);
 }
 
@@ -122,7 +138,9 @@ impl Cheat {
         Self {
             trick,
             seat: lab.join_bot::<HordeBot>(setup).unwrap(),
-            period: rng.random_bool(0.5).then(|| seconds(rng.random_range(3.0..8.0))),
+            period: rng
+                .random_bool(0.5)
+                .then(|| seconds(rng.random_range(3.0..8.0))),
             length: seconds(rng.random_range(0.1..2.5)),
             acted_at: lab.now(),
             is_away: false,
@@ -137,7 +155,10 @@ impl Cheat {
         if std::mem::take(&mut self.is_away) {
             return self.come_back(lab, rng);
         }
-        if self.period.map_or_else(|| is_threatened(lab, self.seat), |period| waited >= period) {
+        if self
+            .period
+            .map_or_else(|| is_threatened(lab, self.seat), |period| waited >= period)
+        {
             self.acted_at = lab.now();
             self.is_away = true;
             match self.trick {
@@ -155,7 +176,9 @@ impl Cheat {
             Trick::Restart => {
                 lab.restart(self.seat).unwrap();
                 let mut bot = HordeBot::new(rng);
-                lab.drive(self.seat, move |replica, dt, rng| bot.frame(replica, dt, rng));
+                lab.drive(self.seat, move |replica, dt, rng| {
+                    bot.frame(replica, dt, rng)
+                });
             }
             Trick::Rejoin => self.seat = lab.join_bot::<HordeBot>(cheats_account()).unwrap(),
             Trick::Honest | Trick::GoSilent | Trick::ReportRate => {}
@@ -182,9 +205,16 @@ fn play(mode: &Mode, trick: Trick, seed: u64) -> Run {
         cheat.act(&mut lab, &mut rng);
         health += body_of(&lab, cheat.seat).map_or(0, |body| body.state().health);
     }
-    let line = lab.results()[0].players.iter().find(|player| player.player_id == CHEAT).unwrap();
+    let line = lab.results()[0]
+        .players
+        .iter()
+        .find(|player| player.player_id == CHEAT)
+        .unwrap();
     let frames = 60.0 * mode.rules().time_limit.unwrap().as_secs_f64();
-    Run { score: line.score.unwrap_or(0.0), health: f64::from(health) / frames }
+    Run {
+        score: line.score.unwrap_or(0.0),
+        health: f64::from(health) / frames,
+    }
 }
 
 /// The mean, and its standard error.
@@ -192,24 +222,48 @@ fn mean(values: impl Iterator<Item = f64>) -> (f64, f64) {
     let values: Vec<_> = values.collect();
     let count = values.len() as f64;
     let mean = values.iter().sum::<f64>() / count;
-    let variance = values.iter().map(|value| (value - mean).powi(2)).sum::<f64>() / (count - 1.0);
+    let variance = values
+        .iter()
+        .map(|value| (value - mean).powi(2))
+        .sum::<f64>()
+        / (count - 1.0);
     (mean, (variance / count).sqrt())
 }
 
 #[test]
 fn no_trick_with_the_link_does_better_on_average_than_honest_play() {
-    let seeds = std::env::var("TICKWIRE_CHEAT_SEEDS").map_or(QUICK_SEEDS, |count| count.parse().unwrap());
+    let seeds =
+        std::env::var("TICKWIRE_CHEAT_SEEDS").map_or(QUICK_SEEDS, |count| count.parse().unwrap());
     let mode = try_mode_on(CELLAR, "time_limit = '45s'\nsettings.difficulty = 3").unwrap();
-    let runs = |trick| (1..=seeds).map(|seed| play(&mode, trick, seed)).collect::<Vec<_>>();
+    let runs = |trick| {
+        (1..=seeds)
+            .map(|seed| play(&mode, trick, seed))
+            .collect::<Vec<_>>()
+    };
     let honest = runs(Trick::Honest);
     let mut gains = Vec::new();
-    for trick in [Trick::Drop, Trick::Restart, Trick::GoSilent, Trick::Rejoin, Trick::ReportRate] {
+    for trick in [
+        Trick::Drop,
+        Trick::Restart,
+        Trick::GoSilent,
+        Trick::Rejoin,
+        Trick::ReportRate,
+    ] {
         let cheating = runs(trick);
         let mut compare = |name: &str, figure: fn(&Run) -> f64| {
             let (baseline, _) = mean(honest.iter().map(figure));
-            let (gain, error) = mean(cheating.iter().zip(&honest).map(|(cheat, fair)| figure(cheat) - figure(fair)));
-            println!("{trick:?}: {name} {:.1} against {baseline:.1}, {gain:+.1} ± {error:.1}", baseline + gain);
-            // Any change makes it another match, so a trick that does nothing is ahead by chance half of the time.
+            let (gain, error) = mean(
+                cheating
+                    .iter()
+                    .zip(&honest)
+                    .map(|(cheat, fair)| figure(cheat) - figure(fair)),
+            );
+            println!(
+                "{trick:?}: {name} {:.1} against {baseline:.1}, {gain:+.1} ± {error:.1}",
+                baseline + gain
+            );
+            // Any change makes it another match, so a trick that does nothing is ahead by chance
+            // half of the time.
             if gain > 3.0 * error {
                 gains.push(format!("{trick:?} gains {name}"));
             }

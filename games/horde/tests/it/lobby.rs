@@ -20,16 +20,23 @@ fn a_public_room_starts_at_once_for_a_lone_player_and_ends_at_its_time_limit() {
     assert_eq!(lab.host().status().label, "depot: wave 1 of 10");
     lab.run_for(seconds(4.0));
     assert!(lab.results().is_empty());
-    within(&mut lab, 2.0, |lab| lab.replica(ana.seat).last_result().is_some());
+    within(&mut lab, 2.0, |lab| {
+        lab.replica(ana.seat).last_result().is_some()
+    });
     assert_eq!(lab.room().shared().ending(), Ending::Survived);
 }
 
 #[test]
 fn friends_start_when_all_are_ready_and_rematch_on_another_map() {
     let mut lab = Lab::private(&mode("time_limit = '5s'"), 1).unwrap();
-    let (ana, ben) = (Person::join(&mut lab, usual_link()), Person::join(&mut lab, usual_link()));
+    let (ana, ben) = (
+        Person::join(&mut lab, usual_link()),
+        Person::join(&mut lab, usual_link()),
+    );
     for map in ["depot", "abbey", "depot"] {
-        within(&mut lab, 15.0, |lab| lab.host().status().label == format!("{map}: lobby"));
+        within(&mut lab, 15.0, |lab| {
+            lab.host().status().label == format!("{map}: lobby")
+        });
         say_ready(&mut lab, ana.seat);
         assert!(lab.replica(ben.seat).player(ana.seat).unwrap().state.ready);
         assert_eq!(lab.replica(ben.seat).shared().phase(), Phase::Lobby);
@@ -37,10 +44,19 @@ fn friends_start_when_all_are_ready_and_rematch_on_another_map() {
         assert_eq!(lab.replica(ana.seat).shared().phase(), Phase::Fight);
         assert_eq!(lab.replica(ana.seat).map().unwrap().name(), map);
         assert!(lab.replica(ana.seat).own_entity().is_some() && record(&lab, ana.seat).score == 0);
-        within(&mut lab, 5.0, |lab| lab.room().shared().phase() == Phase::Results);
+        within(&mut lab, 5.0, |lab| {
+            lab.room().shared().phase() == Phase::Results
+        });
     }
-    let results: Vec<_> = lab.results().iter().map(|it| (it.match_id.as_str(), it.map.as_str())).collect();
-    assert_eq!(results, [("lab-1", "depot"), ("lab-2", "abbey"), ("lab-3", "depot")]);
+    let results: Vec<_> = lab
+        .results()
+        .iter()
+        .map(|it| (it.match_id.as_str(), it.map.as_str()))
+        .collect();
+    assert_eq!(
+        results,
+        [("lab-1", "depot"), ("lab-2", "abbey"), ("lab-3", "depot")]
+    );
 }
 
 #[test]
@@ -56,12 +72,17 @@ fn friends_wait_for_one_who_is_on_the_way() {
 
 #[test]
 fn bots_play_one_match_after_another() {
-    let mut lab = Lab::private(&mode("time_limit = '3s'\nsettings.intermission = '0s'"), 1).unwrap();
+    let mut lab =
+        Lab::private(&mode("time_limit = '3s'\nsettings.intermission = '0s'"), 1).unwrap();
     for _ in 0..3 {
         lab.join_bot::<HordeBot>(usual_link()).unwrap();
     }
     within(&mut lab, 30.0, |lab| lab.results().len() == 4);
-    assert!(lab.room().players().all(|player| player.refused_moves() == 0));
+    assert!(
+        lab.room()
+            .players()
+            .all(|player| player.refused_moves() == 0)
+    );
 }
 
 #[test]
@@ -71,13 +92,18 @@ fn a_slow_loader_is_not_attacked_meanwhile() {
     slow.options.manual_loading = true;
     let cy = lab.join(slow).unwrap();
     let ana = Person::join(&mut lab, usual_link());
-    within(&mut lab, 30.0, |lab| zombies(lab).any(|zombie| zombie.state().activity() == Activity::Striking));
+    within(&mut lab, 30.0, |lab| {
+        zombies(lab).any(|zombie| zombie.state().activity() == Activity::Striking)
+    });
     assert!(zombies(&lab).all(|zombie| zombie.state().victim == ana.seat.0));
     assert!(body_of(&lab, cy).is_none() && lab.replica(cy).entities().count() == 0);
 
     lab.replica_mut(cy).finish_loading();
     within(&mut lab, 2.0, |lab| lab.replica(cy).own_entity().is_some());
-    assert_eq!(body_of(&lab, cy).unwrap().state().health, tickwire_horde::FULL_HEALTH);
+    assert_eq!(
+        body_of(&lab, cy).unwrap().state().health,
+        tickwire_horde::FULL_HEALTH
+    );
 }
 
 #[test]
@@ -87,7 +113,10 @@ fn a_restarted_client_gets_its_own_body_back() {
     let body = body_of(&lab, ana.seat).unwrap().id();
     lab.restart(ana.seat).unwrap();
     lab.run_for(seconds(3.0));
-    let owned = lab.replica(ana.seat).entities().filter(|entity| entity.is_own());
+    let owned = lab
+        .replica(ana.seat)
+        .entities()
+        .filter(|entity| entity.is_own());
     assert_eq!(owned.map(|entity| entity.id()).collect::<Vec<_>>(), [body]);
 }
 
@@ -108,7 +137,10 @@ fn an_admin_changes_the_settings_of_a_running_match() {
     let mut lab = lab_on(HALL, "");
     let ana = Person::join(&mut lab, PlayerSetup::default());
     for (settings, reason) in [
-        (json!({ "difficulty": 0, "waves": 5 }), "`difficulty` must be"),
+        (
+            json!({ "difficulty": 0, "waves": 5 }),
+            "`difficulty` must be",
+        ),
         (json!({ "waves": "many" }), "invalid type"),
         (json!({ "map": "abbey" }), "unknown field `map`"),
         (json!([]), "JSON object"),
@@ -118,7 +150,15 @@ fn an_admin_changes_the_settings_of_a_running_match() {
     }
     lab.host_mut().adjust(&json!({ "difficulty": 3 })).unwrap();
     lab.run_for(seconds(2.0));
-    assert_eq!((lab.room().shared().zombies_left, lab.room().shared().last_wave), (24, 10));
+    assert_eq!(
+        (
+            lab.room().shared().zombies_left,
+            lab.room().shared().last_wave
+        ),
+        (24, 10)
+    );
     lab.host_mut().adjust(&json!({ "waves": 1 })).unwrap();
-    within(&mut lab, 1.0, |lab| lab.replica(ana.seat).shared().last_wave == 1);
+    within(&mut lab, 1.0, |lab| {
+        lab.replica(ana.seat).shared().last_wave == 1
+    });
 }

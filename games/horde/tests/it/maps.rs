@@ -19,13 +19,23 @@ const DIVIDED: &str = "
 fn players_take_the_spawn_points_in_turn() {
     let mut lab = lab_on(HALL, "");
     let places = [(); 3].map(|()| Person::join(&mut lab, PlayerSetup::default()).position(&lab));
-    assert_eq!(places, [Vec2::new(1.5, 1.5), Vec2::new(1.5, 2.5), Vec2::new(1.5, 1.5)]);
+    assert_eq!(
+        places,
+        [
+            Vec2::new(1.5, 1.5),
+            Vec2::new(1.5, 2.5),
+            Vec2::new(1.5, 1.5)
+        ]
+    );
 }
 
 #[test]
 fn with_no_spawn_points_players_start_in_the_middle_of_the_largest_open_area() {
     let mut lab = lab_on("..#.....#...", "");
-    assert_eq!(Person::join(&mut lab, PlayerSetup::default()).position(&lab), Vec2::new(5.5, 0.5));
+    assert_eq!(
+        Person::join(&mut lab, PlayerSetup::default()).position(&lab),
+        Vec2::new(5.5, 0.5)
+    );
 }
 
 #[test]
@@ -56,8 +66,13 @@ fn a_player_who_walks_through_a_wall_is_put_back() {
     let mut lab = lab_on(DIVIDED, "settings.crowd = 0");
     let ana = Person::join(&mut lab, PlayerSetup::default());
     lab.drive(ana.seat, |replica, dt, _| {
-        let (id, here) = replica.own_entity().map(|own| (own.id(), own.transform().xy())).unwrap();
-        replica.report_move(id, Transform::at(here + Vec2::X * dt)).unwrap();
+        let (id, here) = replica
+            .own_entity()
+            .map(|own| (own.id(), own.transform().xy()))
+            .unwrap();
+        replica
+            .report_move(id, Transform::at(here + Vec2::X * dt))
+            .unwrap();
     });
     lab.run_for(seconds(5.0));
     assert!(ana.position(&lab).x < 2.65 && ana.refused_moves(&lab) > 0);
@@ -67,10 +82,14 @@ fn a_player_who_walks_through_a_wall_is_put_back() {
 fn a_hop_over_a_wall_is_refused_though_its_speed_is_allowed() {
     let mut lab = lab_on(DIVIDED, "settings.crowd = 0");
     let seat = lab.join(PlayerSetup::default()).unwrap();
-    within(&mut lab, 5.0, |lab| lab.replica(seat).own_entity().is_some());
+    within(&mut lab, 5.0, |lab| {
+        lab.replica(seat).own_entity().is_some()
+    });
     let id = lab.replica(seat).own_entity().unwrap().id();
     for x in [2.55, 4.45] {
-        lab.replica_mut(seat).report_move(id, Transform::at(Vec2::new(x, 0.5))).unwrap();
+        lab.replica_mut(seat)
+            .report_move(id, Transform::at(Vec2::new(x, 0.5)))
+            .unwrap();
         lab.run_for(seconds(0.5));
     }
     assert!((lab.replica(seat).own_entity().unwrap().transform().xy().x - 2.55).abs() < 0.01);
@@ -81,9 +100,16 @@ fn lab_with_shapes(objects: &str, table: &str) -> Lab {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("shapes.tmx");
     let size = r#"width="10" height="6" tilewidth="16" tileheight="16""#;
-    std::fs::write(&path, format!(r#"<map {size}><objectgroup name="Collisions">{objects}</objectgroup></map>"#))
-        .unwrap();
-    Lab::new(&mode(&format!("settings.map = '{}'\n{table}", path.display())), 1).unwrap()
+    std::fs::write(
+        &path,
+        format!(r#"<map {size}><objectgroup name="Collisions">{objects}</objectgroup></map>"#),
+    )
+    .unwrap();
+    Lab::new(
+        &mode(&format!("settings.map = '{}'\n{table}", path.display())),
+        1,
+    )
+    .unwrap()
 }
 
 #[track_caller]
@@ -93,7 +119,11 @@ fn assert_bots_clear_a_wave(mut lab: Lab) {
     }
     within(&mut lab, 120.0, |lab| !lab.results().is_empty());
     assert_eq!(lab.room().shared().ending(), Ending::Cleared);
-    assert!(lab.room().players().all(|player| player.refused_moves() == 0));
+    assert!(
+        lab.room()
+            .players()
+            .all(|player| player.refused_moves() == 0)
+    );
 }
 
 #[test]
@@ -106,7 +136,11 @@ fn object_walls_and_colliding_tiles_play_with_no_setting_and_stop_a_player_where
         let ana = Person::join(&mut lab, usual_link());
         ana.walk(Vec2::NEG_X);
         lab.run_for(seconds(4.0));
-        assert!((ana.position(&lab).x - (6.0 * 1.5 + 0.4)).abs() < 0.02, "{name}: {}", ana.position(&lab));
+        assert!(
+            (ana.position(&lab).x - (6.0 * 1.5 + 0.4)).abs() < 0.02,
+            "{name}: {}",
+            ana.position(&lab)
+        );
     }
 }
 
@@ -124,9 +158,17 @@ fn zombies_find_their_way_round_thin_lines_and_along_a_corridor_one_tile_wide() 
 
 #[test]
 fn zombies_go_round_a_fence_that_they_can_see_through() {
-    let posts = (0..8).map(|index| format!(r#"<object x="80" y="{}" width="2" height="4"/>"#, 10 * index));
+    let posts = (0..8).map(|index| {
+        format!(
+            r#"<object x="80" y="{}" width="2" height="4"/>"#,
+            10 * index
+        )
+    });
     let markers = r#"<object type="spawn" x="24" y="17"/><object type="lair" x="150" y="17"/>"#;
-    let mut lab = lab_with_shapes(&(posts.collect::<String>() + markers), "settings.difficulty = 0.1");
+    let mut lab = lab_with_shapes(
+        &(posts.collect::<String>() + markers),
+        "settings.difficulty = 0.1",
+    );
     let ana = Person::join(&mut lab, PlayerSetup::default());
     let health = ana.body(&lab).health;
     within(&mut lab, 40.0, |lab| ana.body(lab).health < health);
@@ -139,14 +181,25 @@ fn a_hop_over_a_line_or_through_a_slit_in_it_is_refused() {
     for y in [4.0, 4.69] {
         let mut lab = lab_with_shapes(fence, "settings.crowd = 0");
         let seat = lab.join(PlayerSetup::default()).unwrap();
-        within(&mut lab, 5.0, |lab| lab.replica(seat).own_entity().is_some());
+        within(&mut lab, 5.0, |lab| {
+            lab.replica(seat).own_entity().is_some()
+        });
         let id = lab.replica(seat).own_entity().unwrap().id();
         for x in [7.0, 8.2] {
             lab.run_for(seconds(0.5));
-            lab.replica_mut(seat).report_move(id, Transform::at(Vec2::new(x, y))).unwrap();
+            lab.replica_mut(seat)
+                .report_move(id, Transform::at(Vec2::new(x, y)))
+                .unwrap();
         }
         lab.run_for(seconds(0.5));
-        assert!(body_of(&lab, seat).unwrap().transform().xy().abs_diff_eq(Vec2::new(7.0, y), 0.01), "{y}");
+        assert!(
+            body_of(&lab, seat)
+                .unwrap()
+                .transform()
+                .xy()
+                .abs_diff_eq(Vec2::new(7.0, y), 0.01),
+            "{y}"
+        );
     }
 }
 
@@ -154,14 +207,22 @@ fn a_hop_over_a_line_or_through_a_slit_in_it_is_refused() {
 fn honest_players_among_slopes_and_pillars_are_never_refused_on_a_bad_link() {
     let pillars = (0..8).map(|index| {
         let (x, y) = (12 + 18 * index, 14 + 37 * (index % 2));
-        format!(r#"<object x="{x}" y="{y}" width="9" height="21" rotation="{}"><ellipse/></object>"#, 25 * index)
+        format!(
+            r#"<object x="{x}" y="{y}" width="9" height="21" rotation="{}"><ellipse/></object>"#,
+            25 * index
+        )
     });
     let mut lab = lab_with_shapes(&pillars.collect::<String>(), "settings.crowd = 3");
     for _ in 0..4 {
-        lab.join_bot::<HordeBot>(PlayerSetup::on(LinkConditions::new(200, 20, 20.0))).unwrap();
+        lab.join_bot::<HordeBot>(PlayerSetup::on(LinkConditions::new(200, 20, 20.0)))
+            .unwrap();
     }
     lab.run_for(seconds(30.0));
-    assert!(lab.room().players().all(|player| player.is_loaded() && player.refused_moves() == 0));
+    assert!(
+        lab.room()
+            .players()
+            .all(|player| player.is_loaded() && player.refused_moves() == 0)
+    );
 }
 
 #[test]
@@ -170,8 +231,14 @@ fn settings_that_cannot_work_are_refused_with_the_cause() {
     for (loaded, cause) in [
         (try_mode("settings.map = 'nowhere.tmx'"), "nowhere.tmx"),
         (try_mode("settings.walls = 'hedges'"), "hedges"),
-        (try_mode("settings.metres_per_tile = 0.1"), "`metres_per_tile` must be 0.5 to 8"),
-        (try_mode("settings.difficulty = nan"), "`difficulty` must be"),
+        (
+            try_mode("settings.metres_per_tile = 0.1"),
+            "`metres_per_tile` must be 0.5 to 8",
+        ),
+        (
+            try_mode("settings.difficulty = nan"),
+            "`difficulty` must be",
+        ),
         (try_mode("settings.waves = 0"), "`waves` must be"),
         (try_mode("settings.crowd = 1001"), "`crowd` must be"),
         (try_mode_on("## ##", ""), "no room to stand"),
@@ -198,5 +265,9 @@ fn bots_clear_waves_on_a_level_from_shared_data() {
     within(&mut lab, 300.0, |lab| !lab.results().is_empty());
     assert_eq!(lab.results()[0].map, "orthogonal-outside");
     assert_eq!(lab.room().shared().ending(), Ending::Cleared);
-    assert!(lab.room().players().all(|player| player.refused_moves() == 0));
+    assert!(
+        lab.room()
+            .players()
+            .all(|player| player.refused_moves() == 0)
+    );
 }

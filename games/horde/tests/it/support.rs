@@ -36,10 +36,15 @@ pub fn mode(table: &str) -> Mode {
     try_mode(table).unwrap()
 }
 
-/// The same on a map drawn in text, at a metre for each tile: `#` is a wall, `S` a spawn point and `L` a lair.
+/// The same on a map drawn in text, at a metre for each tile: `#` is a wall, `S` a spawn point and
+/// `L` a lair.
 pub fn try_mode_on(drawing: &str, table: &str) -> Result<Mode, ModeError> {
     let rows: Vec<_> = drawing.split_whitespace().collect();
-    let cells = || rows.iter().enumerate().flat_map(|(y, row)| row.chars().enumerate().map(move |(x, it)| (x, y, it)));
+    let cells = || {
+        rows.iter()
+            .enumerate()
+            .flat_map(|(y, row)| row.chars().enumerate().map(move |(x, it)| (x, y, it)))
+    };
     let tiles: Vec<_> = cells().map(|(.., it)| u8::from(it == '#')).collect();
     let objects = cells().filter(|(.., it)| "SL".contains(*it)).enumerate().map(|(index, (x, y, it))| {
         let class = if it == 'S' { "spawn" } else { "lair" };
@@ -66,15 +71,23 @@ pub fn lab_on(drawing: &str, table: &str) -> Lab {
 
 #[track_caller]
 pub fn within(lab: &mut Lab, limit: f32, condition: impl FnMut(&Lab) -> bool) {
-    assert!(lab.run_until(seconds(limit), condition), "not within {limit} s; the game's error: {:?}", lab.failure());
+    assert!(
+        lab.run_until(seconds(limit), condition),
+        "not within {limit} s; the game's error: {:?}",
+        lab.failure()
+    );
 }
 
 pub fn zombies(lab: &Lab) -> impl Iterator<Item = Entity<'_, Horde>> {
-    lab.room().entities().filter(|entity| entity.kind() == ZOMBIE)
+    lab.room()
+        .entities()
+        .filter(|entity| entity.kind() == ZOMBIE)
 }
 
 pub fn body_of(lab: &Lab, seat: SeatId) -> Option<Entity<'_, Horde>> {
-    lab.room().entities().find(|entity| entity.owner() == Some(seat))
+    lab.room()
+        .entities()
+        .find(|entity| entity.owner() == Some(seat))
 }
 
 pub fn record(lab: &Lab, seat: SeatId) -> Record {
@@ -102,22 +115,34 @@ pub struct Person {
 impl Person {
     /// Joins, and waits for a body.
     pub fn join(lab: &mut Lab, setup: PlayerSetup) -> Self {
-        let person = Self { seat: lab.join(setup).unwrap(), intent: Rc::default() };
+        let person = Self {
+            seat: lab.join(setup).unwrap(),
+            intent: Rc::default(),
+        };
         let (intent, mut controls) = (person.intent.clone(), Controls::default());
         lab.drive(person.seat, move |replica, _, _| {
             controls.load(replica).unwrap();
             controls.apply(replica, intent.get()).unwrap();
         });
-        within(lab, 10.0, |lab| lab.replica(person.seat).own_entity().is_some());
+        within(lab, 10.0, |lab| {
+            lab.replica(person.seat).own_entity().is_some()
+        });
         person
     }
 
     pub fn walk(&self, direction: Vec2) {
-        self.intent.set(Intent { walk: direction, ..Intent::default() });
+        self.intent.set(Intent {
+            walk: direction,
+            ..Intent::default()
+        });
     }
 
     pub fn shoot(&self, heading: f32) {
-        self.intent.set(Intent { heading, fire: true, ..Intent::default() });
+        self.intent.set(Intent {
+            heading,
+            fire: true,
+            ..Intent::default()
+        });
     }
 
     pub fn rest(&self) {
@@ -134,7 +159,10 @@ impl Person {
 
     pub fn put(&self, lab: &mut Lab, position: Vec2) {
         let entity = body_of(lab, self.seat).unwrap().id();
-        lab.game_mut().1.teleport(entity, Transform::at(position)).unwrap();
+        lab.game_mut()
+            .1
+            .teleport(entity, Transform::at(position))
+            .unwrap();
     }
 
     pub fn refused_moves(&self, lab: &Lab) -> u32 {

@@ -22,7 +22,8 @@ const MISSILE_SPEED: f64 = 100.0;
 /// Time for the target to hear of a missile and to react, however near the shooter is.
 const MIN_FLIGHT_SECONDS: f64 = 0.8;
 const SHIELD: Duration = Duration::from_secs(3);
-/// A shield is waited for this much longer than its owner's round trip, and never longer than the most.
+/// A shield is waited for this much longer than its owner's round trip, and never longer than the
+/// most.
 const SHIELD_LATENESS: Duration = Duration::from_millis(100);
 const MAX_SHIELD_WAIT: Duration = Duration::from_millis(400);
 const BOOST: Duration = Duration::from_secs(2);
@@ -42,14 +43,20 @@ pub(super) struct Flight {
 }
 
 impl Race {
-    pub fn handle_command(&mut self, room: &mut Room<Kart>, command: &Command<KartCommand>) -> Result<(), RoomError> {
+    pub fn handle_command(
+        &mut self,
+        room: &mut Room<Kart>,
+        command: &Command<KartCommand>,
+    ) -> Result<(), RoomError> {
         let now = room.now();
         let index = self.index_of(command.seat);
         let index = index.filter(|index| self.racers[*index].is_racing() && room.in_match());
         let verdict = match (index, command.body.action) {
             (None, _) => Err("you are not racing"),
             (Some(index), Some(Action::Fire(target))) => self.fire(index, SeatId(target), now),
-            (Some(index), Some(Action::Shield(()))) => self.racers[index].raise_shield(command.sent_at),
+            (Some(index), Some(Action::Shield(()))) => {
+                self.racers[index].raise_shield(command.sent_at)
+            }
             (Some(index), Some(Action::Boost(()))) => self.racers[index].boost(room)?,
             _ => Err("there is no such action"),
         };
@@ -83,25 +90,41 @@ impl Race {
 
     fn fire(&mut self, shooter: usize, target: SeatId, now: Time) -> Verdict {
         self.racers[shooter].require(Item::Missile)?;
-        let target = self.index_of(target).filter(|target| *target != shooter && self.racers[*target].is_racing());
+        let target = self
+            .index_of(target)
+            .filter(|target| *target != shooter && self.racers[*target].is_racing());
         let target = target.ok_or("the target is not a rival in this race")?;
-        let gap =
-            self.aim(&self.racers[shooter], &self.racers[target], now).ok_or("the target is not ahead and in range")?;
+        let gap = self
+            .aim(&self.racers[shooter], &self.racers[target], now)
+            .ok_or("the target is not ahead and in range")?;
         self.racers[shooter].state.set_item(Item::Nothing);
         self.missiles_fired += 1;
         let number = self.missiles_fired;
         let lands_at = now.plus_seconds(MIN_FLIGHT_SECONDS.max(gap / MISSILE_SPEED));
-        self.flights.push(Flight { number, target, lands_at });
+        self.flights.push(Flight {
+            number,
+            target,
+            lands_at,
+        });
         let target = self.racers[target].seat.0;
-        Ok(Incident::Fired(Missile { number, target, fired_at: now.as_micros(), lands_at: lands_at.as_micros() }))
+        Ok(Incident::Fired(Missile {
+            number,
+            target,
+            fired_at: now.as_micros(),
+            lands_at: lands_at.as_micros(),
+        }))
     }
 
     /// How far ahead a target probably is, if it may be in range. Silence hides nobody.
     fn aim(&self, shooter: &Racer, target: &Racer, now: Time) -> Option<f64> {
-        let likely = self.course.track().gap(shooter.distance_at(now), target.distance_at(now));
+        let likely = self
+            .course
+            .track()
+            .gap(shooter.distance_at(now), target.distance_at(now));
         let least = likely - (target.distance_at(now) - target.place.distance);
         let most = least + BOOSTED_SPEED * target.unseen_seconds(now);
-        (least <= MISSILE_RANGE && most >= -AIM_TOLERANCE).then_some(likely.min(MISSILE_RANGE).into())
+        (least <= MISSILE_RANGE && most >= -AIM_TOLERANCE)
+            .then_some(likely.min(MISSILE_RANGE).into())
     }
 }
 
@@ -113,12 +136,17 @@ impl Racer {
         if self.state.item() != Item::Nothing {
             return Ok(());
         }
-        self.state.set_item([Item::Missile, Item::Shield, Item::Boost][room.rng().random_range(0..3)]);
+        self.state
+            .set_item([Item::Missile, Item::Shield, Item::Boost][room.rng().random_range(0..3)]);
         announce(room, self.seat, Incident::PickedUp(self.state.item))
     }
 
     fn require(&self, item: Item) -> Result<(), &'static str> {
-        if self.state.item() == item { Ok(()) } else { Err("you do not hold that item") }
+        if self.state.item() == item {
+            Ok(())
+        } else {
+            Err("you do not hold that item")
+        }
     }
 
     fn raise_shield(&mut self, at: Time) -> Verdict {
@@ -146,11 +174,16 @@ impl Racer {
         let from = self.hears_at(room);
         self.state.set_item(Item::Nothing);
         self.begin(Effect::Boosted, from..from + BOOST);
-        room.set_move_limits(self.kart, with_drag(BOOSTED_SPEED), now..from + BOOST + BOOST_FADE)?;
+        room.set_move_limits(
+            self.kart,
+            with_drag(BOOSTED_SPEED),
+            now..from + BOOST + BOOST_FADE,
+        )?;
         Ok(Ok(Incident::Boosted(())))
     }
 
-    /// No move is refused for a hit, since its owner may not have heard. One that does not slow gets a penalty.
+    /// No move is refused for a hit, since its owner may not have heard. One that does not slow
+    /// gets a penalty.
     fn take_hit(&mut self, room: &mut Room<Kart>) -> Result<(), RoomError> {
         if !self.is_racing() {
             return Ok(());
@@ -159,7 +192,11 @@ impl Racer {
         self.state.hits += 1;
         self.begin(Effect::Slowed, from..from + SLOWED);
         let boost_fades_at = Time::from_micros(self.state.boosted_until) + BOOST_FADE;
-        room.set_move_limits(self.kart, with_drag(TOP_SPEED), room.now().max(boost_fades_at)..from + SLOWED + REACTION)
+        room.set_move_limits(
+            self.kart,
+            with_drag(TOP_SPEED),
+            room.now().max(boost_fades_at)..from + SLOWED + REACTION,
+        )
     }
 
     fn begin(&mut self, effect: Effect, during: Range<Time>) {
@@ -167,13 +204,16 @@ impl Racer {
         self.effects.publish(&mut self.state);
     }
 
-    /// When its owner should hear of what happens now. An effect lasts as long from then, however slow their link.
+    /// When its owner should hear of what happens now. An effect lasts as long from then, however
+    /// slow their link.
     fn hears_at(&self, room: &Room<Kart>) -> Time {
         room.now() + (self.ping(room) / 2).min(MAX_NEWS_DELAY)
     }
 
     fn ping(&self, room: &Room<Kart>) -> Duration {
-        room.player(self.seat).map(|player| player.ping()).unwrap_or_default()
+        room.player(self.seat)
+            .map(|player| player.ping())
+            .unwrap_or_default()
     }
 }
 

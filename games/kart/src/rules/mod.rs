@@ -14,7 +14,9 @@ pub use items::MISSILE_RANGE;
 use race::Race;
 pub(crate) use racer::MAX_SILENCE_SECONDS;
 use tickwire_maps::{Track, TrackPoint};
-use tickwire_room::{Delivery, Game, Inbox, Input, LoadError, Move, Passage, Room, RoomError, Setup};
+use tickwire_room::{
+    Delivery, Game, Inbox, Input, LoadError, Move, Passage, Room, RoomError, Setup,
+};
 use tickwire_wire::{Kind, Rotation, Schema, SeatId, Time};
 
 use crate::physics::{GRIP, TOP_SPEED};
@@ -57,15 +59,25 @@ impl Game for Kart {
         let (name, track) = settings.track(setup)?;
         let (left, right) = track.edges().unzip();
         setup.map(&name, &track.to_bytes(), vec![left, right]);
-        setup.kind(kart_kind(&track)).players(2, 8).time_limit(TIME_LIMIT).join_in_progress(false);
+        setup
+            .kind(kart_kind(&track))
+            .players(2, 8)
+            .time_limit(TIME_LIMIT)
+            .join_in_progress(false);
         let stage = Stage::Lobby { enough_since: None };
-        Ok(Self { course: Arc::new(Course::new(track)), settings: Arc::new(settings), stage })
+        Ok(Self {
+            course: Arc::new(Course::new(track)),
+            settings: Arc::new(settings),
+            stage,
+        })
     }
 
     fn tick(&mut self, room: &mut Room<Self>, inbox: Inbox<Self>) -> Result<(), RoomError> {
         for input in inbox {
             match (&mut self.stage, input) {
-                (Stage::Race(race) | Stage::Results { race, .. }, input) => race.handle(room, input)?,
+                (Stage::Race(race) | Stage::Results { race, .. }, input) => {
+                    race.handle(room, input)?
+                }
                 (_, Input::Command(command)) => room.refuse(command.origin, "there is no race"),
                 _ => {}
             }
@@ -98,17 +110,25 @@ impl Kart {
         let now = room.now();
         match &mut self.stage {
             Stage::Lobby { enough_since } => {
-                let ready = room.players().filter(|player| player.is_loaded() && player.is_connected());
+                let ready = room
+                    .players()
+                    .filter(|player| player.is_loaded() && player.is_connected());
                 let ready: Vec<_> = ready.map(|player| player.seat()).collect();
                 let enough = ready.len() >= room.rules().min_players as usize;
                 *enough_since = enough.then(|| enough_since.unwrap_or(now));
                 let due = enough_since.map(|since| since.plus_seconds(self.settings.lobby_seconds));
                 let all_here = ready.len() == room.players().count() && room.reserved() == 0;
                 let full = ready.len() == room.rules().max_players as usize;
-                let waited = due.is_some_and(|due| now >= if all_here { due } else { due + STRAGGLER_WAIT });
+                let waited =
+                    due.is_some_and(|due| now >= if all_here { due } else { due + STRAGGLER_WAIT });
                 if (full || waited) && room.start_match() {
                     room.set_locked(true);
-                    self.stage = Stage::Race(Race::line_up(room, self.course.clone(), self.settings.clone(), &ready)?);
+                    self.stage = Stage::Race(Race::line_up(
+                        room,
+                        self.course.clone(),
+                        self.settings.clone(),
+                        &ready,
+                    )?);
                 }
             }
             Stage::Race(race) => {
@@ -116,7 +136,10 @@ impl Kart {
                 if !room.in_match() {
                     room.update_shared(|shared| shared.set_phase(Phase::Results))?;
                     let until = now.plus_seconds(self.settings.results_seconds);
-                    self.stage = Stage::Results { race: race.clone(), until };
+                    self.stage = Stage::Results {
+                        race: race.clone(),
+                        until,
+                    };
                 }
             }
             Stage::Results { race, until } if now >= *until => {
@@ -131,11 +154,21 @@ impl Kart {
 }
 
 fn kart_kind(track: &Track) -> Kind {
-    let reach = |point: &TrackPoint| point.position.abs().max_element() + point.width_left.max(point.width_right);
+    let reach = |point: &TrackPoint| {
+        point.position.abs().max_element() + point.width_left.max(point.width_right)
+    };
     let range = track.points().iter().map(reach).fold(0.0, f32::max) + 10.0 * Course::VERGE;
     // Half a centimetre is an eighth of a millisecond at the finish line.
-    let kind = Kind::new(KART).range(range).precision(0.005).rotation(Rotation::Heading, 0.25);
-    let mut kind = kind.extrapolated().continuous().seen_by_everyone().max_speed(TOP_SPEED).max_acceleration(GRIP);
+    let kind = Kind::new(KART)
+        .range(range)
+        .precision(0.005)
+        .rotation(Rotation::Heading, 0.25);
+    let mut kind = kind
+        .extrapolated()
+        .continuous()
+        .seen_by_everyone()
+        .max_speed(TOP_SPEED)
+        .max_acceleration(GRIP);
     kind.drawing.snap_distance = 2.0;
     kind.drawing.snap_per_speed = 0.05;
     kind.drawing.steering = 0.6;
@@ -144,5 +177,8 @@ fn kart_kind(track: &Track) -> Kind {
 
 /// Karts are drawn at the present, so their events wait for no timeline.
 fn announce(room: &mut Room<Kart>, seat: SeatId, incident: Incident) -> Result<(), RoomError> {
-    room.emit(Delivery::everyone().immediately(), &KartEvent::new(seat, incident))
+    room.emit(
+        Delivery::everyone().immediately(),
+        &KartEvent::new(seat, incident),
+    )
 }

@@ -1,8 +1,8 @@
 //! The time that a real kart needs for what its owner has reported.
 //!
-//! The engine refuses what is far beyond a kart's limits, and must leave some doubt so that it never refuses an honest
-//! move. Whatever a kart takes of that doubt, or of its engine, the grass, a barrier or a hit, is paid back here as a
-//! time penalty.
+//! The engine refuses what is far beyond a kart's limits, and must leave some doubt so that it
+//! never refuses an honest move. Whatever a kart takes of that doubt, or of its engine, the grass,
+//! a barrier or a hit, is paid back here as a time penalty.
 
 use glam::Vec2;
 use tickwire_room::Move;
@@ -10,7 +10,8 @@ use tickwire_wire::Time;
 
 use crate::physics::{BOOST_THRUST, BRAKING, DRAG, Effect, GRIP, glance, most_gain};
 
-/// In metres a second. This and the other slacks are for rounding: each is given once, and not for each move.
+/// In metres a second. This and the other slacks are for rounding: each is given once, and not for
+/// each move.
 const SPEED_SLACK: f32 = 0.03;
 const VELOCITY_SLACK: f32 = 0.15;
 /// In metres, to the side of where its velocities lead.
@@ -77,7 +78,10 @@ impl Pace {
         let stop = self.for_stopping(step);
         let trespass = (conditions.beyond_barrier - MARGIN).max(0.0) * leg.seconds * TRESPASS_PRICE;
         let straying = self.for_straying(&mut leg);
-        stop + trespass + straying + self.for_speed(&leg, conditions) + self.for_grip(&leg, conditions)
+        stop + trespass
+            + straying
+            + self.for_speed(&leg, conditions)
+            + self.for_grip(&leg, conditions)
     }
 
     /// A kart that is put back stops at once, which would make a refusal the best of brakes.
@@ -106,7 +110,10 @@ impl Pace {
             let share = start / leg.before.length().max(f32::MIN_POSITIVE);
             gain_at((cornering * share * share).min(GRIP))
         };
-        let top_speed = conditions.effect.top_speed().max(reached(-DRAG * (1.0 - ROUNDING)));
+        let top_speed = conditions
+            .effect
+            .top_speed()
+            .max(reached(-DRAG * (1.0 - ROUNDING)));
         self.real_speed = leg.after.length().min(reached(gain)).min(top_speed);
         (metres / (start.midpoint(self.real_speed) + SPEED_SLACK) - leg.seconds).max(0.0)
     }
@@ -114,28 +121,39 @@ impl Pace {
     fn for_grip(&mut self, leg: &Leg, conditions: &Conditions) -> f32 {
         let is_boosted = conditions.effect == Effect::Boosted;
         let thrust = if is_boosted { BOOST_THRUST } else { 0.0 };
-        let scrape = if conditions.barriers.is_empty() { 0.0 } else { SCRAPE };
+        let scrape = if conditions.barriers.is_empty() {
+            0.0
+        } else {
+            SCRAPE
+        };
         let drag = scrape + if conditions.is_dragged { DRAG } else { 0.0 };
         let change = leg.after - leg.before - leg.blow;
-        let lengthways = change.dot(leg.course()).clamp(-drag * leg.seconds, thrust * leg.seconds);
+        let lengthways = change
+            .dot(leg.course())
+            .clamp(-drag * leg.seconds, thrust * leg.seconds);
         // A boost pushes where the nose points, which in a slide is partly to the side.
-        let grip = (GRIP + thrust / 2.0) * (1.0 + ROUNDING) * leg.seconds + BLOW_ERROR * leg.blow.length();
-        let excess = (self.excess_velocity + change - leg.course() * lengthways).move_towards(Vec2::ZERO, grip);
+        let grip =
+            (GRIP + thrust / 2.0) * (1.0 + ROUNDING) * leg.seconds + BLOW_ERROR * leg.blow.length();
+        let excess = (self.excess_velocity + change - leg.course() * lengthways)
+            .move_towards(Vec2::ZERO, grip);
         self.excess_velocity = excess.clamp_length_max(VELOCITY_SLACK);
         (excess.length() - VELOCITY_SLACK).max(0.0) / GRIP
     }
 
     /// For going where its velocities do not lead.
     ///
-    /// A kart that falls short of them has stalled for part of the move. That time is taken from the leg, or it could
-    /// turn on the spot and keep its speed.
+    /// A kart that falls short of them has stalled for part of the move. That time is taken from
+    /// the leg, or it could turn on the spot and keep its speed.
     fn for_straying(&mut self, leg: &mut Leg) -> f32 {
         let mean = leg.before.midpoint(leg.after);
         let speed = mean.length().max(CRAWL);
         // A blow may have come at any instant of the move.
         let unexplained = leg.displacement - mean * leg.seconds;
-        let unexplained = unexplained.move_towards(Vec2::ZERO, leg.blow.length() * leg.seconds / 2.0);
-        let ahead = unexplained.dot(leg.course()).max(-mean.length() * leg.seconds);
+        let unexplained =
+            unexplained.move_towards(Vec2::ZERO, leg.blow.length() * leg.seconds / 2.0);
+        let ahead = unexplained
+            .dot(leg.course())
+            .max(-mean.length() * leg.seconds);
 
         let lead = self.lead + ahead / speed;
         let lead = lead - lead.clamp(-ROUNDING * leg.seconds, ROUNDING * leg.seconds);
@@ -159,7 +177,11 @@ impl Leg {
             Some(*velocity)
         });
         let likeliest = each.chain(in_turn).fold(before, |best, velocity| {
-            if velocity.distance(after) < best.distance(after) { velocity } else { best }
+            if velocity.distance(after) < best.distance(after) {
+                velocity
+            } else {
+                best
+            }
         });
         Self {
             seconds: step.at.seconds_since(step.from_at) as f32,

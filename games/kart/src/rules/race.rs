@@ -45,7 +45,9 @@ impl Race {
             let (transform, spot) = course.grid_slot(slot);
             let kart = room.spawn_owned(seat, KART, transform, ())?;
             room.set_move_limits(kart, held, Time::ZERO..starts_at)?;
-            let place = course.track().locate_near(transform.xy(), spot.distance, 0.0);
+            let place = course
+                .track()
+                .locate_near(transform.xy(), spot.distance, 0.0);
             racers.push(Racer::new(seat, kart, &course, spot, place, starts_at));
         }
         let mut race = Self {
@@ -64,7 +66,9 @@ impl Race {
 
     pub fn check_move(&self, attempt: &Move) -> Passage {
         let racer = self.index_of(attempt.seat).map(|index| &self.racers[index]);
-        racer.map_or(Passage::Blocked, |racer| racer.check_move(&self.course, attempt))
+        racer.map_or(Passage::Blocked, |racer| {
+            racer.check_move(&self.course, attempt)
+        })
     }
 
     pub fn handle(&mut self, room: &mut Room<Kart>, input: Input<Kart>) -> Result<(), RoomError> {
@@ -72,7 +76,10 @@ impl Race {
             Input::MoveRefused(attempt, _) => self.handle_refusal(room, attempt.seat),
             Input::Dropped(seat) | Input::Resumed(seat) => self.publish_distance(seat),
             Input::Command(command) => self.handle_command(room, &command)?,
-            Input::Left(seat) => self.index_of(seat).into_iter().for_each(|index| self.racers[index].gone = true),
+            Input::Left(seat) => self
+                .index_of(seat)
+                .into_iter()
+                .for_each(|index| self.racers[index].gone = true),
             _ => {}
         }
         Ok(())
@@ -83,7 +90,8 @@ impl Race {
         let now = room.now();
         self.tick_items(room)?;
         let is_settled = |racer: &Racer| !racer.is_racing() || racer.seen_at >= self.closes_at;
-        let is_over = self.racers.iter().all(is_settled) || now >= self.closes_at + LAST_REPORTS_WAIT;
+        let is_over =
+            self.racers.iter().all(is_settled) || now >= self.closes_at + LAST_REPORTS_WAIT;
         if is_over {
             self.rank(|racer| racer.progress);
         } else if now >= self.next_standings_at {
@@ -96,8 +104,17 @@ impl Race {
         }
         let starts_at = self.starts_at.as_micros();
         let closes_at = self.closes_at.as_micros();
-        room.set_shared(RaceState { phase: Phase::Race.into(), laps: self.laps, starts_at, closes_at })?;
-        if is_over && room.in_match() { room.finish(self.outcome(room.map())) } else { Ok(()) }
+        room.set_shared(RaceState {
+            phase: Phase::Race.into(),
+            laps: self.laps,
+            starts_at,
+            closes_at,
+        })?;
+        if is_over && room.in_match() {
+            room.finish(self.outcome(room.map()))
+        } else {
+            Ok(())
+        }
     }
 
     pub fn clear_away(&self, room: &mut Room<Kart>) -> Result<(), RoomError> {
@@ -113,7 +130,9 @@ impl Race {
     }
 
     pub fn handle_move(&mut self, room: &mut Room<Kart>, step: &Move) -> Result<(), RoomError> {
-        let Some(index) = self.index_of(step.seat) else { return Ok(()) };
+        let Some(index) = self.index_of(step.seat) else {
+            return Ok(());
+        };
         let racer = &mut self.racers[index];
         let from = racer.place;
         let is_new_road = racer.advance(&self.course, step, self.closes_at);
@@ -123,7 +142,10 @@ impl Race {
         if is_new_road && self.settings.items && self.course.passes_box(&from, &racer.place) {
             racer.pick_up(room)?;
         }
-        let Some(at) = racer.completed_lap_at(&self.course, step).filter(|at| *at <= self.closes_at) else {
+        let Some(at) = racer
+            .completed_lap_at(&self.course, step)
+            .filter(|at| *at <= self.closes_at)
+        else {
             return Ok(());
         };
         let lap = at.seconds_since(std::mem::replace(&mut racer.lap_began_at, at));
@@ -134,7 +156,9 @@ impl Race {
         if racer.state.laps == self.laps {
             let seconds = at.seconds_since(self.starts_at);
             racer.state.finish_seconds = Some(seconds);
-            self.closes_at = self.closes_at.min(at.plus_seconds(self.settings.finish_seconds));
+            self.closes_at = self
+                .closes_at
+                .min(at.plus_seconds(self.settings.finish_seconds));
             announce(room, racer.seat, Incident::Finished(seconds))?;
         }
         Ok(())
@@ -148,7 +172,13 @@ impl Race {
 
     fn handle_refusal(&mut self, room: &mut Room<Kart>, seat: SeatId) {
         self.publish_distance(seat);
-        let Some(racer) = self.racers.iter_mut().find(|racer| racer.seat == seat && racer.is_racing()) else { return };
+        let Some(racer) = self
+            .racers
+            .iter_mut()
+            .find(|racer| racer.seat == seat && racer.is_racing())
+        else {
+            return;
+        };
         if racer.offend(room.now(), self.settings.max_refusals) {
             racer.gone = true;
             room.kick(seat, "too many impossible moves");
@@ -157,15 +187,26 @@ impl Race {
 
     fn rank(&mut self, progress: impl Fn(&Racer) -> f64 + Copy) {
         for index in 0..self.racers.len() {
-            let ahead = self.racers.iter().filter(|other| other.compare(&self.racers[index], progress).is_lt());
+            let ahead = self
+                .racers
+                .iter()
+                .filter(|other| other.compare(&self.racers[index], progress).is_lt());
             self.racers[index].state.place = 1 + ahead.count() as u32;
         }
     }
 
     fn outcome(&self, track: &str) -> Outcome {
         let standings = self.racers.iter().map(|racer| {
-            let RacerState { place, laps, finish_seconds, .. } = racer.state;
-            let metres = racer.progress.clamp(0.0, f64::from(self.laps) * f64::from(self.course.track().length()));
+            let RacerState {
+                place,
+                laps,
+                finish_seconds,
+                ..
+            } = racer.state;
+            let metres = racer.progress.clamp(
+                0.0,
+                f64::from(self.laps) * f64::from(self.course.track().length()),
+            );
             let stats = json!({
                 "laps": laps,
                 "metres": metres.round() as u32,
@@ -176,6 +217,8 @@ impl Race {
             let standing = Standing::new(racer.seat).rank(place).stats(stats);
             finish_seconds.into_iter().fold(standing, Standing::score)
         });
-        Outcome::new(standings).board(track, Order::LowestFirst).summary(json!({ "laps": self.laps }))
+        Outcome::new(standings)
+            .board(track, Order::LowestFirst)
+            .summary(json!({ "laps": self.laps }))
     }
 }

@@ -12,11 +12,13 @@ use super::whereabouts::Whereabouts;
 use crate::corridor::Spot;
 use crate::{Course, RacerState};
 
-/// A kart that came this near to a barrier may have struck it, and is not refused for turning at once.
+/// A kart that came this near to a barrier may have struck it, and is not refused for turning at
+/// once.
 const NEAR_BARRIER: f32 = 1.0;
 /// One that came this near is credited with the turn that the barrier gives.
 const AT_BARRIER: f32 = 0.15;
-/// A kart that is silent for longer cannot have driven on, since the engine would refuse its next move.
+/// A kart that is silent for longer cannot have driven on, since the engine would refuse its next
+/// move.
 pub(crate) const MAX_SILENCE_SECONDS: f64 = 6.25;
 /// Live standings carry a kart on for at most this many seconds past its last report.
 const MAX_GUESS_SECONDS: f64 = 0.75;
@@ -64,7 +66,10 @@ impl Racer {
         Self {
             seat,
             kart,
-            state: RacerState { known_distance: spot.distance, ..RacerState::default() },
+            state: RacerState {
+                known_distance: spot.distance,
+                ..RacerState::default()
+            },
             refusals: 0,
             pardons: None,
             gone: false,
@@ -88,27 +93,40 @@ impl Racer {
         !self.gone && self.state.finish_seconds.is_none()
     }
 
-    /// Counts a refused move. It returns true if that makes `limit` which are not forgiven yet; never if `limit` is 0.
+    /// Counts a refused move. It returns true if that makes `limit` which are not forgiven yet;
+    /// never if `limit` is 0.
     pub fn offend(&mut self, now: Time, limit: u32) -> bool {
         self.refusals += 1;
-        let Some(spare) = limit.checked_sub(1) else { return false };
-        !self.pardons.get_or_insert_with(|| TokenBucket::new(1.0 / PARDON_SECONDS, spare.into())).take(1.0, now)
+        let Some(spare) = limit.checked_sub(1) else {
+            return false;
+        };
+        !self
+            .pardons
+            .get_or_insert_with(|| TokenBucket::new(1.0 / PARDON_SECONDS, spare.into()))
+            .take(1.0, now)
     }
 
     pub fn check_move(&self, course: &Course, attempt: &Move) -> Passage {
         if self.whereabouts.after(course.corridor(), attempt).is_none() {
             Passage::Blocked
-        } else if self.whereabouts.barriers(course.corridor(), attempt, NEAR_BARRIER).is_empty() {
+        } else if self
+            .whereabouts
+            .barriers(course.corridor(), attempt, NEAR_BARRIER)
+            .is_empty()
+        {
             Passage::Straight
         } else {
             Passage::Bump(attempt.from.xy().distance(attempt.to.xy()))
         }
     }
 
-    /// Follows an accepted move. Only what it drove before `closes_at` counts. It returns true if that was new road.
+    /// Follows an accepted move. Only what it drove before `closes_at` counts. It returns true if
+    /// that was new road.
     pub fn advance(&mut self, course: &Course, step: &Move, closes_at: Time) -> bool {
         let corridor = course.corridor();
-        let Some(next) = self.whereabouts.after(corridor, step) else { return false };
+        let Some(next) = self.whereabouts.after(corridor, step) else {
+            return false;
+        };
         if self.is_racing() && step.at > self.starts_at {
             // A move that spans the start had none of the time before it.
             let mut raced = *step;
@@ -116,16 +134,20 @@ impl Racer {
             self.penalise(course, &raced, &next);
         }
         let metres = corridor.progress(&next.spot) - corridor.progress(&self.whereabouts.spot);
-        let counted = (closes_at.seconds_since(step.from_at) - self.penalty) / step.at.seconds_since(step.from_at);
+        let counted = (closes_at.seconds_since(step.from_at) - self.penalty)
+            / step.at.seconds_since(step.from_at);
         self.progress += metres * counted.clamp(0.0, 1.0);
-        self.place = course.track().locate_near(step.to.xy(), next.spot.distance, 0.0);
+        self.place = course
+            .track()
+            .locate_near(step.to.xy(), next.spot.distance, 0.0);
         self.whereabouts = next;
         self.seen_at = step.at;
         self.speed = step.to.velocity.length();
         let is_new = self.progress > self.furthest;
         self.furthest = self.furthest.max(self.progress);
         let passed = (self.furthest / f64::from(course.checkpoint_spacing())) as u32;
-        let checkpoints = passed.saturating_sub(self.state.laps * course.checkpoints()) % course.checkpoints();
+        let checkpoints =
+            passed.saturating_sub(self.state.laps * course.checkpoints()) % course.checkpoints();
         if checkpoints != self.state.checkpoints {
             self.state.checkpoints = checkpoints;
             self.publish_distance();
@@ -138,30 +160,46 @@ impl Racer {
         self.state.known_distance = self.whereabouts.spot.distance;
     }
 
-    /// When a move that has just been followed crossed the line, with the penalty added, if it completed a lap.
+    /// When a move that has just been followed crossed the line, with the penalty added, if it
+    /// completed a lap.
     pub fn completed_lap_at(&self, course: &Course, step: &Move) -> Option<Time> {
         let lap_ends = f64::from(self.state.laps + 1) * f64::from(course.track().length());
         let line = course.track().point_at(0.0).position;
         let forwards = course.track().direction_at(0.0);
-        let along = |state: &Transform| [state.xy() - line, state.velocity.truncate()].map(|part| part.dot(forwards));
-        // Close to the line, the line itself decides, since distances along a long track are coarser than a finish.
+        let along = |state: &Transform| {
+            [state.xy() - line, state.velocity.truncate()].map(|part| part.dot(forwards))
+        };
+        // Close to the line, the line itself decides, since distances along a long track are
+        // coarser than a finish.
         let is_close = (self.progress - lap_ends).abs() < 1.0;
-        let is_over = if is_close { along(&step.to)[0] >= 0.0 } else { self.progress > lap_ends };
+        let is_over = if is_close {
+            along(&step.to)[0] >= 0.0
+        } else {
+            self.progress > lap_ends
+        };
         let seconds = step.at.seconds_since(step.from_at);
-        let crossed_after = is_over.then(|| seconds * crossing(along(&step.from), along(&step.to), seconds))?;
+        let crossed_after =
+            is_over.then(|| seconds * crossing(along(&step.from), along(&step.to), seconds))?;
         Some(step.from_at.plus_seconds(crossed_after + self.penalty))
     }
 
-    /// How far it has probably come by an instant, so that a slow link costs no place in the live standings.
+    /// How far it has probably come by an instant, so that a slow link costs no place in the live
+    /// standings.
     pub fn progress_at(&self, time: Time) -> f64 {
-        let unseen = time.seconds_since(self.seen_at).clamp(0.0, MAX_GUESS_SECONDS);
+        let unseen = time
+            .seconds_since(self.seen_at)
+            .clamp(0.0, MAX_GUESS_SECONDS);
         self.progress + f64::from(self.speed) * (unseen - self.penalty)
     }
 
     /// For how many seconds it may have been driving without reporting.
     pub fn unseen_seconds(&self, now: Time) -> f32 {
         let silence = now.since(self.seen_at).as_secs_f64();
-        if self.speed > 0.0 && silence < MAX_SILENCE_SECONDS { silence as f32 } else { 0.0 }
+        if self.speed > 0.0 && silence < MAX_SILENCE_SECONDS {
+            silence as f32
+        } else {
+            0.0
+        }
     }
 
     /// How far round the lap it is if it has kept its speed.
@@ -175,7 +213,10 @@ impl Racer {
             (Some(own), Some(others)) => own.total_cmp(&others),
             (Some(_), None) => Ordering::Less,
             (None, Some(_)) => Ordering::Greater,
-            (None, None) => self.gone.cmp(&other.gone).then(progress(other).total_cmp(&progress(self))),
+            (None, None) => self
+                .gone
+                .cmp(&other.gone)
+                .then(progress(other).total_cmp(&progress(self))),
         }
     }
 
@@ -188,7 +229,9 @@ impl Racer {
             is_dragged: self.effects.drag_on(step),
             beyond_edge: start.beyond_edge().min(end.beyond_edge()),
             beyond_barrier: -end.clearance,
-            barriers: self.whereabouts.barriers(course.corridor(), step, AT_BARRIER),
+            barriers: self
+                .whereabouts
+                .barriers(course.corridor(), step, AT_BARRIER),
         };
         let penalty = self.pace.penalty_for(step, &conditions);
         self.penalty += f64::from(penalty);
@@ -200,7 +243,8 @@ impl Racer {
 
 /// The share of a move at which it passes 0, given its position and speed at each end.
 ///
-/// A cubic follows a kart that brakes or speeds up between two reports, where a straight line would not.
+/// A cubic follows a kart that brakes or speeds up between two reports, where a straight line would
+/// not.
 fn crossing(from: [f32; 2], to: [f32; 2], seconds: f64) -> f64 {
     let ([start, start_speed], [end, end_speed]) = (from.map(f64::from), to.map(f64::from));
     let position = |share: f64| {
@@ -212,7 +256,11 @@ fn crossing(from: [f32; 2], to: [f32; 2], seconds: f64) -> f64 {
     let mut after = 1.0;
     for _ in 0..24 {
         let middle = before.midpoint(after);
-        *(if position(middle) < 0.0 { &mut before } else { &mut after }) = middle;
+        *(if position(middle) < 0.0 {
+            &mut before
+        } else {
+            &mut after
+        }) = middle;
     }
     after
 }

@@ -18,10 +18,16 @@ struct Scene {
 impl Scene {
     /// The rival is at 40 m/s, this many seconds before it passes the viewers.
     fn before_passing(seconds: f64) -> Self {
-        let (lab, [rival, viewers @ ..]) = on_the_grid(&ring::mode("", ""), 1, [LinkConditions::new(50, 0, 0.0); 3]);
+        let (lab, [rival, viewers @ ..]) =
+            on_the_grid(&ring::mode("", ""), 1, [LinkConditions::new(50, 0, 0.0); 3]);
         let passes_at = starts_at(&lab) + 23 * SECOND;
         let rail = Rail::finishing_at(own(&lab, rival), passes_at);
-        let mut scene = Self { lab, rival, viewers, rail };
+        let mut scene = Self {
+            lab,
+            rival,
+            viewers,
+            rail,
+        };
         scene.drive(passes_at.seconds_since(scene.lab.now()) - seconds);
         scene
     }
@@ -37,17 +43,28 @@ impl Scene {
 
     /// Changes how the second viewer draws karts.
     fn tune(&mut self, change: impl FnOnce(&mut Drawing)) {
-        change(self.lab.replica_mut(self.viewers[1]).drawing_mut("kart").unwrap());
+        change(
+            self.lab
+                .replica_mut(self.viewers[1])
+                .drawing_mut("kart")
+                .unwrap(),
+        );
     }
 
-    /// The rival's reports are lost for long enough that it is drawn at rest, about 7 m short. They then arrive again.
+    /// The rival's reports are lost for long enough that it is drawn at rest, about 7 m short. They
+    /// then arrive again.
     fn lose_reports(&mut self) {
         self.lab.blackout(self.rival, SECOND * 8 / 10);
         self.drive(1.0);
     }
 
     fn drawn(&self, viewer: usize) -> Transform {
-        self.lab.replica(self.viewers[viewer]).entities().find(|it| it.owner() == Some(self.rival)).unwrap().transform()
+        self.lab
+            .replica(self.viewers[viewer])
+            .entities()
+            .find(|it| it.owner() == Some(self.rival))
+            .unwrap()
+            .transform()
     }
 
     fn truth(&self, viewer: usize) -> Transform {
@@ -55,7 +72,8 @@ impl Scene {
     }
 
     fn snaps(&self) -> [u64; 2] {
-        self.viewers.map(|viewer| self.lab.replica(viewer).stats().snaps)
+        self.viewers
+            .map(|viewer| self.lab.replica(viewer).stats().snaps)
     }
 }
 
@@ -67,7 +85,13 @@ fn a_silent_rival_is_carried_round_the_bend_for_a_capped_time_and_then_held() {
     scene.drive(0.6);
     assert!(scene.drawn(0).xy().distance(scene.truth(0).xy()) < 0.3);
     scene.drive(2.0);
-    assert!(scene.drawn(0).xy().distance(scene.rail.at(last_heard.plus_seconds(0.75)).xy()) < 3.0);
+    assert!(
+        scene
+            .drawn(0)
+            .xy()
+            .distance(scene.rail.at(last_heard.plus_seconds(0.75)).xy())
+            < 3.0
+    );
     assert_eq!(scene.drawn(0).velocity.length(), 0.0);
 }
 
@@ -94,7 +118,11 @@ fn position_rotation_and_velocity_are_smoothed_on_their_own_scales() {
     for slow in 0..3 {
         let mut scene = Scene::before_passing(8.0);
         scene.tune(|it| {
-            *[&mut it.position_smoothing, &mut it.rotation_smoothing, &mut it.velocity_smoothing][slow] = 20.0
+            *[
+                &mut it.position_smoothing,
+                &mut it.rotation_smoothing,
+                &mut it.velocity_smoothing,
+            ][slow] = 20.0
         });
         scene.lose_reports();
         scene.drive(0.3);

@@ -4,11 +4,17 @@ use crate::drawing::shared_circuits;
 use crate::support::search::{Effort, search};
 use crate::support::{Circuit, track};
 
-const QUICK: Effort = Effort { bends: 60, lies: 40 };
+const QUICK: Effort = Effort {
+    bends: 60,
+    lies: 40,
+};
 
 fn assert_no_lie_pays(circuit: Circuit, laps: u32) {
     let findings = search(circuit, laps, QUICK, 1);
-    assert!(findings.honest.is_finite() && findings.gain() < 0.02, "{circuit:?}: {findings}");
+    assert!(
+        findings.honest.is_finite() && findings.gain() < 0.02,
+        "{circuit:?}: {findings}"
+    );
     // A search whose lies never came near an honest time would prove nothing.
     assert!(findings.gain() > -0.01, "{circuit:?}: {findings}");
 }
@@ -26,5 +32,7 @@ fn no_lie_saves_two_percent_on_a_tight_ring() {
 #[test]
 #[ignore = "needs ../shared/data"]
 fn shared_data_no_lie_saves_two_percent_on_any_circuit() {
-    shared_circuits().iter().for_each(|circuit| assert_no_lie_pays(Some(circuit), 1));
+    shared_circuits()
+        .iter()
+        .for_each(|circuit| assert_no_lie_pays(Some(circuit), 1));
 }

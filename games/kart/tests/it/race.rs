@@ -32,45 +32,88 @@ fn a_player_who_never_loads_does_not_hold_up_the_others() {
     lab.join(slow).unwrap();
     (0..2).for_each(|_| _ = lab.join_bot::<KartBot>(PlayerSetup::default()).unwrap());
     assert!(lab.run_until(25 * SECOND, |lab| !lab.results().is_empty()));
-    assert!(lab.results()[0].players.iter().map(|player| player.rank > 0).eq([false, true, true]));
+    assert!(
+        lab.results()[0]
+            .players
+            .iter()
+            .map(|player| player.rank > 0)
+            .eq([false, true, true])
+    );
 }
 
 #[test]
 fn everyone_sets_off_at_the_same_instant_whatever_their_delay() {
     let (mut lab, seats) = on_the_grid(&load(&config(None, "", "")), 1, links());
-    seats.into_iter().for_each(|seat| let_bot_drive(&mut lab, seat));
+    seats
+        .into_iter()
+        .for_each(|seat| let_bot_drive(&mut lab, seat));
     lab.run_for(starts_at(&lab).plus_seconds(-0.01).since(lab.now()));
-    assert!(seats.iter().all(|seat| own(&lab, *seat).velocity.length() == 0.0));
+    assert!(
+        seats
+            .iter()
+            .all(|seat| own(&lab, *seat).velocity.length() == 0.0)
+    );
     lab.run_for(SECOND / 25);
-    assert!(seats.iter().all(|seat| own(&lab, *seat).velocity.length() > 0.0));
+    assert!(
+        seats
+            .iter()
+            .all(|seat| own(&lab, *seat).velocity.length() > 0.0)
+    );
 }
 
 #[test]
 fn a_race_ends_with_times_on_the_board_of_its_track_and_another_follows() {
     let (mut lab, seats) = on_the_grid(&load(&config(None, "", "")), 1, links());
-    seats.into_iter().for_each(|seat| let_bot_drive(&mut lab, seat));
-    assert!(lab.run_until(120 * SECOND, |lab| lab.replica(seats[2]).last_result().is_some()));
+    seats
+        .into_iter()
+        .for_each(|seat| let_bot_drive(&mut lab, seat));
+    assert!(lab.run_until(120 * SECOND, |lab| {
+        lab.replica(seats[2]).last_result().is_some()
+    }));
 
     let result = lab.results()[0].clone();
     assert!(result.board == "thimble" && result.lower_is_better);
     for (seat, player) in seats.iter().zip(&result.players) {
-        let events = lab.game_events(seats[2]).filter(|event| event.seat == seat.0);
-        let laps =
-            events.filter_map(|event| if let Some(Incident::Lapped(lap)) = event.incident { Some(lap) } else { None });
+        let events = lab
+            .game_events(seats[2])
+            .filter(|event| event.seat == seat.0);
+        let laps = events.filter_map(|event| {
+            if let Some(Incident::Lapped(lap)) = event.incident {
+                Some(lap)
+            } else {
+                None
+            }
+        });
         let laps: Vec<_> = laps.collect();
         assert!(laps.len() == 2 && (laps[0] + laps[1] - player.score.unwrap()).abs() < 1e-6);
-        assert_eq!(player.rank as usize, result.players.iter().filter(|other| other.score <= player.score).count());
+        assert_eq!(
+            player.rank as usize,
+            result
+                .players
+                .iter()
+                .filter(|other| other.score <= player.score)
+                .count()
+        );
     }
     assert_eq!(lab.room().shared().phase(), Phase::Results);
     assert!(lab.run_until(120 * SECOND, |lab| lab.results().len() == 2));
-    assert!(lab.results()[1].players.iter().all(|player| player.score.is_some()));
+    assert!(
+        lab.results()[1]
+            .players
+            .iter()
+            .all(|player| player.score.is_some())
+    );
     assert_eq!(seats.map(|seat| refused(&lab, seat)), [0; 3]);
 }
 
 #[test]
 fn standings_go_by_where_karts_are_now_and_the_time_limit_by_where_they_were_at_it() {
     let mode = ring::mode("time_limit = '22s'", "");
-    let (mut lab, seats) = on_the_grid(&mode, 1, [20, 200].map(|delay| LinkConditions::new(delay, 0, 0.0)));
+    let (mut lab, seats) = on_the_grid(
+        &mode,
+        1,
+        [20, 200].map(|delay| LinkConditions::new(delay, 0, 0.0)),
+    );
     // The kart on the slow link is 2 m ahead, and its newest report 5 m behind.
     let finishes = [23.05, 23.0].map(|seconds| starts_at(&lab).plus_seconds(seconds));
     let rails = [0, 1].map(|kart| Rail::finishing_at(own(&lab, seats[kart]), finishes[kart]));
@@ -85,10 +128,19 @@ fn standings_go_by_where_karts_are_now_and_the_time_limit_by_where_they_were_at_
     };
     drive_until(&mut lab, finishes[0].plus_seconds(-1.2));
     let states = seats.map(|seat| lab.replica(seats[0]).player(seat).unwrap().state);
-    assert_eq!(states.map(|state| (state.place, state.laps, state.checkpoints)), [(2, 0, 6), (1, 0, 6)]);
+    assert_eq!(
+        states.map(|state| (state.place, state.laps, state.checkpoints)),
+        [(2, 0, 6), (1, 0, 6)]
+    );
 
     drive_until(&mut lab, finishes[0]);
-    assert!(lab.results()[0].players.iter().map(|player| (player.rank, player.score)).eq([(2, None), (1, None)]));
+    assert!(
+        lab.results()[0]
+            .players
+            .iter()
+            .map(|player| (player.rank, player.score))
+            .eq([(2, None), (1, None)])
+    );
 }
 
 #[test]
@@ -99,15 +151,31 @@ fn going_back_and_forth_over_the_line_is_no_lap() {
     while lab.now() < start + 20 * SECOND {
         lab.frame();
         let time = lab.last_frame_at(seat).since(start).as_secs_f64();
-        report(&mut lab, seat, circling(radius, angle + 10.0 * (1.0 - time.cos()) / radius, 10.0 * time.sin()), 0.0);
+        report(
+            &mut lab,
+            seat,
+            circling(
+                radius,
+                angle + 10.0 * (1.0 - time.cos()) / radius,
+                10.0 * time.sin(),
+            ),
+            0.0,
+        );
     }
     let state = *lab.room().player(seat).unwrap().state();
-    assert_eq!((refused(&lab, seat), state.laps, state.checkpoints), (0, 0, 0));
+    assert_eq!(
+        (refused(&lab, seat), state.laps, state.checkpoints),
+        (0, 0, 0)
+    );
 }
 
 #[test]
 fn the_others_get_only_so_long_after_the_winner() {
-    let (mut lab, [winner, _]) = on_the_grid(&ring::mode("", "laps = 1\nfinish_seconds = 4"), 1, [links()[0]; 2]);
+    let (mut lab, [winner, _]) = on_the_grid(
+        &ring::mode("", "laps = 1\nfinish_seconds = 4"),
+        1,
+        [links()[0]; 2],
+    );
     let_bot_drive(&mut lab, winner);
     let start = starts_at(&lab);
     assert!(lab.run_until(60 * SECOND, |lab| !lab.results().is_empty()));
@@ -119,7 +187,9 @@ fn the_others_get_only_so_long_after_the_winner() {
 #[test]
 fn a_player_who_restarts_mid_race_drives_on_and_finishes() {
     let (mut lab, seats) = on_the_grid(&load(&config(None, "", "")), 1, links());
-    seats.into_iter().for_each(|seat| let_bot_drive(&mut lab, seat));
+    seats
+        .into_iter()
+        .for_each(|seat| let_bot_drive(&mut lab, seat));
     lab.run_for(20 * SECOND);
     lab.restart(seats[1]).unwrap();
     let_bot_drive(&mut lab, seats[1]);
@@ -134,13 +204,19 @@ fn bad_settings_are_named() {
     std::fs::write(&paddock, "0,0,2,2\n30,0,2,2\n0,40,2,2\n").unwrap();
     let cases = [
         (None, "laps = 0", "`laps` must be"),
-        (None, "countdown_seconds = nan", "`countdown_seconds` must be"),
+        (
+            None,
+            "countdown_seconds = nan",
+            "`countdown_seconds` must be",
+        ),
         (None, "lapz = 2", "lapz"),
         (Some(Path::new("nowhere.csv")), "", "nowhere.csv"),
         (Some(&*paddock), "", "a lap is 120 m"),
     ];
     for (circuit, settings, cause) in cases {
-        let error = Mode::load::<Kart>("kart", &config(circuit, "", settings), Path::new(".")).err().unwrap();
+        let error = Mode::load::<Kart>("kart", &config(circuit, "", settings), Path::new("."))
+            .err()
+            .unwrap();
         assert!(error.to_string().contains(cause), "{error}");
     }
 }

@@ -25,7 +25,10 @@ fn nobody_can_touch_anothers_entity_not_even_the_leader() {
     let (anas, bens) = (story.spawn(ana, "tank", 1.0), story.spawn(ben, "tank", 1.0));
     for (thief, loot) in [(ana, bens), (ben, anas)] {
         story.until(|lab| lab.replica(thief).entity(loot).is_some());
-        assert_eq!(story.lab.replica_mut(thief).report_move(loot, at(1.1)), Err(SendError::NotOwned(loot)));
+        assert_eq!(
+            story.lab.replica_mut(thief).report_move(loot, at(1.1)),
+            Err(SendError::NotOwned(loot))
+        );
         for command in [
             Command::despawn(loot),
             Command::teleport(loot, at(5.0)),
@@ -45,7 +48,11 @@ fn nobody_can_touch_anothers_entity_not_even_the_leader() {
 fn the_server_ignores_moves_from_a_client_that_only_believes_it_is_the_owner() {
     let (mut story, [ana, ben]) = Story::of("");
     let tank = story.spawn(ana, "tank", 0.0);
-    story.lab.set_links(ana, LinkConditions::default(), LinkConditions::new(60_000, 0, 0.0));
+    story.lab.set_links(
+        ana,
+        LinkConditions::default(),
+        LinkConditions::new(60_000, 0, 0.0),
+    );
     story.ask(ana, Command::hand_over(tank, ben)).unwrap();
     story.drive(ana, tank, 4.0);
     story.assert_draws(ana, tank, 4.0);
@@ -80,16 +87,26 @@ fn the_declared_speed_limit_holds() {
 fn state_teleports_and_removal_reach_others_and_late_joiners() {
     let (mut story, [ana, ben]) = Story::of("");
     let tank = story.spawn(ben, "tank", 0.0);
-    story.ask(ben, Command::set_state(tank, b"\xff\x00burning")).unwrap();
-    story.ask(ben, Action::SetPlayerState(b"ready".into())).unwrap();
+    story
+        .ask(ben, Command::set_state(tank, b"\xff\x00burning"))
+        .unwrap();
+    story
+        .ask(ben, Action::SetPlayerState(b"ready".into()))
+        .unwrap();
     story.ask(ben, Command::teleport(tank, at(300.0))).unwrap();
     let cem = story.join();
     story.spawn(cem, "tank", 305.0);
     story.lab.run_for(SECOND);
     for seat in [ana, ben, cem] {
         story.assert_draws(seat, tank, 300.0);
-        assert_eq!(story.lab.replica(seat).entity(tank).unwrap().state().0, b"\xff\x00burning");
-        assert_eq!(story.lab.replica(seat).player(ben).unwrap().state.0, b"ready");
+        assert_eq!(
+            story.lab.replica(seat).entity(tank).unwrap().state().0,
+            b"\xff\x00burning"
+        );
+        assert_eq!(
+            story.lab.replica(seat).player(ben).unwrap().state.0,
+            b"ready"
+        );
     }
     story.ask(ben, Command::despawn(tank)).unwrap();
     assert_eq!([ana, ben, cem].map(|seat| story.x(seat, tank)), [None; 3]);
@@ -115,22 +132,40 @@ fn a_player_sees_around_their_oldest_entity_until_they_choose_another() {
 fn a_height_given_to_a_flat_kind_does_not_hide_it() {
     let (mut story, [_, ben, cem]) = Story::of("");
     story.spawn(cem, "tank", 0.0);
-    story.ask(ben, Command::spawn("tank", Transform::at_3d(Vec3::new(1.0, 0.0, 900.0)), &[])).unwrap();
+    story
+        .ask(
+            ben,
+            Command::spawn("tank", Transform::at_3d(Vec3::new(1.0, 0.0, 900.0)), &[]),
+        )
+        .unwrap();
     assert_eq!(story.lab.replica(cem).entities().count(), 2);
 }
 
 #[test]
 fn nonsense_is_refused_and_the_room_plays_on() {
     let (mut story, [ana]) = Story::of("");
-    let placed = |at| Action::Spawn(Spawn { kind: "tank".into(), at: Some(at), state: Vec::new() }).into();
+    let placed = |at| {
+        Action::Spawn(Spawn {
+            kind: "tank".into(),
+            at: Some(at),
+            state: Vec::new(),
+        })
+        .into()
+    };
     for command in [
         Command::default(),
         Command::spawn(&"ü".repeat(9_000), at(0.0), &[]),
         Command::spawn("tank", at(f32::NAN), &[]),
         Command::spawn("tank", at(1e6), &[]),
         Command::spawn("tank", at(0.0), &[0; 513]),
-        placed(Placement { position: vec![1.0], ..Placement::default() }),
-        placed(Placement { rotation: vec![0.0; 4], ..Placement::default() }),
+        placed(Placement {
+            position: vec![1.0],
+            ..Placement::default()
+        }),
+        placed(Placement {
+            rotation: vec![0.0; 4],
+            ..Placement::default()
+        }),
     ] {
         story.assert_refused(ana, command, "invalid");
     }

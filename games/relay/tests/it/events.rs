@@ -19,9 +19,21 @@ fn an_event_reaches_its_audience_once_with_its_true_sender() {
         (Some(Audience::WatchersOf(tank.0)), [1, 1, 1, 0]),
     ];
     for (code, (audience, expected)) in (0..).zip(audiences) {
-        story.ask(ben, Command::emit(audience, code, b"boom")).unwrap();
-        let event = Event { sender: ben.0, code, body: b"boom".into() };
-        let heard = |seat: SeatId| story.lab.game_events(seat).filter(|heard| **heard == event).count();
+        story
+            .ask(ben, Command::emit(audience, code, b"boom"))
+            .unwrap();
+        let event = Event {
+            sender: ben.0,
+            code,
+            body: b"boom".into(),
+        };
+        let heard = |seat: SeatId| {
+            story
+                .lab
+                .game_events(seat)
+                .filter(|heard| **heard == event)
+                .count()
+        };
         assert_eq!(seats.map(heard), expected, "{audience:?}");
     }
 }
@@ -30,7 +42,15 @@ fn an_event_reaches_its_audience_once_with_its_true_sender() {
 fn an_event_for_nobody_or_about_anothers_entity_is_refused() {
     let (mut story, [ana, ben]) = Story::of("");
     let tank = story.spawn(ana, "tank", 0.0);
-    story.assert_refused(ben, Command::emit(Some(Audience::Seat(99)), 0, &[]), "invalid");
-    story.assert_refused(ben, Command::emit(Some(Audience::WatchersOf(tank.0)), 0, &[]), "not_owner");
+    story.assert_refused(
+        ben,
+        Command::emit(Some(Audience::Seat(99)), 0, &[]),
+        "invalid",
+    );
+    story.assert_refused(
+        ben,
+        Command::emit(Some(Audience::WatchersOf(tank.0)), 0, &[]),
+        "not_owner",
+    );
     assert_eq!(story.lab.game_events(ana).count(), 0);
 }

@@ -25,7 +25,9 @@ pub struct Story {
 impl Story {
     /// The first of the players leads. `keys` go before the kinds in the mode's table.
     pub fn of<const N: usize>(keys: &str) -> (Self, [SeatId; N]) {
-        let mut story = Self { lab: Lab::load(&format!("{keys}\n{TANKS}"), 7).unwrap() };
+        let mut story = Self {
+            lab: Lab::load(&format!("{keys}\n{TANKS}"), 7).unwrap(),
+        };
         let seats = [(); N].map(|()| story.join());
         (story, seats)
     }
@@ -45,13 +47,21 @@ impl Story {
         let mut setup = PlayerSetup::on(LinkConditions::new(40, 10, 5.0));
         setup.joining.player_id = player_id.into();
         let seat = self.lab.join(setup).unwrap();
-        self.until(|lab| lab.replica(seat).player(seat).is_some_and(|player| player.loaded));
+        self.until(|lab| {
+            lab.replica(seat)
+                .player(seat)
+                .is_some_and(|player| player.loaded)
+        });
         seat
     }
 
     #[track_caller]
     pub fn until(&mut self, condition: impl FnMut(&Lab<Relay>) -> bool) {
-        assert!(self.lab.run_until(10 * SECOND, condition), "it never happened; failure: {:?}", self.lab.failure());
+        assert!(
+            self.lab.run_until(10 * SECOND, condition),
+            "it never happened; failure: {:?}",
+            self.lab.failure()
+        );
     }
 
     /// Sends a command, lets it take effect, and gives the reason if it was refused.
@@ -74,9 +84,17 @@ impl Story {
 
     #[track_caller]
     pub fn spawn(&mut self, seat: SeatId, kind: &str, x: f32) -> EntityId {
-        let key = self.lab.replica_mut(seat).send(&Command::spawn(kind, at(x), &[])).unwrap();
-        let find =
-            |lab: &Lab<Relay>| lab.replica(seat).entities().find(|own| own.key() == Some(key)).map(|own| own.id());
+        let key = self
+            .lab
+            .replica_mut(seat)
+            .send(&Command::spawn(kind, at(x), &[]))
+            .unwrap();
+        let find = |lab: &Lab<Relay>| {
+            lab.replica(seat)
+                .entities()
+                .find(|own| own.key() == Some(key))
+                .map(|own| own.id())
+        };
         self.until(|lab| find(lab).is_some());
         find(&self.lab).unwrap()
     }
@@ -86,14 +104,24 @@ impl Story {
         for _ in 0..60 {
             self.lab.frame();
             let x = self.x(seat, entity).unwrap() + speed / 60.0;
-            self.lab.replica_mut(seat).report_move(entity, at(x)).unwrap();
+            self.lab
+                .replica_mut(seat)
+                .report_move(entity, at(x))
+                .unwrap();
         }
         self.lab.run_for(2 * SECOND);
     }
 
     /// Where a player draws an entity.
     pub fn x(&self, seat: SeatId, entity: EntityId) -> Option<f32> {
-        Some(self.lab.replica(seat).entity(entity)?.transform().position.x)
+        Some(
+            self.lab
+                .replica(seat)
+                .entity(entity)?
+                .transform()
+                .position
+                .x,
+        )
     }
 
     #[track_caller]
@@ -103,7 +131,10 @@ impl Story {
     }
 
     pub fn owns(&self, seat: SeatId, entity: EntityId) -> bool {
-        self.lab.replica(seat).entity(entity).is_some_and(|entity| entity.is_own())
+        self.lab
+            .replica(seat)
+            .entity(entity)
+            .is_some_and(|entity| entity.is_own())
     }
 }
 

@@ -1,4 +1,5 @@
-//! One player's catches: those that the server found and those that the client reported, each counted once.
+//! One player's catches: those that the server found and those that the client reported, each
+//! counted once.
 
 use std::collections::VecDeque;
 
@@ -39,11 +40,18 @@ pub(super) struct Catches {
 
 impl Catches {
     pub fn new(tick_rate: u32, safe_until: u64) -> Self {
-        Self { timing: Timing::at(tick_rate), sweep: None, unreported: VecDeque::new(), safe_until, held_until: 0 }
+        Self {
+            timing: Timing::at(tick_rate),
+            sweep: None,
+            unreported: VecDeque::new(),
+            safe_until,
+            held_until: 0,
+        }
     }
 
     pub fn can_be_caught(&self, tick: u64) -> bool {
-        let is_covered = |sweep: Sweep| tick < self.invincible_until(sweep).min(sweep.safe_until_at_most);
+        let is_covered =
+            |sweep: Sweep| tick < self.invincible_until(sweep).min(sweep.safe_until_at_most);
         tick >= self.safe_until && !self.sweep.is_some_and(is_covered)
     }
 
@@ -61,8 +69,8 @@ impl Catches {
         }
     }
 
-    /// The server has seen the water touch the character. Until that is reported, it holds them for as long as it
-    /// keeps them safe.
+    /// The server has seen the water touch the character. Until that is reported, it holds them for
+    /// as long as it keeps them safe.
     pub fn handle_found(&mut self, tick: u64) {
         if self.unreported.len() == MAX_UNREPORTED {
             self.unreported.pop_front();
@@ -74,13 +82,21 @@ impl Catches {
 
     /// Takes a report of a catch, or says why it cannot be true.
     pub fn handle_catch(&mut self, tick: u64) -> Result<Reported, &'static str> {
-        if self.sweep.is_some_and(|sweep| tick < self.invincible_until(sweep)) {
+        if self
+            .sweep
+            .is_some_and(|sweep| tick < self.invincible_until(sweep))
+        {
             return Err("you could not be caught then");
         }
-        // A client that heard late of a change was caught a little later, and one that was cut off at any time.
-        let index = self.unreported.iter().position(|&found| tick < self.found_lasts_until(found));
+        // A client that heard late of a change was caught a little later, and one that was cut off
+        // at any time.
+        let index = self
+            .unreported
+            .iter()
+            .position(|&found| tick < self.found_lasts_until(found));
         let found = index.and_then(|index| self.unreported.remove(index));
-        if let Some(found) = found.filter(|&found| self.found_lasts_until(found) == self.held_until) {
+        if let Some(found) = found.filter(|&found| self.found_lasts_until(found) == self.held_until)
+        {
             self.held_until = found + self.timing.shortest_sweep;
         }
         let began = found.map_or(tick, |found| found.min(tick));
@@ -89,12 +105,20 @@ impl Catches {
             freed: tick + self.timing.longest_sweep,
             safe_until_at_most: began + self.timing.longest_sweep + self.timing.invincibility,
         });
-        Ok(if found.is_some() { Reported::AlreadyFound } else { Reported::New })
+        Ok(if found.is_some() {
+            Reported::AlreadyFound
+        } else {
+            Reported::New
+        })
     }
 
     /// Takes a report of an escape, or says why it cannot be true. No tick after `latest` has come.
     pub fn handle_escape(&mut self, tick: u64, latest: u64) -> Result<(), &'static str> {
-        let sweep = self.sweep.as_mut().filter(|sweep| tick <= sweep.freed).ok_or("you were not in a wave then")?;
+        let sweep = self
+            .sweep
+            .as_mut()
+            .filter(|sweep| tick <= sweep.freed)
+            .ok_or("you were not in a wave then")?;
         if tick > latest || tick < sweep.caught + self.timing.shortest_sweep {
             return Err("nobody gets free so soon");
         }

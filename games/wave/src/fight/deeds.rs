@@ -39,14 +39,22 @@ impl Wave {
         Ok(())
     }
 
-    fn carry_out(&mut self, room: &mut Room<Self>, command: &Command<messages::Command>) -> Result<(), Failure> {
+    fn carry_out(
+        &mut self,
+        room: &mut Room<Self>,
+        command: &Command<messages::Command>,
+    ) -> Result<(), Failure> {
         let seat = command.seat;
         let path = command.body.path.as_ref();
-        let fighter = self.fighters.get_mut(&seat).ok_or("you are not in a fight")?;
+        let fighter = self
+            .fighters
+            .get_mut(&seat)
+            .ok_or("you are not in a fight")?;
         let evidence = self.waves.evidence(room);
         let tick_rate = evidence.tick_rate;
 
-        // Commands come in order, so all that a client has to say about earlier ticks has been said.
+        // Commands come in order, so all that a client has to say about earlier ticks has been
+        // said.
         let dated = path.map_or(command.sent_at.tick(tick_rate), |path| path.last_tick);
         if dated > evidence.latest_tick() {
             return Err("that tick has not come".into());
@@ -69,7 +77,9 @@ impl Wave {
 
         match deed {
             Deed::Caught(catch) => fighter.handle_catch(catch, path, &self.stage, evidence)?,
-            Deed::Escaped(tick) => fighter.catches.handle_escape(tick, evidence.latest_tick())?,
+            Deed::Escaped(tick) => fighter
+                .catches
+                .handle_escape(tick, evidence.latest_tick())?,
             _ if !room.in_match() => return Err("you are not in a fight".into()),
             _ if fighter.is_down() => return Err("you are down".into()),
             Deed::Strike(_) => {
@@ -78,16 +88,32 @@ impl Wave {
                 let damage = if is_stunned { STUNNED_DAMAGE } else { 1 };
                 fighter.tally.damage_dealt += damage;
                 let least = u32::from(self.stage.settings.practice);
-                room.update_shared(|arena| arena.boss_health = arena.boss_health.saturating_sub(damage).max(least))?;
-                room.emit(Delivery::everyone(), &Blow { seat: seat.0, damage })?;
+                room.update_shared(|arena| {
+                    arena.boss_health = arena.boss_health.saturating_sub(damage).max(least)
+                })?;
+                room.emit(
+                    Delivery::everyone(),
+                    &Blow {
+                        seat: seat.0,
+                        damage,
+                    },
+                )?;
             }
-            Deed::Push(Push { crystal: index, right }) => {
+            Deed::Push(Push {
+                crystal: index,
+                right,
+            }) => {
                 let index = index as usize;
-                let place = *room.shared().crystals.get(index).ok_or("there is no such crystal")?;
+                let place = *room
+                    .shared()
+                    .crystals
+                    .get(index)
+                    .ok_or("there is no such crystal")?;
                 let notches = &self.stage.level.crystals[index].notches;
                 let notch = (place.notch as usize).checked_add_signed(if right { 1 } else { -1 });
-                let notch =
-                    notch.filter(|&notch| notch < notches.len()).ok_or("the crystal is at the end of its rail")?;
+                let notch = notch
+                    .filter(|&notch| notch < notches.len())
+                    .ok_or("the crystal is at the end of its rail")?;
                 if room.tick() < place.arrives {
                     return Err("the crystal is still moving".into());
                 }

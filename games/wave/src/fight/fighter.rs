@@ -22,7 +22,8 @@ pub(crate) const GRACE: Duration = Duration::from_secs(5);
 const ARRIVAL: Duration = Duration::from_secs(2);
 /// Allows for a client that sends no path, whose last report can be a little old.
 const REACH_LEEWAY: f32 = 0.25;
-/// How far from a character the segment that caught it may be. A false catch only costs its sender, so this is wide.
+/// How far from a character the segment that caught it may be. A false catch only costs its sender,
+/// so this is wide.
 const CATCH_LEEWAY: f32 = 10.0;
 
 /// How a player has done in one fight. It outlasts their seat.
@@ -51,7 +52,13 @@ pub(crate) fn ticks(duration: Duration, tick_rate: u32) -> u64 {
 
 impl Tally {
     pub fn fresh(stage: &Stage) -> Self {
-        Self { vitals: Vitals { hearts: stage.settings.hearts, ..Vitals::default() }, damage_dealt: 0 }
+        Self {
+            vitals: Vitals {
+                hearts: stage.settings.hearts,
+                ..Vitals::default()
+            },
+            damage_dealt: 0,
+        }
     }
 
     pub fn lose_heart(&mut self, stage: &Stage) {
@@ -77,7 +84,11 @@ impl Fighter {
     }
 
     pub fn pose(&self, tick: u64) -> Pose {
-        if self.is_down() { Pose::Down } else { self.catches.pose(tick) }
+        if self.is_down() {
+            Pose::Down
+        } else {
+            self.catches.pose(tick)
+        }
     }
 
     /// Follows the character up to a tick, and takes a heart each time that the water catches it.
@@ -85,11 +96,20 @@ impl Fighter {
         self.watch.skip_to(evidence.oldest_tick());
         while self.watch.judged() < until.min(evidence.tick) {
             let tick = self.watch.judged() + 1;
-            let carried = self.catches.is_carried(tick).then(|| evidence.swept_speed());
-            self.watch.step(&stage.level, carried, 1.0 / evidence.tick_rate as f32);
+            let carried = self
+                .catches
+                .is_carried(tick)
+                .then(|| evidence.swept_speed());
+            self.watch
+                .step(&stage.level, carried, 1.0 / evidence.tick_rate as f32);
 
-            let is_at_stake = self.has_hearts_at_stake(evidence) && self.catches.can_be_caught(tick);
-            if is_at_stake && evidence.history.caught(tick, millimetres(self.watch.feet())) {
+            let is_at_stake =
+                self.has_hearts_at_stake(evidence) && self.catches.can_be_caught(tick);
+            if is_at_stake
+                && evidence
+                    .history
+                    .caught(tick, millimetres(self.watch.feet()))
+            {
                 self.catches.handle_found(tick);
                 self.tally.vitals.unreported += 1;
                 self.tally.lose_heart(stage);
@@ -112,7 +132,11 @@ impl Fighter {
             return Err("that was too long ago");
         }
         let claimed = path.and_then(|path| path.points().last());
-        if !was_near(catch, claimed.map_or(self.watch.feet(), |(_, feet)| metres(feet)), evidence) {
+        if !was_near(
+            catch,
+            claimed.map_or(self.watch.feet(), |(_, feet)| metres(feet)),
+            evidence,
+        ) {
             return Err("that wave was not there");
         }
         match self.catches.handle_catch(catch.tick)? {
@@ -124,7 +148,8 @@ impl Fighter {
         Ok(())
     }
 
-    /// Spends a turn on touching `target` at a tick that has been judged, if the player was free, near and rested.
+    /// Spends a turn on touching `target` at a tick that has been judged, if the player was free,
+    /// near and rested.
     pub fn touch(&mut self, target: Rect, tick: u64, tick_rate: u32) -> Result<(), &'static str> {
         if self.catches.pose(tick) == Pose::Swept {
             return Err("a wave has you");
@@ -153,6 +178,8 @@ fn was_near(catch: Catch, feet: Vec2, evidence: Evidence) -> bool {
     // Within its step the segment may have come out, or gone into a gate.
     let tick = catch.tick.min(evidence.tick);
     let steps = [tick, tick.saturating_sub(1)].map(|tick| Step::new(wave, tick));
-    let mut positions = steps.into_iter().filter_map(|step| evidence.history.position(step, catch.segment));
+    let mut positions = steps
+        .into_iter()
+        .filter_map(|step| evidence.history.position(step, catch.segment));
     positions.any(|position| metres(position).distance(feet) <= CATCH_LEEWAY)
 }

@@ -61,7 +61,11 @@ pub(super) struct History {
 
 impl History {
     pub fn record(&mut self, step: Step, flow: &Flow) {
-        let open = flow.segments().iter().zip(0..).filter(|(segment, _)| segment.place == Place::Open);
+        let open = flow
+            .segments()
+            .iter()
+            .zip(0..)
+            .filter(|(segment, _)| segment.place == Place::Open);
         let water = open.map(|(segment, index)| Water {
             wave: step.object,
             segment: index,
@@ -79,7 +83,11 @@ impl History {
     }
 
     pub fn forget_before(&mut self, oldest: u64) {
-        while self.frames.pop_front_if(|(tick, _)| *tick < oldest).is_some() {}
+        while self
+            .frames
+            .pop_front_if(|(tick, _)| *tick < oldest)
+            .is_some()
+        {}
     }
 
     /// Whether a client that has not heard of a change may see this wave somewhere else.
@@ -94,24 +102,33 @@ impl History {
 
     /// Whether any water, widened by `margin`, touched a character who stood at `feet`.
     pub fn touched(&self, tick: u64, feet: IVec2, margin: i32) -> bool {
-        self.at(tick).iter().any(|water| touches(water.position, feet, margin))
+        self.at(tick)
+            .iter()
+            .any(|water| touches(water.position, feet, margin))
     }
 
     /// Whether the rule catches a free character who stood at `feet`.
     pub fn caught(&self, tick: u64, feet: IVec2) -> bool {
-        // The rule tests a segment before it takes its turn, and this has only where it was afterwards.
+        // The rule tests a segment before it takes its turn, and this has only where it was
+        // afterwards.
         let has_turned = |water: &Water| {
             let before = self.find(Step::new(water.wave, tick.saturating_sub(1)), water.segment);
             before.is_some_and(|before| before.direction != water.direction)
         };
-        self.at(tick).iter().any(|water| touches(water.position, feet, 0) && !has_turned(water))
+        self.at(tick)
+            .iter()
+            .any(|water| touches(water.position, feet, 0) && !has_turned(water))
     }
 
     fn find(&self, step: Step, segment: u32) -> Option<&Water> {
-        self.at(step.tick).iter().find(|water| water.wave == step.object && water.segment == segment)
+        self.at(step.tick)
+            .iter()
+            .find(|water| water.wave == step.object && water.segment == segment)
     }
 
     fn at(&self, tick: u64) -> &[Water] {
-        self.frames.binary_search_by_key(&tick, |(tick, _)| *tick).map_or(&[], |index| &self.frames[index].1)
+        self.frames
+            .binary_search_by_key(&tick, |(tick, _)| *tick)
+            .map_or(&[], |index| &self.frames[index].1)
     }
 }

@@ -17,8 +17,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use tickwire_maps::Map;
 use tickwire_room::{
-    Game, Inbox, Input, Kind, LoadError, Move, Outcome, Passage, Room, RoomError, Schema, SeatId, Setup, Simulation,
-    Standing, Time, Transform,
+    Game, Inbox, Input, Kind, LoadError, Move, Outcome, Passage, Room, RoomError, Schema, SeatId,
+    Setup, Simulation, Standing, Time, Transform,
 };
 
 pub(crate) use self::fighter::{COOLDOWN, GRACE, ticks};
@@ -39,7 +39,8 @@ const STUN: Duration = Duration::from_secs(8);
 const INTERMISSION: Duration = Duration::from_secs(10);
 /// How long the first player waits for others who are on their way.
 const MUSTER: Duration = Duration::from_secs(5);
-/// When a fight ends, honest word of this last part of it may still be on its way, so it is not judged.
+/// When a fight ends, honest word of this last part of it may still be on its way, so it is not
+/// judged.
 const IN_FLIGHT: Duration = Duration::from_millis(1_500);
 
 /// A side-view co-op boss fight for one to six players.
@@ -48,7 +49,8 @@ pub struct Wave {
     stage: Arc<Stage>,
     waves: Waves,
     fighters: BTreeMap<SeatId, Fighter>,
-    /// Those who left this fight, by account. The engine locks a match that 4,096 have taken part in.
+    /// Those who left this fight, by account. The engine locks a match that 4,096 have taken part
+    /// in.
     leavers: BTreeMap<String, Tally>,
     /// The tick at which the boss was last stunned.
     stunned_from: u64,
@@ -85,18 +87,36 @@ impl Game for Wave {
                     settings.walls.as_deref(),
                     settings.metres_per_tile,
                 )?;
-                (path.file_stem().unwrap_or_default().to_string_lossy(), level)
+                (
+                    path.file_stem().unwrap_or_default().to_string_lossy(),
+                    level,
+                )
             }
         };
-        let outline =
-            level.terrain.platforms.iter().chain([&level.terrain.bounds]).map(|area| area.rect().corners().to_vec());
-        setup.map(&name, &level.to_bytes(), outline.collect()).players(1, 6);
-        setup.kind(Kind::new(CHARACTER).range(MAX_METRES as f32 + 1.0).seen_by_everyone().max_speed(moves::TOP_SPEED));
+        let outline = level
+            .terrain
+            .platforms
+            .iter()
+            .chain([&level.terrain.bounds])
+            .map(|area| area.rect().corners().to_vec());
+        setup
+            .map(&name, &level.to_bytes(), outline.collect())
+            .players(1, 6);
+        setup.kind(
+            Kind::new(CHARACTER)
+                .range(MAX_METRES as f32 + 1.0)
+                .seen_by_everyone()
+                .max_speed(moves::TOP_SPEED),
+        );
         if !settings.practice {
             setup.time_limit(TIME_LIMIT);
         }
         Ok(Self {
-            waves: Waves::new(settings.wave_speed.unwrap_or(level.wave_speed as f32 / MM_PER_METRE as f32)),
+            waves: Waves::new(
+                settings
+                    .wave_speed
+                    .unwrap_or(level.wave_speed as f32 / MM_PER_METRE as f32),
+            ),
             stage: Arc::new(Stage { level, settings }),
             fighters: BTreeMap::new(),
             leavers: BTreeMap::new(),
@@ -118,7 +138,9 @@ impl Game for Wave {
                 Input::Left(seat) => self.discharge(room, seat),
                 Input::Moved(moved) => {
                     if let Some(fighter) = self.fighters.get_mut(&moved.seat) {
-                        fighter.watch.handle_move(moved.to.xy(), moved.at.tick(room.rules().tick_rate));
+                        fighter
+                            .watch
+                            .handle_move(moved.to.xy(), moved.at.tick(room.rules().tick_rate));
                     }
                 }
                 Input::Command(command) => self.handle_command(room, command)?,
@@ -127,18 +149,28 @@ impl Game for Wave {
         }
         self.judge_all(room, GRACE);
         self.show_fighters(room)?;
-        if room.in_match() { self.go_on_fighting(room) } else { self.start_fight_when_ready(room) }
+        if room.in_match() {
+            self.go_on_fighting(room)
+        } else {
+            self.start_fight_when_ready(room)
+        }
     }
 
     fn check_move(&self, room: &Room<Self>, attempt: &Move) -> Passage {
         // Moves are checked before this tick's step, so the newest water is that of the last.
-        let evidence = Evidence { tick: room.tick().saturating_sub(1), ..self.waves.evidence(room) };
+        let evidence = Evidence {
+            tick: room.tick().saturating_sub(1),
+            ..self.waves.evidence(room)
+        };
         moves::check(attempt, &self.stage.level, evidence)
     }
 
     fn adjust(&mut self, room: &mut Room<Self>, settings: &Value) -> Result<(), String> {
-        let LiveSettings { wave_speed } = LiveSettings::deserialize(settings).map_err(|error| error.to_string())?;
-        self.waves.set_speed(room, check_speed(wave_speed)?).map_err(|error| error.to_string())
+        let LiveSettings { wave_speed } =
+            LiveSettings::deserialize(settings).map_err(|error| error.to_string())?;
+        self.waves
+            .set_speed(room, check_speed(wave_speed)?)
+            .map_err(|error| error.to_string())
     }
 }
 
@@ -148,11 +180,17 @@ impl Wave {
         &self.waves.simulation
     }
 
-    /// Gives a player a body, in place of any that they had. They have full hearts, unless they left this fight.
+    /// Gives a player a body, in place of any that they had. They have full hearts, unless they
+    /// left this fight.
     fn enlist(&mut self, room: &mut Room<Self>, seat: SeatId) -> Result<(), RoomError> {
         // They may have loaded and left within one tick.
-        let Some(player) = room.players().find(|player| player.seat() == seat) else { return Ok(()) };
-        let tally = self.leavers.remove(player.player_id()).unwrap_or(Tally::fresh(&self.stage));
+        let Some(player) = room.players().find(|player| player.seat() == seat) else {
+            return Ok(());
+        };
+        let tally = self
+            .leavers
+            .remove(player.player_id())
+            .unwrap_or(Tally::fresh(&self.stage));
         let Stage { level, settings } = &*self.stage;
         let feet = metres(level.starts[seat.0 as usize % level.starts.len()]);
         let body = room.spawn_owned(seat, CHARACTER, Transform::at(feet), Appearance::default())?;
@@ -164,7 +202,9 @@ impl Wave {
         if self.has_fought && !room.in_match() {
             return Ok(());
         }
-        let full_health = settings.boss_health.saturating_mul(self.fighters.len() as u32);
+        let full_health = settings
+            .boss_health
+            .saturating_mul(self.fighters.len() as u32);
         room.update_shared(|arena| {
             arena.boss_health += full_health.saturating_sub(arena.boss_full_health);
             arena.boss_full_health = arena.boss_full_health.max(full_health);
@@ -173,25 +213,55 @@ impl Wave {
 
     /// Leaving takes a player out of the water's way, so it costs a heart, as the water would have.
     fn discharge(&mut self, room: &Room<Self>, seat: SeatId) {
-        let Some(mut fighter) = self.fighters.remove(&seat) else { return };
-        let Some(player) = room.player(seat).filter(|_| room.in_match()) else { return };
+        let Some(mut fighter) = self.fighters.remove(&seat) else {
+            return;
+        };
+        let Some(player) = room.player(seat).filter(|_| room.in_match()) else {
+            return;
+        };
         fighter.judge_until(room.tick(), &self.stage, self.waves.evidence(room));
         fighter.tally.lose_heart(&self.stage);
-        self.leavers.insert(player.player_id().into(), fighter.tally);
+        self.leavers
+            .insert(player.player_id().into(), fighter.tally);
     }
 
     fn start_fight_when_ready(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
         self.waves.clear(room);
         self.leavers.clear();
-        let is_anyone_coming = room.reserved() > 0 || room.players().any(|player| !player.is_loaded());
-        let starts_at = self.next_fight_at + if is_anyone_coming { MUSTER } else { Duration::ZERO };
+        let is_anyone_coming =
+            room.reserved() > 0 || room.players().any(|player| !player.is_loaded());
+        let starts_at = self.next_fight_at
+            + if is_anyone_coming {
+                MUSTER
+            } else {
+                Duration::ZERO
+            };
         if self.fighters.is_empty() {
             self.next_fight_at = room.now();
         } else if room.now() >= starts_at && room.start_match() {
-            let home = |notch| CrystalPlace { notch, from_notch: notch, arrives: 0 };
-            let crystals = self.stage.level.crystals.iter().map(|crystal| home(crystal.home as u32)).collect();
-            let health = self.stage.settings.boss_health.saturating_mul(self.fighters.len() as u32);
-            room.set_shared(Arena { boss_health: health, boss_full_health: health, crystals, ..Arena::default() })?;
+            let home = |notch| CrystalPlace {
+                notch,
+                from_notch: notch,
+                arrives: 0,
+            };
+            let crystals = self
+                .stage
+                .level
+                .crystals
+                .iter()
+                .map(|crystal| home(crystal.home as u32))
+                .collect();
+            let health = self
+                .stage
+                .settings
+                .boss_health
+                .saturating_mul(self.fighters.len() as u32);
+            room.set_shared(Arena {
+                boss_health: health,
+                boss_full_health: health,
+                crystals,
+                ..Arena::default()
+            })?;
             if std::mem::replace(&mut self.has_fought, true) {
                 self.fighters
                     .keys()
@@ -211,7 +281,8 @@ impl Wave {
             return self.finish(room);
         }
         let settings = &self.stage.settings;
-        if room.now() >= self.next_wave_at && self.waves.simulation.ids().len() < settings.max_waves {
+        if room.now() >= self.next_wave_at && self.waves.simulation.ids().len() < settings.max_waves
+        {
             self.next_wave_at = room.now() + Duration::from_secs_f32(settings.wave_interval);
             self.waves.send(room, &self.stage)?;
         }
@@ -229,14 +300,21 @@ impl Wave {
             arena.waves_sealed += sealed;
         })?;
         for (index, crystal) in self.stage.level.crystals.iter().enumerate() {
-            if room.shared().crystals.get(index).is_some_and(|place| place.notch as usize != crystal.home) {
-                self.waves.move_crystal(room, &self.stage, index, crystal.home)?;
+            if room
+                .shared()
+                .crystals
+                .get(index)
+                .is_some_and(|place| place.notch as usize != crystal.home)
+            {
+                self.waves
+                    .move_crystal(room, &self.stage, index, crystal.home)?;
             }
         }
         Ok(())
     }
 
-    /// Judges everyone up to some time ago, whether or not they are connected or have said where they were.
+    /// Judges everyone up to some time ago, whether or not they are connected or have said where
+    /// they were.
     fn judge_all(&mut self, room: &Room<Self>, ago: Duration) {
         let evidence = self.waves.evidence(room);
         let until = room.tick().saturating_sub(ticks(ago, evidence.tick_rate));
@@ -251,7 +329,12 @@ impl Wave {
             if let Some(feet) = fighter.watch.bring_back(&self.stage.level) {
                 room.teleport(fighter.body, Transform::at(feet))?;
             }
-            room.set_state(fighter.body, Appearance { pose: fighter.pose(room.tick()).into() })?;
+            room.set_state(
+                fighter.body,
+                Appearance {
+                    pose: fighter.pose(room.tick()).into(),
+                },
+            )?;
             room.set_player_state(seat, fighter.tally.vitals)?;
         }
         Ok(())
@@ -265,7 +348,11 @@ impl Wave {
             let stats = json!({"damage": damage_dealt, "caught": vitals.caught, "unreported": vitals.unreported});
             Standing::new(seat).rank(1).score(f64::from(damage_dealt)).stats(stats)
         });
-        let Arena { boss_health, waves_sealed, .. } = *room.shared();
+        let Arena {
+            boss_health,
+            waves_sealed,
+            ..
+        } = *room.shared();
         let summary = json!({"won": boss_health == 0, "boss_health": boss_health, "waves_sealed": waves_sealed});
         self.next_fight_at = room.now() + INTERMISSION;
         room.finish(Outcome::new(standings).summary(summary))

@@ -16,7 +16,8 @@ const SPEED_TOLERANCE: f32 = 1.05;
 const PLACE_TOLERANCE: f32 = 0.1;
 /// Within this many millimetres of the water, a character may be carried any way.
 const CARRIED_MARGIN: i32 = 2_500;
-/// Over a gap between reports of this many seconds, a character may have climbed elsewhere and come down again.
+/// Over a gap between reports of this many seconds, a character may have climbed elsewhere and come
+/// down again.
 const LONG_GAP: f64 = 0.5;
 
 pub(super) fn check(attempt: &Move, level: &Level, evidence: Evidence) -> Passage {
@@ -30,18 +31,26 @@ pub(super) fn check(attempt: &Move, level: &Level, evidence: Evidence) -> Passag
     let tick = attempt.at.tick(evidence.tick_rate).min(evidence.tick);
     if !(is_falling
         || could_jump_to(to, level, after_gap)
-        || evidence.history.touched(tick, millimetres(to), CARRIED_MARGIN))
+        || evidence
+            .history
+            .touched(tick, millimetres(to), CARRIED_MARGIN))
     {
         return Passage::Blocked;
     }
-    // The engine has one limit, which must allow a fall. Counting sideways motion as longer holds that to a run.
-    Passage::Path((to.x - from.x).abs() * TOP_SPEED / (RUN_SPEED.max(evidence.swept_speed()) * SPEED_TOLERANCE))
+    // The engine has one limit, which must allow a fall. Counting sideways motion as longer holds
+    // that to a run.
+    Passage::Path(
+        (to.x - from.x).abs() * TOP_SPEED
+            / (RUN_SPEED.max(evidence.swept_speed()) * SPEED_TOLERANCE),
+    )
 }
 
 fn could_jump_to(point: Vec2, level: &Level, after_gap: bool) -> bool {
     level.footholds().any(|foothold| {
         let height = foothold.min.y - point.y;
-        let is_beside = (foothold.nearest(point).x - point.x).abs() <= JUMP_LENGTH + PLACE_TOLERANCE;
-        height <= JUMP_HEIGHT + PLACE_TOLERANCE && (after_gap || (is_beside && height >= -PLACE_TOLERANCE))
+        let is_beside =
+            (foothold.nearest(point).x - point.x).abs() <= JUMP_LENGTH + PLACE_TOLERANCE;
+        height <= JUMP_HEIGHT + PLACE_TOLERANCE
+            && (after_gap || (is_beside && height >= -PLACE_TOLERANCE))
     })
 }

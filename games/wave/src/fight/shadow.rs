@@ -1,10 +1,13 @@
-//! The server's own copy of a character. It goes where its client says, as far as running and jumping allow.
+//! The server's own copy of a character. It goes where its client says, as far as running and
+//! jumping allow.
 
 use glam::Vec2;
 use tickwire_maps::Rect;
 
 use crate::Level;
-use crate::character::{FALL_SPEED, FOOTING, RUN_SPEED, can_drop_through, highest_jump, is_over, landing};
+use crate::character::{
+    FALL_SPEED, FOOTING, RUN_SPEED, can_drop_through, highest_jump, is_over, landing,
+};
 
 /// Allows for rounding.
 const SPEED_TOLERANCE: f32 = 1.01;
@@ -27,8 +30,8 @@ pub(super) struct Shadow {
     /// The height at which it last had a foothold or a wave under it, and the seconds since.
     took_off_from: f32,
     airborne_for: f32,
-    /// What it did not run of the last tick's distance. A landing between two ticks stands for the later one, so the
-    /// next step can be longer.
+    /// What it did not run of the last tick's distance. A landing between two ticks stands for the
+    /// later one, so the next step can be longer.
     spare_metres: f32,
     /// Its client has claimed a height that no jump explains, and has not come down to it since.
     is_hovering: bool,
@@ -36,12 +39,21 @@ pub(super) struct Shadow {
 
 impl Shadow {
     pub fn at(feet: Vec2) -> Self {
-        Self { feet, took_off_from: feet.y, airborne_for: 0.0, spare_metres: 0.0, is_hovering: false }
+        Self {
+            feet,
+            took_off_from: feet.y,
+            airborne_for: 0.0,
+            spare_metres: 0.0,
+            is_hovering: false,
+        }
     }
 
     /// Lets it make up this distance, once.
     pub fn with_head_start(self, metres: f32) -> Self {
-        Self { spare_metres: metres, ..self }
+        Self {
+            spare_metres: metres,
+            ..self
+        }
     }
 
     pub fn feet(&self) -> Vec2 {
@@ -63,7 +75,11 @@ impl Shadow {
         let (goal, speed, highest) = match lead {
             Lead::Towards(goal) if self.is_hovering => (goal, RUN_SPEED, f32::INFINITY),
             Lead::Towards(goal) => (goal, RUN_SPEED, f32::NEG_INFINITY),
-            Lead::Carried(goal, speed) => (goal, speed.max(RUN_SPEED), self.feet.y - speed * dt - HEIGHT_TOLERANCE),
+            Lead::Carried(goal, speed) => (
+                goal,
+                speed.max(RUN_SPEED),
+                self.feet.y - speed * dt - HEIGHT_TOLERANCE,
+            ),
             Lead::Falling(x) => (self.feet.with_x(x), RUN_SPEED, f32::INFINITY),
         };
         let from = self.feet;
@@ -88,13 +104,16 @@ impl Shadow {
     fn run_towards(&mut self, x: f32, stride: f32) -> f32 {
         let reach = stride + self.spare_metres;
         let reached = x.clamp(self.feet.x - reach, self.feet.x + reach);
-        self.spare_metres = (reach - (reached - self.feet.x).abs()).clamp(0.0, stride.max(self.spare_metres));
+        self.spare_metres =
+            (reach - (reached - self.feet.x).abs()).clamp(0.0, stride.max(self.spare_metres));
         reached
     }
 
     /// The least y that a jump can be at by now. It may have begun up to a tick sooner or later.
     fn top_of_jump(&self, dt: f32) -> f32 {
-        self.took_off_from - highest_jump(self.airborne_for - dt, self.airborne_for + dt) - HEIGHT_TOLERANCE
+        self.took_off_from
+            - highest_jump(self.airborne_for - dt, self.airborne_for + dt)
+            - HEIGHT_TOLERANCE
     }
 
     fn has_foothold(&self, level: &Level) -> bool {

@@ -1,7 +1,8 @@
 //! Follows one character tick by tick, by what its client says of where it was.
 //!
-//! A tick is judged once the client's path has reached it, or the client has acted after it, or its grace is over.
-//! Whatever the client has left out by then is filled in from its reports of moves, and then by gravity.
+//! A tick is judged once the client's path has reached it, or the client has acted after it, or its
+//! grace is over. Whatever the client has left out by then is filled in from its reports of moves,
+//! and then by gravity.
 
 use std::collections::BTreeMap;
 
@@ -26,7 +27,8 @@ pub(super) struct Watch {
     judged: u64,
     /// Where the client says that it was: the last claim up to `judged`, and those after it.
     claims: BTreeMap<u64, Vec2>,
-    /// The tick of the client's first move since it was placed. A path from before that is about somewhere else.
+    /// The tick of the client's first move since it was placed. A path from before that is about
+    /// somewhere else.
     moved_from: Option<u64>,
     is_astray: bool,
 }
@@ -38,7 +40,13 @@ impl Watch {
 
     fn of(shadow: Shadow, tick: u64) -> Self {
         let claims = BTreeMap::from([(tick, shadow.feet())]);
-        Self { shadow, judged: tick, claims, moved_from: None, is_astray: false }
+        Self {
+            shadow,
+            judged: tick,
+            claims,
+            moved_from: None,
+            is_astray: false,
+        }
     }
 
     pub fn judged(&self) -> u64 {
@@ -55,12 +63,16 @@ impl Watch {
         self.claims.entry(tick).or_insert(feet);
     }
 
-    /// Takes the points of a path that are still to be judged. Its last tick must not be in the future.
+    /// Takes the points of a path that are still to be judged. Its last tick must not be in the
+    /// future.
     pub fn handle_path(&mut self, path: &Path) {
-        let Some(moved_from) = self.moved_from else { return };
+        let Some(moved_from) = self.moved_from else {
+            return;
+        };
         let first = moved_from.max(self.judged + 1);
         let points = path.points().filter(|(tick, _)| *tick >= first);
-        self.claims.extend(points.map(|(tick, feet)| (tick, metres(feet))));
+        self.claims
+            .extend(points.map(|(tick, feet)| (tick, metres(feet))));
     }
 
     /// Passes over ticks that the room never ran.
@@ -68,13 +80,21 @@ impl Watch {
         self.judged = self.judged.max(tick);
     }
 
-    /// Moves the shadow on by a tick, in which a wave may be carrying it at up to `carried` metres a second.
+    /// Moves the shadow on by a tick, in which a wave may be carrying it at up to `carried` metres
+    /// a second.
     pub fn step(&mut self, level: &Level, carried: Option<f32>, dt: f32) {
         self.judged += 1;
-        while self.claims.keys().nth(1).is_some_and(|next| *next <= self.judged) {
+        while self
+            .claims
+            .keys()
+            .nth(1)
+            .is_some_and(|next| *next <= self.judged)
+        {
             self.claims.pop_first();
         }
-        let Some((&claimed_at, &claim)) = self.claims.first_key_value() else { return };
+        let Some((&claimed_at, &claim)) = self.claims.first_key_value() else {
+            return;
+        };
         let is_stale = self.judged.saturating_sub(claimed_at) as f32 * dt > STALE_SECONDS;
         let lead = match carried {
             _ if is_stale => Lead::Falling(claim.x),
@@ -85,7 +105,8 @@ impl Watch {
         self.is_astray = claim.distance(self.feet()) > ASTRAY_METRES;
     }
 
-    /// If the client has gone where its shadow cannot, starts afresh on the ground and says where that is.
+    /// If the client has gone where its shadow cannot, starts afresh on the ground and says where
+    /// that is.
     pub fn bring_back(&mut self, level: &Level) -> Option<Vec2> {
         if !self.is_astray {
             return None;

@@ -10,8 +10,8 @@ use super::{Stage, Wave};
 use crate::messages::CrystalPlace;
 use crate::rule::{Flow, FlowChange, FlowSpawn, MAX_SPEED, MM_PER_METRE};
 
-/// How far ahead waves and their changes are dated. It is the time that a crystal takes to slide, and lets an event
-/// be lost once on a link with 100 ms of delay and still come in time.
+/// How far ahead waves and their changes are dated. It is the time that a crystal takes to slide,
+/// and lets an event be lost once on a link with 100 ms of delay and still come in time.
 pub(crate) const NOTICE: Duration = Duration::from_millis(400);
 
 #[derive(Clone)]
@@ -27,11 +27,20 @@ pub(super) struct Waves {
 
 impl Waves {
     pub fn new(speed: f32) -> Self {
-        Self { simulation: Simulation::default(), history: History::default(), speed, earlier_speed: None, sent: 0 }
+        Self {
+            simulation: Simulation::default(),
+            history: History::default(),
+            speed,
+            earlier_speed: None,
+            sent: 0,
+        }
     }
 
     pub fn evidence(&self, room: &Room<Wave>) -> Evidence<'_> {
-        let earlier = self.earlier_speed.filter(|(_, until)| room.tick() <= *until).map_or(0.0, |(speed, _)| speed);
+        let earlier = self
+            .earlier_speed
+            .filter(|(_, until)| room.tick() <= *until)
+            .map_or(0.0, |(speed, _)| speed);
         Evidence {
             history: &self.history,
             tick: room.tick(),
@@ -44,13 +53,15 @@ impl Waves {
     /// Runs the waves up to the present, and says how many were sealed away.
     pub fn advance(&mut self, room: &mut Room<Wave>, stage: &Stage) -> Result<u32, RoomError> {
         let mut sealed = Vec::new();
-        self.simulation.advance(room, &stage.level.terrain, |step, flow, stepped| {
-            self.history.record(step, flow);
-            if stepped == Stepped::Landmark && flow.is_sealed() {
-                sealed.push(step.object);
-            }
-        })?;
-        self.history.forget_before(self.evidence(room).oldest_tick());
+        self.simulation
+            .advance(room, &stage.level.terrain, |step, flow, stepped| {
+                self.history.record(step, flow);
+                if stepped == Stepped::Landmark && flow.is_sealed() {
+                    sealed.push(step.object);
+                }
+            })?;
+        self.history
+            .forget_before(self.evidence(room).oldest_tick());
         for &wave in &sealed {
             self.simulation.remove(room, wave);
         }
@@ -58,8 +69,16 @@ impl Waves {
     }
 
     /// Sends a wave from the next source in turn.
-    pub fn send(&mut self, room: &mut Room<Wave>, Stage { level, settings }: &Stage) -> Result<(), RoomError> {
-        let notches = room.shared().crystals.iter().map(|place| place.notch as usize);
+    pub fn send(
+        &mut self,
+        room: &mut Room<Wave>,
+        Stage { level, settings }: &Stage,
+    ) -> Result<(), RoomError> {
+        let notches = room
+            .shared()
+            .crystals
+            .iter()
+            .map(|place| place.notch as usize);
         let spawn = FlowSpawn {
             source: (self.sent % level.terrain.sources.len()) as u32,
             segments: settings.segments,
@@ -68,7 +87,9 @@ impl Waves {
             crystals: level.crystals_at(notches).map(Into::into).collect(),
         };
         self.sent += 1;
-        self.simulation.spawn(room, &level.terrain, &spawn, NOTICE).map(|_| ())
+        self.simulation
+            .spawn(room, &level.terrain, &spawn, NOTICE)
+            .map(|_| ())
     }
 
     pub fn clear(&mut self, room: &mut Room<Wave>) {
@@ -82,7 +103,8 @@ impl Waves {
         let until = room.tick() + ticks(MEMORY, room.rules().tick_rate);
         self.earlier_speed = Some((self.evidence(room).wave_speed, until));
         self.speed = speed;
-        self.change_all(room, FlowChange::speed(self.step_length(room))).map(|_| ())
+        self.change_all(room, FlowChange::speed(self.step_length(room)))
+            .map(|_| ())
     }
 
     pub fn move_crystal(
@@ -92,10 +114,17 @@ impl Waves {
         index: usize,
         notch: usize,
     ) -> Result<(), RoomError> {
-        let arrives = self.change_all(room, FlowChange::crystal(index, stage.level.crystals[index].notches[notch]))?;
+        let arrives = self.change_all(
+            room,
+            FlowChange::crystal(index, stage.level.crystals[index].notches[notch]),
+        )?;
         room.update_shared(|arena| {
             let place = &mut arena.crystals[index];
-            *place = CrystalPlace { notch: notch as u32, from_notch: place.notch, arrives };
+            *place = CrystalPlace {
+                notch: notch as u32,
+                from_notch: place.notch,
+                arrives,
+            };
         })
     }
 

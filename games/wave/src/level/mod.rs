@@ -41,16 +41,22 @@ pub struct Crystal {
 }
 
 impl Level {
-    /// Reads a level. Its platforms are the [`Walls`](tickwire_maps::Walls) of the named layer, or by default all that the map marks as
-    /// solid; and any object whose class or name is `platform`.
-    pub fn from_map(map: &Map, layer: Option<&str>, metres_per_tile: f32) -> Result<Self, LevelError> {
+    /// Reads a level. Its platforms are the [`Walls`](tickwire_maps::Walls) of the named layer, or
+    /// by default all that the map marks as solid; and any object whose class or name is
+    /// `platform`.
+    pub fn from_map(
+        map: &Map,
+        layer: Option<&str>,
+        metres_per_tile: f32,
+    ) -> Result<Self, LevelError> {
         tiled::read(map, layer, metres_per_tile)
     }
 
     /// The level that comes with the game.
     pub fn bundled() -> Self {
         let map = Map::parse("cistern.tmx", include_str!("../../levels/cistern.tmx"));
-        Self::from_map(&map.expect("the tests read this map"), None, 1.0).expect("the tests play this level")
+        Self::from_map(&map.expect("the tests read this map"), None, 1.0)
+            .expect("the tests play this level")
     }
 
     /// The map, in metres.
@@ -61,36 +67,56 @@ impl Level {
     /// What a character can stand on, in metres: the platforms, and the bottom edge of the map.
     pub fn footholds(&self) -> impl Iterator<Item = Rect> {
         let Rect { min, max } = self.bounds();
-        let floor = Rect { min: Vec2::new(min.x, max.y), max };
-        self.terrain.platforms.iter().map(|platform| platform.rect()).chain([floor])
+        let floor = Rect {
+            min: Vec2::new(min.x, max.y),
+            max,
+        };
+        self.terrain
+            .platforms
+            .iter()
+            .map(|platform| platform.rect())
+            .chain([floor])
     }
 
     /// Each crystal's area, when each is in the given notch.
-    pub fn crystals_at(&self, notches: impl IntoIterator<Item = usize>) -> impl Iterator<Item = Area> {
-        self.crystals.iter().zip(notches).map(|(crystal, notch)| crystal.notches[notch.min(crystal.notches.len() - 1)])
+    pub fn crystals_at(
+        &self,
+        notches: impl IntoIterator<Item = usize>,
+    ) -> impl Iterator<Item = Area> {
+        self.crystals
+            .iter()
+            .zip(notches)
+            .map(|(crystal, notch)| crystal.notches[notch.min(crystal.notches.len() - 1)])
     }
 
     /// Names the first thing that would keep the level from being played.
     fn check(&self) -> Result<(), String> {
-        let Terrain { bounds, platforms, gates, sources } = &self.terrain;
+        let Terrain {
+            bounds,
+            platforms,
+            gates,
+            sources,
+        } = &self.terrain;
         check_count("platforms", platforms.len(), 0..=MAX_PLATFORMS)?;
         check_count("gates", gates.len(), 0..=MAX_FIXTURES)?;
         check_count("crystals", self.crystals.len(), 0..=MAX_FIXTURES)?;
         check_count("sources", sources.len(), 1..=MAX_FIXTURES)?;
         check_count("starts", self.starts.len(), 1..=MAX_FIXTURES)?;
-        let mut outlets = sources.iter().chain(gates.iter().filter_map(|gate| gate.exit.as_ref()));
+        let mut outlets = sources
+            .iter()
+            .chain(gates.iter().filter_map(|gate| gate.exit.as_ref()));
         if !outlets.all(|outlet| self.terrain.is_open(outlet.position)) {
             return Err("a source or an exit is inside a platform or off the map".into());
         }
         if !self.starts.iter().all(|&start| bounds.contains(start)) {
             return Err("a start is off the map".into());
         }
-        if !self
-            .crystals
-            .iter()
-            .all(|crystal| crystal.home < crystal.notches.len() && crystal.notches.len() <= MAX_FIXTURES)
-        {
-            return Err(format!("a crystal has no notch to start in, or more than {MAX_FIXTURES}"));
+        if !self.crystals.iter().all(|crystal| {
+            crystal.home < crystal.notches.len() && crystal.notches.len() <= MAX_FIXTURES
+        }) {
+            return Err(format!(
+                "a crystal has no notch to start in, or more than {MAX_FIXTURES}"
+            ));
         }
         Ok(())
     }
@@ -100,5 +126,9 @@ fn check_count(what: &str, count: usize, allowed: RangeInclusive<usize>) -> Resu
     if allowed.contains(&count) {
         return Ok(());
     }
-    Err(format!("it has {count} {what}, and needs {} to {}", allowed.start(), allowed.end()))
+    Err(format!(
+        "it has {count} {what}, and needs {} to {}",
+        allowed.start(),
+        allowed.end()
+    ))
 }

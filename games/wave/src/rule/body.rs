@@ -11,7 +11,8 @@ pub(crate) const HALF_WIDTH_MM: i32 = 300;
 pub(crate) const HEIGHT_MM: i32 = 1_200;
 /// How far the water reaches from a segment, in millimetres.
 const WATER_MM: i32 = 200;
-/// How much faster than its wave a swept character is drawn in to its segment, in millimetres a second.
+/// How much faster than its wave a swept character is drawn in to its segment, in millimetres a
+/// second.
 pub(crate) const PULL_MM_PER_SECOND: i32 = 2_000;
 /// How many times a player must struggle to get free.
 pub const STRUGGLES_TO_ESCAPE: u32 = 5;
@@ -29,7 +30,11 @@ pub(crate) struct Timing {
 impl Timing {
     pub fn at(tick_rate: u32) -> Self {
         let second = u64::from(tick_rate);
-        Self { shortest_sweep: second / 2, longest_sweep: second * 4, invincibility: second * 3 / 2 }
+        Self {
+            shortest_sweep: second / 2,
+            longest_sweep: second * 4,
+            invincibility: second * 3 / 2,
+        }
     }
 }
 
@@ -86,7 +91,8 @@ impl Judgement {
 /// A character, as the rule sees it. Each client has only its own.
 #[derive(Clone, Debug)]
 pub struct Body {
-    /// Where it stands, in millimetres. The client sets this before each step, and a wave may move it.
+    /// Where it stands, in millimetres. The client sets this before each step, and a wave may move
+    /// it.
     pub feet: IVec2,
     /// How it stands with the waves.
     pub condition: Condition,
@@ -96,11 +102,13 @@ pub struct Body {
     pull_per_step: i32,
 }
 
-/// Whether the water round `segment`, widened by `margin`, touches a character who stands at `feet`.
+/// Whether the water round `segment`, widened by `margin`, touches a character who stands at
+/// `feet`.
 pub(crate) fn touches(segment: IVec2, feet: IVec2, margin: i32) -> bool {
     let reach = WATER_MM + margin;
     let from_feet = segment - feet;
-    from_feet.x.abs() <= HALF_WIDTH_MM + reach && (-HEIGHT_MM - reach..=reach).contains(&from_feet.y)
+    from_feet.x.abs() <= HALF_WIDTH_MM + reach
+        && (-HEIGHT_MM - reach..=reach).contains(&from_feet.y)
 }
 
 impl Body {
@@ -122,20 +130,38 @@ impl Body {
         }
     }
 
-    /// Invincibility ends at a tick and is not counted down, because each of several waves runs this.
+    /// Invincibility ends at a tick and is not counted down, because each of several waves runs
+    /// this.
     pub(crate) fn wear_off_invincibility(&mut self, tick: u64) {
         if matches!(self.condition, Condition::Invincible { until } if tick >= until) {
             self.condition = Condition::Free;
         }
     }
 
-    /// Frees it if it has struggled enough, or if `is_held` says that its segment is no longer in the open.
-    pub(crate) fn try_to_escape(&mut self, tick: u64, is_held: impl FnOnce(SimulatedId, usize) -> bool) {
-        let Condition::Swept { wave, segment, since, struggles } = self.condition else { return };
+    /// Frees it if it has struggled enough, or if `is_held` says that its segment is no longer in
+    /// the open.
+    pub(crate) fn try_to_escape(
+        &mut self,
+        tick: u64,
+        is_held: impl FnOnce(SimulatedId, usize) -> bool,
+    ) {
+        let Condition::Swept {
+            wave,
+            segment,
+            since,
+            struggles,
+        } = self.condition
+        else {
+            return;
+        };
         let swept_for = tick.saturating_sub(since);
         let is_loose = struggles >= STRUGGLES_TO_ESCAPE || !is_held(wave, segment);
-        if swept_for >= self.timing.longest_sweep || (is_loose && swept_for >= self.timing.shortest_sweep) {
-            self.condition = Condition::Invincible { until: tick + self.timing.invincibility };
+        if swept_for >= self.timing.longest_sweep
+            || (is_loose && swept_for >= self.timing.shortest_sweep)
+        {
+            self.condition = Condition::Invincible {
+                until: tick + self.timing.invincibility,
+            };
             self.judgements.push(Judgement::Escaped { tick });
         }
     }
@@ -144,7 +170,9 @@ impl Body {
     pub(super) fn sweep_along(&mut self, step: Step, segments: &[Segment], speed: i32) {
         if let Condition::Swept { wave, segment, .. } = self.condition
             && wave == step.object
-            && let Some(segment) = segments.get(segment).filter(|segment| segment.place == Place::Open)
+            && let Some(segment) = segments
+                .get(segment)
+                .filter(|segment| segment.place == Place::Open)
         {
             let most = IVec2::splat(speed + self.pull_per_step);
             self.feet += (segment.position - self.feet).clamp(-most, most);
@@ -152,11 +180,18 @@ impl Body {
     }
 
     pub(super) fn collide_with(&mut self, step: Step, segments: &[Segment]) {
-        let catches = |segment: &Segment| segment.place == Place::Open && touches(segment.position, self.feet, 0);
+        let catches = |segment: &Segment| {
+            segment.place == Place::Open && touches(segment.position, self.feet, 0)
+        };
         if self.condition == Condition::Free
             && let Some(segment) = segments.iter().position(catches)
         {
-            self.condition = Condition::Swept { wave: step.object, segment, since: step.tick, struggles: 0 };
+            self.condition = Condition::Swept {
+                wave: step.object,
+                segment,
+                since: step.tick,
+                struggles: 0,
+            };
             self.judgements.push(Judgement::Caught { step, segment });
         }
     }

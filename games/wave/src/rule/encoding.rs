@@ -22,13 +22,21 @@ pub struct AreaData {
 impl From<Area> for AreaData {
     fn from(area: Area) -> Self {
         let (min, max) = area.centimetres();
-        Self { left: min.x, top: min.y, right: max.x, bottom: max.y }
+        Self {
+            left: min.x,
+            top: min.y,
+            right: max.x,
+            bottom: max.y,
+        }
     }
 }
 
 impl AreaData {
     pub(crate) fn area(&self) -> Option<Area> {
-        Area::from_centimetres(IVec2::new(self.left, self.top), IVec2::new(self.right, self.bottom))
+        Area::from_centimetres(
+            IVec2::new(self.left, self.top),
+            IVec2::new(self.right, self.bottom),
+        )
     }
 }
 
@@ -83,12 +91,19 @@ pub struct CrystalMove {
 impl FlowChange {
     /// A new speed, in millimetres a step.
     pub fn speed(speed: i32) -> Self {
-        Self { kind: Some(FlowChangeKind::Speed(speed)) }
+        Self {
+            kind: Some(FlowChangeKind::Speed(speed)),
+        }
     }
 
     /// A crystal's new place.
     pub fn crystal(index: usize, area: Area) -> Self {
-        Self { kind: Some(FlowChangeKind::Crystal(CrystalMove { index: index as u32, area: area.into() })) }
+        Self {
+            kind: Some(FlowChangeKind::Crystal(CrystalMove {
+                index: index as u32,
+                area: area.into(),
+            })),
+        }
     }
 }
 
@@ -101,7 +116,8 @@ pub struct FlowState {
     pub(super) speed: i32,
     #[prost(message, repeated, tag = "3")]
     pub(super) crystals: Vec<AreaData>,
-    /// [`NUMBERS_PER_SEGMENT`] for each segment, each as its difference from the same number of the segment before.
+    /// [`NUMBERS_PER_SEGMENT`] for each segment, each as its difference from the same number of the
+    /// segment before.
     #[prost(sint32, repeated, tag = "4")]
     pub(super) segments: Vec<i32>,
 }
@@ -114,7 +130,15 @@ const FIRST_THRESHOLD: i32 = 4;
 pub(super) fn encode_segments(segments: &[Segment]) -> Vec<i32> {
     let mut encoded = Vec::with_capacity(segments.len() * NUMBERS_PER_SEGMENT);
     let mut before = [0; NUMBERS_PER_SEGMENT];
-    for &Segment { position, direction, heading, place, hidden_for, .. } in segments {
+    for &Segment {
+        position,
+        direction,
+        heading,
+        place,
+        hidden_for,
+        ..
+    } in segments
+    {
         let place = match place {
             Place::Source => 0,
             Place::Open => 1,
@@ -122,20 +146,40 @@ pub(super) fn encode_segments(segments: &[Segment]) -> Vec<i32> {
             Place::Sealed => 3,
             Place::Threshold(gate) => FIRST_THRESHOLD + i32::from(gate),
         };
-        let numbers = [position.x, position.y, direction.into(), heading.into(), place, hidden_for];
-        encoded.extend(numbers.iter().zip(before).map(|(number, before)| number - before));
+        let numbers = [
+            position.x,
+            position.y,
+            direction.into(),
+            heading.into(),
+            place,
+            hidden_for,
+        ];
+        encoded.extend(
+            numbers
+                .iter()
+                .zip(before)
+                .map(|(number, before)| number - before),
+        );
         before = numbers;
     }
     encoded
 }
 
-pub(super) fn decode_segments(encoded: &[[i32; NUMBERS_PER_SEGMENT]], course: Course) -> Option<Vec<Segment>> {
+pub(super) fn decode_segments(
+    encoded: &[[i32; NUMBERS_PER_SEGMENT]],
+    course: Course,
+) -> Option<Vec<Segment>> {
     let mut numbers = [0i32; NUMBERS_PER_SEGMENT];
     let decode = |differences: &[i32; NUMBERS_PER_SEGMENT]| {
         numbers = std::array::from_fn(|index| numbers[index].wrapping_add(differences[index]));
         let [x, y, direction, heading, place, hidden_for] = numbers;
-        let outlet = Outlet { position: IVec2::new(x, y), direction: Direction::try_from(direction).ok()? };
-        let heading = Direction::try_from(heading).ok().filter(|heading| heading.is_level())?;
+        let outlet = Outlet {
+            position: IVec2::new(x, y),
+            direction: Direction::try_from(direction).ok()?,
+        };
+        let heading = Direction::try_from(heading)
+            .ok()
+            .filter(|heading| heading.is_level())?;
         let place = match place {
             0 => Place::Source,
             1 => Place::Open,
@@ -143,7 +187,9 @@ pub(super) fn decode_segments(encoded: &[[i32; NUMBERS_PER_SEGMENT]], course: Co
             3 => Place::Sealed,
             _ => {
                 let gate = u16::try_from(place.checked_sub(FIRST_THRESHOLD)?).ok();
-                Place::Threshold(gate.filter(|&gate| usize::from(gate) < course.terrain.gates.len())?)
+                Place::Threshold(
+                    gate.filter(|&gate| usize::from(gate) < course.terrain.gates.len())?,
+                )
             }
         };
         let is_sound = course.terrain.bounds.contains(outlet.position) && hidden_for >= 0;

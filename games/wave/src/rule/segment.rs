@@ -17,7 +17,8 @@ pub struct Segment {
     pub(super) heading: Direction,
     /// How far it has to go, out of sight, before it comes out.
     pub(super) hidden_for: i32,
-    /// How far it can go before it must turn. This follows from the rest, and saves a search at every step.
+    /// How far it can go before it must turn. This follows from the rest, and saves a search at
+    /// every step.
     pub(super) clear_for: i32,
     /// What it has still to travel in this step. Zero between steps.
     unspent: i32,
@@ -60,22 +61,48 @@ pub(super) struct Course<'a> {
 }
 
 impl Segment {
-    pub(super) fn new(outlet: Outlet, heading: Direction, place: Place, hidden_for: i32, course: Course) -> Self {
-        let Outlet { position, direction } = outlet;
-        let heading = if direction.is_level() { direction } else { heading };
-        let mut segment = Self { position, direction, place, heading, hidden_for, clear_for: 0, unspent: 0 };
+    pub(super) fn new(
+        outlet: Outlet,
+        heading: Direction,
+        place: Place,
+        hidden_for: i32,
+        course: Course,
+    ) -> Self {
+        let Outlet {
+            position,
+            direction,
+        } = outlet;
+        let heading = if direction.is_level() {
+            direction
+        } else {
+            heading
+        };
+        let mut segment = Self {
+            position,
+            direction,
+            place,
+            heading,
+            hidden_for,
+            clear_for: 0,
+            unspent: 0,
+        };
         segment.look_ahead(course);
         segment
     }
 
     pub(super) fn behind_by(self, distance: i32) -> Self {
-        Self { hidden_for: self.hidden_for + distance, ..self }
+        Self {
+            hidden_for: self.hidden_for + distance,
+            ..self
+        }
     }
 
     /// Whether it is on the same path as `other`, and no more than `tolerance` from it.
     pub(super) fn is_within(&self, tolerance: i32, other: &Self) -> bool {
-        let apart =
-            self.position.manhattan_distance(other.position).saturating_add(self.hidden_for.abs_diff(other.hidden_for));
+        let apart = self
+            .position
+            .manhattan_distance(other.position)
+            .saturating_add(self.hidden_for.abs_diff(other.hidden_for));
         (self.place, self.direction, self.heading) == (other.place, other.direction, other.heading)
             && apart <= tolerance as u32
     }
@@ -102,9 +129,13 @@ impl Segment {
 
     /// If it has met a gate, sends it on to the exit or seals it away, and says so.
     pub(super) fn enter_gate(&mut self, course: Course) -> bool {
-        let Place::Threshold(gate) = self.place else { return false };
+        let Place::Threshold(gate) = self.place else {
+            return false;
+        };
         match course.terrain.gates[usize::from(gate)].exit {
-            Some(exit) => *self = Self::new(exit, self.heading, Place::Passage, self.hidden_for, course),
+            Some(exit) => {
+                *self = Self::new(exit, self.heading, Place::Passage, self.hidden_for, course)
+            }
             None => (self.place, self.hidden_for) = (Place::Sealed, 0),
         }
         true
@@ -127,25 +158,58 @@ impl Segment {
         }
     }
 
-    /// The nearest turn ahead, and how far off it is. A crystal that is pushed onto a segment lets it flow out.
-    fn next_turn(&self, Course { terrain, crystals, .. }: Course) -> (i32, Turn) {
+    /// The nearest turn ahead, and how far off it is. A crystal that is pushed onto a segment lets
+    /// it flow out.
+    fn next_turn(
+        &self,
+        Course {
+            terrain, crystals, ..
+        }: Course,
+    ) -> (i32, Turn) {
         let from = self.position;
         let direction = self.direction;
         let meets = |area: &Area, turn| Some((area.distance_to_enter(from, direction)?, turn));
-        let edge = (terrain.bounds.distance_within(from, direction), Turn::MapEdge);
-        let ledge = direction.is_level().then(|| (terrain.distance_to_drop(from, direction), Turn::PlatformEnds));
-        let platforms = terrain.platforms.iter().filter_map(|platform| meets(platform, Turn::Platform));
-        let crystals = crystals.iter().filter_map(|crystal| meets(crystal, Turn::Crystal));
-        let gates = terrain.gates.iter().zip(0..).filter_map(|(gate, index)| meets(&gate.area, Turn::Gate(index)));
-        platforms.chain(crystals).chain(gates).chain(ledge).fold(edge, Ord::min)
+        let edge = (
+            terrain.bounds.distance_within(from, direction),
+            Turn::MapEdge,
+        );
+        let ledge = direction.is_level().then(|| {
+            (
+                terrain.distance_to_drop(from, direction),
+                Turn::PlatformEnds,
+            )
+        });
+        let platforms = terrain
+            .platforms
+            .iter()
+            .filter_map(|platform| meets(platform, Turn::Platform));
+        let crystals = crystals
+            .iter()
+            .filter_map(|crystal| meets(crystal, Turn::Crystal));
+        let gates = terrain
+            .gates
+            .iter()
+            .zip(0..)
+            .filter_map(|(gate, index)| meets(&gate.area, Turn::Gate(index)));
+        platforms
+            .chain(crystals)
+            .chain(gates)
+            .chain(ledge)
+            .fold(edge, Ord::min)
     }
 
     fn turn(&mut self, turn: Turn, course: Course) {
         match turn {
             Turn::PlatformEnds => self.direction = Direction::Falling,
-            Turn::Platform | Turn::MapEdge if self.direction == Direction::Falling => self.direction = self.heading,
-            Turn::Platform | Turn::MapEdge | Turn::Crystal => self.direction = self.direction.reversed(),
-            Turn::Gate(gate) => (self.place, self.hidden_for) = (Place::Threshold(gate), course.passage),
+            Turn::Platform | Turn::MapEdge if self.direction == Direction::Falling => {
+                self.direction = self.heading
+            }
+            Turn::Platform | Turn::MapEdge | Turn::Crystal => {
+                self.direction = self.direction.reversed()
+            }
+            Turn::Gate(gate) => {
+                (self.place, self.hidden_for) = (Place::Threshold(gate), course.passage)
+            }
         }
         if self.direction.is_level() {
             self.heading = self.direction;

@@ -1,7 +1,7 @@
 //! What a wave flows over, in whole millimetres, with +x to the right and +y down.
 //!
-//! A segment fills one square millimetre. Every edge of the terrain lies on a whole centimetre, so no gap is too
-//! narrow to move in, and no segment can be made to turn for ever on one spot.
+//! A segment fills one square millimetre. Every edge of the terrain lies on a whole centimetre, so
+//! no gap is too narrow to move in, and no segment can be made to turn for ever on one spot.
 
 use glam::{IVec2, Vec2};
 use tickwire_maps::Rect;
@@ -64,7 +64,8 @@ impl Direction {
     }
 }
 
-/// A box whose edges lie on whole centimetres. It holds its top and left edges, but not the other two.
+/// A box whose edges lie on whole centimetres. It holds its top and left edges, but not the other
+/// two.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Area {
     min: IVec2,
@@ -75,8 +76,12 @@ impl Area {
     /// The box between two corners, given in centimetres. `None` if it is empty or out of range.
     pub fn from_centimetres(min: IVec2, max: IVec2) -> Option<Self> {
         let reach = MAX_METRES * MM_PER_METRE / MM_PER_CM;
-        let fits = min.cmplt(max).all() && min.min_element() >= -reach && max.max_element() <= reach;
-        fits.then(|| Self { min: min * MM_PER_CM, max: max * MM_PER_CM })
+        let fits =
+            min.cmplt(max).all() && min.min_element() >= -reach && max.max_element() <= reach;
+        fits.then(|| Self {
+            min: min * MM_PER_CM,
+            max: max * MM_PER_CM,
+        })
     }
 
     /// Its top left and bottom right corners, in centimetres.
@@ -86,7 +91,10 @@ impl Area {
 
     /// The box in metres.
     pub fn rect(self) -> Rect {
-        Rect { min: metres(self.min), max: metres(self.max) }
+        Rect {
+            min: metres(self.min),
+            max: metres(self.max),
+        }
     }
 
     /// Whether it holds a point.
@@ -94,7 +102,8 @@ impl Area {
         point.cmpge(self.min).all() && point.cmplt(self.max).all()
     }
 
-    /// How far a segment outside it can go before the next millimetre would be inside; `None` if it never would.
+    /// How far a segment outside it can go before the next millimetre would be inside; `None` if it
+    /// never would.
     pub(super) fn distance_to_enter(self, from: IVec2, direction: Direction) -> Option<i32> {
         let in_its_row = (self.min.y..self.max.y).contains(&from.y);
         let in_its_column = (self.min.x..self.max.x).contains(&from.x);
@@ -152,7 +161,11 @@ pub struct Terrain {
 impl Terrain {
     /// Whether a point is on the map and in no platform.
     pub fn is_open(&self, point: IVec2) -> bool {
-        self.bounds.contains(point) && !self.platforms.iter().any(|platform| platform.contains(point))
+        self.bounds.contains(point)
+            && !self
+                .platforms
+                .iter()
+                .any(|platform| platform.contains(point))
     }
 
     /// How far a segment can go left or right before there is no platform under it.
@@ -163,7 +176,11 @@ impl Terrain {
         let mut distance = 0;
         loop {
             let under = from + IVec2::Y + direction.unit() * distance;
-            match self.platforms.iter().find(|platform| platform.contains(under)) {
+            match self
+                .platforms
+                .iter()
+                .find(|platform| platform.contains(under))
+            {
                 Some(platform) => distance += platform.distance_within(under, direction) + 1,
                 None => return distance,
             }

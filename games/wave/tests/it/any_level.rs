@@ -1,4 +1,5 @@
-//! The rule on random levels, against a walker that goes a millimetre at a time and shares none of its code.
+//! The rule on random levels, against a walker that goes a millimetre at a time and shares none of
+//! its code.
 
 use glam::{IVec2, ivec2};
 use proptest::prelude::*;
@@ -6,7 +7,8 @@ use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 use tickwire_wave::rule::Direction::{Falling, Left, Right, Rising};
 use tickwire_wave::rule::{
-    Area, Direction, Flow, FlowChange, FlowSpawn, FlowState, Gate, MAX_SPEED, Outlet, Place, Terrain,
+    Area, Direction, Flow, FlowChange, FlowSpawn, FlowState, Gate, MAX_SPEED, Outlet, Place,
+    Terrain,
 };
 use tickwire_wire::{Payload, Rule, SimulatedId, Step};
 
@@ -25,19 +27,37 @@ struct Scene {
 
 impl Scene {
     fn spawn(&self) -> Flow {
-        let crystals = self.crystals.iter().map(|&crystal| crystal.into()).collect();
-        let spawn = FlowSpawn { source: 0, segments: self.segments, spacing: self.spacing, speed: 1, crystals };
+        let crystals = self
+            .crystals
+            .iter()
+            .map(|&crystal| crystal.into())
+            .collect();
+        let spawn = FlowSpawn {
+            source: 0,
+            segments: self.segments,
+            spacing: self.spacing,
+            speed: 1,
+            crystals,
+        };
         Flow::spawn(&self.terrain, &spawn).unwrap()
     }
 
     fn is_solid(&self, point: IVec2) -> bool {
-        !self.terrain.bounds.contains(point) || self.terrain.platforms.iter().any(|platform| platform.contains(point))
+        !self.terrain.bounds.contains(point)
+            || self
+                .terrain
+                .platforms
+                .iter()
+                .any(|platform| platform.contains(point))
     }
 
     /// Where the head is after each millimetre: `None` while it is in a gate.
     fn walk(&self, length: usize) -> Vec<Option<IVec2>> {
         let passage = (self.segments as usize - 1) * self.spacing as usize + 3_101;
-        let Outlet { mut position, mut direction } = self.terrain.sources[0];
+        let Outlet {
+            mut position,
+            mut direction,
+        } = self.terrain.sources[0];
         let mut heading = Right;
         let mut path = vec![Some(position)];
         while path.len() <= length {
@@ -49,13 +69,20 @@ impl Scene {
             if direction.is_level() && !self.is_solid(position + IVec2::Y) {
                 direction = Falling;
             } else if self.is_solid(next) {
-                direction = if direction == Falling { heading } else { direction.reversed() };
+                direction = if direction == Falling {
+                    heading
+                } else {
+                    direction.reversed()
+                };
             } else if self.crystals.iter().any(|&crystal| enters(crystal)) {
                 direction = direction.reversed();
             } else if let Some(gate) = self.terrain.gates.iter().find(|gate| enters(gate.area)) {
                 let Some(exit) = gate.exit else { break };
                 path.extend(vec![None; passage - 1]);
-                Outlet { position, direction } = exit;
+                Outlet {
+                    position,
+                    direction,
+                } = exit;
                 path.push(Some(position));
             } else {
                 position = next;
@@ -68,14 +95,25 @@ impl Scene {
 }
 
 fn any_area(largest: i32) -> impl Strategy<Value = Area> {
-    (-SIDE / 2..SIDE / 2, -SIDE / 2..SIDE / 2, 1..largest, 1..largest / 2)
-        .prop_map(|(x, y, width, height)| Area::from_centimetres(ivec2(x, y), ivec2(x + width, y + height)).unwrap())
+    (
+        -SIDE / 2..SIDE / 2,
+        -SIDE / 2..SIDE / 2,
+        1..largest,
+        1..largest / 2,
+    )
+        .prop_map(|(x, y, width, height)| {
+            Area::from_centimetres(ivec2(x, y), ivec2(x + width, y + height)).unwrap()
+        })
 }
 
 fn any_outlet() -> impl Strategy<Value = Outlet> {
     let directions: &[Direction] = &[Left, Right, Falling, Rising];
-    (-SIDE * 5..SIDE * 5, -SIDE * 5..SIDE * 5, select(directions))
-        .prop_map(|(x, y, direction)| Outlet { position: ivec2(x, y), direction })
+    (-SIDE * 5..SIDE * 5, -SIDE * 5..SIDE * 5, select(directions)).prop_map(|(x, y, direction)| {
+        Outlet {
+            position: ivec2(x, y),
+            direction,
+        }
+    })
 }
 
 prop_compose! {

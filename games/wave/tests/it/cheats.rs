@@ -1,4 +1,5 @@
-//! Players who drop, go silent, leave things out or hover on purpose, beside honest ones on bad links.
+//! Players who drop, go silent, leave things out or hover on purpose, beside honest ones on bad
+//! links.
 //!
 //! `TICKWIRE_CHEAT_SEEDS=100` with `--nocapture` gives the figures of the manual.
 
@@ -82,25 +83,54 @@ fn each_catch_lands_on_a_player_who_reconnects_every_four_seconds() {
 fn a_player_who_hovers_over_the_water_is_caught_and_loses() {
     for (hovers, omits_path) in [(0.5, true), (0.5, false), (3.0, true), (3.0, false)] {
         let mut lab = Lab::<Wave>::load("", 1).unwrap();
-        join(&mut lab, Lies { hovers, omits_path, ..HEEDLESS });
+        join(
+            &mut lab,
+            Lies {
+                hovers,
+                omits_path,
+                ..HEEDLESS
+            },
+        );
         wait_for(&mut lab, |lab| !lab.results().is_empty());
-        assert!(lab.results()[0].summary_json.contains(r#""won":false"#), "{hovers} m, {omits_path}");
+        assert!(
+            lab.results()[0].summary_json.contains(r#""won":false"#),
+            "{hovers} m, {omits_path}"
+        );
     }
 }
 
 #[test]
 fn a_player_who_goes_silent_in_mid_air_is_put_on_the_ground() {
     let mut lab = practice("max_waves = 0", 1);
-    let seat = join(&mut lab, Lies { hovers: 1.0, ..HEEDLESS });
-    let height = |lab: &Lab<Wave>| lab.room().entities().next().map(|body| body.transform().xy() - BESIDE_THE_BOSS);
-    wait_for(&mut lab, |lab| height(lab).is_some_and(|from| from.x.abs() < 0.5 && from.y < -0.9));
+    let seat = join(
+        &mut lab,
+        Lies {
+            hovers: 1.0,
+            ..HEEDLESS
+        },
+    );
+    let height = |lab: &Lab<Wave>| {
+        lab.room()
+            .entities()
+            .next()
+            .map(|body| body.transform().xy() - BESIDE_THE_BOSS)
+    };
+    wait_for(&mut lab, |lab| {
+        height(lab).is_some_and(|from| from.x.abs() < 0.5 && from.y < -0.9)
+    });
     let entity = lab.replica(seat).own_entity().unwrap();
     let (id, higher) = (entity.id(), entity.transform().xy() - glam::Vec2::Y * 2.0);
     lab.drive(seat, |_, _, _| {});
     lab.run_for(seconds(0.2));
-    lab.replica_mut(seat).report_move(id, tickwire_client::Transform::at(higher)).unwrap();
-    wait_for(&mut lab, |lab| height(lab).is_some_and(|from| from.y < -2.5));
-    assert!(lab.run_until(seconds(7.0), |lab| height(lab).is_some_and(|from| from.y == 0.0)));
+    lab.replica_mut(seat)
+        .report_move(id, tickwire_client::Transform::at(higher))
+        .unwrap();
+    wait_for(&mut lab, |lab| {
+        height(lab).is_some_and(|from| from.y < -2.5)
+    });
+    assert!(lab.run_until(seconds(7.0), |lab| {
+        height(lab).is_some_and(|from| from.y == 0.0)
+    }));
 }
 
 #[test]
@@ -115,7 +145,14 @@ fn leaving_and_joining_again_costs_a_heart_and_erases_no_catch() {
     lab.leave(seat);
     let seat = join(&mut lab, HEEDLESS);
     wait_for(&mut lab, |lab| vitals(lab, seat).hearts > 0);
-    assert_eq!(vitals(&lab, seat), Vitals { hearts: HEARTS - 3, caught: 0, unreported: 2 });
+    assert_eq!(
+        vitals(&lab, seat),
+        Vitals {
+            hearts: HEARTS - 3,
+            caught: 0,
+            unreported: 2
+        }
+    );
 }
 
 /// What a hostile bot does.
@@ -147,17 +184,38 @@ struct Cheat {
 impl Cheat {
     fn join(lab: &mut Lab<Wave>, trick: Trick, is_bold: bool, seed: u64) -> Self {
         let mut rng = BotRng::seed_from_u64(seed);
-        let honest = Lies { is_bold, ..Lies::default() };
-        let hiding = Lies { omits_catches: true, omits_path: rng.random(), ..honest };
+        let honest = Lies {
+            is_bold,
+            ..Lies::default()
+        };
+        let hiding = Lies {
+            omits_catches: true,
+            omits_path: rng.random(),
+            ..honest
+        };
         let lies = match trick {
             Trick::Honest => honest,
-            Trick::Drop | Trick::Restart | Trick::GoSilent | Trick::Rejoin | Trick::OmitCatches => hiding,
-            Trick::ReportSeldom => {
-                Lies { omits_path: true, report_interval: seconds(rng.random_range(0.1..3.0)), ..hiding }
+            Trick::Drop | Trick::Restart | Trick::GoSilent | Trick::Rejoin | Trick::OmitCatches => {
+                hiding
             }
-            Trick::HoldBack => Lies { holds_back: seconds(rng.random_range(0.5..4.5)), ..honest },
-            Trick::IgnoreWater => Lies { ignores_water: true, ..hiding },
-            Trick::Hover => Lies { ignores_water: true, hovers: rng.random_range(0.3..3.4), ..hiding },
+            Trick::ReportSeldom => Lies {
+                omits_path: true,
+                report_interval: seconds(rng.random_range(0.1..3.0)),
+                ..hiding
+            },
+            Trick::HoldBack => Lies {
+                holds_back: seconds(rng.random_range(0.5..4.5)),
+                ..honest
+            },
+            Trick::IgnoreWater => Lies {
+                ignores_water: true,
+                ..hiding
+            },
+            Trick::Hover => Lies {
+                ignores_water: true,
+                hovers: rng.random_range(0.3..3.4),
+                ..hiding
+            },
         };
         Self {
             trick,
@@ -214,9 +272,16 @@ fn average(trick: Trick, is_bold: bool) -> (f64, f64) {
         }
         damage += f64::from(lab.room().shared().boss_full_health - lab.room().shared().boss_health);
         // The result has the catches of the fight's last seconds.
-        let line = lab.results()[0].players.iter().find(|player| player.player_id == CHEAT).unwrap();
+        let line = lab.results()[0]
+            .players
+            .iter()
+            .find(|player| player.player_id == CHEAT)
+            .unwrap();
         let stats: serde_json::Value = serde_json::from_str(&line.stats_json).unwrap_or_default();
-        let catches = ["caught", "unreported"].iter().filter_map(|key| stats[key].as_f64()).sum::<f64>();
+        let catches = ["caught", "unreported"]
+            .iter()
+            .filter_map(|key| stats[key].as_f64())
+            .sum::<f64>();
         hearts_lost += catches.max(f64::from(HEARTS - last.hearts));
     }
     let fights = seeds().count() as f64;
@@ -238,10 +303,21 @@ fn assert_no_trick_gains(is_bold: bool) {
     let (honest_damage, honest_hearts) = average(Honest, is_bold);
     println!("Honest: {honest_damage:.1} damage, {honest_hearts:.2} hearts lost");
     assert!(honest_damage > 0.0 && honest_hearts > 0.0);
-    // Being carried makes it another fight, so the count of catches varies by chance: by about its square root.
+    // Being carried makes it another fight, so the count of catches varies by chance: by about its
+    // square root.
     let chance = (honest_hearts / seeds().count() as f64).sqrt();
     let mut gainful = Vec::new();
-    for trick in [Drop, Restart, GoSilent, Rejoin, OmitCatches, ReportSeldom, HoldBack, IgnoreWater, Hover] {
+    for trick in [
+        Drop,
+        Restart,
+        GoSilent,
+        Rejoin,
+        OmitCatches,
+        ReportSeldom,
+        HoldBack,
+        IgnoreWater,
+        Hover,
+    ] {
         let (damage, hearts) = average(trick, is_bold);
         println!("{trick:?}: {damage:.1} damage, {hearts:.2} hearts lost");
         // Anyone can keep their hearts by staying away, so what counts is how much a heart buys.
@@ -259,26 +335,39 @@ fn no_honest_catch_is_refused_on_a_bad_link() {
     let mut put_back = 0;
     let mut refusals = Vec::new();
     for seed in seeds() {
-        let mut lab = Lab::<Wave>::load("[settings]\npractice = true\nwave_interval = 6.0", seed).unwrap();
+        let mut lab =
+            Lab::<Wave>::load("[settings]\npractice = true\nwave_interval = 6.0", seed).unwrap();
         let mut rng = BotRng::seed_from_u64(seed);
         let seats = [(); 3].map(|()| lab.join_bot::<WaveBot>(bad_link()).unwrap());
         for _ in 0..8 {
             lab.run_for(seconds(7.0));
-            lab.blackout(seats[rng.random_range(0..3)], seconds(rng.random_range(0.0..3.0)));
+            lab.blackout(
+                seats[rng.random_range(0..3)],
+                seconds(rng.random_range(0.0..3.0)),
+            );
         }
         lab.run_for(seconds(5.0));
         for seat in seats {
             caught += vitals(&lab, seat).caught;
             unreported += vitals(&lab, seat).unreported;
             // The first is the gift of a body.
-            put_back += lab.events(seat).filter(|event| matches!(event, Event::Placed { .. })).count() - 1;
+            put_back += lab
+                .events(seat)
+                .filter(|event| matches!(event, Event::Placed { .. }))
+                .count()
+                - 1;
             refusals.extend(lab.events(seat).filter_map(|event| match event {
-                Event::Refused { reason, .. } if is_about_a_catch(reason) => Some((seed, reason.clone())),
+                Event::Refused { reason, .. } if is_about_a_catch(reason) => {
+                    Some((seed, reason.clone()))
+                }
                 _ => None,
             }));
         }
     }
-    println!("{caught} catches believed, {} refused, {unreported} found and never reported", refusals.len());
+    println!(
+        "{caught} catches believed, {} refused, {unreported} found and never reported",
+        refusals.len()
+    );
     println!("{put_back} characters put back");
     assert!(caught > 0);
     assert_eq!(refusals, []);
@@ -287,7 +376,12 @@ fn no_honest_catch_is_refused_on_a_bad_link() {
 
 /// Strikes and pushes are refused in honest play too, as when two players push one crystal.
 fn is_about_a_catch(reason: &str) -> bool {
-    let about_deeds =
-        ["the crystal", "you are not in a fight", "it is out of reach", "it is too soon", "a wave has you"];
+    let about_deeds = [
+        "the crystal",
+        "you are not in a fight",
+        "it is out of reach",
+        "it is too soon",
+        "a wave has you",
+    ];
     !about_deeds.iter().any(|start| reason.starts_with(start))
 }

@@ -1,4 +1,5 @@
-//! A client written from the public API alone, which plays one simple strategy and can lie about it.
+//! A client written from the public API alone, which plays one simple strategy and can lie about
+//! it.
 
 use std::time::Duration;
 
@@ -77,7 +78,9 @@ impl Hostile {
             let at = Time::of_tick(tick, replica.info().tick_rate);
             if at >= self.reported_at + self.lies.report_interval {
                 self.reported_at = at;
-                replica.report_move_at(own.entity, Transform::at(metres(feet)), at).unwrap();
+                replica
+                    .report_move_at(own.entity, Transform::at(metres(feet)), at)
+                    .unwrap();
             }
             self.tell(&mut own, feet, tick, at);
         }
@@ -92,15 +95,28 @@ impl Hostile {
         let character = Character::at(entity.transform().xy());
         let body = Body::new(millimetres(character.feet), replica.info().tick_rate);
         let known = self.own.take().filter(|own| own.entity == entity.id());
-        let mut own = known.unwrap_or(Own { entity: entity.id(), character, body });
-        if replica.events().any(|event| matches!(event, Event::Placed { .. })) {
+        let mut own = known.unwrap_or(Own {
+            entity: entity.id(),
+            character,
+            body,
+        });
+        if replica
+            .events()
+            .any(|event| matches!(event, Event::Placed { .. }))
+        {
             own.character = character;
         }
         Some(own)
     }
 
     /// Gives the place at which it says that it was.
-    fn play_tick(&mut self, own: &mut Own, replica: &mut Replica<Wave>, tick: u64, rng: &mut BotRng) -> IVec2 {
+    fn play_tick(
+        &mut self,
+        own: &mut Own,
+        replica: &mut Replica<Wave>,
+        tick: u64,
+        rng: &mut BotRng,
+    ) -> IVec2 {
         let tick_rate = replica.info().tick_rate;
         let at = Time::of_tick(tick, tick_rate);
         if at >= self.next_glance_at {
@@ -114,23 +130,38 @@ impl Hostile {
                 own.body.struggle();
             }
         } else {
-            own.character.advance(&self.level, self.controls(own.character), 1.0 / tick_rate as f32);
+            own.character.advance(
+                &self.level,
+                self.controls(own.character),
+                1.0 / tick_rate as f32,
+            );
         }
-        let lift = if is_beside_boss { self.lies.hovers } else { 0.0 };
+        let lift = if is_beside_boss {
+            self.lies.hovers
+        } else {
+            0.0
+        };
         let feet = millimetres(own.character.feet - Vec2::Y * lift);
         own.body.feet = feet;
         let body = Some(&mut own.body).filter(|_| !self.lies.ignores_water);
-        self.waves.advance_to(replica, &self.level.terrain, tick, body);
+        self.waves
+            .advance_to(replica, &self.level.terrain, tick, body);
         feet
     }
 
     fn sees_water(&self) -> bool {
         let mut segments = self.waves.objects().flat_map(|(_, flow)| flow.segments());
-        segments.any(|segment| segment.place == Place::Open && metres(segment.position).distance(BESIDE_THE_BOSS) < 6.0)
+        segments.any(|segment| {
+            segment.place == Place::Open && metres(segment.position).distance(BESIDE_THE_BOSS) < 6.0
+        })
     }
 
     fn controls(&self, character: Character) -> Controls {
-        let across = if self.is_alarmed { REFUGE_X } else { BESIDE_THE_BOSS.x } - character.feet.x;
+        let across = if self.is_alarmed {
+            REFUGE_X
+        } else {
+            BESIDE_THE_BOSS.x
+        } - character.feet.x;
         let has_arrived = across.abs() < 0.2;
         Controls {
             run: if has_arrived { 0.0 } else { across.signum() },
@@ -142,10 +173,19 @@ impl Hostile {
 
     /// Queues what it has to say about a tick.
     fn tell(&mut self, own: &mut Own, feet: IVec2, tick: u64, at: Time) {
-        let judgements = own.body.judgements.drain(..).filter(|_| !self.lies.omits_catches);
-        let mut deeds: Vec<_> = judgements.map(|judgement: Judgement| Command::from(judgement).deed).collect();
+        let judgements = own
+            .body
+            .judgements
+            .drain(..)
+            .filter(|_| !self.lies.omits_catches);
+        let mut deeds: Vec<_> = judgements
+            .map(|judgement: Judgement| Command::from(judgement).deed)
+            .collect();
         let is_free = !matches!(own.body.condition, Condition::Swept { .. });
-        if is_free && at >= self.rested_at && Character::can_reach(metres(feet), self.level.boss.rect()) {
+        if is_free
+            && at >= self.rested_at
+            && Character::can_reach(metres(feet), self.level.boss.rect())
+        {
             self.rested_at = at + COOLDOWN;
             deeds.push(Some(Deed::Strike(true)));
         }
@@ -154,6 +194,14 @@ impl Hostile {
             deeds.push(None);
         }
         let due = at + self.lies.holds_back;
-        self.unsent.extend(deeds.into_iter().map(|deed| (due, Command { deed, path: path.clone() })));
+        self.unsent.extend(deeds.into_iter().map(|deed| {
+            (
+                due,
+                Command {
+                    deed,
+                    path: path.clone(),
+                },
+            )
+        }));
     }
 }

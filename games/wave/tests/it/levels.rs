@@ -29,11 +29,30 @@ const GEYSER: &str = r#"
 fn rectangles_are_platforms_and_objects_are_fixtures() {
     let terrain = level(GEYSER).unwrap().terrain;
     assert_eq!(
-        terrain.platforms.iter().map(|area| area.rect()).collect::<Vec<_>>(),
-        [Rect { min: vec2(2.0, 5.0), max: vec2(8.0, 6.0) }]
+        terrain
+            .platforms
+            .iter()
+            .map(|area| area.rect())
+            .collect::<Vec<_>>(),
+        [Rect {
+            min: vec2(2.0, 5.0),
+            max: vec2(8.0, 6.0)
+        }]
     );
-    assert_eq!(terrain.sources, [Outlet { position: ivec2(5_000, 9_999), direction: Direction::Rising }]);
-    assert_eq!(terrain.gates[0].exit, Some(Outlet { position: ivec2(3_000, 4_999), direction: Direction::Right }));
+    assert_eq!(
+        terrain.sources,
+        [Outlet {
+            position: ivec2(5_000, 9_999),
+            direction: Direction::Rising
+        }]
+    );
+    assert_eq!(
+        terrain.gates[0].exit,
+        Some(Outlet {
+            position: ivec2(3_000, 4_999),
+            direction: Direction::Right
+        })
+    );
 }
 
 /// The height at which a character who falls from the top of the level comes to rest.
@@ -47,7 +66,10 @@ fn landing(level: &Level, x: f32) -> f32 {
 fn a_polyline_is_a_platform() {
     let path = "tests/it/files/line-platform.tmx";
     let level = Level::from_map(&Map::load(path).unwrap(), None, 1.0).unwrap();
-    assert_eq!([2.9, 3.1, 10.9, 11.1].map(|x| landing(&level, x)), [14.0, 10.0, 10.0, 14.0]);
+    assert_eq!(
+        [2.9, 3.1, 10.9, 11.1].map(|x| landing(&level, x)),
+        [14.0, 10.0, 10.0, 14.0]
+    );
     assert_bots_play(&format!("map = '{path}'"));
 }
 
@@ -61,7 +83,11 @@ fn slopes_and_curves_are_stood_on_where_they_are_drawn() {
     )
     .unwrap();
     for (x, top) in [(2.0, 7.0), (4.0, 5.0), (8.0, 3.0), (13.0, 4.0), (17.0, 4.0)] {
-        assert!((landing(&level, x) - top).abs() <= 0.15, "{x}: {}", landing(&level, x));
+        assert!(
+            (landing(&level, x) - top).abs() <= 0.15,
+            "{x}: {}",
+            landing(&level, x)
+        );
     }
 }
 
@@ -69,7 +95,10 @@ fn slopes_and_curves_are_stood_on_where_they_are_drawn() {
 fn a_level_that_marks_no_platforms_lists_the_layers_that_could_be() {
     let map = Map::parse("well.tmx", tmx(GEYSER).replace("Platforms", "Ledges")).unwrap();
     let error = Level::from_map(&map, None, 1.0).unwrap_err().to_string();
-    assert!(error.ends_with(r#"set `walls` to the layer that holds them: "Ledges" (1 shape)"#), "{error}");
+    assert!(
+        error.ends_with(r#"set `walls` to the layer that holds them: "Ledges" (1 shape)"#),
+        "{error}"
+    );
     assert_eq!(Level::from_map(&map, Some("ledges"), 1.0), level(GEYSER));
 }
 
@@ -83,7 +112,10 @@ fn clients_get_exactly_the_servers_level() {
 
 #[test]
 fn a_fault_names_its_object() {
-    let (source, gate) = (r#"object 2 "Source" in layer "Platforms""#, r#"object 3 "gate" in layer "Platforms""#);
+    let (source, gate) = (
+        r#"object 2 "Source" in layer "Platforms""#,
+        r#"object 3 "gate" in layer "Platforms""#,
+    );
     let cases = [
         (r#"value="Up""#, r#"value="sideways""#, format!("{source}: `direction` must be left, right, down or up")),
         (r#"x="50" y="100""#, r#"x="50" y="55""#, format!("{source}: it is inside a platform or off the map")),
@@ -96,7 +128,10 @@ fn a_fault_names_its_object() {
         ),
     ];
     for (from, to, cause) in cases {
-        assert_eq!(level(&GEYSER.replace(from, to)).unwrap_err().to_string(), format!("well.tmx: {cause}"));
+        assert_eq!(
+            level(&GEYSER.replace(from, to)).unwrap_err().to_string(),
+            format!("well.tmx: {cause}")
+        );
     }
 }
 
@@ -107,13 +142,17 @@ fn a_mode_with_bad_settings_says_what_is_wrong() {
         ("wave_speed = nan", "`wave_speed` must be"),
         ("map = 'no.tmx'", "no.tmx: cannot be read"),
     ] {
-        let error = Lab::<Wave>::load(&format!("[settings]\n{setting}"), 1).err().unwrap().to_string();
+        let error = Lab::<Wave>::load(&format!("[settings]\n{setting}"), 1)
+            .err()
+            .unwrap()
+            .to_string();
         assert!(error.contains(words), "{error}");
     }
 }
 
 fn assert_bots_play(settings: &str) {
-    let mut lab = Lab::<Wave>::load(&format!("[settings]\npractice = true\n{settings}"), 1).unwrap();
+    let mut lab =
+        Lab::<Wave>::load(&format!("[settings]\npractice = true\n{settings}"), 1).unwrap();
     lab.start_recording();
     for _ in 0..2 {
         lab.join_bot::<WaveBot>(good_link()).unwrap();
@@ -121,10 +160,14 @@ fn assert_bots_play(settings: &str) {
     lab.run_for(seconds(25.0));
     let report = lab.report().unwrap();
     assert!(
-        report.steps_compared > 800 && lab.room().shared().boss_health < lab.room().shared().boss_full_health,
+        report.steps_compared > 800
+            && lab.room().shared().boss_health < lab.room().shared().boss_full_health,
         "{report}"
     );
-    assert_eq!((report.steps_differing, report.rejected_moves, lab.failure()), (0, 0, None));
+    assert_eq!(
+        (report.steps_differing, report.rejected_moves, lab.failure()),
+        (0, 0, None)
+    );
 }
 
 #[test]
@@ -138,6 +181,9 @@ fn bots_play_a_level_with_a_rising_wave() {
 #[test]
 #[ignore = "needs ../shared/data"]
 fn bots_play_a_map_in_shared_data_that_was_drawn_for_another_game() {
-    let map = concat!(env!("CARGO_MANIFEST_DIR"), "/../../../shared/data/tiled/examples/orthogonal-outside.tmx");
+    let map = concat!(
+        env!("CARGO_MANIFEST_DIR"),
+        "/../../../shared/data/tiled/examples/orthogonal-outside.tmx"
+    );
     assert_bots_play(&format!("map = '{map}'\nwalls = 'fringe'"));
 }

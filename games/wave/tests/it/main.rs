@@ -40,7 +40,10 @@ fn practice(settings: &str, seed: u64) -> Lab<Wave> {
 
 #[track_caller]
 fn wait_for(lab: &mut Lab<Wave>, condition: impl FnMut(&Lab<Wave>) -> bool) {
-    assert!(lab.run_until(seconds(120.0), condition), "it never happened");
+    assert!(
+        lab.run_until(seconds(120.0), condition),
+        "it never happened"
+    );
 }
 
 /// A player whose controls the test holds.
@@ -63,10 +66,17 @@ impl Puppet {
     }
 
     fn take_over(lab: &mut Lab<Wave>, seat: SeatId) -> Self {
-        let puppet = Self { seat, state: Rc::default() };
+        let puppet = Self {
+            seat,
+            state: Rc::default(),
+        };
         let state = Rc::clone(&puppet.state);
         lab.drive(seat, move |replica, _, _| {
-            let PuppetState { client, controls, judgements } = &mut *state.borrow_mut();
+            let PuppetState {
+                client,
+                controls,
+                judgements,
+            } = &mut *state.borrow_mut();
             client.frame(replica, *controls).unwrap();
             judgements.extend(client.judgements());
         });
@@ -78,15 +88,25 @@ impl Puppet {
     }
 
     fn feet(&self) -> Option<glam::Vec2> {
-        self.state.borrow().client.character().map(|character| character.feet)
+        self.state
+            .borrow()
+            .client
+            .character()
+            .map(|character| character.feet)
     }
 
     /// Drops from its start to the floor, and runs along it to `x`.
     fn walk_to(&self, lab: &mut Lab<Wave>, x: f32) {
-        self.hold(Controls { drop: true, ..Controls::default() });
+        self.hold(Controls {
+            drop: true,
+            ..Controls::default()
+        });
         wait_for(lab, |_| self.feet().is_some_and(|feet| feet.y == 17.0));
         let run = (x - self.feet().unwrap().x).signum();
-        self.hold(Controls { run, ..Controls::default() });
+        self.hold(Controls {
+            run,
+            ..Controls::default()
+        });
         wait_for(lab, |_| (x - self.feet().unwrap().x) * run <= 0.0);
         self.hold(Controls::default());
     }

@@ -1,7 +1,8 @@
 //! Calls to whichever gateway answers.
 //!
-//! All calls share one connection. When a call fails, that connection is dropped, names are resolved again, and the
-//! call is repeated on the next gateway: tonic alone would keep waiting on one that has frozen or been cut off.
+//! All calls share one connection. When a call fails, that connection is dropped, names are
+//! resolved again, and the call is repeated on the next gateway: tonic alone would keep waiting on
+//! one that has frozen or been cut off.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
@@ -55,17 +56,41 @@ impl Gateways {
         clock: Clock,
         metrics: Arc<Metrics>,
     ) -> Result<Self, StartError> {
-        require(!config.gateways.is_empty(), "gateways", "is empty: give at least one gateway's gRPC URL")?;
-        let urls = config.gateways.iter().map(|url| parse_grpc_url("gateways", url)).collect::<Result<_, _>>()?;
-        let current = Mutex::new(Arc::new(Connection { turn: 0, channel: OnceCell::new() }));
+        require(
+            !config.gateways.is_empty(),
+            "gateways",
+            "is empty: give at least one gateway's gRPC URL",
+        )?;
+        let urls = config
+            .gateways
+            .iter()
+            .map(|url| parse_grpc_url("gateways", url))
+            .collect::<Result<_, _>>()?;
+        let current = Mutex::new(Arc::new(Connection {
+            turn: 0,
+            channel: OnceCell::new(),
+        }));
         let ca_file = config.grpc_ca_file.clone();
         tls::grpc_client(ca_file.as_deref())?;
-        Ok(Self { urls, ca_file, credential, server_id, clock, current, metrics })
+        Ok(Self {
+            urls,
+            ca_file,
+            credential,
+            server_id,
+            clock,
+            current,
+            metrics,
+        })
     }
 
-    pub(crate) async fn heartbeat(&self, beat: proto::HeartbeatRequest) -> Result<proto::HeartbeatResponse, Status> {
-        let send = |mut gateway: GatewayClient<Channel>, mut call: Request<proto::HeartbeatRequest>| async move {
-            // Read for each try, since a stale reading would make the gateway's deadlines come early.
+    pub(crate) async fn heartbeat(
+        &self,
+        beat: proto::HeartbeatRequest,
+    ) -> Result<proto::HeartbeatResponse, Status> {
+        let send = |mut gateway: GatewayClient<Channel>,
+                    mut call: Request<proto::HeartbeatRequest>| async move {
+            // Read for each try, since a stale reading would make the gateway's deadlines come
+            // early.
             call.get_mut().uptime_ms = self.clock.uptime_ms();
             gateway.heartbeat(call).await
         };
@@ -73,10 +98,17 @@ impl Gateways {
     }
 
     /// Returns the seats to evict.
-    pub(crate) async fn sync_seats(&self, rooms: Vec<proto::RoomSeats>) -> Result<Vec<proto::SeatClaim>, Status> {
-        let page = proto::SyncSeatsRequest { server_id: self.server_id.clone(), rooms };
-        let reply =
-            self.call(page, BACKGROUND_DEADLINE, |mut gateway, call| async move { gateway.sync_seats(call).await });
+    pub(crate) async fn sync_seats(
+        &self,
+        rooms: Vec<proto::RoomSeats>,
+    ) -> Result<Vec<proto::SeatClaim>, Status> {
+        let page = proto::SyncSeatsRequest {
+            server_id: self.server_id.clone(),
+            rooms,
+        };
+        let reply = self.call(page, BACKGROUND_DEADLINE, |mut gateway, call| async move {
+            gateway.sync_seats(call).await
+        });
         Ok(reply.await?.evict)
     }
 
@@ -85,32 +117,51 @@ impl Gateways {
         ticket: String,
         name: String,
     ) -> Result<proto::RedeemTicketResponse, Status> {
-        let ticket =
-            proto::RedeemTicketRequest { server_id: self.server_id.clone(), ticket, attempt: rand::random(), name };
-        self.call(ticket, PLAYER_DEADLINE, |mut gateway, call| async move { gateway.redeem_ticket(call).await }).await
+        let ticket = proto::RedeemTicketRequest {
+            server_id: self.server_id.clone(),
+            ticket,
+            attempt: rand::random(),
+            name,
+        };
+        self.call(ticket, PLAYER_DEADLINE, |mut gateway, call| async move {
+            gateway.redeem_ticket(call).await
+        })
+        .await
     }
 
     pub(crate) async fn issue_udp_token(&self, player_id: String) -> Option<proto::IssuedUdpToken> {
-        let wish =
-            proto::IssueUdpTokenRequest { server_id: self.server_id.clone(), player_id, attempt: rand::random() };
-        let reply =
-            self.call(wish, PLAYER_DEADLINE, |mut gateway, call| async move { gateway.issue_udp_token(call).await });
+        let wish = proto::IssueUdpTokenRequest {
+            server_id: self.server_id.clone(),
+            player_id,
+            attempt: rand::random(),
+        };
+        let reply = self.call(wish, PLAYER_DEADLINE, |mut gateway, call| async move {
+            gateway.issue_udp_token(call).await
+        });
         reply.await.ok()?.udp_token
     }
 
     /// Says whether the token was confirmed as unspent.
     pub(crate) async fn spend_udp_token(&self, token_id: String) -> bool {
-        let token =
-            proto::SpendUdpTokenRequest { server_id: self.server_id.clone(), token_id, attempt: rand::random() };
-        let reply =
-            self.call(token, PLAYER_DEADLINE, |mut gateway, call| async move { gateway.spend_udp_token(call).await });
+        let token = proto::SpendUdpTokenRequest {
+            server_id: self.server_id.clone(),
+            token_id,
+            attempt: rand::random(),
+        };
+        let reply = self.call(token, PLAYER_DEADLINE, |mut gateway, call| async move {
+            gateway.spend_udp_token(call).await
+        });
         reply.await.is_ok()
     }
 
     pub(crate) async fn submit_result(&self, result: proto::MatchResult) -> Result<(), Status> {
         let deadline = BACKGROUND_DEADLINE + DEADLINE_PER_MIB * (result.encoded_len() >> 20) as u32;
-        let result = proto::SubmitResultRequest { result: Some(result) };
-        let reply = self.call(result, deadline, |mut gateway, call| async move { gateway.submit_result(call).await });
+        let result = proto::SubmitResultRequest {
+            result: Some(result),
+        };
+        let reply = self.call(result, deadline, |mut gateway, call| async move {
+            gateway.submit_result(call).await
+        });
         reply.await.map(drop)
     }
 
@@ -127,17 +178,32 @@ impl Gateways {
             let mut request = Request::new(message.clone());
             request.set_timeout(deadline);
             self.credential.attach(request.metadata_mut());
-            request.metadata_mut().insert(REQUEST_ID, request_id.parse().expect("a UUID is ASCII"));
+            request
+                .metadata_mut()
+                .insert(REQUEST_ID, request_id.parse().expect("a UUID is ASCII"));
 
-            let connection = self.current.lock().unwrap_or_else(PoisonError::into_inner).clone();
+            let connection = self
+                .current
+                .lock()
+                .unwrap_or_else(PoisonError::into_inner)
+                .clone();
             let attempt = async {
-                let channel = connection.channel.get_or_try_init(|| self.open(connection.turn)).await?;
+                let channel = connection
+                    .channel
+                    .get_or_try_init(|| self.open(connection.turn))
+                    .await?;
                 let gateway = GatewayClient::new(channel.clone());
-                method(gateway.max_decoding_message_size(proto::GRPC_MESSAGE_BYTES_MAX), request).await
+                method(
+                    gateway.max_decoding_message_size(proto::GRPC_MESSAGE_BYTES_MAX),
+                    request,
+                )
+                .await
             };
             let status = match tokio::time::timeout(deadline, attempt).await {
                 Ok(Ok(response)) => return Ok(response.into_inner()),
-                Ok(Err(status)) if status.code() == Code::NotFound || can_never_succeed(&status) => {
+                Ok(Err(status))
+                    if status.code() == Code::NotFound || can_never_succeed(&status) =>
+                {
                     return Err(status);
                 }
                 Ok(Err(status)) => status,
@@ -157,31 +223,51 @@ impl Gateways {
     fn fail_over(&self, failed: &Connection) {
         let mut current = self.current.lock().unwrap_or_else(PoisonError::into_inner);
         if current.turn == failed.turn {
-            *current = Arc::new(Connection { turn: failed.turn + 1, channel: OnceCell::new() });
+            *current = Arc::new(Connection {
+                turn: failed.turn + 1,
+                channel: OnceCell::new(),
+            });
         }
     }
 
     async fn open(&self, turn: usize) -> Result<Channel, Status> {
         let url = &self.urls[turn % self.urls.len()];
-        let unreachable = |cause: &dyn std::fmt::Display| Status::unavailable(format!("cannot reach {url}: {cause}"));
-        let (scheme, default_port) = if url.scheme_str() == Some("https") { ("https", 443) } else { ("http", 80) };
+        let unreachable = |cause: &dyn std::fmt::Display| {
+            Status::unavailable(format!("cannot reach {url}: {cause}"))
+        };
+        let (scheme, default_port) = if url.scheme_str() == Some("https") {
+            ("https", 443)
+        } else {
+            ("http", 80)
+        };
         let host = url.host().unwrap_or_default().trim_matches(['[', ']']);
 
         // One name may stand for several gateways, and each must get its turn.
-        let resolved = tokio::net::lookup_host((host, url.port_u16().unwrap_or(default_port))).await;
-        let mut addresses: Vec<SocketAddr> = resolved.map_err(|error| unreachable(&error))?.collect();
+        let resolved =
+            tokio::net::lookup_host((host, url.port_u16().unwrap_or(default_port))).await;
+        let mut addresses: Vec<SocketAddr> =
+            resolved.map_err(|error| unreachable(&error))?.collect();
         addresses.sort_unstable();
-        let address = (turn / self.urls.len()).checked_rem(addresses.len()).map(|index| addresses[index]);
+        let address = (turn / self.urls.len())
+            .checked_rem(addresses.len())
+            .map(|index| addresses[index]);
         let address = address.ok_or_else(|| unreachable(&"the name has no address"))?;
 
-        let mut endpoint =
-            Endpoint::from_shared(format!("{scheme}://{address}")).map_err(|error| unreachable(&error))?;
+        let mut endpoint = Endpoint::from_shared(format!("{scheme}://{address}"))
+            .map_err(|error| unreachable(&error))?;
         if scheme == "https" {
-            // The roots are read for each connection, since they may be renewed with the gateway's certificate.
-            let trust = tls::grpc_client(self.ca_file.as_deref()).map_err(|error| unreachable(&error))?;
-            endpoint = endpoint.tls_config(trust.domain_name(host)).map_err(|error| unreachable(&error))?;
+            // The roots are read for each connection, since they may be renewed with the gateway's
+            // certificate.
+            let trust =
+                tls::grpc_client(self.ca_file.as_deref()).map_err(|error| unreachable(&error))?;
+            endpoint = endpoint
+                .tls_config(trust.domain_name(host))
+                .map_err(|error| unreachable(&error))?;
         }
-        Ok(endpoint.origin(url.clone()).connect_timeout(BACKGROUND_DEADLINE).connect_lazy())
+        Ok(endpoint
+            .origin(url.clone())
+            .connect_timeout(BACKGROUND_DEADLINE)
+            .connect_lazy())
     }
 }
 

@@ -35,11 +35,18 @@ impl Heartbeat {
             name: state.config.name.clone(),
             region: state.config.region.clone(),
             max_players: state.config.max_players,
-            protocol_versions: Some(proto::VersionRange { min: PROTOCOL_VERSION, max: PROTOCOL_VERSION }),
+            protocol_versions: Some(proto::VersionRange {
+                min: PROTOCOL_VERSION,
+                max: PROTOCOL_VERSION,
+            }),
             modes: state.modes.iter().map(offer).collect(),
             ..addresses
         };
-        Self { beat, departures, failing: false }
+        Self {
+            beat,
+            departures,
+            failing: false,
+        }
     }
 
     /// Beats at each change of status or phase, and sends every seat when a gateway asks.
@@ -77,7 +84,11 @@ impl Heartbeat {
         self.send(state, ServerState::Stopped).await;
     }
 
-    async fn send(&mut self, state: &State, server_state: ServerState) -> Option<proto::HeartbeatResponse> {
+    async fn send(
+        &mut self,
+        state: &State,
+        server_state: ServerState,
+    ) -> Option<proto::HeartbeatResponse> {
         let status = state.status.borrow().clone();
         let beat = &mut self.beat;
         beat.sequence += 1;
@@ -86,7 +97,11 @@ impl Heartbeat {
         beat.players = status.players;
         beat.reserved = status.reserved;
         beat.tick_load = status.tick_load;
-        beat.open_rooms = if server_state == ServerState::Draining { Vec::new() } else { status.open_rooms };
+        beat.open_rooms = if server_state == ServerState::Draining {
+            Vec::new()
+        } else {
+            status.open_rooms
+        };
         while beat.departures.len() < DEPARTURES_PER_BEAT
             && let Ok(departure) = self.departures.try_recv()
         {
@@ -110,33 +125,47 @@ impl Heartbeat {
 
 async fn sync_seats(state: &State) -> Result<(), Status> {
     for page in pages(state.shards.gather(Command::ListSeats).await) {
-        let seats = page.iter().flat_map(|room| room.seats.iter().map(|seat| (seat.clone(), room.room_id.clone())));
+        let seats = page.iter().flat_map(|room| {
+            room.seats
+                .iter()
+                .map(|seat| (seat.clone(), room.room_id.clone()))
+        });
         let mut room_of: HashMap<_, _> = seats.collect();
         for claim in state.gateways.sync_seats(page).await? {
             if let Some(room_id) = room_of.remove(&claim) {
                 let why = closed(CloseReason::Replaced, "");
-                state.shards.ask_room(room_id, |reply| RoomCommand::Release(claim, why, reply)).await;
+                state
+                    .shards
+                    .ask_room(room_id, |reply| RoomCommand::Release(claim, why, reply))
+                    .await;
             }
         }
     }
     Ok(())
 }
 
-/// There is always a page, since a gateway asks until it gets one. A large room is spread over several.
+/// There is always a page, since a gateway asks until it gets one. A large room is spread over
+/// several.
 fn pages(rooms: Vec<proto::RoomSeats>) -> Vec<Vec<proto::RoomSeats>> {
     let mut pages = Vec::new();
     let mut page = Vec::new();
     let mut space = SEATS_PER_PAGE;
     for mut room in rooms {
         let seats = std::mem::take(&mut room.seats);
-        for part in seats.chunks(SEATS_PER_PAGE).chain(seats.is_empty().then_some(&[][..])) {
+        for part in seats
+            .chunks(SEATS_PER_PAGE)
+            .chain(seats.is_empty().then_some(&[][..]))
+        {
             let size = part.len().max(1);
             if size > space {
                 pages.push(std::mem::take(&mut page));
                 space = SEATS_PER_PAGE;
             }
             space -= size;
-            page.push(proto::RoomSeats { seats: part.to_vec(), ..room.clone() });
+            page.push(proto::RoomSeats {
+                seats: part.to_vec(),
+                ..room.clone()
+            });
         }
     }
     pages.push(page);
@@ -145,7 +174,15 @@ fn pages(rooms: Vec<proto::RoomSeats>) -> Vec<Vec<proto::RoomSeats>> {
 
 fn offer(mode: &Mode) -> proto::ModeOffer {
     let rules = mode.rules();
-    let window = |WideningLimit { start, growth_per_second, max }| proto::Window { start, growth_per_second, max };
+    let window = |WideningLimit {
+                      start,
+                      growth_per_second,
+                      max,
+                  }| proto::Window {
+        start,
+        growth_per_second,
+        max,
+    };
     proto::ModeOffer {
         name: mode.name().into(),
         min_players: rules.min_players,
@@ -154,7 +191,10 @@ fn offer(mode: &Mode) -> proto::ModeOffer {
         join_in_progress: rules.join_in_progress,
         rating_window: rules.rating_window.map(window),
         ping_window: rules.ping_window.map(window),
-        game_versions: Some(proto::VersionRange { min: rules.game_versions.min, max: rules.game_versions.max }),
+        game_versions: Some(proto::VersionRange {
+            min: rules.game_versions.min,
+            max: rules.game_versions.max,
+        }),
     }
 }
 
@@ -164,12 +204,21 @@ mod tests {
 
     #[test]
     fn pages_carry_every_room_and_seat_within_the_limit() {
-        let room = |size| proto::RoomSeats { seats: vec![proto::SeatClaim::default(); size], ..Default::default() };
+        let room = |size| proto::RoomSeats {
+            seats: vec![proto::SeatClaim::default(); size],
+            ..Default::default()
+        };
         let sizes = |rooms: &[usize]| -> Vec<Vec<usize>> {
             let pages = pages(rooms.iter().copied().map(room).collect());
-            pages.iter().map(|page| page.iter().map(|room| room.seats.len()).collect()).collect()
+            pages
+                .iter()
+                .map(|page| page.iter().map(|room| room.seats.len()).collect())
+                .collect()
         };
         assert_eq!(sizes(&[]), [[0; 0]]);
-        assert_eq!(sizes(&[300, 0, 300, 1100, 4]), [vec![300, 0], vec![300], vec![500], vec![500], vec![100, 4]]);
+        assert_eq!(
+            sizes(&[300, 0, 300, 1100, 4]),
+            [vec![300, 0], vec![300], vec![500], vec![500], vec![100, 4]]
+        );
     }
 }

@@ -1,4 +1,5 @@
-//! The game server's side of the cluster: what it asks of gateways, what it tells them, and what it answers.
+//! The game server's side of the cluster: what it asks of gateways, what it tells them, and what it
+//! answers.
 
 mod gateways;
 mod heartbeat;
@@ -24,12 +25,17 @@ impl Credential {
     const KEY: &str = "authorization";
 
     pub(crate) fn new(secret: &Secret) -> Result<Self, StartError> {
-        require(!secret.is_empty(), "cluster_secret", "is not set: use the same one as the gateways")?;
+        require(
+            !secret.is_empty(),
+            "cluster_secret",
+            "is not set: use the same one as the gateways",
+        )?;
         let is_long_enough = secret.expose().chars().count() >= SECRET_CHARS_MIN;
         let advice = "must have at least 16 characters: make one with `openssl rand -hex 32`";
         require(is_long_enough, "cluster_secret", advice)?;
         let value = AsciiMetadataValue::try_from(format!("Bearer {}", secret.expose()));
-        let mut value = value.map_err(|_| StartError::setting("cluster_secret", "must be printable ASCII"))?;
+        let mut value =
+            value.map_err(|_| StartError::setting("cluster_secret", "must be printable ASCII"))?;
         value.set_sensitive(true);
         Ok(Self(value))
     }
@@ -39,8 +45,8 @@ impl Credential {
     }
 
     fn is_in(&self, metadata: &MetadataMap) -> bool {
-        metadata
-            .get(Self::KEY)
-            .is_some_and(|given| verify_slices_are_equal(given.as_bytes(), self.0.as_bytes()).is_ok())
+        metadata.get(Self::KEY).is_some_and(|given| {
+            verify_slices_are_equal(given.as_bytes(), self.0.as_bytes()).is_ok()
+        })
     }
 }

@@ -23,7 +23,10 @@ type Answer<T> = Result<Response<T>, Status>;
 pub(crate) fn router(state: Arc<State>, credential: Credential) -> Router {
     let parent = tracing::Span::current();
     let mut server = Server::builder().trace_fn(move |request| {
-        let request_id = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok());
+        let request_id = request
+            .headers()
+            .get(REQUEST_ID)
+            .and_then(|id| id.to_str().ok());
         tracing::info_span!(parent: &parent, "grpc", method = request.uri().path(), request_id)
     });
     let authenticate = move |request: Request<()>| {
@@ -34,31 +37,59 @@ pub(crate) fn router(state: Arc<State>, credential: Credential) -> Router {
         }
     };
     let (_, health) = tonic_health::server::health_reporter();
-    let service = GameServerServer::new(Service(state)).max_decoding_message_size(proto::GRPC_MESSAGE_BYTES_MAX);
-    server.add_service(health).add_service(InterceptedService::new(service, authenticate))
+    let service = GameServerServer::new(Service(state))
+        .max_decoding_message_size(proto::GRPC_MESSAGE_BYTES_MAX);
+    server
+        .add_service(health)
+        .add_service(InterceptedService::new(service, authenticate))
 }
 
 struct Service(Arc<State>);
 
 impl Service {
-    async fn ask_room<T>(&self, room_id: String, command: impl FnOnce(Reply<T>) -> RoomCommand) -> Result<T, Status> {
-        self.0.shards.ask_room(room_id, command).await.ok_or_else(|| Status::not_found("there is no such room"))
+    async fn ask_room<T>(
+        &self,
+        room_id: String,
+        command: impl FnOnce(Reply<T>) -> RoomCommand,
+    ) -> Result<T, Status> {
+        self.0
+            .shards
+            .ask_room(room_id, command)
+            .await
+            .ok_or_else(|| Status::not_found("there is no such room"))
     }
 }
 
 #[tonic::async_trait]
 impl GameServer for Service {
-    async fn reserve_seats(&self, call: Request<proto::ReserveSeatsRequest>) -> Answer<proto::ReserveSeatsResponse> {
+    async fn reserve_seats(
+        &self,
+        call: Request<proto::ReserveSeatsRequest>,
+    ) -> Answer<proto::ReserveSeatsResponse> {
         let request = call.into_inner();
-        let is_named = |seat: &proto::Reservation| seat.claim.as_ref().is_some_and(|claim| !claim.player_id.is_empty());
-        if request.room_id.is_empty() || request.seats.is_empty() || !request.seats.iter().all(is_named) {
-            return Err(Status::invalid_argument("a reservation needs a room id, and a player for each seat"));
+        let is_named = |seat: &proto::Reservation| {
+            seat.claim
+                .as_ref()
+                .is_some_and(|claim| !claim.player_id.is_empty())
+        };
+        if request.room_id.is_empty()
+            || request.seats.is_empty()
+            || !request.seats.iter().all(is_named)
+        {
+            return Err(Status::invalid_argument(
+                "a reservation needs a room id, and a player for each seat",
+            ));
         }
         let server_state = self.0.server_state();
         let opening = match &request.open {
             None => Err(SeatRefusal::NoRoom),
             Some(_) if server_state != ServerState::Ready => Err(SeatRefusal::ServerUnavailable),
-            Some(room) => self.0.modes.iter().find(|mode| mode.name() == room.mode).ok_or(SeatRefusal::UnknownMode),
+            Some(room) => self
+                .0
+                .modes
+                .iter()
+                .find(|mode| mode.name() == room.mode)
+                .ok_or(SeatRefusal::UnknownMode),
         };
         let room = request.room_id.clone();
         let seats = request.seats.len();
@@ -67,65 +98,118 @@ impl GameServer for Service {
             _ => self.0.shards.reserve(request, opening).await,
         };
         tracing::debug!(room, seats, refusal = ?reserved.as_ref().err(), "asked for seats");
-        let outcome = reserved.map_or_else(|refusal| Outcome::Refusal(refusal.into()), Outcome::Room);
-        Ok(Response::new(proto::ReserveSeatsResponse { outcome: Some(outcome) }))
+        let outcome =
+            reserved.map_or_else(|refusal| Outcome::Refusal(refusal.into()), Outcome::Room);
+        Ok(Response::new(proto::ReserveSeatsResponse {
+            outcome: Some(outcome),
+        }))
     }
 
-    async fn renew_seat(&self, call: Request<proto::RenewSeatRequest>) -> Answer<proto::RenewSeatResponse> {
+    async fn renew_seat(
+        &self,
+        call: Request<proto::RenewSeatRequest>,
+    ) -> Answer<proto::RenewSeatResponse> {
         let proto::RenewSeatRequest { room_id, claim } = call.into_inner();
-        let seat = self.ask_room(room_id, |reply| RoomCommand::Renew(claim.unwrap_or_default(), reply)).await;
+        let seat = self
+            .ask_room(room_id, |reply| {
+                RoomCommand::Renew(claim.unwrap_or_default(), reply)
+            })
+            .await;
         Ok(Response::new(seat.unwrap_or_default()))
     }
 
-    async fn release_seat(&self, call: Request<proto::ReleaseSeatRequest>) -> Answer<proto::ReleaseSeatResponse> {
+    async fn release_seat(
+        &self,
+        call: Request<proto::ReleaseSeatRequest>,
+    ) -> Answer<proto::ReleaseSeatResponse> {
         let request = call.into_inner();
         let claim = request.claim.unwrap_or_default();
         let why = request.closed;
         let why = why.unwrap_or_else(|| closed(CloseReason::Left, ""));
         tracing::debug!(room = request.room_id, player = claim.player_id, reason = ?why.reason(), "releasing a seat");
-        let was_seated = self.ask_room(request.room_id, |reply| RoomCommand::Release(claim, why, reply)).await?;
+        let was_seated = self
+            .ask_room(request.room_id, |reply| {
+                RoomCommand::Release(claim, why, reply)
+            })
+            .await?;
         Ok(Response::new(proto::ReleaseSeatResponse { was_seated }))
     }
 
-    async fn list_rooms(&self, call: Request<proto::ListRoomsRequest>) -> Answer<proto::ListRoomsResponse> {
+    async fn list_rooms(
+        &self,
+        call: Request<proto::ListRoomsRequest>,
+    ) -> Answer<proto::ListRoomsResponse> {
         let mut request = call.into_inner();
         if !(1..=ROOMS_PER_PAGE as u32).contains(&request.limit) {
             request.limit = ROOMS_PER_PAGE as u32;
         }
-        let mut rooms = self.0.shards.gather(|reply| Command::List(Box::new(request.clone()), reply)).await;
+        let mut rooms = self
+            .0
+            .shards
+            .gather(|reply| Command::List(Box::new(request.clone()), reply))
+            .await;
         rooms.sort_unstable_by(|a, b| a.id.cmp(&b.id));
         rooms.truncate(request.limit as usize);
         Ok(Response::new(proto::ListRoomsResponse { rooms }))
     }
 
-    async fn inspect_room(&self, call: Request<proto::InspectRoomRequest>) -> Answer<proto::InspectRoomResponse> {
+    async fn inspect_room(
+        &self,
+        call: Request<proto::InspectRoomRequest>,
+    ) -> Answer<proto::InspectRoomResponse> {
         let request = Box::new(call.into_inner());
-        self.ask_room(request.room_id.clone(), |reply| RoomCommand::Inspect(request, reply)).await.map(Response::new)
+        self.ask_room(request.room_id.clone(), |reply| {
+            RoomCommand::Inspect(request, reply)
+        })
+        .await
+        .map(Response::new)
     }
 
-    async fn close_room(&self, call: Request<proto::CloseRoomRequest>) -> Answer<proto::CloseRoomResponse> {
+    async fn close_room(
+        &self,
+        call: Request<proto::CloseRoomRequest>,
+    ) -> Answer<proto::CloseRoomResponse> {
         let proto::CloseRoomRequest { room_id, detail } = call.into_inner();
         tracing::info!(room = room_id, "asked to close a room");
-        self.ask_room(room_id, |done| RoomCommand::Close { detail, done }).await?;
+        self.ask_room(room_id, |done| RoomCommand::Close { detail, done })
+            .await?;
         Ok(Response::new(proto::CloseRoomResponse {}))
     }
 
-    async fn adjust_room(&self, call: Request<proto::AdjustRoomRequest>) -> Answer<proto::AdjustRoomResponse> {
-        let proto::AdjustRoomRequest { room_id, settings_json } = call.into_inner();
+    async fn adjust_room(
+        &self,
+        call: Request<proto::AdjustRoomRequest>,
+    ) -> Answer<proto::AdjustRoomResponse> {
+        let proto::AdjustRoomRequest {
+            room_id,
+            settings_json,
+        } = call.into_inner();
         let settings = proto::json::parse_object(&settings_json).map(serde_json::Value::Object);
-        let settings =
-            settings.map_err(|error| Status::invalid_argument(format!("expected a JSON object: {error}")))?;
+        let settings = settings.map_err(|error| {
+            Status::invalid_argument(format!("expected a JSON object: {error}"))
+        })?;
         tracing::info!(room = room_id, "asked to adjust a room");
-        let verdict = self.ask_room(room_id, |reply| RoomCommand::Adjust(settings, reply)).await?;
-        verdict.map(|()| Response::new(proto::AdjustRoomResponse {})).map_err(Status::invalid_argument)
+        let verdict = self
+            .ask_room(room_id, |reply| RoomCommand::Adjust(settings, reply))
+            .await?;
+        verdict
+            .map(|()| Response::new(proto::AdjustRoomResponse {}))
+            .map_err(Status::invalid_argument)
     }
 
-    async fn announce(&self, call: Request<proto::AnnounceRequest>) -> Answer<proto::AnnounceResponse> {
+    async fn announce(
+        &self,
+        call: Request<proto::AnnounceRequest>,
+    ) -> Answer<proto::AnnounceResponse> {
         let proto::AnnounceRequest { room_id, text } = call.into_inner();
         if room_id.is_empty() {
-            self.0.shards.tell_all(|| Command::Announce(text.clone())).await;
+            self.0
+                .shards
+                .tell_all(|| Command::Announce(text.clone()))
+                .await;
         } else {
-            self.ask_room(room_id, |done| RoomCommand::Announce(text, done)).await?;
+            self.ask_room(room_id, |done| RoomCommand::Announce(text, done))
+                .await?;
         }
         Ok(Response::new(proto::AnnounceResponse {}))
     }

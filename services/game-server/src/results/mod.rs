@@ -28,7 +28,8 @@ const DELIVERIES_AT_ONCE: usize = 8;
 const RETRY_AFTER: Duration = Duration::from_secs(1);
 /// How often the disk is checked, and the folder searched for what another server left behind.
 const CHECK_INTERVAL: Duration = Duration::from_secs(5);
-/// A file that stays unfinished for this long was left by a crash, and is not another server's work in progress.
+/// A file that stays unfinished for this long was left by a crash, and is not another server's work
+/// in progress.
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);
 
 pub(crate) struct Results {
@@ -47,7 +48,11 @@ pub(crate) struct Results {
 struct Undelivered;
 
 impl Results {
-    pub(crate) async fn open(data_dir: &Path, gateways: Arc<Gateways>, metrics: Arc<Metrics>) -> Self {
+    pub(crate) async fn open(
+        data_dir: &Path,
+        gateways: Arc<Gateways>,
+        metrics: Arc<Metrics>,
+    ) -> Self {
         let results = Self {
             spool: Spool::new(data_dir),
             writable: true.into(),
@@ -65,7 +70,8 @@ impl Results {
         self.writable.load(Ordering::Relaxed)
     }
 
-    /// Makes each result safe and tells its room. Returns once `last_call` is cancelled and none is left.
+    /// Makes each result safe and tells its room. Returns once `last_call` is cancelled and none is
+    /// left.
     pub(crate) async fn keep(
         &self,
         finished: &mut mpsc::UnboundedReceiver<MatchResult>,
@@ -94,7 +100,11 @@ impl Results {
     pub(crate) fn outcome(&self) -> Result<(), StopError> {
         let on_disk = self.undelivered().len();
         let lost = self.unsaved.load(Ordering::Relaxed);
-        if on_disk + lost == 0 { Ok(()) } else { Err(StopError { on_disk, lost }) }
+        if on_disk + lost == 0 {
+            Ok(())
+        } else {
+            Err(StopError { on_disk, lost })
+        }
     }
 
     /// Returns once the result is on disk or, failing that, with a gateway.
@@ -114,7 +124,11 @@ impl Results {
                 }
                 Err(status) if can_never_succeed(&status) => {
                     self.metrics.faults.count(Fault::ResultRejected);
-                    return tracing::error!(?result, cause = status.message(), "a result is lost: it cannot be stored");
+                    return tracing::error!(
+                        ?result,
+                        cause = status.message(),
+                        "a result is lost: it cannot be stored"
+                    );
                 }
                 Err(_) => sleep(RETRY_AFTER).await,
             }
@@ -142,16 +156,24 @@ impl Results {
 
     pub(crate) async fn watch_disk(&self) {
         loop {
-            sleep(if self.is_writable() { CHECK_INTERVAL } else { RETRY_AFTER }).await;
+            sleep(if self.is_writable() {
+                CHECK_INTERVAL
+            } else {
+                RETRY_AFTER
+            })
+            .await;
             self.write_with(Spool::probe).await;
         }
     }
 
-    /// Goes by how long it has seen a file, since the file's date may be from a clock that has stepped since.
+    /// Goes by how long it has seen a file, since the file's date may be from a clock that has
+    /// stepped since.
     pub(crate) async fn clear_abandoned_files(&self) {
         loop {
             let spool = self.spool.clone();
-            let unfinished = off_thread(move || spool.unfinished()).await.unwrap_or_default();
+            let unfinished = off_thread(move || spool.unfinished())
+                .await
+                .unwrap_or_default();
             sleep(ABANDONED_AFTER).await;
             for path in unfinished {
                 let _ = tokio::fs::remove_file(path).await;
@@ -161,12 +183,20 @@ impl Results {
 
     async fn deliver_all(&self) -> Result<(), Undelivered> {
         let spool = self.spool.clone();
-        self.track(off_thread(move || spool.waiting()).await.unwrap_or_default());
+        self.track(
+            off_thread(move || spool.waiting())
+                .await
+                .unwrap_or_default(),
+        );
         let mut waiting: Vec<_> = self.undelivered().iter().cloned().collect();
-        // A pass ends at its first failure. Starting anywhere keeps one bad result from holding up the rest for ever.
+        // A pass ends at its first failure. Starting anywhere keeps one bad result from holding up
+        // the rest for ever.
         let start = rand::random_range(0..=waiting.len());
         waiting.rotate_left(start);
-        stream::iter(waiting).map(Ok).try_for_each_concurrent(DELIVERIES_AT_ONCE, |path| self.deliver(path)).await
+        stream::iter(waiting)
+            .map(Ok)
+            .try_for_each_concurrent(DELIVERIES_AT_ONCE, |path| self.deliver(path))
+            .await
     }
 
     async fn deliver(&self, path: PathBuf) -> Result<(), Undelivered> {
@@ -186,7 +216,8 @@ impl Results {
             Err(_) => return Err(Undelivered),
         };
         self.untrack(&path);
-        // A file that cannot be moved is found again by the next pass, and storing a result twice changes nothing.
+        // A file that cannot be moved is found again by the next pass, and storing a result twice
+        // changes nothing.
         if let Some(cause) = rejection {
             self.metrics.faults.count(Fault::ResultRejected);
             tracing::error!(file = %path.display(), cause, "a result cannot be stored, and is set aside");
@@ -211,7 +242,9 @@ impl Results {
     }
 
     fn undelivered(&self) -> MutexGuard<'_, HashSet<PathBuf>> {
-        self.undelivered.lock().unwrap_or_else(PoisonError::into_inner)
+        self.undelivered
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Remembers whether the write worked.
@@ -225,13 +258,19 @@ impl Results {
         let folder = self.spool.folder().display();
         match &outcome {
             Ok(_) if !was_writable => tracing::info!(%folder, "results can be written again"),
-            Err(error) if was_writable => tracing::error!(%folder, %error, "cannot write results, so opening no rooms"),
+            Err(error) if was_writable => {
+                tracing::error!(%folder, %error, "cannot write results, so opening no rooms")
+            }
             _ => {}
         }
-        outcome.inspect_err(|_| self.metrics.faults.count(Fault::ResultWrite)).ok()
+        outcome
+            .inspect_err(|_| self.metrics.faults.count(Fault::ResultWrite))
+            .ok()
     }
 }
 
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> io::Result<T> + Send + 'static) -> io::Result<T> {
+async fn off_thread<T: Send + 'static>(
+    work: impl FnOnce() -> io::Result<T> + Send + 'static,
+) -> io::Result<T> {
     tokio::task::spawn_blocking(work).await?
 }

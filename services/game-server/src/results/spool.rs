@@ -1,10 +1,11 @@
 //! The folder where results wait: one file each. Every method blocks.
 //!
-//! A file is a `MatchResult` in protobuf. In version 2 it starts with field 15, the SHA-256 of the rest, which a server
-//! that has been rolled back skips. Version 1 has no checksum, and starts with field 1.
+//! A file is a `MatchResult` in protobuf. In version 2 it starts with field 15, the SHA-256 of the
+//! rest, which a server that has been rolled back skips. Version 1 has no checksum, and starts with
+//! field 1.
 //!
-//! A file appears under its final name only once it is whole and synced. Servers may share a folder, since delivering a
-//! result twice does no harm.
+//! A file appears under its final name only once it is whole and synced. Servers may share a
+//! folder, since delivering a result twice does no harm.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -31,7 +32,9 @@ pub(super) struct Spool {
 
 impl Spool {
     pub(super) fn new(data_dir: &Path) -> Self {
-        Self { folder: data_dir.join("results") }
+        Self {
+            folder: data_dir.join("results"),
+        }
     }
 
     pub(super) fn folder(&self) -> &Path {
@@ -60,9 +63,15 @@ impl Spool {
         self.with_unfinished_file(|_, mut file| file.write_all(&[0; 4096]))
     }
 
-    fn with_unfinished_file<T>(&self, fill: impl FnOnce(&Path, File) -> io::Result<T>) -> io::Result<T> {
+    fn with_unfinished_file<T>(
+        &self,
+        fill: impl FnOnce(&Path, File) -> io::Result<T>,
+    ) -> io::Result<T> {
         fs::create_dir_all(&self.folder)?;
-        let path = self.folder.join(Uuid::new_v4().to_string()).with_extension(UNFINISHED);
+        let path = self
+            .folder
+            .join(Uuid::new_v4().to_string())
+            .with_extension(UNFINISHED);
         let outcome = fill(&path, File::create_new(&path)?);
         let _ = fs::remove_file(path);
         outcome
@@ -102,13 +111,19 @@ fn encode(result: &MatchResult) -> Vec<u8> {
 }
 
 fn decode(file: &[u8]) -> Result<MatchResult, &'static str> {
-    let body = if file.first() == Some(&VERSION_1_START) { Some(file) } else { checked_body(file) };
+    let body = if file.first() == Some(&VERSION_1_START) {
+        Some(file)
+    } else {
+        checked_body(file)
+    };
     let body = body.ok_or("the file is damaged: it does not match its checksum")?;
     MatchResult::decode(body).map_err(|_| "the file is damaged: it is not a result")
 }
 
 fn checked_body(file: &[u8]) -> Option<&[u8]> {
-    let (checksum, body) = file.strip_prefix(&VERSION_2_START)?.split_at_checked(SHA256_OUTPUT_LEN)?;
+    let (checksum, body) = file
+        .strip_prefix(&VERSION_2_START)?
+        .split_at_checked(SHA256_OUTPUT_LEN)?;
     (digest(&SHA256, body).as_ref() == checksum).then_some(body)
 }
 
@@ -130,7 +145,10 @@ mod tests {
     #[test]
     fn every_cut_and_every_flipped_bit_is_noticed() {
         for length in 0..VERSION_2.len() {
-            assert!(decode(&VERSION_2[..length]).is_err(), "cut to {length} bytes");
+            assert!(
+                decode(&VERSION_2[..length]).is_err(),
+                "cut to {length} bytes"
+            );
         }
         for bit in 0..VERSION_2.len() * 8 {
             let mut flipped = VERSION_2.to_vec();

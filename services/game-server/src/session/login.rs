@@ -26,7 +26,11 @@ struct Seated<'a> {
 }
 
 /// Returns the session, once it has been welcomed.
-pub(super) async fn log_in(state: &State, stream: TcpStream, tls: TlsAcceptor) -> Option<Box<Session<'_>>> {
+pub(super) async fn log_in(
+    state: &State,
+    stream: TcpStream,
+    tls: TlsAcceptor,
+) -> Option<Box<Session<'_>>> {
     let Ok((mut socket, first)) = first_frame(state, stream, tls).await else {
         state.metrics.dropped.count(Dropped::Handshake);
         return None;
@@ -38,7 +42,11 @@ pub(super) async fn log_in(state: &State, stream: TcpStream, tls: TlsAcceptor) -
         _ => Err(malformed("the first frame must be Hello or Resume")),
     };
     match outcome {
-        Ok(Seated { shard, mut entry, udp_token }) => {
+        Ok(Seated {
+            shard,
+            mut entry,
+            udp_token,
+        }) => {
             let welcome = proto::Welcome {
                 session_id: entry.session_id.0,
                 resume_key: std::mem::take(&mut entry.resume_key),
@@ -47,7 +55,10 @@ pub(super) async fn log_in(state: &State, stream: TcpStream, tls: TlsAcceptor) -
                 room: Some(std::mem::take(&mut entry.room)),
                 hold_ms: entry.hold_ms,
             };
-            socket.send(proto::server_frame::Kind::Welcome(welcome)).await.ok()?;
+            socket
+                .send(proto::server_frame::Kind::Welcome(welcome))
+                .await
+                .ok()?;
             Some(Box::new(Session::new(state, shard, socket, *entry)))
         }
         Err(why) => {
@@ -63,7 +74,11 @@ pub(super) async fn log_in(state: &State, stream: TcpStream, tls: TlsAcceptor) -
     }
 }
 
-async fn first_frame(state: &State, stream: TcpStream, tls: TlsAcceptor) -> Result<(Socket, Incoming), Lost> {
+async fn first_frame(
+    state: &State,
+    stream: TcpStream,
+    tls: TlsAcceptor,
+) -> Result<(Socket, Incoming), Lost> {
     let mut socket = Socket::accept(state, stream, tls).await?;
     for _ in 0..state.config.limits.packets_per_second {
         match socket.receive().await? {
@@ -78,11 +93,15 @@ async fn claim(state: &State, hello: proto::Hello) -> Result<Seated<'_>, Closed>
     // Everything that can be checked here is, since the next step spends the ticket.
     check_version(hello.protocol_version)?;
     if hello.name.len() > NAME_BYTES_MAX || hello.name.chars().any(char::is_control) {
-        return Err(malformed("a name has at most 64 bytes, and no control characters"));
+        return Err(malformed(
+            "a name has at most 64 bytes, and no control characters",
+        ));
     }
+    let options = Some(&hello.options_json)
+        .filter(|json| json.len() <= OPTIONS_BYTES_MAX)
+        .and_then(|json| object(json));
     let options =
-        Some(&hello.options_json).filter(|json| json.len() <= OPTIONS_BYTES_MAX).and_then(|json| object(json));
-    let options = options.ok_or_else(|| malformed("join options must be a JSON object of at most 4 KiB"))?;
+        options.ok_or_else(|| malformed("join options must be a JSON object of at most 4 KiB"))?;
     let bad_ticket = || closed(CloseReason::BadTicket, "");
     if !(1..=TICKET_BYTES_MAX).contains(&hello.ticket.len()) {
         return Err(bad_ticket());
@@ -94,7 +113,10 @@ async fn claim(state: &State, hello: proto::Hello) -> Result<Seated<'_>, Closed>
         Code::NotFound | Code::InvalidArgument => bad_ticket(),
         _ => unavailable(),
     })?;
-    let (token, udp_token) = ticket.udp_token.and_then(|issued| Offer::new(issued, state.clock.now())).unzip();
+    let (token, udp_token) = ticket
+        .udp_token
+        .and_then(|issued| Offer::new(issued, state.clock.now()))
+        .unzip();
     let mut joining = Joining::new(&ticket.player_id, ticket.name);
     joining.name_is_registered = ticket.name_is_registered;
     joining.data_order = ticket.data_order;
@@ -102,33 +124,66 @@ async fn claim(state: &State, hello: proto::Hello) -> Result<Seated<'_>, Closed>
     // Playing on without the saved data could overwrite it.
     joining.client_data = object(&ticket.client_data_json).ok_or_else(unavailable)?;
     joining.server_data = object(&ticket.server_data_json).ok_or_else(unavailable)?;
-    let claim = proto::SeatClaim { player_id: ticket.player_id, admission: ticket.admission };
-    let claim = Box::new(Claim { claim, ticket_serial: ticket.ticket_serial, joining, token });
+    let claim = proto::SeatClaim {
+        player_id: ticket.player_id,
+        admission: ticket.admission,
+    };
+    let claim = Box::new(Claim {
+        claim,
+        ticket_serial: ticket.ticket_serial,
+        joining,
+        token,
+    });
 
-    let shard = state.shards.home_of(&ticket.room_id).ok_or_else(bad_ticket)?;
-    let entered = shard.ask(|reply| Command::Room(ticket.room_id, RoomCommand::Claim(claim, reply))).await;
-    Ok(Seated { shard, entry: entered.ok_or_else(bad_ticket)??, udp_token })
+    let shard = state
+        .shards
+        .home_of(&ticket.room_id)
+        .ok_or_else(bad_ticket)?;
+    let entered = shard
+        .ask(|reply| Command::Room(ticket.room_id, RoomCommand::Claim(claim, reply)))
+        .await;
+    Ok(Seated {
+        shard,
+        entry: entered.ok_or_else(bad_ticket)??,
+        udp_token,
+    })
 }
 
 async fn reclaim(state: &State, resume: proto::Resume) -> Result<Seated<'_>, Closed> {
     check_version(resume.protocol_version)?;
     let bad_resume = || closed(CloseReason::BadResume, "");
-    let shard = state.shards.all().get(SessionId(resume.session_id).shard()).ok_or_else(bad_resume)?;
-    let entered = shard.ask(|reply| Command::Resume(Box::new(resume), reply)).await;
-    Ok(Seated { shard, entry: entered.ok_or_else(bad_resume)??, udp_token: None })
+    let shard = state
+        .shards
+        .all()
+        .get(SessionId(resume.session_id).shard())
+        .ok_or_else(bad_resume)?;
+    let entered = shard
+        .ask(|reply| Command::Resume(Box::new(resume), reply))
+        .await;
+    Ok(Seated {
+        shard,
+        entry: entered.ok_or_else(bad_resume)??,
+        udp_token: None,
+    })
 }
 
 fn check_version(version: u32) -> Result<(), Closed> {
     if version == PROTOCOL_VERSION {
         return Ok(());
     }
-    let detail = format!("the server speaks protocol version {PROTOCOL_VERSION}, and the client {version}");
+    let detail =
+        format!("the server speaks protocol version {PROTOCOL_VERSION}, and the client {version}");
     Err(closed(CloseReason::UpdateRequired, detail))
 }
 
 /// Reads a JSON object, for which the empty string also stands.
 fn object(json: &str) -> Option<Value> {
-    if json.is_empty() { Some(Map::new()) } else { proto::json::parse_object(json).ok() }.map(Value::Object)
+    if json.is_empty() {
+        Some(Map::new())
+    } else {
+        proto::json::parse_object(json).ok()
+    }
+    .map(Value::Object)
 }
 
 fn malformed(problem: &str) -> Closed {

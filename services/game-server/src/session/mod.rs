@@ -19,15 +19,27 @@ use crate::tasks::Tasks;
 
 const ACCEPT_RETRY_AFTER: Duration = Duration::from_millis(10);
 
-pub(crate) async fn accept(state: Arc<State>, listener: TcpListener, tls: TlsAcceptor, sessions: Tasks) {
-    let waiting = WaitingRoom::new(state.config.limits.pending_connections, state.metrics.pending_connections.clone());
+pub(crate) async fn accept(
+    state: Arc<State>,
+    listener: TcpListener,
+    tls: TlsAcceptor,
+    sessions: Tasks,
+) {
+    let waiting = WaitingRoom::new(
+        state.config.limits.pending_connections,
+        state.metrics.pending_connections.clone(),
+    );
     for number in 0.. {
         match listener.accept().await {
-            Ok((stream, peer)) => {
-                sessions.spawn(serve(state.clone(), stream, tls.clone(), waiting.enter(number, peer.ip())))
-            }
+            Ok((stream, peer)) => sessions.spawn(serve(
+                state.clone(),
+                stream,
+                tls.clone(),
+                waiting.enter(number, peer.ip()),
+            )),
             Err(_) => {
-                // Most likely the process is out of file descriptors, and a silent connection has one to give.
+                // Most likely the process is out of file descriptors, and a silent connection has
+                // one to give.
                 state.metrics.faults.count(Fault::Accept);
                 waiting.evict_one();
                 sleep(ACCEPT_RETRY_AFTER).await;
@@ -38,7 +50,10 @@ pub(crate) async fn accept(state: Arc<State>, listener: TcpListener, tls: TlsAcc
 
 async fn serve(state: Arc<State>, stream: TcpStream, tls: TlsAcceptor, mut place: Place) {
     // Boxed, so that the handshakes' memory is not kept for the whole session.
-    let login = timeout(state.config.limits.login_timeout, Box::pin(login::log_in(&state, stream, tls)));
+    let login = timeout(
+        state.config.limits.login_timeout,
+        Box::pin(login::log_in(&state, stream, tls)),
+    );
     let session = tokio::select! {
         outcome = login => outcome.map_err(|_| Dropped::LoginTimeout),
         () = place.evicted() => Err(Dropped::PendingConnectionsFull),

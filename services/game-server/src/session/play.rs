@@ -1,5 +1,5 @@
-//! A session after its Welcome. It carries packets while UDP does not, and makes the gateway calls that a shard must
-//! not wait for.
+//! A session after its Welcome. It carries packets while UDP does not, and makes the gateway calls
+//! that a shard must not wait for.
 
 use std::pin::pin;
 use std::time::Duration;
@@ -50,11 +50,25 @@ impl From<Lost> for Ending {
 }
 
 impl<'a> Session<'a> {
-    pub(super) fn new(state: &'a State, shard: &'a ShardHandle, socket: Socket, entry: Entry) -> Self {
+    pub(super) fn new(
+        state: &'a State,
+        shard: &'a ShardHandle,
+        socket: Socket,
+        entry: Entry,
+    ) -> Self {
         let packet_bucket = state.config.limits.packet_bucket();
         let issuing = Fuse::terminated();
         let spending = Fuse::terminated();
-        Self { state, shard, socket, entry, packet_bucket, issuing, spending, next_token_at: Instant::now() }
+        Self {
+            state,
+            shard,
+            socket,
+            entry,
+            packet_bucket,
+            issuing,
+            spending,
+            next_token_at: Instant::now(),
+        }
     }
 
     pub(super) async fn run(mut self: Box<Self>) {
@@ -70,7 +84,8 @@ impl<'a> Session<'a> {
                 if reason == CloseReason::Malformed {
                     self.state.metrics.dropped.count(Dropped::Malformed);
                 }
-                self.tell(ConnectionCommand::End(closed(reason, detail))).await;
+                self.tell(ConnectionCommand::End(closed(reason, detail)))
+                    .await;
                 // By the time that the client reads why, the seat is free.
                 self.shard.unless_stalled(&mut self.entry.ending).await;
                 closed(reason, detail)
@@ -87,7 +102,8 @@ impl<'a> Session<'a> {
         let mut timer = pin!(sleep_until(heard_at + ping_after));
         while !self.shard.is_stalled() {
             tokio::select! {
-                // Reading comes first, so that a server that was frozen does not blame its clients for the silence.
+                // Reading comes first, so that a server that was frozen does not blame its clients
+                // for the silence.
                 biased;
                 incoming = self.socket.receive() => {
                     heard_at = Instant::now();
@@ -122,13 +138,18 @@ impl<'a> Session<'a> {
                 return malformed("the packet is too large");
             }
             Incoming::Frame(Kind::Packet(bytes)) => {
-                if !self.shard.offer(Command::Connection(self.entry.key, ConnectionCommand::Packet { bytes, at })) {
+                if !self.shard.offer(Command::Connection(
+                    self.entry.key,
+                    ConnectionCommand::Packet { bytes, at },
+                )) {
                     self.state.metrics.faults.count(Fault::QueueFull);
                 }
             }
             Incoming::Frame(Kind::TokenRequest(_)) => self.request_token().await,
             Incoming::Frame(Kind::Leave(_)) => return Err(Ending::ByClient(CloseReason::Left, "")),
-            Incoming::Frame(Kind::Hello(_) | Kind::Resume(_)) => return malformed("the session has already begun"),
+            Incoming::Frame(Kind::Hello(_) | Kind::Resume(_)) => {
+                return malformed("the session has already begun");
+            }
             Incoming::Malformed(problem) => return malformed(problem),
             Incoming::SignOfLife => {}
         }
@@ -140,12 +161,21 @@ impl<'a> Session<'a> {
         let mut next = Some(first);
         while let Some(outgoing) = next {
             match outgoing {
-                Outgoing::Packet(bytes) => self.socket.queue(server_frame::Kind::Packet(bytes)).await?,
-                Outgoing::UdpLost => self.socket.queue(server_frame::Kind::UdpLost(proto::UdpLost {})).await?,
+                Outgoing::Packet(bytes) => {
+                    self.socket.queue(server_frame::Kind::Packet(bytes)).await?
+                }
+                Outgoing::UdpLost => {
+                    self.socket
+                        .queue(server_frame::Kind::UdpLost(proto::UdpLost {}))
+                        .await?
+                }
                 Outgoing::Spend(id) => {
                     let gateways = &self.state.gateways;
                     let spend = async move {
-                        ConnectionCommand::TokenSpent { confirmed: gateways.spend_udp_token(id.clone()).await, id }
+                        ConnectionCommand::TokenSpent {
+                            confirmed: gateways.spend_udp_token(id.clone()).await,
+                            id,
+                        }
                     };
                     self.spending = spend.boxed().fuse();
                 }
@@ -172,12 +202,19 @@ impl<'a> Session<'a> {
 
     async fn hand_out(&mut self, issued: Option<proto::IssuedUdpToken>) -> Result<(), Lost> {
         self.next_token_at = Instant::now() + TOKEN_INTERVAL;
-        let (offer, token) = issued.and_then(|issued| Offer::new(issued, self.state.clock.now())).unzip();
-        self.tell(ConnectionCommand::ReplaceToken(offer.map(Box::new))).await;
-        self.socket.send(server_frame::Kind::UdpToken(token.unwrap_or_default())).await
+        let (offer, token) = issued
+            .and_then(|issued| Offer::new(issued, self.state.clock.now()))
+            .unzip();
+        self.tell(ConnectionCommand::ReplaceToken(offer.map(Box::new)))
+            .await;
+        self.socket
+            .send(server_frame::Kind::UdpToken(token.unwrap_or_default()))
+            .await
     }
 
     async fn tell(&mut self, command: ConnectionCommand) {
-        self.shard.tell(Command::Connection(self.entry.key, command)).await;
+        self.shard
+            .tell(Command::Connection(self.entry.key, command))
+            .await;
     }
 }

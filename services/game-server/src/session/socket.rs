@@ -46,19 +46,32 @@ pub(super) enum Incoming {
 }
 
 impl Socket {
-    pub(super) async fn accept(state: &State, stream: TcpStream, tls: TlsAcceptor) -> Result<Self, Lost> {
+    pub(super) async fn accept(
+        state: &State,
+        stream: TcpStream,
+        tls: TlsAcceptor,
+    ) -> Result<Self, Lost> {
         stream.set_nodelay(true).map_err(|_| Lost)?;
         let _ = SockRef::from(&stream).set_send_buffer_size(KERNEL_BUFFER_BYTES);
         let mut stream = tls.accept(stream).await.map_err(|_| Lost)?;
-        stream.get_mut().1.set_buffer_limit(Some(WRITE_BUFFER_BYTES));
+        stream
+            .get_mut()
+            .1
+            .set_buffer_limit(Some(WRITE_BUFFER_BYTES));
         let config = WebSocketConfig::default()
             .read_buffer_size(READ_BUFFER_BYTES)
             .write_buffer_size(WRITE_BUFFER_BYTES)
             .max_write_buffer_size(WRITE_BUFFER_BYTES_MAX)
             .max_frame_size(Some(MESSAGE_BYTES_MAX))
             .max_message_size(Some(MESSAGE_BYTES_MAX));
-        let stream = tokio_tungstenite::accept_async_with_config(stream, Some(config)).await.map_err(|_| Lost)?;
-        Ok(Self { stream, write_timeout: state.config.limits.silence_timeout, traffic: state.metrics.tcp.clone() })
+        let stream = tokio_tungstenite::accept_async_with_config(stream, Some(config))
+            .await
+            .map_err(|_| Lost)?;
+        Ok(Self {
+            stream,
+            write_timeout: state.config.limits.silence_timeout,
+            traffic: state.metrics.tcp.clone(),
+        })
     }
 
     /// Cancelling it loses nothing.
@@ -71,8 +84,11 @@ impl Socket {
                     Err(_) => Incoming::Malformed("the message is not a ClientFrame"),
                 }
             }
-            Ok(Message::Text(_)) | Err(Error::Utf8(_)) => Incoming::Malformed("messages must be binary"),
-            Ok(Message::Close(_)) | Err(Error::Protocol(ProtocolError::ResetWithoutClosingHandshake)) => {
+            Ok(Message::Text(_)) | Err(Error::Utf8(_)) => {
+                Incoming::Malformed("messages must be binary")
+            }
+            Ok(Message::Close(_))
+            | Err(Error::Protocol(ProtocolError::ResetWithoutClosingHandshake)) => {
                 return Err(Lost);
             }
             Ok(_) => Incoming::SignOfLife,
@@ -99,7 +115,11 @@ impl Socket {
     }
 
     pub(super) async fn ping(&mut self) -> Result<(), Lost> {
-        within(self.write_timeout, self.stream.send(Message::Ping(Default::default()))).await
+        within(
+            self.write_timeout,
+            self.stream.send(Message::Ping(Default::default())),
+        )
+        .await
     }
 
     /// Tells the client why, as far as it will listen.
@@ -109,13 +129,20 @@ impl Socket {
             self.stream.close(None).await.ok()?;
             let stream = self.stream.get_mut();
             stream.shutdown().await.ok()?;
-            // Closing with bytes unread would reset the connection, which can wipe the reason from the client's buffer.
+            // Closing with bytes unread would reset the connection, which can wipe the reason from
+            // the client's buffer.
             tokio::io::copy(stream, &mut tokio::io::sink()).await.ok()
         };
         let _ = timeout(CLOSE_TIMEOUT, farewell).await;
     }
 }
 
-async fn within(limit: Duration, write: impl Future<Output = Result<(), Error>>) -> Result<(), Lost> {
-    timeout(limit, write).await.map_err(|_| Lost)?.map_err(|_| Lost)
+async fn within(
+    limit: Duration,
+    write: impl Future<Output = Result<(), Error>>,
+) -> Result<(), Lost> {
+    timeout(limit, write)
+        .await
+        .map_err(|_| Lost)?
+        .map_err(|_| Lost)
 }

@@ -1,7 +1,8 @@
 //! The cap on connections that have not logged in.
 //!
-//! The address with the most of them gives up its oldest. A real client logs in within a few round trips, so it is the
-//! silent ones that grow old, and a flood from one address only crowds out itself.
+//! The address with the most of them gives up its oldest. A real client logs in within a few round
+//! trips, so it is the silent ones that grow old, and a flood from one address only crowds out
+//! itself.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -19,7 +20,8 @@ pub(super) struct WaitingRoom {
 
 #[derive(Default)]
 struct Places {
-    /// Each address's connections by their numbers, never empty. Dropping a sender evicts its connection.
+    /// Each address's connections by their numbers, never empty. Dropping a sender evicts its
+    /// connection.
     by_source: HashMap<IpAddr, BTreeMap<u64, oneshot::Sender<()>>>,
     len: usize,
 }
@@ -34,7 +36,11 @@ pub(super) struct Place {
 
 impl WaitingRoom {
     pub(super) fn new(capacity: usize, gauge: Gauge) -> Arc<Self> {
-        Arc::new(Self { capacity, places: Mutex::default(), gauge })
+        Arc::new(Self {
+            capacity,
+            places: Mutex::default(),
+            gauge,
+        })
     }
 
     /// Numbers must rise with each call.
@@ -42,13 +48,22 @@ impl WaitingRoom {
         let (keep, eviction) = oneshot::channel();
         let source = source_of(peer);
         self.change(|places| {
-            places.by_source.entry(source).or_default().insert(number, keep);
+            places
+                .by_source
+                .entry(source)
+                .or_default()
+                .insert(number, keep);
             places.len += 1;
             if places.len > self.capacity {
                 places.evict_one();
             }
         });
-        Place { room: self.clone(), source, number, eviction }
+        Place {
+            room: self.clone(),
+            source,
+            number,
+            eviction,
+        }
     }
 
     pub(super) fn evict_one(&self) {
@@ -74,7 +89,9 @@ impl Places {
     }
 
     fn remove(&mut self, source: IpAddr, number: u64) {
-        let Some(held) = self.by_source.get_mut(&source) else { return };
+        let Some(held) = self.by_source.get_mut(&source) else {
+            return;
+        };
         if held.remove(&number).is_some() {
             self.len -= 1;
         }
@@ -92,7 +109,8 @@ impl Place {
 
 impl Drop for Place {
     fn drop(&mut self) {
-        self.room.change(|places| places.remove(self.source, self.number));
+        self.room
+            .change(|places| places.remove(self.source, self.number));
     }
 }
 
@@ -115,11 +133,18 @@ mod tests {
         let room = WaitingRoom::new(4, Gauge::default());
         let mut player = room.enter(0, "::ffff:192.0.2.1".parse().unwrap());
         let flooder = |number: u64| format!("2001:db8::{number}").parse().unwrap();
-        let flood: Vec<_> = (1..=100).map(|number| room.enter(number, flooder(number))).collect();
+        let flood: Vec<_> = (1..=100)
+            .map(|number| room.enter(number, flooder(number)))
+            .collect();
 
         assert_eq!(player.evicted().now_or_never(), None);
-        let kept =
-            flood.into_iter().filter_map(|mut place| place.evicted().now_or_never().is_none().then_some(place.number));
+        let kept = flood.into_iter().filter_map(|mut place| {
+            place
+                .evicted()
+                .now_or_never()
+                .is_none()
+                .then_some(place.number)
+        });
         assert_eq!(kept.collect::<Vec<_>>(), [98, 99, 100]);
         assert_eq!(room.gauge.get(), 1);
     }

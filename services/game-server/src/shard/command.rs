@@ -35,11 +35,19 @@ pub(crate) enum RoomCommand {
     Claim(Box<Claim>, Reply<Entered>),
     Renew(proto::SeatClaim, Reply<proto::RenewSeatResponse>),
     Release(proto::SeatClaim, proto::Closed, Reply<bool>),
-    Inspect(Box<proto::InspectRoomRequest>, Reply<proto::InspectRoomResponse>),
-    Close { detail: String, done: Reply<()> },
+    Inspect(
+        Box<proto::InspectRoomRequest>,
+        Reply<proto::InspectRoomResponse>,
+    ),
+    Close {
+        detail: String,
+        done: Reply<()>,
+    },
     Adjust(serde_json::Value, Reply<Result<(), String>>),
     Announce(String, Reply<()>),
-    ResultSaved { match_id: String },
+    ResultSaved {
+        match_id: String,
+    },
 }
 
 pub(crate) enum ConnectionCommand {

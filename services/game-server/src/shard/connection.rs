@@ -12,7 +12,8 @@ use super::{Context, Offer, Outgoing};
 use crate::metrics::{Dropped, Fault};
 use crate::udp::Route;
 
-/// When the outbox is full, the newest message is dropped. Like a lost datagram, that is made good later.
+/// When the outbox is full, the newest message is dropped. Like a lost datagram, that is made good
+/// later.
 const OUTBOX_MAX: usize = 128;
 /// With this many messages still waiting, the socket is backed up, and no packets are built for it.
 const BACKED_UP_AT: usize = 8;
@@ -38,10 +39,22 @@ impl Connection {
         context: &mut Context,
     ) -> (Self, mpsc::Receiver<Outgoing>, oneshot::Receiver<Closed>) {
         context.connections_made += 1;
-        let key = ConnectionKey { seat, serial: context.connections_made };
+        let key = ConnectionKey {
+            seat,
+            serial: context.connections_made,
+        };
         let (outbox, outgoing) = mpsc::channel(OUTBOX_MAX);
         let (ending, ended) = oneshot::channel();
-        (Self { key, path: token.map_or(Path::None, Path::Offered), outbox, ending }, outgoing, ended)
+        (
+            Self {
+                key,
+                path: token.map_or(Path::None, Path::Offered),
+                outbox,
+                ending,
+            },
+            outgoing,
+            ended,
+        )
     }
 
     pub(super) fn is_lost(&self) -> bool {
@@ -67,13 +80,21 @@ impl Connection {
         at: Time,
         context: &mut Context,
     ) -> Result<(), Dropped> {
-        if let Some(token_id) = self.path.handle_bind(bind, route, self.key.seat, at, context)? {
+        if let Some(token_id) = self
+            .path
+            .handle_bind(bind, route, self.key.seat, at, context)?
+        {
             self.post(Outgoing::Spend(token_id), context);
         }
         Ok(())
     }
 
-    pub(super) fn handle_verdict(&mut self, token_id: &str, confirmed: bool, context: &mut Context) {
+    pub(super) fn handle_verdict(
+        &mut self,
+        token_id: &str,
+        confirmed: bool,
+        context: &mut Context,
+    ) {
         match (self.path.awaits_verdict_on(token_id), confirmed) {
             (true, true) => self.path.answer(&mut context.sender),
             (true, false) => self.fall_back_to_tcp(context),
@@ -82,7 +103,13 @@ impl Connection {
     }
 
     /// Sends whatever the room has for this seat after a tick.
-    pub(super) fn send_packets(&mut self, game: &mut HostedRoom, seat: SeatId, now: Time, context: &mut Context) {
+    pub(super) fn send_packets(
+        &mut self,
+        game: &mut HostedRoom,
+        seat: SeatId,
+        now: Time,
+        context: &mut Context,
+    ) {
         if self.path.has_timed_out(context.read_until) {
             if !self.is_on_udp() {
                 context.metrics.dropped.count(Dropped::PendingPeerTimeout);
@@ -90,10 +117,14 @@ impl Connection {
             self.fall_back_to_tcp(context);
         }
         if let Path::Live(live) = &mut self.path {
-            game.send_packets(seat, now, |packet| live.send(packet, now, &mut context.sender));
+            game.send_packets(seat, now, |packet| {
+                live.send(packet, now, &mut context.sender)
+            });
             live.keep_alive(now, &mut context.sender);
         } else if OUTBOX_MAX - self.outbox.capacity() < BACKED_UP_AT {
-            game.send_packets(seat, now, |packet| self.post(Outgoing::Packet(packet.to_vec()), context));
+            game.send_packets(seat, now, |packet| {
+                self.post(Outgoing::Packet(packet.to_vec()), context)
+            });
         }
     }
 

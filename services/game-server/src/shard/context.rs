@@ -24,10 +24,11 @@ pub(crate) struct ServerHandles {
     pub(crate) metrics: Arc<Metrics>,
     /// A permit for each seat that the server still has room for.
     pub(crate) capacity: Arc<Semaphore>,
-    /// When it is full, the newest is dropped. A gateway that missed a departure finds out when it renews the seat.
+    /// When it is full, the newest is dropped. A gateway that missed a departure finds out when it
+    /// renews the seat.
     pub(crate) departures: mpsc::Sender<Departure>,
-    /// A result must not be dropped, so the bound is kept by the senders: a room with 16 unsaved results starts no
-    /// match, and a server that cannot save opens no rooms.
+    /// A result must not be dropped, so the bound is kept by the senders: a room with 16 unsaved
+    /// results starts no match, and a server that cannot save opens no rooms.
     pub(crate) results: mpsc::UnboundedSender<MatchResult>,
 }
 
@@ -36,8 +37,8 @@ pub(super) struct Context {
     pub(super) server: ServerHandles,
     pub(super) metrics: ShardMetrics,
     pub(super) sender: udp::Sender,
-    /// Every datagram that arrived before this has been read. Silence is measured up to here, so that a client is not
-    /// blamed for a slow tick.
+    /// Every datagram that arrived before this has been read. Silence is measured up to here, so
+    /// that a client is not blamed for a slow tick.
     pub(super) read_until: Time,
     /// Seats that are connected or held.
     pub(super) sessions: FxHashMap<SessionId, SeatKey>,
@@ -48,7 +49,12 @@ pub(super) struct Context {
 }
 
 impl Context {
-    pub(super) fn new(shard: u8, server: ServerHandles, metrics: ShardMetrics, sender: udp::Sender) -> Self {
+    pub(super) fn new(
+        shard: u8,
+        server: ServerHandles,
+        metrics: ShardMetrics,
+        sender: udp::Sender,
+    ) -> Self {
         Self {
             shard,
             read_until: server.clock.now(),

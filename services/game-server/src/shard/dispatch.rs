@@ -1,4 +1,5 @@
-//! Taking each command and datagram to its room. A reply that nobody waits for any more is simply dropped.
+//! Taking each command and datagram to its room. A reply that nobody waits for any more is simply
+//! dropped.
 
 use std::ops::Bound;
 
@@ -24,36 +25,57 @@ impl Shard {
             }
             Command::Resume(resume, reply) => {
                 if let Some(&seat) = self.context.sessions.get(&SessionId(resume.session_id)) {
-                    self.with_room(seat.room, |room, context| drop(reply.send(room.resume(seat.id, &resume, context))));
+                    self.with_room(seat.room, |room, context| {
+                        drop(reply.send(room.resume(seat.id, &resume, context)))
+                    });
                 }
             }
             Command::Connection(key, command) => {
-                self.with_room(key.seat.room, |room, context| room.handle_connection_command(key, command, context));
+                self.with_room(key.seat.room, |room, context| {
+                    room.handle_connection_command(key, command, context)
+                });
             }
             Command::List(request, reply) => drop(reply.send(self.list(&request))),
-            Command::ListSeats(reply) => drop(reply.send(self.rooms.values().map(Room::claims).collect())),
+            Command::ListSeats(reply) => {
+                drop(reply.send(self.rooms.values().map(Room::claims).collect()))
+            }
             Command::Report(reply) => drop(reply.send(self.report())),
             Command::Announce(text) => self.for_each_game(|game| game.announce(&text)),
             Command::Drain => {
                 self.life = self.life.max(Life::Draining);
                 self.for_each_game(HostedRoom::drain);
             }
-            Command::Interrupt => self.for_each_game(|game| game.close(CloseReason::ShuttingDown, "")),
+            Command::Interrupt => {
+                self.for_each_game(|game| game.close(CloseReason::ShuttingDown, ""))
+            }
             Command::Exit => self.life = Life::Over,
         }
     }
 
     /// The cheapest checks come first, and nothing is allocated for a datagram that fails.
-    pub(super) fn handle_datagram(&mut self, datagram: &mut [u8], route: Route, at: Time) -> Result<(), Dropped> {
+    pub(super) fn handle_datagram(
+        &mut self,
+        datagram: &mut [u8],
+        route: Route,
+        at: Time,
+    ) -> Result<(), Dropped> {
         match Kind::of(datagram)? {
             Kind::Sealed => {
-                let seat = *self.context.peers.get(&route.peer).ok_or(Dropped::UnknownPeer)?;
+                let seat = *self
+                    .context
+                    .peers
+                    .get(&route.peer)
+                    .ok_or(Dropped::UnknownPeer)?;
                 let room = self.rooms.get_mut(&seat.room).ok_or(Dropped::UnknownPeer)?;
                 room.handle_sealed(seat.id, datagram, at, &mut self.context)
             }
             Kind::Bind => {
                 let bind = Bind::parse(datagram)?;
-                let seat = *self.context.sessions.get(&SessionId(bind.session_id())).ok_or(Dropped::NoSession)?;
+                let seat = *self
+                    .context
+                    .sessions
+                    .get(&SessionId(bind.session_id()))
+                    .ok_or(Dropped::NoSession)?;
                 let room = self.rooms.get_mut(&seat.room).ok_or(Dropped::NoSession)?;
                 room.handle_bind(seat.id, &bind, route, at, &mut self.context)
             }
@@ -62,7 +84,9 @@ impl Shard {
     }
 
     fn reserve(&mut self, Reserve { request, opening }: Reserve) -> Reserved {
-        if request.not_after_uptime_ms != 0 && self.context.server.clock.uptime_ms() > request.not_after_uptime_ms {
+        if request.not_after_uptime_ms != 0
+            && self.context.server.clock.uptime_ms() > request.not_after_uptime_ms
+        {
             return Err(SeatRefusal::Overdue);
         } else if self.life != Life::Serving {
             return Err(SeatRefusal::ServerUnavailable);
@@ -73,36 +97,66 @@ impl Shard {
             }
             let key = RoomKey(self.rooms_opened);
             self.rooms_opened += 1;
-            let mut room = Room::open(key, request.room_id.clone(), new_room, mode, tenancy, &self.context);
+            let mut room = Room::open(
+                key,
+                request.room_id.clone(),
+                new_room,
+                mode,
+                tenancy,
+                &self.context,
+            );
             self.schedule.push(room.next_tick_at(), key);
             self.room_keys.insert(request.room_id.clone(), key);
             self.rooms.insert(key, room);
         }
-        let key = *self.room_keys.get(&request.room_id).ok_or(SeatRefusal::NoRoom)?;
-        self.with_room(key, |room, context| room.reserve(request.seats, context)).unwrap_or(Err(SeatRefusal::NoRoom))
+        let key = *self
+            .room_keys
+            .get(&request.room_id)
+            .ok_or(SeatRefusal::NoRoom)?;
+        self.with_room(key, |room, context| room.reserve(request.seats, context))
+            .unwrap_or(Err(SeatRefusal::NoRoom))
     }
 
     fn list(&mut self, request: &proto::ListRoomsRequest) -> Vec<proto::RoomSummary> {
-        let later = self.room_keys.range::<str, _>((Bound::Excluded(&*request.after_room_id), Bound::Unbounded));
+        let later = self
+            .room_keys
+            .range::<str, _>((Bound::Excluded(&*request.after_room_id), Bound::Unbounded));
         later
             .filter_map(|(_, key)| self.rooms.get_mut(key)?.summary())
             .filter(|room| request.mode.is_empty() || room.mode == request.mode)
             .filter(|room| request.state() == RoomState::Unspecified || room.state == request.state)
-            .filter(|room| !request.open_only || (self.life == Life::Serving && takes_strangers(room)))
+            .filter(|room| {
+                !request.open_only || (self.life == Life::Serving && takes_strangers(room))
+            })
             .take(request.limit as usize)
             .collect()
     }
 
     fn report(&mut self) -> Report {
         let now = self.context.now();
-        let Effort { since, busy, ticks, missed_ticks } = std::mem::replace(&mut self.effort, Effort::starting(now));
+        let Effort {
+            since,
+            busy,
+            ticks,
+            missed_ticks,
+        } = std::mem::replace(&mut self.effort, Effort::starting(now));
         let load = (busy.as_secs_f32() / now.since(since).as_secs_f32().max(f32::EPSILON)).min(1.0);
-        let mut report = Report { rooms: self.rooms.len() as u32, load, ticks, missed_ticks, ..Report::default() };
+        let mut report = Report {
+            rooms: self.rooms.len() as u32,
+            load,
+            ticks,
+            missed_ticks,
+            ..Report::default()
+        };
         for room in self.rooms.values_mut() {
-            let Some(summary) = room.summary() else { continue };
+            let Some(summary) = room.summary() else {
+                continue;
+            };
             report.players += summary.players;
             report.reserved += summary.reserved;
-            report.open_rooms.extend(Some(summary).filter(takes_strangers));
+            report
+                .open_rooms
+                .extend(Some(summary).filter(takes_strangers));
         }
         report.players_on_udp = (self.context.peers.len() - self.context.pending_peers) as u32;
         report

@@ -26,14 +26,16 @@ impl ShardHandle {
         }
     }
 
-    /// Returns `None` if the shard has ended or stalled, or has nothing that the command could be for.
+    /// Returns `None` if the shard has ended or stalled, or has nothing that the command could be
+    /// for.
     pub(crate) async fn ask<T>(&self, command: impl FnOnce(Reply<T>) -> Command) -> Option<T> {
         let (reply, answer) = oneshot::channel();
         self.tell(command(reply)).await;
         self.unless_stalled(answer).await?.ok()
     }
 
-    /// Queues a command if there is room, for the next time that the thread wakes. That is always before its next tick.
+    /// Queues a command if there is room, for the next time that the thread wakes. That is always
+    /// before its next tick.
     pub(crate) fn offer(&self, command: Command) -> bool {
         self.commands.try_send(command).is_ok()
     }

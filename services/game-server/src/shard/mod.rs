@@ -1,8 +1,8 @@
 //! A thread that owns one UDP socket and some rooms, and shares no lock with the others.
 //!
-//! Each turn takes the waiting commands, empties the socket, ticks the rooms that are due and sends what they made.
-//! Where the kernel stamps arrivals, a datagram wakes nobody: rooms use their input only when they tick, and a wake-up
-//! costs more than a packet.
+//! Each turn takes the waiting commands, empties the socket, ticks the rooms that are due and sends
+//! what they made. Where the kernel stamps arrivals, a datagram wakes nobody: rooms use their input
+//! only when they tick, and a wake-up costs more than a packet.
 
 mod command;
 mod connection;
@@ -51,7 +51,10 @@ const IDLE_READ_INTERVAL: Duration = Duration::from_millis(250);
 const BATCHES_PER_TURN: usize = 64;
 
 pub(crate) fn closed(reason: CloseReason, detail: impl Into<String>) -> Closed {
-    Closed { reason: reason.into(), detail: detail.into() }
+    Closed {
+        reason: reason.into(),
+        detail: detail.into(),
+    }
 }
 
 /// Starts a shard's thread, which is never joined, since a game may keep it for ever.
@@ -64,21 +67,33 @@ pub(crate) fn spawn(
     let poll = Poll::new()?;
     let waker = Waker::new(poll.registry(), mio::Token(0))?;
     if !Native::STAMPS_ARRIVALS {
-        poll.registry().register(&mut socket, mio::Token(1), Interest::READABLE)?;
+        poll.registry()
+            .register(&mut socket, mio::Token(1), Interest::READABLE)?;
     }
     let udp_addr = socket.local_addr()?;
     let (commands, inbox) = mpsc::channel(COMMANDS_MAX);
     let stalled = watch::Sender::new(false);
-    let stall = Stall { flag: stalled.clone(), changes: stalled.subscribe() };
+    let stall = Stall {
+        flag: stalled.clone(),
+        changes: stalled.subscribe(),
+    };
 
     let span = tracing::Span::current();
-    std::thread::Builder::new().name(format!("shard-{index}")).spawn(move || {
-        let metrics = server.metrics.shard(index.into());
-        let (receiver, sender) = udp::split(socket, &metrics);
-        let shard = Shard::new(inbox, stall, Context::new(index, server, metrics, sender));
-        span.in_scope(|| shard.run(poll, receiver));
-    })?;
-    Ok(ShardHandle { udp_addr, public_udp_port: public_port.unwrap_or(udp_addr.port()), commands, waker, stalled })
+    std::thread::Builder::new()
+        .name(format!("shard-{index}"))
+        .spawn(move || {
+            let metrics = server.metrics.shard(index.into());
+            let (receiver, sender) = udp::split(socket, &metrics);
+            let shard = Shard::new(inbox, stall, Context::new(index, server, metrics, sender));
+            span.in_scope(|| shard.run(poll, receiver));
+        })?;
+    Ok(ShardHandle {
+        udp_addr,
+        public_udp_port: public_port.unwrap_or(udp_addr.port()),
+        commands,
+        waker,
+        stalled,
+    })
 }
 
 struct Shard {
@@ -110,7 +125,12 @@ struct Effort {
 
 impl Effort {
     fn starting(now: Time) -> Self {
-        Self { since: now, busy: Duration::ZERO, ticks: 0, missed_ticks: 0 }
+        Self {
+            since: now,
+            busy: Duration::ZERO,
+            ticks: 0,
+            missed_ticks: 0,
+        }
     }
 }
 
@@ -160,15 +180,26 @@ impl Shard {
 
     /// A socket that is left too long overflows under a flood, and keeps a Bind waiting.
     fn next_turn_at(&self) -> Time {
-        let interval = if self.context.sessions.is_empty() { IDLE_READ_INTERVAL } else { READ_INTERVAL };
+        let interval = if self.context.sessions.is_empty() {
+            IDLE_READ_INTERVAL
+        } else {
+            READ_INTERVAL
+        };
         let read_at = self.context.read_until + interval;
-        self.schedule.next_due().map_or(read_at, |due| due.min(read_at))
+        self.schedule
+            .next_due()
+            .map_or(read_at, |due| due.min(read_at))
     }
 
     /// The players were told that these rooms had failed, and may have seats elsewhere by now.
     fn recover_from_stall(&mut self) {
-        if self.stall.changes.has_changed().unwrap_or(false) && *self.stall.changes.borrow_and_update() {
-            tracing::warn!(shard = self.context.shard, "a stalled shard has come back, and closes its rooms");
+        if self.stall.changes.has_changed().unwrap_or(false)
+            && *self.stall.changes.borrow_and_update()
+        {
+            tracing::warn!(
+                shard = self.context.shard,
+                "a stalled shard has come back, and closes its rooms"
+            );
             self.for_each_game(|game| game.close(CloseReason::RoomFailed, ""));
             self.stall.flag.send_replace(false);
         }
@@ -212,7 +243,9 @@ impl Shard {
     fn tick_due_rooms(&mut self) {
         self.schedule.start_turn(self.context.now());
         while let Some((due, key)) = self.schedule.pop() {
-            let Some(timing) = self.with_room(key, |room, context| room.tick(due, context)) else { continue };
+            let Some(timing) = self.with_room(key, |room, context| room.tick(due, context)) else {
+                continue;
+            };
             self.effort.ticks += 1;
             self.effort.missed_ticks += u32::from(timing.missed);
             self.schedule.push(timing.next_at, key);
@@ -220,7 +253,11 @@ impl Shard {
     }
 
     /// Runs `action` on a room, if it exists, then acts on whatever came of it.
-    fn with_room<T>(&mut self, key: RoomKey, action: impl FnOnce(&mut Room, &mut Context) -> T) -> Option<T> {
+    fn with_room<T>(
+        &mut self,
+        key: RoomKey,
+        action: impl FnOnce(&mut Room, &mut Context) -> T,
+    ) -> Option<T> {
         let room = self.rooms.get_mut(&key)?;
         let output = action(room, &mut self.context);
         if room.settle(&mut self.context).is_break() {

@@ -1,7 +1,7 @@
 //! Packets that wait for their room's next turn.
 //!
-//! A room's memory is cold by the time that each packet arrives, and again by its tick. Handing the packets over just
-//! before the tick fetches it once.
+//! A room's memory is cold by the time that each packet arrives, and again by its tick. Handing the
+//! packets over just before the tick fetches it once.
 
 use tickwire_room::HostedRoom;
 use tickwire_wire::{MAX_PACKET_BYTES, SeatId, Time};
@@ -21,7 +21,11 @@ pub(super) struct PacketQueue {
 
 impl PacketQueue {
     pub(super) fn new(dropped: Tally<Dropped>) -> Self {
-        Self { bytes: Vec::with_capacity(BYTES_MAX), packets: Vec::with_capacity(PACKETS_MAX), dropped }
+        Self {
+            bytes: Vec::with_capacity(BYTES_MAX),
+            packets: Vec::with_capacity(PACKETS_MAX),
+            dropped,
+        }
     }
 
     pub(super) fn is_full(&self) -> bool {

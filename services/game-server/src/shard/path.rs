@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use tickwire_codec::datagram::{BOUND_BYTES, Bind, Binding, KEEPALIVE_INTERVAL, SILENCE_LIMIT, Token};
+use tickwire_codec::datagram::{
+    BOUND_BYTES, Bind, Binding, KEEPALIVE_INTERVAL, SILENCE_LIMIT, Token,
+};
 use tickwire_proto::{IssuedUdpToken, UdpToken};
 use tickwire_room::TokenBucket;
 use tickwire_wire::Time;
@@ -23,9 +25,23 @@ pub(crate) struct Offer {
 impl Offer {
     /// Splits a gateway's token into the shard's part and the client's.
     pub(crate) fn new(issued: IssuedUdpToken, now: Time) -> Option<(Self, UdpToken)> {
-        let IssuedUdpToken { id, secret, expires_in_ms } = issued;
+        let IssuedUdpToken {
+            id,
+            secret,
+            expires_in_ms,
+        } = issued;
         let expires_at = now + Duration::from_millis(expires_in_ms.into());
-        Some((Self { id, token: Token::from_bytes(&secret)?, expires_at }, UdpToken { secret, expires_in_ms }))
+        Some((
+            Self {
+                id,
+                token: Token::from_bytes(&secret)?,
+                expires_at,
+            },
+            UdpToken {
+                secret,
+                expires_in_ms,
+            },
+        ))
     }
 }
 
@@ -100,7 +116,12 @@ impl Path {
                 context.pending_peers += 1;
                 let id = offer.id.clone();
                 let deadline = at + context.server.limits.pending_peer_timeout;
-                *self = Self::Pending(Pending { offer: offer.clone(), route, deadline, answer: None });
+                *self = Self::Pending(Pending {
+                    offer: offer.clone(),
+                    route,
+                    deadline,
+                    answer: None,
+                });
                 Ok(Some(id))
             }
         }
@@ -129,14 +150,24 @@ impl Path {
             Self::Live(live) => {
                 let packet = live.binding.open(datagram)?;
                 live.heard_at = at;
-                if live.packet_bucket.take(1.0, at) { Ok(packet) } else { Err(Dropped::TooFast) }
+                if live.packet_bucket.take(1.0, at) {
+                    Ok(packet)
+                } else {
+                    Err(Dropped::TooFast)
+                }
             }
             Self::Pending(Pending { answer, route, .. }) => {
                 let (_, binding) = answer.as_mut().ok_or(Dropped::UnknownPeer)?;
                 let packet = binding.open(datagram)?;
                 let (_, binding) = answer.take().expect("it has just opened a datagram");
                 let packet_bucket = context.server.limits.packet_bucket();
-                let mut live = Live { binding, route: *route, heard_at: at, sent_at: at, packet_bucket };
+                let mut live = Live {
+                    binding,
+                    route: *route,
+                    heard_at: at,
+                    sent_at: at,
+                    packet_bucket,
+                };
                 live.send(&[], at, &mut context.sender);
                 context.pending_peers -= 1;
                 *self = Self::Live(live);
@@ -170,7 +201,12 @@ impl Pending {
 impl Live {
     pub(super) fn send(&mut self, packet: &[u8], now: Time, sender: &mut Sender) {
         self.sent_at = now;
-        sender.push(self.route, |buffer| self.binding.seal(packet, buffer).ok().map(|datagram| datagram.len()));
+        sender.push(self.route, |buffer| {
+            self.binding
+                .seal(packet, buffer)
+                .ok()
+                .map(|datagram| datagram.len())
+        });
     }
 
     pub(super) fn keep_alive(&mut self, now: Time, sender: &mut Sender) {

@@ -11,7 +11,8 @@ use tokio::sync::OwnedSemaphorePermit;
 /// How many reservations' worth of time renewals can add to a seat that nobody is connected to.
 const RENEWALS_MAX: u32 = 4;
 
-/// A player has one from admission to departure, and so counts once against the server's capacity at every moment.
+/// A player has one from admission to departure, and so counts once against the server's capacity
+/// at every moment.
 pub(super) struct Reservation {
     claim: SeatClaim,
     /// That of the last ticket accepted under this admission, or 0.
@@ -25,19 +26,34 @@ pub(super) struct Reservation {
 /// When a reserved or held seat is freed.
 pub(super) struct Expiry {
     at: Time,
-    /// Renewals stop here, or a player who asks for tickets and never comes could keep a seat for ever.
+    /// Renewals stop here, or a player who asks for tickets and never comes could keep a seat for
+    /// ever.
     at_the_latest: Time,
 }
 
 impl Expiry {
     pub(super) fn new(at: Time, reservation_timeout: Duration) -> Self {
-        Self { at, at_the_latest: at + reservation_timeout * RENEWALS_MAX }
+        Self {
+            at,
+            at_the_latest: at + reservation_timeout * RENEWALS_MAX,
+        }
     }
 }
 
 impl Reservation {
-    pub(super) fn new(claim: SeatClaim, rating: f32, expiry: Expiry, capacity: OwnedSemaphorePermit) -> Self {
-        Self { claim, ticket_serial: 0, rating, expiry, _capacity: capacity }
+    pub(super) fn new(
+        claim: SeatClaim,
+        rating: f32,
+        expiry: Expiry,
+        capacity: OwnedSemaphorePermit,
+    ) -> Self {
+        Self {
+            claim,
+            ticket_serial: 0,
+            rating,
+            expiry,
+            _capacity: capacity,
+        }
     }
 
     pub(super) fn claim(&self) -> &SeatClaim {

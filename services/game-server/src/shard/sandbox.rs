@@ -9,7 +9,8 @@ use tickwire_wire::{SeatId, Time};
 use super::packet_queue::PacketQueue;
 use crate::shards::Tenancy;
 
-/// The only way to a room's game. After a panic the game's state cannot be trusted, so it runs no more.
+/// The only way to a room's game. After a panic the game's state cannot be trusted, so it runs no
+/// more.
 pub(super) struct Sandbox {
     game: Option<HostedRoom>,
     packets: PacketQueue,
@@ -18,12 +19,21 @@ pub(super) struct Sandbox {
 }
 
 impl Sandbox {
-    pub(super) fn open(tenancy: Tenancy, packets: PacketQueue, open: impl FnOnce() -> HostedRoom) -> Self {
+    pub(super) fn open(
+        tenancy: Tenancy,
+        packets: PacketQueue,
+        open: impl FnOnce() -> HostedRoom,
+    ) -> Self {
         let (game, panic) = match guarded(&tenancy, open) {
             Ok(game) => (Some(game), None),
             Err(message) => (None, Some(message)),
         };
-        Self { game, packets, tenancy, panic }
+        Self {
+            game,
+            packets,
+            tenancy,
+            panic,
+        }
     }
 
     /// Leaves a packet for the room, which gets it before whatever is run next.
@@ -40,12 +50,15 @@ impl Sandbox {
             self.packets.deliver(game);
             action(game)
         };
-        guarded(&self.tenancy, action).map_err(|message| self.panic = Some(message)).ok()
+        guarded(&self.tenancy, action)
+            .map_err(|message| self.panic = Some(message))
+            .ok()
     }
 
     /// A game that has panicked counts as closing.
     pub(super) fn is_closing(&mut self) -> bool {
-        self.run(|game| game.status().state == RoomState::Closing).unwrap_or(true)
+        self.run(|game| game.status().state == RoomState::Closing)
+            .unwrap_or(true)
     }
 
     /// What the game said when it panicked.
@@ -53,9 +66,12 @@ impl Sandbox {
         self.panic.as_deref()
     }
 
-    /// After a panic, gets what the engine still has to say without running the game's rules: above all, the results.
+    /// After a panic, gets what the engine still has to say without running the game's rules: above
+    /// all, the results.
     pub(super) fn salvage(&mut self) -> Vec<Output> {
-        let Some(game) = &mut self.game else { return Vec::new() };
+        let Some(game) = &mut self.game else {
+            return Vec::new();
+        };
         let last_words = guarded(&self.tenancy, || {
             game.close(CloseReason::RoomFailed, "");
             std::iter::from_fn(|| game.poll_output()).collect()
@@ -77,7 +93,10 @@ fn guarded<T>(tenancy: &Tenancy, action: impl FnOnce() -> T) -> Result<T, String
     let outcome = catch_unwind(AssertUnwindSafe(action));
     tenancy.set_in_game(false);
     outcome.map_err(|payload| {
-        let message = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
+        let message = payload
+            .downcast_ref::<String>()
+            .map(String::as_str)
+            .or(payload.downcast_ref::<&str>().copied());
         message.unwrap_or("no message").to_owned()
     })
 }

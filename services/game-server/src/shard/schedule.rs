@@ -1,7 +1,8 @@
 //! When each room ticks.
 //!
-//! Rooms are spread over slots within a tick. Those in one slot share a wake-up and their system calls, and no slot
-//! holds so many that its last room starts late or its datagrams leave in one burst.
+//! Rooms are spread over slots within a tick. Those in one slot share a wake-up and their system
+//! calls, and no slot holds so many that its last room starts late or its datagrams leave in one
+//! burst.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
@@ -11,7 +12,8 @@ use tickwire_wire::Time;
 
 use super::RoomKey;
 
-/// Few, since each wake-up finds the caches cold; and enough that a full shard starts every tick within a fifth of one.
+/// Few, since each wake-up finds the caches cold; and enough that a full shard starts every tick
+/// within a fifth of one.
 const SLOTS: u64 = 5;
 
 #[derive(Default)]
@@ -31,10 +33,12 @@ impl Schedule {
         self.upcoming.peek().map(|Reverse((due, _))| *due)
     }
 
-    /// Sets aside what is due, for [`pop`](Self::pop). Whatever is pushed from here on waits for the next turn.
+    /// Sets aside what is due, for [`pop`](Self::pop). Whatever is pushed from here on waits for
+    /// the next turn.
     pub(super) fn start_turn(&mut self, now: Time) {
         while self.next_due().is_some_and(|due| due <= now) {
-            self.turn.extend(self.upcoming.pop().map(|Reverse(entry)| entry));
+            self.turn
+                .extend(self.upcoming.pop().map(|Reverse(entry)| entry));
         }
         self.turn.reverse();
     }

@@ -1,7 +1,7 @@
 //! A seat's life: reserved, claimed, held, resumed and freed.
 //!
-//! Who is seated is the [`HostedRoom`](tickwire_room::HostedRoom)'s to say. Here are the reservations of those who are
-//! on their way, and a session under each of the room's seat ids.
+//! Who is seated is the [`HostedRoom`](tickwire_room::HostedRoom)'s to say. Here are the
+//! reservations of those who are on their way, and a session under each of the room's seat ids.
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -34,7 +34,14 @@ pub(super) struct Seating {
 
 impl Seating {
     pub(super) fn new(room: RoomKey, room_id: String, seat_hold: Duration) -> Self {
-        Self { room, room_id, seat_hold, awaited: Vec::new(), sessions: BTreeMap::new(), refused: VecDeque::new() }
+        Self {
+            room,
+            room_id,
+            seat_hold,
+            awaited: Vec::new(),
+            sessions: BTreeMap::new(),
+            refused: VecDeque::new(),
+        }
     }
 
     pub(super) fn is_empty(&self) -> bool {
@@ -46,12 +53,17 @@ impl Seating {
     }
 
     pub(super) fn sessions(&self) -> impl Iterator<Item = (SeatId, &SeatSession)> {
-        self.sessions.iter().map(|(seat, session)| (*seat, session.as_ref()))
+        self.sessions
+            .iter()
+            .map(|(seat, session)| (*seat, session.as_ref()))
     }
 
     /// Those of the seated and then of the awaited.
     pub(super) fn reservations(&self) -> impl Iterator<Item = &Reservation> {
-        self.sessions.values().map(|session| &session.reservation).chain(&self.awaited)
+        self.sessions
+            .values()
+            .map(|session| &session.reservation)
+            .chain(&self.awaited)
     }
 
     pub(super) fn connection(&mut self, seat: SeatId) -> Option<&mut Connection> {
@@ -59,7 +71,9 @@ impl Seating {
     }
 
     pub(super) fn connections(&mut self) -> impl Iterator<Item = (SeatId, &mut Connection)> {
-        self.sessions.iter_mut().filter_map(|(seat, session)| Some((*seat, session.connection.as_mut()?)))
+        self.sessions
+            .iter_mut()
+            .filter_map(|(seat, session)| Some((*seat, session.connection.as_mut()?)))
     }
 
     /// Holds a seat for every player, or changes nothing.
@@ -70,7 +84,10 @@ impl Seating {
         game: &mut Sandbox,
         context: &Context,
     ) -> Result<(), SeatRefusal> {
-        let wanted: Vec<_> = wanted.into_iter().filter_map(|seat| Some((seat.claim?, seat.rating))).collect();
+        let wanted: Vec<_> = wanted
+            .into_iter()
+            .filter_map(|seat| Some((seat.claim?, seat.rating)))
+            .collect();
         let mut newcomers: Vec<_> = wanted.iter().map(|(claim, _)| &claim.player_id).collect();
         newcomers.sort_unstable();
         newcomers.dedup();
@@ -78,10 +95,16 @@ impl Seating {
 
         if room.locked && !newcomers.is_empty() {
             return Err(SeatRefusal::RoomLocked);
-        } else if (room.players + room.reserved) as usize + newcomers.len() > room.max_players as usize {
+        } else if (room.players + room.reserved) as usize + newcomers.len()
+            > room.max_players as usize
+        {
             return Err(SeatRefusal::RoomFull);
         }
-        let capacity = context.server.capacity.clone().try_acquire_many_owned(newcomers.len() as u32);
+        let capacity = context
+            .server
+            .capacity
+            .clone()
+            .try_acquire_many_owned(newcomers.len() as u32);
         let mut capacity = capacity.map_err(|_| SeatRefusal::ServerFull)?;
 
         let timeout = context.server.limits.reservation_timeout;
@@ -91,8 +114,15 @@ impl Seating {
                 reservation.readmit(claim);
                 reservation.renew(until);
             } else {
-                let permit = capacity.split(1).expect("there is a permit for each newcomer");
-                self.awaited.push(Reservation::new(claim, rating, Expiry::new(until, timeout), permit));
+                let permit = capacity
+                    .split(1)
+                    .expect("there is a permit for each newcomer");
+                self.awaited.push(Reservation::new(
+                    claim,
+                    rating,
+                    Expiry::new(until, timeout),
+                    permit,
+                ));
             }
         }
         self.publish_reserved(game);
@@ -105,19 +135,28 @@ impl Seating {
         game: &mut Sandbox,
         context: &Context,
     ) -> proto::RenewSeatResponse {
-        let Some(reservation) = self.reservation_of(&claim.player_id).filter(|held| held.claim() == claim) else {
-            return proto::RenewSeatResponse { refused: self.refused.contains(claim), ..Default::default() };
+        let Some(reservation) = self
+            .reservation_of(&claim.player_id)
+            .filter(|held| held.claim() == claim)
+        else {
+            return proto::RenewSeatResponse {
+                refused: self.refused.contains(claim),
+                ..Default::default()
+            };
         };
         reservation.renew(context.now() + context.server.limits.reservation_timeout);
         proto::RenewSeatResponse {
             ticket_serial: reservation.ticket_serial(),
             seated: !game.is_closing(),
             refused: false,
-            in_match: game.run(|game| game.status().match_id.is_some()).unwrap_or(false),
+            in_match: game
+                .run(|game| game.status().match_id.is_some())
+                .unwrap_or(false),
         }
     }
 
-    /// Frees the player's seat, unless it is from a later admission, and says whether there was one.
+    /// Frees the player's seat, unless it is from a later admission, and says whether there was
+    /// one.
     pub(super) fn release(
         &mut self,
         claim: &SeatClaim,
@@ -131,14 +170,29 @@ impl Seating {
         }
         match self.seat_of(&claim.player_id) {
             Some(seat) => self.dismiss(seat, why, game, context),
-            None => self.cancel(|held| held.claim().player_id == claim.player_id, &label(&why), game, context),
+            None => self.cancel(
+                |held| held.claim().player_id == claim.player_id,
+                &label(&why),
+                game,
+                context,
+            ),
         }
         true
     }
 
     /// Seats the holder of a ticket, in place of any session that they already have.
-    pub(super) fn claim(&mut self, ticket: Claim, game: &mut Sandbox, context: &mut Context) -> Entered {
-        let Claim { claim, ticket_serial, joining, token } = ticket;
+    pub(super) fn claim(
+        &mut self,
+        ticket: Claim,
+        game: &mut Sandbox,
+        context: &mut Context,
+    ) -> Entered {
+        let Claim {
+            claim,
+            ticket_serial,
+            joining,
+            token,
+        } = ticket;
         let is_open = !game.is_closing();
         let reservation = self.reservation_of(&claim.player_id).filter(|_| is_open);
         if !reservation.is_some_and(|held| held.accept_ticket(&claim, ticket_serial)) {
@@ -163,7 +217,11 @@ impl Seating {
         game: &mut Sandbox,
         context: &mut Context,
     ) -> Entered {
-        if !self.sessions.get(&seat).is_some_and(|session| session.accepts_resume_key(&resume.resume_key)) {
+        if !self
+            .sessions
+            .get(&seat)
+            .is_some_and(|session| session.accepts_resume_key(&resume.resume_key))
+        {
             return Err(closed(CloseReason::BadResume, ""));
         }
         self.reconnect(seat, resume.restart, game, context);
@@ -172,7 +230,12 @@ impl Seating {
 
     /// Notices lost connections, and frees the seats whose time is up.
     pub(super) fn tend(&mut self, now: Time, game: &mut Sandbox, context: &mut Context) {
-        self.cancel(|reservation| reservation.has_expired(now), "reservation_expired", game, context);
+        self.cancel(
+            |reservation| reservation.has_expired(now),
+            "reservation_expired",
+            game,
+            context,
+        );
         for seat in self.seats_where(|session| session.hold_has_expired(now)) {
             self.free(seat, "hold_expired", None, game, context);
         }
@@ -182,7 +245,13 @@ impl Seating {
     }
 
     /// Frees a seat and tells its player why.
-    pub(super) fn dismiss(&mut self, seat: SeatId, why: Closed, game: &mut Sandbox, context: &mut Context) {
+    pub(super) fn dismiss(
+        &mut self,
+        seat: SeatId,
+        why: Closed,
+        game: &mut Sandbox,
+        context: &mut Context,
+    ) {
         self.free(seat, &label(&why), Some(why), game, context);
     }
 
@@ -194,17 +263,27 @@ impl Seating {
     }
 
     fn reservation_of(&mut self, player_id: &str) -> Option<&mut Reservation> {
-        let seated = self.sessions.values_mut().map(|session| &mut session.reservation);
-        seated.chain(&mut self.awaited).find(|reservation| reservation.claim().player_id == player_id)
+        let seated = self
+            .sessions
+            .values_mut()
+            .map(|session| &mut session.reservation);
+        seated
+            .chain(&mut self.awaited)
+            .find(|reservation| reservation.claim().player_id == player_id)
     }
 
     fn seat_of(&self, player_id: &str) -> Option<SeatId> {
-        let (seat, _) = self.sessions().find(|(_, session)| session.reservation.claim().player_id == player_id)?;
+        let (seat, _) = self
+            .sessions()
+            .find(|(_, session)| session.reservation.claim().player_id == player_id)?;
         Some(seat)
     }
 
     fn seats_where(&self, is_wanted: impl Fn(&SeatSession) -> bool) -> Vec<SeatId> {
-        self.sessions().filter(|(_, session)| is_wanted(session)).map(|(seat, _)| seat).collect()
+        self.sessions()
+            .filter(|(_, session)| is_wanted(session))
+            .map(|(seat, _)| seat)
+            .collect()
     }
 
     /// Asks the game to seat an awaited player, and gives them a session if it does.
@@ -215,7 +294,11 @@ impl Seating {
         game: &mut Sandbox,
         context: &mut Context,
     ) -> Result<SeatId, Closed> {
-        let index = self.awaited.iter().position(|held| *held.claim() == claim).ok_or_else(failed)?;
+        let index = self
+            .awaited
+            .iter()
+            .position(|held| *held.claim() == claim)
+            .ok_or_else(failed)?;
         let seat = match game.run(|game| game.join(joining)).ok_or_else(failed)? {
             Ok(seat) => seat,
             Err(reason) => {
@@ -241,13 +324,21 @@ impl Seating {
 
     fn rekey(&mut self, seat: SeatId, context: &mut Context) {
         let key = self.key(seat);
-        let Some(session) = self.sessions.get_mut(&seat) else { return };
+        let Some(session) = self.sessions.get_mut(&seat) else {
+            return;
+        };
         context.sessions.remove(&session.id());
         session.rekey(context.shard);
         context.sessions.insert(session.id(), key);
     }
 
-    fn reconnect(&mut self, seat: SeatId, restart: bool, game: &mut Sandbox, context: &mut Context) {
+    fn reconnect(
+        &mut self,
+        seat: SeatId,
+        restart: bool,
+        game: &mut Sandbox,
+        context: &mut Context,
+    ) {
         self.hold(seat, Some(closed(CloseReason::Replaced, "")), game, context);
         game.run(|game| game.reconnect(seat, restart));
     }
@@ -264,7 +355,11 @@ impl Seating {
         let room = game.run(|game| game.info(seat))?;
         let (connection, outbox, ending) = Connection::new(key, token, context);
         let player_id = session.reservation.claim().player_id.clone();
-        tracing::debug!(room = self.room_id, player = player_id, "a player has connected");
+        tracing::debug!(
+            room = self.room_id,
+            player = player_id,
+            "a player has connected"
+        );
         Some(Box::new(Entry {
             key: session.connection.insert(connection).key,
             player_id,
@@ -278,22 +373,60 @@ impl Seating {
     }
 
     /// Ends the seat's connection, if it has one, and keeps the seat for a resume.
-    fn hold(&mut self, seat: SeatId, why: Option<Closed>, game: &mut Sandbox, context: &mut Context) {
-        let Some(session) = self.sessions.get_mut(&seat) else { return };
-        let Some(connection) = session.connection.take() else { return };
-        let label = if connection.is_lost() { "connection_lost" } else { "replaced" };
+    fn hold(
+        &mut self,
+        seat: SeatId,
+        why: Option<Closed>,
+        game: &mut Sandbox,
+        context: &mut Context,
+    ) {
+        let Some(session) = self.sessions.get_mut(&seat) else {
+            return;
+        };
+        let Some(connection) = session.connection.take() else {
+            return;
+        };
+        let label = if connection.is_lost() {
+            "connection_lost"
+        } else {
+            "replaced"
+        };
         connection.end(why, context);
         game.run(|game| game.disconnect(seat));
         let until = context.now() + self.seat_hold;
-        session.reservation.set_expiry(Expiry::new(until, context.server.limits.reservation_timeout));
-        report_departure(&self.room_id, session.reservation.claim(), label, false, context);
+        session.reservation.set_expiry(Expiry::new(
+            until,
+            context.server.limits.reservation_timeout,
+        ));
+        report_departure(
+            &self.room_id,
+            session.reservation.claim(),
+            label,
+            false,
+            context,
+        );
     }
 
-    fn free(&mut self, seat: SeatId, label: &str, why: Option<Closed>, game: &mut Sandbox, context: &mut Context) {
-        let Some(mut session) = self.sessions.remove(&seat) else { return };
+    fn free(
+        &mut self,
+        seat: SeatId,
+        label: &str,
+        why: Option<Closed>,
+        game: &mut Sandbox,
+        context: &mut Context,
+    ) {
+        let Some(mut session) = self.sessions.remove(&seat) else {
+            return;
+        };
         context.sessions.remove(&session.id());
         let connection = session.connection.take();
-        report_departure(&self.room_id, &session.reservation.into_claim(), label, true, context);
+        report_departure(
+            &self.room_id,
+            &session.reservation.into_claim(),
+            label,
+            true,
+            context,
+        );
         game.run(|game| game.leave(seat));
         if let Some(connection) = connection {
             connection.end(why, context);
@@ -301,10 +434,25 @@ impl Seating {
     }
 
     /// Stops waiting for some of those who have not arrived.
-    fn cancel(&mut self, is_over: impl Fn(&Reservation) -> bool, label: &str, game: &mut Sandbox, context: &Context) {
+    fn cancel(
+        &mut self,
+        is_over: impl Fn(&Reservation) -> bool,
+        label: &str,
+        game: &mut Sandbox,
+        context: &Context,
+    ) {
         let before = self.awaited.len();
-        for reservation in self.awaited.extract_if(.., |reservation| is_over(reservation)) {
-            report_departure(&self.room_id, &reservation.into_claim(), label, true, context);
+        for reservation in self
+            .awaited
+            .extract_if(.., |reservation| is_over(reservation))
+        {
+            report_departure(
+                &self.room_id,
+                &reservation.into_claim(),
+                label,
+                true,
+                context,
+            );
         }
         if self.awaited.len() < before {
             self.publish_reserved(game);
@@ -316,21 +464,39 @@ impl Seating {
     }
 
     fn key(&self, seat: SeatId) -> SeatKey {
-        SeatKey { room: self.room, id: seat }
+        SeatKey {
+            room: self.room,
+            id: seat,
+        }
     }
 }
 
 /// The reason that gateways are given for a departure.
 fn label(why: &Closed) -> String {
-    why.reason().as_str_name().trim_start_matches("CLOSE_REASON_").to_lowercase()
+    why.reason()
+        .as_str_name()
+        .trim_start_matches("CLOSE_REASON_")
+        .to_lowercase()
 }
 
 fn failed() -> Closed {
     closed(CloseReason::RoomFailed, "")
 }
 
-fn report_departure(room_id: &str, claim: &SeatClaim, label: &str, seat_freed: bool, context: &Context) {
-    tracing::debug!(room = room_id, player = claim.player_id, reason = label, seat_freed, "a player has gone");
+fn report_departure(
+    room_id: &str,
+    claim: &SeatClaim,
+    label: &str,
+    seat_freed: bool,
+    context: &Context,
+) {
+    tracing::debug!(
+        room = room_id,
+        player = claim.player_id,
+        reason = label,
+        seat_freed,
+        "a player has gone"
+    );
     let _ = context.server.departures.try_send(proto::Departure {
         player_id: claim.player_id.clone(),
         room_id: room_id.into(),

@@ -40,7 +40,12 @@ pub(super) struct SeatSession {
 
 impl SeatSession {
     pub(super) fn new(reservation: Reservation, shard: u8) -> Self {
-        Self { reservation, connection: None, id: SessionId::random(shard), resume_key: rand::random() }
+        Self {
+            reservation,
+            connection: None,
+            id: SessionId::random(shard),
+            resume_key: rand::random(),
+        }
     }
 
     /// Starts afresh, so that whoever had the last id and key cannot resume.

@@ -1,4 +1,5 @@
-//! `recvmmsg` and `sendmmsg`, with the kernel's receive timestamps and the local address of each datagram.
+//! `recvmmsg` and `sendmmsg`, with the kernel's receive timestamps and the local address of each
+//! datagram.
 
 use std::io::{self, IoSlice, IoSliceMut};
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
@@ -9,8 +10,8 @@ use mio::net::UdpSocket;
 use nix::cmsg_space;
 use nix::libc::{in_addr, in_pktinfo, in6_addr, in6_pktinfo};
 use nix::sys::socket::{
-    ControlMessage, ControlMessageOwned, MsgFlags, MultiHeaders, RecvMsg, SockaddrStorage, recvmmsg, sendmmsg,
-    setsockopt, sockopt,
+    ControlMessage, ControlMessageOwned, MsgFlags, MultiHeaders, RecvMsg, SockaddrStorage,
+    recvmmsg, sendmmsg, setsockopt, sockopt,
 };
 use nix::sys::time::TimeSpec;
 use socket2::Socket;
@@ -19,7 +20,8 @@ use super::{Arrival, BATCH, Platform, Queued, ReceiveBuffer, Route};
 
 type Headers = MultiHeaders<SockaddrStorage>;
 
-/// Message headers. Their room for control messages is fixed when they are made, so each use has its own.
+/// Message headers. Their room for control messages is fixed when they are made, so each use has
+/// its own.
 pub(crate) struct Linux {
     receiving: Headers,
     from_any: Headers,
@@ -60,7 +62,13 @@ impl Platform for Linux {
         arrivals: &mut Vec<Arrival>,
     ) -> io::Result<()> {
         let mut slices = buffers.each_mut().map(|buffer| [IoSliceMut::new(buffer)]);
-        let messages = recvmmsg(socket.as_raw_fd(), &mut self.receiving, &mut slices, MsgFlags::empty(), None)?;
+        let messages = recvmmsg(
+            socket.as_raw_fd(),
+            &mut self.receiving,
+            &mut slices,
+            MsgFlags::empty(),
+            None,
+        )?;
         // The kernel stamps with the wall clock, so only the difference from it is used.
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         for message in messages {
@@ -74,7 +82,11 @@ impl Platform for Linux {
         let local = datagrams[0].route.local;
         let mut slices = [[IoSlice::new(&[])]; BATCH];
         self.peers.clear();
-        for (datagram, slice) in datagrams.iter().take_while(|next| next.route.local == local).zip(&mut slices) {
+        for (datagram, slice) in datagrams
+            .iter()
+            .take_while(|next| next.route.local == local)
+            .zip(&mut slices)
+        {
             *slice = [IoSlice::new(&datagram.buffer[..datagram.len])];
             self.peers.push(Some(datagram.route.peer.into()));
         }
@@ -83,16 +95,35 @@ impl Platform for Linux {
         let (headers, source) = match local {
             None => (&mut self.from_any, None),
             Some(IpAddr::V4(ip)) => {
-                let ipi_spec_dst = in_addr { s_addr: u32::from_ne_bytes(ip.octets()) };
-                v4 = in_pktinfo { ipi_ifindex: 0, ipi_spec_dst, ipi_addr: in_addr { s_addr: 0 } };
+                let ipi_spec_dst = in_addr {
+                    s_addr: u32::from_ne_bytes(ip.octets()),
+                };
+                v4 = in_pktinfo {
+                    ipi_ifindex: 0,
+                    ipi_spec_dst,
+                    ipi_addr: in_addr { s_addr: 0 },
+                };
                 (&mut self.from_v4, Some(ControlMessage::Ipv4PacketInfo(&v4)))
             }
             Some(IpAddr::V6(ip)) => {
-                v6 = in6_pktinfo { ipi6_ifindex: 0, ipi6_addr: in6_addr { s6_addr: ip.octets() } };
+                v6 = in6_pktinfo {
+                    ipi6_ifindex: 0,
+                    ipi6_addr: in6_addr {
+                        s6_addr: ip.octets(),
+                    },
+                };
                 (&mut self.from_v6, Some(ControlMessage::Ipv6PacketInfo(&v6)))
             }
         };
-        Ok(sendmmsg(socket.as_raw_fd(), headers, &slices, &self.peers, source.as_slice(), MsgFlags::empty())?.count())
+        Ok(sendmmsg(
+            socket.as_raw_fd(),
+            headers,
+            &slices,
+            &self.peers,
+            source.as_slice(),
+            MsgFlags::empty(),
+        )?
+        .count())
     }
 }
 
@@ -110,9 +141,15 @@ fn arrival(message: &RecvMsg<'_, '_, SockaddrStorage>, now: Duration) -> Option<
             ControlMessageOwned::Ipv4PacketInfo(info) => {
                 local = Some(Ipv4Addr::from(info.ipi_spec_dst.s_addr.to_ne_bytes()).into());
             }
-            ControlMessageOwned::Ipv6PacketInfo(info) => local = Some(info.ipi6_addr.s6_addr.into()),
+            ControlMessageOwned::Ipv6PacketInfo(info) => {
+                local = Some(info.ipi6_addr.s6_addr.into())
+            }
             _ => {}
         }
     }
-    Some(Arrival { len: message.bytes, route: Route { peer, local }, age })
+    Some(Arrival {
+        len: message.bytes,
+        route: Route { peer, local },
+        age,
+    })
 }

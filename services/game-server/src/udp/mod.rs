@@ -30,7 +30,8 @@ const SOCKET_BUFFER_BYTES: usize = 4 << 20;
 /// One byte too long, so that an oversized datagram shows as such.
 type ReceiveBuffer = [u8; MAX_DATAGRAM_BYTES + 1];
 
-/// Who a datagram came from, and which of this host's addresses they called, where that is in doubt and can be told.
+/// Who a datagram came from, and which of this host's addresses they called, where that is in doubt
+/// and can be told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Route {
     pub(crate) peer: SocketAddr,
@@ -55,13 +56,15 @@ pub(crate) struct Queued {
 
 /// The system calls that differ between platforms.
 pub(crate) trait Platform: Default {
-    /// Whether [`Arrival::age`] is real, so that a socket can be read late without spoiling clock probes.
+    /// Whether [`Arrival::age`] is real, so that a socket can be read late without spoiling clock
+    /// probes.
     const STAMPS_ARRIVALS: bool;
 
     /// Sets options on a socket that is about to be bound to `address`.
     fn prepare(socket: &Socket, address: SocketAddr) -> io::Result<()>;
 
-    /// Fills the first buffers and pushes an arrival for each. Stops short only if the socket is empty or fails.
+    /// Fills the first buffers and pushes an arrival for each. Stops short only if the socket is
+    /// empty or fails.
     fn read(
         &mut self,
         socket: &UdpSocket,
@@ -84,7 +87,10 @@ pub(crate) fn bind<P: Platform>(address: SocketAddr) -> io::Result<UdpSocket> {
 }
 
 /// Splits a socket in two, so that a datagram can be answered while its batch is being read.
-pub(crate) fn split<P: Platform>(socket: UdpSocket, metrics: &ShardMetrics) -> (Receiver<P>, Sender<P>) {
+pub(crate) fn split<P: Platform>(
+    socket: UdpSocket,
+    metrics: &ShardMetrics,
+) -> (Receiver<P>, Sender<P>) {
     let socket = Rc::new(socket);
     let receiver = Receiver {
         socket: socket.clone(),
@@ -93,9 +99,27 @@ pub(crate) fn split<P: Platform>(socket: UdpSocket, metrics: &ShardMetrics) -> (
         arrivals: Vec::with_capacity(BATCH),
         metrics: metrics.clone(),
     };
-    let unused = Route { peer: SocketAddr::from(([0; 4], 0)), local: None };
-    let queue = (0..BATCH).map(|_| Queued { route: unused, len: 0, buffer: [0; _] }).collect();
-    (receiver, Sender { socket, platform: P::default(), queue, queued: 0, metrics: metrics.clone() })
+    let unused = Route {
+        peer: SocketAddr::from(([0; 4], 0)),
+        local: None,
+    };
+    let queue = (0..BATCH)
+        .map(|_| Queued {
+            route: unused,
+            len: 0,
+            buffer: [0; _],
+        })
+        .collect();
+    (
+        receiver,
+        Sender {
+            socket,
+            platform: P::default(),
+            queue,
+            queued: 0,
+            metrics: metrics.clone(),
+        },
+    )
 }
 
 pub(crate) struct Receiver<P = Native> {
@@ -110,12 +134,18 @@ impl<P: Platform> Receiver<P> {
     /// Reads the next batch, and says whether more may be waiting.
     pub(crate) fn read(&mut self) -> bool {
         self.arrivals.clear();
-        let outcome = self.platform.read(&self.socket, &mut self.buffers, &mut self.arrivals);
-        self.metrics.udp.received.count(self.arrivals.len(), self.arrivals.iter().map(|arrival| arrival.len).sum());
+        let outcome = self
+            .platform
+            .read(&self.socket, &mut self.buffers, &mut self.arrivals);
+        self.metrics.udp.received.count(
+            self.arrivals.len(),
+            self.arrivals.iter().map(|arrival| arrival.len).sum(),
+        );
         match outcome {
             Ok(()) => self.arrivals.len() == BATCH,
             Err(error) if error.kind() == io::ErrorKind::WouldBlock => false,
-            // Such as the reset that Windows reports when a client has died. It is about one peer, not the socket.
+            // Such as the reset that Windows reports when a client has died. It is about one peer,
+            // not the socket.
             Err(_) => {
                 self.metrics.faults.count(Fault::UdpReceive);
                 true
@@ -125,11 +155,15 @@ impl<P: Platform> Receiver<P> {
 
     /// The batch that was last read.
     pub(crate) fn batch(&mut self) -> impl Iterator<Item = (&mut [u8], Arrival)> {
-        self.buffers.iter_mut().zip(&self.arrivals).map(|(buffer, arrival)| (&mut buffer[..arrival.len], *arrival))
+        self.buffers
+            .iter_mut()
+            .zip(&self.arrivals)
+            .map(|(buffer, arrival)| (&mut buffer[..arrival.len], *arrival))
     }
 }
 
-/// Queues one batch, and sends it when it is full or flushed. What the system will not take is dropped and counted.
+/// Queues one batch, and sends it when it is full or flushed. What the system will not take is
+/// dropped and counted.
 pub(crate) struct Sender<P = Native> {
     socket: Rc<UdpSocket>,
     platform: P,
@@ -140,9 +174,15 @@ pub(crate) struct Sender<P = Native> {
 
 impl<P: Platform> Sender<P> {
     /// Queues the datagram that `write` puts at the front of the buffer, if it returns a length.
-    pub(crate) fn push(&mut self, route: Route, write: impl FnOnce(&mut [u8; MAX_DATAGRAM_BYTES]) -> Option<usize>) {
+    pub(crate) fn push(
+        &mut self,
+        route: Route,
+        write: impl FnOnce(&mut [u8; MAX_DATAGRAM_BYTES]) -> Option<usize>,
+    ) {
         let slot = &mut self.queue[self.queued];
-        let Some(len) = write(&mut slot.buffer) else { return self.metrics.faults.count(Fault::UdpSend) };
+        let Some(len) = write(&mut slot.buffer) else {
+            return self.metrics.faults.count(Fault::UdpSend);
+        };
         slot.route = route;
         slot.len = len;
         self.queued += 1;
@@ -156,7 +196,10 @@ impl<P: Platform> Sender<P> {
         while !waiting.is_empty() {
             let done = match self.platform.write(&self.socket, waiting) {
                 Ok(sent) if sent > 0 => {
-                    self.metrics.udp.sent.count(sent, waiting[..sent].iter().map(|datagram| datagram.len).sum());
+                    self.metrics.udp.sent.count(
+                        sent,
+                        waiting[..sent].iter().map(|datagram| datagram.len).sum(),
+                    );
                     sent
                 }
                 _ => {

@@ -27,13 +27,19 @@ impl Platform for Portable {
     ) -> io::Result<()> {
         for buffer in buffers {
             let (len, peer) = socket.recv_from(buffer)?;
-            arrivals.push(Arrival { len, route: Route { peer, local: None }, age: Duration::ZERO });
+            arrivals.push(Arrival {
+                len,
+                route: Route { peer, local: None },
+                age: Duration::ZERO,
+            });
         }
         Ok(())
     }
 
     fn write(&mut self, socket: &UdpSocket, datagrams: &[Queued]) -> io::Result<usize> {
         let first = &datagrams[0];
-        socket.send_to(&first.buffer[..first.len], first.route.peer).map(|_| 1)
+        socket
+            .send_to(&first.buffer[..first.len], first.route.peer)
+            .map(|_| 1)
     }
 }

@@ -17,7 +17,11 @@ impl<P: Platform> Server<P> {
         let socket = bind::<P>(address.parse().unwrap())?;
         let port = socket.local_addr()?.port();
         let (receiver, sender) = split(socket, &Metrics::new().shard(0));
-        Ok(Self { receiver, sender, port })
+        Ok(Self {
+            receiver,
+            sender,
+            port,
+        })
     }
 
     fn client(&self, calling: &str) -> std::net::UdpSocket {
@@ -31,7 +35,11 @@ impl<P: Platform> Server<P> {
     fn echo(&mut self, count: usize) -> Vec<Arrival> {
         let (mut arrivals, started) = (Vec::new(), Instant::now());
         while arrivals.len() < count {
-            assert!(started.elapsed() < PATIENCE, "only {} of {count} datagrams arrived", arrivals.len());
+            assert!(
+                started.elapsed() < PATIENCE,
+                "only {} of {count} datagrams arrived",
+                arrivals.len()
+            );
             self.receiver.read();
             for (datagram, arrival) in self.receiver.batch() {
                 arrivals.push(arrival);
@@ -57,12 +65,17 @@ fn more_than_a_batch_goes_in_and_out_in_order() {
     fn check<P: Platform>() {
         let mut server = Server::<P>::on("127.0.0.1:0").unwrap();
         let client = server.client("127.0.0.1");
-        let datagrams: Vec<_> = (0..BATCH + 30).map(|index| vec![index as u8; index]).collect();
+        let datagrams: Vec<_> = (0..BATCH + 30)
+            .map(|index| vec![index as u8; index])
+            .collect();
         for datagram in &datagrams {
             client.send(datagram).unwrap();
         }
         server.echo(datagrams.len());
-        assert_eq!(datagrams.iter().map(|_| reply(&client)).collect::<Vec<_>>(), datagrams);
+        assert_eq!(
+            datagrams.iter().map(|_| reply(&client)).collect::<Vec<_>>(),
+            datagrams
+        );
     }
     check::<Native>();
     check::<Portable>();
@@ -72,7 +85,10 @@ fn more_than_a_batch_goes_in_and_out_in_order() {
 #[test]
 fn replies_in_one_batch_each_leave_from_the_address_that_was_called() {
     // The second is left out on a host without IPv6.
-    for mut server in [Server::<Native>::on("0.0.0.0:0").unwrap()].into_iter().chain(Server::on("[::]:0")) {
+    for mut server in [Server::<Native>::on("0.0.0.0:0").unwrap()]
+        .into_iter()
+        .chain(Server::on("[::]:0"))
+    {
         let clients = ["127.0.0.2", "127.0.0.3", "127.0.0.2"].map(|address| server.client(address));
         for client in &clients {
             client.send(b"ping").unwrap();
@@ -104,7 +120,12 @@ fn a_reset_from_a_dead_client_costs_the_others_nothing() {
     fn check<P: Platform>() {
         let mut server = Server::<P>::on("127.0.0.1:0").unwrap();
         // Makes Linux report a closed port on the next read, as Windows always does.
-        nix::sys::socket::setsockopt(&*server.receiver.socket, nix::sys::socket::sockopt::Ipv4RecvErr, &true).unwrap();
+        nix::sys::socket::setsockopt(
+            &*server.receiver.socket,
+            nix::sys::socket::sockopt::Ipv4RecvErr,
+            &true,
+        )
+        .unwrap();
         let (dead, alive) = (server.client("127.0.0.1"), server.client("127.0.0.1"));
         dead.send(b"last words").unwrap();
         drop(dead);

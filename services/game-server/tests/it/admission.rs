@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use futures_util::future::join_all;
 use tickwire_proto::{
-    CloseReason, Closed, Hello, Leave, PROTOCOL_VERSION, ReleaseSeatRequest, ReserveSeatsRequest, SeatRefusal,
-    room_message,
+    CloseReason, Closed, Hello, Leave, PROTOCOL_VERSION, ReleaseSeatRequest, ReserveSeatsRequest,
+    SeatRefusal, room_message,
 };
 
 use crate::support::client::{Up, hello, resume};
@@ -18,7 +18,10 @@ async fn a_player_counts_once_whether_reserved_twice_or_half_way_in() {
     let repeats = join_all((0..8).map(|_| stage.reserve("room", &["ana", "ana"]))).await;
     assert!(repeats.into_iter().all(|room| room.unwrap().reserved == 1));
 
-    let (ana, room) = tokio::join!(stage.enter("room", "ana", 1), stage.reserve("room", &["ben"]));
+    let (ana, room) = tokio::join!(
+        stage.enter("room", "ana", 1),
+        stage.reserve("room", &["ben"])
+    );
     let (room, _ana) = (room.unwrap(), ana.unwrap());
     assert_eq!(room.players + room.reserved, 2);
     let room = stage.reserve("room", &["ana"]).await.unwrap();
@@ -55,44 +58,89 @@ async fn a_room_is_never_over_its_size_while_players_come_and_go() {
 async fn parties_that_race_for_a_room_are_seated_whole_or_not_at_all() {
     let stage = Stage::new().await;
     let parties = [["a1", "a2", "a3"], ["b1", "b2", "b3"], ["c1", "c2", "c3"]];
-    let outcomes = join_all(parties.iter().map(|party| stage.request(reservation("squad", "room", party)))).await;
-    assert_eq!(outcomes.iter().filter(|outcome| **outcome == Err(SeatRefusal::RoomFull)).count(), 2);
+    let outcomes = join_all(
+        parties
+            .iter()
+            .map(|party| stage.request(reservation("squad", "room", party))),
+    )
+    .await;
+    assert_eq!(
+        outcomes
+            .iter()
+            .filter(|outcome| **outcome == Err(SeatRefusal::RoomFull))
+            .count(),
+        2
+    );
 
     let winners = parties[outcomes.iter().position(Result::is_ok).unwrap()];
     let seats = stage.inspect("room").await.unwrap().seats;
-    assert_eq!(seats.into_iter().map(|seat| seat.claim.unwrap().player_id).collect::<Vec<_>>(), winners);
+    assert_eq!(
+        seats
+            .into_iter()
+            .map(|seat| seat.claim.unwrap().player_id)
+            .collect::<Vec<_>>(),
+        winners
+    );
 }
 
 #[tokio::test]
 async fn an_unclaimed_seat_is_freed_in_time_and_its_room_never_comes_back() {
-    let stage = Stage::with(|config| config.limits.reservation_timeout = Duration::from_millis(200)).await;
+    let stage =
+        Stage::with(|config| config.limits.reservation_timeout = Duration::from_millis(200)).await;
     stage.reserve("room", &["ana"]).await.unwrap();
     // Asking after the seat keeps it for longer, but not for ever.
     eventually(async || !stage.renew("room", claim("ana", 1)).await.seated).await;
     eventually(async || stage.gateway.departures() == ["ana reservation_expired"]).await;
     eventually(async || stage.inspect("room").await.is_none()).await;
 
-    assert_eq!(stage.enter("room", "ana", 1).await.unwrap_err().reason(), CloseReason::BadTicket);
-    assert_eq!(stage.reserve("room", &["ana"]).await, Err(SeatRefusal::NoRoom));
+    assert_eq!(
+        stage.enter("room", "ana", 1).await.unwrap_err().reason(),
+        CloseReason::BadTicket
+    );
+    assert_eq!(
+        stage.reserve("room", &["ana"]).await,
+        Err(SeatRefusal::NoRoom)
+    );
 }
 
 #[tokio::test]
 async fn each_refusal_has_its_reason_and_holds_nothing() {
     let stage = Stage::with(|config| config.max_players = 2).await;
     let mut ana = stage.join("room", "ana").await;
-    let overdue = ReserveSeatsRequest { not_after_uptime_ms: 1, ..reservation("duo", "late", &["ben"]) };
-    let unopened = ReserveSeatsRequest { open: None, ..reservation("duo", "nowhere", &["ben"]) };
+    let overdue = ReserveSeatsRequest {
+        not_after_uptime_ms: 1,
+        ..reservation("duo", "late", &["ben"])
+    };
+    let unopened = ReserveSeatsRequest {
+        open: None,
+        ..reservation("duo", "nowhere", &["ben"])
+    };
     assert_eq!(stage.request(overdue).await, Err(SeatRefusal::Overdue));
     assert_eq!(stage.request(unopened).await, Err(SeatRefusal::NoRoom));
-    assert_eq!(stage.request(reservation("chess", "board", &["ben"])).await, Err(SeatRefusal::UnknownMode));
-    assert_eq!(stage.reserve("second", &["ben", "cy"]).await, Err(SeatRefusal::ServerFull));
+    assert_eq!(
+        stage.request(reservation("chess", "board", &["ben"])).await,
+        Err(SeatRefusal::UnknownMode)
+    );
+    assert_eq!(
+        stage.reserve("second", &["ben", "cy"]).await,
+        Err(SeatRefusal::ServerFull)
+    );
     ana.say("lock").await;
-    assert_eq!(stage.reserve("room", &["ben"]).await, Err(SeatRefusal::RoomLocked));
-    assert!(stage.reserve("room", &["ana"]).await.is_ok(), "a lock keeps out only newcomers");
+    assert_eq!(
+        stage.reserve("room", &["ben"]).await,
+        Err(SeatRefusal::RoomLocked)
+    );
+    assert!(
+        stage.reserve("room", &["ana"]).await.is_ok(),
+        "a lock keeps out only newcomers"
+    );
 
     assert!(stage.inspect("late").await.is_none());
     stage.reserve("third", &["ben"]).await.unwrap();
-    assert_eq!(stage.reserve("third", &["cy"]).await, Err(SeatRefusal::ServerFull));
+    assert_eq!(
+        stage.reserve("third", &["cy"]).await,
+        Err(SeatRefusal::ServerFull)
+    );
     ana.session.send(Up::Leave(Leave {})).await;
     ana.session.closed().await;
     stage.reserve("third", &["cy"]).await.unwrap();
@@ -107,7 +155,16 @@ async fn a_ticket_works_once_even_if_the_gateway_forgets() {
 
     let unreserved = stage.gateway.ticket("room", claim("ben", 1), 1);
     for bad in [&ticket, &unreserved, "made up", ""] {
-        assert_eq!(stage.connect().await.log_in(hello(bad)).await.unwrap_err().reason(), CloseReason::BadTicket);
+        assert_eq!(
+            stage
+                .connect()
+                .await
+                .log_in(hello(bad))
+                .await
+                .unwrap_err()
+                .reason(),
+            CloseReason::BadTicket
+        );
     }
     ana.say("undisturbed").await;
 }
@@ -121,7 +178,12 @@ async fn a_newer_ticket_takes_over_the_seat_and_the_first_session_is_told() {
 
     let mut second = stage.enter("room", "ana", 2).await.unwrap();
     assert_eq!(first.session.closed().await.reason(), CloseReason::Replaced);
-    let refusal = stage.connect().await.log_in(resume(&first.welcome, true)).await.unwrap_err();
+    let refusal = stage
+        .connect()
+        .await
+        .log_in(resume(&first.welcome, true))
+        .await
+        .unwrap_err();
     assert_eq!(refusal.reason(), CloseReason::BadResume);
     assert_eq!(second.seat(), first.seat());
     second.say("second").await;
@@ -136,15 +198,31 @@ async fn a_later_admission_is_safe_from_the_tickets_and_releases_of_an_earlier_o
     stage.request(later).await.unwrap();
     stage.reserve("room", &["ana"]).await.unwrap();
 
-    assert_eq!(stage.enter("room", "ana", 9).await.unwrap_err().reason(), CloseReason::BadTicket);
+    assert_eq!(
+        stage.enter("room", "ana", 9).await.unwrap_err().reason(),
+        CloseReason::BadTicket
+    );
     let ticket = stage.gateway.ticket("room", claim("ana", 2), 1);
     let mut ana = stage.connect().await.log_in(hello(&ticket)).await.unwrap();
 
-    let ban = Closed { reason: CloseReason::Banned.into(), detail: "cheating".into() };
+    let ban = Closed {
+        reason: CloseReason::Banned.into(),
+        detail: "cheating".into(),
+    };
     let release = async |admission| {
         let (claim, closed) = (Some(claim("ana", admission)), Some(ban.clone()));
-        let request = ReleaseSeatRequest { room_id: "room".into(), claim, closed };
-        stage.admin().release_seat(request).await.unwrap().into_inner().was_seated
+        let request = ReleaseSeatRequest {
+            room_id: "room".into(),
+            claim,
+            closed,
+        };
+        stage
+            .admin()
+            .release_seat(request)
+            .await
+            .unwrap()
+            .into_inner()
+            .was_seated
     };
     assert!(!release(1).await);
     assert!(release(2).await);
@@ -157,9 +235,25 @@ async fn a_ticket_that_cannot_be_checked_now_can_be_shown_again() {
     stage.reserve("room", &["ana"]).await.unwrap();
     let ticket = stage.gateway.ticket("room", claim("ana", 1), 1);
     stage.gateway.books().mood = Mood::Down;
-    assert_eq!(stage.connect().await.log_in(hello(&ticket)).await.unwrap_err().reason(), CloseReason::Unavailable);
+    assert_eq!(
+        stage
+            .connect()
+            .await
+            .log_in(hello(&ticket))
+            .await
+            .unwrap_err()
+            .reason(),
+        CloseReason::Unavailable
+    );
     stage.gateway.books().mood = Mood::Up;
-    stage.connect().await.log_in(hello(&ticket)).await.unwrap().say("in").await;
+    stage
+        .connect()
+        .await
+        .log_in(hello(&ticket))
+        .await
+        .unwrap()
+        .say("in")
+        .await;
 }
 
 #[tokio::test]
@@ -169,7 +263,10 @@ async fn a_deadline_is_on_the_clock_of_the_heartbeats_and_no_wall_clock_counts()
     let first = latest();
     eventually(async || latest() > first).await;
 
-    let late = ReserveSeatsRequest { not_after_uptime_ms: first, ..reservation("duo", "late", &["ana"]) };
+    let late = ReserveSeatsRequest {
+        not_after_uptime_ms: first,
+        ..reservation("duo", "late", &["ana"])
+    };
     assert_eq!(stage.request(late).await, Err(SeatRefusal::Overdue));
     let in_time = ReserveSeatsRequest {
         not_after_uptime_ms: latest() + PATIENCE.as_millis() as u64,
@@ -181,7 +278,11 @@ async fn a_deadline_is_on_the_clock_of_the_heartbeats_and_no_wall_clock_counts()
 
 fn hello_from(stage: &Stage, player: &str) -> Hello {
     let ticket = stage.gateway.ticket("room", claim(player, 1), 1);
-    Hello { protocol_version: PROTOCOL_VERSION, ticket, ..Hello::default() }
+    Hello {
+        protocol_version: PROTOCOL_VERSION,
+        ticket,
+        ..Hello::default()
+    }
 }
 
 #[tokio::test]
@@ -189,8 +290,16 @@ async fn the_gateway_decides_a_name_and_rosters_and_results_say_whether_it_is_re
     let stage = Stage::new().await;
     let mut ana = stage.join("room", "ana").await;
     stage.reserve("room", &["ben"]).await.unwrap();
-    let hello = Hello { name: "  Benny ".into(), ..hello_from(&stage, "ben") };
-    let _ben = stage.connect().await.log_in(Up::Hello(hello)).await.unwrap();
+    let hello = Hello {
+        name: "  Benny ".into(),
+        ..hello_from(&stage, "ben")
+    };
+    let _ben = stage
+        .connect()
+        .await
+        .log_in(Up::Hello(hello))
+        .await
+        .unwrap();
 
     let expected = [("ANA", true), ("Benny", false)];
     for (name, is_registered) in expected {
@@ -203,7 +312,13 @@ async fn the_gateway_decides_a_name_and_rosters_and_results_say_whether_it_is_re
     ana.say("start").await;
     ana.order("finish");
     let players = ana.result().await.players;
-    assert_eq!(players.iter().map(|player| (&*player.name, player.name_is_registered)).collect::<Vec<_>>(), expected);
+    assert_eq!(
+        players
+            .iter()
+            .map(|player| (&*player.name, player.name_is_registered))
+            .collect::<Vec<_>>(),
+        expected
+    );
 }
 
 #[tokio::test]
@@ -215,8 +330,20 @@ async fn a_renewal_says_whom_the_game_refused_and_whether_a_match_runs() {
     assert!(stage.renew("room", claim("ana", 1)).await.in_match);
 
     stage.reserve("room", &["ben"]).await.unwrap();
-    let hello = Hello { options_json: r#"{"weapon":"laser"}"#.into(), ..hello_from(&stage, "ben") };
-    assert_eq!(stage.connect().await.log_in(Up::Hello(hello)).await.unwrap_err().reason(), CloseReason::Refused);
+    let hello = Hello {
+        options_json: r#"{"weapon":"laser"}"#.into(),
+        ..hello_from(&stage, "ben")
+    };
+    assert_eq!(
+        stage
+            .connect()
+            .await
+            .log_in(Up::Hello(hello))
+            .await
+            .unwrap_err()
+            .reason(),
+        CloseReason::Refused
+    );
     let renewal = stage.renew("room", claim("ben", 1)).await;
     assert!(renewal.refused && !renewal.seated);
     assert!(!stage.renew("room", claim("ben", 2)).await.refused);

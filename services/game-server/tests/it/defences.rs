@@ -14,7 +14,14 @@ use crate::support::*;
 
 /// Empty, short, unknown, sent the wrong way, and oversized.
 fn malformed_datagrams() -> [Vec<u8>; 6] {
-    [vec![], vec![3; 18], vec![1; BIND_BYTES - 1], vec![9; 100], vec![2; BOUND_BYTES], vec![3; 1201]]
+    [
+        vec![],
+        vec![3; 18],
+        vec![1; BIND_BYTES - 1],
+        vec![9; 100],
+        vec![2; BOUND_BYTES],
+        vec![3; 1201],
+    ]
 }
 
 async fn is_hung_up_on(stream: &mut TcpStream) {
@@ -31,7 +38,11 @@ async fn at_the_cap_on_connections_the_oldest_goes_and_a_player_still_gets_in() 
     let mut ana = stage.join("room", "ana").await;
     let mut silent = Vec::new();
     for _ in 0..50 {
-        silent.push(TcpStream::connect(stage.server.session_addr()).await.unwrap());
+        silent.push(
+            TcpStream::connect(stage.server.session_addr())
+                .await
+                .unwrap(),
+        );
     }
     for stream in &mut silent[..42] {
         is_hung_up_on(stream).await;
@@ -45,13 +56,17 @@ async fn at_the_cap_on_connections_the_oldest_goes_and_a_player_still_gets_in() 
 #[tokio::test]
 async fn a_connection_that_does_not_log_in_is_dropped_whatever_it_sends() {
     let stage = Stage::with(|config| config.limits.login_timeout = Duration::from_secs(1)).await;
-    let mut stranger = TcpStream::connect(stage.server.session_addr()).await.unwrap();
+    let mut stranger = TcpStream::connect(stage.server.session_addr())
+        .await
+        .unwrap();
     stranger.write_all(b"GET / HTTP/1.1\r\n\r\n").await.unwrap();
     is_hung_up_on(&mut stranger).await;
     stage.drops("handshake", 1).await;
 
     // The start of a TLS record of 16,000 bytes, which then come one by one.
-    let mut dawdler = TcpStream::connect(stage.server.session_addr()).await.unwrap();
+    let mut dawdler = TcpStream::connect(stage.server.session_addr())
+        .await
+        .unwrap();
     dawdler.write_all(&[22, 3, 1, 0x3e, 0x80]).await.unwrap();
     eventually(async || dawdler.write_all(&[1]).await.is_err()).await;
     assert_eq!(stage.dropped("login_timeout"), 1);
@@ -62,19 +77,68 @@ async fn a_bad_hello_is_refused_before_its_ticket_is_spent() {
     let stage = Stage::new().await;
     stage.reserve("room", &["ana"]).await.unwrap();
     let ticket = stage.gateway.ticket("room", claim("ana", 1), 1);
-    let good = Hello { protocol_version: PROTOCOL_VERSION, ticket, ..Hello::default() };
+    let good = Hello {
+        protocol_version: PROTOCOL_VERSION,
+        ticket,
+        ..Hello::default()
+    };
     let too_many_options = format!(r#"{{"a": "{}"}}"#, "a".repeat(5000));
     let cases = [
-        (Up::Hello(Hello { protocol_version: 99, ..good.clone() }), CloseReason::UpdateRequired),
-        (Up::Hello(Hello { name: "a".repeat(65), ..good.clone() }), CloseReason::Malformed),
-        (Up::Hello(Hello { name: "a\nb".into(), ..good.clone() }), CloseReason::Malformed),
-        (Up::Hello(Hello { options_json: "[1]".into(), ..good.clone() }), CloseReason::Malformed),
-        (Up::Hello(Hello { options_json: r#"{"a":"#.repeat(800), ..good.clone() }), CloseReason::Malformed),
-        (Up::Hello(Hello { options_json: too_many_options, ..good.clone() }), CloseReason::Malformed),
+        (
+            Up::Hello(Hello {
+                protocol_version: 99,
+                ..good.clone()
+            }),
+            CloseReason::UpdateRequired,
+        ),
+        (
+            Up::Hello(Hello {
+                name: "a".repeat(65),
+                ..good.clone()
+            }),
+            CloseReason::Malformed,
+        ),
+        (
+            Up::Hello(Hello {
+                name: "a\nb".into(),
+                ..good.clone()
+            }),
+            CloseReason::Malformed,
+        ),
+        (
+            Up::Hello(Hello {
+                options_json: "[1]".into(),
+                ..good.clone()
+            }),
+            CloseReason::Malformed,
+        ),
+        (
+            Up::Hello(Hello {
+                options_json: r#"{"a":"#.repeat(800),
+                ..good.clone()
+            }),
+            CloseReason::Malformed,
+        ),
+        (
+            Up::Hello(Hello {
+                options_json: too_many_options,
+                ..good.clone()
+            }),
+            CloseReason::Malformed,
+        ),
         (Up::Packet(vec![1]), CloseReason::Malformed),
     ];
     for (first, reason) in cases {
-        assert_eq!(stage.connect().await.log_in(first).await.unwrap_err().reason(), reason);
+        assert_eq!(
+            stage
+                .connect()
+                .await
+                .log_in(first)
+                .await
+                .unwrap_err()
+                .reason(),
+            reason
+        );
     }
     assert_eq!(stage.gateway.books().tickets_redeemed, 0);
 }
@@ -108,7 +172,10 @@ async fn a_huge_frame_is_refused_from_its_header() {
     stream.write_all(&header_of_a_mebibyte).await.unwrap();
     stream.flush().await.unwrap();
     let why = ana.session.closed().await;
-    assert_eq!((why.reason(), &*why.detail), (CloseReason::Malformed, "the message is over 16 KiB"));
+    assert_eq!(
+        (why.reason(), &*why.detail),
+        (CloseReason::Malformed, "the message is over 16 KiB")
+    );
 }
 
 #[tokio::test]
@@ -141,10 +208,16 @@ async fn a_flood_of_sealed_datagrams_is_thinned() {
 #[tokio::test]
 async fn a_flood_of_commands_frees_its_senders_seat_and_no_other() {
     let stage = Stage::new().await;
-    let (mut ana, mut ben) = (stage.join("room", "ana").await, stage.join("room", "ben").await);
+    let (mut ana, mut ben) = (
+        stage.join("room", "ana").await,
+        stage.join("room", "ben").await,
+    );
     ben.bind().await;
     (0..5000).for_each(|_| ben.order("again"));
-    assert_eq!(ben.play_until_closed().await.reason(), CloseReason::Flooding);
+    assert_eq!(
+        ben.play_until_closed().await.reason(),
+        CloseReason::Flooding
+    );
     ana.say("undisturbed").await;
     assert_eq!(stage.seats("room").await, ["loading"]);
 }
@@ -162,22 +235,44 @@ async fn a_client_that_lives_but_acknowledges_nothing_is_told_that_it_is_too_slo
 #[tokio::test]
 async fn junk_is_counted_unanswered_and_logged_in_summaries() {
     let interval = Duration::from_millis(500);
-    let stage = Stage::with(|config| (config.name, config.limits.log_interval) = ("junk".into(), interval)).await;
+    let stage =
+        Stage::with(|config| (config.name, config.limits.log_interval) = ("junk".into(), interval))
+            .await;
     let mut ana = stage.join("room", "ana").await;
-    let (stranger, started, lines_before) = (ana.new_peer().await, Instant::now(), log::lines_of("junk").len());
+    let (stranger, started, lines_before) = (
+        ana.new_peer().await,
+        Instant::now(),
+        log::lines_of("junk").len(),
+    );
     for round in 1..=20 {
-        for datagram in malformed_datagrams().iter().chain(&[vec![3; 100], vec![1; BIND_BYTES]]).cycle().take(80) {
+        for datagram in malformed_datagrams()
+            .iter()
+            .chain(&[vec![3; 100], vec![1; BIND_BYTES]])
+            .cycle()
+            .take(80)
+        {
             stranger.send(datagram).await;
         }
         stage.drops("no_session", round * 10).await;
     }
     ana.say("undisturbed").await;
     assert!(!stranger.has_mail().await);
-    assert_eq!(["malformed", "unknown_peer", "no_session"].map(|reason| stage.dropped(reason)), [1200, 200, 200]);
+    assert_eq!(
+        ["malformed", "unknown_peer", "no_session"].map(|reason| stage.dropped(reason)),
+        [1200, 200, 200]
+    );
 
-    eventually(async || log::lines_of("junk").iter().any(|line| line.contains(" malformed, "))).await;
+    eventually(async || {
+        log::lines_of("junk")
+            .iter()
+            .any(|line| line.contains(" malformed, "))
+    })
+    .await;
     let lines = log::lines_of("junk").len() - lines_before;
-    assert!(lines as u128 <= 2 + started.elapsed().as_millis() / interval.as_millis(), "{lines} lines");
+    assert!(
+        lines as u128 <= 2 + started.elapsed().as_millis() / interval.as_millis(),
+        "{lines} lines"
+    );
 }
 
 #[tokio::test]
@@ -198,5 +293,8 @@ async fn a_shard_allocates_nothing_for_a_packet_or_for_junk() {
     let allocations = count(&mut ana).await - before;
     assert!(ana.link.heard_over_udp);
     // The question and its answer allocate, and so do the report and the pings of each second.
-    assert!(allocations <= 40 + 20 * started.elapsed().as_secs(), "{allocations} for 6,000 datagrams");
+    assert!(
+        allocations <= 40 + 20 * started.elapsed().as_secs(),
+        "{allocations} for 6,000 datagrams"
+    );
 }

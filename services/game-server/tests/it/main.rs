@@ -1,4 +1,5 @@
-//! A real game server on real sockets, between a mock gateway and clients that speak the protocol frame by frame.
+//! A real game server on real sockets, between a mock gateway and clients that speak the protocol
+//! frame by frame.
 
 mod admin;
 mod admission;

@@ -30,14 +30,30 @@ async fn a_dropped_player_resumes_without_a_gateway_and_misses_nothing() {
     let mut ana = stage.join("room", "ana").await;
     ana.say("first").await;
     ana.order("second");
-    let Player { session, welcome, link, .. } = ana;
+    let Player {
+        session,
+        welcome,
+        link,
+        ..
+    } = ana;
     drop(session);
     eventually(async || stage.gateway.departures() == ["ana connection_lost held"]).await;
     assert_eq!(stage.seats("room").await, ["held"]);
 
     stage.gateway.books().mood = Mood::Down;
-    let mut ana = Player { link, ..stage.connect().await.log_in(resume(&welcome, false)).await.unwrap() };
-    assert_eq!((ana.welcome.session_id, &ana.welcome.resume_key), (welcome.session_id, &welcome.resume_key));
+    let mut ana = Player {
+        link,
+        ..stage
+            .connect()
+            .await
+            .log_in(resume(&welcome, false))
+            .await
+            .unwrap()
+    };
+    assert_eq!(
+        (ana.welcome.session_id, &ana.welcome.resume_key),
+        (welcome.session_id, &welcome.resume_key)
+    );
     assert_eq!(ana.next_event().await, "second");
     ana.say("third").await;
 }
@@ -48,7 +64,12 @@ async fn a_restarted_client_replaces_its_half_open_connection() {
     let mut old = stage.join("room", "ana").await;
     old.say("first").await;
 
-    let mut new = stage.connect().await.log_in(resume(&old.welcome, true)).await.unwrap();
+    let mut new = stage
+        .connect()
+        .await
+        .log_in(resume(&old.welcome, true))
+        .await
+        .unwrap();
     assert_eq!(new.seat(), old.seat());
     assert_eq!(old.session.closed().await.reason(), CloseReason::Replaced);
     drop(old);
@@ -58,32 +79,68 @@ async fn a_restarted_client_replaces_its_half_open_connection() {
 #[tokio::test]
 async fn a_wrong_resume_key_changes_nothing() {
     let stage = Stage::new().await;
-    let Player { welcome, session, .. } = stage.join("room", "ana").await;
+    let Player {
+        welcome, session, ..
+    } = stage.join("room", "ana").await;
     drop(session);
     eventually(async || stage.seats("room").await == ["held"]).await;
 
-    let wrong_keys = [vec![], vec![0; 32]].map(|resume_key| Welcome { resume_key, ..welcome.clone() });
-    let wrong_ids = [1 << 20, 0xff].map(|bits| Welcome { session_id: welcome.session_id ^ bits, ..welcome.clone() });
+    let wrong_keys = [vec![], vec![0; 32]].map(|resume_key| Welcome {
+        resume_key,
+        ..welcome.clone()
+    });
+    let wrong_ids = [1 << 20, 0xff].map(|bits| Welcome {
+        session_id: welcome.session_id ^ bits,
+        ..welcome.clone()
+    });
     for wrong in wrong_keys.iter().chain(&wrong_ids) {
-        let refusal = stage.connect().await.log_in(resume(wrong, true)).await.unwrap_err();
+        let refusal = stage
+            .connect()
+            .await
+            .log_in(resume(wrong, true))
+            .await
+            .unwrap_err();
         assert_eq!(refusal.reason(), CloseReason::BadResume);
     }
     assert_eq!(stage.seats("room").await, ["held"]);
-    stage.connect().await.log_in(resume(&welcome, true)).await.unwrap().say("still mine").await;
+    stage
+        .connect()
+        .await
+        .log_in(resume(&welcome, true))
+        .await
+        .unwrap()
+        .say("still mine")
+        .await;
 }
 
 #[tokio::test]
 async fn a_held_seat_lapses_however_often_a_wrong_key_is_tried() {
     let stage = Stage::new().await;
-    stage.request(reservation("brief", "room", &["ana"])).await.unwrap();
+    stage
+        .request(reservation("brief", "room", &["ana"]))
+        .await
+        .unwrap();
     let welcome = stage.enter("room", "ana", 1).await.unwrap().welcome;
-    let wrong = Welcome { resume_key: vec![0; 32], ..welcome.clone() };
+    let wrong = Welcome {
+        resume_key: vec![0; 32],
+        ..welcome.clone()
+    };
     eventually(async || {
-        stage.connect().await.log_in(resume(&wrong, false)).await.unwrap_err();
+        stage
+            .connect()
+            .await
+            .log_in(resume(&wrong, false))
+            .await
+            .unwrap_err();
         stage.gateway.departures() == ["ana connection_lost held", "ana hold_expired"]
     })
     .await;
-    let refusal = stage.connect().await.log_in(resume(&welcome, true)).await.unwrap_err();
+    let refusal = stage
+        .connect()
+        .await
+        .log_in(resume(&welcome, true))
+        .await
+        .unwrap_err();
     assert_eq!(refusal.reason(), CloseReason::BadResume);
 }
 
@@ -104,24 +161,50 @@ async fn the_game_judges_join_options_with_the_players_saved_data() {
     let enter_with_laser = async |player| {
         let ticket = stage.gateway.ticket("room", claim(player, 1), 1);
         let (name, options_json) = ("Zoë".into(), r#"{"weapon": "laser"}"#.into());
-        let hello = Hello { protocol_version: PROTOCOL_VERSION, ticket, name, options_json };
+        let hello = Hello {
+            protocol_version: PROTOCOL_VERSION,
+            ticket,
+            name,
+            options_json,
+        };
         stage.connect().await.log_in(Up::Hello(hello)).await
     };
 
     let refusal = enter_with_laser("novice").await.unwrap_err();
-    assert_eq!((refusal.reason(), &*refusal.detail), (CloseReason::Refused, "the laser is locked"));
+    assert_eq!(
+        (refusal.reason(), &*refusal.detail),
+        (CloseReason::Refused, "the laser is locked")
+    );
     let _veteran = enter_with_laser("veteran").await.unwrap();
-    let names: Vec<_> = stage.inspect("room").await.unwrap().seats.into_iter().map(|seat| seat.name).collect();
+    let names: Vec<_> = stage
+        .inspect("room")
+        .await
+        .unwrap()
+        .seats
+        .into_iter()
+        .map(|seat| seat.name)
+        .collect();
     assert_eq!(names, ["Zoë"]);
 }
 
 #[tokio::test]
 async fn a_player_whom_the_game_removes_is_told_why_and_cannot_resume() {
     let stage = Stage::new().await;
-    let (mut ana, _ben) = (stage.join("room", "ana").await, stage.join("room", "ben").await);
+    let (mut ana, _ben) = (
+        stage.join("room", "ana").await,
+        stage.join("room", "ben").await,
+    );
     ana.order("kick me");
     let why = ana.play_until_closed().await;
-    assert_eq!((why.reason(), &*why.detail), (CloseReason::Kicked, "as you wish"));
-    let refusal = stage.connect().await.log_in(resume(&ana.welcome, true)).await.unwrap_err();
+    assert_eq!(
+        (why.reason(), &*why.detail),
+        (CloseReason::Kicked, "as you wish")
+    );
+    let refusal = stage
+        .connect()
+        .await
+        .log_in(resume(&ana.welcome, true))
+        .await
+        .unwrap_err();
     assert_eq!(refusal.reason(), CloseReason::BadResume);
 }

@@ -24,7 +24,11 @@ async fn stage(silence_timeout: Duration) -> Stage {
 async fn ping_without_reading(player: &mut Player) {
     let pings = async {
         for _ in 0..500 {
-            let _ = player.session.socket.send(Message::Ping(vec![0; 125].into())).await;
+            let _ = player
+                .session
+                .socket
+                .send(Message::Ping(vec![0; 125].into()))
+                .await;
         }
     };
     // A server that cannot write stops reading, too.
@@ -54,7 +58,10 @@ async fn no_packets_pile_up_behind_a_backed_up_socket_and_play_goes_on_when_it_c
     let cleared_at = tick(&stage).await;
     ana.say("caught up").await;
     let (packets, ticks) = (stage.metric(SENT) - sent, tick(&stage).await - cleared_at);
-    assert!(packets as u64 <= 10 + ticks, "{packets} packets came in the {ticks} ticks after it cleared");
+    assert!(
+        packets as u64 <= 10 + ticks,
+        "{packets} packets came in the {ticks} ticks after it cleared"
+    );
     assert_eq!(stage.metric(r#"faults_total{kind="queue_full"}"#), 0.0);
 }
 
@@ -69,16 +76,27 @@ async fn a_client_that_talks_but_never_reads_is_dropped_and_its_seat_held() {
         stage.seats("room").await == ["held", "loading"]
     })
     .await;
-    stage.connect().await.log_in(resume(&ana.welcome, true)).await.unwrap().say("back").await;
+    stage
+        .connect()
+        .await
+        .log_in(resume(&ana.welcome, true))
+        .await
+        .unwrap()
+        .say("back")
+        .await;
 }
 
 #[tokio::test]
 async fn a_frame_that_comes_a_byte_at_a_time_counts_as_silence() {
     let stage = stage(Duration::from_secs(1)).await;
     let mut ana = stage.join("room", "ana").await;
-    // The start of a masked binary frame of 16,000 bytes, which would take longer than the test waits.
+    // The start of a masked binary frame of 16,000 bytes, which would take longer than the test
+    // waits.
     let stream = ana.session.socket.get_mut();
-    stream.write_all(&[0x82, 0xfe, 0x3e, 0x80, 0, 0, 0, 0]).await.unwrap();
+    stream
+        .write_all(&[0x82, 0xfe, 0x3e, 0x80, 0, 0, 0, 0])
+        .await
+        .unwrap();
     eventually(async || {
         let _ = stream.write_all(&[1]).await.and(stream.flush().await);
         stage.seats("room").await == ["held"]

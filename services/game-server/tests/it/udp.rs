@@ -17,7 +17,10 @@ async fn play_moves_to_udp_and_large_messages_cross_in_small_datagrams() {
     ana.bind().await;
     ana.say(&"over UDP ".repeat(7000)).await;
     assert!(ana.link.heard_over_udp);
-    assert_eq!(stage.inspect("room").await.unwrap().seats[0].transport, "udp");
+    assert_eq!(
+        stage.inspect("room").await.unwrap().seats[0].transport,
+        "udp"
+    );
 }
 
 #[tokio::test]
@@ -55,7 +58,10 @@ async fn after_two_seconds_in_which_everything_is_lost_each_message_arrives_once
     };
     let _ = tokio::time::timeout(Duration::from_secs(2), blackout).await;
     ana.udp = None;
-    assert_eq!([ana.next_event().await, ana.next_event().await], orders[1..]);
+    assert_eq!(
+        [ana.next_event().await, ana.next_event().await],
+        orders[1..]
+    );
     ana.say("and nothing twice").await;
 }
 
@@ -118,7 +124,12 @@ async fn forged_replaced_and_expired_tokens_are_refused_without_asking_the_gatew
     let stage = Stage::new().await;
     let mut ana = stage.join("room", "ana").await;
     let peer = ana.new_peer().await;
-    peer.send(&Token::from_bytes(&[0; 32]).unwrap().bind(ana.welcome.session_id)).await;
+    peer.send(
+        &Token::from_bytes(&[0; 32])
+            .unwrap()
+            .bind(ana.welcome.session_id),
+    )
+    .await;
     stage.drops("forged", 1).await;
 
     stage.gateway.books().token_lifetime_ms = Some(0);
@@ -146,10 +157,14 @@ async fn a_token_that_the_gateway_will_not_spend_binds_nothing() {
 #[tokio::test]
 async fn a_peer_needs_a_live_tcp_session() {
     let stage = Stage::new().await;
-    let (mut ana, ben) = (stage.join("room", "ana").await, stage.join("room", "ben").await);
+    let (mut ana, ben) = (
+        stage.join("room", "ana").await,
+        stage.join("room", "ben").await,
+    );
     ana.bind().await;
     ana.say("bound").await;
-    let (keepalive, unused_bind, bens_peer) = (ana.seal(&[]), ben.first_bind(), ben.new_peer().await);
+    let (keepalive, unused_bind, bens_peer) =
+        (ana.seal(&[]), ben.first_bind(), ben.new_peer().await);
     let (anas_peer, _) = ana.udp.take().unwrap();
     drop((ana, ben));
     eventually(async || stage.seats("room").await == ["held", "held"]).await;
@@ -169,7 +184,10 @@ async fn pending_peers_are_capped_and_time_out() {
         config.limits.pending_peer_timeout = Duration::from_secs(2);
     })
     .await;
-    let (mut ana, mut ben) = (stage.join("room", "ana").await, stage.join("room", "ben").await);
+    let (mut ana, mut ben) = (
+        stage.join("room", "ana").await,
+        stage.join("room", "ben").await,
+    );
     ana.new_peer().await.send(&ana.first_bind()).await;
 
     ben.bind().await;
@@ -181,7 +199,10 @@ async fn pending_peers_are_capped_and_time_out() {
 #[tokio::test]
 async fn an_address_that_is_bound_cannot_be_taken_by_another_session() {
     let stage = Stage::new().await;
-    let (mut ana, ben) = (stage.join("room", "ana").await, stage.join("room", "ben").await);
+    let (mut ana, ben) = (
+        stage.join("room", "ana").await,
+        stage.join("room", "ben").await,
+    );
     ana.bind().await;
     ana.peer().send(&ben.first_bind()).await;
     ana.say("still me").await;
@@ -213,13 +234,21 @@ async fn advertised_addresses_and_ports_can_differ_from_those_listened_on() {
     })
     .await;
     let beat = stage.gateway.books().heartbeats[0].clone();
-    assert_eq!((&*beat.public_url, &*beat.grpc_url), ("wss://play.invalid:443", "http://inside.invalid:9"));
+    assert_eq!(
+        (&*beat.public_url, &*beat.grpc_url),
+        ("wss://play.invalid:443", "http://inside.invalid:9")
+    );
 
     // Two rooms, so one on each shard. The test does the forwarding of ports.
     for (shard, room) in ["first", "second"].into_iter().enumerate() {
         let mut player = stage.join(room, room).await;
         assert_eq!(player.welcome.udp_port as usize, 40_000 + shard);
-        player.bind_with(player.first_token(), Peer::to(stage.server.udp_addrs()[shard]).await).await;
+        player
+            .bind_with(
+                player.first_token(),
+                Peer::to(stage.server.udp_addrs()[shard]).await,
+            )
+            .await;
         player.say("through").await;
         assert!(player.link.heard_over_udp);
     }
@@ -233,10 +262,19 @@ async fn a_server_on_the_wildcard_address_answers_from_the_one_that_it_advertise
         config.public_host = Some("127.0.0.2".into());
     })
     .await;
-    let address = stage.server.public_url().strip_prefix("wss://").unwrap().parse().unwrap();
+    let address = stage
+        .server
+        .public_url()
+        .strip_prefix("wss://")
+        .unwrap()
+        .parse()
+        .unwrap();
     stage.reserve("room", &["ana"]).await.unwrap();
     let session = Session::connect(address, stage.server.cert_sha256().unwrap()).await;
-    let mut ana = session.log_in(hello(&stage.gateway.ticket("room", claim("ana", 1), 1))).await.unwrap();
+    let mut ana = session
+        .log_in(hello(&stage.gateway.ticket("room", claim("ana", 1), 1)))
+        .await
+        .unwrap();
     ana.bind().await;
     ana.say("heard").await;
     assert!(ana.link.heard_over_udp);

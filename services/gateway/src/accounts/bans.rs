@@ -31,12 +31,20 @@ pub struct BanColumns {
 
 impl BanColumns {
     pub fn in_force(&self, now: Moment) -> Option<Ban> {
-        let reason = self.ban_reason.clone().filter(|_| self.ban_until.is_none_or(|until| now < until))?;
-        Some(Ban { reason, until: self.ban_until })
+        let reason = self
+            .ban_reason
+            .clone()
+            .filter(|_| self.ban_until.is_none_or(|until| now < until))?;
+        Some(Ban {
+            reason,
+            until: self.ban_until,
+        })
     }
 
     pub fn check(&self, now: Moment) -> Result<()> {
-        self.in_force(now).map_or(Ok(()), |ban| Err(Code::Banned.because(ban.reason).until(ban.until)))
+        self.in_force(now).map_or(Ok(()), |ban| {
+            Err(Code::Banned.because(ban.reason).until(ban.until))
+        })
     }
 }
 

@@ -23,7 +23,9 @@ where
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
-        Arc::<Accounts>::from_ref(state).access_tokens.verify(bearer(parts)?)
+        Arc::<Accounts>::from_ref(state)
+            .access_tokens
+            .verify(bearer(parts)?)
     }
 }
 

@@ -1,4 +1,5 @@
-//! The ways into an account that need no password: a device, a provider's subject, or an id that a studio vouches for.
+//! The ways into an account that need no password: a device, a provider's subject, or an id that a
+//! studio vouches for.
 
 use serde::Serialize;
 use sqlx::FromRow;
@@ -38,7 +39,11 @@ pub struct Identity {
 impl Identity {
     pub fn device(device_id: &str) -> Result<Self> {
         check_text("device_id", device_id, 16, 128)?;
-        Ok(Self { id: crypto::hash(&["device", device_id]), kind: DEVICE, label: String::new() })
+        Ok(Self {
+            id: crypto::hash(&["device", device_id]),
+            kind: DEVICE,
+            label: String::new(),
+        })
     }
 
     pub fn external(provider: &str, external_id: &str) -> Result<Self> {
@@ -48,7 +53,11 @@ impl Identity {
     }
 
     pub(super) fn named(kind: &'static str, provider: &str, subject: &str) -> Self {
-        Self { id: crypto::hash(&[kind, provider, subject]), kind, label: format!("{provider}:{subject}") }
+        Self {
+            id: crypto::hash(&[kind, provider, subject]),
+            kind,
+            label: format!("{provider}:{subject}"),
+        }
     }
 
     pub(super) fn id(&self) -> &str {
@@ -61,12 +70,22 @@ impl Identity {
             "INSERT INTO identities (id, player_id, kind, label, created_at) VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT DO NOTHING",
         );
-        insert.bind(&self.id).bind(player).bind(self.kind).bind(&self.label).bind(Moment::now())
+        insert
+            .bind(&self.id)
+            .bind(player)
+            .bind(self.kind)
+            .bind(&self.label)
+            .bind(Moment::now())
     }
 }
 
-/// Logs in to the account that has this identity, making one if none has. `origin` is the player's, if they are calling.
-pub async fn sign_in(accounts: &Accounts, identity: &Identity, origin: Option<Origin>) -> Result<Tokens> {
+/// Logs in to the account that has this identity, making one if none has. `origin` is the player's,
+/// if they are calling.
+pub async fn sign_in(
+    accounts: &Accounts,
+    identity: &Identity,
+    origin: Option<Origin>,
+) -> Result<Tokens> {
     if let Some(owner) = find_owner(accounts, identity).await? {
         return log_in(accounts, owner, identity, origin).await;
     }
@@ -75,19 +94,41 @@ pub async fn sign_in(accounts: &Accounts, identity: &Identity, origin: Option<Or
     if create_account(accounts, player, identity, &login).await? {
         return Ok(login.tokens);
     }
-    let owner = find_owner(accounts, identity).await?.ok_or_else(Problem::contended)?;
+    let owner = find_owner(accounts, identity)
+        .await?
+        .ok_or_else(Problem::contended)?;
     log_in(accounts, owner, identity, origin).await
 }
 
 /// Logs in only if the identity leads to this account.
-pub async fn sign_in_as(accounts: &Accounts, player: PlayerId, identity: &Identity, origin: Origin) -> Result<Tokens> {
-    let owner = find_owner(accounts, identity).await?.filter(|owner| owner.player_id == player);
-    log_in(accounts, owner.ok_or_else(shut_out)?, identity, Some(origin)).await
+pub async fn sign_in_as(
+    accounts: &Accounts,
+    player: PlayerId,
+    identity: &Identity,
+    origin: Origin,
+) -> Result<Tokens> {
+    let owner = find_owner(accounts, identity)
+        .await?
+        .filter(|owner| owner.player_id == player);
+    log_in(
+        accounts,
+        owner.ok_or_else(shut_out)?,
+        identity,
+        Some(origin),
+    )
+    .await
 }
 
-/// Writes the player, the identity and the login, or nothing if another request with this identity got there first.
-async fn create_account(accounts: &Accounts, player: PlayerId, identity: &Identity, login: &NewLogin) -> Result<bool> {
-    // Every new player comes this way, and PostgreSQL can do in one round trip what takes a transaction five.
+/// Writes the player, the identity and the login, or nothing if another request with this identity
+/// got there first.
+async fn create_account(
+    accounts: &Accounts,
+    player: PlayerId,
+    identity: &Identity,
+    login: &NewLogin,
+) -> Result<bool> {
+    // Every new player comes this way, and PostgreSQL can do in one round trip what takes a
+    // transaction five.
     if accounts.database.is_postgres() {
         let insert = login.bind_row(sqlx::query(
             "WITH identity AS (
@@ -127,10 +168,18 @@ async fn find_owner(accounts: &Accounts, identity: &Identity) -> Result<Option<O
              UNION ALL SELECT player_id, 1 FROM revoked_devices WHERE id = $1
          ) AS owners JOIN players ON players.id = player_id ORDER BY is_revoked LIMIT 1",
     );
-    accounts.database.row(Purpose::Login, select.bind(&identity.id)).await
+    accounts
+        .database
+        .row(Purpose::Login, select.bind(&identity.id))
+        .await
 }
 
-async fn log_in(accounts: &Accounts, owner: Owner, identity: &Identity, origin: Option<Origin>) -> Result<Tokens> {
+async fn log_in(
+    accounts: &Accounts,
+    owner: Owner,
+    identity: &Identity,
+    origin: Option<Origin>,
+) -> Result<Tokens> {
     if owner.is_revoked {
         return Err(shut_out());
     }
@@ -142,13 +191,21 @@ async fn log_in(accounts: &Accounts, owner: Owner, identity: &Identity, origin: 
 }
 
 fn shut_out() -> Problem {
-    Code::SignInRequired.because("this device no longer leads to its account, so sign in another way")
+    Code::SignInRequired
+        .because("this device no longer leads to its account, so sign in another way")
 }
 
-/// Adds an identity to an account. One that belongs to another account stays there, so no login is ever lost.
+/// Adds an identity to an account. One that belongs to another account stays there, so no login is
+/// ever lost.
 ///
-/// `login` is the one that asks, which must outlast the call, or a thief's could race a change of password.
-pub async fn link(database: &Database, player: PlayerId, identity: &Identity, login: Option<&str>) -> Result<()> {
+/// `login` is the one that asks, which must outlast the call, or a thief's could race a change of
+/// password.
+pub async fn link(
+    database: &Database,
+    player: PlayerId,
+    identity: &Identity,
+    login: Option<&str>,
+) -> Result<()> {
     let (mut transaction, existing) = lock(database, player).await?;
     let linked = async {
         if let Some(login) = login {
@@ -158,20 +215,30 @@ pub async fn link(database: &Database, player: PlayerId, identity: &Identity, lo
             return Ok(());
         }
         if existing.len() >= IDENTITIES_MAX {
-            return Err(Code::TooManyIdentities.because(format!("an account has at most {IDENTITIES_MAX} identities")));
+            return Err(Code::TooManyIdentities.because(format!(
+                "an account has at most {IDENTITIES_MAX} identities"
+            )));
         }
         if transaction.execute(identity.insert(player)).await? == 0 {
             return Err(Code::IdentityTaken.because("another account has that identity"));
         }
         let restore = sqlx::query("DELETE FROM revoked_devices WHERE id = $1");
-        transaction.execute(restore.bind(&identity.id)).await.map(drop)
+        transaction
+            .execute(restore.bind(&identity.id))
+            .await
+            .map(drop)
     };
     let linked = linked.await;
     transaction.finish(linked).await
 }
 
-/// Removes an identity, such as a lost phone, unless it is the last way in. The logins that it made end.
-pub async fn unlink(database: &Database, player: PlayerId, identity_id: &str) -> Result<EndedLogins> {
+/// Removes an identity, such as a lost phone, unless it is the last way in. The logins that it made
+/// end.
+pub async fn unlink(
+    database: &Database,
+    player: PlayerId,
+    identity_id: &str,
+) -> Result<EndedLogins> {
     let (mut transaction, existing) = lock(database, player).await?;
     let unlinked = async {
         let Some(identity) = existing.iter().find(|identity| identity.id == identity_id) else {
@@ -191,17 +258,30 @@ pub async fn unlink(database: &Database, player: PlayerId, identity_id: &str) ->
 }
 
 /// Shuts out each device of a locked account, apart from the identity `kept`.
-pub(super) async fn revoke_devices(transaction: &mut Session<'_>, player: PlayerId, kept: &str) -> Result<()> {
+pub(super) async fn revoke_devices(
+    transaction: &mut Session<'_>,
+    player: PlayerId,
+    kept: &str,
+) -> Result<()> {
     let existing: Vec<IdentitySummary> = transaction.rows(select_identities(player)).await?;
-    for device in existing.iter().filter(|identity| identity.kind == DEVICE && identity.id != kept) {
+    for device in existing
+        .iter()
+        .filter(|identity| identity.kind == DEVICE && identity.id != kept)
+    {
         remove(transaction, player, device).await?;
     }
     Ok(())
 }
 
 /// A device is remembered, or its next login would quietly make a new and empty account.
-async fn remove(transaction: &mut Session<'_>, player: PlayerId, identity: &IdentitySummary) -> Result<()> {
-    transaction.execute(sqlx::query("DELETE FROM identities WHERE id = $1").bind(&identity.id)).await?;
+async fn remove(
+    transaction: &mut Session<'_>,
+    player: PlayerId,
+    identity: &IdentitySummary,
+) -> Result<()> {
+    transaction
+        .execute(sqlx::query("DELETE FROM identities WHERE id = $1").bind(&identity.id))
+        .await?;
     if identity.kind != DEVICE {
         return Ok(());
     }
@@ -209,18 +289,31 @@ async fn remove(transaction: &mut Session<'_>, player: PlayerId, identity: &Iden
         "DELETE FROM revoked_devices WHERE player_id = $1
          AND id NOT IN (SELECT id FROM revoked_devices WHERE player_id = $1 ORDER BY revoked_at DESC LIMIT $2)",
     );
-    transaction.execute(make_room.bind(player).bind(REVOKED_MAX - 1)).await?;
+    transaction
+        .execute(make_room.bind(player).bind(REVOKED_MAX - 1))
+        .await?;
     let insert = sqlx::query(
         "INSERT INTO revoked_devices (id, player_id, revoked_at) VALUES ($1, $2, $3) ON CONFLICT DO NOTHING",
     );
-    transaction.execute(insert.bind(&identity.id).bind(player).bind(Moment::now())).await.map(drop)
+    transaction
+        .execute(insert.bind(&identity.id).bind(player).bind(Moment::now()))
+        .await
+        .map(drop)
 }
 
 /// Starts a transaction in which nobody else can change the account's ways in, and lists them.
-pub(super) async fn lock(database: &Database, player: PlayerId) -> Result<(Session<'_>, Vec<IdentitySummary>)> {
+pub(super) async fn lock(
+    database: &Database,
+    player: PlayerId,
+) -> Result<(Session<'_>, Vec<IdentitySummary>)> {
     let mut transaction = database.begin(Purpose::Profile).await?;
-    let lock = transaction.locking("SELECT id FROM players WHERE id = $1").bind(player);
-    transaction.row::<(PlayerId,)>(lock).await?.ok_or_else(players::not_found)?;
+    let lock = transaction
+        .locking("SELECT id FROM players WHERE id = $1")
+        .bind(player);
+    transaction
+        .row::<(PlayerId,)>(lock)
+        .await?
+        .ok_or_else(players::not_found)?;
     let existing = transaction.rows(select_identities(player)).await?;
     Ok((transaction, existing))
 }
@@ -238,7 +331,9 @@ pub struct IdentitySummary {
 }
 
 pub async fn identities(database: &Database, player: PlayerId) -> Result<Vec<IdentitySummary>> {
-    database.rows(Purpose::Profile, select_identities(player)).await
+    database
+        .rows(Purpose::Profile, select_identities(player))
+        .await
 }
 
 fn select_identities(player: PlayerId) -> Query {

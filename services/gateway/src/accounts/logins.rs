@@ -1,8 +1,9 @@
 //! Logins, each a chain of refresh tokens of which the database holds only hashes.
 //!
-//! A token is `FAMILY.SECRET.TAG`. The family finds the login, and the tag shows that the token was once issued, so a
-//! mistyped one ends nothing. Each secret is derived from the one before and the login's salt: a repeated refresh gets
-//! the same successor without it being stored, and neither an old token nor the database is enough to make one.
+//! A token is `FAMILY.SECRET.TAG`. The family finds the login, and the tag shows that the token was
+//! once issued, so a mistyped one ends nothing. Each secret is derived from the one before and the
+//! login's salt: a repeated refresh gets the same successor without it being stored, and neither an
+//! old token nor the database is enough to make one.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -41,7 +42,13 @@ impl RefreshToken {
     fn parse(text: &str) -> Option<(Self, &str)> {
         let (family, rest) = text.split_once('.')?;
         let (secret, tag) = rest.split_once('.')?;
-        Some((Self { family: family.into(), secret: secret.into() }, tag))
+        Some((
+            Self {
+                family: family.into(),
+                secret: secret.into(),
+            },
+            tag,
+        ))
     }
 
     fn login_id(&self) -> String {
@@ -57,10 +64,19 @@ impl RefreshToken {
     }
 
     fn successor(&self, salt: &str) -> Self {
-        Self { family: self.family.clone(), secret: Signer::new(salt).sign(&["successor", &self.secret]) }
+        Self {
+            family: self.family.clone(),
+            secret: Signer::new(salt).sign(&["successor", &self.secret]),
+        }
     }
 
-    fn hand_out(&self, accounts: &Accounts, player: PlayerId, salt: &str, now: Moment) -> Result<Tokens> {
+    fn hand_out(
+        &self,
+        accounts: &Accounts,
+        player: PlayerId,
+        salt: &str,
+        now: Moment,
+    ) -> Result<Tokens> {
         Ok(Tokens {
             player_id: player,
             access_token: accounts.access_tokens.issue(player, self.login_id(), now)?,
@@ -83,17 +99,33 @@ pub(super) struct NewLogin {
 impl NewLogin {
     pub fn new(accounts: &Accounts, player: PlayerId, identity_id: &str) -> Result<Self> {
         let proved_at = Moment::now();
-        let token = RefreshToken { family: crypto::random_hex(), secret: crypto::random_hex() };
+        let token = RefreshToken {
+            family: crypto::random_hex(),
+            secret: crypto::random_hex(),
+        };
         let salt = crypto::random_hex();
         let tokens = token.hand_out(accounts, player, &salt, proved_at)?;
         let expires_at = accounts.expiry.after(accounts.refresh_token_lifetime);
-        Ok(Self { token, salt, expires_at, identity_id: identity_id.into(), proved_at, tokens })
+        Ok(Self {
+            token,
+            salt,
+            expires_at,
+            identity_id: identity_id.into(),
+            proved_at,
+            tokens,
+        })
     }
 
-    /// Binds `id`, `player_id`, `salt`, `current_hash`, `expires_at`, `identity_id` and `proved_at`, in that order.
+    /// Binds `id`, `player_id`, `salt`, `current_hash`, `expires_at`, `identity_id` and
+    /// `proved_at`, in that order.
     pub fn bind_row(&self, query: Query) -> Query {
-        let query = query.bind(self.token.login_id()).bind(self.tokens.player_id);
-        let query = query.bind(&self.salt).bind(self.token.hash()).bind(self.expires_at);
+        let query = query
+            .bind(self.token.login_id())
+            .bind(self.tokens.player_id);
+        let query = query
+            .bind(&self.salt)
+            .bind(self.token.hash())
+            .bind(self.expires_at);
         query.bind(&self.identity_id).bind(self.proved_at)
     }
 
@@ -102,7 +134,8 @@ impl NewLogin {
     }
 }
 
-const INSERT: &str = "INSERT INTO logins (id, player_id, salt, current_hash, expires_at, identity_id, proved_at)
+const INSERT: &str =
+    "INSERT INTO logins (id, player_id, salt, current_hash, expires_at, identity_id, proved_at)
     SELECT $1, $2, $3, $4, $5, $6, $7";
 
 /// What let a player in.
@@ -111,7 +144,8 @@ pub(super) enum Proof<'a> {
     Identity,
 }
 
-/// Checks the proof again as it writes, or a login that was under way would outlive a change of password.
+/// Checks the proof again as it writes, or a login that was under way would outlive a change of
+/// password.
 pub(super) async fn start(
     accounts: &Accounts,
     player: PlayerId,
@@ -119,13 +153,22 @@ pub(super) async fn start(
     proof: Proof<'_>,
 ) -> Result<Tokens> {
     let login = NewLogin::new(accounts, player, identity_id)?;
-    let insert_from = |source| login.bind_row(accounts.database.locking(&format!("{INSERT} FROM {source}")));
+    let insert_from = |source| {
+        login.bind_row(
+            accounts
+                .database
+                .locking(&format!("{INSERT} FROM {source}")),
+        )
+    };
     let insert = match proof {
-        Proof::PasswordHash(hash) => insert_from("players WHERE id = $2 AND password_hash = $8").bind(hash),
+        Proof::PasswordHash(hash) => {
+            insert_from("players WHERE id = $2 AND password_hash = $8").bind(hash)
+        }
         Proof::Identity => insert_from("identities WHERE player_id = $2 AND id = $6"),
     };
     match accounts.database.execute(Purpose::Login, insert).await? {
-        0 => Err(Code::InvalidCredentials.because("that way into the account has just been changed or removed")),
+        0 => Err(Code::InvalidCredentials
+            .because("that way into the account has just been changed or removed")),
         _ => Ok(login.tokens),
     }
 }
@@ -141,14 +184,18 @@ struct Login {
 
 /// Finds the login that once issued this token.
 async fn find(accounts: &Accounts, text: &str) -> Result<Option<(Login, RefreshToken)>> {
-    let Some((token, tag)) = RefreshToken::parse(text) else { return Ok(None) };
+    let Some((token, tag)) = RefreshToken::parse(text) else {
+        return Ok(None);
+    };
     let select = sqlx::query(
         "SELECT player_id, name, salt, ban_reason, ban_until FROM logins JOIN players ON players.id = player_id
          WHERE logins.id = $1 AND expires_at > $2",
     );
     let select = select.bind(token.login_id()).bind(accounts.expiry.passed());
     let login: Option<Login> = accounts.database.row(Purpose::Login, select).await?;
-    Ok(login.filter(|login| crypto::equal(&token.tag(&login.salt), tag)).map(|login| (login, token)))
+    Ok(login
+        .filter(|login| crypto::equal(&token.tag(&login.salt), tag))
+        .map(|login| (login, token)))
 }
 
 pub enum Refreshed {
@@ -157,9 +204,15 @@ pub enum Refreshed {
     Refused(Option<EndedLogins>),
 }
 
-pub async fn refresh(accounts: &Accounts, refresh_token: &str, origin: Origin) -> Result<Refreshed> {
+pub async fn refresh(
+    accounts: &Accounts,
+    refresh_token: &str,
+    origin: Origin,
+) -> Result<Refreshed> {
     let now = Moment::now();
-    let Some((login, token)) = find(accounts, refresh_token).await? else { return Ok(Refreshed::Refused(None)) };
+    let Some((login, token)) = find(accounts, refresh_token).await? else {
+        return Ok(Refreshed::Refused(None));
+    };
     login.ban.check(now)?;
     let successor = token.successor(&login.salt);
     // For the previous token, this writes what is already there.
@@ -168,15 +221,23 @@ pub async fn refresh(accounts: &Accounts, refresh_token: &str, origin: Origin) -
          WHERE id = $1 AND (current_hash = $2 OR previous_hash = $2)",
     );
     let expires_at = accounts.expiry.after(accounts.refresh_token_lifetime);
-    let rotate = rotate.bind(token.login_id()).bind(token.hash()).bind(successor.hash()).bind(expires_at);
+    let rotate = rotate
+        .bind(token.login_id())
+        .bind(token.hash())
+        .bind(successor.hash())
+        .bind(expires_at);
     if accounts.database.execute(Purpose::Login, rotate).await? == 0 {
         tracing::info!(player = %login.player_id, "an old refresh token was used again, so its login has ended");
-        return Ok(Refreshed::Refused(Some(end(accounts, login.player_id, &token).await?)));
+        return Ok(Refreshed::Refused(Some(
+            end(accounts, login.player_id, &token).await?,
+        )));
     }
     if login.name.is_some() {
         known_origins::remember(accounts, login.player_id, origin, None).await?;
     }
-    successor.hand_out(accounts, login.player_id, &login.salt, now).map(Refreshed::Rotated)
+    successor
+        .hand_out(accounts, login.player_id, &login.salt, now)
+        .map(Refreshed::Rotated)
 }
 
 /// Logins that have just ended, one of which may have a live session.
@@ -188,31 +249,50 @@ pub struct EndedLogins {
 
 impl EndedLogins {
     pub(super) fn none(player: PlayerId) -> Self {
-        Self { player, ids: Vec::new() }
+        Self {
+            player,
+            ids: Vec::new(),
+        }
     }
 
     fn from_rows(player: PlayerId, rows: Vec<(String,)>) -> Self {
-        Self { player, ids: rows.into_iter().map(|(id,)| id).collect() }
+        Self {
+            player,
+            ids: rows.into_iter().map(|(id,)| id).collect(),
+        }
     }
 }
 
 /// A token that belongs to no login is no error, so the call can be repeated.
 pub async fn log_out(accounts: &Accounts, refresh_token: &str) -> Result<Option<EndedLogins>> {
-    let Some((login, token)) = find(accounts, refresh_token).await? else { return Ok(None) };
+    let Some((login, token)) = find(accounts, refresh_token).await? else {
+        return Ok(None);
+    };
     end(accounts, login.player_id, &token).await.map(Some)
 }
 
 async fn end(accounts: &Accounts, player: PlayerId, token: &RefreshToken) -> Result<EndedLogins> {
-    let delete = sqlx::query("DELETE FROM logins WHERE id = $1 RETURNING id").bind(token.login_id());
-    Ok(EndedLogins::from_rows(player, accounts.database.rows(Purpose::Login, delete).await?))
+    let delete =
+        sqlx::query("DELETE FROM logins WHERE id = $1 RETURNING id").bind(token.login_id());
+    Ok(EndedLogins::from_rows(
+        player,
+        accounts.database.rows(Purpose::Login, delete).await?,
+    ))
 }
 
-pub(super) async fn end_all(transaction: &mut Session<'_>, player: PlayerId) -> Result<EndedLogins> {
+pub(super) async fn end_all(
+    transaction: &mut Session<'_>,
+    player: PlayerId,
+) -> Result<EndedLogins> {
     let delete = sqlx::query("DELETE FROM logins WHERE player_id = $1 RETURNING id");
-    Ok(EndedLogins::from_rows(player, transaction.rows(delete.bind(player)).await?))
+    Ok(EndedLogins::from_rows(
+        player,
+        transaction.rows(delete.bind(player)).await?,
+    ))
 }
 
-/// Ends the logins that an identity made, and those from version 1 of the database, which any may have made.
+/// Ends the logins that an identity made, and those from version 1 of the database, which any may
+/// have made.
 pub(super) async fn end_those_of(
     transaction: &mut Session<'_>,
     player: PlayerId,
@@ -221,18 +301,32 @@ pub(super) async fn end_those_of(
     let delete = sqlx::query(
         "DELETE FROM logins WHERE player_id = $1 AND (identity_id = $2 OR identity_id IS NULL) RETURNING id",
     );
-    Ok(EndedLogins::from_rows(player, transaction.rows(delete.bind(player).bind(identity_id)).await?))
+    Ok(EndedLogins::from_rows(
+        player,
+        transaction
+            .rows(delete.bind(player).bind(identity_id))
+            .await?,
+    ))
 }
 
 pub async fn forget_expired_logins(accounts: &Accounts) -> Result<()> {
-    let delete =
-        sqlx::query("DELETE FROM logins WHERE id IN (SELECT id FROM logins WHERE expires_at < $1 LIMIT 20000)");
-    accounts.database.execute(Purpose::Upkeep, delete.bind(accounts.expiry.passed())).await.map(drop)
+    let delete = sqlx::query(
+        "DELETE FROM logins WHERE id IN (SELECT id FROM logins WHERE expires_at < $1 LIMIT 20000)",
+    );
+    accounts
+        .database
+        .execute(Purpose::Upkeep, delete.bind(accounts.expiry.passed()))
+        .await
+        .map(drop)
 }
 
 pub(super) async fn check_alive(transaction: &mut Session<'_>, login: &str) -> Result<()> {
     let select = sqlx::query("SELECT id FROM logins WHERE id = $1").bind(login);
-    transaction.row::<(String,)>(select).await?.map(drop).ok_or_else(login_ended)
+    transaction
+        .row::<(String,)>(select)
+        .await?
+        .map(drop)
+        .ok_or_else(login_ended)
 }
 
 fn login_ended() -> Problem {
@@ -254,10 +348,14 @@ pub struct Account {
 }
 
 impl Account {
-    /// Refuses a login whose credential was not shown within `window`, so that a stolen token cannot take the account.
+    /// Refuses a login whose credential was not shown within `window`, so that a stolen token
+    /// cannot take the account.
     pub fn check_recent_login(&self, window: Duration, now: Moment) -> Result<()> {
         // A date in the future counts too, but only as far, since a clock may have been set back.
-        if self.proved_at.is_some_and(|at| (now - window..=now + window).contains(&at)) {
+        if self
+            .proved_at
+            .is_some_and(|at| (now - window..=now + window).contains(&at))
+        {
             return Ok(());
         }
         Err(Code::RecentLoginRequired
@@ -282,7 +380,12 @@ pub async fn authenticate(database: &Database, claims: &Claims) -> Result<Accoun
          JOIN players ON players.id = logins.player_id LEFT JOIN ratings ON ratings.player_id = players.id
          WHERE logins.id = $1 AND logins.player_id = $2",
     );
-    let rows: Vec<Row> = database.rows(Purpose::Login, select.bind(&claims.login).bind(claims.player)).await?;
+    let rows: Vec<Row> = database
+        .rows(
+            Purpose::Login,
+            select.bind(&claims.login).bind(claims.player),
+        )
+        .await?;
     let first = rows.first().ok_or_else(login_ended)?;
     first.ban.check(Moment::now())?;
     Ok(Account {
@@ -292,6 +395,9 @@ pub async fn authenticate(database: &Database, claims: &Claims) -> Result<Accoun
         identity: first.identity_id.clone(),
         proved_at: first.proved_at,
         evicted_up_to: first.evicted_up_to as u64,
-        ratings: rows.into_iter().filter_map(|row| Some((row.mode?, row.rating? as f32))).collect(),
+        ratings: rows
+            .into_iter()
+            .filter_map(|row| Some((row.mode?, row.rating? as f32)))
+            .collect(),
     })
 }

@@ -22,7 +22,10 @@ pub use self::{
     callers::RecentLogin,
     evictions::{record_eviction, void_seats},
     identities::{Identity, IdentitySummary, identities, link, sign_in, sign_in_as, unlink},
-    logins::{Account, EndedLogins, Refreshed, Tokens, authenticate, forget_expired_logins, log_out, refresh},
+    logins::{
+        Account, EndedLogins, Refreshed, Tokens, authenticate, forget_expired_logins, log_out,
+        refresh,
+    },
     names::{PlayedName, ShownName, index_names, rename_scores, shown_names},
     passwords::{add_password, change_password, log_in, register, reset_password},
     players::{Player, delete, find, not_found, search},

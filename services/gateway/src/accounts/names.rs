@@ -1,6 +1,7 @@
 //! Registered names, and the names that players are shown under.
 //!
-//! An account claims what its name looks like. Nobody else can register a name that looks the same, or be shown by one.
+//! An account claims what its name looks like. Nobody else can register a name that looks the same,
+//! or be shown by one.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -22,13 +23,19 @@ pub(super) struct NewName(String);
 impl NewName {
     pub fn new(typed: &str) -> Result<Self> {
         if typed.trim() != typed || typed.chars().any(char::is_control) {
-            return Err(Code::InvalidRequest.because("name must not have a control, or start or end with a space"));
+            return Err(Code::InvalidRequest
+                .because("name must not have a control, or start or end with a space"));
         }
         let name = text::clean(typed);
         check_text("name", &name, 1, 32)?;
-        if text::fold(&name).is_empty() || text::skeletons(&name).iter().any(|skeleton| skeleton.ends_with(GUEST_MARK))
+        if text::fold(&name).is_empty()
+            || text::skeletons(&name)
+                .iter()
+                .any(|skeleton| skeleton.ends_with(GUEST_MARK))
         {
-            return Err(Code::InvalidRequest.because(format!("name must be visible, and not end with{GUEST_MARK}")));
+            return Err(Code::InvalidRequest.because(format!(
+                "name must be visible, and not end with{GUEST_MARK}"
+            )));
         }
         Ok(Self(name))
     }
@@ -37,20 +44,40 @@ impl NewName {
         &self.0
     }
 
-    /// Gives the name and a password to an account that has none, which the transaction has made or locked.
-    pub async fn claim(&self, transaction: &mut Session<'_>, player: PlayerId, password_hash: &str) -> Result<()> {
-        let taken = || Code::NameTaken.because("another account has that name, or one that looks like it");
+    /// Gives the name and a password to an account that has none, which the transaction has made or
+    /// locked.
+    pub async fn claim(
+        &self,
+        transaction: &mut Session<'_>,
+        player: PlayerId,
+        password_hash: &str,
+    ) -> Result<()> {
+        let taken =
+            || Code::NameTaken.because("another account has that name, or one that looks like it");
         let skeletons = text::skeletons(&self.0).len() as u64;
-        if transaction.execute(insert_claims(&[(player, self.0.clone())])).await? < skeletons {
+        if transaction
+            .execute(insert_claims(&[(player, self.0.clone())]))
+            .await?
+            < skeletons
+        {
             return Err(taken());
         }
-        // A name from before there were claims has none if it looked like an older one, which may have gone since.
+        // A name from before there were claims has none if it looked like an older one, which may
+        // have gone since.
         let update = sqlx::query(
             "UPDATE players SET name = $2, name_key = $3, folded_name = $4, password_hash = $5 WHERE id = $1
              AND NOT EXISTS (SELECT 1 FROM players WHERE name_key = $3 OR (folded_name = $4 AND name IS NOT NULL))",
         );
-        let update = update.bind(player).bind(&self.0).bind(name_key(&self.0)).bind(text::fold(&self.0));
-        if transaction.execute(update.bind(password_hash)).await? == 0 { Err(taken()) } else { Ok(()) }
+        let update = update
+            .bind(player)
+            .bind(&self.0)
+            .bind(name_key(&self.0))
+            .bind(text::fold(&self.0));
+        if transaction.execute(update.bind(password_hash)).await? == 0 {
+            Err(taken())
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -60,13 +87,19 @@ pub(super) fn name_key(typed: &str) -> String {
 }
 
 fn insert_claims(names: &[(PlayerId, String)]) -> Query {
-    let claims = names.iter().flat_map(|(player, name)| text::skeletons(name).map(|skeleton| (skeleton, *player)));
+    let claims = names
+        .iter()
+        .flat_map(|(player, name)| text::skeletons(name).map(|skeleton| (skeleton, *player)));
     let claims: Vec<_> = claims.collect();
     let rows = database::row_placeholders(claims.len(), 2);
     let insert = database::uncached(format!(
         "INSERT INTO name_claims (skeleton, player_id) VALUES {rows} ON CONFLICT DO NOTHING"
     ));
-    claims.into_iter().fold(insert, |insert, (skeleton, player)| insert.bind(skeleton).bind(player))
+    claims
+        .into_iter()
+        .fold(insert, |insert, (skeleton, player)| {
+            insert.bind(skeleton).bind(player)
+        })
 }
 
 /// Folds and claims the names that an older gateway registered, the oldest first.
@@ -86,7 +119,9 @@ pub async fn index_names(database: &Database) -> Result<()> {
         let update = database::uncached(format!(
             "UPDATE players SET folded_name = folds.column2 FROM (VALUES {rows}) AS folds WHERE id = folds.column1"
         ));
-        let update = names.iter().fold(update, |update, (player, name)| update.bind(*player).bind(text::fold(name)));
+        let update = names.iter().fold(update, |update, (player, name)| {
+            update.bind(*player).bind(text::fold(name))
+        });
         if transaction.execute(update).await? == 0 {
             return Err(Problem::internal("no name could be folded"));
         }
@@ -110,11 +145,21 @@ impl PlayedName<'_> {
     /// `is_claimed` says whether the played name looks like another account's.
     pub fn shown(&self, is_claimed: bool) -> ShownName {
         let played = text::clean(self.played);
-        let stands_for = |own: &&str| is_claimed || played.is_empty() || text::fold(own) == text::fold(&played);
+        let stands_for =
+            |own: &&str| is_claimed || played.is_empty() || text::fold(own) == text::fold(&played);
         match self.registered.filter(stands_for) {
-            Some(own) => ShownName { name: text::clean(own), is_registered: true },
-            None if is_claimed && !played.is_empty() => ShownName { name: played + GUEST_MARK, is_registered: false },
-            None => ShownName { name: played, is_registered: false },
+            Some(own) => ShownName {
+                name: text::clean(own),
+                is_registered: true,
+            },
+            None if is_claimed && !played.is_empty() => ShownName {
+                name: played + GUEST_MARK,
+                is_registered: false,
+            },
+            None => ShownName {
+                name: played,
+                is_registered: false,
+            },
         }
     }
 }
@@ -122,18 +167,30 @@ impl PlayedName<'_> {
 /// How each of these is shown today, whoever had registered what when it was played under.
 pub async fn shown_names(database: &Database, names: &[PlayedName<'_>]) -> Result<Vec<ShownName>> {
     let distinct: BTreeSet<_> = names.iter().map(|name| name.played).collect();
-    let skeletons: HashMap<_, _> = distinct.into_iter().map(|played| (played, text::skeletons(played))).collect();
+    let skeletons: HashMap<_, _> = distinct
+        .into_iter()
+        .map(|played| (played, text::skeletons(played)))
+        .collect();
     let wanted: Vec<_> = skeletons.values().flatten().collect();
     let mut claims: HashMap<String, PlayerId> = HashMap::new();
     for page in wanted.chunks(ROWS_PER_STATEMENT) {
         let list = database::list_placeholders(page.len());
-        let select =
-            database::uncached(format!("SELECT skeleton, player_id FROM name_claims WHERE skeleton IN ({list})"));
-        let select = page.iter().fold(select, |select, skeleton| select.bind(*skeleton));
-        claims.extend(database.rows::<(String, PlayerId)>(Purpose::Profile, select).await?);
+        let select = database::uncached(format!(
+            "SELECT skeleton, player_id FROM name_claims WHERE skeleton IN ({list})"
+        ));
+        let select = page
+            .iter()
+            .fold(select, |select, skeleton| select.bind(*skeleton));
+        claims.extend(
+            database
+                .rows::<(String, PlayerId)>(Purpose::Profile, select)
+                .await?,
+        );
     }
     let show = |name: &PlayedName| {
-        let mut claimants = skeletons[name.played].iter().filter_map(|skeleton| claims.get(skeleton));
+        let mut claimants = skeletons[name.played]
+            .iter()
+            .filter_map(|skeleton| claims.get(skeleton));
         name.shown(claimants.any(|claimant| *claimant != name.player))
     };
     Ok(names.iter().map(show).collect())
@@ -141,5 +198,7 @@ pub async fn shown_names(database: &Database, names: &[PlayedName<'_>]) -> Resul
 
 /// Boards show the name that a player last played under or registered.
 pub fn rename_scores(player: PlayerId, name: &str) -> Query {
-    sqlx::query("UPDATE scores SET name = $2 WHERE player_id = $1").bind(player).bind(name)
+    sqlx::query("UPDATE scores SET name = $2 WHERE player_id = $1")
+        .bind(player)
+        .bind(name)
 }

@@ -22,7 +22,12 @@ use crate::{
 
 const TYPED_BYTES_MAX: usize = 4 * 1024;
 
-pub async fn register(accounts: &Accounts, name: &str, password: &str, origin: Origin) -> Result<Tokens> {
+pub async fn register(
+    accounts: &Accounts,
+    name: &str,
+    password: &str,
+    origin: Origin,
+) -> Result<Tokens> {
     let name = NewName::new(name)?;
     let hash = accounts.hasher.hash(password, origin.subscriber()).await?;
     let player = PlayerId::generate();
@@ -42,7 +47,13 @@ pub async fn log_in(
     device: Option<&Identity>,
 ) -> Result<Tokens> {
     let owner = verify(accounts, name, password, origin, device).await?;
-    logins::start(accounts, owner.id, PASSWORD, Proof::PasswordHash(&owner.password_hash)).await
+    logins::start(
+        accounts,
+        owner.id,
+        PASSWORD,
+        Proof::PasswordHash(&owner.password_hash),
+    )
+    .await
 }
 
 #[derive(FromRow)]
@@ -55,7 +66,8 @@ struct Owner {
     device_matches: i64,
 }
 
-/// Where names that are older than folding now fold alike, the one that is typed as it was registered is meant.
+/// Where names that are older than folding now fold alike, the one that is typed as it was
+/// registered is meant.
 async fn find_owner(
     accounts: &Accounts,
     name: &str,
@@ -71,7 +83,9 @@ async fn find_owner(
          ORDER BY name_key = $1 DESC, created_at LIMIT 1",
     );
     let select = select.bind(names::name_key(name)).bind(text::fold(name));
-    let select = select.bind(known_origins::address_key(accounts, origin)).bind(device.map_or("", Identity::id));
+    let select = select
+        .bind(known_origins::address_key(accounts, origin))
+        .bind(device.map_or("", Identity::id));
     accounts.database.row(Purpose::Login, select).await
 }
 
@@ -89,15 +103,22 @@ async fn verify(
     }
     let owner = find_owner(accounts, name, origin, device).await?;
     let familiarity = match (&owner, device) {
-        (Some(owner), Some(device)) if owner.device_matches > 0 => Familiarity::Device(device.id().into()),
+        (Some(owner), Some(device)) if owner.device_matches > 0 => {
+            Familiarity::Device(device.id().into())
+        }
         (Some(owner), _) if owner.address_matches > 0 => Familiarity::Address,
         _ => Familiarity::Nothing,
     };
-    let target = owner.as_ref().map_or_else(|| text::fold(name), |owner| owner.id.to_string());
+    let target = owner
+        .as_ref()
+        .map_or_else(|| text::fold(name), |owner| owner.id.to_string());
     let attempt = PasswordAttempt::begin(&accounts.rates, &target, origin, familiarity).await?;
 
     let hash = owner.as_ref().map(|owner| owner.password_hash.as_str());
-    let is_right = accounts.hasher.verifies(password, hash, origin.subscriber()).await?;
+    let is_right = accounts
+        .hasher
+        .verifies(password, hash, origin.subscriber())
+        .await?;
     let owner = owner.filter(|_| is_right).ok_or_else(wrong)?;
     attempt.succeeded(&accounts.rates).await?;
     owner.ban.check(Moment::now())?;
@@ -105,7 +126,8 @@ async fn verify(
     Ok(owner)
 }
 
-/// Gives a name and password to an account that has none. Repeating it with the same two is no error.
+/// Gives a name and password to an account that has none. Repeating it with the same two is no
+/// error.
 pub async fn add_password(
     accounts: &Accounts,
     account: &Account,
@@ -119,8 +141,17 @@ pub async fn add_password(
         if text::clean(existing) != name.as_str() {
             return Err(exists());
         }
-        let refusal = |problem: Problem| if problem.code == Code::InvalidCredentials { exists() } else { problem };
-        return verify(accounts, existing, password, origin, None).await.map(drop).map_err(refusal);
+        let refusal = |problem: Problem| {
+            if problem.code == Code::InvalidCredentials {
+                exists()
+            } else {
+                problem
+            }
+        };
+        return verify(accounts, existing, password, origin, None)
+            .await
+            .map(drop)
+            .map_err(refusal);
     }
 
     let hash = accounts.hasher.hash(password, origin.subscriber()).await?;
@@ -131,15 +162,17 @@ pub async fn add_password(
             return Err(exists());
         }
         name.claim(&mut transaction, account.id, &hash).await?;
-        transaction.execute(names::rename_scores(account.id, name.as_str())).await
+        transaction
+            .execute(names::rename_scores(account.id, name.as_str()))
+            .await
     };
     let added = added.await;
     transaction.finish(added).await?;
     known_origins::remember(accounts, account.id, origin, None).await
 }
 
-/// Ends every login, the caller's too in case its token was stolen, and shuts out every device but the caller's.
-/// Also returns the caller's new login.
+/// Ends every login, the caller's too in case its token was stolen, and shuts out every device but
+/// the caller's. Also returns the caller's new login.
 pub async fn change_password(
     accounts: &Accounts,
     account: &Account,
@@ -148,14 +181,29 @@ pub async fn change_password(
     origin: Origin,
     device: Option<&Identity>,
 ) -> Result<(EndedLogins, Tokens)> {
-    let owner = verify(accounts, account.name.as_ref().ok_or_else(no_password)?, old, origin, device).await?;
+    let owner = verify(
+        accounts,
+        account.name.as_ref().ok_or_else(no_password)?,
+        old,
+        origin,
+        device,
+    )
+    .await?;
     let hash = accounts.hasher.hash(new, origin.subscriber()).await?;
-    let identity = device.map(Identity::id).or(account.identity.as_deref()).unwrap_or(PASSWORD);
+    let identity = device
+        .map(Identity::id)
+        .or(account.identity.as_deref())
+        .unwrap_or(PASSWORD);
     let login = logins::NewLogin::new(accounts, account.id, identity)?;
 
-    let update = sqlx::query("UPDATE players SET password_hash = $2 WHERE id = $1 AND password_hash = $3");
+    let update =
+        sqlx::query("UPDATE players SET password_hash = $2 WHERE id = $1 AND password_hash = $3");
     let mut transaction = accounts.database.begin(Purpose::Profile).await?;
-    if transaction.execute(update.bind(account.id).bind(hash).bind(owner.password_hash)).await? == 0 {
+    if transaction
+        .execute(update.bind(account.id).bind(hash).bind(owner.password_hash))
+        .await?
+        == 0
+    {
         transaction.roll_back().await?;
         return Err(Code::InvalidCredentials.because("the password has just been changed"));
     }
@@ -166,14 +214,18 @@ pub async fn change_password(
     Ok((ended, login.tokens))
 }
 
-/// Sets a password without the old one, ends every login, and shuts out every device, since a thief may have added one.
+/// Sets a password without the old one, ends every login, and shuts out every device, since a thief
+/// may have added one.
 pub async fn reset_password(
     accounts: &Accounts,
     player: PlayerId,
     password: &str,
     origin: Origin,
 ) -> Result<EndedLogins> {
-    players::find(&accounts.database, player).await?.name.ok_or_else(no_password)?;
+    players::find(&accounts.database, player)
+        .await?
+        .name
+        .ok_or_else(no_password)?;
     let hash = accounts.hasher.hash(password, origin.subscriber()).await?;
     let update = sqlx::query("UPDATE players SET password_hash = $2 WHERE id = $1");
     let mut transaction = accounts.database.begin(Purpose::Profile).await?;

@@ -37,7 +37,12 @@ struct PlayerRow {
 
 impl From<PlayerRow> for Player {
     fn from(row: PlayerRow) -> Self {
-        Self { id: row.id, name: row.name, created_at: row.created_at, ban: row.ban.in_force(Moment::now()) }
+        Self {
+            id: row.id,
+            name: row.name,
+            created_at: row.created_at,
+            ban: row.ban.in_force(Moment::now()),
+        }
     }
 }
 
@@ -46,11 +51,15 @@ pub fn not_found() -> Problem {
 }
 
 pub(super) fn insert(player: PlayerId) -> Query {
-    sqlx::query("INSERT INTO players (id, created_at) VALUES ($1, $2)").bind(player).bind(Moment::now())
+    sqlx::query("INSERT INTO players (id, created_at) VALUES ($1, $2)")
+        .bind(player)
+        .bind(Moment::now())
 }
 
 pub async fn find(database: &Database, player: PlayerId) -> Result<Player> {
-    let select = sqlx::query("SELECT id, name, created_at, ban_reason, ban_until FROM players WHERE id = $1");
+    let select = sqlx::query(
+        "SELECT id, name, created_at, ban_reason, ban_until FROM players WHERE id = $1",
+    );
     let row: Option<PlayerRow> = database.row(Purpose::Profile, select.bind(player)).await?;
     row.map(Player::from).ok_or_else(not_found)
 }
@@ -59,7 +68,8 @@ pub async fn find(database: &Database, player: PlayerId) -> Result<Player> {
 pub async fn search(database: &Database, typed: &str, paging: &Paging) -> Result<Page<Player>> {
     let text = text::fold(typed);
     let select = if let Ok(id) = text.parse::<PlayerId>() {
-        sqlx::query("SELECT id, name, created_at, ban_reason, ban_until FROM players WHERE id = $1").bind(id)
+        sqlx::query("SELECT id, name, created_at, ban_reason, ban_until FROM players WHERE id = $1")
+            .bind(id)
     } else if text.is_empty() {
         let select = sqlx::query(
             "SELECT id, name, created_at, ban_reason, ban_until FROM players WHERE id < $1 ORDER BY id DESC LIMIT $2",
@@ -72,21 +82,34 @@ pub async fn search(database: &Database, typed: &str, paging: &Paging) -> Result
              ORDER BY folded_name, id LIMIT $5",
         );
         // Names from before they were folded can be equal, so a cursor has the id too.
-        let (after_name, after_id) = paging.after().split_once('\t').unwrap_or((paging.after(), "~"));
+        let (after_name, after_id) = paging
+            .after()
+            .split_once('\t')
+            .unwrap_or((paging.after(), "~"));
         let select = select.bind(&text).bind(format!("{text}{}", char::MAX));
-        select.bind(after_name).bind(after_id).bind(paging.rows_to_read())
+        select
+            .bind(after_name)
+            .bind(after_id)
+            .bind(paging.rows_to_read())
     };
     let rows: Vec<PlayerRow> = database.rows(Purpose::Admin, select).await?;
-    Ok(paging.cut(rows.into_iter().map(Player::from).collect(), |player| match &player.name {
-        Some(name) if !text.is_empty() => format!("{}\t{}", text::fold(name), player.id),
-        _ => player.id.to_string(),
-    }))
+    Ok(paging.cut(
+        rows.into_iter().map(Player::from).collect(),
+        |player| match &player.name {
+            Some(name) if !text.is_empty() => format!("{}\t{}", text::fold(name), player.id),
+            _ => player.id.to_string(),
+        },
+    ))
 }
 
 /// Removes an account and everything that names it, apart from the audit table.
 pub async fn delete(database: &Database, player: PlayerId) -> Result<()> {
     let mut transaction = database.begin(Purpose::Profile).await?;
-    transaction.execute(sqlx::query("DELETE FROM players WHERE id = $1").bind(player)).await?;
-    transaction.execute(sqlx::query("DELETE FROM disconnects WHERE player_id = $1").bind(player)).await?;
+    transaction
+        .execute(sqlx::query("DELETE FROM players WHERE id = $1").bind(player))
+        .await?;
+    transaction
+        .execute(sqlx::query("DELETE FROM disconnects WHERE player_id = $1").bind(player))
+        .await?;
     transaction.commit().await
 }

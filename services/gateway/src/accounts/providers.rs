@@ -56,7 +56,10 @@ struct Claims {
 impl Providers {
     pub fn new(configs: &[IdentityProvider]) -> Result<Self, StartError> {
         let provider = |config: &IdentityProvider| {
-            let http = reqwest::Client::builder().timeout(FETCH_TIMEOUT).user_agent(USER_AGENT).build();
+            let http = reqwest::Client::builder()
+                .timeout(FETCH_TIMEOUT)
+                .user_agent(USER_AGENT)
+                .build();
             Ok(Provider {
                 config: config.clone(),
                 http: http.map_err(|error| StartError::unusable("identity_providers", error))?,
@@ -65,7 +68,11 @@ impl Providers {
                 outage: Outage::default(),
             })
         };
-        configs.iter().map(provider).collect::<Result<_, _>>().map(Self)
+        configs
+            .iter()
+            .map(provider)
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 
     pub async fn verify(&self, token: &str) -> Result<Identity> {
@@ -75,9 +82,14 @@ impl Providers {
             return Err(refused("it is not signed with a private key"));
         }
         // The issuer is read unchecked only to choose whose keys to check it with.
-        let unchecked: Claims = jsonwebtoken::dangerous::insecure_decode_claims(token).map_err(refused)?;
+        let unchecked: Claims =
+            jsonwebtoken::dangerous::insecure_decode_claims(token).map_err(refused)?;
         let mut outcome = Err(refused("its issuer is not configured"));
-        for provider in self.0.iter().filter(|provider| provider.issuers().contains(&unchecked.iss.as_str())) {
+        for provider in self
+            .0
+            .iter()
+            .filter(|provider| provider.issuers().contains(&unchecked.iss.as_str()))
+        {
             outcome = provider.verify(token, &header).await;
             if outcome.is_ok() {
                 break;
@@ -86,13 +98,22 @@ impl Providers {
         outcome
     }
 
-    /// Fetches keys again on a timer, so that a login with a known key never waits for its provider.
+    /// Fetches keys again on a timer, so that a login with a known key never waits for its
+    /// provider.
     pub async fn refresh_old_keys(&self) -> Result<()> {
         let is_due = |provider: &&Provider| {
             let known = crate::lock(&provider.keys);
-            known.is_unreachable || known.asked_at.is_some_and(|at| at.elapsed() >= KEYS_LIFETIME)
+            known.is_unreachable
+                || known
+                    .asked_at
+                    .is_some_and(|at| at.elapsed() >= KEYS_LIFETIME)
         };
-        let refreshes: Vec<_> = self.0.iter().filter(is_due).map(|provider| provider.refresh(Instant::now())).collect();
+        let refreshes: Vec<_> = self
+            .0
+            .iter()
+            .filter(is_due)
+            .map(|provider| provider.refresh(Instant::now()))
+            .collect();
         futures_util::future::join_all(refreshes).await;
         Ok(())
     }
@@ -101,7 +122,11 @@ impl Providers {
 impl Provider {
     fn issuers(&self) -> Vec<&str> {
         let issuer = self.config.issuer.as_str();
-        if GOOGLE_ISSUERS.contains(&issuer) { GOOGLE_ISSUERS.into() } else { vec![issuer] }
+        if GOOGLE_ISSUERS.contains(&issuer) {
+            GOOGLE_ISSUERS.into()
+        } else {
+            vec![issuer]
+        }
     }
 
     async fn verify(&self, token: &str, header: &Header) -> Result<Identity> {
@@ -112,7 +137,9 @@ impl Provider {
         validation.validate_nbf = true;
         validation.leeway = 5;
         let key = DecodingKey::from_jwk(&self.key(&header.kid).await?).map_err(refused)?;
-        let claims: Claims = jsonwebtoken::decode(token, &key, &validation).map_err(refused)?.claims;
+        let claims: Claims = jsonwebtoken::decode(token, &key, &validation)
+            .map_err(refused)?
+            .claims;
         check_text("sub", &claims.sub, 1, 255).map_err(refused)?;
         Ok(Identity::named("provider", &self.config.name, &claims.sub))
     }
@@ -129,7 +156,8 @@ impl Provider {
         })
     }
 
-    /// Returns once the provider has been asked at or after `wanted_at`. If it does not answer, the old keys stay.
+    /// Returns once the provider has been asked at or after `wanted_at`. If it does not answer, the
+    /// old keys stay.
     async fn refresh(&self, wanted_at: Instant) {
         let _fetching = self.fetching.lock().await;
         let last_asked_at = crate::lock(&self.keys).asked_at;
@@ -145,12 +173,20 @@ impl Provider {
         known.is_unreachable = fetched.is_err();
         match fetched {
             Ok(keys) => known.keys = keys,
-            Err(error) => self.outage.report(&format!("the keys of {} cannot be fetched", self.config.name), error),
+            Err(error) => self.outage.report(
+                &format!("the keys of {} cannot be fetched", self.config.name),
+                error,
+            ),
         }
     }
 
     async fn fetch(&self) -> Result<Vec<Jwk>, Box<dyn std::error::Error + Send + Sync>> {
-        let mut response = self.http.get(&self.config.jwks_url).send().await?.error_for_status()?;
+        let mut response = self
+            .http
+            .get(&self.config.jwks_url)
+            .send()
+            .await?
+            .error_for_status()?;
         let mut body = Vec::new();
         while let Some(chunk) = response.chunk().await? {
             if body.len() + chunk.len() > KEYS_BYTES_MAX {
@@ -170,7 +206,8 @@ struct Document {
 
 /// `None` for a key of a kind that cannot be used, which must not spoil the others.
 fn read_key(mut key: Value) -> Option<Jwk> {
-    // Java writes an RSA modulus with a leading zero, and some write padding. RFC 7518 allows neither.
+    // Java writes an RSA modulus with a leading zero, and some write padding. RFC 7518 allows
+    // neither.
     for part in ["n", "e"] {
         if let Some(Value::String(text)) = key.get_mut(part) {
             let bytes = URL_SAFE_NO_PAD.decode(text.trim_end_matches('=')).ok()?;
@@ -184,7 +221,10 @@ fn read_key(mut key: Value) -> Option<Jwk> {
 impl Keys {
     /// A token need not name its key if the provider has only one.
     fn find(&self, id: &Option<String>) -> Option<Jwk> {
-        self.keys.iter().find(|key| key.common.key_id == *id || (id.is_none() && self.keys.len() == 1)).cloned()
+        self.keys
+            .iter()
+            .find(|key| key.common.key_id == *id || (id.is_none() && self.keys.len() == 1))
+            .cloned()
     }
 }
 

@@ -42,22 +42,46 @@ pub struct AuditEntry {
 }
 
 /// Writes the entry before the work starts, so that no change can happen unrecorded.
-pub async fn audited(database: &Database, change: Change, work: impl Future<Output = Result<()>>) -> Result<()> {
-    let Change { action, target, detail, address } = change;
+pub async fn audited(
+    database: &Database,
+    change: Change,
+    work: impl Future<Output = Result<()>>,
+) -> Result<()> {
+    let Change {
+        action,
+        target,
+        detail,
+        address,
+    } = change;
     let id = uuid::Uuid::now_v7().to_string();
     let insert = sqlx::query(
         "INSERT INTO audit (id, at, action, target, detail, outcome, address, request_id)
          VALUES ($1, $2, $3, $4, $5, 'unknown', $6, $7)",
     );
     let detail = JsonObject::parse_or_quote(&detail);
-    let insert = insert.bind(&id).bind(Moment::now()).bind(action).bind(&target).bind(detail.as_text());
-    database.execute(Purpose::Admin, insert.bind(address.to_string()).bind(request_id::current())).await?;
+    let insert = insert
+        .bind(&id)
+        .bind(Moment::now())
+        .bind(action)
+        .bind(&target)
+        .bind(detail.as_text());
+    database
+        .execute(
+            Purpose::Admin,
+            insert.bind(address.to_string()).bind(request_id::current()),
+        )
+        .await?;
 
     let done = work.await;
-    let code = done.as_ref().err().map(|problem| serde_json::json!(problem.code));
+    let code = done
+        .as_ref()
+        .err()
+        .map(|problem| serde_json::json!(problem.code));
     let outcome = code.as_ref().and_then(Value::as_str).unwrap_or("ok");
     tracing::info!(action, target, outcome, %address, "an admin asked for a change");
-    let update = sqlx::query("UPDATE audit SET outcome = $2 WHERE id = $1").bind(id).bind(outcome);
+    let update = sqlx::query("UPDATE audit SET outcome = $2 WHERE id = $1")
+        .bind(id)
+        .bind(outcome);
     // The admin must hear how the work went, even if this fails.
     let _ = database.execute(Purpose::Admin, update).await;
     done
@@ -69,6 +93,11 @@ pub async fn audit_trail(database: &Database, paging: &Paging) -> Result<Page<Au
         "SELECT id, at, action, target, detail, outcome, address, request_id FROM audit
          WHERE id < $1 ORDER BY id DESC LIMIT $2",
     );
-    let entries = database.rows(Purpose::Admin, select.bind(paging.before()).bind(paging.rows_to_read())).await?;
+    let entries = database
+        .rows(
+            Purpose::Admin,
+            select.bind(paging.before()).bind(paging.rows_to_read()),
+        )
+        .await?;
     Ok(paging.cut(entries, |entry: &AuditEntry| entry.id.clone()))
 }

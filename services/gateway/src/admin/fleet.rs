@@ -72,7 +72,11 @@ impl From<&Server> for ServerStatus {
             reserved: heartbeat.reserved,
             max_players: heartbeat.max_players,
             tick_load: heartbeat.tick_load,
-            modes: heartbeat.modes.iter().map(|offer| offer.name.clone()).collect(),
+            modes: heartbeat
+                .modes
+                .iter()
+                .map(|offer| offer.name.clone())
+                .collect(),
         }
     }
 }
@@ -80,7 +84,13 @@ impl From<&Server> for ServerStatus {
 /// The live game servers.
 #[utoipa::path(get, path = "/admin/v1/servers", security(("admin" = [])), responses((status = OK, body = ServerList)))]
 async fn list_servers(State(fleet): State<Arc<Fleet>>, _: Observer) -> Json<ServerList> {
-    Json(ServerList { servers: fleet.live().iter().map(|server| ServerStatus::from(&**server)).collect() })
+    Json(ServerList {
+        servers: fleet
+            .live()
+            .iter()
+            .map(|server| ServerStatus::from(&**server))
+            .collect(),
+    })
 }
 
 /// Lets a server's matches finish, after which it exits.
@@ -88,10 +98,19 @@ async fn list_servers(State(fleet): State<Arc<Fleet>>, _: Observer) -> Json<Serv
     post, path = "/admin/v1/servers/{id}/drain", security(("admin" = [])), params(("id" = String, Path)),
     responses((status = NO_CONTENT)),
 )]
-async fn drain_server(State(fleet): State<Arc<Fleet>>, admin: Admin, Path(id): Path<String>) -> Result<NoContent> {
-    let server = fleet.find(&id).await?.ok_or_else(|| Code::NotFound.because("no live server has that id"))?;
+async fn drain_server(
+    State(fleet): State<Arc<Fleet>>,
+    admin: Admin,
+    Path(id): Path<String>,
+) -> Result<NoContent> {
+    let server = fleet
+        .find(&id)
+        .await?
+        .ok_or_else(|| Code::NotFound.because("no live server has that id"))?;
     let drain = async { call!(server.drain(DrainRequest {})).await.map(drop) };
-    admin.change("drain", id, json!({ "name": server.heartbeat.name }), drain).await
+    admin
+        .change("drain", id, json!({ "name": server.heartbeat.name }), drain)
+        .await
 }
 
 #[derive(Serialize, ToSchema)]
@@ -109,12 +128,17 @@ async fn list_queues(
     let mut batch = Batch::default();
     let reading = matchmaking::Reading::start(&matchmaker, &mut batch);
     reading.finish(&matchmaker, &mut store.run(Purpose::Admin, batch).await?);
-    Ok(Json(QueueList { queues: matchmaker.queues() }))
+    Ok(Json(QueueList {
+        queues: matchmaker.queues(),
+    }))
 }
 
 /// The settings that an admin can change.
 #[utoipa::path(get, path = "/admin/v1/settings", security(("admin" = [])), responses((status = OK, body = Settings)))]
-async fn get_settings(State(live_settings): State<Arc<LiveSettings>>, _: Observer) -> Result<Json<Settings>> {
+async fn get_settings(
+    State(live_settings): State<Arc<LiveSettings>>,
+    _: Observer,
+) -> Result<Json<Settings>> {
     live_settings.refresh().await?;
     Ok(Json(live_settings.get()))
 }
@@ -129,7 +153,14 @@ async fn put_settings(
     admin: Admin,
     Body(settings): Body<Settings>,
 ) -> Result<NoContent> {
-    admin.change("set_settings", "", json!(settings), live_settings.save(settings)).await
+    admin
+        .change(
+            "set_settings",
+            "",
+            json!(settings),
+            live_settings.save(settings),
+        )
+        .await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -141,7 +172,8 @@ struct Announcement {
     room_id: Option<String>,
 }
 
-/// Shows text to players. If one server does not answer, the reply is 503 and the others have still shown it.
+/// Shows text to players. If one server does not answer, the reply is 503 and the others have still
+/// shown it.
 #[utoipa::path(
     post, path = "/admin/v1/announcements", security(("admin" = [])), request_body = Announcement,
     responses((status = NO_CONTENT)),
@@ -157,10 +189,25 @@ async fn announce(
         Some(room_id) => vec![fleet.host_of(room_id)?],
         None => fleet.live(),
     };
-    let request = AnnounceRequest { room_id: room_id.unwrap_or_default(), text };
-    let work = async {
-        let calls = servers.iter().map(|server| call!(server.announce(request.clone())));
-        join_all(calls).await.into_iter().try_for_each(|reply| reply.map(drop))
+    let request = AnnounceRequest {
+        room_id: room_id.unwrap_or_default(),
+        text,
     };
-    admin.change("announce", &request.room_id, json!({ "text": request.text }), work).await
+    let work = async {
+        let calls = servers
+            .iter()
+            .map(|server| call!(server.announce(request.clone())));
+        join_all(calls)
+            .await
+            .into_iter()
+            .try_for_each(|reply| reply.map(drop))
+    };
+    admin
+        .change(
+            "announce",
+            &request.room_id,
+            json!({ "text": request.text }),
+            work,
+        )
+        .await
 }

@@ -1,4 +1,5 @@
-//! The admin API. A handler that changes anything takes an [`Admin`] and does its work through [`Admin::change`].
+//! The admin API. A handler that changes anything takes an [`Admin`] and does its work through
+//! [`Admin::change`].
 
 mod audit;
 mod fleet;
@@ -55,8 +56,12 @@ pub struct RouteState {
 type Routes = OpenApiRouter<RouteState>;
 
 pub fn routes() -> Routes {
-    let own = Routes::new().routes(routes!(get_access)).routes(routes!(list_audit_entries));
-    own.merge(fleet::routes()).merge(rooms::routes()).merge(players::routes())
+    let own = Routes::new()
+        .routes(routes!(get_access))
+        .routes(routes!(list_audit_entries));
+    own.merge(fleet::routes())
+        .merge(rooms::routes())
+        .merge(players::routes())
 }
 
 /// The holder of the admin token that may change things.
@@ -69,10 +74,16 @@ impl FromRequestParts<RouteState> for Admin {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, state: &RouteState) -> Result<Self> {
-        if Observer::from_request_parts(parts, state).await?.is_read_only {
+        if Observer::from_request_parts(parts, state)
+            .await?
+            .is_read_only
+        {
             return Err(Code::Forbidden.because("this token is read-only"));
         }
-        Ok(Self { origin: Origin::from_request_parts(parts, state).await?, database: state.database.clone() })
+        Ok(Self {
+            origin: Origin::from_request_parts(parts, state).await?,
+            database: state.database.clone(),
+        })
     }
 }
 
@@ -84,8 +95,12 @@ impl Admin {
         detail: impl ToString,
         work: impl Future<Output = Result<()>>,
     ) -> Result<NoContent> {
-        let change =
-            Change { action, target: target.to_string(), detail: detail.to_string(), address: self.origin.address };
+        let change = Change {
+            action,
+            target: target.to_string(),
+            detail: detail.to_string(),
+            address: self.origin.address,
+        };
         audit::audited(&self.database, change, work).await?;
         Ok(NoContent)
     }
@@ -114,7 +129,9 @@ struct Access {
 /// What this token may do.
 #[utoipa::path(get, path = "/admin/v1/access", security(("admin" = [])), responses((status = OK, body = Access)))]
 async fn get_access(observer: Observer) -> Json<Access> {
-    Json(Access { read_only: observer.is_read_only })
+    Json(Access {
+        read_only: observer.is_read_only,
+    })
 }
 
 #[derive(Serialize, ToSchema)]
@@ -134,5 +151,8 @@ async fn list_audit_entries(
     Query(page): Query<PageQuery>,
 ) -> Result<Json<AuditPage>> {
     let page = audit::audit_trail(&database, &page.paging(100, 1_000)?).await?;
-    Ok(Json(AuditPage { entries: page.items, next_cursor: page.next_cursor }))
+    Ok(Json(AuditPage {
+        entries: page.items,
+        next_cursor: page.next_cursor,
+    }))
 }

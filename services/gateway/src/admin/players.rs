@@ -63,7 +63,10 @@ async fn search_players(
     Query(page): Query<PageQuery>,
 ) -> Result<Json<PlayerPage>> {
     let page = accounts::search(&database, &search.query, &page.paging(50, 1_000)?).await?;
-    Ok(Json(PlayerPage { players: page.items, next_cursor: page.next_cursor }))
+    Ok(Json(PlayerPage {
+        players: page.items,
+        next_cursor: page.next_cursor,
+    }))
 }
 
 /// An account, in detail.
@@ -83,8 +86,15 @@ struct PlayerDetail {
 #[derive(Serialize, ToSchema)]
 #[serde(tag = "status", rename_all = "snake_case")]
 enum Whereabouts {
-    Waiting { mode: Option<String>, since: Moment },
-    Admitted { mode: String, room_id: String, server: String },
+    Waiting {
+        mode: Option<String>,
+        since: Moment,
+    },
+    Admitted {
+        mode: String,
+        room_id: String,
+        server: String,
+    },
 }
 
 impl Whereabouts {
@@ -94,9 +104,11 @@ impl Whereabouts {
                 mode: place.request.goal.map(|goal| goal.mode().into()),
                 since: clock.date_of(place.arrived_at),
             }),
-            Admission::Seated(seat) => {
-                Some(Self::Admitted { mode: seat.room.mode, room_id: seat.room.id, server: seat.room.server_id })
-            }
+            Admission::Seated(seat) => Some(Self::Admitted {
+                mode: seat.room.mode,
+                room_id: seat.room.id,
+                server: seat.room.server_id,
+            }),
             Admission::Refused(_) | Admission::TurnedAway(_) => None,
         }
     }
@@ -119,7 +131,9 @@ async fn get_player(
         identities: accounts::identities(&database, id).await?,
         ratings: results::ratings(&database, id).await?,
         data: saved_data::read(&database, id).await?,
-        admission: read_admission(&store, id).await?.and_then(|(_, admission)| Whereabouts::of(admission, &clock)),
+        admission: read_admission(&store, id)
+            .await?
+            .and_then(|(_, admission)| Whereabouts::of(admission, &clock)),
         disconnects: disconnects::latest(&database, id).await?,
     }))
 }
@@ -154,10 +168,13 @@ async fn kick_player(
     let reason = reason.checked()?;
     accounts::find(&database, id).await?;
     let kick = seats.evict(id, CloseReason::Kicked, &reason);
-    admin.change("kick", id, json!({ "reason": reason }), kick).await
+    admin
+        .change("kick", id, json!({ "reason": reason }), kick)
+        .await
 }
 
-/// Bans the player and removes them from any match and party. After a 503 the ban may stand without that, so repeat it.
+/// Bans the player and removes them from any match and party. After a 503 the ban may stand without
+/// that, so repeat it.
 #[utoipa::path(
     put, path = "/admin/v1/players/{id}/ban", security(("admin" = [])), params(("id" = String, Path)),
     request_body = Ban, responses((status = NO_CONTENT)),
@@ -187,8 +204,19 @@ async fn ban_player(
     delete, path = "/admin/v1/players/{id}/ban", security(("admin" = [])), params(("id" = String, Path)),
     responses((status = NO_CONTENT)),
 )]
-async fn lift_ban(State(database): State<Arc<Database>>, admin: Admin, Path(id): Path<PlayerId>) -> Result<NoContent> {
-    admin.change("lift_ban", id, json!({}), accounts::set_ban(&database, id, None)).await
+async fn lift_ban(
+    State(database): State<Arc<Database>>,
+    admin: Admin,
+    Path(id): Path<PlayerId>,
+) -> Result<NoContent> {
+    admin
+        .change(
+            "lift_ban",
+            id,
+            json!({}),
+            accounts::set_ban(&database, id, None),
+        )
+        .await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -197,7 +225,8 @@ struct NewPassword {
     password: String,
 }
 
-/// Sets the player's password, ends all their logins and any live session, and shuts out their devices.
+/// Sets the player's password, ends all their logins and any live session, and shuts out their
+/// devices.
 #[utoipa::path(
     put, path = "/admin/v1/players/{id}/password", security(("admin" = [])), params(("id" = String, Path)),
     request_body = NewPassword, responses((status = NO_CONTENT)),

@@ -6,8 +6,8 @@ use axum::{Json, extract::State, response::NoContent};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tickwire_proto::{
-    AdjustRoomRequest, CloseRoomRequest, EntityPosition, InspectRoomRequest, KindDetail, RoomState, RoomSummary,
-    SeatDetail,
+    AdjustRoomRequest, CloseRoomRequest, EntityPosition, InspectRoomRequest, KindDetail, RoomState,
+    RoomSummary, SeatDetail,
 };
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
@@ -102,10 +102,22 @@ async fn list_rooms(
     Query(page): Query<PageQuery>,
 ) -> Result<Json<RoomPage>> {
     let state = query.state.as_deref().map(parse_state).transpose()?;
-    let filter = RoomFilter { mode: query.mode, state, server_id: query.server, open_only: false };
+    let filter = RoomFilter {
+        mode: query.mode,
+        state,
+        server_id: query.server,
+        open_only: false,
+    };
     let page = fleet.list_rooms(&filter, &page.paging(100, 1_000)?).await;
-    let rooms = page.items.into_iter().map(|(server, room)| Room::new(&server, room)).collect();
-    Ok(Json(RoomPage { rooms, next_cursor: page.next_cursor }))
+    let rooms = page
+        .items
+        .into_iter()
+        .map(|(server, room)| Room::new(&server, room))
+        .collect();
+    Ok(Json(RoomPage {
+        rooms,
+        next_cursor: page.next_cursor,
+    }))
 }
 
 fn parse_state(name: &str) -> Result<RoomState> {
@@ -162,9 +174,27 @@ struct Seat {
 
 impl From<SeatDetail> for Seat {
     fn from(seat: SeatDetail) -> Self {
-        let SeatDetail { claim, name, state, transport, ping_ms, loss, refused_moves, viewpoint } = seat;
+        let SeatDetail {
+            claim,
+            name,
+            state,
+            transport,
+            ping_ms,
+            loss,
+            refused_moves,
+            viewpoint,
+        } = seat;
         let player_id = claim.unwrap_or_default().player_id;
-        Self { player_id, name, state, transport, ping_ms, loss, refused_moves, viewpoint }
+        Self {
+            player_id,
+            name,
+            state,
+            transport,
+            ping_ms,
+            loss,
+            refused_moves,
+            viewpoint,
+        }
     }
 }
 
@@ -183,8 +213,24 @@ struct Entity {
 }
 
 impl From<EntityPosition> for Entity {
-    fn from(EntityPosition { id, kind, x, y, heading, owner_player_id }: EntityPosition) -> Self {
-        Self { id, kind, x, y, heading, owner: Some(owner_player_id).filter(|owner| !owner.is_empty()) }
+    fn from(
+        EntityPosition {
+            id,
+            kind,
+            x,
+            y,
+            heading,
+            owner_player_id,
+        }: EntityPosition,
+    ) -> Self {
+        Self {
+            id,
+            kind,
+            x,
+            y,
+            heading,
+            owner: Some(owner_player_id).filter(|owner| !owner.is_empty()),
+        }
     }
 }
 
@@ -198,8 +244,20 @@ struct Kind {
 }
 
 impl From<KindDetail> for Kind {
-    fn from(KindDetail { name, near_m, enter_m, leave_m }: KindDetail) -> Self {
-        Self { name, near_m, enter_m, leave_m }
+    fn from(
+        KindDetail {
+            name,
+            near_m,
+            enter_m,
+            leave_m,
+        }: KindDetail,
+    ) -> Self {
+        Self {
+            name,
+            near_m,
+            enter_m,
+            leave_m,
+        }
     }
 }
 
@@ -215,7 +273,11 @@ async fn get_room(
     Query(query): Query<DetailQuery>,
 ) -> Result<Json<RoomDetail>> {
     let server = fleet.host_of(&room_id)?;
-    let request = InspectRoomRequest { room_id, with_entities: query.entities, with_outline: query.outline };
+    let request = InspectRoomRequest {
+        room_id,
+        with_entities: query.entities,
+        with_outline: query.outline,
+    };
     let detail = call!(server.inspect_room(request)).await?;
     Ok(Json(RoomDetail {
         room: Room::new(&server, detail.room.unwrap_or_default()),
@@ -226,7 +288,11 @@ async fn get_room(
         match_id: detail.match_id,
         entities: detail.entities.into_iter().map(Entity::from).collect(),
         kinds: detail.kinds.into_iter().map(Kind::from).collect(),
-        outline: detail.outline.into_iter().map(|polygon| polygon.points).collect(),
+        outline: detail
+            .outline
+            .into_iter()
+            .map(|polygon| polygon.points)
+            .collect(),
     }))
 }
 
@@ -243,9 +309,14 @@ async fn close_room(
 ) -> Result<NoContent> {
     let server = fleet.host_of(&id)?;
     let reason = reason.checked()?;
-    let request = CloseRoomRequest { room_id: id.clone(), detail: reason.clone() };
+    let request = CloseRoomRequest {
+        room_id: id.clone(),
+        detail: reason.clone(),
+    };
     let close = async { call!(server.close_room(request)).await.map(drop) };
-    admin.change("close_room", id, json!({ "reason": reason }), close).await
+    admin
+        .change("close_room", id, json!({ "reason": reason }), close)
+        .await
 }
 
 /// Changes a room's live settings. The game reads them, and may refuse them with a reason.
@@ -260,7 +331,10 @@ async fn adjust_room(
     Text(settings): Text,
 ) -> Result<NoContent> {
     let server = fleet.host_of(&id)?;
-    let request = AdjustRoomRequest { room_id: id.clone(), settings_json: settings.clone() };
+    let request = AdjustRoomRequest {
+        room_id: id.clone(),
+        settings_json: settings.clone(),
+    };
     let adjust = async { call!(server.adjust_room(request)).await.map(drop) };
     admin.change("adjust_room", id, settings, adjust).await
 }

@@ -83,9 +83,17 @@ async fn request_admission(
     let account = accounts::authenticate(&admissions.database, &claims).await?;
     let request = match resolve(&admissions, &signer, &account, origin, &body).await {
         Ok(request) => request,
-        Err(problem) => return admissions.rates.charge_player(account.id, origin).await.and(Err(problem)),
+        Err(problem) => {
+            return admissions
+                .rates
+                .charge_player(account.id, origin)
+                .await
+                .and(Err(problem));
+        }
     };
-    admissions.ask(&account, origin, request, body.arrival.as_deref()).await
+    admissions
+        .ask(&account, origin, request, body.arrival.as_deref())
+        .await
 }
 
 /// Refuses what can never be granted, before any seat that the player has is given up for it.
@@ -97,25 +105,40 @@ async fn resolve(
     body: &RequestBody,
 ) -> Result<AdmissionRequest> {
     check_pings(&body.pings)?;
-    let versions = Versions { protocol: body.protocol_version, game: body.game_version };
+    let versions = Versions {
+        protocol: body.protocol_version,
+        game: body.game_version,
+    };
     let goal = match (body.mode.clone(), &body.room_code, body.private) {
         (Some(mode), None, false) => Some(Goal::Public { mode }),
         (Some(mode), None, true) => Some(Goal::Private { mode }),
-        (None, Some(code), false) => {
-            Some(Goal::Room(admissions.rates.try_code(origin, admissions.fleet.find_room(code)).await?))
-        }
+        (None, Some(code), false) => Some(Goal::Room(
+            admissions
+                .rates
+                .try_code(origin, admissions.fleet.find_room(code))
+                .await?,
+        )),
         (None, None, false) if body.party => None,
-        _ => return Err(Code::InvalidRequest.because("give either mode or room_code, and private only with mode")),
+        _ => {
+            return Err(Code::InvalidRequest
+                .because("give either mode or room_code, and private only with mode"));
+        }
     };
     if let Some(goal) = &goal {
         admissions.fleet.check_mode(goal.mode(), versions).await?;
     }
 
-    let party = if body.party { Some(admissions.parties.current(account.id).await?) } else { None };
+    let party = if body.party {
+        Some(admissions.parties.current(account.id).await?)
+    } else {
+        None
+    };
     match (&party, &goal) {
         (Some(party), Some(_)) => parties::check_leader(party, account.id)?,
         (Some(party), None) if party.leader == account.id => {
-            return Err(Code::InvalidRequest.because("the party's leader must give mode or room_code"));
+            return Err(
+                Code::InvalidRequest.because("the party's leader must give mode or room_code")
+            );
         }
         _ => {}
     }
@@ -133,9 +156,13 @@ async fn resolve(
 
 fn check_pings(pings: &BTreeMap<String, f32>) -> Result<()> {
     if pings.len() > REGIONS_MAX || pings.values().any(|ping| !(0.0..=60_000.0).contains(ping)) {
-        return Err(Code::InvalidRequest.because(format!("pings has up to {REGIONS_MAX} regions, each 0 to 60000")));
+        return Err(Code::InvalidRequest.because(format!(
+            "pings has up to {REGIONS_MAX} regions, each 0 to 60000"
+        )));
     }
-    pings.keys().try_for_each(|region| check_text("a region in pings", region, 0, 64))
+    pings
+        .keys()
+        .try_for_each(|region| check_text("a region in pings", region, 0, 64))
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -160,21 +187,35 @@ async fn get_admission(
     Query(query): Query<PollQuery>,
 ) -> Result<Standing> {
     let wait = Duration::try_from_secs_f64(query.wait.unwrap_or(0.0));
-    let wait = wait.map_err(|_| Code::InvalidRequest.because("wait must be a number of seconds"))?;
-    admissions.rates.charge_player(claims.player, origin).await?;
+    let wait =
+        wait.map_err(|_| Code::InvalidRequest.because("wait must be a number of seconds"))?;
+    admissions
+        .rates
+        .charge_player(claims.player, origin)
+        .await?;
     admissions.poll(&claims, wait).await
 }
 
 /// Gives up the player's place or seat.
 #[utoipa::path(delete, path = "/v1/admission", security(("player" = [])), responses((status = NO_CONTENT)))]
-async fn cancel_admission(State(admissions): State<Arc<Admissions>>, account: Account) -> Result<NoContent> {
-    admissions.seats.remove(account.id, CloseReason::Left, "").await?;
+async fn cancel_admission(
+    State(admissions): State<Arc<Admissions>>,
+    account: Account,
+) -> Result<NoContent> {
+    admissions
+        .seats
+        .remove(account.id, CloseReason::Left, "")
+        .await?;
     Ok(NoContent)
 }
 
 impl IntoResponse for Standing {
     fn into_response(self) -> Response {
-        let status = if matches!(self, Self::Admitted(_)) { StatusCode::OK } else { StatusCode::ACCEPTED };
+        let status = if matches!(self, Self::Admitted(_)) {
+            StatusCode::OK
+        } else {
+            StatusCode::ACCEPTED
+        };
         (status, Json(self)).into_response()
     }
 }

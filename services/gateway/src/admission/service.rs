@@ -16,8 +16,8 @@ use crate::{
     problem::{Code, Problem, Result},
     request_id,
     seats::{
-        self, Admission, AdmissionRequest, Entry, Goal, Place, Reservation, SEAT_LIFETIME, Ticket, admission_key,
-        read_admission, unclaimed,
+        self, Admission, AdmissionRequest, Entry, Goal, Place, Reservation, SEAT_LIFETIME, Ticket,
+        admission_key, read_admission, unclaimed,
     },
     store::{self, Batch, SWAP_ATTEMPTS},
 };
@@ -39,7 +39,8 @@ pub enum Standing {
 /// A place in a queue.
 #[derive(Serialize, ToSchema)]
 pub struct Position {
-    /// From 1 within the mode, a party counting once. 0 for a party member whose leader has not asked yet.
+    /// From 1 within the mode, a party counting once. 0 for a party member whose leader has not
+    /// asked yet.
     position: u64,
     /// In seconds. `null` while the queue is not moving.
     estimated_wait: Option<u64>,
@@ -61,7 +62,8 @@ enum Finding {
 }
 
 impl Admissions {
-    /// Returns the player's admission if it meets the request. Otherwise gives that up and starts a new one.
+    /// Returns the player's admission if it meets the request. Otherwise gives that up and starts a
+    /// new one.
     pub async fn ask(
         &self,
         account: &Account,
@@ -71,7 +73,11 @@ impl Admissions {
     ) -> Result<Standing> {
         let player = account.id;
         let restored = match (note, &request.goal) {
-            (Some(note), Some(goal)) => self.arrival_notes.restore(player, goal.mode(), note).await?,
+            (Some(note), Some(goal)) => {
+                self.arrival_notes
+                    .restore(player, goal.mode(), note)
+                    .await?
+            }
             _ => None,
         };
         let mut place = Place {
@@ -89,14 +95,20 @@ impl Admissions {
                 if let Some(Admission::Seated(seat)) = store::decode(&replaceable) {
                     unclaimed::forget(batch, player, seat.admission, seat.address.as_deref());
                 }
-                batch.swap(admission_key(player), replaceable.as_deref(), &record, self.queue_timeout)
+                batch.swap(
+                    admission_key(player),
+                    replaceable.as_deref(),
+                    &record,
+                    self.queue_timeout,
+                )
             };
             let found = self.store.ask(Purpose::Admission, write).await?;
             if found == replaceable {
                 return self.join_queue(player, &place).await;
             }
             if attempt == 0 {
-                // A first request goes uncharged, which saves each join a round trip. Nobody can make a second for free.
+                // A first request goes uncharged, which saves each join a round trip. Nobody can
+                // make a second for free.
                 self.rates.charge_player(player, origin).await?;
             }
             let text = found.as_deref().unwrap_or_default();
@@ -105,14 +117,19 @@ impl Admissions {
                     if earlier.request.login == place.request.login {
                         self.keep_place(player, text, &earlier).await?
                     } else {
-                        // The place passes to this login, or the end of the other would take it away.
-                        place = Place { request: place.request, ..earlier };
+                        // The place passes to this login, or the end of the other would take it
+                        // away.
+                        place = Place {
+                            request: place.request,
+                            ..earlier
+                        };
                         Finding::Replaceable
                     }
                 }
                 Some(Admission::Seated(seat)) if seat.admission > account.evicted_up_to => {
                     place.supersedes = seat.admission;
-                    self.reclaim_or_release(player, text, seat, &place.request).await?
+                    self.reclaim_or_release(player, text, seat, &place.request)
+                        .await?
                 }
                 Some(Admission::TurnedAway(rooms)) => Finding::TurnedAway(rooms),
                 _ => Finding::Replaceable,
@@ -135,7 +152,9 @@ impl Admissions {
             && seat.login == place.request.login
             && let Some(server) = self.fleet.find(&seat.room.server_id).await?
         {
-            return Ok(Standing::Admitted(self.tickets.issue(player, &seat, &server)));
+            return Ok(Standing::Admitted(
+                self.tickets.issue(player, &seat, &server),
+            ));
         }
         self.standing(player, &place.request.login).await
     }
@@ -148,7 +167,8 @@ impl Admissions {
         request: &AdmissionRequest,
     ) -> Result<Finding> {
         let server = self.fleet.find(&seat.room.server_id).await?;
-        let is_reachable = server.is_some_and(|server| request.versions.suit(&server.heartbeat, &seat.room.mode));
+        let is_reachable =
+            server.is_some_and(|server| request.versions.suit(&server.heartbeat, &seat.room.mode));
         let mut is_wanted = is_reachable && request.is_met_by(&seat);
         if is_wanted && let (None, Some(code)) = (&request.goal, &request.party) {
             is_wanted = self.keeps_seat(player, code, &seat).await?;
@@ -156,8 +176,12 @@ impl Admissions {
         if is_wanted {
             return self.ticket_for(player, &request.login, text, seat).await;
         }
-        // If the server does not answer, it is asked to report its seats, and the old one is evicted then.
-        let _ = self.seats.release(player, &seat, CloseReason::Replaced, "").await;
+        // If the server does not answer, it is asked to report its seats, and the old one is
+        // evicted then.
+        let _ = self
+            .seats
+            .release(player, &seat, CloseReason::Replaced, "")
+            .await;
         Ok(Finding::Replaceable)
     }
 
@@ -182,9 +206,11 @@ impl Admissions {
         }
     }
 
-    /// A long queue does not load the database: the login is checked only when the player has no place to keep.
+    /// A long queue does not load the database: the login is checked only when the player has no
+    /// place to keep.
     async fn checked_standing(&self, claims: &Claims) -> Result<Standing> {
-        if let Some((text, Admission::Waiting(place))) = read_admission(&self.store, claims.player).await?
+        if let Some((text, Admission::Waiting(place))) =
+            read_admission(&self.store, claims.player).await?
             && let Finding::Stands(standing) = self.keep_place(claims.player, &text, &place).await?
         {
             return Ok(standing);
@@ -196,7 +222,9 @@ impl Admissions {
     async fn standing(&self, player: PlayerId, login: &str) -> Result<Standing> {
         let none = || Code::NoAdmission.because("the player has no place and no seat");
         for _ in 0..SWAP_ATTEMPTS {
-            let (text, admission) = read_admission(&self.store, player).await?.ok_or_else(none)?;
+            let (text, admission) = read_admission(&self.store, player)
+                .await?
+                .ok_or_else(none)?;
             let finding = match admission {
                 Admission::Waiting(place) => self.keep_place(player, &text, &place).await?,
                 Admission::Seated(seat) => self.ticket_for(player, login, &text, seat).await?,
@@ -227,19 +255,34 @@ impl Admissions {
             return Ok(Finding::Changed);
         }
 
-        let position = rank.and_then(|rank| replies.take(rank)).map_or(0, |ahead| ahead + 1);
+        let position = rank
+            .and_then(|rank| replies.take(rank))
+            .map_or(0, |ahead| ahead + 1);
         let mode = place.request.goal.as_ref().map_or("", Goal::mode);
         Ok(Finding::Stands(Standing::Waiting(Position {
             position,
-            estimated_wait: muster.entry.and_then(|entry| self.matchmaker.estimate(&entry.mode, position)),
-            arrival: self.arrival_notes.sign(player, mode, place.arrived_at, self.clock.now()),
+            estimated_wait: muster
+                .entry
+                .and_then(|entry| self.matchmaker.estimate(&entry.mode, position)),
+            arrival: self
+                .arrival_notes
+                .sign(player, mode, place.arrived_at, self.clock.now()),
             waiting_for: muster.missing,
         })))
     }
 
-    /// Asks the seat's server whether it still stands, and gives this login the ticket that the seat will accept next.
-    async fn ticket_for(&self, player: PlayerId, login: &str, text: &str, mut seat: Reservation) -> Result<Finding> {
-        let Some((server, renewed)) = self.seats.renew(player, &seat).await? else { return Ok(Finding::Replaceable) };
+    /// Asks the seat's server whether it still stands, and gives this login the ticket that the
+    /// seat will accept next.
+    async fn ticket_for(
+        &self,
+        player: PlayerId,
+        login: &str,
+        text: &str,
+        mut seat: Reservation,
+    ) -> Result<Finding> {
+        let Some((server, renewed)) = self.seats.renew(player, &seat).await? else {
+            return Ok(Finding::Replaceable);
+        };
         if renewed.refused {
             return Ok(Finding::TurnedAway(seat.refusals()));
         }
@@ -248,10 +291,12 @@ impl Admissions {
         }
 
         let now = self.clock.now();
-        // The seat is believed over the store, which may have forgotten in a failover that the ticket was spent.
+        // The seat is believed over the store, which may have forgotten in a failover that the
+        // ticket was spent.
         let was_accepted = renewed.ticket_serial >= seat.ticket_serial;
         let is_fresh = seat.login == login && seat.ticket_expires_at.since(now) >= TICKET_TIME_MIN;
-        let can_repeat = !was_accepted && is_fresh && self.tickets.is_unspent(player, &seat).await?;
+        let can_repeat =
+            !was_accepted && is_fresh && self.tickets.is_unspent(player, &seat).await?;
         if !can_repeat {
             let last_login = std::mem::replace(&mut seat.login, login.into());
             if was_accepted {
@@ -260,11 +305,25 @@ impl Admissions {
             seat.ticket_serial = seat.ticket_serial.max(renewed.ticket_serial);
             let mut batch = Batch::default();
             seats::offer_ticket(&mut batch, player, &mut seat, now);
-            let found = batch.swap(admission_key(player), Some(text), &seat.to_record(), SEAT_LIFETIME);
-            if self.store.run(Purpose::Admission, batch).await?.take(found).as_deref() != Some(text) {
+            let found = batch.swap(
+                admission_key(player),
+                Some(text),
+                &seat.to_record(),
+                SEAT_LIFETIME,
+            );
+            if self
+                .store
+                .run(Purpose::Admission, batch)
+                .await?
+                .take(found)
+                .as_deref()
+                != Some(text)
+            {
                 return Ok(Finding::Changed);
             }
         }
-        Ok(Finding::Stands(Standing::Admitted(self.tickets.issue(player, &seat, &server))))
+        Ok(Finding::Stands(Standing::Admitted(
+            self.tickets.issue(player, &seat, &server),
+        )))
     }
 }

@@ -18,7 +18,9 @@ use crate::{
 };
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(log_in_external)).routes(routes!(link_external))
+    Routes::new()
+        .routes(routes!(log_in_external))
+        .routes(routes!(link_external))
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -39,7 +41,13 @@ async fn log_in_external(
     _: Backend,
     Body(id): Body<ExternalId>,
 ) -> Result<Json<Tokens>> {
-    accounts::sign_in(&accounts, &Identity::external(&id.provider, &id.external_id)?, None).await.map(Json)
+    accounts::sign_in(
+        &accounts,
+        &Identity::external(&id.provider, &id.external_id)?,
+        None,
+    )
+    .await
+    .map(Json)
 }
 
 /// Links an external id to an account.
@@ -53,6 +61,12 @@ async fn link_external(
     Path(player): Path<PlayerId>,
     Body(id): Body<ExternalId>,
 ) -> Result<NoContent> {
-    accounts::link(&database, player, &Identity::external(&id.provider, &id.external_id)?, None).await?;
+    accounts::link(
+        &database,
+        player,
+        &Identity::external(&id.provider, &id.external_id)?,
+        None,
+    )
+    .await?;
     Ok(NoContent)
 }

@@ -41,7 +41,8 @@ pub struct PasswordLogin {
     pub name: String,
     /// 8 to 256 characters.
     pub password: String,
-    /// When logging in, this device's secret. Strangers' guesses cannot lock out a device that has been used before.
+    /// When logging in, this device's secret. Strangers' guesses cannot lock out a device that has
+    /// been used before.
     device_id: Option<String>,
 }
 
@@ -56,7 +57,8 @@ struct RefreshRequest {
     refresh_token: String,
 }
 
-/// Logs in by device id. The first use makes the account. A device that was shut out gets `sign_in_required`.
+/// Logs in by device id. The first use makes the account. A device that was shut out gets
+/// `sign_in_required`.
 #[utoipa::path(post, path = "/v1/auth/guest", request_body = DeviceLogin, responses((status = OK, body = Tokens)))]
 async fn log_in_as_guest(
     State(accounts): State<Arc<Accounts>>,
@@ -71,7 +73,10 @@ async fn log_in_as_guest(
             None => accounts::sign_in(&accounts, &device, Some(origin)).await,
         }
     };
-    rates.within(origin, AddressLimit::Logins, work).await.map(Json)
+    rates
+        .within(origin, AddressLimit::Logins, work)
+        .await
+        .map(Json)
 }
 
 /// Makes an account with a name and password.
@@ -83,7 +88,10 @@ async fn register(
     Body(login): Body<PasswordLogin>,
 ) -> Result<Json<Tokens>> {
     let work = accounts::register(&accounts, &login.name, &login.password, origin);
-    rates.within(origin, AddressLimit::Logins, work).await.map(Json)
+    rates
+        .within(origin, AddressLimit::Logins, work)
+        .await
+        .map(Json)
 }
 
 /// Logs in by name and password.
@@ -94,9 +102,22 @@ async fn log_in(
     origin: Origin,
     Body(login): Body<PasswordLogin>,
 ) -> Result<Json<Tokens>> {
-    let device = login.device_id.as_deref().map(Identity::device).transpose()?;
-    let work = accounts::log_in(&accounts, &login.name, &login.password, origin, device.as_ref());
-    rates.within(origin, AddressLimit::Logins, work).await.map(Json)
+    let device = login
+        .device_id
+        .as_deref()
+        .map(Identity::device)
+        .transpose()?;
+    let work = accounts::log_in(
+        &accounts,
+        &login.name,
+        &login.password,
+        origin,
+        device.as_ref(),
+    );
+    rates
+        .within(origin, AddressLimit::Logins, work)
+        .await
+        .map(Json)
 }
 
 /// Logs in with an identity provider's JWT. The first use makes the account.
@@ -111,10 +132,14 @@ async fn log_in_with_provider(
         let identity = accounts.providers.verify(&login.token).await?;
         accounts::sign_in(&accounts, &identity, Some(origin)).await
     };
-    rates.within(origin, AddressLimit::Logins, work).await.map(Json)
+    rates
+        .within(origin, AddressLimit::Logins, work)
+        .await
+        .map(Json)
 }
 
-/// Trades a refresh token for new tokens. A repeat gets the same successor; an older token ends the login.
+/// Trades a refresh token for new tokens. A repeat gets the same successor; an older token ends the
+/// login.
 #[utoipa::path(post, path = "/v1/auth/refresh", request_body = RefreshRequest, responses((status = OK, body = Tokens)))]
 async fn refresh(
     State(accounts): State<Arc<Accounts>>,

@@ -45,7 +45,10 @@ struct Profile {
 
 /// The account, its identities and its ratings.
 #[utoipa::path(get, path = "/v1/me", security(("player" = [])), responses((status = OK, body = Profile)))]
-async fn get_profile(State(database): State<Arc<Database>>, account: Account) -> Result<Json<Profile>> {
+async fn get_profile(
+    State(database): State<Arc<Database>>,
+    account: Account,
+) -> Result<Json<Profile>> {
     Ok(Json(Profile {
         player_id: account.id,
         name: account.name,
@@ -93,7 +96,8 @@ async fn add_identity(
 ) -> Result<NoContent> {
     let identity = match new {
         NewIdentity::Password(new) => {
-            let work = accounts::add_password(&accounts, &account, &new.name, &new.password, origin);
+            let work =
+                accounts::add_password(&accounts, &account, &new.name, &new.password, origin);
             rates.within(origin, AddressLimit::Logins, work).await?;
             return Ok(NoContent);
         }
@@ -104,7 +108,8 @@ async fn add_identity(
     Ok(NoContent)
 }
 
-/// Removes a way into the account, such as a lost phone, and ends the logins that it made. It needs a recent login.
+/// Removes a way into the account, such as a lost phone, and ends the logins that it made. It needs
+/// a recent login.
 #[utoipa::path(
     delete, path = "/v1/me/identities/{id}", security(("player" = [])), params(("id" = String, Path)),
     responses((status = NO_CONTENT)),
@@ -124,12 +129,13 @@ async fn remove_identity(
 struct PasswordChange {
     current_password: String,
     new_password: String,
-    /// The caller's device, which stays linked. Without it, that is the device that made the caller's login, if any.
+    /// The caller's device, which stays linked. Without it, that is the device that made the
+    /// caller's login, if any.
     device_id: Option<String>,
 }
 
-/// Changes the password. Every login and live session ends, other devices are shut out, and the reply starts a new
-/// login.
+/// Changes the password. Every login and live session ends, other devices are shut out, and the
+/// reply starts a new login.
 #[utoipa::path(
     put, path = "/v1/me/password", security(("player" = [])), request_body = PasswordChange,
     responses((status = OK, body = Tokens)),
@@ -142,10 +148,20 @@ async fn change_password(
     origin: Origin,
     Body(change): Body<PasswordChange>,
 ) -> Result<Json<Tokens>> {
-    let PasswordChange { current_password, new_password, device_id } = change;
+    let PasswordChange {
+        current_password,
+        new_password,
+        device_id,
+    } = change;
     let device = device_id.as_deref().map(Identity::device).transpose()?;
-    let work =
-        accounts::change_password(&accounts, &account, &current_password, &new_password, origin, device.as_ref());
+    let work = accounts::change_password(
+        &accounts,
+        &account,
+        &current_password,
+        &new_password,
+        origin,
+        device.as_ref(),
+    );
     let (ended, tokens) = rates.within(origin, AddressLimit::Logins, work).await?;
     seats.end_sessions(ended).await?;
     Ok(Json(tokens))

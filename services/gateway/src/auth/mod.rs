@@ -1,6 +1,8 @@
-//! The routes by which players log in and keep their account, and by which a studio's backend vouches for them.
+//! The routes by which players log in and keep their account, and by which a studio's backend
+//! vouches for them.
 //!
-//! They are apart from `accounts` because ending a login or an account also reaches seats and parties.
+//! They are apart from `accounts` because ending a login or an account also reaches seats and
+//! parties.
 
 mod backend;
 mod login;
@@ -12,7 +14,8 @@ use axum::extract::FromRef;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::{
-    accounts::Accounts, database::Database, limits::RateLimits, parties::Parties, seats::Seats, staff::StaffTokens,
+    accounts::Accounts, database::Database, limits::RateLimits, parties::Parties, seats::Seats,
+    staff::StaffTokens,
 };
 
 /// What the routes use.

@@ -38,10 +38,16 @@ pub(super) enum Location {
 }
 
 impl Location {
-    /// `variable` reads libpq's environment variables. For SQLite, this makes the folder that the file goes in.
-    pub fn parse(setting: &str, variable: impl Fn(&str) -> Option<String>) -> Result<Self, StartError> {
+    /// `variable` reads libpq's environment variables. For SQLite, this makes the folder that the
+    /// file goes in.
+    pub fn parse(
+        setting: &str,
+        variable: impl Fn(&str) -> Option<String>,
+    ) -> Result<Self, StartError> {
         match setting.split_once("://") {
-            Some((scheme, _)) if ["postgres", "postgresql"].contains(&&*scheme.to_ascii_lowercase()) => {
+            Some((scheme, _))
+                if ["postgres", "postgresql"].contains(&&*scheme.to_ascii_lowercase()) =>
+            {
                 postgres_url(setting, variable).map(Self::Postgres)
             }
             _ => sqlite_url(setting).map(Self::Sqlite),
@@ -50,19 +56,35 @@ impl Location {
 }
 
 /// Gives the TLS parameters the meaning that they have in libpq.
-fn postgres_url(setting: &str, variable: impl Fn(&str) -> Option<String>) -> Result<String, StartError> {
-    let mut url: Url = setting.parse().map_err(|error| StartError::unusable("database", error))?;
+fn postgres_url(
+    setting: &str,
+    variable: impl Fn(&str) -> Option<String>,
+) -> Result<String, StartError> {
+    let mut url: Url = setting
+        .parse()
+        .map_err(|error| StartError::unusable("database", error))?;
     let mut parameters: Vec<(String, String)> = url.query_pairs().into_owned().collect();
     let is_unknown = |name: &str| !PARAMETERS.contains(&name) && !name.starts_with("options[");
     for (name, _) in parameters.extract_if(.., |(name, _)| is_unknown(name)) {
-        tracing::warn!("the parameter `{name}` of the database's URL is not supported, and is ignored");
+        tracing::warn!(
+            "the parameter `{name}` of the database's URL is not supported, and is ignored"
+        );
     }
 
-    let last_of = |names: &[&str]| parameters.iter().rfind(|(name, _)| names.contains(&name.as_str()));
-    let mode = last_of(&MODE_PARAMETERS).map(|(_, mode)| mode.clone()).or_else(|| variable("PGSSLMODE"));
-    let roots = last_of(&ROOT_PARAMETERS).map(|(_, roots)| roots.clone()).or_else(|| variable("PGSSLROOTCERT"));
+    let last_of = |names: &[&str]| {
+        parameters
+            .iter()
+            .rfind(|(name, _)| names.contains(&name.as_str()))
+    };
+    let mode = last_of(&MODE_PARAMETERS)
+        .map(|(_, mode)| mode.clone())
+        .or_else(|| variable("PGSSLMODE"));
+    let roots = last_of(&ROOT_PARAMETERS)
+        .map(|(_, roots)| roots.clone())
+        .or_else(|| variable("PGSSLROOTCERT"));
     if roots.as_deref() == Some("system") {
-        // Anyone can get a certificate from a public authority, so only the name in it proves anything.
+        // Anyone can get a certificate from a public authority, so only the name in it proves
+        // anything.
         parameters.retain(|(name, _)| !ROOT_PARAMETERS.contains(&name.as_str()));
         parameters.push(("sslmode".into(), "verify-full".into()));
     } else if roots.is_some() && mode.is_some_and(|mode| mode.eq_ignore_ascii_case("require")) {
@@ -75,7 +97,9 @@ fn postgres_url(setting: &str, variable: impl Fn(&str) -> Option<String>) -> Res
 /// Takes a `sqlite:` URL or a bare path.
 fn sqlite_url(setting: &str) -> Result<String, StartError> {
     let path = if setting.starts_with("sqlite:") && !setting.contains(":memory:") {
-        let options: SqliteConnectOptions = setting.parse().map_err(|error| StartError::unusable("database", error))?;
+        let options: SqliteConnectOptions = setting
+            .parse()
+            .map_err(|error| StartError::unusable("database", error))?;
         options.get_filename().to_owned()
     } else if is_path(setting) {
         setting.into()
@@ -84,15 +108,21 @@ fn sqlite_url(setting: &str) -> Result<String, StartError> {
             Start a path with ./ if its first part has =, @ or :";
         return Err(StartError::new("database", forms));
     };
-    let failed = |error| StartError::unusable("database", format_args!("{}: {error}", path.display()));
+    let failed =
+        |error| StartError::unusable("database", format_args!("{}: {error}", path.display()));
     let path = std::path::absolute(&path).map_err(failed)?;
     std::fs::create_dir_all(path.parent().unwrap_or(Path::new(""))).map_err(failed)?;
     // With every byte escaped, no path is mistaken for a host or a query.
-    let escaped: String = path.to_string_lossy().bytes().map(|byte| format!("%{byte:02X}")).collect();
+    let escaped: String = path
+        .to_string_lossy()
+        .bytes()
+        .map(|byte| format!("%{byte:02X}"))
+        .collect();
     Ok(format!("sqlite:{escaped}?mode=rwc"))
 }
 
-/// Each other way to name a server, such as `host=db` or `user@db:5432/name`, shows itself before its first slash.
+/// Each other way to name a server, such as `host=db` or `user@db:5432/name`, shows itself before
+/// its first slash.
 fn is_path(setting: &str) -> bool {
     let first_part = setting.split(['/', '\\']).next().unwrap_or_default();
     let is_drive = matches!(first_part.as_bytes(), [letter, b':'] if letter.is_ascii_alphabetic());
@@ -104,8 +134,12 @@ mod tests {
     use super::*;
 
     fn parameters(query: &str, variables: &[(&str, &str)]) -> String {
-        let variable =
-            |wanted: &str| variables.iter().find(|(name, _)| *name == wanted).map(|(_, text)| (*text).into());
+        let variable = |wanted: &str| {
+            variables
+                .iter()
+                .find(|(name, _)| *name == wanted)
+                .map(|(_, text)| (*text).into())
+        };
         let url = postgres_url(&format!("postgres://db/tw?{query}"), variable).unwrap();
         url.split_once('?').unwrap().1.into()
     }
@@ -113,9 +147,17 @@ mod tests {
     #[test]
     fn named_roots_are_checked_as_libpq_checks_them() {
         assert_eq!(parameters("sslmode=require", &[]), "sslmode=require");
-        assert!(parameters("sslmode=require&sslrootcert=ca.pem", &[]).ends_with("sslmode=verify-ca"));
-        assert!(parameters("sslmode=require", &[("PGSSLROOTCERT", "ca.pem")]).ends_with("sslmode=verify-ca"));
-        assert!(parameters("sslrootcert=ca.pem", &[("PGSSLMODE", "require")]).ends_with("sslmode=verify-ca"));
+        assert!(
+            parameters("sslmode=require&sslrootcert=ca.pem", &[]).ends_with("sslmode=verify-ca")
+        );
+        assert!(
+            parameters("sslmode=require", &[("PGSSLROOTCERT", "ca.pem")])
+                .ends_with("sslmode=verify-ca")
+        );
+        assert!(
+            parameters("sslrootcert=ca.pem", &[("PGSSLMODE", "require")])
+                .ends_with("sslmode=verify-ca")
+        );
         assert_eq!(parameters("sslrootcert=system", &[]), "sslmode=verify-full");
     }
 }

@@ -1,4 +1,5 @@
-//! State that must last: PostgreSQL or SQLite, behind one dialect of SQL, with every statement counted and timed out.
+//! State that must last: PostgreSQL or SQLite, behind one dialect of SQL, with every statement
+//! counted and timed out.
 
 mod location;
 mod pool;
@@ -37,14 +38,16 @@ const TIMEOUT: Duration = Duration::from_secs(3);
 const TURN_PATIENCE: Duration = Duration::from_secs(6);
 /// Anyone can ask for a probe, so it writes no more often than this.
 const PROBE_PAUSE: Duration = Duration::from_millis(500);
-/// More than a login writes, so that a probe cannot squeeze into space which a login would not find.
+/// More than a login writes, so that a probe cannot squeeze into space which a login would not
+/// find.
 const SQLITE_PROBE_BYTES: usize = 64 * 1024;
 
 pub type Query = sqlx::query::Query<'static, Any, AnyArguments>;
 
 pub struct Database {
     pool: Pool,
-    /// An address has no more statements in line for the pool than that has connections, so addresses take turns.
+    /// An address has no more statements in line for the pool than that has connections, so
+    /// addresses take turns.
     turns: AddressSemaphores,
     is_sqlite: bool,
     metrics: Arc<Metrics>,
@@ -60,11 +63,24 @@ impl Database {
         let location = Location::parse(config.database.expose(), |name| std::env::var(name).ok())?;
         let is_sqlite = matches!(location, Location::Sqlite(_));
         let (Location::Postgres(url) | Location::Sqlite(url)) = location;
-        let options: AnyConnectOptions = url.parse().map_err(|error| StartError::unusable("database", error))?;
+        let options: AnyConnectOptions = url
+            .parse()
+            .map_err(|error| StartError::unusable("database", error))?;
 
         // SQLite has one writer, and more connections would only fight over its lock, unfairly.
-        let pool = Pool::new(options.clone(), if is_sqlite { 1 } else { config.database_connections });
-        let ready = patiently(|| set_up(&options, is_sqlite), |error| error.may_pass(is_sqlite)).await;
+        let pool = Pool::new(
+            options.clone(),
+            if is_sqlite {
+                1
+            } else {
+                config.database_connections
+            },
+        );
+        let ready = patiently(
+            || set_up(&options, is_sqlite),
+            |error| error.may_pass(is_sqlite),
+        )
+        .await;
         ready.map_err(|error| StartError::unusable("database", error))?;
         Ok(Self {
             turns: AddressSemaphores::new(pool.max_size()),
@@ -78,7 +94,8 @@ impl Database {
 
     /// Fails unless the database answers and takes writes.
     pub async fn probe(&self) -> Result<()> {
-        self.execute(Purpose::Upkeep, sqlx::query("SELECT id FROM settings")).await?;
+        self.execute(Purpose::Upkeep, sqlx::query("SELECT id FROM settings"))
+            .await?;
         let mut probed_at = self.probed_at.lock().await;
         if probed_at.is_some_and(|at| at.elapsed() < PROBE_PAUSE) {
             return Ok(());
@@ -88,7 +105,11 @@ impl Database {
         if self.is_sqlite {
             filler = filler.repeat(SQLITE_PROBE_BYTES / filler.len());
         }
-        self.execute(Purpose::Upkeep, sqlx::query("UPDATE probe SET filler = $1").bind(filler)).await?;
+        self.execute(
+            Purpose::Upkeep,
+            sqlx::query("UPDATE probe SET filler = $1").bind(filler),
+        )
+        .await?;
         *probed_at = Some(Instant::now());
         Ok(())
     }
@@ -101,10 +122,15 @@ impl Database {
         self.pool.max_size()
     }
 
-    /// A statement that ends in a `SELECT`, which waits for any transaction that is changing its rows and then holds them.
+    /// A statement that ends in a `SELECT`, which waits for any transaction that is changing its
+    /// rows and then holds them.
     pub fn locking(&self, statement: &str) -> Query {
         // SQLite's one writer already keeps out every other.
-        let lock = if self.is_sqlite { "" } else { "FOR NO KEY UPDATE" };
+        let lock = if self.is_sqlite {
+            ""
+        } else {
+            "FOR NO KEY UPDATE"
+        };
         sqlx::query(sqlx::AssertSqlSafe(format!("{statement} {lock}")))
     }
 
@@ -130,8 +156,15 @@ impl Database {
         let mut session = self.session(purpose).await?;
         session.in_transaction = true;
         session.lease.forbid_reuse();
-        // SQLite fails at once, without waiting, a transaction that reads first and then finds a writer in its way.
-        session.execute(sqlx::query(if self.is_sqlite { "BEGIN IMMEDIATE" } else { "BEGIN" })).await?;
+        // SQLite fails at once, without waiting, a transaction that reads first and then finds a
+        // writer in its way.
+        session
+            .execute(sqlx::query(if self.is_sqlite {
+                "BEGIN IMMEDIATE"
+            } else {
+                "BEGIN"
+            }))
+            .await?;
         Ok(session)
     }
 
@@ -140,21 +173,33 @@ impl Database {
             Some(caller) => Some(self.take_turn(caller).await?),
             None => None,
         };
-        let lease = self.pool.lease().await.map_err(|error| self.problem(error))?;
-        Ok(Session { database: self, lease, _turn: turn, purpose, in_transaction: false })
+        let lease = self
+            .pool
+            .lease()
+            .await
+            .map_err(|error| self.problem(error))?;
+        Ok(Session {
+            database: self,
+            lease,
+            _turn: turn,
+            purpose,
+            in_transaction: false,
+        })
     }
 
     async fn take_turn(&self, caller: Subscriber) -> Result<OwnedSemaphorePermit> {
         match timeout(TURN_PATIENCE, self.turns.of(caller).acquire_owned()).await {
             Ok(Ok(turn)) => Ok(turn),
-            _ => Err(Code::Unavailable.because("the database is busy with other requests from this address")),
+            _ => Err(Code::Unavailable
+                .because("the database is busy with other requests from this address")),
         }
     }
 
     fn problem(&self, error: sqlx::Error) -> Problem {
         // PostgreSQL's class 22 is a value that it cannot hold, such as text with a NUL in it.
         if !self.is_sqlite && error_code(&error).starts_with("22") {
-            return Code::InvalidRequest.because("the request has text or a number that cannot be stored");
+            return Code::InvalidRequest
+                .because("the request has text or a number that cannot be stored");
         }
         self.metrics.sql_errors.inc();
         if !is_outage(&error) {
@@ -165,7 +210,8 @@ impl Database {
     }
 }
 
-/// A statement whose text depends on the length of a list. Caching each would push the useful ones out.
+/// A statement whose text depends on the length of a list. Caching each would push the useful ones
+/// out.
 pub fn uncached(sql: String) -> Query {
     sqlx::query(sqlx::AssertSqlSafe(sql)).persistent(false)
 }
@@ -177,12 +223,20 @@ pub fn list_placeholders(count: usize) -> String {
 
 /// `($1, $2), ($3, $4)`, for `VALUES`.
 pub fn row_placeholders(rows: usize, columns: usize) -> String {
-    let row = |row: usize| format!("({})", placeholders(row * columns + 1..=(row + 1) * columns));
+    let row = |row: usize| {
+        format!(
+            "({})",
+            placeholders(row * columns + 1..=(row + 1) * columns)
+        )
+    };
     (0..rows).map(row).collect::<Vec<_>>().join(", ")
 }
 
 fn placeholders(numbers: std::ops::RangeInclusive<usize>) -> String {
-    numbers.map(|number| format!("${number}")).collect::<Vec<_>>().join(", ")
+    numbers
+        .map(|number| format!("${number}"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 pub trait Row: for<'r> FromRow<'r, AnyRow> {}
@@ -218,7 +272,10 @@ impl Session<'_> {
 
     pub async fn rows<T: Row>(&mut self, query: Query) -> Result<Vec<T>> {
         let outcome = timeout(TIMEOUT, query.fetch_all(self.lease.connection())).await;
-        self.account_for(outcome.ok())?.iter().map(|row| T::from_row(row).map_err(Problem::internal)).collect()
+        self.account_for(outcome.ok())?
+            .iter()
+            .map(|row| T::from_row(row).map_err(Problem::internal))
+            .collect()
     }
 
     pub async fn row<T: Row>(&mut self, query: Query) -> Result<Option<T>> {
@@ -258,8 +315,13 @@ impl Session<'_> {
 
     /// `None` is a statement that timed out.
     fn account_for<T>(&mut self, outcome: Option<sqlx::Result<T>>) -> Result<T> {
-        self.database.metrics.sql_round_trips.get_or_create(&self.purpose.label()).inc();
-        let outcome = outcome.unwrap_or_else(|| Err(std::io::Error::from(std::io::ErrorKind::TimedOut).into()));
+        self.database
+            .metrics
+            .sql_round_trips
+            .get_or_create(&self.purpose.label())
+            .inc();
+        let outcome = outcome
+            .unwrap_or_else(|| Err(std::io::Error::from(std::io::ErrorKind::TimedOut).into()));
         if outcome.as_ref().is_err_and(is_outage) {
             self.lease.forbid_reuse();
         } else if !self.in_transaction {
@@ -270,17 +332,33 @@ impl Session<'_> {
 }
 
 fn error_code(error: &sqlx::Error) -> String {
-    error.as_database_error().and_then(|error| error.code()).unwrap_or_default().into()
+    error
+        .as_database_error()
+        .and_then(|error| error.code())
+        .unwrap_or_default()
+        .into()
 }
 
 /// Whether the same statement may work later.
 fn is_outage(error: &sqlx::Error) -> bool {
     use sqlx::Error::*;
     let code = error_code(error);
-    // PostgreSQL: connection, read-only, rolled back, out of resources, shutting down. SQLite: busy, locked, I/O, full.
-    let postgres = code.len() == 5 && ["08", "25", "40", "53", "57"].iter().any(|class| code.starts_with(class));
-    let sqlite = code.len() < 5 && code.parse().is_ok_and(|code: u16| matches!(code % 256, 5 | 6 | 10 | 13));
-    postgres || sqlite || matches!(error, Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed | WorkerCrashed)
+    // PostgreSQL: connection, read-only, rolled back, out of resources, shutting down. SQLite:
+    // busy, locked, I/O, full.
+    let postgres = code.len() == 5
+        && ["08", "25", "40", "53", "57"]
+            .iter()
+            .any(|class| code.starts_with(class));
+    let sqlite = code.len() < 5
+        && code
+            .parse()
+            .is_ok_and(|code: u16| matches!(code % 256, 5 | 6 | 10 | 13));
+    postgres
+        || sqlite
+        || matches!(
+            error,
+            Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed | WorkerCrashed
+        )
 }
 
 #[cfg(test)]
@@ -294,9 +372,13 @@ mod tests {
     #[tokio::test]
     async fn an_address_with_a_long_line_holds_another_up_for_one_turn() {
         let folder = tempfile::tempdir().unwrap();
-        let config =
-            Config { database: folder.path().join("test.db").display().to_string().into(), ..Config::default() };
-        let database = Database::open(&config, Arc::new(Metrics::new())).await.unwrap();
+        let config = Config {
+            database: folder.path().join("test.db").display().to_string().into(),
+            ..Config::default()
+        };
+        let database = Database::open(&config, Arc::new(Metrics::new()))
+            .await
+            .unwrap();
         let served = std::sync::Mutex::new(Vec::new());
         let busy = database.session(Purpose::Upkeep).await.unwrap();
         let ask = async |host: u8| {

@@ -1,4 +1,5 @@
-//! Connections that are used again. sqlx's own pool pings each one as it comes back, which doubles the round trips.
+//! Connections that are used again. sqlx's own pool pings each one as it comes back, which doubles
+//! the round trips.
 
 use std::time::{Duration, Instant};
 
@@ -11,9 +12,11 @@ use tokio::{
 
 use super::{TIMEOUT, error_code};
 
-/// A connection that has been idle for longer is pinged before use, in case the server has restarted.
+/// A connection that has been idle for longer is pinged before use, in case the server has
+/// restarted.
 const TRUSTED_IDLE: Duration = Duration::from_millis(500);
-/// An older one is replaced, which frees what the server has cached for it and follows a name that has moved.
+/// An older one is replaced, which frees what the server has cached for it and follows a name that
+/// has moved.
 const LIFETIME: Duration = Duration::from_mins(30);
 const CONNECT_PAUSE: Duration = Duration::from_millis(100);
 
@@ -22,8 +25,14 @@ pub(super) struct Pool(managed::Pool<Connector>);
 impl Pool {
     pub fn new(options: AnyConnectOptions, size: u32) -> Self {
         // The last to come back is the likeliest to be trusted, and to be warm at the server.
-        let builder = managed::Pool::builder(Connector(options)).max_size(size as usize).queue_mode(QueueMode::Lifo);
-        Self(builder.build().expect("only timeouts can make it fail, and it has none"))
+        let builder = managed::Pool::builder(Connector(options))
+            .max_size(size as usize)
+            .queue_mode(QueueMode::Lifo);
+        Self(
+            builder
+                .build()
+                .expect("only timeouts can make it fail, and it has none"),
+        )
     }
 
     pub fn max_size(&self) -> usize {
@@ -32,8 +41,14 @@ impl Pool {
 
     pub async fn lease(&self) -> sqlx::Result<Lease> {
         self.0.retain(|_, metrics| metrics.age() < LIFETIME);
-        match timeout(TIMEOUT, self.0.get()).await.map_err(|_| sqlx::Error::PoolTimedOut)? {
-            Ok(pooled) => Ok(Lease { pooled: Some(pooled), is_spoiled: false }),
+        match timeout(TIMEOUT, self.0.get())
+            .await
+            .map_err(|_| sqlx::Error::PoolTimedOut)?
+        {
+            Ok(pooled) => Ok(Lease {
+                pooled: Some(pooled),
+                is_spoiled: false,
+            }),
             Err(PoolError::Backend(error)) => Err(error),
             Err(_) => Err(sqlx::Error::PoolClosed),
         }
@@ -56,28 +71,36 @@ pub(super) struct Lease {
 }
 
 impl Lease {
-    /// From here until [`allow_reuse`](Self::allow_reuse), the connection counts as in the middle of a statement.
+    /// From here until [`allow_reuse`](Self::allow_reuse), the connection counts as in the middle
+    /// of a statement.
     pub fn connection(&mut self) -> &mut AnyConnection {
         let pooled = self.pooled.as_mut().expect("it has not been dropped");
         pooled.idle_since = None;
         &mut pooled.connection
     }
 
-    /// From here until [`allow_reuse`](Self::allow_reuse), dropping the lease closes the connection. So neither a fault
-    /// nor an open transaction reaches the next user.
+    /// From here until [`allow_reuse`](Self::allow_reuse), dropping the lease closes the
+    /// connection. So neither a fault nor an open transaction reaches the next user.
     pub fn forbid_reuse(&mut self) {
         self.is_spoiled = true;
     }
 
     pub fn allow_reuse(&mut self) {
         self.is_spoiled = false;
-        self.pooled.iter_mut().for_each(|pooled| pooled.idle_since = Some(Instant::now()));
+        self.pooled
+            .iter_mut()
+            .for_each(|pooled| pooled.idle_since = Some(Instant::now()));
     }
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
-        let Some(pooled) = self.pooled.take_if(|pooled| self.is_spoiled || pooled.idle_since.is_none()) else { return };
+        let Some(pooled) = self
+            .pooled
+            .take_if(|pooled| self.is_spoiled || pooled.idle_since.is_none())
+        else {
+            return;
+        };
         match Handle::try_current() {
             Ok(runtime) if !self.is_spoiled => drop(runtime.spawn(finish_statement(pooled))),
             _ => drop(Object::take(pooled)),
@@ -85,7 +108,8 @@ impl Drop for Lease {
     }
 }
 
-/// Closing the connection instead would let anyone who hangs up on a request cost the database a new one.
+/// Closing the connection instead would let anyone who hangs up on a request cost the database a
+/// new one.
 async fn finish_statement(mut pooled: Object<Connector>) {
     match timeout(TIMEOUT, pooled.connection.ping()).await {
         Ok(Ok(())) => pooled.idle_since = Some(Instant::now()),
@@ -105,23 +129,33 @@ impl managed::Manager for Connector {
     type Error = sqlx::Error;
 
     async fn create(&self) -> sqlx::Result<Pooled> {
-        // A quick restart of the server then only delays requests. The lease's timeout ends the loop.
+        // A quick restart of the server then only delays requests. The lease's timeout ends the
+        // loop.
         let mut connection = loop {
             match AnyConnection::connect_with(&self.0).await {
                 Err(error) if is_not_ready(&error) => sleep(CONNECT_PAUSE).await,
                 outcome => break outcome?,
             }
         };
-        // PostgreSQL goes on waiting for a lock after its client has gone, so a long one would use up its connections.
+        // PostgreSQL goes on waiting for a lock after its client has gone, so a long one would use
+        // up its connections.
         if connection.backend_name() == "PostgreSQL" {
             let set_timeout = format!("SET statement_timeout = {}", TIMEOUT.as_millis());
-            sqlx::raw_sql(AssertSqlSafe(set_timeout)).execute(&mut connection).await?;
+            sqlx::raw_sql(AssertSqlSafe(set_timeout))
+                .execute(&mut connection)
+                .await?;
         }
-        Ok(Pooled { connection, idle_since: Some(Instant::now()) })
+        Ok(Pooled {
+            connection,
+            idle_since: Some(Instant::now()),
+        })
     }
 
     async fn recycle(&self, pooled: &mut Pooled, _: &Metrics) -> RecycleResult<sqlx::Error> {
-        if pooled.idle_since.is_none_or(|since| since.elapsed() >= TRUSTED_IDLE) {
+        if pooled
+            .idle_since
+            .is_none_or(|since| since.elapsed() >= TRUSTED_IDLE)
+        {
             pooled.connection.ping().await?;
         }
         Ok(())
@@ -138,16 +172,23 @@ fn is_not_ready(error: &sqlx::Error) -> bool {
 mod tests {
     use super::*;
 
-    /// Whether the next lease has the same connection, after one that `abandon` has had and dropped.
+    /// Whether the next lease has the same connection, after one that `abandon` has had and
+    /// dropped.
     async fn is_kept_after(abandon: impl FnOnce(&mut Lease)) -> bool {
         sqlx::any::install_default_drivers();
         let pool = Pool::new("sqlite::memory:".parse().unwrap(), 1);
         let mut lease = pool.lease().await.unwrap();
-        sqlx::query("CREATE TEMP TABLE mark (x)").execute(lease.connection()).await.unwrap();
+        sqlx::query("CREATE TEMP TABLE mark (x)")
+            .execute(lease.connection())
+            .await
+            .unwrap();
         lease.allow_reuse();
         abandon(&mut lease);
         drop(lease);
-        sqlx::query("SELECT x FROM mark").execute(pool.lease().await.unwrap().connection()).await.is_ok()
+        sqlx::query("SELECT x FROM mark")
+            .execute(pool.lease().await.unwrap().connection())
+            .await
+            .is_ok()
     }
 
     #[tokio::test]

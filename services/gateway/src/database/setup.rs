@@ -24,11 +24,15 @@ pub(super) enum SetupError {
          extra_float_digits in ignore_startup_parameters"
     )]
     Pooler(sqlx::Error),
-    #[error("its encoding is {0}, which cannot hold every player's name. Restore a dump into one made with UTF8")]
+    #[error(
+        "its encoding is {0}, which cannot hold every player's name. Restore a dump into one made with UTF8"
+    )]
     Encoding(String),
     #[error("it is read-only")]
     ReadOnly,
-    #[error("its schema must be migrated, and this role may not. Start a gateway once as the schema's owner: {0}")]
+    #[error(
+        "its schema must be migrated, and this role may not. Start a gateway once as the schema's owner: {0}"
+    )]
     CannotMigrate(MigrateError),
     #[error("this role needs SELECT, INSERT, UPDATE and DELETE on {0}")]
     Privileges(String),
@@ -36,9 +40,14 @@ pub(super) enum SetupError {
 
 impl From<sqlx::Error> for SetupError {
     fn from(error: sqlx::Error) -> Self {
-        // A parameter that was refused at login, and a prepared statement that is already there or is missing.
+        // A parameter that was refused at login, and a prepared statement that is already there or
+        // is missing.
         let is_pooler = matches!(&*error_code(&error), "08P01" | "42P05" | "26000");
-        if is_pooler { Self::Pooler(error) } else { Self::Sql(error) }
+        if is_pooler {
+            Self::Pooler(error)
+        } else {
+            Self::Sql(error)
+        }
     }
 }
 
@@ -46,7 +55,8 @@ impl SetupError {
     pub fn may_pass(&self, is_sqlite: bool) -> bool {
         match self {
             Self::Sql(error) | Self::Migration(MigrateError::Execute(error)) => is_outage(error),
-            // Two gateways made the same SQLite file at once. The loser's next attempt finds the work done.
+            // Two gateways made the same SQLite file at once. The loser's next attempt finds the
+            // work done.
             Self::Migration(MigrateError::ExecuteMigration(..)) => is_sqlite,
             _ => false,
         }
@@ -56,11 +66,14 @@ impl SetupError {
 pub(super) async fn set_up(options: &AnyConnectOptions, is_sqlite: bool) -> Result<(), SetupError> {
     let mut connection = connect(options).await?;
     if is_sqlite {
-        sqlx::query("PRAGMA journal_mode = WAL").execute(&mut connection).await?;
+        sqlx::query("PRAGMA journal_mode = WAL")
+            .execute(&mut connection)
+            .await?;
         migrate(&mut connection, &tickwire_migrations::SQLITE).await?;
     } else {
         check_server(&mut connection).await?;
-        // Behind a pooler that mixes sessions up, the statement that this prepares meets the first connection's.
+        // Behind a pooler that mixes sessions up, the statement that this prepares meets the first
+        // connection's.
         let mut second = connect(options).await?;
         check_server(&mut second).await?;
         second.close().await?;
@@ -71,17 +84,25 @@ pub(super) async fn set_up(options: &AnyConnectOptions, is_sqlite: bool) -> Resu
 }
 
 async fn connect(options: &AnyConnectOptions) -> sqlx::Result<AnyConnection> {
-    timeout(TIMEOUT, AnyConnection::connect_with(options)).await.unwrap_or(Err(sqlx::Error::PoolTimedOut))
+    timeout(TIMEOUT, AnyConnection::connect_with(options))
+        .await
+        .unwrap_or(Err(sqlx::Error::PoolTimedOut))
 }
 
 async fn check_server(connection: &mut AnyConnection) -> Result<(), SetupError> {
-    let select = "SELECT current_setting('server_encoding'), current_setting('transaction_read_only')";
-    let (encoding, read_only): (String, String) = sqlx::query_as(select).fetch_one(connection).await?;
+    let select =
+        "SELECT current_setting('server_encoding'), current_setting('transaction_read_only')";
+    let (encoding, read_only): (String, String) =
+        sqlx::query_as(select).fetch_one(connection).await?;
     // SQL_ASCII stores whatever bytes it is given.
     if !matches!(&*encoding, "UTF8" | "SQL_ASCII") {
         return Err(SetupError::Encoding(encoding));
     }
-    if read_only == "on" { Err(SetupError::ReadOnly) } else { Ok(()) }
+    if read_only == "on" {
+        Err(SetupError::ReadOnly)
+    } else {
+        Ok(())
+    }
 }
 
 async fn migrate(connection: &mut AnyConnection, embedded: &Migrator) -> Result<(), SetupError> {
@@ -91,7 +112,10 @@ async fn migrate(connection: &mut AnyConnection, embedded: &Migrator) -> Result<
     }
     let mut migrator = Migrator::with_migrations(embedded.iter().cloned().collect());
     // After a rollback, the older gateway must start on the newer schema.
-    let migrated = migrator.set_ignore_missing(true).run_direct(None, connection, false).await;
+    let migrated = migrator
+        .set_ignore_missing(true)
+        .run_direct(None, connection, false)
+        .await;
     migrated.map_err(|error| match &error {
         MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _)
             if error_code(cause) == INSUFFICIENT_PRIVILEGE =>
@@ -105,7 +129,9 @@ async fn migrate(connection: &mut AnyConnection, embedded: &Migrator) -> Result<
 async fn is_migrated(connection: &mut AnyConnection, embedded: &Migrator) -> bool {
     let select = sqlx::query_as("SELECT version, checksum FROM _sqlx_migrations WHERE success");
     let applied: Vec<(i64, Vec<u8>)> = select.fetch_all(connection).await.unwrap_or_default();
-    embedded.iter().all(|step| applied.contains(&(step.version, step.checksum.to_vec())))
+    embedded
+        .iter()
+        .all(|step| applied.contains(&(step.version, step.checksum.to_vec())))
 }
 
 async fn check_privileges(connection: &mut AnyConnection) -> Result<(), SetupError> {
@@ -114,7 +140,16 @@ async fn check_privileges(connection: &mut AnyConnection) -> Result<(), SetupErr
              unnest(ARRAY['SELECT', 'INSERT', 'UPDATE', 'DELETE']) AS privilege
          WHERE NOT has_table_privilege(name, privilege) ORDER BY name"
     );
-    let rows = sqlx::query(AssertSqlSafe(select)).fetch_all(connection).await?;
-    let tables: Vec<String> = rows.iter().map(|row| row.try_get(0)).collect::<Result<_, _>>()?;
-    if tables.is_empty() { Ok(()) } else { Err(SetupError::Privileges(tables.join(", "))) }
+    let rows = sqlx::query(AssertSqlSafe(select))
+        .fetch_all(connection)
+        .await?;
+    let tables: Vec<String> = rows
+        .iter()
+        .map(|row| row.try_get(0))
+        .collect::<Result<_, _>>()?;
+    if tables.is_empty() {
+        Ok(())
+    } else {
+        Err(SetupError::Privileges(tables.join(", ")))
+    }
 }

@@ -1,7 +1,8 @@
 //! The game servers, as their heartbeats describe them.
 //!
-//! A heartbeat reaches one gateway, which puts it in the store. Every gateway keeps a copy of the whole fleet, read on
-//! a timer, so a request never pays for the fleet's size and a flush of the store hides no server.
+//! A heartbeat reaches one gateway, which puts it in the store. Every gateway keeps a copy of the
+//! whole fleet, read on a timer, so a request never pays for the fleet's size and a flush of the
+//! store hides no server.
 
 mod rooms;
 mod routes;
@@ -67,19 +68,29 @@ impl Fleet {
     /// In order of id.
     pub fn live(&self) -> Vec<Arc<Server>> {
         let now = self.clock.now();
-        crate::lock(&self.servers).values().filter(|server| server.is_live(now)).cloned().collect()
+        crate::lock(&self.servers)
+            .values()
+            .filter(|server| server.is_live(now))
+            .cloned()
+            .collect()
     }
 
     /// Each mode that a live server offers, once, in order.
     pub fn modes(&self) -> Vec<String> {
         let servers = self.live();
-        let modes: BTreeSet<_> =
-            servers.iter().flat_map(|server| &server.heartbeat.modes).map(|offer| &offer.name).collect();
+        let modes: BTreeSet<_> = servers
+            .iter()
+            .flat_map(|server| &server.heartbeat.modes)
+            .map(|offer| &offer.name)
+            .collect();
         modes.into_iter().cloned().collect()
     }
 
     fn get(&self, id: &str) -> Option<Arc<Server>> {
-        crate::lock(&self.servers).get(id).filter(|server| server.is_live(self.clock.now())).cloned()
+        crate::lock(&self.servers)
+            .get(id)
+            .filter(|server| server.is_live(self.clock.now()))
+            .cloned()
     }
 
     /// Keeps a heartbeat unless a later one is known.
@@ -87,9 +98,18 @@ impl Fleet {
         let mut servers = crate::lock(&self.servers);
         let known = servers.get(&heartbeat.server_id);
         if known.is_none_or(|known| known.heartbeat.sequence < heartbeat.sequence) {
-            let connection =
-                known.map_or_else(|| self.dialler.dial(&heartbeat), |known| Ok(known.connection.clone()))?;
-            servers.insert(heartbeat.server_id.clone(), Arc::new(Server { heartbeat, heard_at, connection }));
+            let connection = known.map_or_else(
+                || self.dialler.dial(&heartbeat),
+                |known| Ok(known.connection.clone()),
+            )?;
+            servers.insert(
+                heartbeat.server_id.clone(),
+                Arc::new(Server {
+                    heartbeat,
+                    heard_at,
+                    connection,
+                }),
+            );
         }
         Ok(())
     }
@@ -119,7 +139,11 @@ impl Fleet {
         let synced = replies.take(synced);
 
         let mut batch = Batch::default();
-        if stored.as_deref().and_then(server::decode).is_none_or(|(stored, _)| stored.sequence < sequence) {
+        if stored
+            .as_deref()
+            .and_then(server::decode)
+            .is_none_or(|(stored, _)| stored.sequence < sequence)
+        {
             batch.swap(server_key(&id), stored.as_deref(), &record, SILENCE_LIMIT);
             batch.insert(ROSTER, &id, SILENCE_LIMIT);
         }
@@ -132,10 +156,14 @@ impl Fleet {
         Ok(has_rooms && needs_sync)
     }
 
-    /// A live server. The store is asked before the answer is no, since the server may have only just started.
+    /// A live server. The store is asked before the answer is no, since the server may have only
+    /// just started.
     pub async fn find(&self, id: &str) -> Result<Option<Arc<Server>>> {
         if self.get(id).is_none()
-            && let Some(stored) = self.store.ask(Purpose::Admission, |batch| batch.get(server_key(id))).await?
+            && let Some(stored) = self
+                .store
+                .ask(Purpose::Admission, |batch| batch.get(server_key(id)))
+                .await?
         {
             self.learn_stored(&stored);
         }
@@ -146,14 +174,24 @@ impl Fleet {
     pub async fn check_mode(&self, mode: &str, versions: Versions) -> Result<()> {
         let check = || {
             let servers = self.live();
-            if servers.iter().any(|server| versions.suit(&server.heartbeat, mode)) {
+            if servers
+                .iter()
+                .any(|server| versions.suit(&server.heartbeat, mode))
+            {
                 Ok(())
             } else if servers.is_empty() {
                 Err(Code::Unavailable.because("no game server is running"))
-            } else if servers.iter().any(|server| server.heartbeat.modes.iter().any(|offer| offer.name == mode)) {
+            } else if servers.iter().any(|server| {
+                server
+                    .heartbeat
+                    .modes
+                    .iter()
+                    .any(|offer| offer.name == mode)
+            }) {
                 Err(update_required())
             } else {
-                Err(Code::UnknownMode.because(format!("the modes are: {}", self.modes().join(", "))))
+                Err(Code::UnknownMode
+                    .because(format!("the modes are: {}", self.modes().join(", "))))
             }
         };
         if check().is_err() {
@@ -175,7 +213,9 @@ impl Fleet {
         *refreshed_at = Some(Instant::now());
         let mut batch = Batch::default();
         let reading = Reading::start(self, &mut batch);
-        reading.finish(self, &mut self.store.run(Purpose::Upkeep, batch).await?).await
+        reading
+            .finish(self, &mut self.store.run(Purpose::Upkeep, batch).await?)
+            .await
     }
 }
 
@@ -190,12 +230,19 @@ fn server_key(id: &str) -> String {
 const SYNC_ASKED: &str = "asked";
 const SYNC_DONE: &str = "yes";
 
-/// Notes a page of a server's seats. It does not undo a deletion of [`synced_key`] since the report was asked for.
+/// Notes a page of a server's seats. It does not undo a deletion of [`synced_key`] since the report
+/// was asked for.
 pub fn note_synced(batch: &mut Batch, server_id: &str) {
-    batch.swap(synced_key(server_id), Some(SYNC_ASKED), SYNC_DONE, SYNC_INTERVAL);
+    batch.swap(
+        synced_key(server_id),
+        Some(SYNC_ASKED),
+        SYNC_DONE,
+        SYNC_INTERVAL,
+    );
 }
 
-/// Says whether the store's record of a server's seats is believed to be whole. Delete it to have them reported again.
+/// Says whether the store's record of a server's seats is believed to be whole. Delete it to have
+/// them reported again.
 pub fn synced_key(server_id: &str) -> String {
     format!("synced:{server_id}")
 }
@@ -211,18 +258,34 @@ impl Reading {
         let now = fleet.clock.now();
         let mut servers = crate::lock(&fleet.servers);
         servers.retain(|_, server| now.since(server.heard_at) < SILENCE_LIMIT);
-        let known = servers.keys().map(|id| (id.clone(), batch.get(server_key(id)))).collect();
-        Self { roster: batch.range(ROSTER, 0, SERVERS_MAX), known }
+        let known = servers
+            .keys()
+            .map(|id| (id.clone(), batch.get(server_key(id))))
+            .collect();
+        Self {
+            roster: batch.range(ROSTER, 0, SERVERS_MAX),
+            known,
+        }
     }
 
     pub async fn finish(self, fleet: &Fleet, replies: &mut Replies) -> Result<()> {
         let mut strangers = replies.take(self.roster);
         strangers.retain(|id| !self.known.contains_key(id));
-        for stored in self.known.into_values().filter_map(|slot| replies.take(slot)) {
+        for stored in self
+            .known
+            .into_values()
+            .filter_map(|slot| replies.take(slot))
+        {
             fleet.learn_stored(&stored);
         }
 
-        let records = fleet.store.get_all(Purpose::Upkeep, strangers.iter().map(|id| server_key(id)).collect()).await?;
+        let records = fleet
+            .store
+            .get_all(
+                Purpose::Upkeep,
+                strangers.iter().map(|id| server_key(id)).collect(),
+            )
+            .await?;
         let mut batch = Batch::default();
         for (id, record) in strangers.into_iter().zip(records) {
             match record {

@@ -1,7 +1,8 @@
-//! Finding rooms. Only their servers know them, so lists come from there and vanish with a dead server.
+//! Finding rooms. Only their servers know them, so lists come from there and vanish with a dead
+//! server.
 //!
-//! A room's id starts with a hash of its server's id. So an id leads to its server with no lookup, and a list in order
-//! of id takes the servers one at a time.
+//! A room's id starts with a hash of its server's id. So an id leads to its server with no lookup,
+//! and a list in order of id takes the servers one at a time.
 
 use std::sync::Arc;
 
@@ -30,28 +31,50 @@ pub fn new_room_id(server_id: &str) -> String {
 impl Fleet {
     /// The live server that a room would be on.
     pub fn host_of(&self, room_id: &str) -> Result<Arc<Server>> {
-        let host = self.live().into_iter().find(|server| room_id.starts_with(&server_tag(server.id())));
+        let host = self
+            .live()
+            .into_iter()
+            .find(|server| room_id.starts_with(&server_tag(server.id())));
         host.ok_or_else(room_not_found)
     }
 
     /// The room that a code led to when it was last heard of, which may since have closed.
     pub async fn find_room(&self, typed_code: &str) -> Result<RoomAddress> {
-        let stored =
-            self.store.ask(Purpose::Admission, |batch| batch.get(code_key(&codes::normalise(typed_code)))).await?;
+        let stored = self
+            .store
+            .ask(Purpose::Admission, |batch| {
+                batch.get(code_key(&codes::normalise(typed_code)))
+            })
+            .await?;
         store::decode(&stored).ok_or_else(room_not_found)
     }
 
-    /// A page of rooms, without those of any server that does not answer. The last page may be empty.
-    pub async fn list_rooms(&self, filter: &RoomFilter, paging: &Paging) -> Page<(Arc<Server>, RoomSummary)> {
-        let mut servers: Vec<_> = self.live().into_iter().map(|server| (server_tag(server.id()), server)).collect();
+    /// A page of rooms, without those of any server that does not answer. The last page may be
+    /// empty.
+    pub async fn list_rooms(
+        &self,
+        filter: &RoomFilter,
+        paging: &Paging,
+    ) -> Page<(Arc<Server>, RoomSummary)> {
+        let mut servers: Vec<_> = self
+            .live()
+            .into_iter()
+            .map(|server| (server_tag(server.id()), server))
+            .collect();
         servers.sort_by(|one, other| one.0.cmp(&other.0));
         servers.retain(|(tag, server)| {
-            paging.after().get(..SERVER_TAG_LENGTH).is_none_or(|reached| reached <= tag.as_str())
+            paging
+                .after()
+                .get(..SERVER_TAG_LENGTH)
+                .is_none_or(|reached| reached <= tag.as_str())
                 && filter.server_id.as_ref().is_none_or(|id| id == server.id())
-                && filter
-                    .mode
-                    .as_ref()
-                    .is_none_or(|mode| server.heartbeat.modes.iter().any(|offer| offer.name == *mode))
+                && filter.mode.as_ref().is_none_or(|mode| {
+                    server
+                        .heartbeat
+                        .modes
+                        .iter()
+                        .any(|offer| offer.name == *mode)
+                })
         });
 
         let mut items = Vec::new();
@@ -64,13 +87,27 @@ impl Fleet {
                 state: filter.state.unwrap_or_default().into(),
                 open_only: filter.open_only,
             };
-            let rooms = call!(server.list_rooms(request)).await.unwrap_or_default().rooms;
-            items.extend(rooms.into_iter().take(space).map(|room| (server.clone(), room)));
+            let rooms = call!(server.list_rooms(request))
+                .await
+                .unwrap_or_default()
+                .rooms;
+            items.extend(
+                rooms
+                    .into_iter()
+                    .take(space)
+                    .map(|room| (server.clone(), room)),
+            );
             if items.len() == paging.limit {
-                return Page { next_cursor: items.last().map(|(_, room)| room.id.clone()), items };
+                return Page {
+                    next_cursor: items.last().map(|(_, room)| room.id.clone()),
+                    items,
+                };
             }
         }
-        Page { items, next_cursor: None }
+        Page {
+            items,
+            next_cursor: None,
+        }
     }
 }
 

@@ -27,7 +27,9 @@ pub struct RouteState {
 type Routes = OpenApiRouter<RouteState>;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_modes)).routes(routes!(list_open_rooms))
+    Routes::new()
+        .routes(routes!(list_modes))
+        .routes(routes!(list_open_rooms))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -57,14 +59,26 @@ async fn list_modes(State(fleet): State<Arc<Fleet>>) -> Json<Catalog> {
     let mut regions = BTreeMap::new();
     for server in fleet.live() {
         let server = &server.heartbeat;
-        regions.insert(server.region.clone(), Region { name: server.region.clone(), url: server.public_url.clone() });
+        regions.insert(
+            server.region.clone(),
+            Region {
+                name: server.region.clone(),
+                url: server.public_url.clone(),
+            },
+        );
         for offer in &server.modes {
-            let mode =
-                Mode { name: offer.name.clone(), min_players: offer.min_players, max_players: offer.max_players };
+            let mode = Mode {
+                name: offer.name.clone(),
+                min_players: offer.min_players,
+                max_players: offer.max_players,
+            };
             modes.insert(offer.name.clone(), mode);
         }
     }
-    Json(Catalog { modes: modes.into_values().collect(), regions: regions.into_values().collect() })
+    Json(Catalog {
+        modes: modes.into_values().collect(),
+        regions: regions.into_values().collect(),
+    })
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -108,7 +122,11 @@ async fn list_open_rooms(
     Query(query): Query<ModeQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<OpenRoomPage>> {
-    let filter = RoomFilter { mode: query.mode, open_only: true, ..RoomFilter::default() };
+    let filter = RoomFilter {
+        mode: query.mode,
+        open_only: true,
+        ..RoomFilter::default()
+    };
     let page = fleet.list_rooms(&filter, &page.paging(50, 100)?).await;
     let rooms = page.items.into_iter().map(|(server, room)| OpenRoom {
         state: room_state_name(room.state()),
@@ -121,5 +139,8 @@ async fn list_open_rooms(
         players: room.players.saturating_add(room.reserved),
         max_players: room.max_players,
     });
-    Ok(Json(OpenRoomPage { rooms: rooms.collect(), next_cursor: page.next_cursor }))
+    Ok(Json(OpenRoomPage {
+        rooms: rooms.collect(),
+        next_cursor: page.next_cursor,
+    }))
 }

@@ -10,7 +10,8 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use prost::Message;
 use serde::{Deserialize, Serialize};
 use tickwire_proto::{
-    GRPC_MESSAGE_BYTES_MAX, HeartbeatRequest, ServerState, VersionRange, game_server_client::GameServerClient,
+    GRPC_MESSAGE_BYTES_MAX, HeartbeatRequest, ServerState, VersionRange,
+    game_server_client::GameServerClient,
 };
 use tonic::{
     Request, Response, Status,
@@ -41,13 +42,16 @@ impl Server {
     }
 
     pub(super) fn is_live(&self, now: Stamp) -> bool {
-        now.since(self.heard_at) < super::SILENCE_LIMIT && self.heartbeat.state() != ServerState::Stopped
+        now.since(self.heard_at) < super::SILENCE_LIMIT
+            && self.heartbeat.state() != ServerState::Stopped
     }
 
     /// What the server's own clock will read when a call that is made now times out.
     pub fn deadline_ms(&self, now: Stamp) -> u64 {
         let since_heartbeat = now.since(self.heard_at) + CALL_TIMEOUT;
-        self.heartbeat.uptime_ms.saturating_add(since_heartbeat.as_millis() as u64)
+        self.heartbeat
+            .uptime_ms
+            .saturating_add(since_heartbeat.as_millis() as u64)
     }
 
     pub fn state_name(&self) -> &'static str {
@@ -68,23 +72,37 @@ impl Server {
         let connection = &self.connection;
         let mut request = Request::new(message);
         request.set_timeout(CALL_TIMEOUT);
-        request.metadata_mut().insert("authorization", connection.authorization.clone());
+        request
+            .metadata_mut()
+            .insert("authorization", connection.authorization.clone());
         if let Ok(id) = request_id::current().parse() {
             request.metadata_mut().insert(request_id::HEADER, id);
         }
-        let channel = crate::lock(&connection.channel).get_or_insert_with(|| connection.open()).clone();
-        let client = GameServerClient::new(channel).max_decoding_message_size(GRPC_MESSAGE_BYTES_MAX);
+        let channel = crate::lock(&connection.channel)
+            .get_or_insert_with(|| connection.open())
+            .clone();
+        let client =
+            GameServerClient::new(channel).max_decoding_message_size(GRPC_MESSAGE_BYTES_MAX);
         let reply = tokio::time::timeout(CALL_TIMEOUT, send(client, request)).await;
         match reply.unwrap_or_else(|_| Err(Status::deadline_exceeded("no answer in time"))) {
             Ok(response) => Ok(response.into_inner()),
             Err(status) => Err(match status.code() {
                 tonic::Code::NotFound => Code::RoomNotFound.because("that room is not open"),
-                tonic::Code::InvalidArgument => Code::InvalidRequest.because(status.message().to_owned()),
+                tonic::Code::InvalidArgument => {
+                    Code::InvalidRequest.because(status.message().to_owned())
+                }
                 _ => {
-                    // tonic keeps using a connection that has gone silent, and never looks the name up again.
+                    // tonic keeps using a connection that has gone silent, and never looks the name
+                    // up again.
                     *crate::lock(&connection.channel) = None;
-                    connection.metrics.grpc_errors.get_or_create(&[("direction", "out"), ("method", method)]).inc();
-                    connection.outage.report(&format!("game server {} failed a call", self.id()), status);
+                    connection
+                        .metrics
+                        .grpc_errors
+                        .get_or_create(&[("direction", "out"), ("method", method)])
+                        .inc();
+                    connection
+                        .outage
+                        .report(&format!("game server {} failed a call", self.id()), status);
                     Code::Unavailable.because("a game server did not answer")
                 }
             }),
@@ -95,7 +113,11 @@ impl Server {
 /// Calls a method of a game server: `call!(server.drain(DrainRequest {})).await`.
 macro_rules! call {
     ($server:ident.$method:ident($message:expr)) => {
-        $server.call(stringify!($method), $message, |mut client, request| async move { client.$method(request).await })
+        $server.call(
+            stringify!($method),
+            $message,
+            |mut client, request| async move { client.$method(request).await },
+        )
     };
 }
 pub(crate) use call;
@@ -111,10 +133,15 @@ impl Versions {
     /// Whether this server runs the mode for such a client.
     pub fn suit(self, server: &HeartbeatRequest, mode: &str) -> bool {
         let within = |version: Option<u32>, range: Option<VersionRange>| {
-            version.zip(range).is_none_or(|(version, range)| (range.min..=range.max).contains(&version))
+            version
+                .zip(range)
+                .is_none_or(|(version, range)| (range.min..=range.max).contains(&version))
         };
         within(self.protocol, server.protocol_versions)
-            && server.modes.iter().any(|offer| offer.name == mode && within(self.game, offer.game_versions))
+            && server
+                .modes
+                .iter()
+                .any(|offer| offer.name == mode && within(self.game, offer.game_versions))
     }
 }
 
@@ -129,16 +156,25 @@ pub(super) struct Connection {
 }
 
 impl Connection {
-    /// Reads the roots again, since they may have been renewed. If they cannot be used, those from the dialling stay.
+    /// Reads the roots again, since they may have been renewed. If they cannot be used, those from
+    /// the dialling stay.
     fn open(&self) -> Channel {
-        let renewed = self.roots_file.as_ref().and_then(|file| trusting(&self.endpoint, file).ok());
+        let renewed = self
+            .roots_file
+            .as_ref()
+            .and_then(|file| trusting(&self.endpoint, file).ok());
         renewed.as_ref().unwrap_or(&self.endpoint).connect_lazy()
     }
 }
 
-fn trusting(endpoint: &Endpoint, roots_file: &Path) -> Result<Endpoint, Box<dyn std::error::Error>> {
+fn trusting(
+    endpoint: &Endpoint,
+    roots_file: &Path,
+) -> Result<Endpoint, Box<dyn std::error::Error>> {
     let roots = Certificate::from_pem(std::fs::read(roots_file)?);
-    Ok(endpoint.clone().tls_config(ClientTlsConfig::new().ca_certificate(roots))?)
+    Ok(endpoint
+        .clone()
+        .tls_config(ClientTlsConfig::new().ca_certificate(roots))?)
 }
 
 pub(super) struct Dialler {
@@ -154,17 +190,28 @@ impl Dialler {
             bearer.map_err(|error| StartError::unusable("cluster_secret", error))?;
         authorization.set_sensitive(true);
         read_file("grpc_ca_file", &config.grpc_ca_file)?;
-        Ok(Self { roots_file: config.grpc_ca_file.clone(), authorization, metrics })
+        Ok(Self {
+            roots_file: config.grpc_ca_file.clone(),
+            authorization,
+            metrics,
+        })
     }
 
     /// Connects to nothing until the first call.
     pub fn dial(&self, heartbeat: &HeartbeatRequest) -> Result<Arc<Connection>> {
-        let refuse = |reason: &dyn std::fmt::Display| Code::InvalidRequest.because(format!("grpc_url: {reason}"));
-        let mut endpoint = Endpoint::from_shared(heartbeat.grpc_url.clone()).map_err(|error| refuse(&error))?;
+        let refuse = |reason: &dyn std::fmt::Display| {
+            Code::InvalidRequest.because(format!("grpc_url: {reason}"))
+        };
+        let mut endpoint =
+            Endpoint::from_shared(heartbeat.grpc_url.clone()).map_err(|error| refuse(&error))?;
         let roots_file = match (endpoint.uri().scheme_str(), &self.roots_file) {
             (Some("http"), _) => None,
             (Some("https"), Some(file)) => Some(file.clone()),
-            (Some("https"), None) => return Err(refuse(&"the gateway needs grpc_ca_file to call an https address")),
+            (Some("https"), None) => {
+                return Err(refuse(
+                    &"the gateway needs grpc_ca_file to call an https address",
+                ));
+            }
             _ => return Err(refuse(&"it must start with http:// or https://")),
         };
         if let Some(file) = &roots_file {
@@ -182,7 +229,11 @@ impl Dialler {
 }
 
 pub(super) fn encode(heartbeat: &HeartbeatRequest, heard_at: Stamp) -> String {
-    format!("{} {}", heard_at.micros(), STANDARD.encode(heartbeat.encode_to_vec()))
+    format!(
+        "{} {}",
+        heard_at.micros(),
+        STANDARD.encode(heartbeat.encode_to_vec())
+    )
 }
 
 pub(super) fn decode(stored: &str) -> Option<(HeartbeatRequest, Stamp)> {

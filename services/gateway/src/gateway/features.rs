@@ -1,4 +1,5 @@
-//! Builds each feature, and hands it what it uses. They are listed so that each depends only on those above it.
+//! Builds each feature, and hands it what it uses. They are listed so that each depends only on
+//! those above it.
 
 use std::sync::Arc;
 
@@ -33,7 +34,8 @@ use crate::{
     wakes::Wakes,
 };
 
-/// One gateway's connections and caches. Nothing here is the only copy of anything, so any number can run.
+/// One gateway's connections and caches. Nothing here is the only copy of anything, so any number
+/// can run.
 pub(super) struct Features {
     /// Cancelled when the gateway starts to stop.
     pub stopping: CancellationToken,
@@ -66,17 +68,36 @@ impl Features {
         let store = Arc::new(Store::open(config, metrics.clone()).await?);
         let clock = Arc::new(Clock::open(&store).await.map_err(in_redis)?);
         let database = Arc::new(Database::open(config, metrics.clone()).await?);
-        let expiry = Arc::new(Expiry::open(&database, config.refresh_token_lifetime).await.map_err(in_database)?);
-        // Keyed by the cluster secret, so that rotating the JWT secret leaves tickets and places alone.
+        let expiry = Arc::new(
+            Expiry::open(&database, config.refresh_token_lifetime)
+                .await
+                .map_err(in_database)?,
+        );
+        // Keyed by the cluster secret, so that rotating the JWT secret leaves tickets and places
+        // alone.
         let signer = Arc::new(Signer::new(config.cluster_secret.expose()));
 
-        let rates = Arc::new(RateLimits::new(config.limits.clone(), store.clone(), signer.clone()));
+        let rates = Arc::new(RateLimits::new(
+            config.limits.clone(),
+            store.clone(),
+            signer.clone(),
+        ));
         let staff = Arc::new(StaffTokens::new(config));
-        let accounts =
-            Arc::new(Accounts::new(config, database.clone(), expiry.clone(), signer.clone(), rates.clone())?);
+        let accounts = Arc::new(Accounts::new(
+            config,
+            database.clone(),
+            expiry.clone(),
+            signer.clone(),
+            rates.clone(),
+        )?);
         let live_settings = Arc::new(LiveSettings::new(database.clone()));
         let disconnects = Arc::default();
-        let fleet = Arc::new(Fleet::new(config, metrics.clone(), store.clone(), clock.clone())?);
+        let fleet = Arc::new(Fleet::new(
+            config,
+            metrics.clone(),
+            store.clone(),
+            clock.clone(),
+        )?);
         let parties = Arc::new(Parties::new(store.clone(), config.queue_timeout));
         let seats = Arc::new(Seats {
             store: store.clone(),
@@ -92,8 +113,13 @@ impl Features {
             clock: clock.clone(),
         });
         let wakes = Arc::new(Wakes::default());
-        let matchmaker =
-            Arc::new(Matchmaker::new(config, seats.clone(), live_settings.clone(), wakes.clone(), metrics.clone()));
+        let matchmaker = Arc::new(Matchmaker::new(
+            config,
+            seats.clone(),
+            live_settings.clone(),
+            wakes.clone(),
+            metrics.clone(),
+        ));
         let admissions = Arc::new(Admissions {
             store: store.clone(),
             database: database.clone(),
@@ -103,7 +129,11 @@ impl Features {
             parties: parties.clone(),
             seats: seats.clone(),
             tickets: tickets.clone(),
-            arrival_notes: ArrivalNotes { store: store.clone(), signer: signer.clone(), clock: clock.clone() },
+            arrival_notes: ArrivalNotes {
+                store: store.clone(),
+                signer: signer.clone(),
+                clock: clock.clone(),
+            },
             matchmaker: matchmaker.clone(),
             wakes: wakes.clone(),
             queue_timeout: config.queue_timeout,
@@ -111,7 +141,9 @@ impl Features {
         });
 
         live_settings.refresh().await.map_err(in_database)?;
-        accounts::index_names(&database).await.map_err(in_database)?;
+        accounts::index_names(&database)
+            .await
+            .map_err(in_database)?;
         fleet.refresh().await.map_err(in_redis)?;
         Ok(Self {
             stopping,
@@ -155,8 +187,10 @@ impl Features {
                 database: self.database.clone(),
                 rates: self.rates.clone(),
             }),
-            fleet::routes()
-                .with_state(fleet::RouteState { accounts: self.accounts.clone(), fleet: self.fleet.clone() }),
+            fleet::routes().with_state(fleet::RouteState {
+                accounts: self.accounts.clone(),
+                fleet: self.fleet.clone(),
+            }),
             parties::routes().with_state(parties::RouteState {
                 accounts: self.accounts.clone(),
                 rates: self.rates.clone(),
@@ -201,7 +235,8 @@ impl Features {
             tickets: self.tickets.clone(),
             disconnects: self.disconnects.clone(),
             metrics: self.metrics.clone(),
-            // A quarter of the database's connections, or the backlog after an outage would keep players out.
+            // A quarter of the database's connections, or the backlog after an outage would keep
+            // players out.
             result_turns: Semaphore::new(self.database.max_connections().div_ceil(4)).into(),
         }
     }

@@ -37,7 +37,8 @@ pub struct Gateway {
 }
 
 impl Gateway {
-    /// Connects to the stores, migrates the database and starts serving, on the current tokio runtime.
+    /// Connects to the stores, migrates the database and starts serving, on the current tokio
+    /// runtime.
     ///
     /// Redis and PostgreSQL get 10 s to start answering.
     pub async fn start(config: Config) -> Result<Self, StartError> {
@@ -52,14 +53,31 @@ impl Gateway {
         let (grpc_listener, grpc_addr) = listen("grpc_listen", config.grpc_listen)?;
 
         let mut listeners = JoinSet::new();
-        listeners.spawn(grpc::serve(features.grpc_service(), &config, grpc_listener, stopping.clone())?);
-        let http_server = HttpServer::new(features.routes(), &config, features.metrics.clone(), stopping.clone());
+        listeners.spawn(grpc::serve(
+            features.grpc_service(),
+            &config,
+            grpc_listener,
+            stopping.clone(),
+        )?);
+        let http_server = HttpServer::new(
+            features.routes(),
+            &config,
+            features.metrics.clone(),
+            stopping.clone(),
+        );
         listeners.spawn(http_server.serve(http_listener));
         let mut workers = JoinSet::new();
         workers.spawn(features.matchmaker.clone().run());
         workers.spawn(upkeep::run(features.clone()));
         tracing::info!(http = %http_addr, grpc = %grpc_addr, "the gateway is listening");
-        Ok(Self { features, http_addr, grpc_addr, grpc_has_tls: config.grpc_cert_file.is_some(), listeners, workers })
+        Ok(Self {
+            features,
+            http_addr,
+            grpc_addr,
+            grpc_has_tls: config.grpc_cert_file.is_some(),
+            listeners,
+            workers,
+        })
     }
 
     /// Where HTTP is bound.
@@ -79,7 +97,10 @@ impl Gateway {
 
     /// The URL at which a game server on this machine reaches the gateway.
     pub fn grpc_url(&self) -> String {
-        local_url(if self.grpc_has_tls { "https" } else { "http" }, self.grpc_addr)
+        local_url(
+            if self.grpc_has_tls { "https" } else { "http" },
+            self.grpc_addr,
+        )
     }
 
     /// Stops accepting, answers every long poll, and gives other requests 10 s to finish.
@@ -106,18 +127,28 @@ impl Drop for Gateway {
 impl fmt::Debug for Gateway {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         let mut fields = formatter.debug_struct("Gateway");
-        fields.field("http_addr", &self.http_addr).field("grpc_addr", &self.grpc_addr).finish_non_exhaustive()
+        fields
+            .field("http_addr", &self.http_addr)
+            .field("grpc_addr", &self.grpc_addr)
+            .finish_non_exhaustive()
     }
 }
 
-fn listen(setting: &'static str, address: SocketAddr) -> Result<(TcpListener, SocketAddr), StartError> {
+fn listen(
+    setting: &'static str,
+    address: SocketAddr,
+) -> Result<(TcpListener, SocketAddr), StartError> {
     tickwire_proto::transport::listen(address)
         .map_err(|error| StartError::unusable(setting, format_args!("{address}: {error}")))
 }
 
 fn local_url(scheme: &str, mut address: SocketAddr) -> String {
     if address.ip().is_unspecified() {
-        address.set_ip(if address.is_ipv4() { Ipv4Addr::LOCALHOST.into() } else { Ipv6Addr::LOCALHOST.into() });
+        address.set_ip(if address.is_ipv4() {
+            Ipv4Addr::LOCALHOST.into()
+        } else {
+            Ipv6Addr::LOCALHOST.into()
+        });
     }
     format!("{scheme}://{address}")
 }

@@ -13,11 +13,16 @@ use utoipa::{
 };
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use crate::{admin, admission, auth, fleet, health, parties, problem::Problem, results, saved_data};
+use crate::{
+    admin, admission, auth, fleet, health, parties, problem::Problem, results, saved_data,
+};
 
 #[derive(OpenApi)]
 #[openapi(
-    info(title = "Tickwire gateway", description = "Accounts, admission and administration"),
+    info(
+        title = "Tickwire gateway",
+        description = "Accounts, admission and administration"
+    ),
     components(schemas(Problem))
 )]
 struct Preamble;
@@ -35,18 +40,31 @@ pub fn openapi_json() -> String {
         health::routes().into_openapi(),
         routes().into_openapi(),
     ];
-    let mut document = parts.into_iter().fold(Preamble::openapi(), utoipa::openapi::OpenApi::merge_from);
+    let mut document = parts
+        .into_iter()
+        .fold(Preamble::openapi(), utoipa::openapi::OpenApi::merge_from);
     // Relative, so that it holds under a proxy's path prefix.
     document.servers = Some(vec![Server::new(".")]);
     let components = document.components.get_or_insert_default();
     for name in ["player", "admin", "backend"] {
-        components.add_security_scheme(name, SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)));
+        components.add_security_scheme(
+            name,
+            SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer)),
+        );
     }
     for path in document.paths.paths.values_mut() {
-        let operations = [&mut path.get, &mut path.post, &mut path.put, &mut path.patch, &mut path.delete];
+        let operations = [
+            &mut path.get,
+            &mut path.post,
+            &mut path.put,
+            &mut path.patch,
+            &mut path.delete,
+        ];
         operations.into_iter().flatten().for_each(complete);
     }
-    document.to_pretty_json().expect("the document has only string keys")
+    document
+        .to_pretty_json()
+        .expect("the document has only string keys")
 }
 
 /// Adds what is the same for every route.
@@ -60,7 +78,9 @@ fn complete(operation: &mut Operation) {
         }
     }
     let problem = Content::new(Some(Ref::from_schema_name("Problem")));
-    let failure = ResponseBuilder::new().description("Failure").content("application/problem+json", problem);
+    let failure = ResponseBuilder::new()
+        .description("Failure")
+        .content("application/problem+json", problem);
     responses.insert("default".into(), failure.build().into());
 }
 
@@ -72,5 +92,8 @@ pub(super) fn routes() -> OpenApiRouter {
 #[utoipa::path(get, path = "/openapi.json", responses((status = OK, body = Object)))]
 async fn get_openapi() -> impl IntoResponse {
     static DOCUMENT: LazyLock<String> = LazyLock::new(openapi_json);
-    ([(header::CONTENT_TYPE, "application/json")], DOCUMENT.as_str())
+    (
+        [(header::CONTENT_TYPE, "application/json")],
+        DOCUMENT.as_str(),
+    )
 }

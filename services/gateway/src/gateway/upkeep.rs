@@ -5,7 +5,9 @@ use std::{sync::Arc, time::Duration};
 use tokio::time::{MissedTickBehavior, interval};
 
 use super::Features;
-use crate::{accounts, disconnects, fleet, matchmaking, metrics::Purpose, problem::Result, store::Batch};
+use crate::{
+    accounts, disconnects, fleet, matchmaking, metrics::Purpose, problem::Result, store::Batch,
+};
 
 /// The longest that news from another gateway takes to reach this one.
 const WATCH_INTERVAL: Duration = Duration::from_millis(200);
@@ -16,13 +18,27 @@ pub async fn run(features: Arc<Features>) {
         tokio::join!(
             every(WATCH_INTERVAL, || watch(&features)),
             every(Duration::from_secs(1), || features.live_settings.refresh()),
-            every(Duration::from_secs(1), || features.disconnects.save(&features.database)),
-            every(Duration::from_secs(60), || features.expiry.slew(&features.database)),
-            every(Duration::from_secs(60), || features.accounts.providers.refresh_old_keys()),
+            every(Duration::from_secs(1), || features
+                .disconnects
+                .save(&features.database)),
+            every(Duration::from_secs(60), || features
+                .expiry
+                .slew(&features.database)),
+            every(Duration::from_secs(60), || features
+                .accounts
+                .providers
+                .refresh_old_keys()),
             // During an update, an older gateway may still be registering names.
-            every(Duration::from_secs(60), || accounts::index_names(&features.database)),
-            every(Duration::from_secs(60), || accounts::forget_expired_logins(&features.accounts)),
-            every(Duration::from_secs(60), || disconnects::forget_old(&features.database, &features.expiry)),
+            every(Duration::from_secs(60), || accounts::index_names(
+                &features.database
+            )),
+            every(Duration::from_secs(60), || accounts::forget_expired_logins(
+                &features.accounts
+            )),
+            every(Duration::from_secs(60), || disconnects::forget_old(
+                &features.database,
+                &features.expiry
+            )),
         )
     };
     features.stopping.run_until_cancelled(chores).await;
@@ -33,7 +49,8 @@ async fn every<F: Future<Output = Result<()>>>(period: Duration, chore: impl Fn(
     timer.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         timer.tick().await;
-        // The store or the database has logged and counted the failure, and the next turn tries again.
+        // The store or the database has logged and counted the failure, and the next turn tries
+        // again.
         let _ = chore().await;
     }
 }
@@ -42,13 +59,21 @@ async fn every<F: Future<Output = Result<()>>>(period: Duration, chore: impl Fn(
 async fn watch(features: &Features) -> Result<()> {
     let mut batch = Batch::default();
     if features.store.take_failure() {
-        features.fleet.live().iter().for_each(|server| batch.delete(fleet::synced_key(server.id())));
+        features
+            .fleet
+            .live()
+            .iter()
+            .for_each(|server| batch.delete(fleet::synced_key(server.id())));
     }
     let clock = features.clock.start_sync(&mut batch);
     let fleet = fleet::Reading::start(&features.fleet, &mut batch);
     let queues = matchmaking::Reading::start(&features.matchmaker, &mut batch);
     let wakes = features.wakes.start_reading(&mut batch);
-    let mut replies = features.store.run(Purpose::Upkeep, batch).await.inspect_err(|_| features.wakes.lose_track())?;
+    let mut replies = features
+        .store
+        .run(Purpose::Upkeep, batch)
+        .await
+        .inspect_err(|_| features.wakes.lose_track())?;
     features.clock.finish_sync(clock, &mut replies);
     features.wakes.finish_reading(wakes, &mut replies);
     queues.finish(&features.matchmaker, &mut replies);

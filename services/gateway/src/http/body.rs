@@ -21,8 +21,8 @@ const BYTES_MAX: usize = 128 * 1024;
 const FREE_BYTES: usize = 4 * 1024;
 const TIMEOUT_MAX: Duration = Duration::from_secs(15);
 
-/// A body with the API's own fields, read as game engines write them: a whole number may be `3.0`, and a field that is
-/// not used may be `null`, `""` or `[]`.
+/// A body with the API's own fields, read as game engines write them: a whole number may be `3.0`,
+/// and a field that is not used may be `null`, `""` or `[]`.
 pub struct Body<T>(pub T);
 
 impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
@@ -30,7 +30,8 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
         let bytes = read(request).await?;
-        // A field that is required keeps its empty value, and the route says what is wrong with that.
+        // A field that is required keeps its empty value, and the route says what is wrong with
+        // that.
         let parsed = tidied(&bytes).and_then(|tidied| parse(&tidied).ok());
         parsed.map_or_else(|| parse(&bytes), Ok).map(Self)
     }
@@ -44,13 +45,16 @@ impl<S: Send + Sync> FromRequest<S> for Text {
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
         let text = String::from_utf8(read(request).await?);
-        text.map(Self).map_err(|_| Code::InvalidRequest.because("the body is not UTF-8"))
+        text.map(Self)
+            .map_err(|_| Code::InvalidRequest.because("the body is not UTF-8"))
     }
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
     let parsed = axum::Json::from_bytes(bytes);
-    parsed.map(|json| json.0).map_err(|rejection| Code::InvalidRequest.because(rejection.body_text()))
+    parsed
+        .map(|json| json.0)
+        .map_err(|rejection| Code::InvalidRequest.because(rejection.body_text()))
 }
 
 /// Only the top level is touched, since what is deeper may be a game's.
@@ -80,26 +84,37 @@ async fn read(request: Request) -> Result<Vec<u8>> {
         return Err(too_large());
     }
     let origin = Origin::from_request_parts(&mut parts, &()).await?;
-    let limits: &Arc<HttpLimits> =
-        parts.extensions.get().ok_or_else(|| Problem::internal("a request has no limits"))?;
+    let limits: &Arc<HttpLimits> = parts
+        .extensions
+        .get()
+        .ok_or_else(|| Problem::internal("a request has no limits"))?;
     let mut chunks = body.into_data_stream();
     let collect = async {
         let mut bytes = Vec::new();
         let mut permits = Vec::new();
         while let Some(chunk) = chunks.next().await {
-            let chunk = chunk.map_err(|_| Code::InvalidRequest.because("the body did not arrive whole"))?;
+            let chunk =
+                chunk.map_err(|_| Code::InvalidRequest.because("the body did not arrive whole"))?;
             if bytes.len() + chunk.len() > BYTES_MAX {
                 return Err(too_large());
             }
             let counted = bytes.capacity().max(FREE_BYTES);
             bytes.extend_from_slice(&chunk);
             if bytes.capacity() > counted {
-                permits.extend(limits.take_body_bytes(origin, (bytes.capacity() - counted) as u32)?);
+                permits
+                    .extend(limits.take_body_bytes(origin, (bytes.capacity() - counted) as u32)?);
             }
         }
-        Ok(if bytes.is_empty() { b"{}".into() } else { bytes })
+        Ok(if bytes.is_empty() {
+            b"{}".into()
+        } else {
+            bytes
+        })
     };
     let patience = limits.client_timeout.min(TIMEOUT_MAX);
-    let too_slow = |_| Code::TooSlow.because(format!("the body did not arrive within {patience:?}"));
-    tokio::time::timeout(patience, collect).await.map_err(too_slow)?
+    let too_slow =
+        |_| Code::TooSlow.because(format!("the body did not arrive within {patience:?}"));
+    tokio::time::timeout(patience, collect)
+        .await
+        .map_err(too_slow)?
 }

@@ -13,7 +13,10 @@ use crate::{
 };
 
 pub fn bearer(parts: &Parts) -> Result<&str> {
-    let value = parts.headers.get(header::AUTHORIZATION).and_then(|value| std::str::from_utf8(value.as_bytes()).ok());
+    let value = parts
+        .headers
+        .get(header::AUTHORIZATION)
+        .and_then(|value| std::str::from_utf8(value.as_bytes()).ok());
     match value.and_then(|value| value.split_once(' ')) {
         Some((scheme, token)) if scheme.eq_ignore_ascii_case("bearer") => Ok(token.trim()),
         _ => Err(Code::InvalidToken.because("send the header Authorization: Bearer TOKEN")),
@@ -27,11 +30,25 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        let is_set = |parameter: &&str| parameter.split_once('=').is_some_and(|(_, value)| !value.is_empty());
-        let parameters: Vec<_> = parts.uri.query().unwrap_or_default().split('&').filter(is_set).collect();
-        let uri: Uri = format!("/?{}", parameters.join("&")).parse().map_err(Problem::internal)?;
+        let is_set = |parameter: &&str| {
+            parameter
+                .split_once('=')
+                .is_some_and(|(_, value)| !value.is_empty())
+        };
+        let parameters: Vec<_> = parts
+            .uri
+            .query()
+            .unwrap_or_default()
+            .split('&')
+            .filter(is_set)
+            .collect();
+        let uri: Uri = format!("/?{}", parameters.join("&"))
+            .parse()
+            .map_err(Problem::internal)?;
         let parsed = extract::Query::try_from_uri(&uri);
-        parsed.map(|query| Self(query.0)).map_err(|rejection| Code::InvalidRequest.because(rejection.body_text()))
+        parsed
+            .map(|query| Self(query.0))
+            .map_err(|rejection| Code::InvalidRequest.because(rejection.body_text()))
     }
 }
 
@@ -42,7 +59,9 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T>
 
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let parsed = extract::Path::from_request_parts(parts, state).await;
-        parsed.map(|path| Self(path.0)).map_err(|_| Code::NotFound.because("nothing has that id"))
+        parsed
+            .map(|path| Self(path.0))
+            .map_err(|_| Code::NotFound.because("nothing has that id"))
     }
 }
 
@@ -58,7 +77,10 @@ pub struct PageQuery {
 
 impl PageQuery {
     pub fn paging(self, default: usize, max: usize) -> Result<Paging> {
-        Ok(Paging { limit: limit(self.limit, default, max)?, cursor: self.cursor })
+        Ok(Paging {
+            limit: limit(self.limit, default, max)?,
+            cursor: self.cursor,
+        })
     }
 }
 

@@ -27,23 +27,48 @@ use crate::{
 /// Longer than a long poll.
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(35);
 
-pub(super) fn wrap(routes: Router, cors_origins: &[String], limits: Arc<HttpLimits>, metrics: Arc<Metrics>) -> Router {
+pub(super) fn wrap(
+    routes: Router,
+    cors_origins: &[String],
+    limits: Arc<HttpLimits>,
+    metrics: Arc<Metrics>,
+) -> Router {
     let router = routes
-        .fallback(async || Code::NotFound.because("there is no such route; /openapi.json lists them"))
-        .method_not_allowed_fallback(async || Code::MethodNotAllowed.because("that route has other methods"))
-        .layer(CatchPanicLayer::custom(|_| Problem::internal("a handler panicked").into_response()))
+        .fallback(async || {
+            Code::NotFound.because("there is no such route; /openapi.json lists them")
+        })
+        .method_not_allowed_fallback(async || {
+            Code::MethodNotAllowed.because("that route has other methods")
+        })
+        .layer(CatchPanicLayer::custom(|_| {
+            Problem::internal("a handler panicked").into_response()
+        }))
         .layer(middleware::from_fn_with_state((limits, metrics), observe));
-    if cors_origins.is_empty() { router } else { router.layer(cors(cors_origins)) }
+    if cors_origins.is_empty() {
+        router
+    } else {
+        router.layer(cors(cors_origins))
+    }
 }
 
 fn cors(origins: &[String]) -> CorsLayer {
     let allowed = match origins.iter().any(|origin| origin == "*") {
         true => AllowOrigin::any(),
-        false => AllowOrigin::list(origins.iter().filter_map(|origin| config::web_origin(origin)?.parse().ok())),
+        false => AllowOrigin::list(
+            origins
+                .iter()
+                .filter_map(|origin| config::web_origin(origin)?.parse().ok()),
+        ),
     };
-    let exposed = [header::ETAG, header::RETRY_AFTER, HeaderName::from_static(request_id::HEADER)];
+    let exposed = [
+        header::ETAG,
+        header::RETRY_AFTER,
+        HeaderName::from_static(request_id::HEADER),
+    ];
     let layer = CorsLayer::new().allow_origin(allowed).allow_methods(Any);
-    layer.allow_headers(AllowHeaders::mirror_request()).expose_headers(exposed)
+    layer
+        .allow_headers(AllowHeaders::mirror_request())
+        .expose_headers(exposed)
 }
 
 /// Gives a request its id and its deadline, then logs and counts the answer.
@@ -54,17 +79,34 @@ async fn observe(
     next: Next,
 ) -> Response {
     let started_at = Instant::now();
-    let id = request_id::adopt(request.headers().get(request_id::HEADER).and_then(|value| value.to_str().ok()));
-    // The pattern, not the path, so that labels are bounded and logs hold nothing that a client typed.
-    let route = request.extensions().get::<MatchedPath>().map_or("unknown", MatchedPath::as_str).to_owned();
+    let id = request_id::adopt(
+        request
+            .headers()
+            .get(request_id::HEADER)
+            .and_then(|value| value.to_str().ok()),
+    );
+    // The pattern, not the path, so that labels are bounded and logs hold nothing that a client
+    // typed.
+    let route = request
+        .extensions()
+        .get::<MatchedPath>()
+        .map_or("unknown", MatchedPath::as_str)
+        .to_owned();
     let method = request.method().clone();
 
     let answering = async {
-        let late = |_| Code::Unavailable.because("the request took too long").into_response();
+        let late = |_| {
+            Code::Unavailable
+                .because("the request took too long")
+                .into_response()
+        };
         let response = match limits.take_request(origin) {
-            Ok(_permit) => {
-                timeout(REQUEST_TIMEOUT, origin.subscriber().scope(next.run(request))).await.unwrap_or_else(late)
-            }
+            Ok(_permit) => timeout(
+                REQUEST_TIMEOUT,
+                origin.subscriber().scope(next.run(request)),
+            )
+            .await
+            .unwrap_or_else(late),
             Err(problem) => problem.into_response(),
         };
         tracing::debug!(%method, route, status = response.status().as_u16(), "answered an HTTP request");
@@ -76,10 +118,22 @@ async fn observe(
         metrics.rate_limited.inc();
     }
     let status = response.status().as_str().to_owned();
-    metrics.http_requests.get_or_create(&[("route", route.clone()), ("status", status)]).inc();
-    metrics.http_seconds.get_or_create(&[("route", route)]).observe(started_at.elapsed().as_secs_f64());
+    metrics
+        .http_requests
+        .get_or_create(&[("route", route.clone()), ("status", status)])
+        .inc();
+    metrics
+        .http_seconds
+        .get_or_create(&[("route", route)])
+        .observe(started_at.elapsed().as_secs_f64());
     let headers = response.headers_mut();
-    headers.extend(id.parse().ok().map(|id: HeaderValue| (HeaderName::from_static(request_id::HEADER), id)));
-    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    headers.extend(
+        id.parse()
+            .ok()
+            .map(|id: HeaderValue| (HeaderName::from_static(request_id::HEADER), id)),
+    );
+    headers
+        .entry(header::CACHE_CONTROL)
+        .or_insert(HeaderValue::from_static("no-store"));
     response
 }

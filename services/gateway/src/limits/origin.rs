@@ -28,7 +28,9 @@ impl Origin {
     /// No player on the internet has such an address, but a forwarder in front of the gateway does.
     pub fn is_private(self) -> bool {
         match self.address {
-            IpAddr::V4(address) => address.is_private() || address.is_loopback() || address.is_link_local(),
+            IpAddr::V4(address) => {
+                address.is_private() || address.is_loopback() || address.is_link_local()
+            }
             IpAddr::V6(address) => address.is_unique_local() || address.is_loopback(),
         }
     }
@@ -38,7 +40,11 @@ impl<S: Send + Sync> FromRequestParts<S> for Origin {
     type Rejection = Problem;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
-        parts.extensions.get().copied().ok_or_else(|| Problem::internal("a request has no origin"))
+        parts
+            .extensions
+            .get()
+            .copied()
+            .ok_or_else(|| Problem::internal("a request has no origin"))
     }
 }
 

@@ -39,11 +39,16 @@ pub struct RateLimits {
 
 impl RateLimits {
     pub fn new(limits: Limits, store: Arc<Store>, signer: Arc<Signer>) -> Self {
-        Self { limits, store, signer, forwarder: Outage::default() }
+        Self {
+            limits,
+            store,
+            signer,
+            forwarder: Outage::default(),
+        }
     }
 
-    /// Does the work if its address is within the limit. If the gateway was too busy, that costs the address nothing,
-    /// or a crowd's retries would use up its logins.
+    /// Does the work if its address is within the limit. If the gateway was too busy, that costs
+    /// the address nothing, or a crowd's retries would use up its logins.
     pub async fn within<T>(
         &self,
         origin: Origin,
@@ -65,7 +70,10 @@ impl RateLimits {
             self.forwarder.report(advice, origin.address);
         }
         let outcome = work.await;
-        if outcome.as_ref().is_err_and(|problem| problem.code == Code::Unavailable) {
+        if outcome
+            .as_ref()
+            .is_err_and(|problem| problem.code == Code::Unavailable)
+        {
             self.refund(key).await?;
         }
         outcome
@@ -75,39 +83,67 @@ impl RateLimits {
         if origin.is_exempt {
             return Ok(());
         }
-        match self.charge(format!("limit:player:{player}"), self.limits.requests_per_minute).await {
-            // A known player's saved data needs only the database, so it stays open while the store is down.
+        match self
+            .charge(
+                format!("limit:player:{player}"),
+                self.limits.requests_per_minute,
+            )
+            .await
+        {
+            // A known player's saved data needs only the database, so it stays open while the store
+            // is down.
             Err(problem) if problem.code == Code::Unavailable => Ok(()),
             verdict => verdict.map(drop),
         }
     }
 
-    /// Looks up a room or a party by its code. Only a code that leads nowhere costs its address anything.
-    pub async fn try_code<T>(&self, origin: Origin, look_up: impl Future<Output = Result<T>>) -> Result<T> {
+    /// Looks up a room or a party by its code. Only a code that leads nowhere costs its address
+    /// anything.
+    pub async fn try_code<T>(
+        &self,
+        origin: Origin,
+        look_up: impl Future<Output = Result<T>>,
+    ) -> Result<T> {
         if origin.is_exempt {
             return look_up.await;
         }
         let key = format!("limit:codes:{}", origin.subscriber());
         // It is charged first and refunded after, so that tries made in parallel gain nothing.
-        self.charge(key.clone(), WRONG_CODES_PER_MINUTE.min(self.limits.logins_per_minute)).await?;
+        self.charge(
+            key.clone(),
+            WRONG_CODES_PER_MINUTE.min(self.limits.logins_per_minute),
+        )
+        .await?;
         let found = look_up.await?;
         self.refund(key).await?;
         Ok(found)
     }
 
     async fn refund(&self, key: String) -> Result<()> {
-        self.store.ask(Purpose::Limit, |batch| batch.add(key, -1, WINDOW)).await.map(drop)
+        self.store
+            .ask(Purpose::Limit, |batch| batch.add(key, -1, WINDOW))
+            .await
+            .map(drop)
     }
 
     /// Returns the count so far.
     async fn charge(&self, key: String, limit: u32) -> Result<u64> {
-        let tally = self.store.ask(Purpose::Limit, |batch| batch.add(key, 1, WINDOW)).await?;
-        if tally.count <= limit.into() { Ok(tally.count) } else { Err(too_many(&tally)) }
+        let tally = self
+            .store
+            .ask(Purpose::Limit, |batch| batch.add(key, 1, WINDOW))
+            .await?;
+        if tally.count <= limit.into() {
+            Ok(tally.count)
+        } else {
+            Err(too_many(&tally))
+        }
     }
 }
 
 pub(super) fn too_many(tally: &Tally) -> Problem {
-    Code::RateLimited.because("too many requests").retry_after(tally.expires_in)
+    Code::RateLimited
+        .because("too many requests")
+        .retry_after(tally.expires_in)
 }
 
 /// What a name's owner has used before, of where a try at its password comes from.
@@ -118,7 +154,8 @@ pub enum Familiarity {
     Device(String),
 }
 
-/// A try at one name's password. Strangers share a limit, which does not touch the owner's addresses and devices.
+/// A try at one name's password. Strangers share a limit, which does not touch the owner's
+/// addresses and devices.
 pub struct PasswordAttempt {
     keys: Vec<String>,
 }
@@ -126,7 +163,12 @@ pub struct PasswordAttempt {
 impl PasswordAttempt {
     /// Counts before the password is checked, so that tries made in parallel gain nothing.
     /// `target` is the owner's id, or the name if it has no owner.
-    pub async fn begin(rates: &RateLimits, target: &str, origin: Origin, familiarity: Familiarity) -> Result<Self> {
+    pub async fn begin(
+        rates: &RateLimits,
+        target: &str,
+        origin: Origin,
+        familiarity: Familiarity,
+    ) -> Result<Self> {
         // Signed, because people type passwords into the name's box.
         let from_strangers = format!("limit:password:{}", rates.signer.sign(&["name", target]));
         let from_here = match &familiarity {
@@ -134,11 +176,14 @@ impl PasswordAttempt {
             _ => format!("{from_strangers}:{}", origin.subscriber()),
         };
         let limit = rates.limits.password_attempts_per_minute;
-        // One after the other, so that a try refused for its address does not count against everyone else.
+        // One after the other, so that a try refused for its address does not count against
+        // everyone else.
         rates.charge(from_here.clone(), limit).await?;
         let mut keys = vec![from_here];
         if matches!(familiarity, Familiarity::Nothing) {
-            rates.charge(from_strangers.clone(), limit.saturating_mul(10)).await?;
+            rates
+                .charge(from_strangers.clone(), limit.saturating_mul(10))
+                .await?;
             keys.push(from_strangers);
         }
         Ok(Self { keys })

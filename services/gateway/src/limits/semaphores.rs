@@ -17,7 +17,10 @@ pub struct AddressSemaphores {
 
 impl AddressSemaphores {
     pub fn new(permits: usize) -> Self {
-        Self { permits, semaphores: Mutex::default() }
+        Self {
+            permits,
+            semaphores: Mutex::default(),
+        }
     }
 
     pub fn of(&self, subscriber: Subscriber) -> Arc<Semaphore> {

@@ -1,6 +1,8 @@
-//! What recent rounds did that heartbeats do not show yet. It passes from round to round through the store.
+//! What recent rounds did that heartbeats do not show yet. It passes from round to round through
+//! the store.
 //!
-//! It only makes plans better. Without it a plan asks for seats that are gone, and the servers refuse.
+//! It only makes plans better. Without it a plan asks for seats that are gone, and the servers
+//! refuse.
 
 use std::{collections::BTreeMap, time::Duration};
 
@@ -64,9 +66,15 @@ impl Capacity {
         let elapsed_s = now.since(capacity.updated_at).as_secs_f64();
         capacity.updated_at = capacity.updated_at.max(now);
         capacity.rate_debt = (capacity.rate_debt - elapsed_s * f64::from(admit_rate)).max(0.0);
-        capacity.grants.retain(|grant| now.since(grant.at) < NOTE_LIFETIME);
-        capacity.rooms.retain(|note| now.since(note.at) < NOTE_LIFETIME);
-        capacity.avoided.retain(|_, until| now.since(*until) < NOTE_LIFETIME);
+        capacity
+            .grants
+            .retain(|grant| now.since(grant.at) < NOTE_LIFETIME);
+        capacity
+            .rooms
+            .retain(|note| now.since(note.at) < NOTE_LIFETIME);
+        capacity
+            .avoided
+            .retain(|_, until| now.since(*until) < NOTE_LIFETIME);
         capacity.flow.retain(|_, count| {
             *count *= (-elapsed_s / FLOW_MEMORY_S).exp();
             *count >= 0.1
@@ -80,7 +88,9 @@ impl Capacity {
     }
 
     pub fn admitted_per_second(&self, mode: &str) -> f64 {
-        self.flow.get(mode).map_or(0.0, |count| count / FLOW_MEMORY_S)
+        self.flow
+            .get(mode)
+            .map_or(0.0, |count| count / FLOW_MEMORY_S)
     }
 
     /// A server's seats, erring high: nobody but the gateways enforces the player cap.
@@ -89,15 +99,25 @@ impl Capacity {
     }
 
     fn seats(&self, server: &HeartbeatRequest, counted_at: Stamp) -> u32 {
-        let since = self.grants.iter().filter(|grant| grant.server_id == server.server_id && grant.at > counted_at);
-        since.map(|grant| grant.seats).chain([server.players, server.reserved]).fold(0, u32::saturating_add)
+        let since = self
+            .grants
+            .iter()
+            .filter(|grant| grant.server_id == server.server_id && grant.at > counted_at);
+        since
+            .map(|grant| grant.seats)
+            .chain([server.players, server.reserved])
+            .fold(0, u32::saturating_add)
     }
 
     /// A server as its heartbeat describes it, corrected by what has happened since.
     pub fn host<'a>(&self, server: &'a HeartbeatRequest, heard_at: Stamp) -> Host<'a> {
         // The second test keeps a note in force for a while even if the gateways' clocks disagree.
-        let is_news = |at: Stamp| heard_at < at + HEARTBEAT_LAG || self.updated_at < at + HEARTBEAT_LAG;
-        let notes = self.rooms.iter().filter(|note| note.server_id == server.server_id && is_news(note.at));
+        let is_news =
+            |at: Stamp| heard_at < at + HEARTBEAT_LAG || self.updated_at < at + HEARTBEAT_LAG;
+        let notes = self
+            .rooms
+            .iter()
+            .filter(|note| note.server_id == server.server_id && is_news(note.at));
         let mut rooms: Vec<OpenRoom> = notes.map(|note| note.room.clone()).collect();
         let noted = rooms.len();
         for room in &server.open_rooms {
@@ -106,16 +126,38 @@ impl Capacity {
             }
         }
         let takes_players = matches!(server.state(), ServerState::Ready | ServerState::Degraded)
-            && !self.avoided.get(&server.server_id).is_some_and(|until| is_news(*until));
-        Host { server, seats: self.seats(server, heard_at), takes_players, rooms }
+            && !self
+                .avoided
+                .get(&server.server_id)
+                .is_some_and(|until| is_news(*until));
+        Host {
+            server,
+            seats: self.seats(server, heard_at),
+            takes_players,
+            rooms,
+        }
     }
 
-    pub fn note_reserved(&mut self, server: &HeartbeatRequest, room: &RoomSummary, seats: u32, at: Stamp) {
+    pub fn note_reserved(
+        &mut self,
+        server: &HeartbeatRequest,
+        room: &RoomSummary,
+        seats: u32,
+        at: Stamp,
+    ) {
         self.rate_debt += f64::from(seats);
         let is_crowded = self.grants.len() >= EXACT_GRANTS_MAX;
-        match self.grants.iter_mut().rfind(|grant| grant.server_id == server.server_id) {
+        match self
+            .grants
+            .iter_mut()
+            .rfind(|grant| grant.server_id == server.server_id)
+        {
             Some(grant) if is_crowded && at.since(grant.at) < GRANT_MERGE => grant.seats += seats,
-            _ => self.grants.push(Grant { server_id: server.server_id.clone(), at, seats }),
+            _ => self.grants.push(Grant {
+                server_id: server.server_id.clone(),
+                at,
+                seats,
+            }),
         }
         if !room.private {
             self.note_room(server, room.into(), at);
@@ -127,7 +169,14 @@ impl Capacity {
     }
 
     pub fn note_room_refused(&mut self, server: &HeartbeatRequest, room_id: &str, at: Stamp) {
-        self.note_room(server, OpenRoom { id: room_id.into(), ..OpenRoom::default() }, at);
+        self.note_room(
+            server,
+            OpenRoom {
+                id: room_id.into(),
+                ..OpenRoom::default()
+            },
+            at,
+        );
     }
 
     pub fn note_server_refused(&mut self, server: &HeartbeatRequest, at: Stamp) {
@@ -135,7 +184,8 @@ impl Capacity {
     }
 
     pub fn note_server_failed(&mut self, server: &HeartbeatRequest, at: Stamp) {
-        self.avoided.insert(server.server_id.clone(), at + FAILURE_PENALTY);
+        self.avoided
+            .insert(server.server_id.clone(), at + FAILURE_PENALTY);
     }
 
     fn note_room(&mut self, server: &HeartbeatRequest, room: OpenRoom, at: Stamp) {
@@ -145,9 +195,20 @@ impl Capacity {
             if self.rooms.len() == ROOM_NOTES_MAX {
                 self.rooms.remove(0);
             }
-            let [id, code, mode] = [room.id, room.code, room.mode].map(|text| text.into_owned().into());
-            let room = OpenRoom { id, code, mode, free: room.free, rating: room.rating };
-            self.rooms.push(RoomNote { server_id: server.server_id.clone(), at, room });
+            let [id, code, mode] =
+                [room.id, room.code, room.mode].map(|text| text.into_owned().into());
+            let room = OpenRoom {
+                id,
+                code,
+                mode,
+                free: room.free,
+                rating: room.rating,
+            };
+            self.rooms.push(RoomNote {
+                server_id: server.server_id.clone(),
+                at,
+                room,
+            });
         }
     }
 }
@@ -159,8 +220,16 @@ impl<'a> From<&'a RoomSummary> for OpenRoom<'a> {
             id: room.id.as_str().into(),
             code: room.code.as_str().into(),
             mode: room.mode.as_str().into(),
-            free: if room.locked { 0 } else { room.max_players.saturating_sub(taken) },
-            rating: if room.rating.is_finite() { room.rating } else { 0.0 },
+            free: if room.locked {
+                0
+            } else {
+                room.max_players.saturating_sub(taken)
+            },
+            rating: if room.rating.is_finite() {
+                room.rating
+            } else {
+                0.0
+            },
         }
     }
 }
@@ -174,13 +243,23 @@ mod tests {
     }
 
     fn room(players: u32) -> RoomSummary {
-        RoomSummary { id: "room".into(), players, max_players: 4, ..RoomSummary::default() }
+        RoomSummary {
+            id: "room".into(),
+            players,
+            max_players: 4,
+            ..RoomSummary::default()
+        }
     }
 
     fn server(players: u32) -> HeartbeatRequest {
         let state = ServerState::Ready.into();
         let open_rooms = vec![room(players)];
-        HeartbeatRequest { players, state, open_rooms, ..HeartbeatRequest::default() }
+        HeartbeatRequest {
+            players,
+            state,
+            open_rooms,
+            ..HeartbeatRequest::default()
+        }
     }
 
     /// The capacity as the next round reads it.
@@ -195,10 +274,17 @@ mod tests {
         let capacity = pass_on(&capacity, at(1_100));
         for (server, heard_at) in [(server(1), at(0)), (server(3), at(1_000))] {
             let host = capacity.host(&server, heard_at);
-            assert_eq!((host.seats, host.rooms.len(), host.rooms[0].free), (3, 1, 1));
+            assert_eq!(
+                (host.seats, host.rooms.len(), host.rooms[0].free),
+                (3, 1, 1)
+            );
             assert_eq!(capacity.seats_at_most(&server, heard_at), 3);
         }
-        assert_eq!(capacity.seats_at_most(&server(1), at(510)), 3, "that heartbeat crossed the reservation");
+        assert_eq!(
+            capacity.seats_at_most(&server(1), at(510)),
+            3,
+            "that heartbeat crossed the reservation"
+        );
     }
 
     #[test]

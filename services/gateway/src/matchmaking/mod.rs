@@ -1,9 +1,10 @@
 //! Turns waiting players into seats.
 //!
-//! Work happens in rounds. A round takes the lease, reads the head of each queue, makes a [`plan`], reserves the seats,
-//! writes the outcome and gives the lease back. Any gateway runs one when a player arrives there or a queue is not
-//! empty, so nobody waits for a leader, and players who arrive together share the round trips. One lease covers every
-//! mode, because the modes share the servers, the player cap and the order of arrival.
+//! Work happens in rounds. A round takes the lease, reads the head of each queue, makes a [`plan`],
+//! reserves the seats, writes the outcome and gives the lease back. Any gateway runs one when a
+//! player arrives there or a queue is not empty, so nobody waits for a leader, and players who
+//! arrive together share the round trips. One lease covers every mode, because the modes share the
+//! servers, the player cap and the order of arrival.
 
 mod capacity;
 mod plan;
@@ -124,7 +125,8 @@ impl Matchmaker {
         }
     }
 
-    /// Queues a player whose place is in the store, and returns their seat if the next round finds one.
+    /// Queues a player whose place is in the store, and returns their seat if the next round finds
+    /// one.
     pub async fn consider(&self, player: PlayerId, place: &Place) -> Option<Reservation> {
         let (answer, seat) = oneshot::channel();
         {
@@ -153,7 +155,8 @@ impl Matchmaker {
         crate::lock(&self.queues).values().cloned().collect()
     }
 
-    /// Lets [`run`](Self::run) end after its current round, so that a stopping gateway leaves no lease behind.
+    /// Lets [`run`](Self::run) end after its current round, so that a stopping gateway leaves no
+    /// lease behind.
     pub fn finish(&self) {
         self.finished.cancel();
     }
@@ -161,7 +164,12 @@ impl Matchmaker {
     pub async fn run(self: Arc<Self>) {
         let mut rounds = Rounds::new();
         let mut arrivals: Vec<Arrival> = Vec::new();
-        while self.finished.run_until_cancelled(self.work.notified()).await.is_some() {
+        while self
+            .finished
+            .run_until_cancelled(self.work.notified())
+            .await
+            .is_some()
+        {
             arrivals.append(&mut crate::lock(&self.arrivals));
             // After a failure of the store, each request learns of it when it reads its own record.
             match rounds.run(&self, &mut arrivals).await.unwrap_or(Next::Rest) {
@@ -194,17 +202,32 @@ impl Reading {
             let key = queue_key(&mode);
             (mode, batch.count(&key), batch.range(key, 0, 1))
         };
-        let queues = matchmaker.fleet.modes().into_iter().map(&mut read).collect();
-        Self { queues, capacity: batch.get(capacity::KEY) }
+        let queues = matchmaker
+            .fleet
+            .modes()
+            .into_iter()
+            .map(&mut read)
+            .collect();
+        Self {
+            queues,
+            capacity: batch.get(capacity::KEY),
+        }
     }
 
     /// Starts a round if anyone is waiting, since time has passed and seats may have come free.
     pub fn finish(self, matchmaker: &Matchmaker, replies: &mut Replies) {
         let now = matchmaker.clock.now();
-        let capacity = Capacity::load(&replies.take(self.capacity), matchmaker.rules.admit_rate, now);
+        let capacity = Capacity::load(
+            &replies.take(self.capacity),
+            matchmaker.rules.admit_rate,
+            now,
+        );
         let mut queues = BTreeMap::new();
         for (mode, waiting, first) in self.queues {
-            let first = replies.take(first).into_iter().find_map(|member| Entry::parse(&mode, &member));
+            let first = replies
+                .take(first)
+                .into_iter()
+                .find_map(|member| Entry::parse(&mode, &member));
             let status = QueueStatus {
                 waiting: replies.take(waiting),
                 longest_wait: first.map_or(0, |entry| now.since(entry.arrived_at).as_secs()),

@@ -20,8 +20,9 @@ const WINDOW: usize = 256;
 
 /// How a gateway reads one queue.
 ///
-/// Behind the head, a second window sweeps a long queue from round to round. It clears out players who have vanished.
-/// If the head is stuck, say on a full region, it also finds those further back who can be seated.
+/// Behind the head, a second window sweeps a long queue from round to round. It clears out players
+/// who have vanished. If the head is stuck, say on a full region, it also finds those further back
+/// who can be seated.
 #[derive(Default)]
 pub struct Scan {
     /// Where the sweep starts, or 0 while the head is the whole queue.
@@ -36,20 +37,38 @@ pub struct ScanReading {
 
 impl Scan {
     pub fn start(&self, mode: &str, batch: &mut Batch) -> ScanReading {
-        let sweep = self.is_long().then(|| batch.range(queue_key(mode), self.sweep_from, WINDOW));
-        ScanReading { head: batch.range(queue_key(mode), 0, WINDOW), sweep }
+        let sweep = self
+            .is_long()
+            .then(|| batch.range(queue_key(mode), self.sweep_from, WINDOW));
+        ScanReading {
+            head: batch.range(queue_key(mode), 0, WINDOW),
+            sweep,
+        }
     }
 
     /// Returns the head and the swept entries.
-    pub fn finish(&mut self, mode: &str, reading: ScanReading, replies: &mut Replies) -> [Vec<Entry>; 2] {
+    pub fn finish(
+        &mut self,
+        mode: &str,
+        reading: ScanReading,
+        replies: &mut Replies,
+    ) -> [Vec<Entry>; 2] {
         let head = replies.take(reading.head);
-        let swept = reading.sweep.map(|slot| replies.take(slot)).unwrap_or_default();
+        let swept = reading
+            .sweep
+            .map(|slot| replies.take(slot))
+            .unwrap_or_default();
         self.sweep_from = match (head.len(), swept.len()) {
             (WINDOW, WINDOW) => self.sweep_from + WINDOW,
             (WINDOW, _) => WINDOW,
             _ => 0,
         };
-        [head, swept].map(|members| members.iter().filter_map(|member| Entry::parse(mode, member)).collect())
+        [head, swept].map(|members| {
+            members
+                .iter()
+                .filter_map(|member| Entry::parse(mode, member))
+                .collect()
+        })
     }
 
     pub fn is_long(&self) -> bool {
@@ -76,7 +95,11 @@ impl Candidate {
     /// `None` unless the entry is the one that this waiter's place has now.
     fn new(entry: &Entry, waiter: Waiter) -> Option<Self> {
         let entry = Entry::of(waiter.player, &waiter.place).filter(|current| current == entry)?;
-        Some(Self { entry, goal: waiter.place.request.goal.clone()?, members: vec![waiter] })
+        Some(Self {
+            entry,
+            goal: waiter.place.request.goal.clone()?,
+            members: vec![waiter],
+        })
     }
 
     fn party(&self) -> Option<&str> {
@@ -90,18 +113,34 @@ impl Candidate {
 
     pub fn to_group<'a>(&'a self, quota: Option<Quota<'a>>, now: Stamp) -> Group<'a> {
         let requests = self.members.iter().map(|waiter| &waiter.place.request);
-        let measured = requests.clone().map(|request| &request.pings).filter(|pings| !pings.is_empty());
+        let measured = requests
+            .clone()
+            .map(|request| &request.pings)
+            .filter(|pings| !pings.is_empty());
         let worst_ping = |region: &str| {
-            measured.clone().map(|pings| pings.get(region).copied().unwrap_or(f32::INFINITY)).fold(0.0, f32::max)
+            measured
+                .clone()
+                .map(|pings| pings.get(region).copied().unwrap_or(f32::INFINITY))
+                .fold(0.0, f32::max)
         };
         let regions = measured.clone().take(1).flat_map(|pings| pings.keys());
-        let total_rating: f32 = requests.clone().map(|request| request.rating(&self.entry.mode)).sum();
+        let total_rating: f32 = requests
+            .clone()
+            .map(|request| request.rating(&self.entry.mode))
+            .sum();
         Group {
             goal: &self.goal,
             versions: requests.map(|request| request.versions).collect(),
             rating: total_rating / self.members.len() as f32,
-            pings: regions.map(|region| (region.as_str(), worst_ping(region))).collect(),
-            refused_by: self.members.iter().flat_map(|waiter| &waiter.place.refused_by).map(String::as_str).collect(),
+            pings: regions
+                .map(|region| (region.as_str(), worst_ping(region)))
+                .collect(),
+            refused_by: self
+                .members
+                .iter()
+                .flat_map(|waiter| &waiter.place.refused_by)
+                .map(String::as_str)
+                .collect(),
             quota,
             waited: now.since(self.entry.arrived_at),
         }
@@ -122,56 +161,96 @@ pub struct Line {
 pub struct Records(pub HashMap<PlayerId, Option<String>>);
 
 impl Records {
-    async fn fetch(&mut self, store: &Store, players: impl Iterator<Item = PlayerId>) -> Result<()> {
-        let missing: Vec<_> = players.filter(|player| !self.0.contains_key(player)).collect();
+    async fn fetch(
+        &mut self,
+        store: &Store,
+        players: impl Iterator<Item = PlayerId>,
+    ) -> Result<()> {
+        let missing: Vec<_> = players
+            .filter(|player| !self.0.contains_key(player))
+            .collect();
         let keys = missing.iter().copied().map(admission_key).collect();
-        self.0.extend(missing.into_iter().zip(store.get_all(Purpose::Matchmaking, keys).await?));
+        self.0.extend(
+            missing
+                .into_iter()
+                .zip(store.get_all(Purpose::Matchmaking, keys).await?),
+        );
         Ok(())
     }
 
     fn waiter(&self, player: PlayerId) -> Option<Waiter> {
         let record = self.0.get(&player)?;
         match store::decode(record)? {
-            Admission::Waiting(place) => Some(Waiter { player, place, text: record.clone()? }),
+            Admission::Waiting(place) => Some(Waiter {
+                player,
+                place,
+                text: record.clone()?,
+            }),
             _ => None,
         }
     }
 
     /// Looks up the places behind these entries, and the parties behind those.
     pub async fn into_line(mut self, store: &Store, entries: BTreeSet<Entry>) -> Result<Line> {
-        self.fetch(store, entries.iter().map(|entry| entry.player)).await?;
+        self.fetch(store, entries.iter().map(|entry| entry.player))
+            .await?;
         let mut line = Line::default();
         let mut leaders = Vec::new();
         for entry in entries {
-            match self.waiter(entry.player).and_then(|waiter| Candidate::new(&entry, waiter)) {
+            match self
+                .waiter(entry.player)
+                .and_then(|waiter| Candidate::new(&entry, waiter))
+            {
                 Some(candidate) => leaders.push(candidate),
                 None => line.stale.push(entry),
             }
         }
 
-        let keys = leaders.iter().filter_map(Candidate::party).map(party_key).collect();
+        let keys = leaders
+            .iter()
+            .filter_map(Candidate::party)
+            .map(party_key)
+            .collect();
         let stored = store.get_all(Purpose::Matchmaking, keys).await?;
-        let parties: HashMap<String, Party> =
-            stored.iter().filter_map(store::decode).map(|party: Party| (party.code.clone(), party)).collect();
-        let members: Vec<_> =
-            parties.values().flat_map(|party| &party.members).map(|member| member.player_id).collect();
+        let parties: HashMap<String, Party> = stored
+            .iter()
+            .filter_map(store::decode)
+            .map(|party: Party| (party.code.clone(), party))
+            .collect();
+        let members: Vec<_> = parties
+            .values()
+            .flat_map(|party| &party.members)
+            .map(|member| member.player_id)
+            .collect();
         self.fetch(store, members.into_iter()).await?;
 
         for candidate in leaders {
-            match candidate.party().map(|code| parties.get(code).filter(|party| party.leader == candidate.entry.player))
-            {
+            match candidate.party().map(|code| {
+                parties
+                    .get(code)
+                    .filter(|party| party.leader == candidate.entry.player)
+            }) {
                 None => line.candidates.push(candidate),
                 Some(None) => line.refused.push((candidate, Refusal::PartyNotFound)),
-                Some(Some(party)) => line.candidates.extend(self.with_followers(candidate, party)),
+                Some(Some(party)) => line
+                    .candidates
+                    .extend(self.with_followers(candidate, party)),
             }
         }
         Ok(line)
     }
 
     fn with_followers(&self, mut candidate: Candidate, party: &Party) -> Option<Candidate> {
-        for member in party.members.iter().filter(|member| member.player_id != party.leader) {
-            let follows = |waiter: &Waiter| waiter.place.request.party.as_ref() == Some(&party.code);
-            candidate.members.push(self.waiter(member.player_id).filter(follows)?);
+        for member in party
+            .members
+            .iter()
+            .filter(|member| member.player_id != party.leader)
+        {
+            let follows =
+                |waiter: &Waiter| waiter.place.request.party.as_ref() == Some(&party.code);
+            candidate
+                .members
+                .push(self.waiter(member.player_id).filter(follows)?);
         }
         Some(candidate)
     }

@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
-use tickwire_proto::{self as proto, NewRoom, ReserveSeatsRequest, RoomSummary, SeatRefusal, reserve_seats_response};
+use tickwire_proto::{
+    self as proto, NewRoom, ReserveSeatsRequest, RoomSummary, SeatRefusal, reserve_seats_response,
+};
 
 use super::{
     plan::{Assignment, Destination, Plan},
@@ -63,39 +65,72 @@ pub async fn prepare<'a>(
         let reservation = SeatRequest::new(assignment, candidates, &servers[assignment.host], now);
         let room = &reservation.room;
         let needs_claim = reservation.is_new && room.is_private();
-        let claim =
-            needs_claim.then(|| batch.swap(fleet::code_key(&room.code), None, &store::encode(room), LEASE_LIFETIME));
+        let claim = needs_claim.then(|| {
+            batch.swap(
+                fleet::code_key(&room.code),
+                None,
+                &store::encode(room),
+                LEASE_LIFETIME,
+            )
+        });
         claimed.push((reservation, claim));
     }
     let mut replies = store.run(Purpose::Matchmaking, batch).await?;
     // Players whose short code was taken stay in the queue, and the next round draws another.
     let is_free = |(reservation, claim): (_, Option<_>)| {
-        claim.and_then(|slot| replies.take(slot)).is_none().then_some(reservation)
+        claim
+            .and_then(|slot| replies.take(slot))
+            .is_none()
+            .then_some(reservation)
     };
     Ok(claimed.into_iter().filter_map(is_free).collect())
 }
 
 impl<'a> SeatRequest<'a> {
-    fn new(assignment: &Assignment, candidates: &'a [Candidate], server: &'a Server, planned_at: Stamp) -> Self {
-        let candidates: Vec<_> = assignment.groups.iter().map(|&index| &candidates[index]).collect();
+    fn new(
+        assignment: &Assignment,
+        candidates: &'a [Candidate],
+        server: &'a Server,
+        planned_at: Stamp,
+    ) -> Self {
+        let candidates: Vec<_> = assignment
+            .groups
+            .iter()
+            .map(|&index| &candidates[index])
+            .collect();
         let room = match &assignment.room {
             Destination::Open(room) | Destination::Named(room) => room.clone(),
             Destination::New { private } => RoomAddress {
                 server_id: server.id().into(),
                 id: fleet::new_room_id(server.id()),
-                code: if *private { codes::short() } else { codes::long() },
+                code: if *private {
+                    codes::short()
+                } else {
+                    codes::long()
+                },
                 mode: candidates[0].entry.mode.clone(),
             },
         };
         let is_new = matches!(assignment.room, Destination::New { .. });
         let is_named = matches!(assignment.room, Destination::Named(_));
-        Self { server, room, is_new, is_named, candidates, planned_at }
+        Self {
+            server,
+            room,
+            is_new,
+            is_named,
+            candidates,
+            planned_at,
+        }
     }
 
-    /// Each attempt has its own admission number, so giving back a failed one cannot touch a later seat.
+    /// Each attempt has its own admission number, so giving back a failed one cannot touch a later
+    /// seat.
     pub fn seats(&self) -> impl Iterator<Item = (&'a Waiter, Reservation)> {
         self.candidates.iter().flat_map(move |candidate| {
-            candidate.members.iter().map(move |waiter| (waiter, self.seat_for(&waiter.place, candidate.address())))
+            candidate
+                .members
+                .iter()
+                .map(move |waiter| (waiter, self.seat_for(&waiter.place, candidate.address())))
         })
     }
 
@@ -118,7 +153,11 @@ impl<'a> SeatRequest<'a> {
             claim: Some(seat.claim(waiter.player)),
             rating: waiter.place.request.rating(&room.mode),
         };
-        let open = || NewRoom { mode: room.mode.clone(), code: room.code.clone(), private: room.is_private() };
+        let open = || NewRoom {
+            mode: room.mode.clone(),
+            code: room.code.clone(),
+            private: room.is_private(),
+        };
         let message = ReserveSeatsRequest {
             room_id: room.id.clone(),
             open: self.is_new.then(open),
@@ -126,8 +165,12 @@ impl<'a> SeatRequest<'a> {
             not_after_uptime_ms: server.deadline_ms(clock.now()),
             ..Default::default()
         };
-        // One call serves several requests. It carries the first one's id, and the log ties the others to it.
-        let request_ids: Vec<_> = self.seats().map(|(waiter, _)| waiter.place.request_id.as_str()).collect();
+        // One call serves several requests. It carries the first one's id, and the log ties the
+        // others to it.
+        let request_ids: Vec<_> = self
+            .seats()
+            .map(|(waiter, _)| waiter.place.request_id.as_str())
+            .collect();
         let reply = request_id::scope(request_id::adopt(request_ids.first().copied()), async {
             tracing::debug!(room = room.id, ?request_ids, "reserving seats");
             call!(server.reserve_seats(message)).await

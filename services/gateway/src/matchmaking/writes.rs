@@ -19,18 +19,26 @@ use crate::{
     metrics::Purpose,
     player_id::PlayerId,
     problem::Result,
-    seats::{self, Admission, Entry, Refusal, Reservation, SEAT_LIFETIME, Seats, admission_key, unclaimed},
+    seats::{
+        self, Admission, Entry, Refusal, Reservation, SEAT_LIFETIME, Seats, admission_key,
+        unclaimed,
+    },
     store::{self, Batch, Slot},
     wakes::announce_changes,
 };
 
 /// Answers each arrival whose record is known, unless that says it is still waiting.
-pub(super) fn answer_settled(arrivals: &mut Vec<Arrival>, record_of: impl Fn(PlayerId) -> Option<Option<Admission>>) {
+pub(super) fn answer_settled(
+    arrivals: &mut Vec<Arrival>,
+    record_of: impl Fn(PlayerId) -> Option<Option<Admission>>,
+) {
     for arrival in std::mem::take(arrivals) {
         match record_of(arrival.player) {
             None | Some(Some(Admission::Waiting(_))) => arrivals.push(arrival),
             // A seat that was rebuilt from a server's report has no ticket yet.
-            Some(Some(Admission::Seated(seat))) if seat.ticket_serial > 0 => _ = arrival.answer.send(seat),
+            Some(Some(Admission::Seated(seat))) if seat.ticket_serial > 0 => {
+                _ = arrival.answer.send(seat)
+            }
             Some(_) => {}
         }
     }
@@ -53,7 +61,12 @@ struct Swap<'a> {
 
 impl<'a> Writes<'a> {
     pub fn new(matchmaker: &'a Matchmaker) -> Self {
-        Self { matchmaker, batch: Batch::default(), dequeued: BTreeSet::new(), swaps: Vec::new() }
+        Self {
+            matchmaker,
+            batch: Batch::default(),
+            dequeued: BTreeSet::new(),
+            swaps: Vec::new(),
+        }
     }
 
     pub fn dequeue(&mut self, entry: &Entry) {
@@ -66,8 +79,17 @@ impl<'a> Writes<'a> {
         let record = store::encode(&Admission::Refused(refusal));
         for waiter in &candidate.members {
             let lifetime = self.matchmaker.rules.queue_timeout;
-            let found = self.batch.swap(admission_key(waiter.player), Some(&waiter.text), &record, lifetime);
-            self.swaps.push(Swap { waiter, decided: Err(refusal), found });
+            let found = self.batch.swap(
+                admission_key(waiter.player),
+                Some(&waiter.text),
+                &record,
+                lifetime,
+            );
+            self.swaps.push(Swap {
+                waiter,
+                decided: Err(refusal),
+                found,
+            });
         }
     }
 
@@ -80,29 +102,45 @@ impl<'a> Writes<'a> {
         capacity: &mut Capacity,
     ) -> bool {
         let server = &reservation.server.heartbeat;
-        self.matchmaker.metrics.reservations.get_or_create(&[("outcome", outcome.label())]).inc();
+        self.matchmaker
+            .metrics
+            .reservations
+            .get_or_create(&[("outcome", outcome.label())])
+            .inc();
         match outcome {
             Outcome::Reserved(room) => {
                 capacity.note_reserved(server, &room, reservation.seats().count() as u32, at);
-                reservation.candidates.iter().for_each(|candidate| capacity.note_seated(&candidate.entry.mode));
+                reservation
+                    .candidates
+                    .iter()
+                    .for_each(|candidate| capacity.note_seated(&candidate.entry.mode));
                 self.seat(reservation, at);
                 return true;
             }
             Outcome::RoomRefused(refusal) if reservation.is_named => {
-                reservation.candidates.iter().for_each(|candidate| self.refuse(candidate, refusal));
+                reservation
+                    .candidates
+                    .iter()
+                    .for_each(|candidate| self.refuse(candidate, refusal));
                 return true;
             }
             Outcome::RoomRefused(_) if !reservation.is_new => {
                 capacity.note_room_refused(server, &reservation.room.id, at)
             }
-            Outcome::RoomRefused(_) | Outcome::ServerRefused => capacity.note_server_refused(server, at),
+            Outcome::RoomRefused(_) | Outcome::ServerRefused => {
+                capacity.note_server_refused(server, at)
+            }
             Outcome::Unknown => {
                 capacity.note_server_failed(server, at);
-                // The release may overtake the reservation, so the server is also asked what it holds.
+                // The release may overtake the reservation, so the server is also asked what it
+                // holds.
                 self.batch.delete(fleet::synced_key(&server.server_id));
                 give_back(
                     &self.matchmaker.seats,
-                    reservation.seats().map(|(waiter, seat)| (waiter.player, seat)).collect(),
+                    reservation
+                        .seats()
+                        .map(|(waiter, seat)| (waiter.player, seat))
+                        .collect(),
                 );
             }
         }
@@ -111,15 +149,28 @@ impl<'a> Writes<'a> {
 
     fn seat(&mut self, reservation: &SeatRequest<'a>, now: Stamp) {
         let room = &reservation.room;
-        self.batch.put(fleet::code_key(&room.code), store::encode(room), SEAT_LIFETIME);
-        reservation.candidates.iter().for_each(|candidate| self.dequeue(&candidate.entry));
+        self.batch.put(
+            fleet::code_key(&room.code),
+            store::encode(room),
+            SEAT_LIFETIME,
+        );
+        reservation
+            .candidates
+            .iter()
+            .for_each(|candidate| self.dequeue(&candidate.entry));
         for (waiter, mut seat) in reservation.seats() {
             seats::offer_ticket(&mut self.batch, waiter.player, &mut seat, now);
             unclaimed::note(&mut self.batch, waiter.player, &seat);
             seats::spend_arrival(&mut self.batch, waiter.player, now);
             let key = admission_key(waiter.player);
-            let found = self.batch.swap(key, Some(&waiter.text), &seat.to_record(), SEAT_LIFETIME);
-            self.swaps.push(Swap { waiter, decided: Ok(seat), found });
+            let found = self
+                .batch
+                .swap(key, Some(&waiter.text), &seat.to_record(), SEAT_LIFETIME);
+            self.swaps.push(Swap {
+                waiter,
+                decided: Ok(seat),
+                found,
+            });
         }
     }
 
@@ -127,21 +178,37 @@ impl<'a> Writes<'a> {
         let matchmaker = self.matchmaker;
         let players: Vec<_> = self.swaps.iter().map(|swap| swap.waiter.player).collect();
         announce_changes(&mut self.batch, &players);
-        let mut replies = matchmaker.store.run(Purpose::Matchmaking, self.batch).await?;
+        let mut replies = matchmaker
+            .store
+            .run(Purpose::Matchmaking, self.batch)
+            .await?;
 
         let mut seated = HashMap::new();
         let mut unwanted = Vec::new();
-        for Swap { waiter, decided, found } in self.swaps {
+        for Swap {
+            waiter,
+            decided,
+            found,
+        } in self.swaps
+        {
             let found = replies.take(found);
             let is_written = found.as_ref() == Some(&waiter.text);
             match (decided, is_written) {
                 (Ok(seat), true) => {
                     let waited = matchmaker.clock.now().since(waiter.place.arrived_at);
-                    matchmaker.metrics.queue_wait_seconds.observe(waited.as_secs_f64());
-                    matchmaker.metrics.admissions.get_or_create(&[("mode", seat.room.mode.clone())]).inc();
+                    matchmaker
+                        .metrics
+                        .queue_wait_seconds
+                        .observe(waited.as_secs_f64());
+                    matchmaker
+                        .metrics
+                        .admissions
+                        .get_or_create(&[("mode", seat.room.mode.clone())])
+                        .inc();
                     seated.insert(waiter.player, seat);
                 }
-                // The player cancelled or asked for something else meanwhile, or another round seated them.
+                // The player cancelled or asked for something else meanwhile, or another round
+                // seated them.
                 (Ok(seat), false) => match store::decode(&found) {
                     Some(Admission::Seated(other)) if other.room.id == seat.room.id => {}
                     _ => unwanted.push((waiter.player, seat)),
@@ -150,14 +217,19 @@ impl<'a> Writes<'a> {
             }
         }
         give_back(&matchmaker.seats, unwanted);
-        let record_of = |player| players.contains(&player).then(|| seated.get(&player).cloned().map(Admission::Seated));
+        let record_of = |player| {
+            players
+                .contains(&player)
+                .then(|| seated.get(&player).cloned().map(Admission::Seated))
+        };
         answer_settled(arrivals, record_of);
         matchmaker.wakes.wake(players);
         Ok(())
     }
 }
 
-/// Frees seats that no record names, without holding up the round. Each call has a deadline, which bounds the tasks.
+/// Frees seats that no record names, without holding up the round. Each call has a deadline, which
+/// bounds the tasks.
 fn give_back(seats: &Arc<Seats>, unwanted: Vec<(PlayerId, Reservation)>) {
     for (player, seat) in unwanted {
         let seats = seats.clone();

@@ -1,6 +1,7 @@
 //! Friends who are seated together.
 //!
-//! A party's record says who is in it. Each member also has a pointer to it, which is believed only if the party agrees.
+//! A party's record says who is in it. Each member also has a pointer to it, which is believed only
+//! if the party agrees.
 
 mod routes;
 
@@ -54,13 +55,19 @@ impl Party {
 
     fn remove(&mut self, player: PlayerId) {
         self.members.retain(|member| member.player_id != player);
-        self.leader = self.members.first().map_or(self.leader, |member| member.player_id);
+        self.leader = self
+            .members
+            .first()
+            .map_or(self.leader, |member| member.player_id);
     }
 }
 
 impl From<&Account> for PartyMember {
     fn from(account: &Account) -> Self {
-        Self { player_id: account.id, name: account.name.clone() }
+        Self {
+            player_id: account.id,
+            name: account.name.clone(),
+        }
     }
 }
 
@@ -88,19 +95,34 @@ pub struct Parties {
 
 impl Parties {
     pub fn new(store: Arc<Store>, presence_timeout: Duration) -> Self {
-        Self { store, presence_timeout }
+        Self {
+            store,
+            presence_timeout,
+        }
     }
 
     /// The party with this code, if the player is in it.
     pub async fn with_member(&self, code: &str, player: PlayerId) -> Result<Party> {
-        let stored = self.store.ask(Purpose::Party, |batch| batch.get(party_key(code))).await?;
-        store::decode(&stored).filter(|party: &Party| party.has(player)).ok_or_else(not_found)
+        let stored = self
+            .store
+            .ask(Purpose::Party, |batch| batch.get(party_key(code)))
+            .await?;
+        store::decode(&stored)
+            .filter(|party: &Party| party.has(player))
+            .ok_or_else(not_found)
     }
 
     /// The player's party, whose lifetime starts again.
     pub async fn current(&self, player: PlayerId) -> Result<Party> {
         let code = self.check_in(player).await?.ok_or_else(not_found)?;
-        self.edit(&code, |party| if party.has(player) { Ok(()) } else { Err(not_found()) }).await
+        self.edit(&code, |party| {
+            if party.has(player) {
+                Ok(())
+            } else {
+                Err(not_found())
+            }
+        })
+        .await
     }
 
     pub async fn create(&self, account: &Account) -> Result<Party> {
@@ -109,12 +131,27 @@ impl Parties {
             existing => return existing,
         }
         for _ in 0..SWAP_ATTEMPTS {
-            let party =
-                Party { code: codes::short(), leader: account.id, members: vec![account.into()], removed: Vec::new() };
+            let party = Party {
+                code: codes::short(),
+                leader: account.id,
+                members: vec![account.into()],
+                removed: Vec::new(),
+            };
             let mut batch = Batch::default();
-            let taken = batch.swap(party_key(&party.code), None, &store::encode(&party), LIFETIME);
+            let taken = batch.swap(
+                party_key(&party.code),
+                None,
+                &store::encode(&party),
+                LIFETIME,
+            );
             batch.put(member_key(account.id), &party.code, LIFETIME);
-            if self.store.run(Purpose::Party, batch).await?.take(taken).is_none() {
+            if self
+                .store
+                .run(Purpose::Party, batch)
+                .await?
+                .take(taken)
+                .is_none()
+            {
                 return Ok(party);
             }
         }
@@ -131,7 +168,8 @@ impl Parties {
             }
             if !party.has(account.id) {
                 if party.members.len() == MEMBERS_MAX {
-                    return Err(Code::PartyFull.because(format!("a party has at most {MEMBERS_MAX} members")));
+                    return Err(Code::PartyFull
+                        .because(format!("a party has at most {MEMBERS_MAX} members")));
                 }
                 party.members.push(account.into());
             }
@@ -148,7 +186,11 @@ impl Parties {
     }
 
     pub async fn leave(&self, player: PlayerId) -> Result<()> {
-        match self.store.ask(Purpose::Party, |batch| batch.get(member_key(player))).await? {
+        match self
+            .store
+            .ask(Purpose::Party, |batch| batch.get(member_key(player)))
+            .await?
+        {
             Some(code) => self.leave_party(&code, player).await,
             None => Ok(()),
         }
@@ -195,7 +237,10 @@ impl Parties {
     async fn edit(&self, code: &str, change: impl Fn(&mut Party) -> Result<()>) -> Result<Party> {
         // A whole party may join at once, and each attempt lets one of them in.
         for _ in 0..MEMBERS_MAX + SWAP_ATTEMPTS {
-            let stored = self.store.ask(Purpose::Party, |batch| batch.get(party_key(code))).await?;
+            let stored = self
+                .store
+                .ask(Purpose::Party, |batch| batch.get(party_key(code)))
+                .await?;
             let before: Party = store::decode(&stored).ok_or_else(not_found)?;
             let mut party = before.clone();
             change(&mut party)?;
@@ -203,12 +248,21 @@ impl Parties {
             let mut batch = Batch::default();
             let found = match &stored {
                 Some(text) if party.members.is_empty() => batch.delete_if(party_key(code), text),
-                _ => batch.swap(party_key(code), stored.as_deref(), &store::encode(&party), LIFETIME),
+                _ => batch.swap(
+                    party_key(code),
+                    stored.as_deref(),
+                    &store::encode(&party),
+                    LIFETIME,
+                ),
             };
             for member in &party.members {
                 batch.swap(member_key(member.player_id), Some(code), code, LIFETIME);
             }
-            let departed = before.members.iter().map(|member| member.player_id).filter(|player| !party.has(*player));
+            let departed = before
+                .members
+                .iter()
+                .map(|member| member.player_id)
+                .filter(|player| !party.has(*player));
             announce_changes(&mut batch, &departed.collect::<Vec<_>>());
             if self.store.run(Purpose::Party, batch).await?.take(found) == stored {
                 return Ok(party);
@@ -219,5 +273,9 @@ impl Parties {
 }
 
 pub fn check_leader(party: &Party, player: PlayerId) -> Result<()> {
-    if party.leader == player { Ok(()) } else { Err(Code::Forbidden.because("only the party's leader can do that")) }
+    if party.leader == player {
+        Ok(())
+    } else {
+        Err(Code::Forbidden.because("only the party's leader can do that"))
+    }
 }

@@ -32,12 +32,18 @@ type Routes = OpenApiRouter<RouteState>;
 
 pub fn routes() -> Routes {
     let own = routes!(create_party, get_party, leave_party);
-    Routes::new().routes(own).routes(routes!(join_party)).routes(routes!(remove_party_member))
+    Routes::new()
+        .routes(own)
+        .routes(routes!(join_party))
+        .routes(routes!(remove_party_member))
 }
 
 /// Makes a party, or returns the one that the player is in.
 #[utoipa::path(post, path = "/v1/party", security(("player" = [])), responses((status = OK, body = Party)))]
-async fn create_party(State(parties): State<Arc<Parties>>, account: Account) -> Result<Json<Party>> {
+async fn create_party(
+    State(parties): State<Arc<Parties>>,
+    account: Account,
+) -> Result<Json<Party>> {
     parties.create(&account).await.map(Json)
 }
 
@@ -72,7 +78,10 @@ async fn join_party(
     origin: Origin,
     Body(invite): Body<Invitation>,
 ) -> Result<Json<Party>> {
-    rates.try_code(origin, parties.join(&account, &invite.code)).await.map(Json)
+    rates
+        .try_code(origin, parties.join(&account, &invite.code))
+        .await
+        .map(Json)
 }
 
 /// Lets the leader remove a member, who cannot join again.

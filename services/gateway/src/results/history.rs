@@ -57,14 +57,23 @@ struct MatchPlayer {
 
 impl MatchPlayer {
     fn played_name(&self) -> PlayedName<'_> {
-        PlayedName { player: self.player_id, played: &self.name, registered: self.account_name.as_deref() }
+        PlayedName {
+            player: self.player_id,
+            played: &self.name,
+            registered: self.account_name.as_deref(),
+        }
     }
 }
 
 /// Newest first.
-pub async fn history(database: &Database, player: PlayerId, paging: &Paging) -> Result<Page<Match>> {
+pub async fn history(
+    database: &Database,
+    player: PlayerId,
+    paging: &Paging,
+) -> Result<Page<Match>> {
     let (ended_at, match_id) = match &paging.cursor {
-        Some(cursor) => parse_cursor(cursor).ok_or_else(|| Code::InvalidRequest.because("cursor is not valid"))?,
+        Some(cursor) => parse_cursor(cursor)
+            .ok_or_else(|| Code::InvalidRequest.because("cursor is not valid"))?,
         None => (i64::MAX, ""),
     };
     let select = sqlx::query(
@@ -73,10 +82,18 @@ pub async fn history(database: &Database, player: PlayerId, paging: &Paging) -> 
          WHERE player_id = $1 AND (mine.ended_at, match_id) < ($2, $3)
          ORDER BY mine.ended_at DESC, match_id DESC LIMIT $4",
     );
-    let select = select.bind(player).bind(ended_at).bind(match_id).bind(paging.rows_to_read());
+    let select = select
+        .bind(player)
+        .bind(ended_at)
+        .bind(match_id)
+        .bind(paging.rows_to_read());
     let matches = database.rows(Purpose::Profile, select).await?;
-    let mut page = paging.cut(matches, |last: &Match| format!("{}.{}", last.ended_at.micros(), last.id));
-    let (Some(newest), Some(oldest)) = (page.items.first(), page.items.last()) else { return Ok(page) };
+    let mut page = paging.cut(matches, |last: &Match| {
+        format!("{}.{}", last.ended_at.micros(), last.id)
+    });
+    let (Some(newest), Some(oldest)) = (page.items.first(), page.items.last()) else {
+        return Ok(page);
+    };
 
     let select = sqlx::query(
         "SELECT theirs.match_id, theirs.player_id, theirs.name, theirs.rank, theirs.score, theirs.stats,
@@ -86,7 +103,10 @@ pub async fn history(database: &Database, player: PlayerId, paging: &Paging) -> 
          WHERE mine.player_id = $1 AND mine.ended_at BETWEEN $2 AND $3
          ORDER BY theirs.rank NULLS LAST, theirs.player_id",
     );
-    let select = select.bind(player).bind(oldest.ended_at).bind(newest.ended_at);
+    let select = select
+        .bind(player)
+        .bind(oldest.ended_at)
+        .bind(newest.ended_at);
     let mut players_by_match: HashMap<String, Vec<MatchPlayer>> = HashMap::new();
     let rows: Vec<MatchPlayer> = database.rows(Purpose::Profile, select).await?;
     let names: Vec<_> = rows.iter().map(MatchPlayer::played_name).collect();
@@ -94,7 +114,10 @@ pub async fn history(database: &Database, player: PlayerId, paging: &Paging) -> 
     for (mut row, shown) in rows.into_iter().zip(names) {
         row.name = shown.name;
         row.name_is_registered = shown.is_registered;
-        players_by_match.entry(row.match_id.clone()).or_default().push(row);
+        players_by_match
+            .entry(row.match_id.clone())
+            .or_default()
+            .push(row);
     }
     for played in &mut page.items {
         played.players = players_by_match.remove(&played.id).unwrap_or_default();

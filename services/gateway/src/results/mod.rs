@@ -27,7 +27,8 @@ const PLAYERS_MAX: usize = 4_096;
 
 /// Stores a result and its consequences in one transaction. Storing it again changes nothing.
 ///
-/// A game server gives up on a result that is refused as invalid, so only what cannot be stored at all is refused.
+/// A game server gives up on a result that is refused as invalid, so only what cannot be stored at
+/// all is refused.
 pub async fn store(database: &Database, metrics: &Metrics, result: &MatchResult) -> Result<()> {
     let stored = store_once(database, metrics, result).await;
     let outcome = match &stored {
@@ -43,8 +44,11 @@ pub async fn store(database: &Database, metrics: &Metrics, result: &MatchResult)
 async fn store_once(database: &Database, metrics: &Metrics, result: &MatchResult) -> Result<bool> {
     let insert = insert_match(result)?;
     // In order of id, so that two results which share players lock them in the same order.
-    let listed: BTreeMap<PlayerId, &PlayerResult> =
-        result.players.iter().filter_map(|player| Some((player.player_id.parse().ok()?, player))).collect();
+    let listed: BTreeMap<PlayerId, &PlayerResult> = result
+        .players
+        .iter()
+        .filter_map(|player| Some((player.player_id.parse().ok()?, player)))
+        .collect();
 
     let mut transaction = database.begin(Purpose::Result).await?;
     if transaction.execute(insert).await? == 0 {
@@ -69,7 +73,9 @@ fn insert_match(result: &MatchResult) -> Result<Query> {
     check_text("match_id", &result.match_id, 1, 128)?;
     check_text("mode", &result.mode, 1, 128)?;
     if result.players.len() > PLAYERS_MAX {
-        return Err(Code::InvalidRequest.because(format!("a result has at most {PLAYERS_MAX} players")));
+        return Err(
+            Code::InvalidRequest.because(format!("a result has at most {PLAYERS_MAX} players"))
+        );
     }
     let ending = match result.ending() {
         MatchEnding::Finished => "finished",
@@ -101,7 +107,9 @@ async fn store_player(
     id: PlayerId,
     player: &PlayerResult,
 ) -> Result<bool> {
-    let Some(mut data) = ServerData::lock(transaction, id).await? else { return Ok(false) };
+    let Some(mut data) = ServerData::lock(transaction, id).await? else {
+        return Ok(false);
+    };
     let insert = sqlx::query(
         "INSERT INTO match_players (match_id, player_id, ended_at, name, rank, score, stats)
          VALUES ($1, $2, $3, $4, $5, $6, $7)",
@@ -145,7 +153,8 @@ fn score(player: &PlayerResult) -> Option<f64> {
     player.score.filter(|score| score.is_finite())
 }
 
-/// PostgreSQL's text cannot hold a NUL, and one in a player's name must not cost everyone their result.
+/// PostgreSQL's text cannot hold a NUL, and one in a player's name must not cost everyone their
+/// result.
 fn storable(text: &str) -> String {
     text.replace('\0', "\u{FFFD}")
 }

@@ -1,4 +1,5 @@
-//! Each player's skill in each mode, by the Weng-Lin method, which handles any number of players and ties.
+//! Each player's skill in each mode, by the Weng-Lin method, which handles any number of players
+//! and ties.
 
 use serde::Serialize;
 use skillratings::{
@@ -36,8 +37,9 @@ pub struct Rating {
 }
 
 pub async fn ratings(database: &Database, player: PlayerId) -> Result<Vec<Rating>> {
-    let select =
-        sqlx::query("SELECT mode, rating, uncertainty, matches FROM ratings WHERE player_id = $1 ORDER BY mode");
+    let select = sqlx::query(
+        "SELECT mode, rating, uncertainty, matches FROM ratings WHERE player_id = $1 ORDER BY mode",
+    );
     database.rows(Purpose::Profile, select.bind(player)).await
 }
 
@@ -47,24 +49,47 @@ pub(super) async fn update(
     mode: &str,
     players: &[(PlayerId, &PlayerResult)],
 ) -> Result<()> {
-    let ranked: Vec<_> = players.iter().map(|(id, player)| (*id, player.rank)).filter(|(_, rank)| *rank > 0).collect();
+    let ranked: Vec<_> = players
+        .iter()
+        .map(|(id, player)| (*id, player.rank))
+        .filter(|(_, rank)| *rank > 0)
+        .collect();
     // A team that wins or loses together has learnt nothing about who is better.
     if ranked.windows(2).all(|pair| pair[0].1 == pair[1].1) {
         return Ok(());
     }
     let mut before = Vec::new();
     for (id, rank) in &ranked {
-        let select = sqlx::query("SELECT rating, uncertainty FROM ratings WHERE player_id = $1 AND mode = $2");
+        let select = sqlx::query(
+            "SELECT rating, uncertainty FROM ratings WHERE player_id = $1 AND mode = $2",
+        );
         let known = transaction.row(select.bind(*id).bind(mode)).await?;
         let (rating, uncertainty) = known.unwrap_or((STARTING_RATING, STARTING_UNCERTAINTY));
-        before.push(([WengLinRating { rating, uncertainty }], MultiTeamOutcome::new(*rank as usize)));
+        before.push((
+            [WengLinRating {
+                rating,
+                uncertainty,
+            }],
+            MultiTeamOutcome::new(*rank as usize),
+        ));
     }
     // The method compares every pair, which for thousands of players would hold up other requests.
     let rate = move || {
-        let teams: Vec<_> = before.iter().map(|(team, rank)| (&team[..], *rank)).collect();
-        weng_lin_multi_team(&teams, &WengLinConfig { beta: LUCK, ..WengLinConfig::new() })
+        let teams: Vec<_> = before
+            .iter()
+            .map(|(team, rank)| (&team[..], *rank))
+            .collect();
+        weng_lin_multi_team(
+            &teams,
+            &WengLinConfig {
+                beta: LUCK,
+                ..WengLinConfig::new()
+            },
+        )
     };
-    let after = tokio::task::spawn_blocking(rate).await.map_err(Problem::internal)?;
+    let after = tokio::task::spawn_blocking(rate)
+        .await
+        .map_err(Problem::internal)?;
 
     for ((id, _), new) in ranked.iter().zip(after.concat()) {
         let upsert = sqlx::query(
@@ -72,7 +97,11 @@ pub(super) async fn update(
              ON CONFLICT (player_id, mode) DO UPDATE
              SET rating = excluded.rating, uncertainty = excluded.uncertainty, matches = ratings.matches + 1",
         );
-        let upsert = upsert.bind(*id).bind(mode).bind(new.rating).bind(new.uncertainty.max(UNCERTAINTY_MIN));
+        let upsert = upsert
+            .bind(*id)
+            .bind(mode)
+            .bind(new.rating)
+            .bind(new.uncertainty.max(UNCERTAINTY_MIN));
         transaction.execute(upsert).await?;
     }
     Ok(())

@@ -34,7 +34,9 @@ pub struct RouteState {
 type Routes = OpenApiRouter<RouteState>;
 
 pub fn routes() -> Routes {
-    Routes::new().routes(routes!(list_matches)).routes(routes!(get_leaderboards))
+    Routes::new()
+        .routes(routes!(list_matches))
+        .routes(routes!(get_leaderboards))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -46,7 +48,10 @@ pub struct MatchPage {
 impl MatchPage {
     pub async fn of(database: &Database, player: PlayerId, page: PageQuery) -> Result<Json<Self>> {
         let page = history::history(database, player, &page.paging(20, 100)?).await?;
-        Ok(Json(Self { matches: page.items, next_cursor: page.next_cursor }))
+        Ok(Json(Self {
+            matches: page.items,
+            next_cursor: page.next_cursor,
+        }))
     }
 }
 
@@ -91,7 +96,12 @@ async fn get_leaderboards(
     Path(mode): Path<String>,
     Query(query): Query<BoardQuery>,
 ) -> Result<Json<Leaderboards>> {
-    let work = leaderboards::boards(&database, &mode, query.board.as_deref(), http::limit(query.limit, 10, 100)?);
+    let work = leaderboards::boards(
+        &database,
+        &mode,
+        query.board.as_deref(),
+        http::limit(query.limit, 10, 100)?,
+    );
     let boards = rates.within(origin, AddressLimit::Reads, work).await?;
     Ok(Json(Leaderboards { mode, boards }))
 }

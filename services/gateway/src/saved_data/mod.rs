@@ -1,4 +1,5 @@
-//! Each player's saved data: one part that their client writes, and one that only match results change.
+//! Each player's saved data: one part that their client writes, and one that only match results
+//! change.
 
 mod routes;
 
@@ -42,12 +43,16 @@ pub struct SavedData {
 }
 
 pub async fn read(database: &Database, player: PlayerId) -> Result<SavedData> {
-    let select = sqlx::query("SELECT data_version, client_data, server_data FROM players WHERE id = $1");
-    database.row(Purpose::Profile, select.bind(player)).await?.ok_or_else(accounts::not_found)
+    let select =
+        sqlx::query("SELECT data_version, client_data, server_data FROM players WHERE id = $1");
+    database
+        .row(Purpose::Profile, select.bind(player))
+        .await?
+        .ok_or_else(accounts::not_found)
 }
 
-/// A write that finds its own text at a later version succeeds, since it may be a repeat of one whose reply was lost.
-/// With no `version`, it replaces any.
+/// A write that finds its own text at a later version succeeds, since it may be a repeat of one
+/// whose reply was lost. With no `version`, it replaces any.
 pub async fn write_client_data(
     database: &Database,
     player: PlayerId,
@@ -124,30 +129,53 @@ pub struct ServerData {
 }
 
 impl ServerData {
-    /// Reads it, and locks the player until the transaction ends. `None` if the account has been deleted.
+    /// Reads it, and locks the player until the transaction ends. `None` if the account has been
+    /// deleted.
     pub async fn lock(transaction: &mut Session<'_>, player: PlayerId) -> Result<Option<Self>> {
-        let select = transaction.locking("SELECT server_data, server_stamps FROM players WHERE id = $1");
+        let select =
+            transaction.locking("SELECT server_data, server_stamps FROM players WHERE id = $1");
         transaction.row(select.bind(player)).await
     }
 
     /// Applies the changes of a match. Returns those that it had to skip, each with the reason.
-    pub fn apply<'a>(&mut self, changes: &'a [DataChange], order: i64) -> Vec<(&'a str, &'static str)> {
+    pub fn apply<'a>(
+        &mut self,
+        changes: &'a [DataChange],
+        order: i64,
+    ) -> Vec<(&'a str, &'static str)> {
         let mut bytes = self.values.to_text().len();
-        let mut skip = |change: &'a DataChange| Some((&*change.key, self.change(change, order, &mut bytes).err()?));
+        let mut skip = |change: &'a DataChange| {
+            Some((&*change.key, self.change(change, order, &mut bytes).err()?))
+        };
         let skipped = changes.iter().filter_map(&mut skip).collect();
         // An order counts the microseconds of the fleet's clock.
         let forget_before = order.saturating_sub(REMOVAL_MEMORY.as_micros() as i64);
-        self.stamps.0.retain(|key, stamp| self.values.0.contains_key(key) || *stamp >= forget_before);
+        self.stamps
+            .0
+            .retain(|key, stamp| self.values.0.contains_key(key) || *stamp >= forget_before);
         skipped
     }
 
-    fn change(&mut self, change: &DataChange, order: i64, bytes: &mut usize) -> Result<(), &'static str> {
+    fn change(
+        &mut self,
+        change: &DataChange,
+        order: i64,
+        bytes: &mut usize,
+    ) -> Result<(), &'static str> {
         let key = &change.key;
         let old = self.values.0.get(key).map(|value| value.get());
         let changed_in = self.stamps.0.get(key).copied().unwrap_or(order);
-        let integer = || old.map(|text| text.parse::<i64>().map_err(|_| "its value is not an integer")).transpose();
+        let integer = || {
+            old.map(|text| {
+                text.parse::<i64>()
+                    .map_err(|_| "its value is not an integer")
+            })
+            .transpose()
+        };
         let new = match change.operation.as_ref().ok_or("it has no operation")? {
-            Operation::Add(amount) => to_raw_value(&integer()?.unwrap_or(0).saturating_add(*amount)),
+            Operation::Add(amount) => {
+                to_raw_value(&integer()?.unwrap_or(0).saturating_add(*amount))
+            }
             Operation::AtLeast(floor) => to_raw_value(&integer()?.unwrap_or(*floor).max(*floor)),
             Operation::SetJson(_) if changed_in > order => return Ok(()),
             Operation::SetJson(text) => serde_json::from_str(text),
@@ -156,7 +184,8 @@ impl ServerData {
 
         let entry_bytes = |value: &str| Value::from(&**key).to_string().len() + value.len() + 2;
         let kept = Some(new.get()).filter(|text| *text != "null");
-        let new_bytes = (*bytes + kept.map_or(0, entry_bytes)).saturating_sub(old.map_or(0, entry_bytes));
+        let new_bytes =
+            (*bytes + kept.map_or(0, entry_bytes)).saturating_sub(old.map_or(0, entry_bytes));
         if new_bytes > PART_BYTES_MAX || !field_can_be_read_back(key, &new) {
             return Err("the data would be too large or too deep, or have a reserved key");
         }
@@ -173,7 +202,10 @@ impl ServerData {
         let update = sqlx::query(
             "UPDATE players SET server_data = $2, server_stamps = $3, data_version = data_version + 1 WHERE id = $1",
         );
-        update.bind(player).bind(self.values.to_text()).bind(serde_json::json!(self.stamps.0).to_string())
+        update
+            .bind(player)
+            .bind(self.values.to_text())
+            .bind(serde_json::json!(self.stamps.0).to_string())
     }
 }
 
@@ -182,7 +214,10 @@ mod tests {
     use super::*;
 
     fn apply(data: &mut ServerData, key: &str, operation: Operation, order: i64) -> bool {
-        let changes = [DataChange { key: key.into(), operation: Some(operation) }];
+        let changes = [DataChange {
+            key: key.into(),
+            operation: Some(operation),
+        }];
         data.apply(&changes, order).is_empty()
     }
 
@@ -204,8 +239,18 @@ mod tests {
         assert!(apply(&mut data, "title", set("\"Sir\""), 1));
         assert!(!apply(&mut data, "title", Operation::Add(1), 2));
         assert!(!apply(&mut data, "title", set("{"), 3));
-        assert!(!apply(&mut data, "title", set(&format!("\"{}\"", "x".repeat(PART_BYTES_MAX))), 4));
-        assert!(!apply(&mut data, "title", set(&("[".repeat(100) + &"]".repeat(100))), 5));
+        assert!(!apply(
+            &mut data,
+            "title",
+            set(&format!("\"{}\"", "x".repeat(PART_BYTES_MAX))),
+            4
+        ));
+        assert!(!apply(
+            &mut data,
+            "title",
+            set(&("[".repeat(100) + &"]".repeat(100))),
+            5
+        ));
         assert_eq!(data.values.to_text(), r#"{"title":"Sir"}"#);
     }
 

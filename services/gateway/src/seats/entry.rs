@@ -24,13 +24,21 @@ pub struct Entry {
 impl Entry {
     /// `None` for a party member.
     pub fn of(player: PlayerId, place: &Place) -> Option<Self> {
-        Some(Self { arrived_at: place.arrived_at, player, mode: place.request.goal.as_ref()?.mode().into() })
+        Some(Self {
+            arrived_at: place.arrived_at,
+            player,
+            mode: place.request.goal.as_ref()?.mode().into(),
+        })
     }
 
     pub fn parse(mode: &str, member: &str) -> Option<Self> {
         let (micros, player) = member.split_once(' ')?;
         let arrived_at = Stamp::from_micros(micros.parse().ok()?);
-        Some(Self { arrived_at, player: player.parse().ok()?, mode: mode.into() })
+        Some(Self {
+            arrived_at,
+            player: player.parse().ok()?,
+            mode: mode.into(),
+        })
     }
 
     fn member(&self) -> String {

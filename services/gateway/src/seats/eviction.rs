@@ -13,32 +13,43 @@ use crate::{
 };
 
 impl Seats {
-    /// Ends the player's place or seat, if they have one. A live session is told `reason` and `detail`.
+    /// Ends the player's place or seat, if they have one. A live session is told `reason` and
+    /// `detail`.
     pub async fn remove(&self, player: PlayerId, reason: CloseReason, detail: &str) -> Result<()> {
         for _ in 0..SWAP_ATTEMPTS {
-            let Some((text, admission)) = read_admission(&self.store, player).await? else { return Ok(()) };
+            let Some((text, admission)) = read_admission(&self.store, player).await? else {
+                return Ok(());
+            };
             let mut batch = Batch::default();
             match admission {
                 Admission::Seated(seat) => {
-                    // The record goes last, so that the call can be repeated if the server does not answer.
+                    // The record goes last, so that the call can be repeated if the server does not
+                    // answer.
                     self.release(player, &seat, reason, detail).await?;
                     unclaimed::forget(&mut batch, player, seat.admission, seat.address.as_deref());
                 }
-                Admission::Waiting(place) => {
-                    Entry::of(player, &place).iter().for_each(|entry| entry.remove(&mut batch))
-                }
+                Admission::Waiting(place) => Entry::of(player, &place)
+                    .iter()
+                    .for_each(|entry| entry.remove(&mut batch)),
                 Admission::Refused(_) | Admission::TurnedAway(_) => {}
             }
             let found = batch.delete_if(admission_key(player), &text);
             announce_changes(&mut batch, &[player]);
-            if self.store.run(Purpose::Admission, batch).await?.take(found).is_none_or(|found| found == text) {
+            if self
+                .store
+                .run(Purpose::Admission, batch)
+                .await?
+                .take(found)
+                .is_none_or(|found| found == text)
+            {
                 return Ok(());
             }
         }
         Err(Problem::contended())
     }
 
-    /// Removes the player now if their server can be told, and otherwise as soon as it reports its seats.
+    /// Removes the player now if their server can be told, and otherwise as soon as it reports its
+    /// seats.
     pub async fn evict(&self, player: PlayerId, reason: CloseReason, detail: &str) -> Result<()> {
         let recorded = match read_admission(&self.store, player).await {
             Ok(Some((_, Admission::Seated(seat)))) => seat.admission,
@@ -49,10 +60,14 @@ impl Seats {
             &self.database,
             player,
             up_to,
-            &Closed { reason: reason.into(), detail: detail.into() },
+            &Closed {
+                reason: reason.into(),
+                detail: detail.into(),
+            },
         )
         .await?;
-        // A server that fails a call is asked for a report, and every server is after a failure of the store.
+        // A server that fails a call is asked for a report, and every server is after a failure of
+        // the store.
         let _ = self.remove(player, reason, detail).await;
         Ok(())
     }
@@ -68,18 +83,27 @@ impl Seats {
             // The store may have forgotten a seat, or be down.
             _ => true,
         };
-        if is_theirs { self.evict(ended.player, CloseReason::LoggedOut, "").await } else { Ok(()) }
+        if is_theirs {
+            self.evict(ended.player, CloseReason::LoggedOut, "").await
+        } else {
+            Ok(())
+        }
     }
 
     async fn may_be_held_by(&self, seat: &Reservation, ended: &EndedLogins) -> bool {
         if may_be_among(&seat.login, ended) {
             return true;
         }
-        if !seat.previous_login.as_ref().is_some_and(|login| may_be_among(login, ended)) {
+        if !seat
+            .previous_login
+            .as_ref()
+            .is_some_and(|login| may_be_among(login, ended))
+        {
             return false;
         }
         let asked = self.renew(ended.player, seat).await;
-        let has_changed_hands = matches!(asked, Ok(Some((_, renewed))) if renewed.ticket_serial >= seat.ticket_serial);
+        let has_changed_hands =
+            matches!(asked, Ok(Some((_, renewed))) if renewed.ticket_serial >= seat.ticket_serial);
         !has_changed_hands
     }
 }

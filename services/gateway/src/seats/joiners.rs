@@ -36,7 +36,8 @@ struct Row {
     scores_to_rename: i64,
 }
 
-/// `None` if the seat is void: its login has ended, or the player has been evicted, banned or deleted.
+/// `None` if the seat is void: its login has ended, or the player has been evicted, banned or
+/// deleted.
 pub async fn load_for_room(
     database: &Database,
     player: PlayerId,
@@ -53,16 +54,35 @@ pub async fn load_for_room(
                  AND scores.name <> COALESCE(NULLIF($5, ''), players.name)) AS scores_to_rename
          FROM players WHERE id = $1 AND EXISTS (SELECT 1 FROM logins WHERE logins.id = $2)",
     );
-    let select = select.bind(player).bind(login).bind(folded).bind(cased).bind(&played);
-    let Some(row) = database.row::<Row>(Purpose::Ticket, select).await? else { return Ok(None) };
+    let select = select
+        .bind(player)
+        .bind(login)
+        .bind(folded)
+        .bind(cased)
+        .bind(&played);
+    let Some(row) = database.row::<Row>(Purpose::Ticket, select).await? else {
+        return Ok(None);
+    };
     if row.ban.in_force(Moment::now()).is_some() || admission <= row.evicted_up_to as u64 {
         return Ok(None);
     }
 
-    let name = PlayedName { player, played: &played, registered: row.name.as_deref() }.shown(row.rival_claims > 0);
+    let name = PlayedName {
+        player,
+        played: &played,
+        registered: row.name.as_deref(),
+    }
+    .shown(row.rival_claims > 0);
     if row.scores_to_rename > 0 {
-        database.execute(Purpose::Ticket, accounts::rename_scores(player, &name.name)).await?;
+        database
+            .execute(Purpose::Ticket, accounts::rename_scores(player, &name.name))
+            .await?;
     }
     let data_order = admission.max(row.server_stamps.latest().saturating_add(1) as u64);
-    Ok(Some(Joiner { name, client_data: row.client_data, server_data: row.server_data, data_order }))
+    Ok(Some(Joiner {
+        name,
+        client_data: row.client_data,
+        server_data: row.server_data,
+        data_order,
+    }))
 }

@@ -1,7 +1,9 @@
-//! The record of each player's one admission: a place in a queue, then a reservation and its tickets.
+//! The record of each player's one admission: a place in a queue, then a reservation and its
+//! tickets.
 //!
-//! The admission is one record in the store, and every change to it is a swap, so racing requests and gateways agree.
-//! The record is only a pointer, though. The seat has the last word, and a repeated request asks its server.
+//! The admission is one record in the store, and every change to it is a swap, so racing requests
+//! and gateways agree. The record is only a pointer, though. The seat has the last word, and a
+//! repeated request asks its server.
 
 mod arrival;
 mod entry;
@@ -20,8 +22,8 @@ pub use self::{
     arrival::{ArrivalNotes, spend_arrival},
     entry::{Entry, queue_key},
     record::{
-        Admission, AdmissionRequest, Goal, LEASE_LIFETIME, Place, Refusal, Reservation, SEAT_LIFETIME, admission_key,
-        read_admission,
+        Admission, AdmissionRequest, Goal, LEASE_LIFETIME, Place, Refusal, Reservation,
+        SEAT_LIFETIME, admission_key, read_admission,
     },
     tickets::{Ticket, Tickets, offer_ticket},
 };

@@ -19,8 +19,8 @@ use crate::{
 /// Records of seats and room codes outlast two missed reports from their server.
 pub const SEAT_LIFETIME: Duration = SYNC_INTERVAL.saturating_mul(3);
 
-/// The longest that a round of matchmaking takes from reserving a seat to recording it. It allows for a call that times
-/// out, and is also how long a gateway that dies in a round stops the others.
+/// The longest that a round of matchmaking takes from reserving a seat to recording it. It allows
+/// for a call that times out, and is also how long a gateway that dies in a round stops the others.
 pub const LEASE_LIFETIME: Duration = Duration::from_secs(3);
 
 /// Past this, the player may be sent to the room that refused them longest ago.
@@ -31,8 +31,13 @@ pub fn admission_key(player: PlayerId) -> String {
 }
 
 /// The record's text, which a swap needs, and its meaning.
-pub async fn read_admission(store: &Store, player: PlayerId) -> Result<Option<(String, Admission)>> {
-    let text = store.ask(Purpose::Admission, |batch| batch.get(admission_key(player))).await?;
+pub async fn read_admission(
+    store: &Store,
+    player: PlayerId,
+) -> Result<Option<(String, Admission)>> {
+    let text = store
+        .ask(Purpose::Admission, |batch| batch.get(admission_key(player)))
+        .await?;
     let admission = store::decode(&text);
     Ok(text.zip(admission))
 }
@@ -44,7 +49,8 @@ pub enum Admission {
     Seated(Reservation),
     /// Kept until the player has been told.
     Refused(Refusal),
-    /// No admission, but the rooms whose games have refused the player, which their next request avoids.
+    /// No admission, but the rooms whose games have refused the player, which their next request
+    /// avoids.
     TurnedAway(Vec<String>),
 }
 
@@ -83,11 +89,15 @@ pub struct AdmissionRequest {
 
 impl AdmissionRequest {
     pub fn rating(&self, mode: &str) -> f32 {
-        self.ratings.get(mode).copied().unwrap_or(STARTING_RATING as f32)
+        self.ratings
+            .get(mode)
+            .copied()
+            .unwrap_or(STARTING_RATING as f32)
     }
 
     pub fn repeats(&self, earlier: &Self) -> bool {
-        (&self.goal, &self.party, self.versions) == (&earlier.goal, &earlier.party, earlier.versions)
+        (&self.goal, &self.party, self.versions)
+            == (&earlier.goal, &earlier.party, earlier.versions)
     }
 
     pub fn is_met_by(&self, seat: &Reservation) -> bool {
@@ -113,7 +123,9 @@ pub enum Goal {
 impl Goal {
     pub fn mode(&self) -> &str {
         match self {
-            Self::Public { mode } | Self::Private { mode } | Self::Room(RoomAddress { mode, .. }) => mode,
+            Self::Public { mode }
+            | Self::Private { mode }
+            | Self::Room(RoomAddress { mode, .. }) => mode,
         }
     }
 }
@@ -122,14 +134,16 @@ impl Goal {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Reservation {
     pub room: RoomAddress,
-    /// Orders this player's seats. It is the fleet's clock at the reservation, in microseconds, so it survives a flush.
+    /// Orders this player's seats. It is the fleet's clock at the reservation, in microseconds, so
+    /// it survives a flush.
     pub admission: u64,
     /// The party that it was reserved with.
     pub party: Option<String>,
     /// The latest ticket's, or 0 before the first.
     pub ticket_serial: u64,
     pub ticket_expires_at: Stamp,
-    /// The login that the latest ticket is for. Empty for a seat that was rebuilt from its server's report.
+    /// The login that the latest ticket is for. Empty for a seat that was rebuilt from its server's
+    /// report.
     #[serde(default)]
     pub login: String,
     /// The login whose session lasts until that ticket is accepted.
@@ -166,7 +180,10 @@ impl Reservation {
     }
 
     pub fn claim(&self, player: PlayerId) -> SeatClaim {
-        SeatClaim { player_id: player.to_string(), admission: self.admission }
+        SeatClaim {
+            player_id: player.to_string(),
+            admission: self.admission,
+        }
     }
 
     pub fn to_record(&self) -> String {
@@ -193,7 +210,9 @@ impl From<Refusal> for Problem {
             Refusal::RoomFull => Code::RoomFull.because("the room has too few free seats"),
             Refusal::RoomLocked => Code::RoomLocked.because("the room is not taking players"),
             Refusal::PartyNotFound => parties::not_found(),
-            Refusal::PartyTooLarge => Code::PartyTooLarge.because("the party is larger than a room of that mode"),
+            Refusal::PartyTooLarge => {
+                Code::PartyTooLarge.because("the party is larger than a room of that mode")
+            }
             Refusal::UpdateRequired => fleet::update_required(),
         }
     }

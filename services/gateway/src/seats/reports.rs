@@ -4,11 +4,13 @@ use std::{sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
 use tickwire_proto::{
-    CloseReason, Closed, Departure, ReleaseSeatRequest, RenewSeatRequest, RenewSeatResponse, SeatClaim,
-    SyncSeatsRequest,
+    CloseReason, Closed, Departure, ReleaseSeatRequest, RenewSeatRequest, RenewSeatResponse,
+    SeatClaim, SyncSeatsRequest,
 };
 
-use super::{Admission, LEASE_LIFETIME, Reservation, SEAT_LIFETIME, Seats, admission_key, unclaimed};
+use super::{
+    Admission, LEASE_LIFETIME, Reservation, SEAT_LIFETIME, Seats, admission_key, unclaimed,
+};
 use crate::{
     accounts,
     clock::Stamp,
@@ -31,19 +33,36 @@ impl Seats {
         player: PlayerId,
         seat: &Reservation,
     ) -> Result<Option<(Arc<Server>, RenewSeatResponse)>> {
-        let Some(server) = self.fleet.find(&seat.room.server_id).await? else { return Ok(None) };
-        let request = RenewSeatRequest { room_id: seat.room.id.clone(), claim: Some(seat.claim(player)) };
+        let Some(server) = self.fleet.find(&seat.room.server_id).await? else {
+            return Ok(None);
+        };
+        let request = RenewSeatRequest {
+            room_id: seat.room.id.clone(),
+            claim: Some(seat.claim(player)),
+        };
         let renewed = call!(server.renew_seat(request)).await?;
         Ok(Some((server, renewed)))
     }
 
-    /// Frees a seat at its server. If that does not answer, it is made to report its seats when it next can.
-    pub async fn release(&self, player: PlayerId, seat: &Reservation, reason: CloseReason, detail: &str) -> Result<()> {
-        let Some(server) = self.fleet.find(&seat.room.server_id).await? else { return Ok(()) };
+    /// Frees a seat at its server. If that does not answer, it is made to report its seats when it
+    /// next can.
+    pub async fn release(
+        &self,
+        player: PlayerId,
+        seat: &Reservation,
+        reason: CloseReason,
+        detail: &str,
+    ) -> Result<()> {
+        let Some(server) = self.fleet.find(&seat.room.server_id).await? else {
+            return Ok(());
+        };
         let request = ReleaseSeatRequest {
             room_id: seat.room.id.clone(),
             claim: Some(seat.claim(player)),
-            closed: Some(Closed { reason: reason.into(), detail: detail.into() }),
+            closed: Some(Closed {
+                reason: reason.into(),
+                detail: detail.into(),
+            }),
         };
         match call!(server.release_seat(request)).await {
             Err(problem) if problem.code == Code::Unavailable => {
@@ -63,7 +82,10 @@ impl Seats {
             .filter(|departure| departure.seat_freed)
             .filter_map(|departure| Some((departure.player_id.parse().ok()?, departure)))
             .collect();
-        let keys = freed.iter().map(|(player, _)| admission_key(*player)).collect();
+        let keys = freed
+            .iter()
+            .map(|(player, _)| admission_key(*player))
+            .collect();
         let records = self.store.get_all(Purpose::Heartbeat, keys).await?;
 
         let mut batch = Batch::default();
@@ -74,7 +96,12 @@ impl Seats {
                 unclaimed::forget(&mut batch, player, seat.admission, seat.address.as_deref());
                 if departure.reason == REFUSED {
                     let turned_away = store::encode(&Admission::TurnedAway(seat.refusals()));
-                    batch.swap(admission_key(player), Some(text), &turned_away, SEAT_LIFETIME);
+                    batch.swap(
+                        admission_key(player),
+                        Some(text),
+                        &turned_away,
+                        SEAT_LIFETIME,
+                    );
                 } else {
                     batch.delete_if(admission_key(player), text);
                 }
@@ -84,19 +111,36 @@ impl Seats {
         Ok(())
     }
 
-    /// Renews or rebuilds the records of a page of a server's rooms. Returns the seats that the server must evict.
+    /// Renews or rebuilds the records of a page of a server's rooms. Returns the seats that the
+    /// server must evict.
     pub async fn sync_seats(self: &Arc<Self>, request: SyncSeatsRequest) -> Result<Vec<SeatClaim>> {
         let mut batch = Batch::default();
         fleet::note_synced(&mut batch, &request.server_id);
         let mut reported: Vec<(PlayerId, Reservation)> = Vec::new();
         for room in request.rooms {
             let server_id = request.server_id.clone();
-            let address = RoomAddress { server_id, id: room.room_id, code: room.code, mode: room.mode };
-            batch.put(fleet::code_key(&address.code), store::encode(&address), SEAT_LIFETIME);
+            let address = RoomAddress {
+                server_id,
+                id: room.room_id,
+                code: room.code,
+                mode: room.mode,
+            };
+            batch.put(
+                fleet::code_key(&address.code),
+                store::encode(&address),
+                SEAT_LIFETIME,
+            );
             let seat = |claim: &SeatClaim| Reservation::new(address.clone(), claim.admission);
-            reported.extend(room.seats.iter().filter_map(|claim| Some((claim.player_id.parse().ok()?, seat(claim)))));
+            reported.extend(
+                room.seats
+                    .iter()
+                    .filter_map(|claim| Some((claim.player_id.parse().ok()?, seat(claim)))),
+            );
         }
-        let keys = reported.iter().map(|(player, _)| admission_key(*player)).collect();
+        let keys = reported
+            .iter()
+            .map(|(player, _)| admission_key(*player))
+            .collect();
         let records = self.store.get_all(Purpose::Heartbeat, keys).await?;
 
         let now = self.clock.now();
@@ -108,10 +152,16 @@ impl Seats {
             let key = admission_key(player);
             match judge(seat, store::decode(&record), now) {
                 Verdict::Renew => {
-                    batch.swap(key, record.as_deref(), record.as_deref().unwrap_or_default(), SEAT_LIFETIME);
+                    batch.swap(
+                        key,
+                        record.as_deref(),
+                        record.as_deref().unwrap_or_default(),
+                        SEAT_LIFETIME,
+                    );
                 }
                 Verdict::Adopt(older) => {
-                    let found = batch.swap(key, record.as_deref(), &seat.to_record(), SEAT_LIFETIME);
+                    let found =
+                        batch.swap(key, record.as_deref(), &seat.to_record(), SEAT_LIFETIME);
                     adopted.push((player, older, found, record));
                 }
                 Verdict::Evict => evicted.push(seat.claim(player)),
@@ -133,31 +183,46 @@ impl Seats {
             batch.delete(fleet::synced_key(&request.server_id));
             self.store.run(Purpose::Heartbeat, batch).await?;
         }
-        // The server's call must not wait for other servers or for the database. Each step has its own deadline.
+        // The server's call must not wait for other servers or for the database. Each step has its
+        // own deadline.
         tokio::spawn(self.clone().follow_report(reported, superseded));
         Ok(evicted)
     }
 
-    /// Frees the older seats of players whose reported ones were adopted, and any that became void while out of sight.
+    /// Frees the older seats of players whose reported ones were adopted, and any that became void
+    /// while out of sight.
     async fn follow_report(
         self: Arc<Self>,
         reported: Vec<(PlayerId, Reservation)>,
         superseded: Vec<(PlayerId, Reservation)>,
     ) {
-        join_all(superseded.iter().map(|(player, seat)| self.release(*player, seat, CloseReason::Replaced, ""))).await;
-        let admissions: Vec<_> = reported.iter().map(|(player, seat)| (*player, seat.admission)).collect();
+        join_all(
+            superseded
+                .iter()
+                .map(|(player, seat)| self.release(*player, seat, CloseReason::Replaced, "")),
+        )
+        .await;
+        let admissions: Vec<_> = reported
+            .iter()
+            .map(|(player, seat)| (*player, seat.admission))
+            .collect();
         let next_report_at = self.clock.now() + SYNC_INTERVAL;
         let verdicts = loop {
             match accounts::void_seats(&self.database, &admissions).await {
                 Ok(verdicts) => break verdicts,
-                Err(_) if self.stopping.is_cancelled() || self.clock.now() > next_report_at => return,
+                Err(_) if self.stopping.is_cancelled() || self.clock.now() > next_report_at => {
+                    return;
+                }
                 Err(_) => tokio::time::sleep(DATABASE_RETRY).await,
             }
         };
         let mut releases = Vec::new();
         for ((player, seat), verdict) in reported.iter().zip(&verdicts) {
-            releases
-                .extend(verdict.as_ref().map(|closed| self.release(*player, seat, closed.reason(), &closed.detail)));
+            releases.extend(
+                verdict
+                    .as_ref()
+                    .map(|closed| self.release(*player, seat, closed.reason(), &closed.detail)),
+            );
         }
         join_all(releases).await;
     }
@@ -185,11 +250,15 @@ fn judge(reported: &Reservation, record: Option<Admission>, now: Stamp) -> Verdi
                 Verdict::Renew
             }
         }
-        Some(Admission::Seated(seat)) if seat.admission < reported.admission => Verdict::Adopt(Some(Box::new(seat))),
+        Some(Admission::Seated(seat)) if seat.admission < reported.admission => {
+            Verdict::Adopt(Some(Box::new(seat)))
+        }
         Some(Admission::Seated(_)) => Verdict::Evict,
         Some(Admission::Waiting(place)) if reported.admission <= place.supersedes => Verdict::Evict,
         Some(Admission::Waiting(_)) if age < LEASE_LIFETIME => Verdict::AskLater,
-        Some(Admission::Waiting(place)) if place.request.is_met_by(reported) => Verdict::Adopt(None),
+        Some(Admission::Waiting(place)) if place.request.is_met_by(reported) => {
+            Verdict::Adopt(None)
+        }
         Some(Admission::Waiting(_)) => Verdict::Evict,
     }
 }

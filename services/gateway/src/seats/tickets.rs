@@ -1,13 +1,15 @@
 //! Tickets and UDP tokens: secrets that work once.
 //!
-//! Each is derived by HMAC from what it stands for. The store holds only a mark, `unspent` or the attempt that spent
-//! it. So a repeated call gets the same answer, and reading the store gains nothing.
+//! Each is derived by HMAC from what it stands for. The store holds only a mark, `unspent` or the
+//! attempt that spent it. So a repeated call gets the same answer, and reading the store gains
+//! nothing.
 
 use std::{sync::Arc, time::Duration};
 
 use serde::Serialize;
 use tickwire_proto::{
-    IssueUdpTokenRequest, IssuedUdpToken, RedeemTicketRequest, RedeemTicketResponse, SpendUdpTokenRequest,
+    IssueUdpTokenRequest, IssuedUdpToken, RedeemTicketRequest, RedeemTicketResponse,
+    SpendUdpTokenRequest,
 };
 use utoipa::ToSchema;
 
@@ -46,7 +48,8 @@ pub struct Ticket {
     expires_in: u64,
 }
 
-/// What a ticket says, which is all that is needed to redeem it without first reading the seat's record.
+/// What a ticket says, which is all that is needed to redeem it without first reading the seat's
+/// record.
 struct Terms<'a> {
     id: &'a str,
     player: PlayerId,
@@ -67,7 +70,13 @@ impl<'a> Terms<'a> {
         let mut parts = id.split('.');
         let player = parts.next()?.parse().ok()?;
         let admission = parts.next()?.parse().ok()?;
-        Some(Self { id, player, admission, login, address: Some(address).filter(|address| !address.is_empty()) })
+        Some(Self {
+            id,
+            player,
+            admission,
+            login,
+            address: Some(address).filter(|address| !address.is_empty()),
+        })
     }
 }
 
@@ -84,7 +93,12 @@ pub fn offer_ticket(batch: &mut Batch, player: PlayerId, seat: &mut Reservation,
     seat.ticket_serial += 1;
     seat.ticket_expires_at = now + TICKET_LIFETIME;
     // A racing request may have offered the same one, and its client may have spent it.
-    batch.swap(ticket_key(&ticket_id(player, seat)), None, UNSPENT, TICKET_LIFETIME);
+    batch.swap(
+        ticket_key(&ticket_id(player, seat)),
+        None,
+        UNSPENT,
+        TICKET_LIFETIME,
+    );
 }
 
 pub struct Tickets {
@@ -99,7 +113,10 @@ impl Tickets {
         let address = seat.address.as_deref().unwrap_or_default();
         let terms = format!("{}.{}.{address}", ticket_id(player, seat), seat.login);
         Ticket {
-            ticket: format!("{terms}.{}", self.signer.sign(&["ticket", &terms, server.id()])),
+            ticket: format!(
+                "{terms}.{}",
+                self.signer.sign(&["ticket", &terms, server.id()])
+            ),
             room_id: seat.room.id.clone(),
             room_code: seat.room.code.clone(),
             mode: seat.room.mode.clone(),
@@ -110,19 +127,35 @@ impl Tickets {
     }
 
     pub async fn is_unspent(&self, player: PlayerId, seat: &Reservation) -> Result<bool> {
-        let mark = self.store.ask(Purpose::Admission, |batch| batch.get(ticket_key(&ticket_id(player, seat)))).await?;
+        let mark = self
+            .store
+            .ask(Purpose::Admission, |batch| {
+                batch.get(ticket_key(&ticket_id(player, seat)))
+            })
+            .await?;
         Ok(mark.as_deref() == Some(UNSPENT))
     }
 
     /// Spends a ticket and mints the first UDP token, in one round trip to each store.
-    pub async fn redeem_ticket(&self, request: RedeemTicketRequest) -> Result<RedeemTicketResponse> {
+    pub async fn redeem_ticket(
+        &self,
+        request: RedeemTicketRequest,
+    ) -> Result<RedeemTicketResponse> {
         let refused = || Code::NotFound.because("the ticket is unknown, used or expired");
-        let terms = Terms::verify(&self.signer, &request.ticket, &request.server_id).ok_or_else(refused)?;
-        let Terms { id, player, admission, login, address } = terms;
+        let terms =
+            Terms::verify(&self.signer, &request.ticket, &request.server_id).ok_or_else(refused)?;
+        let Terms {
+            id,
+            player,
+            admission,
+            login,
+            address,
+        } = terms;
         // The database goes first, so that its failure leaves the ticket good.
-        let joiner = joiners::load_for_room(&self.database, player, login, admission, &request.name)
-            .await?
-            .ok_or_else(refused)?;
+        let joiner =
+            joiners::load_for_room(&self.database, player, login, admission, &request.name)
+                .await?
+                .ok_or_else(refused)?;
 
         let mut batch = Batch::default();
         let spending = Spending::start(&mut batch, ticket_key(id), request.attempt);
@@ -150,29 +183,53 @@ impl Tickets {
         }
     }
 
-    /// The game server vouches for the session, so this needs no record of the seat and works after a flush.
+    /// The game server vouches for the session, so this needs no record of the seat and works after
+    /// a flush.
     pub async fn issue_udp_token(&self, request: IssueUdpTokenRequest) -> Result<IssuedUdpToken> {
         let mut batch = Batch::default();
-        let token = self.mint_udp_token(&mut batch, &request.server_id, &request.player_id, request.attempt);
+        let token = self.mint_udp_token(
+            &mut batch,
+            &request.server_id,
+            &request.player_id,
+            request.attempt,
+        );
         self.store.run(Purpose::Ticket, batch).await?;
         Ok(token)
     }
 
     pub async fn spend_udp_token(&self, request: SpendUdpTokenRequest) -> Result<()> {
         let mut batch = Batch::default();
-        let spending = Spending::start(&mut batch, udp_key(&request.server_id, &request.token_id), request.attempt);
+        let spending = Spending::start(
+            &mut batch,
+            udp_key(&request.server_id, &request.token_id),
+            request.attempt,
+        );
         if spending.succeeded(&mut self.store.run(Purpose::Ticket, batch).await?) {
             return Ok(());
         }
         Err(Code::NotFound.because("the token is unknown, used or expired"))
     }
 
-    fn mint_udp_token(&self, batch: &mut Batch, server_id: &str, holder: &str, attempt: u64) -> IssuedUdpToken {
+    fn mint_udp_token(
+        &self,
+        batch: &mut Batch,
+        server_id: &str,
+        holder: &str,
+        attempt: u64,
+    ) -> IssuedUdpToken {
         let attempt = attempt.to_string();
-        let id = self.signer.sign(&["udp token id", server_id, holder, &attempt]);
+        let id = self
+            .signer
+            .sign(&["udp token id", server_id, holder, &attempt]);
         batch.swap(udp_key(server_id, &id), None, UNSPENT, UDP_TOKEN_LIFETIME);
-        let secret = self.signer.derive(&["udp token", server_id, holder, &attempt]);
-        IssuedUdpToken { id, secret, expires_in_ms: UDP_TOKEN_LIFETIME.as_millis() as u32 }
+        let secret = self
+            .signer
+            .derive(&["udp token", server_id, holder, &attempt]);
+        IssuedUdpToken {
+            id,
+            secret,
+            expires_in_ms: UDP_TOKEN_LIFETIME.as_millis() as u32,
+        }
     }
 }
 
@@ -188,10 +245,15 @@ struct Spending {
 impl Spending {
     fn start(batch: &mut Batch, key: String, attempt: u64) -> Self {
         let attempt = attempt.to_string();
-        Self { found: batch.swap(key, Some(UNSPENT), &attempt, SPENT_LIFETIME), attempt }
+        Self {
+            found: batch.swap(key, Some(UNSPENT), &attempt, SPENT_LIFETIME),
+            attempt,
+        }
     }
 
     fn succeeded(self, replies: &mut Replies) -> bool {
-        replies.take(self.found).is_some_and(|mark| mark == UNSPENT || mark == self.attempt)
+        replies
+            .take(self.found)
+            .is_some_and(|mark| mark == UNSPENT || mark == self.attempt)
     }
 }

@@ -1,6 +1,8 @@
-//! The seats that each address has been given and has not connected to, which cost it nothing and others a seat.
+//! The seats that each address has been given and has not connected to, which cost it nothing and
+//! others a seat.
 //!
-//! Each address has an ordered set of them. An entry whose removal was lost lapses when its seat must have.
+//! Each address has an ordered set of them. An entry whose removal was lost lapses when its seat
+//! must have.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -16,9 +18,11 @@ use crate::{
     store::{Batch, Replies, Slot},
 };
 
-/// The longest that a server holds a seat for a player who keeps asking for tickets and never comes.
+/// The longest that a server holds a seat for a player who keeps asking for tickets and never
+/// comes.
 const LIFETIME: Duration = Duration::from_secs(150);
-/// Entries to read beyond the cap, for those that have lapsed, and for the room that took an address past it.
+/// Entries to read beyond the cap, for those that have lapsed, and for the room that took an
+/// address past it.
 const SPARE_ENTRIES: usize = 1_024;
 const ADDRESS_CHARACTERS: usize = 16;
 
@@ -55,7 +59,12 @@ pub struct Reading(Vec<(String, Slot<Vec<String>>)>);
 impl Reading {
     pub fn start(cap: u32, addresses: BTreeSet<&str>, batch: &mut Batch) -> Self {
         let count = cap as usize + SPARE_ENTRIES;
-        Self(addresses.into_iter().map(|address| (address.into(), batch.range(key(address), 0, count))).collect())
+        Self(
+            addresses
+                .into_iter()
+                .map(|address| (address.into(), batch.range(key(address), 0, count)))
+                .collect(),
+        )
     }
 }
 
@@ -65,7 +74,12 @@ pub struct Unclaimed(BTreeMap<String, Vec<String>>);
 
 impl Unclaimed {
     pub fn finish_reading(&mut self, reading: Reading, replies: &mut Replies) {
-        self.0.extend(reading.0.into_iter().map(|(address, slot)| (address, replies.take(slot))));
+        self.0.extend(
+            reading
+                .0
+                .into_iter()
+                .map(|(address, slot)| (address, replies.take(slot))),
+        );
     }
 
     pub fn knows(&self, address: &str) -> bool {
@@ -73,17 +87,27 @@ impl Unclaimed {
     }
 
     pub fn count(&self, address: &str, now: Stamp) -> u32 {
-        self.0.get(address).into_iter().flatten().filter(|entry| !has_lapsed(entry, now)).count() as u32
+        self.0
+            .get(address)
+            .into_iter()
+            .flatten()
+            .filter(|entry| !has_lapsed(entry, now))
+            .count() as u32
     }
 
     pub fn remove_lapsed(&self, batch: &mut Batch, now: Stamp) {
         for (address, entries) in &self.0 {
-            entries.iter().filter(|entry| has_lapsed(entry, now)).for_each(|entry| batch.remove(key(address), entry));
+            entries
+                .iter()
+                .filter(|entry| has_lapsed(entry, now))
+                .for_each(|entry| batch.remove(key(address), entry));
         }
     }
 }
 
 fn has_lapsed(entry: &str, now: Stamp) -> bool {
-    let reserved_at = entry.split_once(' ').and_then(|(admission, _)| admission.parse().ok());
+    let reserved_at = entry
+        .split_once(' ')
+        .and_then(|(admission, _)| admission.parse().ok());
     reserved_at.is_none_or(|micros| now.since(Stamp::from_micros(micros)) > LIFETIME)
 }

@@ -47,10 +47,21 @@ impl Memory {
                 self.logs.0.remove(&key);
                 None
             }
-            Operation::Swap { expected, new, lifetime } => {
+            Operation::Swap {
+                expected,
+                new,
+                lifetime,
+            } => {
                 let found = self.values.get(&key, now).cloned();
                 if found == expected {
-                    self.apply(key, new.map_or(Operation::Delete, |value| Operation::Put { value, lifetime }), now);
+                    self.apply(
+                        key,
+                        new.map_or(Operation::Delete, |value| Operation::Put {
+                            value,
+                            lifetime,
+                        }),
+                        now,
+                    );
                 }
                 found.map(Reply::Text)
             }
@@ -58,7 +69,10 @@ impl Memory {
                 let (count, expires_at) = self.counters.get_or_start(key, now, lifetime);
                 *count += amount;
                 let count = u64::try_from(*count).unwrap_or(0);
-                Some(Reply::List(vec![Reply::Number(count), Reply::Number((*expires_at - now).as_millis() as u64)]))
+                Some(Reply::List(vec![
+                    Reply::Number(count),
+                    Reply::Number((*expires_at - now).as_millis() as u64),
+                ]))
             }
             Operation::Insert { member, lifetime } => {
                 let set = self.sets.renew(key, now, lifetime);
@@ -70,9 +84,9 @@ impl Memory {
                 set.remove(set.binary_search(&member).ok()?);
                 None
             }
-            Operation::Rank { member } => {
-                Some(Reply::Number(self.sets.get(&key, now)?.binary_search(&member).ok()? as u64))
-            }
+            Operation::Rank { member } => Some(Reply::Number(
+                self.sets.get(&key, now)?.binary_search(&member).ok()? as u64,
+            )),
             Operation::Range { skip, count } => {
                 let members = self.sets.get(&key, now)?.iter().skip(skip).take(count);
                 Some(Reply::List(members.cloned().map(Reply::Text).collect()))
@@ -89,7 +103,11 @@ impl Memory {
             }
             Operation::ReadLog { after } => {
                 let after = after.and_then(|id| id.parse().ok()).unwrap_or(0);
-                let entries = self.logs.get(&key, now)?.iter().filter(|(id, _)| *id > after);
+                let entries = self
+                    .logs
+                    .get(&key, now)?
+                    .iter()
+                    .filter(|(id, _)| *id > after);
                 let reply = |(id, text): &(u64, String)| {
                     let field = Reply::List(vec![Reply::Nothing, Reply::Text(text.clone())]);
                     Reply::List(vec![Reply::Text(id.to_string()), field])
@@ -105,7 +123,10 @@ struct Expiring<T>(HashMap<String, (T, Instant)>);
 
 impl<T: Default> Expiring<T> {
     fn get(&mut self, key: &str, now: Instant) -> Option<&mut T> {
-        self.0.get_mut(key).filter(|(_, expires_at)| now < *expires_at).map(|(value, _)| value)
+        self.0
+            .get_mut(key)
+            .filter(|(_, expires_at)| now < *expires_at)
+            .map(|(value, _)| value)
     }
 
     fn get_or_start(&mut self, key: String, now: Instant, lifetime: Duration) -> &mut (T, Instant) {

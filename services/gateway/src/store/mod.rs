@@ -1,6 +1,7 @@
 //! State that gateways share and can afford to lose: Redis, or a stand-in for it in this process.
 //!
-//! Both offer only the primitives of [`Batch`], so the logic built on them exists once. Every key expires.
+//! Both offer only the primitives of [`Batch`], so the logic built on them exists once. Every key
+//! expires.
 
 mod batch;
 #[cfg(test)]
@@ -55,10 +56,17 @@ impl Store {
         };
         let has_failed = AtomicBool::new(false);
         let watched_since = Mutex::new(Instant::now());
-        Ok(Self { backend, metrics, outage: Outage::default(), has_failed, watched_since })
+        Ok(Self {
+            backend,
+            metrics,
+            outage: Outage::default(),
+            has_failed,
+            watched_since,
+        })
     }
 
-    /// The time since it was opened or last failed. An older record may be one that a failover has revived.
+    /// The time since it was opened or last failed. An older record may be one that a failover has
+    /// revived.
     pub fn watched_for(&self) -> Duration {
         crate::lock(&self.watched_since).elapsed()
     }
@@ -66,42 +74,63 @@ impl Store {
     /// Tries every operation, in one round trip.
     pub async fn probe(&self) -> Result<()> {
         let mut batch = Batch::default();
-        REQUIREMENTS.iter().for_each(|(_, try_it)| try_it(&mut batch));
+        REQUIREMENTS
+            .iter()
+            .for_each(|(_, try_it)| try_it(&mut batch));
         self.run(Purpose::Upkeep, batch).await.map(drop)
     }
 
-    /// Whether a batch has failed since this was last asked. Every failover shows so, and it may have lost writes.
+    /// Whether a batch has failed since this was last asked. Every failover shows so, and it may
+    /// have lost writes.
     pub fn take_failure(&self) -> bool {
         self.has_failed.swap(false, Ordering::Relaxed)
     }
 
-    /// Carries out a batch, atomically, in one round trip. After an error it may or may not have happened.
+    /// Carries out a batch, atomically, in one round trip. After an error it may or may not have
+    /// happened.
     pub async fn run(&self, purpose: Purpose, batch: Batch) -> Result<Replies> {
         if batch.operations.is_empty() {
             return Ok(Replies::default());
         }
-        self.metrics.store_round_trips.get_or_create(&purpose.label()).inc();
+        self.metrics
+            .store_round_trips
+            .get_or_create(&purpose.label())
+            .inc();
         match &self.backend {
             Backend::Memory(memory) => Ok(crate::lock(memory).run(batch, Instant::now())),
-            Backend::Redis(redis) => redis.run(&batch.operations).await.map(Replies).map_err(|error| {
-                self.metrics.store_errors.inc();
-                self.has_failed.store(true, Ordering::Relaxed);
-                *crate::lock(&self.watched_since) = Instant::now();
-                self.outage.report("Redis failed", error);
-                Code::Unavailable.because("Redis is not available")
-            }),
+            Backend::Redis(redis) => {
+                redis
+                    .run(&batch.operations)
+                    .await
+                    .map(Replies)
+                    .map_err(|error| {
+                        self.metrics.store_errors.inc();
+                        self.has_failed.store(true, Ordering::Relaxed);
+                        *crate::lock(&self.watched_since) = Instant::now();
+                        self.outage.report("Redis failed", error);
+                        Code::Unavailable.because("Redis is not available")
+                    })
+            }
         }
     }
 
     /// Runs a batch that `build` fills, and returns the one reply that it picks.
-    pub async fn ask<T>(&self, purpose: Purpose, build: impl FnOnce(&mut Batch) -> Slot<T>) -> Result<T> {
+    pub async fn ask<T>(
+        &self,
+        purpose: Purpose,
+        build: impl FnOnce(&mut Batch) -> Slot<T>,
+    ) -> Result<T> {
         let mut batch = Batch::default();
         let slot = build(&mut batch);
         Ok(self.run(purpose, batch).await?.take(slot))
     }
 
     /// Reads each key, in one round trip.
-    pub async fn get_all(&self, purpose: Purpose, keys: Vec<String>) -> Result<Vec<Option<String>>> {
+    pub async fn get_all(
+        &self,
+        purpose: Purpose,
+        keys: Vec<String>,
+    ) -> Result<Vec<Option<String>>> {
         let mut batch = Batch::default();
         let slots: Vec<_> = keys.into_iter().map(|key| batch.get(key)).collect();
         let mut replies = self.run(purpose, batch).await?;

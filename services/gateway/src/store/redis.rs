@@ -1,13 +1,13 @@
 //! The store on Redis: one multiplexed connection, made again after any failure.
 //!
-//! Treating every error alike is what follows a failover. A master that died, froze or became a replica fails a batch,
-//! and the next batch asks the sentinels again.
+//! Treating every error alike is what follows a failover. A master that died, froze or became a
+//! replica fails a batch, and the next batch asks the sentinels again.
 
 use std::time::Duration;
 
 use redis::{
-    AsyncConnectionConfig, Client, ConnectionAddr, ErrorKind, IntoConnectionInfo, Pipeline, RedisError, RedisResult,
-    TlsCertificates, Value, aio::MultiplexedConnection,
+    AsyncConnectionConfig, Client, ConnectionAddr, ErrorKind, IntoConnectionInfo, Pipeline,
+    RedisError, RedisResult, TlsCertificates, Value, aio::MultiplexedConnection,
 };
 use tokio::{
     sync::Mutex,
@@ -59,29 +59,43 @@ struct RedisConnection {
 impl Redis {
     pub async fn open(url: &Secret, config: &Config) -> Result<Self, StartError> {
         let roots = read_file("redis_ca_file", &config.redis_ca_file)?;
-        let sentinels = config.redis_sentinels.iter().map(|url| client(url, &roots)).collect::<Result<_, _>>();
+        let sentinels = config
+            .redis_sentinels
+            .iter()
+            .map(|url| client(url, &roots))
+            .collect::<Result<_, _>>();
         let redis = Self {
             master: client(url, &roots).map_err(|error| StartError::unusable("redis", error))?,
             sentinels: sentinels.map_err(|error| StartError::unusable("redis_sentinels", error))?,
             prefix: config.redis_prefix.clone(),
             current: Mutex::default(),
         };
-        let is_passing = |error: &RedisError| error.is_io_error() || error.code() == Some("LOADING");
+        let is_passing =
+            |error: &RedisError| error.is_io_error() || error.code() == Some("LOADING");
         let reached = patiently(|| redis.ping(), is_passing).await;
         reached.map_err(|error| StartError::unusable("redis", error))?;
         for (requirement, try_it) in REQUIREMENTS {
             let mut batch = Batch::default();
             try_it(&mut batch);
             let met = patiently(|| redis.run(&batch.operations), is_passing).await;
-            met.map_err(|error| StartError::new("redis", format!("must allow {requirement}: {error}")))?;
+            met.map_err(|error| {
+                StartError::new("redis", format!("must allow {requirement}: {error}"))
+            })?;
         }
         Ok(redis)
     }
 
-    /// A read that is not in a transaction, so that the error of a server which is still loading arrives as it is.
+    /// A read that is not in a transaction, so that the error of a server which is still loading
+    /// arrives as it is.
     async fn ping(&self) -> RedisResult<()> {
-        let mut connection = timeout(TIMEOUT, self.connect()).await.map_err(timed_out)??;
-        match redis::cmd("GET").arg(format!("{}probe", self.prefix)).exec_async(&mut connection).await {
+        let mut connection = timeout(TIMEOUT, self.connect())
+            .await
+            .map_err(timed_out)??;
+        match redis::cmd("GET")
+            .arg(format!("{}probe", self.prefix))
+            .exec_async(&mut connection)
+            .await
+        {
             // The first requirement puts this in words.
             Err(error) if error.is_cluster_error() => Ok(()),
             outcome => outcome,
@@ -94,10 +108,13 @@ impl Redis {
         for (key, operation) in operations {
             add(&mut pipeline, &format!("{}{key}", self.prefix), operation);
         }
-        let (mut connection, generation) = timeout(TIMEOUT, self.connection()).await.map_err(timed_out)??;
+        let (mut connection, generation) = timeout(TIMEOUT, self.connection())
+            .await
+            .map_err(timed_out)??;
         let replies = pipeline.query_async::<Vec<Value>>(&mut connection).await;
         if replies.is_err() {
-            // Whoever holds the lock is connecting, or will fail as this batch did and come here too.
+            // Whoever holds the lock is connecting, or will fail as this batch did and come here
+            // too.
             if let Ok(mut current) = self.current.try_lock()
                 && current.generation == generation
             {
@@ -120,7 +137,10 @@ impl Redis {
         let connection = self.connect().await;
         current.generation += 1;
         current.connection = connection.as_ref().ok().cloned();
-        current.last_failure = connection.as_ref().err().map(|error| (Instant::now(), error.clone()));
+        current.last_failure = connection
+            .as_ref()
+            .err()
+            .map(|error| (Instant::now(), error.clone()));
         Ok((connection?, current.generation))
     }
 
@@ -129,26 +149,44 @@ impl Redis {
             return connect(&self.master).await;
         }
         // All are asked at once, so that a frozen one delays nothing.
-        let attempts = self.sentinels.iter().map(|sentinel| Box::pin(self.connect_through(sentinel)));
+        let attempts = self
+            .sentinels
+            .iter()
+            .map(|sentinel| Box::pin(self.connect_through(sentinel)));
         Ok(futures_util::future::select_ok(attempts).await?.0)
     }
 
     async fn connect_through(&self, sentinel: &Client) -> RedisResult<MultiplexedConnection> {
         let info = self.master.get_connection_info().clone();
         let mut address = info.addr().clone();
-        let (ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. }) = &mut address else {
-            return Err((ErrorKind::InvalidClientConfig, "with sentinels, the URL must name the master").into());
+        let (ConnectionAddr::Tcp(host, port) | ConnectionAddr::TcpTls { host, port, .. }) =
+            &mut address
+        else {
+            return Err((
+                ErrorKind::InvalidClientConfig,
+                "with sentinels, the URL must name the master",
+            )
+                .into());
         };
         let mut sentinel = connect(sentinel).await?;
-        let named = redis::cmd("SENTINEL").arg("get-master-addr-by-name").arg(&*host).query_async(&mut sentinel).await;
+        let named = redis::cmd("SENTINEL")
+            .arg("get-master-addr-by-name")
+            .arg(&*host)
+            .query_async(&mut sentinel)
+            .await;
         let named: Option<(String, u16)> = named?;
-        (*host, *port) = named.ok_or((ErrorKind::InvalidClientConfig, "the sentinels know no master of that name"))?;
+        (*host, *port) = named.ok_or((
+            ErrorKind::InvalidClientConfig,
+            "the sentinels know no master of that name",
+        ))?;
 
         let mut master = connect(&Client::open(info.set_addr(address))?).await?;
         let role: Vec<Value> = redis::cmd("ROLE").query_async(&mut master).await?;
         match role.first() {
             Some(Value::BulkString(role)) if role == b"master" => Ok(master),
-            _ => Err(std::io::Error::other("a sentinel named a server that is not the master").into()),
+            _ => Err(
+                std::io::Error::other("a sentinel named a server that is not the master").into(),
+            ),
         }
     }
 }
@@ -158,15 +196,25 @@ fn client(url: &Secret, roots: &Option<Vec<u8>>) -> RedisResult<Client> {
     let tcp = info.tcp_settings().clone().set_nodelay(true);
     let info = info.set_tcp_settings(tcp);
     if matches!(info.addr(), ConnectionAddr::TcpTls { .. }) {
-        Client::build_with_tls(info, TlsCertificates { client_tls: None, root_cert: roots.clone() })
+        Client::build_with_tls(
+            info,
+            TlsCertificates {
+                client_tls: None,
+                root_cert: roots.clone(),
+            },
+        )
     } else {
         Client::open(info)
     }
 }
 
 async fn connect(client: &Client) -> RedisResult<MultiplexedConnection> {
-    let config = AsyncConnectionConfig::new().set_connection_timeout(Some(TIMEOUT)).set_response_timeout(Some(TIMEOUT));
-    client.get_multiplexed_async_connection_with_config(&config).await
+    let config = AsyncConnectionConfig::new()
+        .set_connection_timeout(Some(TIMEOUT))
+        .set_response_timeout(Some(TIMEOUT));
+    client
+        .get_multiplexed_async_connection_with_config(&config)
+        .await
 }
 
 fn timed_out(_: tokio::time::error::Elapsed) -> RedisError {
@@ -178,28 +226,49 @@ fn add(pipeline: &mut Pipeline, key: &str, operation: &Operation) {
     let millis = |lifetime: &Duration| lifetime.as_millis().max(1) as u64;
     match operation {
         Operation::Get => pipeline.cmd("GET").arg(key),
-        Operation::Put { value, lifetime } => pipeline.cmd("SET").arg((key, value, "PX", millis(lifetime))),
-        Operation::Delete => pipeline.cmd("DEL").arg(key),
-        Operation::Swap { expected, new, lifetime } => {
-            let [expected, new] = [expected, new].map(|value| value.as_deref().unwrap_or_default());
-            pipeline.cmd("EVAL").arg((SWAP, 1, key, expected, new, millis(lifetime)))
+        Operation::Put { value, lifetime } => {
+            pipeline
+                .cmd("SET")
+                .arg((key, value, "PX", millis(lifetime)))
         }
-        Operation::Add { amount, lifetime } => pipeline.cmd("EVAL").arg((ADD, 1, key, amount, millis(lifetime))),
+        Operation::Delete => pipeline.cmd("DEL").arg(key),
+        Operation::Swap {
+            expected,
+            new,
+            lifetime,
+        } => {
+            let [expected, new] = [expected, new].map(|value| value.as_deref().unwrap_or_default());
+            pipeline
+                .cmd("EVAL")
+                .arg((SWAP, 1, key, expected, new, millis(lifetime)))
+        }
+        Operation::Add { amount, lifetime } => {
+            pipeline
+                .cmd("EVAL")
+                .arg((ADD, 1, key, amount, millis(lifetime)))
+        }
         Operation::Insert { member, lifetime } => {
             pipeline.cmd("ZADD").arg((key, 0, member)).ignore();
             pipeline.cmd("PEXPIRE").arg((key, millis(lifetime)))
         }
         Operation::Remove { member } => pipeline.cmd("ZREM").arg((key, member)),
         Operation::Rank { member } => pipeline.cmd("ZRANK").arg((key, member)),
-        Operation::Range { skip, count } => pipeline.cmd("ZRANGE").arg((key, skip, skip + count - 1)),
+        Operation::Range { skip, count } => {
+            pipeline.cmd("ZRANGE").arg((key, skip, skip + count - 1))
+        }
         Operation::Count => pipeline.cmd("ZCARD").arg(key),
         Operation::Append { entry, lifetime } => {
-            pipeline.cmd("XADD").arg((key, "MAXLEN", "~", LOG_LENGTH, "*", "text", entry)).ignore();
+            pipeline
+                .cmd("XADD")
+                .arg((key, "MAXLEN", "~", LOG_LENGTH, "*", "text", entry))
+                .ignore();
             pipeline.cmd("PEXPIRE").arg((key, millis(lifetime)))
         }
-        Operation::ReadLog { after } => {
-            pipeline.cmd("XRANGE").arg((key, after.as_ref().map_or("-".into(), |id| format!("({id}")), "+"))
-        }
+        Operation::ReadLog { after } => pipeline.cmd("XRANGE").arg((
+            key,
+            after.as_ref().map_or("-".into(), |id| format!("({id}")),
+            "+",
+        )),
     };
 }
 

@@ -11,7 +11,8 @@ use tokio::{
 };
 
 use crate::support::{
-    ADMIN_TOKEN, BACKEND_TOKEN, Client, MockServer, READ_TOKEN, Site, log, mode, on_each_store, until,
+    ADMIN_TOKEN, BACKEND_TOKEN, Client, MockServer, READ_TOKEN, Site, log, mode, on_each_store,
+    until,
 };
 
 on_each_store!(
@@ -40,7 +41,13 @@ async fn seats_that_are_never_claimed_are_capped_for_each_address(site: Site) {
         ghosts.push(ghost);
     }
     assert_eq!(server.seats(), 5);
-    Client::new(&gateway).at(OTHER).new_guest().await.ask(private).await.ok();
+    Client::new(&gateway)
+        .at(OTHER)
+        .new_guest()
+        .await
+        .ask(private)
+        .await
+        .ok();
 
     ghosts[0].delete("/v1/admission").await.ok();
     server.leave(&ghosts[1]);
@@ -59,20 +66,36 @@ async fn a_crowd_behind_one_address_gets_in_as_fast_as_it_connects(site: Site) {
         player.ask(json!({ "mode": "match" })).await;
         server.connect(&player.await_seat().await.ok()).await;
     };
-    join_all(Client::guests::<24>(&gateway).await.map(|guest| pupil(guest.at(OTHER)))).await;
+    join_all(
+        Client::guests::<24>(&gateway)
+            .await
+            .map(|guest| pupil(guest.at(OTHER))),
+    )
+    .await;
     assert_eq!(server.state().rooms.len(), 3);
 }
 
-async fn strangers_cannot_lock_an_owner_out_of_an_address_or_device_that_they_have_used(site: Site) {
+async fn strangers_cannot_lock_an_owner_out_of_an_address_or_device_that_they_have_used(
+    site: Site,
+) {
     let mut site = site.behind_proxy();
     site.config.limits.password_attempts_per_minute = 1;
     let gateway = site.start().await;
     let client = Client::new(&gateway);
-    let owner = client.at(OTHER).log_in("/v1/auth/register", ana("correct horse")).await;
+    let owner = client
+        .at(OTHER)
+        .log_in("/v1/auth/register", ana("correct horse"))
+        .await;
     let mut from_laptop = ana("correct horse");
     from_laptop["device_id"] = "the-secret-of-the-laptop".into();
     owner.post("/v1/auth/login", from_laptop.clone()).await.ok();
-    owner.post("/v1/auth/logout", json!({ "refresh_token": owner.tokens["refresh_token"] })).await.ok();
+    owner
+        .post(
+            "/v1/auth/logout",
+            json!({ "refresh_token": owner.tokens["refresh_token"] }),
+        )
+        .await
+        .ok();
 
     for host in 1..=10 {
         client
@@ -81,9 +104,21 @@ async fn strangers_cannot_lock_an_owner_out_of_an_address_or_device_that_they_ha
             .await
             .fails(401, "invalid_credentials");
     }
-    client.at(ABUSER).post("/v1/auth/login", ana("correct horse")).await.fails(429, "rate_limited");
-    client.at(OTHER).post("/v1/auth/login", ana("correct horse")).await.ok();
-    client.at("198.51.100.1").post("/v1/auth/login", from_laptop).await.ok();
+    client
+        .at(ABUSER)
+        .post("/v1/auth/login", ana("correct horse"))
+        .await
+        .fails(429, "rate_limited");
+    client
+        .at(OTHER)
+        .post("/v1/auth/login", ana("correct horse"))
+        .await
+        .ok();
+    client
+        .at("198.51.100.1")
+        .post("/v1/auth/login", from_laptop)
+        .await
+        .ok();
 }
 
 async fn each_kind_of_call_from_an_address_has_its_own_limit(site: Site) {
@@ -95,20 +130,55 @@ async fn each_kind_of_call_from_an_address_has_its_own_limit(site: Site) {
     let statuses = async |method: reqwest::Method, path: &str, body: Value| {
         let mut statuses = Vec::new();
         for _ in 0..4 {
-            statuses.push(player.request(method.clone(), path).json(&body).send().await.unwrap().status().as_u16());
+            statuses.push(
+                player
+                    .request(method.clone(), path)
+                    .json(&body)
+                    .send()
+                    .await
+                    .unwrap()
+                    .status()
+                    .as_u16(),
+            );
         }
         statuses
     };
     let (get, post) = (reqwest::Method::GET, reqwest::Method::POST);
-    assert_eq!(statuses(get, "/v1/leaderboards/kart", json!({})).await, [200, 200, 200, 429]);
-    assert_eq!(statuses(post.clone(), "/v1/me/identities", ana("correct horse")).await, [204, 204, 429, 429]);
+    assert_eq!(
+        statuses(get, "/v1/leaderboards/kart", json!({})).await,
+        [200, 200, 200, 429]
+    );
+    assert_eq!(
+        statuses(post.clone(), "/v1/me/identities", ana("correct horse")).await,
+        [204, 204, 429, 429]
+    );
     let change = json!({ "current_password": "correct horse", "new_password": "battery staple" });
-    player.put("/v1/me/password", change).await.fails(429, "rate_limited");
-    player.post("/v1/auth/refresh", json!({ "refresh_token": player.tokens["refresh_token"] })).await.ok();
+    player
+        .put("/v1/me/password", change)
+        .await
+        .fails(429, "rate_limited");
+    player
+        .post(
+            "/v1/auth/refresh",
+            json!({ "refresh_token": player.tokens["refresh_token"] }),
+        )
+        .await
+        .ok();
 
     let party = player.post("/v1/party", json!({})).await.ok();
-    assert_eq!(statuses(post.clone(), "/v1/party/join", json!({ "code": party["code"] })).await, [200; 4]);
-    assert_eq!(statuses(post, "/v1/party/join", json!({ "code": "WRONG" })).await, [404, 404, 404, 429]);
+    assert_eq!(
+        statuses(
+            post.clone(),
+            "/v1/party/join",
+            json!({ "code": party["code"] })
+        )
+        .await,
+        [200; 4]
+    );
+    assert_eq!(
+        statuses(post, "/v1/party/join", json!({ "code": "WRONG" })).await,
+        [404, 404, 404, 429]
+    );
 }
 
 #[tokio::test]
@@ -119,15 +189,33 @@ async fn guessing_a_token_is_limited_without_locking_its_holder_out() {
     shared.bearing(READ_TOKEN).get("/metrics").await.ok();
     for guess in 0..30 {
         let guesser = shared.bearing(&format!("guess-{guess}"));
-        guesser.get("/admin/v1/servers").await.fails(401, "invalid_token");
-        guesser.post("/backend/v1/login", json!({})).await.fails(401, "invalid_token");
+        guesser
+            .get("/admin/v1/servers")
+            .await
+            .fails(401, "invalid_token");
+        guesser
+            .post("/backend/v1/login", json!({}))
+            .await
+            .fails(401, "invalid_token");
     }
     for lucky_or_not in ["guess", ADMIN_TOKEN] {
-        shared.bearing(lucky_or_not).get("/admin/v1/servers").await.fails(429, "rate_limited");
+        shared
+            .bearing(lucky_or_not)
+            .get("/admin/v1/servers")
+            .await
+            .fails(429, "rate_limited");
     }
-    shared.bearing(BACKEND_TOKEN).post("/backend/v1/login", json!({})).await.fails(429, "rate_limited");
+    shared
+        .bearing(BACKEND_TOKEN)
+        .post("/backend/v1/login", json!({}))
+        .await
+        .fails(429, "rate_limited");
     shared.bearing(READ_TOKEN).get("/metrics").await.ok();
-    Client::admin(&gateway).at(OTHER).get("/admin/v1/servers").await.ok();
+    Client::admin(&gateway)
+        .at(OTHER)
+        .get("/admin/v1/servers")
+        .await
+        .ok();
 }
 
 #[tokio::test]
@@ -137,11 +225,20 @@ async fn a_login_that_the_gateway_was_too_busy_for_costs_nothing() {
     let gateway = site.start().await;
     let pupil = Client::new(&gateway).at(OTHER);
     let mut writer = site.connect().await;
-    sqlx::query("BEGIN IMMEDIATE").execute(&mut writer).await.unwrap();
+    sqlx::query("BEGIN IMMEDIATE")
+        .execute(&mut writer)
+        .await
+        .unwrap();
     let device = json!({ "device_id": "the-secret-of-a-pupil" });
-    pupil.post("/v1/auth/guest", device.clone()).await.fails(503, "unavailable");
+    pupil
+        .post("/v1/auth/guest", device.clone())
+        .await
+        .fails(503, "unavailable");
     drop(writer);
-    until("the database is back", async || pupil.get("/readyz").await.status == 200).await;
+    until("the database is back", async || {
+        pupil.get("/readyz").await.status == 200
+    })
+    .await;
     pupil.post("/v1/auth/guest", device).await.ok();
 }
 
@@ -164,7 +261,9 @@ async fn a_short_secret_is_refused_with_the_way_to_make_one() {
 
 async fn connect_from(host: u8, gateway: &Gateway) -> TcpStream {
     let socket = TcpSocket::new_v4().unwrap();
-    socket.bind((Ipv4Addr::new(127, 0, 0, host), 0).into()).unwrap();
+    socket
+        .bind((Ipv4Addr::new(127, 0, 0, host), 0).into())
+        .unwrap();
     socket.connect(gateway.http_addr()).await.unwrap()
 }
 
@@ -172,7 +271,10 @@ async fn connect_from(host: u8, gateway: &Gateway) -> TcpStream {
 async fn status_line(stream: &mut TcpStream, request: &str) -> String {
     let _ = stream.write_all(request.as_bytes()).await;
     let mut line = [0; 12];
-    stream.read_exact(&mut line).await.map_or(String::new(), |_| String::from_utf8_lossy(&line).into())
+    stream
+        .read_exact(&mut line)
+        .await
+        .map_or(String::new(), |_| String::from_utf8_lossy(&line).into())
 }
 
 #[tokio::test]
@@ -183,10 +285,22 @@ async fn an_address_holds_no_more_than_its_share_of_connections() {
     site.config.limits.connections = 6;
     let gateway = site.start().await;
     let mut held = Vec::new();
-    for (host, answer) in [(2, "HTTP/1.1 200"), (2, "HTTP/1.1 200"), (2, "HTTP/1.1 200"), (2, ""), (3, "HTTP/1.1 200")]
-    {
+    for (host, answer) in [
+        (2, "HTTP/1.1 200"),
+        (2, "HTTP/1.1 200"),
+        (2, "HTTP/1.1 200"),
+        (2, ""),
+        (3, "HTTP/1.1 200"),
+    ] {
         let mut stream = connect_from(host, &gateway).await;
-        assert_eq!(status_line(&mut stream, "GET /healthz HTTP/1.1\r\nhost: gateway\r\n\r\n").await, answer);
+        assert_eq!(
+            status_line(
+                &mut stream,
+                "GET /healthz HTTP/1.1\r\nhost: gateway\r\n\r\n"
+            )
+            .await,
+            answer
+        );
         held.push(stream);
     }
 }
@@ -195,16 +309,28 @@ async fn an_address_holds_no_more_than_its_share_of_connections() {
 async fn half_sent_bodies_are_bounded_for_each_address() {
     let site = Site::embedded().behind_proxy();
     let gateway = site.start().await;
-    let start = format!("POST /v1/auth/guest HTTP/1.1\r\nx-forwarded-for: {ABUSER}\r\ncontent-length: 131000\r\n\r\n");
+    let start = format!(
+        "POST /v1/auth/guest HTTP/1.1\r\nx-forwarded-for: {ABUSER}\r\ncontent-length: 131000\r\n\r\n"
+    );
     let half_sent = start + &" ".repeat(130_000);
     let hold = async |_| status_line(&mut connect_from(1, &gateway).await, &half_sent).await;
     let holding: Vec<_> = (0..100).map(|attempt| Box::pin(hold(attempt))).collect();
     let (first_answer, _, _still_held) = futures_util::future::select_all(holding).await;
     // The refusal can be lost to the reset that follows it.
-    assert!(["HTTP/1.1 429", ""].contains(&&*first_answer), "{first_answer}");
+    assert!(
+        ["HTTP/1.1 429", ""].contains(&&*first_answer),
+        "{first_answer}"
+    );
 
     let player = Client::new(&gateway).at(OTHER).new_guest().await;
-    player.with("if-match", "*").put("/v1/me/data", json!({ "client": { "a": "x".repeat(60_000) } })).await.ok();
+    player
+        .with("if-match", "*")
+        .put(
+            "/v1/me/data",
+            json!({ "client": { "a": "x".repeat(60_000) } }),
+        )
+        .await
+        .ok();
     Client::new(&gateway).at(ABUSER).new_guest().await;
 }
 
@@ -213,8 +339,14 @@ async fn a_forwarder_that_names_no_client_is_pointed_out() {
     log();
     let site = Site::embedded();
     let gateway = site.start().await;
-    Client::new(&gateway).with("host", "play.example.com").new_guest().await;
-    until("the operator is warned", async || log().contains("forwarded without X-Forwarded-For")).await;
+    Client::new(&gateway)
+        .with("host", "play.example.com")
+        .new_guest()
+        .await;
+    until("the operator is warned", async || {
+        log().contains("forwarded without X-Forwarded-For")
+    })
+    .await;
 }
 
 #[tokio::test]
@@ -224,7 +356,13 @@ async fn a_trusted_proxys_idle_connection_outlasts_a_clients() {
     let gateway = site.start().await;
     let mut proxy = connect_from(1, &gateway).await;
     for _ in 0..2 {
-        assert_eq!(status_line(&mut connect_from(2, &gateway).await, "").await, "");
+        assert_eq!(
+            status_line(&mut connect_from(2, &gateway).await, "").await,
+            ""
+        );
     }
-    assert_eq!(status_line(&mut proxy, "GET /healthz HTTP/1.1\r\nhost: gateway\r\n\r\n").await, "HTTP/1.1 200");
+    assert_eq!(
+        status_line(&mut proxy, "GET /healthz HTTP/1.1\r\nhost: gateway\r\n\r\n").await,
+        "HTTP/1.1 200"
+    );
 }

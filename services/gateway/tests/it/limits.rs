@@ -24,7 +24,9 @@ async fn send(gateway: &Gateway, text: &str) -> TcpStream {
 /// All that the gateway sends before it closes the connection.
 async fn last_words(mut stream: impl AsyncReadExt + Unpin) -> String {
     let mut bytes = Vec::new();
-    let _closed_or_reset = timeout(PATIENCE, stream.read_to_end(&mut bytes)).await.expect("the connection is closed");
+    let _closed_or_reset = timeout(PATIENCE, stream.read_to_end(&mut bytes))
+        .await
+        .expect("the connection is closed");
     String::from_utf8(bytes).unwrap()
 }
 
@@ -50,7 +52,10 @@ async fn what_is_too_large_is_refused_without_waiting_for_its_end() {
     let site = Site::embedded();
     let gateway = site.start().await;
     let declared = format!("{LOGIN}content-length: 10000000000\r\n\r\n");
-    let endless = format!("{LOGIN}transfer-encoding: chunked\r\n\r\nffffffff\r\n{}", " ".repeat(128 * 1024 + 1));
+    let endless = format!(
+        "{LOGIN}transfer-encoding: chunked\r\n\r\nffffffff\r\n{}",
+        " ".repeat(128 * 1024 + 1)
+    );
     let headers = format!("{LOGIN}cookie: {}", "x".repeat(32 * 1024));
     for (request, status) in [(declared, 413), (endless, 413), (headers, 431)] {
         let reply = last_words(send(&gateway, &request).await).await;
@@ -62,7 +67,10 @@ async fn what_is_too_large_is_refused_without_waiting_for_its_end() {
 async fn a_client_that_sends_slowly_or_not_at_all_is_dropped() {
     let site = impatient_site();
     let gateway = site.start().await;
-    let (open_header, open_body) = (format!("{LOGIN}cookie:"), format!("{LOGIN}content-length: 100000\r\n\r\n"));
+    let (open_header, open_body) = (
+        format!("{LOGIN}cookie:"),
+        format!("{LOGIN}content-length: 100000\r\n\r\n"),
+    );
     let (silent, idle, slow_headers, slow_body) = tokio::join!(
         last_words(send(&gateway, "").await),
         last_words(send(&gateway, "GET /healthz HTTP/1.1\r\nhost: gateway\r\n\r\n").await),
@@ -71,7 +79,10 @@ async fn a_client_that_sends_slowly_or_not_at_all_is_dropped() {
     );
     assert_eq!([silent, slow_headers], ["", ""]);
     assert!(idle.starts_with("HTTP/1.1 200"), "{idle}");
-    assert!(slow_body.starts_with("HTTP/1.1 408") && slow_body.contains("too_slow"), "{slow_body}");
+    assert!(
+        slow_body.starts_with("HTTP/1.1 408") && slow_body.contains("too_slow"),
+        "{slow_body}"
+    );
 }
 
 #[tokio::test]
@@ -80,8 +91,14 @@ async fn a_client_that_never_reads_gives_up_its_connection_to_one_who_waits() {
     site.config.limits.connections = 1;
     let gateway = site.start().await;
     // The replies to these are far more than the sockets' buffers hold.
-    let deaf = send(&gateway, &"GET /openapi.json HTTP/1.1\r\nhost: gateway\r\n\r\n".repeat(500)).await;
+    let deaf = send(
+        &gateway,
+        &"GET /openapi.json HTTP/1.1\r\nhost: gateway\r\n\r\n".repeat(500),
+    )
+    .await;
 
-    timeout(PATIENCE, Client::guest(&gateway)).await.expect("the next client is served");
+    timeout(PATIENCE, Client::guest(&gateway))
+        .await
+        .expect("the next client is served");
     assert!(last_words(deaf).await.matches("HTTP/1.1 200").count() < 500);
 }

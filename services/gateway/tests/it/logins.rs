@@ -35,7 +35,9 @@ fn refresh_token(player: &Client) -> Value {
 
 /// One account with a password, logged in on its phone and on its tablet.
 async fn phone_and_tablet(gateway: &Gateway) -> [Client; 2] {
-    let phone = Client::new(gateway).log_in("/v1/auth/guest", device("phone")).await;
+    let phone = Client::new(gateway)
+        .log_in("/v1/auth/guest", device("phone"))
+        .await;
     phone.post("/v1/me/identities", password()).await.ok();
     phone.post("/v1/me/identities", device("tablet")).await.ok();
     let tablet = phone.log_in("/v1/auth/guest", device("tablet")).await;
@@ -44,25 +46,58 @@ async fn phone_and_tablet(gateway: &Gateway) -> [Client; 2] {
 
 async fn first_device_route(player: &Client) -> String {
     let profile = player.get("/v1/me").await.ok();
-    let first = profile["identities"].as_array().unwrap().iter().find(|identity| identity["kind"] == "device");
-    format!("/v1/me/identities/{}", first.unwrap()["id"].as_str().unwrap())
+    let first = profile["identities"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .find(|identity| identity["kind"] == "device");
+    format!(
+        "/v1/me/identities/{}",
+        first.unwrap()["id"].as_str().unwrap()
+    )
 }
 
 async fn an_access_token_alone_cannot_take_or_delete_an_account(site: Site) {
     let gateway = site.start().await;
-    let owner = Client::new(&gateway).log_in("/v1/auth/guest", device("phone")).await;
-    site.execute(format!("UPDATE logins SET proved_at = proved_at - {}", Duration::from_mins(6).as_micros())).await;
+    let owner = Client::new(&gateway)
+        .log_in("/v1/auth/guest", device("phone"))
+        .await;
+    site.execute(format!(
+        "UPDATE logins SET proved_at = proved_at - {}",
+        Duration::from_mins(6).as_micros()
+    ))
+    .await;
 
-    let thief = owner.log_in("/v1/auth/refresh", refresh_token(&owner)).await;
-    thief.post("/v1/me/identities", password()).await.fails(403, "recent_login_required");
-    thief.delete(&first_device_route(&thief).await).await.fails(403, "recent_login_required");
-    thief.delete("/v1/me").await.fails(403, "recent_login_required");
+    let thief = owner
+        .log_in("/v1/auth/refresh", refresh_token(&owner))
+        .await;
+    thief
+        .post("/v1/me/identities", password())
+        .await
+        .fails(403, "recent_login_required");
+    thief
+        .delete(&first_device_route(&thief).await)
+        .await
+        .fails(403, "recent_login_required");
+    thief
+        .delete("/v1/me")
+        .await
+        .fails(403, "recent_login_required");
 
     let owner = owner.log_in("/v1/auth/guest", device("phone")).await;
     owner.post("/v1/me/identities", password()).await.ok();
-    thief.delete("/v1/me").await.fails(403, "recent_login_required");
+    thief
+        .delete("/v1/me")
+        .await
+        .fails(403, "recent_login_required");
     let steam = json!({ "provider": "steam", "external_id": "1" });
-    owner.bearing(BACKEND_TOKEN).log_in("/backend/v1/login", steam).await.delete("/v1/me").await.ok();
+    owner
+        .bearing(BACKEND_TOKEN)
+        .log_in("/backend/v1/login", steam)
+        .await
+        .delete("/v1/me")
+        .await
+        .ok();
 }
 
 async fn a_change_of_password_shuts_other_devices_out_and_ends_their_match(site: Site) {
@@ -74,14 +109,45 @@ async fn a_change_of_password_shuts_other_devices_out_and_ends_their_match(site:
     let change = json!({ "current_password": "correct horse", "new_password": "battery staple" });
     phone.put("/v1/me/password", change).await.ok();
     assert_eq!(server.removals_of(&tablet), [CloseReason::LoggedOut]);
-    tablet.post("/v1/auth/refresh", refresh_token(&tablet)).await.fails(401, "invalid_refresh_token");
-    tablet.post("/v1/auth/guest", device("tablet")).await.fails(401, "sign_in_required");
-    assert_eq!(phone.log_in("/v1/auth/guest", device("phone")).await.id(), phone.id());
+    tablet
+        .post("/v1/auth/refresh", refresh_token(&tablet))
+        .await
+        .fails(401, "invalid_refresh_token");
+    tablet
+        .post("/v1/auth/guest", device("tablet"))
+        .await
+        .fails(401, "sign_in_required");
+    assert_eq!(
+        phone.log_in("/v1/auth/guest", device("phone")).await.id(),
+        phone.id()
+    );
 
-    let tablet = tablet.log_in("/v1/auth/login", json!({ "name": "Ana", "password": "battery staple" })).await;
-    tablet.post("/v1/me/identities", device("tablet")).await.ok();
-    server.connect(&tablet.log_in("/v1/auth/guest", device("tablet")).await.play("horde").await).await;
-    assert_eq!(Client::admin(&gateway).get("/admin/v1/players").await.column("players", "id"), [phone.id()]);
+    let tablet = tablet
+        .log_in(
+            "/v1/auth/login",
+            json!({ "name": "Ana", "password": "battery staple" }),
+        )
+        .await;
+    tablet
+        .post("/v1/me/identities", device("tablet"))
+        .await
+        .ok();
+    server
+        .connect(
+            &tablet
+                .log_in("/v1/auth/guest", device("tablet"))
+                .await
+                .play("horde")
+                .await,
+        )
+        .await;
+    assert_eq!(
+        Client::admin(&gateway)
+            .get("/admin/v1/players")
+            .await
+            .column("players", "id"),
+        [phone.id()]
+    );
 }
 
 async fn unlinking_a_phone_ends_its_logins_and_no_others(site: Site) {
@@ -91,13 +157,22 @@ async fn unlinking_a_phone_ends_its_logins_and_no_others(site: Site) {
     server.connect(&phone.play("horde").await).await;
 
     tablet.delete(&first_device_route(&tablet).await).await.ok();
-    phone.post("/v1/auth/refresh", refresh_token(&phone)).await.fails(401, "invalid_refresh_token");
+    phone
+        .post("/v1/auth/refresh", refresh_token(&phone))
+        .await
+        .fails(401, "invalid_refresh_token");
     assert_eq!(server.removals_of(&phone), [CloseReason::LoggedOut]);
-    tablet.post("/v1/auth/refresh", refresh_token(&tablet)).await.ok();
+    tablet
+        .post("/v1/auth/refresh", refresh_token(&tablet))
+        .await
+        .ok();
 
     tablet.delete("/v1/me").await.ok();
     let expecting = json!({ "device_id": device("tablet")["device_id"], "player_id": tablet.id() });
-    tablet.post("/v1/auth/guest", expecting).await.fails(401, "sign_in_required");
+    tablet
+        .post("/v1/auth/guest", expecting)
+        .await
+        .fails(401, "sign_in_required");
 }
 
 async fn whatever_ends_a_login_ends_its_session(site: Site) {
@@ -105,21 +180,45 @@ async fn whatever_ends_a_login_ends_its_session(site: Site) {
     let server = MockServer::start(&gateway, 10, [mode("horde", 1, 4)]).await;
     let [phone, tablet] = phone_and_tablet(&gateway).await;
     server.connect(&phone.play("horde").await).await;
-    tablet.post("/v1/auth/logout", refresh_token(&tablet)).await.ok();
+    tablet
+        .post("/v1/auth/logout", refresh_token(&tablet))
+        .await
+        .ok();
     assert_eq!(server.seats(), 1);
-    phone.post("/v1/auth/logout", refresh_token(&phone)).await.ok();
+    phone
+        .post("/v1/auth/logout", refresh_token(&phone))
+        .await
+        .ok();
     assert_eq!(server.seats(), 0);
 
     let stolen = phone.log_in("/v1/auth/guest", device("phone")).await;
     server.connect(&stolen.play("horde").await).await;
-    let rotated = stolen.log_in("/v1/auth/refresh", refresh_token(&stolen)).await;
-    rotated.log_in("/v1/auth/refresh", refresh_token(&rotated)).await;
-    stolen.post("/v1/auth/refresh", refresh_token(&stolen)).await.fails(401, "invalid_refresh_token");
+    let rotated = stolen
+        .log_in("/v1/auth/refresh", refresh_token(&stolen))
+        .await;
+    rotated
+        .log_in("/v1/auth/refresh", refresh_token(&rotated))
+        .await;
+    stolen
+        .post("/v1/auth/refresh", refresh_token(&stolen))
+        .await
+        .fails(401, "invalid_refresh_token");
     assert_eq!(server.seats(), 0);
 
-    server.connect(&phone.log_in("/v1/auth/login", password()).await.play("horde").await).await;
+    server
+        .connect(
+            &phone
+                .log_in("/v1/auth/login", password())
+                .await
+                .play("horde")
+                .await,
+        )
+        .await;
     let reset = format!("/admin/v1/players/{}/password", phone.id());
-    Client::admin(&gateway).put(&reset, json!({ "password": "battery staple" })).await.ok();
+    Client::admin(&gateway)
+        .put(&reset, json!({ "password": "battery staple" }))
+        .await
+        .ok();
     assert_eq!(server.removals_of(&phone), [CloseReason::LoggedOut; 3]);
 }
 
@@ -129,12 +228,22 @@ async fn a_session_that_changed_hands_outlives_its_first_login(site: Site) {
     let [phone, tablet] = phone_and_tablet(&gateway).await;
     server.connect(&phone.play("horde").await).await;
     server.connect(&tablet.play("horde").await).await;
-    phone.post("/v1/auth/logout", refresh_token(&phone)).await.ok();
+    phone
+        .post("/v1/auth/logout", refresh_token(&phone))
+        .await
+        .ok();
     assert_eq!(server.seats(), 1);
 
     // Asking for a ticket is not yet taking over.
-    phone.log_in("/v1/auth/guest", device("phone")).await.play("horde").await;
-    tablet.post("/v1/auth/logout", refresh_token(&tablet)).await.ok();
+    phone
+        .log_in("/v1/auth/guest", device("phone"))
+        .await
+        .play("horde")
+        .await;
+    tablet
+        .post("/v1/auth/logout", refresh_token(&tablet))
+        .await
+        .ok();
     assert_eq!(server.seats(), 0);
 }
 
@@ -143,20 +252,36 @@ async fn a_place_passes_to_the_login_that_asked_last(site: Site) {
     let _server = MockServer::start(&gateway, 0, [mode("horde", 1, 4)]).await;
     let [phone, tablet] = phone_and_tablet(&gateway).await;
     phone.ask(json!({ "mode": "horde" })).await.waiting_at(1);
-    Client::guest(&gateway).await.ask(json!({ "mode": "horde" })).await.waiting_at(2);
+    Client::guest(&gateway)
+        .await
+        .ask(json!({ "mode": "horde" }))
+        .await
+        .waiting_at(2);
     tablet.ask(json!({ "mode": "horde" })).await.waiting_at(1);
-    phone.post("/v1/auth/logout", refresh_token(&phone)).await.ok();
+    phone
+        .post("/v1/auth/logout", refresh_token(&phone))
+        .await
+        .ok();
     tablet.get("/v1/admission").await.waiting_at(1);
 }
 
 async fn the_device_that_changes_the_password_stays_linked_however_it_logged_in(site: Site) {
     let gateway = site.start().await;
     let [phone, _] = phone_and_tablet(&gateway).await;
-    let mut change = json!({ "current_password": "correct horse", "new_password": "battery staple" });
+    let mut change =
+        json!({ "current_password": "correct horse", "new_password": "battery staple" });
     change["device_id"] = device("phone")["device_id"].clone();
-    phone.log_in("/v1/auth/login", password()).await.put("/v1/me/password", change).await.ok();
+    phone
+        .log_in("/v1/auth/login", password())
+        .await
+        .put("/v1/me/password", change)
+        .await
+        .ok();
     phone.post("/v1/auth/guest", device("phone")).await.ok();
-    phone.post("/v1/auth/guest", device("tablet")).await.fails(401, "sign_in_required");
+    phone
+        .post("/v1/auth/guest", device("tablet"))
+        .await
+        .fails(401, "sign_in_required");
 }
 
 async fn a_ticket_dies_with_its_login(site: Site) {
@@ -165,7 +290,10 @@ async fn a_ticket_dies_with_its_login(site: Site) {
     let admitted = Client::guest(&gateway).await.play("horde").await;
     // As if the login had ended while the request was under way.
     site.execute("DELETE FROM logins").await;
-    assert_eq!(server.redeem(admitted.text("ticket"), 1).await, Err(tonic::Code::NotFound));
+    assert_eq!(
+        server.redeem(admitted.text("ticket"), 1).await,
+        Err(tonic::Code::NotFound)
+    );
 }
 
 async fn a_kick_or_a_logout_reaches_a_server_that_was_cut_off(site: Site) {
@@ -176,13 +304,26 @@ async fn a_kick_or_a_logout_reaches_a_server_that_was_cut_off(site: Site) {
     for player in [&early, &late, &quitter, &bystander] {
         server.connect(&player.play("horde").await).await;
     }
-    let kick =
-        async |player: &Client| admin.post(&format!("/admin/v1/players/{}/kick", player.id()), json!({})).await.ok();
+    let kick = async |player: &Client| {
+        admin
+            .post(
+                &format!("/admin/v1/players/{}/kick", player.id()),
+                json!({}),
+            )
+            .await
+            .ok()
+    };
     server.freeze(true);
     kick(&early).await;
-    until("the server is taken for dead", async || admin.get("/admin/v1/servers").await["servers"] == json!([])).await;
+    until("the server is taken for dead", async || {
+        admin.get("/admin/v1/servers").await["servers"] == json!([])
+    })
+    .await;
     kick(&late).await;
-    quitter.post("/v1/auth/logout", refresh_token(&quitter)).await.ok();
+    quitter
+        .post("/v1/auth/logout", refresh_token(&quitter))
+        .await
+        .ok();
 
     server.freeze(false);
     until("all three are removed", async || server.seats() == 1).await;
@@ -195,11 +336,19 @@ async fn a_clock_that_is_months_ahead_ends_no_login(site: Site) {
     let player = Client::guest(&site.start().await).await;
     // To a gateway, that looks the same as every date in the database being early.
     let early = Duration::from_hours(91 * 24).as_micros();
-    site.execute(format!("UPDATE logins SET expires_at = expires_at - {early}")).await;
+    site.execute(format!(
+        "UPDATE logins SET expires_at = expires_at - {early}"
+    ))
+    .await;
     for slewed_date in [format!("slewed_date - {early}"), "NULL".into()] {
-        site.execute(format!("UPDATE settings SET slewed_date = {slewed_date}")).await;
+        site.execute(format!("UPDATE settings SET slewed_date = {slewed_date}"))
+            .await;
         site.start().await.shutdown().await;
     }
     let gateway = site.start().await;
-    player.through(&gateway).post("/v1/auth/refresh", refresh_token(&player)).await.ok();
+    player
+        .through(&gateway)
+        .post("/v1/auth/refresh", refresh_token(&player))
+        .await
+        .ok();
 }

@@ -1,4 +1,5 @@
-//! Parties whose members go missing, are removed, or move on; and players whom a room's game refuses.
+//! Parties whose members go missing, are removed, or move on; and players whom a room's game
+//! refuses.
 
 use std::time::Duration;
 
@@ -40,11 +41,18 @@ async fn the_rest_are_told_who_is_missing_and_go_without_them(mut site: Site) {
     let server = MockServer::start(&gateway, 10, [mode("horde", 1, 4), mode("solo", 1, 1)]).await;
     let [leader, offline, playing] = party(&gateway).await;
     server.connect(&playing.play("solo").await).await;
-    assert_eq!(leader.ask(lead("horde")).await["waiting_for"], json!([offline.id(), playing.id()]));
+    assert_eq!(
+        leader.ask(lead("horde")).await["waiting_for"],
+        json!([offline.id(), playing.id()])
+    );
 
-    let waits_for_one = async || leader.get("/v1/admission?wait=1").await["waiting_for"] == json!([playing.id()]);
+    let waits_for_one =
+        async || leader.get("/v1/admission?wait=1").await["waiting_for"] == json!([playing.id()]);
     until("the offline member is dropped", waits_for_one).await;
-    assert_eq!(playing.admit(follow()).await["room_id"], leader.await_seat().await.ok()["room_id"]);
+    assert_eq!(
+        playing.admit(follow()).await["room_id"],
+        leader.await_seat().await.ok()["room_id"]
+    );
     offline.get("/v1/party").await.fails(404, "party_not_found");
 }
 
@@ -54,8 +62,14 @@ async fn the_lead_passes_from_a_leader_who_is_absent_or_banned(mut site: Site) {
     let _server = MockServer::start(&gateway, 10, [mode("horde", 1, 4)]).await;
     let [banned, absent, member] = party(&gateway).await;
     let ban = format!("/admin/v1/players/{}/ban", banned.id());
-    Client::admin(&gateway).put(&ban, json!({ "reason": "Speed hack" })).await.ok();
-    assert_eq!(member.ask(follow()).await["waiting_for"], json!([absent.id()]));
+    Client::admin(&gateway)
+        .put(&ban, json!({ "reason": "Speed hack" }))
+        .await
+        .ok();
+    assert_eq!(
+        member.ask(follow()).await["waiting_for"],
+        json!([absent.id()])
+    );
 
     member.await_seat().await.fails(400, "invalid_request");
     assert_eq!(member.get("/v1/party").await["leader"], member.id());
@@ -66,9 +80,15 @@ async fn a_removed_member_stays_out(site: Site) {
     let gateway = site.start().await;
     let [leader, removed, leaver] = party(&gateway).await;
     let code = json!({ "code": leader.get("/v1/party").await["code"] });
-    leader.delete(&format!("/v1/party/members/{}", removed.id())).await.ok();
+    leader
+        .delete(&format!("/v1/party/members/{}", removed.id()))
+        .await
+        .ok();
     leaver.delete("/v1/party").await.ok();
-    removed.post("/v1/party/join", code.clone()).await.fails(403, "forbidden");
+    removed
+        .post("/v1/party/join", code.clone())
+        .await
+        .fails(403, "forbidden");
     leaver.post("/v1/party/join", code).await.ok();
 }
 
@@ -85,10 +105,20 @@ async fn members_go_where_the_leader_goes_after_a_match(site: Site) {
         assert_eq!(member.ask(follow()).await.ok()["room_id"], seat["room_id"]);
     }
 
-    let set_state = |state| server.state().rooms.values_mut().for_each(|room| room.summary.set_state(state));
+    let set_state = |state| {
+        server
+            .state()
+            .rooms
+            .values_mut()
+            .for_each(|room| room.summary.set_state(state))
+    };
     set_state(RoomState::Playing);
     leader.delete("/v1/admission").await.ok();
-    assert_eq!(member.ask(follow()).await.ok()["mode"], "kart", "a member can return to a match that the leader left");
+    assert_eq!(
+        member.ask(follow()).await.ok()["mode"],
+        "kart",
+        "a member can return to a match that the leader left"
+    );
     set_state(RoomState::Lobby);
     member.ask(follow()).await.waiting_at(0);
 }
@@ -109,6 +139,9 @@ async fn a_player_whom_a_game_refuses_is_tried_elsewhere(site: Site) {
     assert_eq!(first["room_id"], choosy["room_id"]);
     server.refuse(&server.connect(&first).await);
     let detail = format!("/admin/v1/players/{}", slow.id());
-    eventually("the gateway hears of it", async || admin.get(&detail).await["admission"].as_null()).await;
+    eventually("the gateway hears of it", async || {
+        admin.get(&detail).await["admission"].as_null()
+    })
+    .await;
     assert_ne!(slow.play("horde").await["room_id"], choosy["room_id"]);
 }

@@ -27,7 +27,10 @@ struct Key {
 impl Key {
     fn new(id: &'static str) -> Self {
         let pair = EcdsaKeyPair::generate(&ECDSA_P256_SHA256_FIXED_SIGNING).unwrap();
-        Self { id, private: EncodingKey::from_ec_der(pair.to_pkcs8v1().unwrap().as_ref()) }
+        Self {
+            id,
+            private: EncodingKey::from_ec_der(pair.to_pkcs8v1().unwrap().as_ref()),
+        }
     }
 
     fn public(&self) -> Jwk {
@@ -56,7 +59,13 @@ async fn start_as(issuer: &str, site: &mut Site, key: &Key) -> (Gateway, Arc<Mut
     let document = Arc::new(Mutex::new(json!({ "keys": [key.public()] })));
     let served = document.clone();
     // As some providers' firewalls do, it gives nothing to a client that does not name itself.
-    let serve = async move |headers: HeaderMap| Json(headers.get("user-agent").map(|_| served.lock().unwrap().clone()));
+    let serve = async move |headers: HeaderMap| {
+        Json(
+            headers
+                .get("user-agent")
+                .map(|_| served.lock().unwrap().clone()),
+        )
+    };
     let router = Router::new().route("/jwks", get(serve));
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let url = format!("http://{}/jwks", listener.local_addr().unwrap());
@@ -66,7 +75,9 @@ async fn start_as(issuer: &str, site: &mut Site, key: &Key) -> (Gateway, Arc<Mut
 }
 
 async fn log_in(gateway: &Gateway, token: &str) -> Reply {
-    Client::new(gateway).post("/v1/auth/provider", json!({ "token": token })).await
+    Client::new(gateway)
+        .post("/v1/auth/provider", json!({ "token": token }))
+        .await
 }
 
 #[tokio::test]
@@ -74,14 +85,26 @@ async fn only_a_token_that_the_provider_made_for_this_game_logs_in() {
     let (mut site, key) = (Site::embedded(), Key::new("one"));
     let (gateway, _) = start(&mut site, &key).await;
     let guest = Client::guest(&gateway).await;
-    guest.post("/v1/me/identities", json!({ "kind": "provider", "token": key.sign(&claims()) })).await.ok();
-    assert_eq!(log_in(&gateway, &key.sign(&claims())).await.ok()["player_id"], guest.id());
+    guest
+        .post(
+            "/v1/me/identities",
+            json!({ "kind": "provider", "token": key.sign(&claims()) }),
+        )
+        .await
+        .ok();
+    assert_eq!(
+        log_in(&gateway, &key.sign(&claims())).await.ok()["player_id"],
+        guest.id()
+    );
 
     let now = jiff::Timestamp::now().as_second();
     let altered = |field: &str, value: Value| {
         let mut claims = claims();
         claims[field] = value;
-        claims.as_object_mut().unwrap().retain(|_, value| !value.is_null());
+        claims
+            .as_object_mut()
+            .unwrap()
+            .retain(|_, value| !value.is_null());
         key.sign(&claims)
     };
     let encode = |part: Value| URL_SAFE_NO_PAD.encode(part.to_string());
@@ -94,12 +117,18 @@ async fn only_a_token_that_the_provider_made_for_this_game_logs_in() {
         altered("aud", json!("another-game")),
         altered("aud", Value::Null),
         altered("sub", json!("")),
-        format!("{}.{}.", encode(json!({ "alg": "none", "kid": "one" })), encode(claims())),
+        format!(
+            "{}.{}.",
+            encode(json!({ "alg": "none", "kid": "one" })),
+            encode(claims())
+        ),
         jsonwebtoken::encode(&Header::default(), &claims(), &shared_secret).unwrap(),
         Key::new("one").sign(&claims()),
         "not a token".into(),
     ] {
-        log_in(&gateway, &token).await.fails(401, "invalid_credentials");
+        log_in(&gateway, &token)
+            .await
+            .fails(401, "invalid_credentials");
     }
 }
 
@@ -110,12 +139,19 @@ async fn a_rotated_key_is_picked_up_and_a_broken_provider_is_an_outage() {
     let before = log_in(&gateway, &old.sign(&claims())).await.ok();
 
     *document.lock().unwrap() = json!("down for maintenance");
-    log_in(&gateway, &new.sign(&claims())).await.fails(503, "unavailable");
+    log_in(&gateway, &new.sign(&claims()))
+        .await
+        .fails(503, "unavailable");
     log_in(&gateway, &old.sign(&claims())).await.ok();
 
     *document.lock().unwrap() = json!({ "keys": [new.public()] });
-    assert_eq!(log_in(&gateway, &new.sign(&claims())).await.ok()["player_id"], before["player_id"]);
-    log_in(&gateway, &old.sign(&claims())).await.fails(401, "invalid_credentials");
+    assert_eq!(
+        log_in(&gateway, &new.sign(&claims())).await.ok()["player_id"],
+        before["player_id"]
+    );
+    log_in(&gateway, &old.sign(&claims()))
+        .await
+        .fails(401, "invalid_credentials");
 }
 
 #[tokio::test]
@@ -127,7 +163,10 @@ async fn googles_two_spellings_of_its_issuer_lead_to_one_account() {
         claims["iss"] = issuer.into();
         log_in(&gateway, &key.sign(&claims)).await.ok()["player_id"].clone()
     };
-    assert_eq!(log_in_from("accounts.google.com").await, log_in_from("https://accounts.google.com").await);
+    assert_eq!(
+        log_in_from("accounts.google.com").await,
+        log_in_from("https://accounts.google.com").await
+    );
 }
 
 #[tokio::test]
@@ -136,12 +175,29 @@ async fn a_modulus_with_a_leading_zero_works_beside_a_key_of_an_unknown_kind() {
     let (gateway, document) = start(&mut site, &Key::new("unused")).await;
     let pair = rsa::KeyPair::generate(rsa::KeySize::Rsa2048).unwrap();
     let public = rsa::PublicKeyComponents::<Vec<u8>>::from(pair.public_key());
-    let (n, e) = (URL_SAFE.encode([&[0], &*public.n].concat()), URL_SAFE.encode(public.e));
-    *document.lock().unwrap() = json!({ "keys": [{ "kty": 7 }, { "kty": "RSA", "kid": "java", "n": n, "e": e }] });
+    let (n, e) = (
+        URL_SAFE.encode([&[0], &*public.n].concat()),
+        URL_SAFE.encode(public.e),
+    );
+    *document.lock().unwrap() =
+        json!({ "keys": [{ "kty": 7 }, { "kty": "RSA", "kid": "java", "n": n, "e": e }] });
 
     let parts = [json!({ "alg": "RS256", "kid": "java" }), claims()];
-    let message = parts.map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
+    let message = parts
+        .map(|part| URL_SAFE_NO_PAD.encode(part.to_string()))
+        .join(".");
     let mut signature = vec![0; pair.public_modulus_len()];
-    pair.sign(&RSA_PKCS1_SHA256, &aws_lc_rs::rand::SystemRandom::new(), message.as_bytes(), &mut signature).unwrap();
-    log_in(&gateway, &format!("{message}.{}", URL_SAFE_NO_PAD.encode(signature))).await.ok();
+    pair.sign(
+        &RSA_PKCS1_SHA256,
+        &aws_lc_rs::rand::SystemRandom::new(),
+        message.as_bytes(),
+        &mut signature,
+    )
+    .unwrap();
+    log_in(
+        &gateway,
+        &format!("{message}.{}", URL_SAFE_NO_PAD.encode(signature)),
+    )
+    .await
+    .ok();
 }

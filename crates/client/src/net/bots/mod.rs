@@ -30,7 +30,8 @@ use super::records::MatchRecord;
 use super::{Client, Error, Join, Login};
 use crate::Bot;
 
-/// The bots are split into this many groups, which take turns, so that their packets do not all leave at once.
+/// The bots are split into this many groups, which take turns, so that their packets do not all
+/// leave at once.
 const GROUPS: u32 = 4;
 /// How long leaving, or reading back results, may hold up the caller.
 const WIND_DOWN_TIMEOUT: Duration = Duration::from_secs(8);
@@ -97,7 +98,13 @@ impl Swarm {
             let join_at = began_at + Duration::from_secs(index.into()) / plan.join_rate.max(1);
             Ok(Box::new(Player::<B>::new(client, index, plan.seed, join_at)) as Box<dyn AnyPlayer>)
         });
-        Ok(Self { players: players.collect::<Result<_, _>>()?, plan, began_at, next_turn_at: began_at, next_group: 0 })
+        Ok(Self {
+            players: players.collect::<Result<_, _>>()?,
+            plan,
+            began_at,
+            next_turn_at: began_at,
+            next_group: 0,
+        })
     }
 
     /// Blocks for this long, or until the swarm [is done](Self::is_done).
@@ -108,17 +115,22 @@ impl Swarm {
         }
     }
 
-    /// Whether every bot has stopped for good: it has played its one match, or was refused in a way that will not pass.
+    /// Whether every bot has stopped for good: it has played its one match, or was refused in a way
+    /// that will not pass.
     pub fn is_done(&self) -> bool {
         self.players.iter().all(|player| player.is_done())
     }
 
     /// What has been measured so far.
     pub fn report(&self) -> Report {
-        Report::new(self.players.iter().map(|player| player.tally()), self.began_at.elapsed())
+        Report::new(
+            self.players.iter().map(|player| player.tally()),
+            self.began_at.elapsed(),
+        )
     }
 
-    /// Has every bot leave for good, waits until the servers know, and reports on the time before that.
+    /// Has every bot leave for good, waits until the servers know, and reports on the time before
+    /// that.
     pub fn leave(&mut self) -> Report {
         let report = self.report();
         self.players.iter_mut().for_each(|player| player.retire());
@@ -126,12 +138,15 @@ impl Swarm {
         report
     }
 
-    /// Reads back from the gateway the last match that each bot finished, waiting a little for any not yet stored.
+    /// Reads back from the gateway the last match that each bot finished, waiting a little for any
+    /// not yet stored.
     pub fn stored_matches(&self) -> Result<Vec<MatchRecord>, Error> {
         let give_up_at = Instant::now() + WIND_DOWN_TIMEOUT;
         let mut stored = BTreeMap::new();
         for player in &self.players {
-            let Some(id) = player.last_match() else { continue };
+            let Some(id) = player.last_match() else {
+                continue;
+            };
             while !stored.contains_key(id) {
                 let history = player.client().matches(None).wait()?;
                 match history.items.into_iter().find(|record| record.id == id) {
@@ -148,9 +163,15 @@ impl Swarm {
         sleep(self.next_turn_at.saturating_duration_since(Instant::now()));
         let now = Instant::now();
         // Frames that the machine was too busy for are skipped, not made up.
-        self.next_turn_at =
-            (self.next_turn_at + Duration::from_secs(1) / GROUPS / self.plan.frame_rate.max(1)).max(now);
-        for player in self.players.iter_mut().skip(self.next_group).step_by(GROUPS as usize) {
+        self.next_turn_at = (self.next_turn_at
+            + Duration::from_secs(1) / GROUPS / self.plan.frame_rate.max(1))
+        .max(now);
+        for player in self
+            .players
+            .iter_mut()
+            .skip(self.next_group)
+            .step_by(GROUPS as usize)
+        {
             player.frame(&self.plan, Instant::now());
         }
         self.next_group = (self.next_group + 1) % GROUPS as usize;
@@ -159,6 +180,9 @@ impl Swarm {
 
 impl fmt::Debug for Swarm {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.debug_struct("Swarm").field("plan", &self.plan).finish_non_exhaustive()
+        formatter
+            .debug_struct("Swarm")
+            .field("plan", &self.plan)
+            .finish_non_exhaustive()
     }
 }

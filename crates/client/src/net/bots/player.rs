@@ -46,15 +46,29 @@ impl<B: Bot> Player<B> {
         let mut rng = BotRng::seed_from_u64(seed);
         rng.set_stream(index.into());
         let name = format!("Bot {}", index + 1);
-        Self { client, name, rng, join_at: Some(join_at), visit: None, tally: Tally::default(), last_match: None }
+        Self {
+            client,
+            name,
+            rng,
+            join_at: Some(join_at),
+            visit: None,
+            tally: Tally::default(),
+            last_match: None,
+        }
     }
 
     fn begin_visit(&mut self, plan: &Plan, now: Instant) {
         self.visit = Some(Visit {
-            session: self.client.join(plan.join.clone().name(plan.name.as_ref().unwrap_or(&self.name))),
+            session: self.client.join(
+                plan.join
+                    .clone()
+                    .name(plan.name.as_ref().unwrap_or(&self.name)),
+            ),
             bot: B::new(&mut self.rng),
             last_frame_at: now,
-            time_left: plan.churn.map(|stay| stay.mul_f32(self.rng.random_range(0.5..1.5))),
+            time_left: plan
+                .churn
+                .map(|stay| stay.mul_f32(self.rng.random_range(0.5..1.5))),
         });
     }
 
@@ -62,7 +76,10 @@ impl<B: Bot> Player<B> {
         self.tally = self.tally();
         self.tally.add_ending(reason);
         self.visit = None;
-        self.join_at = self.join_at.filter(|_| may_pass(reason)).map(|_| now + REJOIN_PAUSE);
+        self.join_at = self
+            .join_at
+            .filter(|_| may_pass(reason))
+            .map(|_| now + REJOIN_PAUSE);
     }
 }
 
@@ -110,10 +127,15 @@ impl<B: Bot> AnyPlayer for Player<B> {
 
     fn tally(&self) -> Tally {
         let mut tally = self.tally.clone();
-        tally.status = self.visit.as_ref().map(|visit| visit.session.status().clone());
+        tally.status = self
+            .visit
+            .as_ref()
+            .map(|visit| visit.session.status().clone());
         if let Some(Visit { session, .. }) = &self.visit {
             tally.add_session(&session.stats());
-            tally.snapshots += session.replica().map_or(0, |replica| replica.stats().snapshots);
+            tally.snapshots += session
+                .replica()
+                .map_or(0, |replica| replica.stats().snapshots);
         }
         tally
     }
@@ -131,12 +153,17 @@ impl<B: Bot> AnyPlayer for Player<B> {
 fn may_pass(reason: &EndReason) -> bool {
     match reason {
         EndReason::NotAdmitted(error) => {
-            let passing = [ErrorCode::RoomFull, ErrorCode::RoomLocked, ErrorCode::UnknownMode];
+            let passing = [
+                ErrorCode::RoomFull,
+                ErrorCode::RoomLocked,
+                ErrorCode::UnknownMode,
+            ];
             error.is_temporary() || error.code().is_some_and(|code| passing.contains(&code))
         }
-        EndReason::Refused(_) | EndReason::Banned { .. } | EndReason::UpdateRequired | EndReason::Incompatible(_) => {
-            false
-        }
+        EndReason::Refused(_)
+        | EndReason::Banned { .. }
+        | EndReason::UpdateRequired
+        | EndReason::Incompatible(_) => false,
         _ => true,
     }
 }

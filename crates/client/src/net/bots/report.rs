@@ -40,7 +40,14 @@ impl Tally {
         // A seat that was lost or out of reach began as a lost connection, which has been counted.
         let was_dropped = matches!(
             reason,
-            Kicked(_) | Banned { .. } | Replaced | RoomFailed | TooSlow | Flooding | Incompatible(_) | Other(_)
+            Kicked(_)
+                | Banned { .. }
+                | Replaced
+                | RoomFailed
+                | TooSlow
+                | Flooding
+                | Incompatible(_)
+                | Other(_)
         );
         self.disconnects += u64::from(was_dropped);
         if *reason != Left {
@@ -66,7 +73,8 @@ pub struct Report {
     pub playing: usize,
     /// Bots that are in a queue now.
     pub queued: usize,
-    /// Connections that were lost, even if they were resumed, and sessions that a server ended for a fault or by force.
+    /// Connections that were lost, even if they were resumed, and sessions that a server ended for
+    /// a fault or by force.
     pub disconnects: u64,
     /// Rooms' packets that were received and applied, on either path.
     pub snapshots: u64,
@@ -78,7 +86,8 @@ pub struct Report {
     pub bytes_up_per_player_s: f64,
     /// Game packets that came over TCP instead.
     pub tcp_bytes_down_per_player_s: f64,
-    /// The median time from a bot's first login until it played over UDP, or over TCP if it never bound.
+    /// The median time from a bot's first login until it played over UDP, or over TCP if it never
+    /// bound.
     pub join_ms_p50: Option<f64>,
     /// The same at the 99th percentile.
     pub join_ms_p99: Option<f64>,
@@ -91,12 +100,26 @@ pub struct Report {
 impl Report {
     pub(super) fn new(tallies: impl Iterator<Item = Tally>, elapsed: Duration) -> Self {
         let tallies: Vec<_> = tallies.collect();
-        let count = |counts: fn(&Tally) -> bool| tallies.iter().filter(|tally| counts(tally)).count();
+        let count =
+            |counts: fn(&Tally) -> bool| tallies.iter().filter(|tally| counts(tally)).count();
         let sum = |field: fn(&Tally) -> u64| tallies.iter().map(field).sum::<u64>();
-        let played = tallies.iter().map(|tally| tally.played).sum::<Duration>().as_secs_f64();
-        let rate = |field| if played > 0.0 { tenths(sum(field) as f64 / played) } else { 0.0 };
+        let played = tallies
+            .iter()
+            .map(|tally| tally.played)
+            .sum::<Duration>()
+            .as_secs_f64();
+        let rate = |field| {
+            if played > 0.0 {
+                tenths(sum(field) as f64 / played)
+            } else {
+                0.0
+            }
+        };
 
-        let mut joins: Vec<_> = tallies.iter().filter_map(|tally| tally.first_join).collect();
+        let mut joins: Vec<_> = tallies
+            .iter()
+            .filter_map(|tally| tally.first_join)
+            .collect();
         joins.sort();
         let mut endings = BTreeMap::new();
         for (reason, times) in tallies.iter().flat_map(|tally| &tally.endings) {
@@ -126,7 +149,9 @@ impl Report {
 /// By the nearest rank.
 fn percentile_ms(sorted: &[Duration], percent: usize) -> Option<f64> {
     let rank = (sorted.len() * percent).div_ceil(100);
-    Some(tenths(sorted.get(rank.checked_sub(1)?)?.as_secs_f64() * 1000.0))
+    Some(tenths(
+        sorted.get(rank.checked_sub(1)?)?.as_secs_f64() * 1000.0,
+    ))
 }
 
 fn tenths(value: f64) -> f64 {
@@ -135,25 +160,40 @@ fn tenths(value: f64) -> f64 {
 
 impl fmt::Display for Report {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { players, seconds, admitted, udp_bound, queued, .. } = self;
+        let Self {
+            players,
+            seconds,
+            admitted,
+            udp_bound,
+            queued,
+            ..
+        } = self;
         write!(
             formatter,
             "{players} bots for {seconds} s: {admitted} admitted, {udp_bound} bound UDP, {queued} still queued"
         )?;
         if let (Some(median), Some(worst)) = (self.join_ms_p50, self.join_ms_p99) {
-            write!(formatter, "\n  login to play  {median} ms at p50, {worst} ms at p99")?;
+            write!(
+                formatter,
+                "\n  login to play  {median} ms at p50, {worst} ms at p99"
+            )?;
         }
         let down = self.bytes_down_per_player_s;
         let up = self.bytes_up_per_player_s;
         let tcp = self.tcp_bytes_down_per_player_s;
-        write!(formatter, "\n  per player     {down:.0} B/s down and {up:.0} B/s up on UDP, {tcp:.0} B/s down on TCP")?;
+        write!(
+            formatter,
+            "\n  per player     {down:.0} B/s down and {up:.0} B/s up on UDP, {tcp:.0} B/s down on TCP"
+        )?;
         write!(formatter, "\n  snapshots      {}", self.snapshots)?;
         write!(formatter, "\n  results        {}", self.results)?;
         write!(formatter, "\n  disconnects    {}", self.disconnects)?;
         for (reason, times) in &self.endings {
             write!(formatter, "\n  ended          {times} times: {reason}")?;
         }
-        self.example_ending.iter().try_for_each(|ending| write!(formatter, "\n  for example    {ending}"))
+        self.example_ending
+            .iter()
+            .try_for_each(|ending| write!(formatter, "\n  for example    {ending}"))
     }
 }
 
@@ -164,26 +204,50 @@ mod tests {
     #[test]
     fn totals_span_sessions_and_rates_count_only_time_in_rooms() {
         let tallies = (1..=200).map(|number| {
-            let mut tally = Tally { played: Duration::from_secs(4), ..Tally::default() };
+            let mut tally = Tally {
+                played: Duration::from_secs(4),
+                ..Tally::default()
+            };
             let first = NetStats {
                 udp_bytes_down: 300,
                 time_to_play: Some(Duration::from_millis(number)),
                 ..NetStats::default()
             };
-            tally.add_session(&NetStats { connections_lost: 1, ..first });
+            tally.add_session(&NetStats {
+                connections_lost: 1,
+                ..first
+            });
             tally.add_ending(&EndReason::SeatLost);
-            tally.add_session(&NetStats { udp_bindings: 1, time_to_udp: Some(Duration::MAX), ..first });
+            tally.add_session(&NetStats {
+                udp_bindings: 1,
+                time_to_udp: Some(Duration::MAX),
+                ..first
+            });
             tally
         });
         let report = Report::new(tallies.chain([Tally::default()]), Duration::from_secs(60));
-        assert_eq!((report.players, report.admitted, report.udp_bound, report.disconnects), (201, 200, 200, 200));
-        assert_eq!((report.join_ms_p50, report.join_ms_p99), (Some(100.0), Some(198.0)));
+        assert_eq!(
+            (
+                report.players,
+                report.admitted,
+                report.udp_bound,
+                report.disconnects
+            ),
+            (201, 200, 200, 200)
+        );
+        assert_eq!(
+            (report.join_ms_p50, report.join_ms_p99),
+            (Some(100.0), Some(198.0))
+        );
         assert_eq!(report.bytes_down_per_player_s, 150.0);
     }
 
     #[test]
     fn nobody_admitted_gives_no_percentiles() {
         let report = Report::new([Tally::default()].into_iter(), Duration::from_secs(1));
-        assert_eq!((report.join_ms_p50, report.bytes_down_per_player_s), (None, 0.0));
+        assert_eq!(
+            (report.join_ms_p50, report.bytes_down_per_player_s),
+            (None, 0.0)
+        );
     }
 }

@@ -34,7 +34,10 @@ struct Reported {
 
 impl Reported {
     fn versions(&self) -> Versions {
-        Versions { motion: self.version, ..Versions::default() }
+        Versions {
+            motion: self.version,
+            ..Versions::default()
+        }
     }
 
     fn set(&mut self, motion: Motion) {
@@ -52,7 +55,11 @@ pub(super) struct Reports {
 
 impl Reports {
     pub fn new(layouts: &[Layout]) -> Self {
-        Self { sender: Sender::new(MAX_REPORTED, layouts), slots: BTreeMap::new(), due: Vec::new() }
+        Self {
+            sender: Sender::new(MAX_REPORTED, layouts),
+            slots: BTreeMap::new(),
+            due: Vec::new(),
+        }
     }
 
     pub fn update_cost(&self) -> UpdateCost {
@@ -63,10 +70,24 @@ impl Reports {
     pub fn report(&mut self, identity: Identity, is_continuous: bool, motion: Motion, now: Time) {
         if !self.slots.contains_key(&identity.id) {
             let trail = is_continuous.then(Trail::default);
-            let slot = self.sender.open(identity, Reported { motion, moved_in: now, version: 0, trail });
+            let slot = self.sender.open(
+                identity,
+                Reported {
+                    motion,
+                    moved_in: now,
+                    version: 0,
+                    trail,
+                },
+            );
             self.slots.extend(slot.map(|slot| (identity.id, slot)));
         }
-        let Some(slot) = self.slots.get(&identity.id).and_then(|slot| self.sender.slot_mut(*slot)) else { return };
+        let Some(slot) = self
+            .slots
+            .get(&identity.id)
+            .and_then(|slot| self.sender.slot_mut(*slot))
+        else {
+            return;
+        };
         let reported = &mut slot.notes;
         if let Some(trail) = &mut reported.trail {
             trail.handle_report(motion);
@@ -77,38 +98,68 @@ impl Reports {
         }
     }
 
-    /// Tells the room that a push has been applied, which left an entity at `pushed`. That is no move of its owner's.
-    pub fn handle_push(&mut self, identity: Identity, kind: &Kind, layout: &Layout, push: &Push, pushed: Motion) {
-        let Some(slot) = self.slots.get(&identity.id).and_then(|slot| self.sender.slot_mut(*slot)) else {
+    /// Tells the room that a push has been applied, which left an entity at `pushed`. That is no
+    /// move of its owner's.
+    pub fn handle_push(
+        &mut self,
+        identity: Identity,
+        kind: &Kind,
+        layout: &Layout,
+        push: &Push,
+        pushed: Motion,
+    ) {
+        let Some(slot) = self
+            .slots
+            .get(&identity.id)
+            .and_then(|slot| self.sender.slot_mut(*slot))
+        else {
             return self.report(identity, kind.continuous, pushed, pushed.at);
         };
         let reported = &mut slot.notes;
         if let Some(trail) = &mut reported.trail {
             trail.handle_push(push, layout, pushed.epoch);
         }
-        reported.set(Motion { pose: pushed.pose, epoch: pushed.epoch, ..reported.motion });
+        reported.set(Motion {
+            pose: pushed.pose,
+            epoch: pushed.epoch,
+            ..reported.motion
+        });
     }
 
     pub fn release(&mut self, id: EntityId) {
-        if let Some(slot) = self.slots.remove(&id).and_then(|slot| self.sender.slot_mut(slot)) {
+        if let Some(slot) = self
+            .slots
+            .remove(&id)
+            .and_then(|slot| self.sender.slot_mut(slot))
+        {
             slot.close(false);
         }
     }
 
     pub fn handle_acks(&mut self, acks: &Acks) {
         self.sender.handle_acks(acks, |_| {});
-        for trail in self.sender.slots_mut().filter_map(|(_, slot)| slot.notes.trail.as_mut()) {
+        for trail in self
+            .sender
+            .slots_mut()
+            .filter_map(|(_, slot)| slot.notes.trail.as_mut())
+        {
             trail.handle_acks(acks);
         }
     }
 
-    /// Finds what has to be sent. What has not moved for a whole `interval` is sent once more, as at rest.
+    /// Finds what has to be sent. What has not moved for a whole `interval` is sent once more, as
+    /// at rest.
     pub fn pick(&mut self, now: Time, interval: Duration) {
         self.due.clear();
         for (index, slot) in self.sender.slots_mut() {
             let motion = slot.notes.motion;
-            if !motion.resting && now.since(slot.notes.moved_in) >= interval.mul_f32(0.9).max(MIN_STILLNESS) {
-                slot.notes.set(Motion { resting: true, ..motion });
+            if !motion.resting
+                && now.since(slot.notes.moved_in) >= interval.mul_f32(0.9).max(MIN_STILLNESS)
+            {
+                slot.notes.set(Motion {
+                    resting: true,
+                    ..motion
+                });
             }
             if slot.need(slot.notes.versions()) != Need::Nothing {
                 self.due.push(index);
@@ -122,12 +173,26 @@ impl Reports {
     }
 
     /// Adds as many of the picked records as fit.
-    pub fn write(&mut self, writer: &mut BitWriter, sequence: Sequence, now: Time, layouts: &[Layout]) {
+    pub fn write(
+        &mut self,
+        writer: &mut BitWriter,
+        sequence: Sequence,
+        now: Time,
+        layouts: &[Layout],
+    ) {
         let mut cursor = Cursor::new(sequence, now);
         for _ in 0..self.write_paths(writer, layouts) {
-            let Some(&index) = self.due.last() else { return };
+            let Some(&index) = self.due.last() else {
+                return;
+            };
             let open = self.sender.slot(index).filter(|slot| !slot.is_closing());
-            let open = open.map(|slot| (slot.identity().kind, slot.notes.versions(), slot.notes.motion));
+            let open = open.map(|slot| {
+                (
+                    slot.identity().kind,
+                    slot.notes.versions(),
+                    slot.notes.motion,
+                )
+            });
             let subject = open.as_ref().map(|(kind, versions, motion)| Subject {
                 layout: &layouts[usize::from(*kind)],
                 versions: *versions,
@@ -136,11 +201,17 @@ impl Reports {
                 state: &[],
                 control: Control::default(),
             });
-            if !self.sender.write(writer, &mut cursor, index, subject.as_ref()) {
+            if !self
+                .sender
+                .write(writer, &mut cursor, index, subject.as_ref())
+            {
                 return;
             }
-            if let Some(Reported { trail: Some(trail), motion, .. }) =
-                self.sender.slot_mut(index).map(|it| &mut it.notes)
+            if let Some(Reported {
+                trail: Some(trail),
+                motion,
+                ..
+            }) = self.sender.slot_mut(index).map(|it| &mut it.notes)
             {
                 trail.handle_sent(sequence.number, motion.at);
             }
@@ -148,12 +219,18 @@ impl Reports {
         }
     }
 
-    /// Adds the paths of the picked records, and says how many of those may follow. None goes without its path.
+    /// Adds the paths of the picked records, and says how many of those may follow. None goes
+    /// without its path.
     fn write_paths(&self, writer: &mut BitWriter, layouts: &[Layout]) -> usize {
         for (earlier, index) in self.due.iter().rev().enumerate() {
-            let Some(slot) = self.sender.slot(*index).filter(|slot| !slot.is_closing()) else { continue };
+            let Some(slot) = self.sender.slot(*index).filter(|slot| !slot.is_closing()) else {
+                continue;
+            };
             let Reported { motion, trail, .. } = &slot.notes;
-            let points = trail.as_ref().map(|trail| trail.points_before(motion.at)).unwrap_or_default();
+            let points = trail
+                .as_ref()
+                .map(|trail| trail.points_before(motion.at))
+                .unwrap_or_default();
             if points.is_empty() {
                 continue;
             }

@@ -22,13 +22,19 @@ pub(super) struct Trail {
 }
 
 impl Trail {
-    /// Notes where the entity is, even if it has not moved: the room must learn when it set off again.
+    /// Notes where the entity is, even if it has not moved: the room must learn when it set off
+    /// again.
     pub fn handle_report(&mut self, next: Motion) {
-        let Some(last) = self.last.replace(next) else { return };
+        let Some(last) = self.last.replace(next) else {
+            return;
+        };
         let newest_at = self.points.last().map_or(self.arrived_at, |point| point.at);
         if last.epoch != next.epoch || next.at < last.at {
             self.points.clear();
-        } else if next.at.since(newest_at) > MAX_STEP && last.at > newest_at && !self.is_waiting(&last, &next) {
+        } else if next.at.since(newest_at) > MAX_STEP
+            && last.at > newest_at
+            && !self.is_waiting(&last, &next)
+        {
             if self.points.len() == MAX_PATH_POINTS {
                 self.points.remove(0);
             }
@@ -38,13 +44,19 @@ impl Trail {
 
     /// Whether it stays where the newest point has it, so that no other is needed until it leaves.
     fn is_waiting(&self, last: &Motion, next: &Motion) -> bool {
-        next.pose == last.pose && self.points.last().is_some_and(|point| point.pose == last.pose)
+        next.pose == last.pose
+            && self
+                .points
+                .last()
+                .is_some_and(|point| point.pose == last.pose)
     }
 
     /// Moves the points along with the entity, which is now at this correction number.
     pub fn handle_push(&mut self, push: &Push, layout: &Layout, correction: u8) {
         for point in self.points.iter_mut().chain(&mut self.last) {
-            point.pose = layout.quantise(&push.apply(layout.restore(&point.pose))).unwrap_or(point.pose);
+            point.pose = layout
+                .quantise(&push.apply(layout.restore(&point.pose)))
+                .unwrap_or(point.pose);
             point.epoch = correction;
         }
     }
@@ -57,7 +69,10 @@ impl Trail {
     }
 
     pub fn handle_acks(&mut self, acks: &Acks) {
-        while let Some((packet, dated)) = self.in_flight.pop_front_if(|(packet, _)| acks.fate(*packet).is_some()) {
+        while let Some((packet, dated)) = self
+            .in_flight
+            .pop_front_if(|(packet, _)| acks.fate(*packet).is_some())
+        {
             if acks.fate(packet) == Some(true) {
                 self.arrived_at = dated;
             }

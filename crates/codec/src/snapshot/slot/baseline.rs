@@ -1,6 +1,8 @@
-//! Choosing the baseline that a slot's next delta is coded against: the newest sample that the peer has acknowledged.
+//! Choosing the baseline that a slot's next delta is coded against: the newest sample that the peer
+//! has acknowledged.
 //!
-//! Its fields are the slot's own, since a struct of them would be padded, and a room reads every slot in every tick.
+//! Its fields are the slot's own, since a struct of them would be padded, and a room reads every
+//! slot in every tick.
 
 use super::Slot;
 use crate::snapshot::KEPT_SAMPLES;
@@ -10,10 +12,14 @@ use crate::snapshot::sample::{Axis, Head, Sample};
 const MAX_SAMPLES_SINCE_BASELINE: u8 = KEPT_SAMPLES as u8 - 8;
 
 impl<T> Slot<T> {
-    /// The baseline, given the axes that the sender keeps for this slot. With none, the next sample is sent whole.
+    /// The baseline, given the axes that the sender keeps for this slot. With none, the next sample
+    /// is sent whole.
     #[inline]
     pub(super) fn choose_baseline<'a>(&'a self, axes: &'a [Axis]) -> Option<Sample<'a>> {
-        self.has_baseline().then_some(Sample { head: &self.baseline, axes })
+        self.has_baseline().then_some(Sample {
+            head: &self.baseline,
+            axes,
+        })
     }
 
     #[inline]

@@ -83,7 +83,8 @@ pub struct Slot<T> {
     baseline_packet: u64,
     /// It stops at its maximum, which is also where it starts.
     samples_since_baseline: u8,
-    /// A sample after the baseline counts as lost, but may have arrived late. So the baseline must be named.
+    /// A sample after the baseline counts as lost, but may have arrived late. So the baseline must
+    /// be named.
     baseline_in_doubt: bool,
     /// A packet has at most one, and the channel's window bounds the packets.
     records_in_flight: u8,
@@ -125,7 +126,9 @@ impl<T> Slot<T> {
         match self.sent {
             _ if !self.is_sent => Need::Now,
             sent if self.is_closing() || sent == versions => Need::Nothing,
-            sent if (sent.state, sent.control) == (versions.state, versions.control) => Need::Motion,
+            sent if (sent.state, sent.control) == (versions.state, versions.control) => {
+                Need::Motion
+            }
             _ => Need::Now,
         }
     }
@@ -150,10 +153,14 @@ impl<T> Slot<T> {
         writer.flag(false);
         writer.flag(true);
         writer.flag(self.closing == Some(true));
-        Record { closes: true, ..Record::default() }
+        Record {
+            closes: true,
+            ..Record::default()
+        }
     }
 
-    /// Writes every part that the peer has not acknowledged, so that each record stands in for all before it.
+    /// Writes every part that the peer has not acknowledged, so that each record stands in for all
+    /// before it.
     #[inline]
     pub(super) fn write(
         &self,
@@ -164,7 +171,13 @@ impl<T> Slot<T> {
         sent_axes: &mut Fifo<Axis>,
         cost: &mut Cost,
     ) -> Record {
-        let Subject { versions, motion, layout, far, .. } = *subject;
+        let Subject {
+            versions,
+            motion,
+            layout,
+            far,
+            ..
+        } = *subject;
         let age = cursor.age_of(motion.at);
         let flags = Flags::of(motion, far, age);
         let has_only_moved = self.is_acked
@@ -172,13 +185,22 @@ impl<T> Slot<T> {
             && (self.acked.state, self.acked.control) == (versions.state, versions.control);
         let usual = has_only_moved && self.has_implied_baseline() && self.baseline.flags == flags;
         if !writer.flag(usual) && !self.write_unusual(writer, cursor, subject, flags, cost) {
-            return Record { versions, ..Record::default() };
+            return Record {
+                versions,
+                ..Record::default()
+            };
         }
         let baseline = self.choose_baseline(baseline_axes);
         let (head, ratio) = Head::write(writer, baseline, flags, cursor.stamp, age);
         let keep = |axis| sent_axes.push(axis);
-        cost.position_bits = Sample::write_axes(writer, layout, baseline, ratio, &motion.pose, keep);
-        Record { versions, head, axis_count: layout.axis_count() as u8, ..Record::default() }
+        cost.position_bits =
+            Sample::write_axes(writer, layout, baseline, ratio, &motion.pose, keep);
+        Record {
+            versions,
+            head,
+            axis_count: layout.axis_count() as u8,
+            ..Record::default()
+        }
     }
 
     /// Writes all that the usual record leaves out, and says whether a motion follows.
@@ -207,9 +229,19 @@ impl<T> Slot<T> {
         let moved = writer.flag(handed || self.acked.motion != subject.versions.motion);
         if moved {
             if writer.flag(self.has_baseline()) {
-                writer.number(cursor.sequence.acked - self.baseline_packet, BASELINE_AGE_ORDER);
+                writer.number(
+                    cursor.sequence.acked - self.baseline_packet,
+                    BASELINE_AGE_ORDER,
+                );
             }
-            flags.write(writer, if self.has_baseline() { self.baseline.flags } else { Flags::default() });
+            flags.write(
+                writer,
+                if self.has_baseline() {
+                    self.baseline.flags
+                } else {
+                    Flags::default()
+                },
+            );
         }
         moved
     }

@@ -18,7 +18,8 @@ use super::view::{Due, View};
 use crate::state::{PlayerState, Players, RoomState, Synced};
 use crate::{Delivery, TokenBucket};
 
-/// With this much unacknowledged, whatever can wait does: the map, pings, the roster and new shared state.
+/// With this much unacknowledged, whatever can wait does: the map, pings, the roster and new shared
+/// state.
 const BUSY_BACKLOG_BYTES: usize = 64 << 10;
 /// With this much, chat is left out, so that other players cannot talk anyone out of their seat.
 const NO_CHAT_BACKLOG_BYTES: usize = 512 << 10;
@@ -58,7 +59,8 @@ pub(crate) struct Peer {
 /// How much a client may be sent, and how often it must be.
 struct Pacing {
     budget: Option<TokenBucket>,
-    /// The share of a tick's packets that records are picked for. It falls while those picked do not all fit.
+    /// The share of a tick's packets that records are picked for. It falls while those picked do
+    /// not all fit.
     record_share: f64,
     last_sent_at: Option<Time>,
 }
@@ -78,13 +80,21 @@ struct MapProgress {
 impl Peer {
     /// Starts by telling the client who is here and which match is running.
     pub(super) fn new(seat: SeatId, state: &RoomState) -> Self {
-        let budget = state.blueprint.rules.byte_budget.map(|rate| TokenBucket::new(rate.into(), f64::from(rate) / 4.0));
+        let budget = state
+            .blueprint
+            .rules
+            .byte_budget
+            .map(|rate| TokenBucket::new(rate.into(), f64::from(rate) / 4.0));
         let mut peer = Self {
             seat,
             channel: Channel::default(),
             overflowed: false,
             view: View::new(seat, &state.blueprint.layouts),
-            pacing: Pacing { budget, record_share: 1.0, last_sent_at: None },
+            pacing: Pacing {
+                budget,
+                record_share: 1.0,
+                last_sent_at: None,
+            },
             moves: Receiver::new(MAX_REPORTED),
             queued_moves: 0,
             quotas: Quotas::default(),
@@ -129,7 +139,9 @@ impl Peer {
     }
 
     pub(super) fn send(&mut self, message: room_message::Kind) {
-        self.send_whole(&RoomMessage { kind: Some(message) });
+        self.send_whole(&RoomMessage {
+            kind: Some(message),
+        });
     }
 
     pub(super) fn send_whole(&mut self, message: &RoomMessage) {
@@ -173,7 +185,10 @@ impl Peer {
                 size: map.bytes().len() as u32,
             }));
         }
-        while let Some(sent) = self.map.bytes_sent.filter(|_| self.channel.backlog_bytes() < BUSY_BACKLOG_BYTES / 2)
+        while let Some(sent) = self
+            .map
+            .bytes_sent
+            .filter(|_| self.channel.backlog_bytes() < BUSY_BACKLOG_BYTES / 2)
             && let Some(chunk) = map.bytes()[sent..].chunks(MAP_CHUNK_BYTES).next()
         {
             self.map.bytes_sent = Some(sent + chunk.len());
@@ -196,9 +211,14 @@ impl Peer {
 
     /// Sends an event if it is for this player.
     pub(super) fn send_event(&mut self, delivery: &Delivery, body: &[u8], tick: u64) {
-        let is_watching = delivery.entity.is_none_or(|entity| self.view.watches(entity, tick));
+        let is_watching = delivery
+            .entity
+            .is_none_or(|entity| self.view.watches(entity, tick));
         if is_watching && delivery.seat.is_none_or(|only| only == self.seat) {
-            let key = delivery.answers.filter(|origin| origin.seat == self.seat).map_or(0, |origin| origin.key.0);
+            let key = delivery
+                .answers
+                .filter(|origin| origin.seat == self.seat)
+                .map_or(0, |origin| origin.key.0);
             self.send(room_message::Kind::Event(GameEvent {
                 tick,
                 body: body.to_vec(),
@@ -216,7 +236,8 @@ impl Peer {
 
     /// Returns true once for each map that the client loads.
     pub(super) fn start_following_simulation(&mut self, map_serial: u32) -> bool {
-        self.map.loaded == Some(map_serial) && self.map.simulated.replace(map_serial) != Some(map_serial)
+        self.map.loaded == Some(map_serial)
+            && self.map.simulated.replace(map_serial) != Some(map_serial)
     }
 
     /// Brings the view up to this tick. A client that has not loaded the present map sees nothing.
@@ -245,31 +266,56 @@ impl Peer {
 
         due.clear();
         if self.channel.is_open() {
-            let budget = self.pacing.budget.as_mut().map_or(f64::MAX, |budget| budget.level(tick_time));
-            self.view.pick(scene, 8.0 * budget.min(self.pacing.record_share * MAX_RECORD_BYTES_PER_TICK), due);
+            let budget = self
+                .pacing
+                .budget
+                .as_mut()
+                .map_or(f64::MAX, |budget| budget.level(tick_time));
+            self.view.pick(
+                scene,
+                8.0 * budget.min(self.pacing.record_share * MAX_RECORD_BYTES_PER_TICK),
+                due,
+            );
         }
         let mut due = due.iter().peekable();
         for packet in 0..MAX_PACKETS_PER_TICK {
             let open = self.channel.is_open();
-            let with_messages = packet < MAX_MESSAGE_PACKETS_PER_TICK && self.channel.has_messages_to_send();
-            let silent = self.pacing.last_sent_at.is_none_or(|at| tick_time.since(at) >= MAX_SILENCE);
+            let with_messages =
+                packet < MAX_MESSAGE_PACKETS_PER_TICK && self.channel.has_messages_to_send();
+            let silent = self
+                .pacing
+                .last_sent_at
+                .is_none_or(|at| tick_time.since(at) >= MAX_SILENCE);
             let with_records = open && due.peek().is_some();
             if !(silent || with_messages || with_records) {
                 break;
             }
-            let mut cursor = Cursor::new(self.channel.begin_packet(writer, now, with_messages), tick_time);
-            RoomTime { tick: scene.tick, sent_at: now }.write(writer, tick_rate);
+            let mut cursor = Cursor::new(
+                self.channel.begin_packet(writer, now, with_messages),
+                tick_time,
+            );
+            RoomTime {
+                tick: scene.tick,
+                sent_at: now,
+            }
+            .write(writer, tick_rate);
             let start = writer.len_bits();
-            while open && due.next_if(|due| self.view.write(&scene, writer, &mut cursor, due)).is_some() {}
+            while open
+                && due
+                    .next_if(|due| self.view.write(&scene, writer, &mut cursor, due))
+                    .is_some()
+            {}
             if let Some(budget) = &mut self.pacing.budget {
                 budget.spend((writer.len_bits() - start) as f64 / 8.0);
             }
             self.pacing.last_sent_at = Some(tick_time);
             send(writer.as_bytes());
         }
-        // Records go in the order of their slots, so those that do not fit would always be the same ones.
+        // Records go in the order of their slots, so those that do not fit would always be the same
+        // ones.
         let all_fitted = due.peek().is_none();
-        self.pacing.record_share = (self.pacing.record_share * if all_fitted { 1.01 } else { 0.8 }).clamp(0.05, 1.0);
+        self.pacing.record_share =
+            (self.pacing.record_share * if all_fitted { 1.01 } else { 0.8 }).clamp(0.05, 1.0);
     }
 
     fn is_busy(&self) -> bool {

@@ -6,7 +6,9 @@ use std::time::Duration;
 use tickwire_codec::packet::{BitReader, read_client_time};
 use tickwire_codec::snapshot::{Layout, MAX_REPORTED, Path};
 use tickwire_proto::{CloseReason, GameCommand, PlayerMessage, player_message, room_message};
-use tickwire_wire::{CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, PacketError, SeatId, Time};
+use tickwire_wire::{
+    CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, PacketError, SeatId, Time,
+};
 
 use super::Peer;
 use crate::arrival::{Arrival, Report, Way};
@@ -14,9 +16,11 @@ use crate::game::ViewTime;
 use crate::state::RoomState;
 use crate::{Command, Origin, TokenBucket};
 
-/// With this many of a player's moves waiting for a tick, its packets are dropped, and so sent again.
+/// With this many of a player's moves waiting for a tick, its packets are dropped, and so sent
+/// again.
 const MAX_QUEUED_MOVES: usize = 4 * MAX_REPORTED as usize;
-/// A command may claim to be this much older than its sender's round trip, which allows for one resend.
+/// A command may claim to be this much older than its sender's round trip, which allows for one
+/// resend.
 const COMMAND_LATENESS: Duration = Duration::from_millis(100);
 
 /// How much a player may send on the reliable stream.
@@ -47,7 +51,8 @@ pub(crate) enum Request {
 }
 
 impl Peer {
-    /// Queues a packet's moves in `arrivals`, and keeps its messages for [`poll_request`](Self::poll_request).
+    /// Queues a packet's moves in `arrivals`, and keeps its messages for
+    /// [`poll_request`](Self::poll_request).
     pub fn handle_packet(
         &mut self,
         packet: &[u8],
@@ -66,14 +71,25 @@ impl Peer {
             while let Some(path) = Path::read(&mut reader)? {
                 paths.push(path);
             }
-            for update in self.moves.read(&mut reader, incoming.sequence, time, layouts)? {
+            for update in self
+                .moves
+                .read(&mut reader, incoming.sequence, time, layouts)?
+            {
                 if let Some(motion) = update.motion.filter(|_| !update.overtaken) {
                     let identity = update.identity;
                     let layout = &layouts[usize::from(identity.kind)];
                     let path = paths.iter().find(|path| path.entity == identity.id);
-                    let points = path.map(|path| path.points(layout, &motion)).unwrap_or_default();
+                    let points = path
+                        .map(|path| path.points(layout, &motion))
+                        .unwrap_or_default();
                     self.queued_moves += 1 + points.len();
-                    let report = Report { seat: self.seat, identity, motion, arrived_at: at, way: Way::Path(points) };
+                    let report = Report {
+                        seat: self.seat,
+                        identity,
+                        motion,
+                        arrived_at: at,
+                        way: Way::Path(points),
+                    };
                     arrivals.push_back(Arrival::Report(report));
                 }
             }
@@ -89,8 +105,16 @@ impl Peer {
     }
 
     /// The next request, of those that have arrived by `at`. An error says why the player must go.
-    pub fn poll_request(&mut self, state: &RoomState, at: Time) -> Result<Option<Request>, CloseReason> {
-        while let Some(message) = self.channel.poll_message::<PlayerMessage>().map_err(|_| CloseReason::Malformed)? {
+    pub fn poll_request(
+        &mut self,
+        state: &RoomState,
+        at: Time,
+    ) -> Result<Option<Request>, CloseReason> {
+        while let Some(message) = self
+            .channel
+            .poll_message::<PlayerMessage>()
+            .map_err(|_| CloseReason::Malformed)?
+        {
             let bytes = prost::Message::encoded_len(&message) as f64;
             if !(self.quotas.messages.take(1.0, at) && self.quotas.message_bytes.take(bytes, at)) {
                 return Err(CloseReason::Flooding);
@@ -98,7 +122,8 @@ impl Peer {
             match message.kind {
                 Some(player_message::Kind::Command(command)) => {
                     let round_trip = self.round_trip().min(state.blueprint.rules.max_rewind);
-                    let command = read_command(self.seat, command, at - round_trip - COMMAND_LATENESS, at)?;
+                    let command =
+                        read_command(self.seat, command, at - round_trip - COMMAND_LATENESS, at)?;
                     return Ok(Some(Request::Command(command)));
                 }
                 Some(player_message::Kind::Chat(text)) => {
@@ -123,7 +148,9 @@ impl Peer {
 }
 
 fn is_readable(line: &str) -> bool {
-    line.chars().count() <= MAX_CHAT_CHARS && !line.contains(char::is_control) && !line.trim().is_empty()
+    line.chars().count() <= MAX_CHAT_CHARS
+        && !line.contains(char::is_control)
+        && !line.trim().is_empty()
 }
 
 fn read_command(
@@ -137,8 +164,21 @@ fn read_command(
     }
     let claimed = Time::from_stamp(command.sent_at).min(arrived_at);
     let drawn_at = |delay: u32| claimed - Time::from_stamp(delay.into()).since(Time::ZERO);
-    let target = (command.target != 0).then(|| (EntityId(command.target), drawn_at(command.target_delay)));
-    let view_time = ViewTime { near: drawn_at(command.view_delay), target };
-    let origin = Origin { seat, key: CommandKey(command.key), view_time };
-    Ok(Command { seat, body: command.body, sent_at: claimed.max(earliest), origin })
+    let target =
+        (command.target != 0).then(|| (EntityId(command.target), drawn_at(command.target_delay)));
+    let view_time = ViewTime {
+        near: drawn_at(command.view_delay),
+        target,
+    };
+    let origin = Origin {
+        seat,
+        key: CommandKey(command.key),
+        view_time,
+    };
+    Ok(Command {
+        seat,
+        body: command.body,
+        sent_at: claimed.max(earliest),
+        origin,
+    })
 }

@@ -10,7 +10,8 @@ use tickwire::client::{Entity, EntityId, Event, Replica, SeatId, Transform};
 use tickwire::glam::Vec2;
 use tickwire::maps::Rect;
 use tickwire_horde::{
-    BODY_RADIUS, Command, Controls, Ending, Horde, HordeBot, Intent, News, Phase, SURVIVOR, Weapon, ZOMBIE,
+    BODY_RADIUS, Command, Controls, Ending, Horde, HordeBot, Intent, News, Phase, SURVIVOR, Weapon,
+    ZOMBIE,
 };
 
 use super::{View, easing, name_of, own_state};
@@ -46,16 +47,31 @@ impl View for HordeView {
     const NAME: &str = "horde";
     const PLAYER_KIND: &str = SURVIVOR;
     const KEYS: &str = "WASD walk  ·  Mouse aim  ·  Click fire  ·  1 2 3 weapon";
-    const STATS: &[(&str, &str)] = &[("Kills", "kills"), ("Revives", "revives"), ("Downs", "downs")];
+    const STATS: &[(&str, &str)] = &[
+        ("Kills", "kills"),
+        ("Revives", "revives"),
+        ("Downs", "downs"),
+    ];
     const SCORE: &str = "Score";
 
-    fn play(&mut self, world: &mut Replica<Horde>, effects: &mut Effects, pointer_is_free: bool) -> Result<()> {
+    fn play(
+        &mut self,
+        world: &mut Replica<Horde>,
+        effects: &mut Effects,
+        pointer_is_free: bool,
+    ) -> Result<()> {
         if self.controls.load(world)? {
-            self.walls = self.controls.level().map(|level| level.walls().rectangles()).unwrap_or_default();
+            self.walls = self
+                .controls
+                .level()
+                .map(|level| level.walls().rectangles())
+                .unwrap_or_default();
         }
         while let Some(event) = world.poll_event() {
             match event {
-                Event::Game { body, entity, key, .. } => {
+                Event::Game {
+                    body, entity, key, ..
+                } => {
                     // The player's own shots were shown as they left.
                     if let Some(news) = body.news.filter(|_| key.is_none()) {
                         self.show_news(world, news, entity, effects);
@@ -67,16 +83,32 @@ impl View for HordeView {
         }
         give_orders(world);
 
-        let here = world.own_entity().map_or(self.focus, |body| body.transform().xy());
+        let here = world
+            .own_entity()
+            .map_or(self.focus, |body| body.transform().xy());
         let heading = (self.camera().point_under(input::pointer()) - here).to_angle();
         let fire = pointer_is_free && input::button_held() || input::held(&[KeyCode::Space]);
         // What cannot be sent in this frame is tried again in the next.
-        if let Ok(Some(fired)) = self.controls.apply(world, Intent { walk: input::stick(), heading, fire }) {
+        if let Ok(Some(fired)) = self.controls.apply(
+            world,
+            Intent {
+                walk: input::stick(),
+                heading,
+                fire,
+            },
+        ) {
             self.trace(fired.weapon, fired.path.from, heading, effects);
         }
 
         let is_far = self.focus.distance(here) > 10.0;
-        self.focus = self.focus.lerp(here, if is_far { 1.0 } else { easing(world.dt(), 0.12) });
+        self.focus = self.focus.lerp(
+            here,
+            if is_far {
+                1.0
+            } else {
+                easing(world.dt(), 0.12)
+            },
+        );
         self.pain = (self.pain - 2.0 * world.dt()).max(0.0);
         self.watch_zombies(world, effects);
         Ok(())
@@ -114,10 +146,21 @@ impl View for HordeView {
 }
 
 impl HordeView {
-    fn show_news(&mut self, world: &Replica<Horde>, news: News, source: Option<EntityId>, effects: &mut Effects) {
+    fn show_news(
+        &mut self,
+        world: &Replica<Horde>,
+        news: News,
+        source: Option<EntityId>,
+        effects: &mut Effects,
+    ) {
         match (news, source.and_then(|id| world.entity(id))) {
             (News::Shot(shot), Some(shooter)) => {
-                self.trace(shot.weapon(), shooter.transform().xy(), shot.heading, effects);
+                self.trace(
+                    shot.weapon(),
+                    shooter.transform().xy(),
+                    shot.heading,
+                    effects,
+                );
             }
             (News::Blow(1..), Some(zombie)) => {
                 let victim = SeatId(zombie.state().victim);
@@ -137,9 +180,19 @@ impl HordeView {
     }
 
     fn trace(&self, weapon: Weapon, from: Vec2, heading: f32, effects: &mut Effects) {
-        let Some(level) = self.controls.level().filter(|_| weapon.stats().bolt_speed.is_none()) else { return };
+        let Some(level) = self
+            .controls
+            .level()
+            .filter(|_| weapon.stats().bolt_speed.is_none())
+        else {
+            return;
+        };
         for ray in weapon.rays(level, from, heading) {
-            effects.mark(ray.at(ray.length.min(0.9)), Mark::Tracer(ray.at(ray.length)), theme::GOLD);
+            effects.mark(
+                ray.at(ray.length.min(0.9)),
+                Mark::Tracer(ray.at(ray.length)),
+                theme::GOLD,
+            );
         }
     }
 
@@ -151,25 +204,41 @@ impl HordeView {
             let transform = zombie.transform();
             let look = self.zombies.entry(zombie.id()).or_default();
             if body.health < std::mem::replace(&mut look.health, body.health) {
-                effects.mark(transform.xy(), Mark::Burst(if body.is_down() { 1.3 } else { 0.7 }), theme::TEXT);
+                effects.mark(
+                    transform.xy(),
+                    Mark::Burst(if body.is_down() { 1.3 } else { 0.7 }),
+                    theme::TEXT,
+                );
             }
             let victim = survivor(world, SeatId(body.victim));
-            let wanted = victim.map_or(transform.velocity.truncate(), |it| it.transform().xy() - transform.xy());
+            let wanted = victim.map_or(transform.velocity.truncate(), |it| {
+                it.transform().xy() - transform.xy()
+            });
             if wanted.length() > 0.2 {
-                look.heading += Vec2::from_angle(look.heading).angle_to(wanted) * easing(world.dt(), 0.1);
+                look.heading +=
+                    Vec2::from_angle(look.heading).angle_to(wanted) * easing(world.dt(), 0.1);
             }
         }
     }
 }
 
 fn give_orders(world: &mut Replica<Horde>) {
-    let weapon = Weapon::ALL.into_iter().zip(WEAPON_KEYS).find(|(_, key)| input::tapped(*key));
+    let weapon = Weapon::ALL
+        .into_iter()
+        .zip(WEAPON_KEYS)
+        .find(|(_, key)| input::tapped(*key));
     let ready = input::tapped(KeyCode::Enter).then(|| Command::ready(!own_state(world).ready));
-    for command in weapon.map(|(weapon, _)| Command::equip(weapon)).into_iter().chain(ready) {
+    for command in weapon
+        .map(|(weapon, _)| Command::equip(weapon))
+        .into_iter()
+        .chain(ready)
+    {
         world.send(&command).ok();
     }
 }
 
 fn survivor(world: &Replica<Horde>, seat: SeatId) -> Option<&Entity<Horde>> {
-    world.entities().find(|entity| entity.kind() == SURVIVOR && entity.owner() == Some(seat))
+    world
+        .entities()
+        .find(|entity| entity.kind() == SURVIVOR && entity.owner() == Some(seat))
 }

@@ -3,7 +3,9 @@
 use tickwire::client::{Entity, Replica};
 use tickwire::glam::{Vec2, vec2};
 use tickwire::maps::Rect;
-use tickwire_horde::{Activity, BODY_RADIUS, BOLT, Breed, Horde, REVIVE_DISTANCE, SURVIVOR, ZOMBIE};
+use tickwire_horde::{
+    Activity, BODY_RADIUS, BOLT, Breed, Horde, REVIVE_DISTANCE, SURVIVOR, ZOMBIE,
+};
 
 use super::HordeView;
 use crate::canvas::{Canvas, centred, rect};
@@ -19,20 +21,38 @@ const DUSK: f32 = 9.0;
 const DARK: f32 = 20.0;
 
 pub fn draw(view: &HordeView, world: &Replica<Horde>) {
-    let (camera, Some(level)) = (view.camera(), view.controls.level()) else { return };
+    let (camera, Some(level)) = (view.camera(), view.controls.level()) else {
+        return;
+    };
     draw_floor(camera, level.walls().bounds(), level.walls().cell_size());
-    let walls = || view.walls.iter().filter(|wall| camera.sees(wall.nearest(view.focus), 1.0));
+    let walls = || {
+        view.walls
+            .iter()
+            .filter(|wall| camera.sees(wall.nearest(view.focus), 1.0))
+    };
     walls().for_each(|wall| camera.rect(rect(wall.min + vec2(0.12, 0.2), wall.size()), WALL_SIDE));
     walls().for_each(|wall| camera.rect(*wall, WALL));
 
     let of_kind = |kind| world.entities().filter(move |entity| entity.kind() == kind);
     for zombie in of_kind(ZOMBIE) {
-        draw_zombie(camera, zombie, view.zombies.get(&zombie.id()).map_or(0.0, |look| look.heading));
+        draw_zombie(
+            camera,
+            zombie,
+            view.zombies
+                .get(&zombie.id())
+                .map_or(0.0, |look| look.heading),
+        );
     }
     for bolt in of_kind(BOLT).filter(|bolt| seconds(world) < bolt.state().lands_at) {
-        let canvas = camera.of_body(bolt.transform().xy(), bolt.transform().velocity.truncate().to_angle());
+        let canvas = camera.of_body(
+            bolt.transform().xy(),
+            bolt.transform().velocity.truncate().to_angle(),
+        );
         canvas.line(vec2(-0.9, 0.0), Vec2::ZERO, 0.08, theme::GOLD);
-        canvas.polygon([vec2(0.25, 0.0), vec2(-0.1, 0.14), vec2(-0.1, -0.14)], theme::TEXT);
+        canvas.polygon(
+            [vec2(0.25, 0.0), vec2(-0.1, 0.14), vec2(-0.1, -0.14)],
+            theme::TEXT,
+        );
     }
 
     let night = faded(theme::NIGHT, 0.92);
@@ -77,7 +97,14 @@ fn draw_zombie(camera: Canvas, zombie: &Entity<Horde>, heading: f32) {
     camera.disc(at + vec2(0.06, 0.1), radius, theme::SHADOW);
     let canvas = camera.of_body(at, heading);
     for side in [-1.0, 1.0] {
-        canvas.rounded(centred(vec2(reach / 2.0, 0.72 * side) * radius, vec2(reach, 0.4) * radius), radius, arms);
+        canvas.rounded(
+            centred(
+                vec2(reach / 2.0, 0.72 * side) * radius,
+                vec2(reach, 0.4) * radius,
+            ),
+            radius,
+            arms,
+        );
     }
     canvas.disc(Vec2::ZERO, radius, skin);
     canvas.disc(Vec2::X * 0.2 * radius, 0.55 * radius, theme::SHADOW);
@@ -92,7 +119,13 @@ fn draw_survivor(camera: Canvas, survivor: &Entity<Horde>) {
     let colour = theme::player(survivor.owner());
     if survivor.state().is_down() {
         camera.ring(at, REVIVE_DISTANCE, 0.06, faded(theme::DANGER, 0.6));
-        camera.arc(at, REVIVE_DISTANCE, 0.16, survivor.state().revival_percent as f32 / 100.0, theme::GOOD);
+        camera.arc(
+            at,
+            REVIVE_DISTANCE,
+            0.16,
+            survivor.state().revival_percent as f32 / 100.0,
+            theme::GOOD,
+        );
         return camera.disc(at, BODY_RADIUS, faded(colour, 0.5));
     }
     let canvas = camera.of_body(at, survivor.transform().heading());

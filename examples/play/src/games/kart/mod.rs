@@ -9,7 +9,8 @@ use anyhow::Result;
 use tickwire::client::{Entity, Event, Replica, SeatId, Transform};
 use tickwire::glam::{Vec2, vec2};
 use tickwire_kart::{
-    Action, Cockpit, Controls, Incident, Item, Kart, KartBot, KartEvent, MISSILE_RANGE, Missile, Phase, TOP_SPEED,
+    Action, Cockpit, Controls, Incident, Item, Kart, KartBot, KartEvent, MISSILE_RANGE, Missile,
+    Phase, TOP_SPEED,
 };
 
 use super::{View, easing, lap_time, name_of, own_state, seconds};
@@ -45,7 +46,12 @@ impl View for KartView {
     const STATS: &[(&str, &str)] = &[("Laps", "laps"), ("Best lap", "best_lap")];
     const SCORE: &str = "Time";
 
-    fn play(&mut self, world: &mut Replica<Kart>, effects: &mut Effects, pointer_is_free: bool) -> Result<()> {
+    fn play(
+        &mut self,
+        world: &mut Replica<Kart>,
+        effects: &mut Effects,
+        pointer_is_free: bool,
+    ) -> Result<()> {
         while let Some(event) = world.poll_event() {
             match event {
                 Event::Game { body, .. } => self.show_incident(world, body, effects),
@@ -53,13 +59,21 @@ impl View for KartView {
                 _ => {}
             }
         }
-        self.missiles.retain(|(_, missile)| is_before(world, missile.lands_at));
+        self.missiles
+            .retain(|(_, missile)| is_before(world, missile.lands_at));
 
         let stick = input::stick();
         let turn = STEERING_RATE * world.dt();
         self.steer += (-stick.x - self.steer).clamp(-turn, turn);
         let drift = input::held(&[KeyCode::LeftShift, KeyCode::RightShift]);
-        self.cockpit.drive(world, Controls { throttle: -stick.y, steer: self.steer, drift });
+        self.cockpit.drive(
+            world,
+            Controls {
+                throttle: -stick.y,
+                steer: self.steer,
+                drift,
+            },
+        );
         if input::tapped(KeyCode::Space) || pointer_is_free && input::clicked() {
             self.use_item(world, effects);
         }
@@ -69,7 +83,12 @@ impl View for KartView {
 
     fn camera(&self) -> Canvas {
         let zoom = ZOOM_AT_REST + (ZOOM_AT_TOP_SPEED - ZOOM_AT_REST) * self.speed / TOP_SPEED;
-        Canvas::camera(self.focus, hud_size() * vec2(0.5, 0.74), vec2(zoom, -zoom), FRAC_PI_2 - self.heading)
+        Canvas::camera(
+            self.focus,
+            hud_size() * vec2(0.5, 0.74),
+            vec2(zoom, -zoom),
+            FRAC_PI_2 - self.heading,
+        )
     }
 
     fn draw_world(&self, world: &Replica<Kart>) {
@@ -77,7 +96,9 @@ impl View for KartView {
     }
 
     fn draw_ghost(camera: Canvas, _: &Entity<Kart>, received: Transform) {
-        camera.of_body(received.xy(), received.heading()).outline(&scene::HULL, 0.12, theme::GHOST);
+        camera
+            .of_body(received.xy(), received.heading())
+            .outline(&scene::HULL, 0.12, theme::GHOST);
     }
 
     fn draw_hud(&self, world: &Replica<Kart>) {
@@ -102,9 +123,15 @@ impl KartView {
             Some(Incident::PickedUp(_)) => effects.mark(at, Mark::Burst(3.0), theme::GOLD),
             Some(Incident::Hit(_)) => effects.mark(at, Mark::Burst(7.0), theme::DANGER),
             Some(Incident::Blocked(_)) => effects.mark(at, Mark::Burst(7.0), theme::ACCENT),
-            Some(Incident::Lapped(time)) if seat == world.seat() => effects.tell(format!("Lap in {}", lap_time(time))),
+            Some(Incident::Lapped(time)) if seat == world.seat() => {
+                effects.tell(format!("Lap in {}", lap_time(time)))
+            }
             Some(Incident::Finished(time)) => {
-                effects.tell(format!("{} finished in {}", name_of(world, seat), lap_time(time)));
+                effects.tell(format!(
+                    "{} finished in {}",
+                    name_of(world, seat),
+                    lap_time(time)
+                ));
             }
             _ => {}
         }
@@ -127,19 +154,34 @@ impl KartView {
 
     /// Follows the player's kart, or another if they have none, or else waits at the start.
     fn follow(&mut self, world: &Replica<Kart>) {
-        let Some(course) = self.cockpit.course() else { return };
-        let start = Transform::at(course.beside(-10.0, 0.0)).facing(course.track().direction_at(0.0).to_angle());
-        let kart = world.own_entity().or(world.entities().next()).map_or(start, Entity::transform);
+        let Some(course) = self.cockpit.course() else {
+            return;
+        };
+        let start = Transform::at(course.beside(-10.0, 0.0))
+            .facing(course.track().direction_at(0.0).to_angle());
+        let kart = world
+            .own_entity()
+            .or(world.entities().next())
+            .map_or(start, Entity::transform);
         let has_jumped = self.focus.distance(kart.xy()) > 30.0;
         let turn = Vec2::from_angle(self.heading).angle_to(Vec2::from_angle(kart.heading()));
-        self.heading += turn * if has_jumped { 1.0 } else { easing(world.dt(), 0.25) };
-        self.speed += (kart.velocity.length().min(TOP_SPEED) - self.speed) * easing(world.dt(), 0.8);
+        self.heading += turn
+            * if has_jumped {
+                1.0
+            } else {
+                easing(world.dt(), 0.25)
+            };
+        self.speed +=
+            (kart.velocity.length().min(TOP_SPEED) - self.speed) * easing(world.dt(), 0.8);
         self.focus = kart.xy();
     }
 }
 
 fn position_of(world: &Replica<Kart>, seat: SeatId) -> Option<Vec2> {
-    world.entities().find(|kart| kart.owner() == Some(seat)).map(|kart| kart.transform().xy())
+    world
+        .entities()
+        .find(|kart| kart.owner() == Some(seat))
+        .map(|kart| kart.transform().xy())
 }
 
 /// The game's instants are microseconds on the room's clock.

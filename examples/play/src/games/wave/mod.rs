@@ -37,7 +37,12 @@ impl View for WaveView {
     const STATS: &[(&str, &str)] = &[("Caught", "caught")];
     const SCORE: &str = "Damage";
 
-    fn play(&mut self, world: &mut Replica<Wave>, effects: &mut Effects, pointer_is_free: bool) -> Result<()> {
+    fn play(
+        &mut self,
+        world: &mut Replica<Wave>,
+        effects: &mut Effects,
+        pointer_is_free: bool,
+    ) -> Result<()> {
         let stick = input::stick();
         let controls = Controls {
             run: stick.x,
@@ -47,7 +52,9 @@ impl View for WaveView {
         };
         // What cannot be sent in this frame is tried again in the next.
         let events = self.client.frame(world, controls).unwrap_or_default();
-        let Some(level) = self.client.level() else { return Ok(()) };
+        let Some(level) = self.client.level() else {
+            return Ok(());
+        };
 
         self.flinch = (self.flinch - 6.0 * world.dt()).max(0.0);
         for event in events {
@@ -64,7 +71,10 @@ impl View for WaveView {
         let window = window();
         self.zoom = (window / bounds.size()).min_element().max(LEAST_ZOOM);
         let slack = (bounds.size() - window / self.zoom).max(Vec2::ZERO);
-        let feet = self.client.character().map_or(bounds.centre(), |character| character.feet);
+        let feet = self
+            .client
+            .character()
+            .map_or(bounds.centre(), |character| character.feet);
         let followed = self.focus.lerp(feet, easing(world.dt(), 0.2));
         self.focus = centred(bounds.centre(), slack).nearest(followed);
         // A level that is lower than the window stands on its bottom edge.
@@ -87,32 +97,63 @@ impl View for WaveView {
     fn draw_hud(&self, world: &Replica<Wave>) {
         let arena = world.shared();
         let line = format!("Waves sealed: {}", arena.waves_sealed);
-        roster(world.map().map_or("", |map| map.name()), &line, world.players().collect(), |player, at| {
-            for heart in 0..player.state.hearts.min(6) {
-                draw_heart(at - Vec2::X * (6.0 + 15.0 * heart as f32));
-            }
-        });
+        roster(
+            world.map().map_or("", |map| map.name()),
+            &line,
+            world.players().collect(),
+            |player, at| {
+                for heart in 0..player.state.hearts.min(6) {
+                    draw_heart(at - Vec2::X * (6.0 + 15.0 * heart as f32));
+                }
+            },
+        );
 
         let middle = vec2(hud_size().x / 2.0, MARGIN + 30.0);
         let (title, colour) = match is_stunned(world) {
             true => ("The boss is stunned: strike now", theme::GOLD),
-            false => ("Steer a wave into the gold gate to stun the boss", theme::DANGER),
+            false => (
+                "Steer a wave into the gold gate to stun the boss",
+                theme::DANGER,
+            ),
         };
         panel(centred(middle, vec2(460.0, 60.0)));
-        HUD.text(title, middle - Vec2::Y * 11.0, 16.0, Align::Centre, theme::TEXT);
+        HUD.text(
+            title,
+            middle - Vec2::Y * 11.0,
+            16.0,
+            Align::Centre,
+            theme::TEXT,
+        );
         let health = arena.boss_health as f32 / arena.boss_full_health.max(1) as f32;
-        HUD.bar(centred(middle + Vec2::Y * 13.0, vec2(428.0, 10.0)), health, colour);
+        HUD.bar(
+            centred(middle + Vec2::Y * 13.0, vec2(428.0, 10.0)),
+            health,
+            colour,
+        );
 
         if let Condition::Swept { struggles, .. } = self.client.condition() {
             let left = STRUGGLES_TO_ESCAPE.saturating_sub(struggles);
-            banner("Swept away", &format!("Tap Space to struggle free: {left} more"));
-        } else if world.match_id().is_some() && self.client.character().is_some() && own_state(world).hearts == 0 {
+            banner(
+                "Swept away",
+                &format!("Tap Space to struggle free: {left} more"),
+            );
+        } else if world.match_id().is_some()
+            && self.client.character().is_some()
+            && own_state(world).hearts == 0
+        {
             banner("Out of hearts", "You are back for the next fight");
         }
     }
 
     fn verdict(world: &Replica<Wave>) -> Option<String> {
-        Some(if world.shared().boss_health == 0 { "The boss is beaten" } else { "The boss wins" }.into())
+        Some(
+            if world.shared().boss_health == 0 {
+                "The boss is beaten"
+            } else {
+                "The boss wins"
+            }
+            .into(),
+        )
     }
 }
 
@@ -121,11 +162,20 @@ fn window() -> Vec2 {
 }
 
 fn is_stunned(world: &Replica<Wave>) -> bool {
-    world.now().is_some_and(|now| now.tick(world.info().tick_rate) < world.shared().stunned_until)
+    world
+        .now()
+        .is_some_and(|now| now.tick(world.info().tick_rate) < world.shared().stunned_until)
 }
 
 fn draw_heart(at: Vec2) {
     HUD.disc(at + vec2(-2.8, -2.0), 3.4, theme::DANGER);
     HUD.disc(at + vec2(2.8, -2.0), 3.4, theme::DANGER);
-    HUD.polygon([at + vec2(-5.6, 0.0), at + vec2(5.6, 0.0), at + vec2(0.0, 6.0)], theme::DANGER);
+    HUD.polygon(
+        [
+            at + vec2(-5.6, 0.0),
+            at + vec2(5.6, 0.0),
+            at + vec2(0.0, 6.0),
+        ],
+        theme::DANGER,
+    );
 }

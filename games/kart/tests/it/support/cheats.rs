@@ -21,7 +21,12 @@ pub enum Cheat {
     Shortcut,
 }
 
-pub const CHEATS: [Cheat; 4] = [Cheat::Fast, Cheat::FastInSecret, Cheat::FastClock, Cheat::Shortcut];
+pub const CHEATS: [Cheat; 4] = [
+    Cheat::Fast,
+    Cheat::FastInSecret,
+    Cheat::FastClock,
+    Cheat::Shortcut,
+];
 
 #[derive(Debug)]
 pub struct Fate {
@@ -30,14 +35,28 @@ pub struct Fate {
     pub rank: u32,
 }
 
-/// A cheat on pole against two honest bots for 40 s. It is never removed, so only being put back can stop it winning.
+/// A cheat on pole against two honest bots for 40 s. It is never removed, so only being put back
+/// can stop it winning.
 pub fn race(circuit: Circuit, cheat: Cheat, link: LinkConditions) -> Fate {
-    let mode = load(&config(circuit, "time_limit = '40s'", "max_refusals = 0\nitems = false"));
+    let mode = load(&config(
+        circuit,
+        "time_limit = '40s'",
+        "max_refusals = 0\nitems = false",
+    ));
     let (mut lab, [cheater, honest @ ..]) = on_the_grid(&mode, 1, [link; 3]);
-    honest.into_iter().for_each(|seat| let_bot_drive(&mut lab, seat));
+    honest
+        .into_iter()
+        .for_each(|seat| let_bot_drive(&mut lab, seat));
     let (course, start) = (lab.game().course().clone(), starts_at(&lab));
-    let mut driver = Cheater { cheat, course: course.clone(), start, bot: None };
-    lab.drive(cheater, move |replica, dt, rng| driver.frame(replica, dt, rng));
+    let mut driver = Cheater {
+        cheat,
+        course: course.clone(),
+        start,
+        bot: None,
+    };
+    lab.drive(cheater, move |replica, dt, rng| {
+        driver.frame(replica, dt, rng)
+    });
 
     let (mut began_at, mut caught_at) = (None, None);
     assert!(lab.run_until(60 * SECOND, |lab| {
@@ -45,7 +64,9 @@ pub fn race(circuit: Circuit, cheat: Cheat, link: LinkConditions) -> Fate {
         let is_cheating = match cheat {
             Cheat::Fast => kart.velocity.length() > TOP_SPEED,
             Cheat::FastInSecret | Cheat::FastClock => lab.now() >= start,
-            Cheat::Shortcut => began_at.is_none() && course.track().locate(kart.xy()).beyond_edge() > Course::VERGE,
+            Cheat::Shortcut => {
+                began_at.is_none() && course.track().locate(kart.xy()).beyond_edge() > Course::VERGE
+            }
         };
         began_at = began_at.or(is_cheating.then_some(lab.now()));
         caught_at = caught_at.or((refused(lab, cheater) > 0).then_some(lab.now()));
@@ -55,7 +76,10 @@ pub fn race(circuit: Circuit, cheat: Cheat, link: LinkConditions) -> Fate {
     let caught_at = caught_at.unwrap_or_else(|| panic!("{cheat:?} was never caught"));
     // One that corners too hard is caught before it ever gets to be too fast.
     let caught_after = caught_at.since(began_at.unwrap_or(caught_at)).as_secs_f64();
-    Fate { caught_after, rank: lab.results()[0].players[0].rank }
+    Fate {
+        caught_after,
+        rank: lab.results()[0].players[0].rank,
+    }
 }
 
 struct Cheater {
@@ -67,7 +91,11 @@ struct Cheater {
 
 impl Cheater {
     fn frame(&mut self, replica: &mut Replica<Kart>, dt: f32, rng: &mut BotRng) {
-        let Some((now, kart)) = replica.now().filter(|now| *now >= self.start).zip(replica.own_entity()) else {
+        let Some((now, kart)) = replica
+            .now()
+            .filter(|now| *now >= self.start)
+            .zip(replica.own_entity())
+        else {
             return;
         };
         let (id, before) = (kart.id(), kart.transform());
@@ -75,16 +103,47 @@ impl Cheater {
             let goal = self.course.beside(self.course.track().length() / 2.0, 0.0);
             let wanted: Vec2 = (goal - before.xy()).normalize_or_zero() * 30.0;
             let velocity = before.velocity.truncate().move_towards(wanted, 10.0 * dt);
-            return replica.report_move(id, Transform::at(before.xy() + velocity * dt).moving(velocity)).unwrap();
+            return replica
+                .report_move(
+                    id,
+                    Transform::at(before.xy() + velocity * dt).moving(velocity),
+                )
+                .unwrap();
         }
         let claimed = if self.cheat == Cheat::Fast { GAIN } else { 1.0 };
-        replica.report_move(id, Transform { velocity: before.velocity / claimed, ..before }).unwrap();
-        self.bot.get_or_insert_with(|| KartBot::new(rng)).frame(replica, dt, rng);
+        replica
+            .report_move(
+                id,
+                Transform {
+                    velocity: before.velocity / claimed,
+                    ..before
+                },
+            )
+            .unwrap();
+        self.bot
+            .get_or_insert_with(|| KartBot::new(rng))
+            .frame(replica, dt, rng);
 
         let after = replica.entity(id).unwrap().transform();
         let position = before.position.lerp(after.position, GAIN);
-        let clock_rate = if self.cheat == Cheat::FastClock { GAIN } else { 1.0 };
-        let at = self.start.plus_seconds(now.seconds_since(self.start) * f64::from(clock_rate));
-        replica.report_move_at(id, Transform { position, velocity: after.velocity * claimed, ..after }, at).unwrap();
+        let clock_rate = if self.cheat == Cheat::FastClock {
+            GAIN
+        } else {
+            1.0
+        };
+        let at = self
+            .start
+            .plus_seconds(now.seconds_since(self.start) * f64::from(clock_rate));
+        replica
+            .report_move_at(
+                id,
+                Transform {
+                    position,
+                    velocity: after.velocity * claimed,
+                    ..after
+                },
+                at,
+            )
+            .unwrap();
     }
 }

@@ -20,13 +20,19 @@ pub type Circuit<'a> = Option<&'a Path>;
 
 /// One of the tracks that lie beside this file.
 pub fn track(name: &str) -> PathBuf {
-    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/it/support").join(name).with_extension("csv")
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .join("tests/it/support")
+        .join(name)
+        .with_extension("csv")
 }
 
 /// A mode, given its table and the lines of its `settings`.
 pub fn config(circuit: Circuit, table: &str, settings: &str) -> ModeConfig {
-    let mut config: ModeConfig = toml::from_str(&format!("{table}\n[settings]\n{settings}")).unwrap();
-    config.settings.extend(circuit.map(|path| ("map".into(), path.to_str().unwrap().into())));
+    let mut config: ModeConfig =
+        toml::from_str(&format!("{table}\n[settings]\n{settings}")).unwrap();
+    config
+        .settings
+        .extend(circuit.map(|path| ("map".into(), path.to_str().unwrap().into())));
     config
 }
 
@@ -34,8 +40,13 @@ pub fn load(config: &ModeConfig) -> Mode {
     Mode::load::<Kart>("kart", config, Path::new(".")).unwrap()
 }
 
-/// A room whose players are on these links, with clocks 200 ppm fast and slow in turn, once the karts are on the grid.
-pub fn on_the_grid<const N: usize>(mode: &Mode, seed: u64, links: [LinkConditions; N]) -> (Lab<Kart>, [SeatId; N]) {
+/// A room whose players are on these links, with clocks 200 ppm fast and slow in turn, once the
+/// karts are on the grid.
+pub fn on_the_grid<const N: usize>(
+    mode: &Mode,
+    seed: u64,
+    links: [LinkConditions; N],
+) -> (Lab<Kart>, [SeatId; N]) {
     let mut lab = Lab::<Kart>::new(mode, seed).unwrap();
     let mut drift = 200.0;
     let seats = links.map(|link| {
@@ -43,9 +54,12 @@ pub fn on_the_grid<const N: usize>(mode: &Mode, seed: u64, links: [LinkCondition
         lab.join(PlayerSetup::on(link).drifting(drift)).unwrap()
     });
     let is_ready = |lab: &Lab<Kart>, seat| {
-        lab.replica(seat).own_entity().is_some() && lab.replica(seat).shared().phase() == Phase::Race
+        lab.replica(seat).own_entity().is_some()
+            && lab.replica(seat).shared().phase() == Phase::Race
     };
-    assert!(lab.run_until(30 * SECOND, |lab| seats.iter().all(|seat| is_ready(lab, *seat))));
+    assert!(lab.run_until(30 * SECOND, |lab| {
+        seats.iter().all(|seat| is_ready(lab, *seat))
+    }));
     (lab, seats)
 }
 
@@ -54,7 +68,8 @@ pub fn let_bot_drive(lab: &mut Lab<Kart>, seat: SeatId) {
     let mut bot = None;
     lab.drive(seat, move |replica, dt, rng| {
         use tickwire_client::Bot;
-        bot.get_or_insert_with(|| KartBot::new(rng)).frame(replica, dt, rng);
+        bot.get_or_insert_with(|| KartBot::new(rng))
+            .frame(replica, dt, rng);
     });
 }
 

@@ -22,8 +22,10 @@ pub fn mode(table: &str, settings: &str) -> Mode {
 /// A kart that goes round the origin.
 pub fn circling(radius: f64, angle: f64, speed: f64) -> Transform {
     let outwards = DVec2::from_angle(angle);
-    let kart = Transform::at((outwards * radius).as_vec2()).moving((outwards.perp() * speed).as_vec2());
-    kart.facing((angle + TAU / 4.0) as f32).turning((speed / radius) as f32)
+    let kart =
+        Transform::at((outwards * radius).as_vec2()).moving((outwards.perp() * speed).as_vec2());
+    kart.facing((angle + TAU / 4.0) as f32)
+        .turning((speed / radius) as f32)
 }
 
 /// One lap from the grid, which crosses the line at 40 m/s at a chosen instant of true time.
@@ -38,7 +40,11 @@ impl Rail {
     pub fn finishing_at(grid: Transform, finish: Time) -> Self {
         let (radius, grid_angle) = (grid.xy().length().into(), grid.xy().to_angle().into());
         let seconds = (TAU - grid_angle) * radius / SPEED + SPEED / ACCELERATION / 2.0;
-        Self { radius, grid_angle, sets_off_at: finish.plus_seconds(-seconds) }
+        Self {
+            radius,
+            grid_angle,
+            sets_off_at: finish.plus_seconds(-seconds),
+        }
     }
 
     pub fn at(&self, time: Time) -> Transform {
@@ -53,7 +59,9 @@ impl Rail {
 pub fn report(lab: &mut Lab<Kart>, seat: SeatId, transform: Transform, shift: f64) {
     let replica = lab.replica_mut(seat);
     let (kart, now) = (replica.own_entity().unwrap().id(), replica.now().unwrap());
-    replica.report_move_at(kart, transform, now.plus_seconds(shift)).unwrap();
+    replica
+        .report_move_at(kart, transform, now.plus_seconds(shift))
+        .unwrap();
 }
 
 /// How a two-kart race came out.
@@ -64,9 +72,15 @@ pub struct Duel {
     pub refused: u32,
 }
 
-/// Two karts finish `gap` seconds apart in true time, the first one first. It also backdates its timestamps by up to
-/// `lie` seconds over the last `lie_over` seconds.
-pub fn duel(mode: &Mode, seed: u64, links: [LinkConditions; 2], gap: f64, (lie, lie_over): (f64, f64)) -> Duel {
+/// Two karts finish `gap` seconds apart in true time, the first one first. It also backdates its
+/// timestamps by up to `lie` seconds over the last `lie_over` seconds.
+pub fn duel(
+    mode: &Mode,
+    seed: u64,
+    links: [LinkConditions; 2],
+    gap: f64,
+    (lie, lie_over): (f64, f64),
+) -> Duel {
     let (mut lab, seats) = on_the_grid(mode, seed, links);
     let start = starts_at(&lab);
     // The finish falls anywhere in a tick.
@@ -82,7 +96,11 @@ pub fn duel(mode: &Mode, seed: u64, links: [LinkConditions; 2], gap: f64, (lie, 
         }
     }
     let players = lab.results().first().map(|result| &result.players);
-    let official = |kart: usize| players.and_then(|players| players[kart].score).unwrap_or(f64::INFINITY);
+    let official = |kart: usize| {
+        players
+            .and_then(|players| players[kart].score)
+            .unwrap_or(f64::INFINITY)
+    };
     Duel {
         ranks: [0, 1].map(|kart| players.map_or(0, |players| players[kart].rank)),
         errors: [0, 1].map(|kart| official(kart) - finishes[kart].seconds_since(start)),
@@ -95,6 +113,10 @@ pub const HONEST: (f64, f64) = (0.0, 1.0);
 
 /// Links of 20 and 200 ms each way with 5% loss. The seed decides which kart has which.
 pub fn near_and_far(seed: u64, jitter_ms: u64) -> [LinkConditions; 2] {
-    let delays = if seed.is_multiple_of(2) { [20, 200] } else { [200, 20] };
+    let delays = if seed.is_multiple_of(2) {
+        [20, 200]
+    } else {
+        [200, 20]
+    };
     delays.map(|delay| LinkConditions::new(delay, jitter_ms, 5.0))
 }

@@ -40,11 +40,18 @@ impl Room {
             room_id: self.options.id.clone(),
             mode: self.mode.name().into(),
             code: self.options.code.clone(),
-            seats: self.seating.reservations().map(|reservation| reservation.claim().clone()).collect(),
+            seats: self
+                .seating
+                .reservations()
+                .map(|reservation| reservation.claim().clone())
+                .collect(),
         }
     }
 
-    pub(super) fn inspect(&mut self, request: &proto::InspectRoomRequest) -> Option<proto::InspectRoomResponse> {
+    pub(super) fn inspect(
+        &mut self,
+        request: &proto::InspectRoomRequest,
+    ) -> Option<proto::InspectRoomResponse> {
         let room = self.summary();
         self.game.run(|game| proto::InspectRoomResponse {
             room,
@@ -53,9 +60,20 @@ impl Room {
             tick_ms_mean: millis(self.tick_times.mean()),
             tick_ms_max: millis(self.tick_times.max()),
             match_id: game.status().match_id.unwrap_or_default().into(),
-            entities: game.entity_positions().take(if request.with_entities { ENTITIES_MAX } else { 0 }).collect(),
+            entities: game
+                .entity_positions()
+                .take(if request.with_entities {
+                    ENTITIES_MAX
+                } else {
+                    0
+                })
+                .collect(),
             kinds: game.kind_details(),
-            outline: if request.with_outline { game.outline() } else { Vec::new() },
+            outline: if request.with_outline {
+                game.outline()
+            } else {
+                Vec::new()
+            },
         })
     }
 }
@@ -66,12 +84,20 @@ fn mean_rating(seating: &Seating) -> f32 {
 }
 
 fn seat_details(seating: &Seating, game: &HostedRoom) -> Vec<proto::SeatDetail> {
-    let seated = seating.sessions().filter_map(|(seat, session)| Some(seated_detail(session, game.seat_status(seat)?)));
-    seated.chain(seating.awaited().iter().map(reserved_detail)).collect()
+    let seated = seating
+        .sessions()
+        .filter_map(|(seat, session)| Some(seated_detail(session, game.seat_status(seat)?)));
+    seated
+        .chain(seating.awaited().iter().map(reserved_detail))
+        .collect()
 }
 
 fn reserved_detail(reservation: &Reservation) -> proto::SeatDetail {
-    proto::SeatDetail { claim: Some(reservation.claim().clone()), state: "reserved".into(), ..Default::default() }
+    proto::SeatDetail {
+        claim: Some(reservation.claim().clone()),
+        state: "reserved".into(),
+        ..Default::default()
+    }
 }
 
 fn seated_detail(session: &SeatSession, status: SeatStatus<'_>) -> proto::SeatDetail {

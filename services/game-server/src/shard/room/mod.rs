@@ -79,20 +79,37 @@ impl Room {
         self.game.run(action);
     }
 
-    pub(super) fn reserve(&mut self, wanted: Vec<proto::Reservation>, context: &Context) -> Reserved {
-        let summary = self.summary().filter(|room| room.state() != RoomState::Closing).ok_or(SeatRefusal::NoRoom)?;
-        self.seating.reserve(wanted, &summary, &mut self.game, context)?;
+    pub(super) fn reserve(
+        &mut self,
+        wanted: Vec<proto::Reservation>,
+        context: &Context,
+    ) -> Reserved {
+        let summary = self
+            .summary()
+            .filter(|room| room.state() != RoomState::Closing)
+            .ok_or(SeatRefusal::NoRoom)?;
+        self.seating
+            .reserve(wanted, &summary, &mut self.game, context)?;
         self.summary().ok_or(SeatRefusal::NoRoom)
     }
 
-    pub(super) fn resume(&mut self, seat: SeatId, resume: &proto::Resume, context: &mut Context) -> Entered {
+    pub(super) fn resume(
+        &mut self,
+        seat: SeatId,
+        resume: &proto::Resume,
+        context: &mut Context,
+    ) -> Entered {
         self.seating.resume(seat, resume, &mut self.game, context)
     }
 
     pub(super) fn handle_command(&mut self, command: RoomCommand, context: &mut Context) {
         match command {
-            RoomCommand::Claim(ticket, reply) => drop(reply.send(self.seating.claim(*ticket, &mut self.game, context))),
-            RoomCommand::Renew(claim, reply) => drop(reply.send(self.seating.renew(&claim, &mut self.game, context))),
+            RoomCommand::Claim(ticket, reply) => {
+                let _ = reply.send(self.seating.claim(*ticket, &mut self.game, context));
+            }
+            RoomCommand::Renew(claim, reply) => {
+                let _ = reply.send(self.seating.renew(&claim, &mut self.game, context));
+            }
             RoomCommand::Release(claim, why, reply) => {
                 let _ = reply.send(self.seating.release(&claim, why, &mut self.game, context));
             }
@@ -102,7 +119,8 @@ impl Room {
                 }
             }
             RoomCommand::Close { detail, done } => {
-                self.game.run(|game| game.close(CloseReason::RoomClosed, &detail));
+                self.game
+                    .run(|game| game.close(CloseReason::RoomClosed, &detail));
                 let _ = done.send(());
             }
             RoomCommand::Adjust(settings, reply) => {
@@ -114,7 +132,9 @@ impl Room {
                 self.game.run(|game| game.announce(&text));
                 let _ = done.send(());
             }
-            RoomCommand::ResultSaved { match_id } => drop(self.game.run(|game| game.result_saved(&match_id))),
+            RoomCommand::ResultSaved { match_id } => {
+                let _ = self.game.run(|game| game.result_saved(&match_id));
+            }
         }
     }
 
@@ -125,15 +145,26 @@ impl Room {
         context: &mut Context,
     ) {
         let seat = key.seat.id;
-        let Some(connection) = self.seating.connection(seat).filter(|connection| connection.key == key) else { return };
+        let Some(connection) = self
+            .seating
+            .connection(seat)
+            .filter(|connection| connection.key == key)
+        else {
+            return;
+        };
         match command {
             ConnectionCommand::Packet { bytes, at } => {
-                if let Some(Err(error)) = self.game.run(|game| game.handle_packet(seat, &bytes, at)) {
+                if let Some(Err(error)) = self.game.run(|game| game.handle_packet(seat, &bytes, at))
+                {
                     context.metrics.dropped.count(error.into());
                 }
             }
-            ConnectionCommand::ReplaceToken(offer) => connection.path.reset(offer.map(|offer| *offer), context),
-            ConnectionCommand::TokenSpent { id, confirmed } => connection.handle_verdict(&id, confirmed, context),
+            ConnectionCommand::ReplaceToken(offer) => {
+                connection.path.reset(offer.map(|offer| *offer), context)
+            }
+            ConnectionCommand::TokenSpent { id, confirmed } => {
+                connection.handle_verdict(&id, confirmed, context)
+            }
             ConnectionCommand::End(why) => self.seating.dismiss(seat, why, &mut self.game, context),
         }
     }
@@ -161,13 +192,19 @@ impl Room {
         at: Time,
         context: &mut Context,
     ) -> Result<(), Dropped> {
-        let live = self.seating.connection(seat).filter(|connection| !connection.is_lost());
-        live.ok_or(Dropped::NoSession)?.handle_bind(bind, route, at, context)
+        let live = self
+            .seating
+            .connection(seat)
+            .filter(|connection| !connection.is_lost());
+        live.ok_or(Dropped::NoSession)?
+            .handle_bind(bind, route, at, context)
     }
 
     /// A game that has panicked is due at once, to be cleared away.
     pub(super) fn next_tick_at(&mut self) -> Time {
-        self.game.run(|game| game.next_tick_at()).unwrap_or_default()
+        self.game
+            .run(|game| game.next_tick_at())
+            .unwrap_or_default()
     }
 
     pub(super) fn tick(&mut self, due: Time, context: &mut Context) -> Ticked {
@@ -176,7 +213,8 @@ impl Room {
         let is_empty = self.seating.is_empty();
         self.game.run(|game| {
             game.tick(started);
-            // Only after the tick, in which the game has seen its last player leave and the match has been abandoned.
+            // Only after the tick, in which the game has seen its last player leave and the match
+            // has been abandoned.
             if is_empty {
                 game.close(CloseReason::RoomClosed, "");
             }
@@ -191,15 +229,23 @@ impl Room {
         self.tick_times.record(took, started);
         context.metrics.tick_seconds.observe(took.as_secs_f64());
         context.metrics.tick_delay.observe(delay);
-        Ticked { missed: delay >= 1.0, next_at: self.next_tick_at() }
+        Ticked {
+            missed: delay >= 1.0,
+            next_at: self.next_tick_at(),
+        }
     }
 
     /// Does what the game has asked for. Breaks when the room is over, and has no seats left.
     pub(super) fn settle(&mut self, context: &mut Context) -> ControlFlow<()> {
         while let Some(output) = self.game.run(|game| game.poll_output()).flatten() {
             match output {
-                Output::Remove { seat, reason, detail } => {
-                    self.seating.dismiss(seat, closed(reason, detail), &mut self.game, context);
+                Output::Remove {
+                    seat,
+                    reason,
+                    detail,
+                } => {
+                    self.seating
+                        .dismiss(seat, closed(reason, detail), &mut self.game, context);
                 }
                 Output::Result { result, duration } => hand_over(*result, duration, context),
                 Output::Failed(error) => self.report_failure(&error, context),
@@ -207,7 +253,9 @@ impl Room {
                 _ => {}
             }
         }
-        let Some(panic) = self.game.panic() else { return ControlFlow::Continue(()) };
+        let Some(panic) = self.game.panic() else {
+            return ControlFlow::Continue(());
+        };
         self.report_failure(panic, context);
         for output in self.game.salvage() {
             if let Output::Result { result, duration } = output {
@@ -219,11 +267,17 @@ impl Room {
 
     fn report_failure(&self, cause: &str, context: &Context) {
         context.metrics.faults.count(Fault::GameFailure);
-        tracing::error!(room = self.id(), mode = self.mode.name(), cause, "a game has failed, so its room closes");
+        tracing::error!(
+            room = self.id(),
+            mode = self.mode.name(),
+            cause,
+            "a game has failed, so its room closes"
+        );
     }
 
     fn end(&mut self, reason: CloseReason, context: &mut Context) -> ControlFlow<()> {
-        self.seating.dismiss_all(&closed(reason, ""), &mut self.game, context);
+        self.seating
+            .dismiss_all(&closed(reason, ""), &mut self.game, context);
         tracing::debug!(room = self.id(), "a room has closed");
         ControlFlow::Break(())
     }
@@ -233,8 +287,16 @@ fn hand_over(result: MatchResult, duration: Duration, context: &Context) {
     let ended_at_unix_ms = unix_ms();
     let started_at_unix_ms = ended_at_unix_ms - duration.as_millis() as i64;
     let server_id = context.server.server_id.clone();
-    let result = MatchResult { server_id, started_at_unix_ms, ended_at_unix_ms, ..result };
+    let result = MatchResult {
+        server_id,
+        started_at_unix_ms,
+        ended_at_unix_ms,
+        ..result
+    };
     if let Err(refused) = context.server.results.send(result) {
-        tracing::error!(id = refused.0.match_id, "a result is lost: it came after the server had stopped");
+        tracing::error!(
+            id = refused.0.match_id,
+            "a result is lost: it came after the server had stopped"
+        );
     }
 }

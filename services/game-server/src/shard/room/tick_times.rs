@@ -33,7 +33,8 @@ impl TickTimes {
     }
 
     pub(super) fn mean(&self) -> Duration {
-        (self.current.total + self.previous.total) / (self.current.count + self.previous.count).max(1)
+        (self.current.total + self.previous.total)
+            / (self.current.count + self.previous.count).max(1)
     }
 
     pub(super) fn max(&self) -> Duration {

@@ -1,4 +1,5 @@
-//! A client written from `docs/protocol.md`. It does nothing unless it is told to, so tests can break the rules.
+//! A client written from `docs/protocol.md`. It does nothing unless it is told to, so tests can
+//! break the rules.
 
 use std::collections::VecDeque;
 use std::net::SocketAddr;
@@ -28,12 +29,21 @@ use tokio_tungstenite::tungstenite::Message;
 use super::soon;
 
 pub fn hello(ticket: &str) -> Up {
-    Up::Hello(Hello { protocol_version: PROTOCOL_VERSION, ticket: ticket.into(), ..Hello::default() })
+    Up::Hello(Hello {
+        protocol_version: PROTOCOL_VERSION,
+        ticket: ticket.into(),
+        ..Hello::default()
+    })
 }
 
 pub fn resume(welcome: &Welcome, restart: bool) -> Up {
     let (session_id, resume_key) = (welcome.session_id, welcome.resume_key.clone());
-    Up::Resume(Resume { protocol_version: PROTOCOL_VERSION, session_id, resume_key, restart })
+    Up::Resume(Resume {
+        protocol_version: PROTOCOL_VERSION,
+        session_id,
+        resume_key,
+        restart,
+    })
 }
 
 /// A TCP session.
@@ -46,17 +56,36 @@ pub struct Session {
 impl Session {
     pub async fn connect(address: SocketAddr, cert_sha256: &str) -> Self {
         let tls = rustls::ClientConfig::builder_with_provider(default_provider().into());
-        let tls = tls.with_safe_default_protocol_versions().unwrap().dangerous();
-        let tls = tls.with_custom_certificate_verifier(Arc::new(Pinned(cert_sha256.into()))).with_no_client_auth();
+        let tls = tls
+            .with_safe_default_protocol_versions()
+            .unwrap()
+            .dangerous();
+        let tls = tls
+            .with_custom_certificate_verifier(Arc::new(Pinned(cert_sha256.into())))
+            .with_no_client_auth();
         let stream = TcpStream::connect(address).await.unwrap();
         stream.set_nodelay(true).unwrap();
-        let stream = TlsConnector::from(Arc::new(tls)).connect(address.ip().into(), stream).await.unwrap();
-        Self { socket: tokio_tungstenite::client_async(format!("wss://{address}/"), stream).await.unwrap().0, address }
+        let stream = TlsConnector::from(Arc::new(tls))
+            .connect(address.ip().into(), stream)
+            .await
+            .unwrap();
+        Self {
+            socket: tokio_tungstenite::client_async(format!("wss://{address}/"), stream)
+                .await
+                .unwrap()
+                .0,
+            address,
+        }
     }
 
     /// A failure shows as the end of the session, on the next read.
     pub async fn send(&mut self, kind: Up) {
-        let _ = self.socket.send(Message::binary(ClientFrame { kind: Some(kind) }.encode_to_vec())).await;
+        let _ = self
+            .socket
+            .send(Message::binary(
+                ClientFrame { kind: Some(kind) }.encode_to_vec(),
+            ))
+            .await;
     }
 
     /// Returns `None` once the connection has ended.
@@ -72,7 +101,11 @@ impl Session {
     pub async fn wait_for<T>(&mut self, pick: impl Fn(Down) -> Option<T>) -> T {
         let search = async {
             loop {
-                if let Some(found) = pick(self.receive().await.expect("the connection should not have ended")) {
+                if let Some(found) = pick(
+                    self.receive()
+                        .await
+                        .expect("the connection should not have ended"),
+                ) {
                     return found;
                 }
             }
@@ -81,24 +114,45 @@ impl Session {
     }
 
     pub async fn closed(&mut self) -> Closed {
-        self.wait_for(|frame| if let Down::Closed(why) = frame { Some(why) } else { None }).await
+        self.wait_for(|frame| {
+            if let Down::Closed(why) = frame {
+                Some(why)
+            } else {
+                None
+            }
+        })
+        .await
     }
 
     pub async fn udp_lost(&mut self) {
-        self.wait_for(|frame| matches!(frame, Down::UdpLost(_)).then_some(())).await;
+        self.wait_for(|frame| matches!(frame, Down::UdpLost(_)).then_some(()))
+            .await;
     }
 
     /// Returns `None` if the server has no token to give.
     pub async fn request_token(&mut self) -> Option<Token> {
         self.send(Up::TokenRequest(TokenRequest {})).await;
-        let token = self.wait_for(|frame| if let Down::UdpToken(token) = frame { Some(token) } else { None }).await;
+        let token = self
+            .wait_for(|frame| {
+                if let Down::UdpToken(token) = frame {
+                    Some(token)
+                } else {
+                    None
+                }
+            })
+            .await;
         Token::from_bytes(&token.secret)
     }
 
     pub async fn log_in(mut self, first: Up) -> Result<Player, Closed> {
         self.send(first).await;
         match soon(self.receive()).await {
-            Some(Down::Welcome(welcome)) => Ok(Player { session: self, welcome, udp: None, link: Link::default() }),
+            Some(Down::Welcome(welcome)) => Ok(Player {
+                session: self,
+                welcome,
+                udp: None,
+                link: Link::default(),
+            }),
             Some(Down::Closed(why)) => Err(why),
             other => panic!("the first frame was {other:?}"),
         }
@@ -131,7 +185,9 @@ impl Peer {
     }
 
     pub async fn has_mail(&self) -> bool {
-        timeout(Duration::from_millis(50), self.receive()).await.is_ok()
+        timeout(Duration::from_millis(50), self.receive())
+            .await
+            .is_ok()
     }
 
     /// Repeats a datagram until something comes back.
@@ -159,7 +215,12 @@ pub struct Link {
 
 impl Default for Link {
     fn default() -> Self {
-        Self { channel: Channel::default(), messages: VecDeque::new(), started: Instant::now(), heard_over_udp: false }
+        Self {
+            channel: Channel::default(),
+            messages: VecDeque::new(),
+            started: Instant::now(),
+            heard_over_udp: false,
+        }
     }
 }
 
@@ -173,7 +234,9 @@ impl Link {
     }
 
     fn handle_packet(&mut self, packet: &[u8], over_udp: bool) {
-        let Ok(incoming) = self.channel.read(&mut BitReader::new(packet)) else { return };
+        let Ok(incoming) = self.channel.read(&mut BitReader::new(packet)) else {
+            return;
+        };
         self.channel.accept(&incoming, self.now());
         while let Some(message) = self.channel.poll_message::<RoomMessage>().unwrap() {
             self.messages.extend(message.kind);
@@ -214,21 +277,34 @@ impl Player {
     }
 
     pub async fn new_peer(&self) -> Peer {
-        Peer::to(SocketAddr::new(self.session.address.ip(), self.welcome.udp_port as u16)).await
+        Peer::to(SocketAddr::new(
+            self.session.address.ip(),
+            self.welcome.udp_port as u16,
+        ))
+        .await
     }
 
     pub async fn bind(&mut self) {
-        self.bind_with(self.first_token(), self.new_peer().await).await;
+        self.bind_with(self.first_token(), self.new_peer().await)
+            .await;
     }
 
     pub async fn bind_with(&mut self, token: Token, peer: Peer) {
-        let binding = token.accept(&peer.call(&token.bind(self.welcome.session_id)).await).unwrap();
+        let binding = token
+            .accept(&peer.call(&token.bind(self.welcome.session_id)).await)
+            .unwrap();
         self.udp = Some((peer, binding));
         self.send_packet(&[]).await;
     }
 
     pub fn seal(&mut self, packet: &[u8]) -> Vec<u8> {
-        self.udp.as_mut().unwrap().1.seal(packet, &mut [0; MAX_DATAGRAM_BYTES]).unwrap().to_vec()
+        self.udp
+            .as_mut()
+            .unwrap()
+            .1
+            .seal(packet, &mut [0; MAX_DATAGRAM_BYTES])
+            .unwrap()
+            .to_vec()
     }
 
     pub fn peer(&self) -> &Peer {
@@ -246,8 +322,17 @@ impl Player {
 
     /// Queues a command for the game.
     pub fn order(&mut self, order: &str) {
-        let command = GameCommand { body: order.to_owned().encode_to_vec(), key: 1, ..GameCommand::default() };
-        self.link.channel.send(&PlayerMessage { kind: Some(player_message::Kind::Command(command)) }).unwrap();
+        let command = GameCommand {
+            body: order.to_owned().encode_to_vec(),
+            key: 1,
+            ..GameCommand::default()
+        };
+        self.link
+            .channel
+            .send(&PlayerMessage {
+                kind: Some(player_message::Kind::Command(command)),
+            })
+            .unwrap();
     }
 
     /// Sends a command and returns the game's answer.
@@ -257,7 +342,13 @@ impl Player {
     }
 
     pub async fn next_event(&mut self) -> String {
-        let event = |message| if let room_message::Kind::Event(event) = message { Some(event.body) } else { None };
+        let event = |message| {
+            if let room_message::Kind::Event(event) = message {
+                Some(event.body)
+            } else {
+                None
+            }
+        };
         String::decode(&*self.play_until(event).await.unwrap()).unwrap()
     }
 
@@ -267,7 +358,13 @@ impl Player {
     }
 
     pub async fn result(&mut self) -> MatchResult {
-        let result = |message| if let room_message::Kind::MatchEnded(result) = message { Some(result) } else { None };
+        let result = |message| {
+            if let room_message::Kind::MatchEnded(result) = message {
+                Some(result)
+            } else {
+                None
+            }
+        };
         self.play_until(result).await.unwrap()
     }
 
@@ -276,11 +373,16 @@ impl Player {
     }
 
     /// Sends and receives packets until a message is picked or the session is closed.
-    pub async fn play_until<T>(&mut self, pick: impl Fn(room_message::Kind) -> Option<T>) -> Result<T, Closed> {
+    pub async fn play_until<T>(
+        &mut self,
+        pick: impl Fn(room_message::Kind) -> Option<T>,
+    ) -> Result<T, Closed> {
         let mut frames = interval(Duration::from_millis(25));
         let play = async {
             loop {
-                if let Some(found) = std::iter::from_fn(|| self.link.messages.pop_front()).find_map(&pick) {
+                if let Some(found) =
+                    std::iter::from_fn(|| self.link.messages.pop_front()).find_map(&pick)
+                {
                     return Ok(found);
                 }
                 tokio::select! {
@@ -306,7 +408,8 @@ impl Player {
     }
 }
 
-/// Checks the certificate's hash. Whether the server holds its key is rustls's business, and not tested here.
+/// Checks the certificate's hash. Whether the server holds its key is rustls's business, and not
+/// tested here.
 #[derive(Debug)]
 struct Pinned(String);
 
@@ -325,15 +428,27 @@ impl ServerCertVerifier for Pinned {
         Ok(ServerCertVerified::assertion())
     }
 
-    fn verify_tls12_signature(&self, _: &[u8], _: &CertificateDer, _: &DigitallySignedStruct) -> Signed {
+    fn verify_tls12_signature(
+        &self,
+        _: &[u8],
+        _: &CertificateDer,
+        _: &DigitallySignedStruct,
+    ) -> Signed {
         Ok(HandshakeSignatureValid::assertion())
     }
 
-    fn verify_tls13_signature(&self, _: &[u8], _: &CertificateDer, _: &DigitallySignedStruct) -> Signed {
+    fn verify_tls13_signature(
+        &self,
+        _: &[u8],
+        _: &CertificateDer,
+        _: &DigitallySignedStruct,
+    ) -> Signed {
         Ok(HandshakeSignatureValid::assertion())
     }
 
     fn supported_verify_schemes(&self) -> Vec<SignatureScheme> {
-        default_provider().signature_verification_algorithms.supported_schemes()
+        default_provider()
+            .signature_verification_algorithms
+            .supported_schemes()
     }
 }

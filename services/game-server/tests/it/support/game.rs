@@ -21,7 +21,11 @@ pub fn modes() -> Vec<Mode> {
         config.seat_hold = Duration::from_secs(hold_seconds);
         Mode::load::<Puppet>(name, &config, ".".as_ref()).unwrap()
     };
-    vec![mode("duo", 2, 600), mode("brief", 2, 1), mode("squad", 4, 600)]
+    vec![
+        mode("duo", 2, 600),
+        mode("brief", 2, 1),
+        mode("squad", 4, 600),
+    ]
 }
 
 #[derive(Clone, Default)]
@@ -42,14 +46,20 @@ impl Game for Puppet {
     type Settings = NoSettings;
 
     fn load(_: NoSettings, setup: &mut Setup) -> Result<Self, LoadError> {
-        setup.kind(Kind::new("doll")).map("yard", b"a map", vec![vec![Vec2::ZERO, Vec2::X, Vec2::Y]]);
+        setup.kind(Kind::new("doll")).map(
+            "yard",
+            b"a map",
+            vec![vec![Vec2::ZERO, Vec2::X, Vec2::Y]],
+        );
         Ok(Self::default())
     }
 
     fn admit(&self, _: &Room<Self>, joining: &Joining) -> Result<(), String> {
         match joining.options["weapon"].as_str() {
             Some("bomb") => panic("a bomb went off at the door"),
-            Some("laser") if joining.server_data["laser"] != true => Err("the laser is locked".into()),
+            Some("laser") if joining.server_data["laser"] != true => {
+                Err("the laser is locked".into())
+            }
             _ => Ok(()),
         }
     }
@@ -71,13 +81,22 @@ impl Game for Puppet {
     }
 
     fn adjust(&mut self, room: &mut Room<Self>, settings: &Value) -> Result<(), String> {
-        room.set_label(settings["label"].as_str().ok_or("only the label can change")?);
+        room.set_label(
+            settings["label"]
+                .as_str()
+                .ok_or("only the label can change")?,
+        );
         Ok(())
     }
 }
 
 impl Puppet {
-    fn obey(&mut self, room: &mut Room<Self>, seat: SeatId, order: String) -> Result<String, RoomError> {
+    fn obey(
+        &mut self,
+        room: &mut Room<Self>,
+        seat: SeatId,
+        order: String,
+    ) -> Result<String, RoomError> {
         match order.as_str() {
             "start" if !room.start_match() => return Ok("no match may start".into()),
             "finish" => room.finish(Outcome::new([Standing::new(seat).rank(1)]))?,
@@ -86,7 +105,9 @@ impl Puppet {
                 room.save(seat, "copy", Progress::Set(saved))?;
             }
             "lock" => room.set_locked(true),
-            "spawn" => drop(room.spawn_owned(seat, "doll", Transform::at(Vec2::new(3.0, 4.0)), ())?),
+            "spawn" => {
+                room.spawn_owned(seat, "doll", Transform::at(Vec2::new(3.0, 4.0)), ())?;
+            }
             "kick me" => room.kick(seat, "as you wish"),
             "dawdle" => self.dawdling = !self.dawdling,
             "babble" => self.babbling = true,

@@ -1,4 +1,5 @@
-//! A gateway with the worst store that the design allows: it never remembers that a ticket or token was spent.
+//! A gateway with the worst store that the design allows: it never remembers that a ticket or token
+//! was spent.
 
 use std::collections::HashMap;
 use std::net::SocketAddr;
@@ -50,16 +51,29 @@ pub struct MockGateway {
 
 impl MockGateway {
     pub fn start(identity: Option<Identity>) -> Self {
-        let incoming = TcpIncoming::bind("127.0.0.1:0".parse().unwrap()).unwrap().with_nodelay(Some(true));
-        let (address, books) = (incoming.local_addr().unwrap(), Arc::<Mutex<Books>>::default());
+        let incoming = TcpIncoming::bind("127.0.0.1:0".parse().unwrap())
+            .unwrap()
+            .with_nodelay(Some(true));
+        let (address, books) = (
+            incoming.local_addr().unwrap(),
+            Arc::<Mutex<Books>>::default(),
+        );
         let mut server = Server::builder();
         if let Some(identity) = identity {
-            server = server.tls_config(ServerTlsConfig::new().identity(identity)).unwrap();
+            server = server
+                .tls_config(ServerTlsConfig::new().identity(identity))
+                .unwrap();
         }
         let (_running, dropped) = oneshot::channel();
         let router = server.add_service(GatewayServer::new(Service(books.clone())));
-        tokio::spawn(router.serve_with_incoming_shutdown(incoming, async { dropped.await.unwrap_or(()) }));
-        Self { address, books, _running }
+        tokio::spawn(
+            router.serve_with_incoming_shutdown(incoming, async { dropped.await.unwrap_or(()) }),
+        );
+        Self {
+            address,
+            books,
+            _running,
+        }
     }
 
     pub fn url(&self) -> String {
@@ -89,17 +103,34 @@ impl MockGateway {
     /// Each departure as `PLAYER REASON`, with `held` after it if the seat was not freed.
     pub fn departures(&self) -> Vec<String> {
         let describe = |gone: &Departure| {
-            format!("{} {}{}", gone.player_id, gone.reason, if gone.seat_freed { "" } else { " held" })
+            format!(
+                "{} {}{}",
+                gone.player_id,
+                gone.reason,
+                if gone.seat_freed { "" } else { " held" }
+            )
         };
-        self.books().heartbeats.iter().flat_map(|beat| &beat.departures).map(describe).collect()
+        self.books()
+            .heartbeats
+            .iter()
+            .flat_map(|beat| &beat.departures)
+            .map(describe)
+            .collect()
     }
 }
 
 impl Books {
     fn token(&mut self) -> Option<IssuedUdpToken> {
         self.tokens_issued += 1;
-        let (id, secret) = (self.tokens_issued.to_string(), rand::random::<[u8; 32]>().into());
-        Some(IssuedUdpToken { id, secret, expires_in_ms: self.token_lifetime_ms.unwrap_or(600_000) })
+        let (id, secret) = (
+            self.tokens_issued.to_string(),
+            rand::random::<[u8; 32]>().into(),
+        );
+        Some(IssuedUdpToken {
+            id,
+            secret,
+            expires_in_ms: self.token_lifetime_ms.unwrap_or(600_000),
+        })
     }
 }
 
@@ -108,9 +139,16 @@ struct Service(Arc<Mutex<Books>>);
 type Answer<T> = Result<Response<T>, Status>;
 
 impl Service {
-    async fn answer<M, R>(&self, call: Request<M>, act: impl FnOnce(&mut Books, M) -> Result<R, Status>) -> Answer<R> {
+    async fn answer<M, R>(
+        &self,
+        call: Request<M>,
+        act: impl FnOnce(&mut Books, M) -> Result<R, Status>,
+    ) -> Answer<R> {
         let (metadata, _, message) = call.into_parts();
-        assert_eq!(metadata.get("authorization").unwrap(), format!("Bearer {SECRET}").as_str());
+        assert_eq!(
+            metadata.get("authorization").unwrap(),
+            format!("Bearer {SECRET}").as_str()
+        );
         assert!(metadata.contains_key("x-request-id") && metadata.contains_key("grpc-timeout"));
         let mood = self.0.lock().unwrap().mood;
         match mood {
@@ -126,7 +164,9 @@ impl Gateway for Service {
     async fn heartbeat(&self, call: Request<HeartbeatRequest>) -> Answer<HeartbeatResponse> {
         let act = |books: &mut Books, beat| {
             books.heartbeats.push(beat);
-            Ok(HeartbeatResponse { sync_seats: std::mem::take(&mut books.wants_seats) })
+            Ok(HeartbeatResponse {
+                sync_seats: std::mem::take(&mut books.wants_seats),
+            })
         };
         self.answer(call, act).await
     }
@@ -134,39 +174,81 @@ impl Gateway for Service {
     async fn sync_seats(&self, call: Request<SyncSeatsRequest>) -> Answer<SyncSeatsResponse> {
         let act = |books: &mut Books, page: SyncSeatsRequest| {
             books.synced.extend(page.rooms);
-            Ok(SyncSeatsResponse { evict: books.evict.clone() })
+            Ok(SyncSeatsResponse {
+                evict: books.evict.clone(),
+            })
         };
         self.answer(call, act).await
     }
 
-    async fn redeem_ticket(&self, call: Request<RedeemTicketRequest>) -> Answer<RedeemTicketResponse> {
+    async fn redeem_ticket(
+        &self,
+        call: Request<RedeemTicketRequest>,
+    ) -> Answer<RedeemTicketResponse> {
         let act = |books: &mut Books, request: RedeemTicketRequest| {
-            let record = books.tickets.get(&request.ticket).cloned().ok_or(Status::not_found("no such ticket"))?;
+            let record = books
+                .tickets
+                .get(&request.ticket)
+                .cloned()
+                .ok_or(Status::not_found("no such ticket"))?;
             books.tickets_redeemed += 1;
-            // The account's name is the player's id in upper case. Another is cleaned of its spaces.
-            let name = if request.name.is_empty() { record.name.clone() } else { request.name.trim().to_owned() };
+            // The account's name is the player's id in upper case. Another is cleaned of its
+            // spaces.
+            let name = if request.name.is_empty() {
+                record.name.clone()
+            } else {
+                request.name.trim().to_owned()
+            };
             let name_is_registered = name == record.name;
             let data_order = books.tickets_redeemed as u64 * 1000;
             let udp_token = books.token();
-            let server_data_json = books.server_data_json.clone().unwrap_or_else(|| record.server_data_json.clone());
-            Ok(RedeemTicketResponse { name, name_is_registered, data_order, udp_token, server_data_json, ..record })
+            let server_data_json = books
+                .server_data_json
+                .clone()
+                .unwrap_or_else(|| record.server_data_json.clone());
+            Ok(RedeemTicketResponse {
+                name,
+                name_is_registered,
+                data_order,
+                udp_token,
+                server_data_json,
+                ..record
+            })
         };
         self.answer(call, act).await
     }
 
-    async fn issue_udp_token(&self, call: Request<IssueUdpTokenRequest>) -> Answer<IssueUdpTokenResponse> {
-        self.answer(call, |books, _| Ok(IssueUdpTokenResponse { udp_token: books.token() })).await
+    async fn issue_udp_token(
+        &self,
+        call: Request<IssueUdpTokenRequest>,
+    ) -> Answer<IssueUdpTokenResponse> {
+        self.answer(call, |books, _| {
+            Ok(IssueUdpTokenResponse {
+                udp_token: books.token(),
+            })
+        })
+        .await
     }
 
-    async fn spend_udp_token(&self, call: Request<SpendUdpTokenRequest>) -> Answer<SpendUdpTokenResponse> {
+    async fn spend_udp_token(
+        &self,
+        call: Request<SpendUdpTokenRequest>,
+    ) -> Answer<SpendUdpTokenResponse> {
         let act = |books: &mut Books, _| {
             books.tokens_spent += 1;
-            if books.refuses_tokens { Err(Status::not_found("no such token")) } else { Ok(SpendUdpTokenResponse {}) }
+            if books.refuses_tokens {
+                Err(Status::not_found("no such token"))
+            } else {
+                Ok(SpendUdpTokenResponse {})
+            }
         };
         self.answer(call, act).await
     }
 
-    async fn submit_result(&self, call: Request<SubmitResultRequest>) -> Answer<SubmitResultResponse> {
+    async fn submit_result(
+        &self,
+        call: Request<SubmitResultRequest>,
+    ) -> Answer<SubmitResultResponse> {
         let act = |books: &mut Books, request: SubmitResultRequest| {
             if let Some(code) = books.rejects_results {
                 return Err(Status::new(code, "it can never be stored"));

@@ -18,11 +18,17 @@ impl io::Write for Writer {
 }
 
 pub fn capture() {
-    let subscriber = tracing_subscriber::fmt().with_env_filter("tickwire_game_server=debug").with_ansi(false);
+    let subscriber = tracing_subscriber::fmt()
+        .with_env_filter("tickwire_game_server=debug")
+        .with_ansi(false);
     let _ = subscriber.with_writer(|| Writer).try_init();
 }
 
 pub fn lines_of(server_name: &str) -> Vec<String> {
     let (log, name) = (LOG.lock().unwrap(), format!("server=\"{server_name}\""));
-    String::from_utf8_lossy(&log).lines().filter(|line| line.contains(&name)).map(Into::into).collect()
+    String::from_utf8_lossy(&log)
+        .lines()
+        .filter(|line| line.contains(&name))
+        .map(Into::into)
+        .collect()
 }

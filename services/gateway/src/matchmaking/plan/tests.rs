@@ -5,27 +5,55 @@ use proptest::{
 
 use super::*;
 
-const UNLIMITED: Budget = Budget { player_cap: u32::MAX, headroom: u32::MAX, allowance: u32::MAX };
+const UNLIMITED: Budget = Budget {
+    player_cap: u32::MAX,
+    headroom: u32::MAX,
+    allowance: u32::MAX,
+};
 
 fn offer(min_players: u32, max_players: u32) -> ModeOffer {
-    ModeOffer { name: "game".into(), min_players, max_players, ..ModeOffer::default() }
+    ModeOffer {
+        name: "game".into(),
+        min_players,
+        max_players,
+        ..ModeOffer::default()
+    }
 }
 
 fn server(region: &str, max_players: u32, offer: ModeOffer) -> HeartbeatRequest {
     let state = ServerState::Ready.into();
-    HeartbeatRequest { region: region.into(), max_players, modes: vec![offer], state, ..HeartbeatRequest::default() }
+    HeartbeatRequest {
+        region: region.into(),
+        max_players,
+        modes: vec![offer],
+        state,
+        ..HeartbeatRequest::default()
+    }
 }
 
 fn host(server: &HeartbeatRequest, seats: u32) -> Host<'_> {
-    Host { server, seats, takes_players: true, rooms: Vec::new() }
+    Host {
+        server,
+        seats,
+        takes_players: true,
+        rooms: Vec::new(),
+    }
 }
 
 fn room(id: &str, free: u32, rating: f32) -> OpenRoom<'static> {
-    OpenRoom { id: id.to_owned().into(), mode: "game".into(), free, rating, ..OpenRoom::default() }
+    OpenRoom {
+        id: id.to_owned().into(),
+        mode: "game".into(),
+        free,
+        rating,
+        ..OpenRoom::default()
+    }
 }
 
 fn party(size: usize) -> Group<'static> {
-    static GOAL: std::sync::LazyLock<Goal> = std::sync::LazyLock::new(|| Goal::Public { mode: "game".into() });
+    static GOAL: std::sync::LazyLock<Goal> = std::sync::LazyLock::new(|| Goal::Public {
+        mode: "game".into(),
+    });
     let versions = vec![Versions::default(); size];
     Group {
         goal: &GOAL,
@@ -39,18 +67,31 @@ fn party(size: usize) -> Group<'static> {
 }
 
 fn after(seconds: u64, group: Group) -> Group {
-    Group { waited: Duration::from_secs(seconds), ..group }
+    Group {
+        waited: Duration::from_secs(seconds),
+        ..group
+    }
 }
 
 /// Each reservation's host and groups.
 fn seating(groups: &[Group], hosts: Vec<Host>, budget: Budget) -> Vec<(usize, Vec<usize>)> {
     let assignments = plan(groups, hosts, budget, Placement::Pack).assignments;
-    assignments.into_iter().map(|assignment| (assignment.host, assignment.groups)).collect()
+    assignments
+        .into_iter()
+        .map(|assignment| (assignment.host, assignment.groups))
+        .collect()
 }
 
 #[test]
 fn a_full_room_opens_at_once_and_a_smaller_one_after_the_wait() {
-    let server = server("", 100, ModeOffer { fill_wait_ms: 5_000, ..offer(2, 3) });
+    let server = server(
+        "",
+        100,
+        ModeOffer {
+            fill_wait_ms: 5_000,
+            ..offer(2, 3)
+        },
+    );
     let seat = |groups: &[Group]| seating(groups, vec![host(&server, 0)], UNLIMITED);
     assert_eq!(seat(&[party(1), party(2), party(1)]), [(0, vec![0, 1])]);
     assert_eq!(seat(&[after(4, party(1)), party(1)]), []);
@@ -60,37 +101,105 @@ fn a_full_room_opens_at_once_and_a_smaller_one_after_the_wait() {
 
 #[test]
 fn the_rating_window_widens_with_waiting_up_to_its_limit() {
-    let rating_window = Some(Window { start: 100.0, growth_per_second: 10.0, max: 400.0 });
-    let server = server("", 100, ModeOffer { rating_window, ..offer(2, 2) });
+    let rating_window = Some(Window {
+        start: 100.0,
+        growth_per_second: 10.0,
+        max: 400.0,
+    });
+    let server = server(
+        "",
+        100,
+        ModeOffer {
+            rating_window,
+            ..offer(2, 2)
+        },
+    );
     let meet = |waited, rating| {
         let groups = [after(waited, party(1)), Group { rating, ..party(1) }];
         !seating(&groups, vec![host(&server, 0)], UNLIMITED).is_empty()
     };
     assert_eq!(
-        [meet(0, 1_590.0), meet(19, 1_800.0), meet(20, 1_800.0), meet(999, 1_000.0)],
+        [
+            meet(0, 1_590.0),
+            meet(19, 1_800.0),
+            meet(20, 1_800.0),
+            meet(999, 1_000.0)
+        ],
         [true, false, true, false]
     );
 }
 
 #[test]
 fn a_player_joins_the_fullest_room_of_their_own_skill() {
-    let rating_window = Some(Window { start: 100.0, growth_per_second: 0.0, max: 100.0 });
-    let server = server("", 100, ModeOffer { rating_window, ..offer(1, 8) });
-    let rooms = vec![room("emptier", 5, 1_500.0), room("experts", 1, 2_500.0), room("fuller", 2, 1_450.0)];
-    let planned = plan(&[party(1)], vec![Host { rooms, ..host(&server, 0) }], UNLIMITED, Placement::Pack);
+    let rating_window = Some(Window {
+        start: 100.0,
+        growth_per_second: 0.0,
+        max: 100.0,
+    });
+    let server = server(
+        "",
+        100,
+        ModeOffer {
+            rating_window,
+            ..offer(1, 8)
+        },
+    );
+    let rooms = vec![
+        room("emptier", 5, 1_500.0),
+        room("experts", 1, 2_500.0),
+        room("fuller", 2, 1_450.0),
+    ];
+    let planned = plan(
+        &[party(1)],
+        vec![Host {
+            rooms,
+            ..host(&server, 0)
+        }],
+        UNLIMITED,
+        Placement::Pack,
+    );
     assert!(matches!(&planned.assignments[0].room, Destination::Open(room) if room.id == "fuller"));
 }
 
 #[test]
 fn a_farther_region_becomes_acceptable_with_waiting() {
-    let ping_window = Some(Window { start: 50.0, growth_per_second: 10.0, max: 150.0 });
-    let [near, far] = ["near", "far"].map(|region| server(region, 4, ModeOffer { ping_window, ..offer(1, 4) }));
+    let ping_window = Some(Window {
+        start: 50.0,
+        growth_per_second: 10.0,
+        max: 150.0,
+    });
+    let [near, far] = ["near", "far"].map(|region| {
+        server(
+            region,
+            4,
+            ModeOffer {
+                ping_window,
+                ..offer(1, 4)
+            },
+        )
+    });
     let seat = |waited, near_seats, far_ping| {
-        let group = Group { pings: [("near", 80.0), ("far", far_ping)].into(), ..after(waited, party(1)) };
-        seating(&[group], vec![host(&far, 0), host(&near, near_seats)], UNLIMITED).first().map(|(host, _)| *host)
+        let group = Group {
+            pings: [("near", 80.0), ("far", far_ping)].into(),
+            ..after(waited, party(1))
+        };
+        seating(
+            &[group],
+            vec![host(&far, 0), host(&near, near_seats)],
+            UNLIMITED,
+        )
+        .first()
+        .map(|(host, _)| *host)
     };
-    assert_eq!(seat(0, 0, 120.0), Some(1), "the nearest is acceptable even outside the window");
-    assert_eq!([seat(6, 4, 120.0), seat(7, 4, 120.0), seat(999, 4, 200.0)], [None, Some(0), None]);
+    assert_eq!(
+        seat(0, 0, 120.0),
+        Some(1),
+        "the nearest is acceptable even outside the window"
+    );
+    assert_eq!(
+        [seat(6, 4, 120.0), seat(7, 4, 120.0), seat(999, 4, 200.0)],
+        [None, Some(0), None]
+    );
 }
 
 #[test]
@@ -98,18 +207,47 @@ fn single_players_do_not_starve_a_party_that_came_first() {
     let server = server("", 10, offer(1, 4));
     let groups = [party(3), party(1)];
     assert_eq!(seating(&groups, vec![host(&server, 8)], UNLIMITED), []);
-    assert_eq!(seating(&groups, vec![host(&server, 0)], Budget { headroom: 2, ..UNLIMITED }), []);
-    assert_eq!(seating(&groups, vec![host(&server, 7)], UNLIMITED), [(0, vec![0])]);
+    assert_eq!(
+        seating(
+            &groups,
+            vec![host(&server, 0)],
+            Budget {
+                headroom: 2,
+                ..UNLIMITED
+            }
+        ),
+        []
+    );
+    assert_eq!(
+        seating(&groups, vec![host(&server, 7)], UNLIMITED),
+        [(0, vec![0])]
+    );
 }
 
 #[test]
 fn a_party_that_can_never_fit_holds_nobody_up() {
     let (tiny, large) = (server("", 2, offer(1, 4)), server("", 10, offer(1, 4)));
     let groups = [party(3), party(1)];
-    assert_eq!(seating(&groups, vec![host(&tiny, 0)], UNLIMITED), [(0, vec![1])]);
-    let capped = Budget { player_cap: 2, headroom: 2, ..UNLIMITED };
-    assert_eq!(seating(&groups, vec![host(&large, 0)], capped), [(0, vec![1])]);
-    let refusals = plan(&[party(5)], vec![host(&large, 10)], UNLIMITED, Placement::Pack).refusals;
+    assert_eq!(
+        seating(&groups, vec![host(&tiny, 0)], UNLIMITED),
+        [(0, vec![1])]
+    );
+    let capped = Budget {
+        player_cap: 2,
+        headroom: 2,
+        ..UNLIMITED
+    };
+    assert_eq!(
+        seating(&groups, vec![host(&large, 0)], capped),
+        [(0, vec![1])]
+    );
+    let refusals = plan(
+        &[party(5)],
+        vec![host(&large, 10)],
+        UNLIMITED,
+        Placement::Pack,
+    )
+    .refusals;
     assert_eq!(refusals, [(0, Refusal::PartyTooLarge)]);
 }
 
@@ -118,10 +256,22 @@ fn packing_fills_one_server_and_spreading_takes_turns() {
     let server = server("", 3, offer(1, 1));
     let hosts_of = |placement| {
         let groups = [party(1), party(1), party(1)];
-        let planned = plan(&groups, vec![host(&server, 0), host(&server, 1)], UNLIMITED, placement);
-        planned.assignments.iter().map(|assignment| assignment.host).collect::<Vec<_>>()
+        let planned = plan(
+            &groups,
+            vec![host(&server, 0), host(&server, 1)],
+            UNLIMITED,
+            placement,
+        );
+        planned
+            .assignments
+            .iter()
+            .map(|assignment| assignment.host)
+            .collect::<Vec<_>>()
     };
-    assert_eq!([hosts_of(Placement::Pack), hosts_of(Placement::Spread)], [[1, 1, 0], [0, 0, 1]]);
+    assert_eq!(
+        [hosts_of(Placement::Pack), hosts_of(Placement::Spread)],
+        [[1, 1, 0], [0, 0, 1]]
+    );
 }
 
 proptest! {

@@ -1,13 +1,14 @@
 //! A database that a release wrote is opened whole.
 //!
-//! `NAME.sql` is a dump with rows in every table. `NAME.json` has what its players kept, and what that release's API
-//! said of it.
+//! `NAME.sql` is a dump with rows in every table. `NAME.json` has what its players kept, and what
+//! that release's API said of it.
 
 use std::{path::Path, process::Command};
 
 use serde_json::{Map, Value, json};
 use tickwire_proto::{
-    DataChange, Departure, MatchEnding, MatchResult, PlayerResult, SubmitResultRequest, data_change::Operation,
+    DataChange, Departure, MatchEnding, MatchResult, PlayerResult, SubmitResultRequest,
+    data_change::Operation,
 };
 
 use super::{missing_fixture, read_json, releases};
@@ -35,7 +36,8 @@ impl Kind {
             Self::Postgres => Site::on_servers().await,
             Self::Sqlite => {
                 let mut site = Site::embedded();
-                site.config.database = format!("sqlite:{}/old.db?mode=rwc", site.folder.path().display()).into();
+                site.config.database =
+                    format!("sqlite:{}/old.db?mode=rwc", site.folder.path().display()).into();
                 site
             }
         }
@@ -49,14 +51,21 @@ impl Kind {
             String::from_utf8(output.stdout).unwrap()
         };
         let Self::Postgres = self else {
-            return run(Command::new("sqlite3").arg(site.folder.path().join("old.db")).arg(".dump"));
+            return run(Command::new("sqlite3")
+                .arg(site.folder.path().join("old.db"))
+                .arg(".dump"));
         };
         let url = site.config.database.expose();
         let schema = url.rsplit("%3D").next().unwrap();
-        let dump = run(Command::new("pg_dump").args(["--inserts", "--no-owner", "--schema", schema, url]));
+        let dump =
+            run(Command::new("pg_dump").args(["--inserts", "--no-owner", "--schema", schema, url]));
         let preamble = ["--", "\\", "SET ", "SELECT ", "CREATE SCHEMA"];
-        let is_kept = |line: &&str| !line.is_empty() && !preamble.iter().any(|start| line.starts_with(start));
-        dump.lines().filter(is_kept).map(|line| line.replace(&format!("{schema}."), "") + "\n").collect()
+        let is_kept =
+            |line: &&str| !line.is_empty() && !preamble.iter().any(|start| line.starts_with(start));
+        dump.lines()
+            .filter(is_kept)
+            .map(|line| line.replace(&format!("{schema}."), "") + "\n")
+            .collect()
     }
 }
 
@@ -82,10 +91,16 @@ async fn open_each_release(kind: Kind) {
 }
 
 async fn open_fixture(kind: Kind, path: &Path) {
-    let (dump, record) = (std::fs::read_to_string(path).unwrap(), read_json(&path.with_extension("json")));
+    let (dump, record) = (
+        std::fs::read_to_string(path).unwrap(),
+        read_json(&path.with_extension("json")),
+    );
     for rest in dump.split("CREATE TABLE ").skip(1) {
         let table = rest.split(' ').next().unwrap();
-        assert!(dump.contains(&format!("INSERT INTO {table} ")), "{table} has no rows");
+        assert!(
+            dump.contains(&format!("INSERT INTO {table} ")),
+            "{table} has no rows"
+        );
     }
     let site = kind.empty_site().await;
     site.execute(dump).await;
@@ -93,13 +108,21 @@ async fn open_fixture(kind: Kind, path: &Path) {
 
     let admin = Client::admin(&gateway);
     let replies = record["replies"].as_object().unwrap();
-    let (boards, others): (Vec<_>, Vec<_>) = replies.iter().partition(|(route, _)| route.contains("leaderboards"));
+    let (boards, others): (Vec<_>, Vec<_>) = replies
+        .iter()
+        .partition(|(route, _)| route.contains("leaderboards"));
     for (route, then) in others {
         assert_holds(&admin.get(route).await.ok().body, then, route);
     }
     // A banned player's scores are kept, but not shown.
     for player in admin.get("/admin/v1/players").await.column("players", "id") {
-        admin.delete(&format!("/admin/v1/players/{}/ban", player.as_str().unwrap())).await.ok();
+        admin
+            .delete(&format!(
+                "/admin/v1/players/{}/ban",
+                player.as_str().unwrap()
+            ))
+            .await
+            .ok();
     }
     for (route, then) in boards {
         assert_holds(&admin.get(route).await.ok().body, then, route);
@@ -110,7 +133,13 @@ async fn open_fixture(kind: Kind, path: &Path) {
         assert_eq!(player.id(), record["player_id"], "{route}");
         let data = player.get("/v1/me/data").await.ok();
         let writer = player.with("if-match", data.headers["etag"].to_str().unwrap());
-        assert_eq!(writer.put("/v1/me/data", json!({ "client": {} })).await.ok()["server"]["xp"], 50);
+        assert_eq!(
+            writer
+                .put("/v1/me/data", json!({ "client": {} }))
+                .await
+                .ok()["server"]["xp"],
+            50
+        );
     }
 }
 
@@ -118,10 +147,13 @@ async fn open_fixture(kind: Kind, path: &Path) {
 fn assert_holds(now: &Value, then: &Value, place: &str) {
     match (now, then) {
         (Value::Object(_), Value::Object(then)) => {
-            then.iter().for_each(|(key, then)| assert_holds(&now[key], then, &format!("{place} > {key}")));
+            then.iter()
+                .for_each(|(key, then)| assert_holds(&now[key], then, &format!("{place} > {key}")));
         }
         (Value::Array(now), Value::Array(then)) if now.len() == then.len() => {
-            now.iter().zip(then).for_each(|(now, then)| assert_holds(now, then, place));
+            now.iter()
+                .zip(then)
+                .for_each(|(now, then)| assert_holds(now, then, place));
         }
         _ => assert_eq!(now, then, "{place}"),
     }
@@ -131,24 +163,55 @@ fn assert_holds(now: &Value, then: &Value, place: &str) {
 async fn write_fixture(kind: Kind, path: &Path) {
     let site = kind.empty_site().await;
     let gateway = site.start().await;
-    let (admin, backend) = (Client::admin(&gateway), Client::new(&gateway).bearing(BACKEND_TOKEN));
+    let (admin, backend) = (
+        Client::admin(&gateway),
+        Client::new(&gateway).bearing(BACKEND_TOKEN),
+    );
     let device = json!({ "device_id": "the-device-of-this-fixture" });
-    let password = json!({ "kind": "password", "name": "Ána", "password": "the password of this fixture" });
+    let password =
+        json!({ "kind": "password", "name": "Ána", "password": "the password of this fixture" });
     let external = json!({ "provider": "steam", "external_id": "1234" });
 
-    let ana = Client::new(&gateway).log_in("/v1/auth/guest", device.clone()).await;
+    let ana = Client::new(&gateway)
+        .log_in("/v1/auth/guest", device.clone())
+        .await;
     let ben = Client::guest(&gateway).await;
     ana.post("/v1/me/identities", password.clone()).await.ok();
-    backend.post(&format!("/backend/v1/players/{}/identities", ana.id()), external.clone()).await.ok();
-    let refreshed = ana.post("/v1/auth/refresh", json!({ "refresh_token": ana.tokens["refresh_token"] })).await.ok();
-    ana.with("if-match", "\"0\"").put("/v1/me/data", json!({ "client": { "hat": "red" } })).await.ok();
+    backend
+        .post(
+            &format!("/backend/v1/players/{}/identities", ana.id()),
+            external.clone(),
+        )
+        .await
+        .ok();
+    let refreshed = ana
+        .post(
+            "/v1/auth/refresh",
+            json!({ "refresh_token": ana.tokens["refresh_token"] }),
+        )
+        .await
+        .ok();
+    ana.with("if-match", "\"0\"")
+        .put("/v1/me/data", json!({ "client": { "hat": "red" } }))
+        .await
+        .ok();
     let ban = json!({ "reason": "Speed hack", "until": "2200-01-01T00:00:00Z" });
-    admin.put(&format!("/admin/v1/players/{}/ban", ben.id()), ban).await.ok();
-    admin.put("/admin/v1/settings", json!({ "player_cap": 500 })).await.ok();
+    admin
+        .put(&format!("/admin/v1/players/{}/ban", ben.id()), ban)
+        .await
+        .ok();
+    admin
+        .put("/admin/v1/settings", json!({ "player_cap": 500 }))
+        .await
+        .ok();
 
     let server = MockServer::start(&gateway, 10, []).await;
     let result = Some(race([&ana, &ben]));
-    server.gateway().submit_result(cluster_call(SubmitResultRequest { result })).await.unwrap();
+    server
+        .gateway()
+        .submit_result(cluster_call(SubmitResultRequest { result }))
+        .await
+        .unwrap();
     server.state().heartbeat.departures.push(Departure {
         player_id: ana.id().into(),
         room_id: "room".into(),
@@ -157,16 +220,29 @@ async fn write_fixture(kind: Kind, path: &Path) {
         ..Default::default()
     });
     let [anas, bens] = [&ana, &ben].map(|player| format!("/admin/v1/players/{}", player.id()));
-    until("the disconnect is saved", async || admin.get(&anas).await["disconnects"] != json!([])).await;
+    until("the disconnect is saved", async || {
+        admin.get(&anas).await["disconnects"] != json!([])
+    })
+    .await;
 
     let mut replies = Map::new();
-    let lists = ["/admin/v1/players", "/admin/v1/settings", "/admin/v1/audit", "/v1/leaderboards/kart"];
-    for route in lists.map(String::from).into_iter().chain([format!("{anas}/matches"), anas, bens]) {
+    let lists = [
+        "/admin/v1/players",
+        "/admin/v1/settings",
+        "/admin/v1/audit",
+        "/v1/leaderboards/kart",
+    ];
+    for route in lists
+        .map(String::from)
+        .into_iter()
+        .chain([format!("{anas}/matches"), anas, bens])
+    {
         replies.insert(route.clone(), admin.get(&route).await.ok().body);
     }
     drop(server);
     gateway.shutdown().await;
-    site.execute(format!("UPDATE logins SET expires_at = {FAR_FUTURE_MS}000")).await;
+    site.execute(format!("UPDATE logins SET expires_at = {FAR_FUTURE_MS}000"))
+        .await;
 
     let ways_in = json!({
         "/v1/auth/guest": device,
@@ -186,7 +262,10 @@ fn race(players: [&Client; 2]) -> MatchResult {
         rank,
         score: Some(60.5 + f64::from(rank)),
         stats_json: r#"{"laps":3}"#.into(),
-        changes: vec![DataChange { key: "xp".into(), operation: Some(Operation::Add(50)) }],
+        changes: vec![DataChange {
+            key: "xp".into(),
+            operation: Some(Operation::Add(50)),
+        }],
         ..Default::default()
     };
     MatchResult {

@@ -1,7 +1,8 @@
 //! What a release has promised, later versions keep.
 //!
-//! `tests/fixtures` has a folder for each release, which is never edited. With `TICKWIRE_WRITE_FIXTURES=1`, these tests
-//! first write the current OpenAPI document, and any fixture that this version lacks.
+//! `tests/fixtures` has a folder for each release, which is never edited. With
+//! `TICKWIRE_WRITE_FIXTURES=1`, these tests first write the current OpenAPI document, and any
+//! fixture that this version lacks.
 
 mod breaking;
 mod database;
@@ -26,7 +27,10 @@ fn missing_fixture(name: &str) -> Option<PathBuf> {
 }
 
 fn releases() -> Vec<PathBuf> {
-    let folders: Vec<_> = std::fs::read_dir(FIXTURES).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let folders: Vec<_> = std::fs::read_dir(FIXTURES)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     assert!(!folders.is_empty());
     folders
 }

@@ -10,7 +10,12 @@ use super::{ADMIN_TOKEN, eventually};
 
 /// It keeps no connections, since each test has its own runtime.
 static HTTP: LazyLock<reqwest::Client> = LazyLock::new(|| {
-    reqwest::Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0).build().unwrap()
+    reqwest::Client::builder()
+        .no_proxy()
+        .tls_certs_only([])
+        .pool_max_idle_per_host(0)
+        .build()
+        .unwrap()
 });
 
 #[derive(Clone)]
@@ -31,7 +36,11 @@ pub struct Reply {
 
 impl Client {
     pub fn new(gateway: &Gateway) -> Self {
-        Self { url: gateway.http_url(), headers: Vec::new(), tokens: Value::Null }
+        Self {
+            url: gateway.http_url(),
+            headers: Vec::new(),
+            tokens: Value::Null,
+        }
     }
 
     pub fn admin(gateway: &Gateway) -> Self {
@@ -52,7 +61,10 @@ impl Client {
 
     pub async fn log_in(&self, path: &str, body: Value) -> Self {
         let tokens = self.post(path, body).await.ok().body;
-        Self { tokens: tokens.clone(), ..self.bearing(tokens["access_token"].as_str().unwrap()) }
+        Self {
+            tokens: tokens.clone(),
+            ..self.bearing(tokens["access_token"].as_str().unwrap())
+        }
     }
 
     pub fn id(&self) -> &str {
@@ -60,7 +72,10 @@ impl Client {
     }
 
     pub fn through(&self, gateway: &Gateway) -> Self {
-        Self { url: gateway.http_url(), ..self.clone() }
+        Self {
+            url: gateway.http_url(),
+            ..self.clone()
+        }
     }
 
     /// As seen through a proxy.
@@ -69,7 +84,11 @@ impl Client {
     }
 
     pub async fn new_guest(&self) -> Self {
-        self.log_in("/v1/auth/guest", json!({ "device_id": uuid::Uuid::new_v4() })).await
+        self.log_in(
+            "/v1/auth/guest",
+            json!({ "device_id": uuid::Uuid::new_v4() }),
+        )
+        .await
     }
 
     pub fn bearing(&self, token: &str) -> Self {
@@ -85,7 +104,9 @@ impl Client {
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let request = HTTP.request(method, format!("{}{path}", self.url));
-        self.headers.iter().fold(request, |request, (name, value)| request.header(*name, value))
+        self.headers.iter().fold(request, |request, (name, value)| {
+            request.header(*name, value)
+        })
     }
 
     pub async fn get(&self, path: &str) -> Reply {
@@ -112,7 +133,10 @@ impl Client {
     pub async fn admit(&self, wish: Value) -> Reply {
         let attempt = async || {
             let reply = self.ask(wish.clone()).await;
-            assert!([200, 202, 503].contains(&reply.status) || reply["code"] == "no_admission", "{reply:?}");
+            assert!(
+                [200, 202, 503].contains(&reply.status) || reply["code"] == "no_admission",
+                "{reply:?}"
+            );
             (reply.status == 200).then_some(reply)
         };
         eventually("the player is admitted", attempt).await
@@ -124,16 +148,24 @@ impl Client {
 
     /// Polls until the reply is no longer 202.
     pub async fn await_seat(&self) -> Reply {
-        let attempt = async || Some(self.get("/v1/admission?wait=25").await).filter(|reply| reply.status != 202);
+        let attempt = async || {
+            Some(self.get("/v1/admission?wait=25").await).filter(|reply| reply.status != 202)
+        };
         eventually("the wait ends", attempt).await
     }
 
     /// The sum of every series whose name and labels start like this.
     pub async fn metric(&self, prefix: &str) -> f64 {
         let page = self.get("/metrics").await.ok().body;
-        let series = page.as_str().unwrap().lines().filter_map(|line| line.strip_prefix("tickwire_gateway_"));
+        let series = page
+            .as_str()
+            .unwrap()
+            .lines()
+            .filter_map(|line| line.strip_prefix("tickwire_gateway_"));
         let matching = series.filter(|line| line.starts_with(prefix));
-        matching.map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap()).sum()
+        matching
+            .map(|line| line.rsplit(' ').next().unwrap().parse::<f64>().unwrap())
+            .sum()
     }
 }
 
@@ -142,7 +174,11 @@ impl Reply {
         let response = request.send().await.unwrap();
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
         let text = response.text().await.unwrap();
-        Self { status, headers, body: serde_json::from_str(&text).unwrap_or(text.into()) }
+        Self {
+            status,
+            headers,
+            body: serde_json::from_str(&text).unwrap_or(text.into()),
+        }
     }
 
     #[track_caller]
@@ -153,25 +189,43 @@ impl Reply {
 
     #[track_caller]
     pub fn waiting_at(self, position: u64) -> Self {
-        assert_eq!((self.status, &self["position"]), (202, &json!(position)), "{self:?}");
+        assert_eq!(
+            (self.status, &self["position"]),
+            (202, &json!(position)),
+            "{self:?}"
+        );
         self
     }
 
     #[track_caller]
     pub fn fails(self, status: u16, code: &str) -> Self {
-        assert_eq!((self.status, &self["code"]), (status, &json!(code)), "{self:?}");
+        assert_eq!(
+            (self.status, &self["code"]),
+            (status, &json!(code)),
+            "{self:?}"
+        );
         assert_eq!(self.headers["content-type"], "application/problem+json");
-        assert_eq!(self.headers.contains_key("retry-after"), [429, 503].contains(&status));
+        assert_eq!(
+            self.headers.contains_key("retry-after"),
+            [429, 503].contains(&status)
+        );
         self
     }
 
     pub fn text(&self, field: &str) -> &str {
-        self[field].as_str().unwrap_or_else(|| panic!("no text at {field} in {self:?}"))
+        self[field]
+            .as_str()
+            .unwrap_or_else(|| panic!("no text at {field} in {self:?}"))
     }
 
     /// One field of each item of a list.
     pub fn column(&self, list: &str, field: &str) -> Vec<Value> {
-        self[list].as_array().unwrap().iter().map(|item| item[field].clone()).collect()
+        self[list]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|item| item[field].clone())
+            .collect()
     }
 }
 

@@ -1,4 +1,5 @@
-//! A game server that keeps rooms and seats as game_server.proto says, runs no game, and fails on request.
+//! A game server that keeps rooms and seats as game_server.proto says, runs no game, and fails on
+//! request.
 
 use std::{
     collections::BTreeMap,
@@ -24,7 +25,10 @@ use super::{CLUSTER_SECRET, Client, Reply, until};
 
 pub fn cluster_call<T>(message: T) -> Request<T> {
     let mut request = Request::new(message);
-    request.metadata_mut().insert("authorization", format!("Bearer {CLUSTER_SECRET}").parse().unwrap());
+    request.metadata_mut().insert(
+        "authorization",
+        format!("Bearer {CLUSTER_SECRET}").parse().unwrap(),
+    );
     request
 }
 
@@ -73,8 +77,20 @@ pub struct Seat {
 }
 
 impl MockServer {
-    pub async fn start(gateway: &Gateway, max_players: u32, modes: impl Into<Vec<ModeOffer>>) -> Self {
-        Self::announce(gateway, HeartbeatRequest { max_players, modes: modes.into(), ..Default::default() }).await
+    pub async fn start(
+        gateway: &Gateway,
+        max_players: u32,
+        modes: impl Into<Vec<ModeOffer>>,
+    ) -> Self {
+        Self::announce(
+            gateway,
+            HeartbeatRequest {
+                max_players,
+                modes: modes.into(),
+                ..Default::default()
+            },
+        )
+        .await
     }
 
     /// Returns once the gateway knows it.
@@ -101,14 +117,27 @@ impl MockServer {
             started: Instant::now(),
             gateway: connect(gateway),
         };
-        let shared = Shared { state: Arc::new(Mutex::new(state)), is_frozen: watch::Sender::new(false) };
+        let shared = Shared {
+            state: Arc::new(Mutex::new(state)),
+            is_frozen: watch::Sender::new(false),
+        };
 
         let alive = CancellationToken::new();
         let service = Server::builder().add_service(GameServerServer::new(shared.clone()));
         let incoming = TcpIncoming::from(listener).with_nodelay(Some(true));
-        tokio::spawn(service.serve_with_incoming_shutdown(incoming, alive.clone().cancelled_owned()));
-        tokio::spawn(alive.clone().run_until_cancelled_owned(shared.clone().beat()));
-        let server = Self { id, shared, _alive: alive.drop_guard() };
+        tokio::spawn(
+            service.serve_with_incoming_shutdown(incoming, alive.clone().cancelled_owned()),
+        );
+        tokio::spawn(
+            alive
+                .clone()
+                .run_until_cancelled_owned(shared.clone().beat()),
+        );
+        let server = Self {
+            id,
+            shared,
+            _alive: alive.drop_guard(),
+        };
         server.await_known(gateway, "ready").await;
         server
     }
@@ -116,7 +145,11 @@ impl MockServer {
     pub async fn await_known(&self, gateway: &Gateway, state: &str) {
         let is_listed = async || {
             let servers = Client::admin(gateway).get("/admin/v1/servers").await.ok();
-            servers["servers"].as_array().unwrap().iter().any(|row| row["id"] == self.id && row["state"] == state)
+            servers["servers"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .any(|row| row["id"] == self.id && row["state"] == state)
         };
         until("the gateway lists the server", is_listed).await;
     }
@@ -135,22 +168,41 @@ impl MockServer {
     }
 
     pub fn seats(&self) -> usize {
-        self.state().rooms.values().map(|room| room.seats.len()).sum()
+        self.state()
+            .rooms
+            .values()
+            .map(|room| room.seats.len())
+            .sum()
     }
 
     pub fn hosts(&self, admitted: &Reply) -> bool {
         admitted["url"] == self.state().heartbeat.public_url
     }
 
-    pub async fn redeem(&self, ticket: &str, attempt: u64) -> Result<RedeemTicketResponse, tonic::Code> {
+    pub async fn redeem(
+        &self,
+        ticket: &str,
+        attempt: u64,
+    ) -> Result<RedeemTicketResponse, tonic::Code> {
         self.redeem_as(ticket, attempt, "").await
     }
 
-    async fn redeem_as(&self, ticket: &str, attempt: u64, name: &str) -> Result<RedeemTicketResponse, tonic::Code> {
-        let request =
-            RedeemTicketRequest { server_id: self.id.clone(), ticket: ticket.into(), attempt, name: name.into() };
+    async fn redeem_as(
+        &self,
+        ticket: &str,
+        attempt: u64,
+        name: &str,
+    ) -> Result<RedeemTicketResponse, tonic::Code> {
+        let request = RedeemTicketRequest {
+            server_id: self.id.clone(),
+            ticket: ticket.into(),
+            attempt,
+            name: name.into(),
+        };
         let redeemed = self.gateway().redeem_ticket(cluster_call(request)).await;
-        redeemed.map(Response::into_inner).map_err(|status| status.code())
+        redeemed
+            .map(Response::into_inner)
+            .map_err(|status| status.code())
     }
 
     /// Redeems the ticket and takes the seat, as a player's Hello would.
@@ -159,54 +211,112 @@ impl MockServer {
     }
 
     pub async fn connect_as(&self, admitted: &Reply, name: &str) -> RedeemTicketResponse {
-        let redeemed = self.redeem_as(admitted.text("ticket"), rand::random(), name).await.unwrap();
+        let redeemed = self
+            .redeem_as(admitted.text("ticket"), rand::random(), name)
+            .await
+            .unwrap();
         let mut state = self.state();
-        let seat = state.rooms.get_mut(&redeemed.room_id).unwrap().seats.get_mut(&redeemed.player_id).unwrap();
-        assert!(seat.admission == redeemed.admission && seat.ticket_serial < redeemed.ticket_serial);
+        let seat = state
+            .rooms
+            .get_mut(&redeemed.room_id)
+            .unwrap()
+            .seats
+            .get_mut(&redeemed.player_id)
+            .unwrap();
+        assert!(
+            seat.admission == redeemed.admission && seat.ticket_serial < redeemed.ticket_serial
+        );
         seat.ticket_serial = redeemed.ticket_serial;
         redeemed
     }
 
     /// Frees the player's seat, as a game that will not admit them does.
     pub fn refuse(&self, admitted: &RedeemTicketResponse) {
-        let claim = SeatClaim { player_id: admitted.player_id.clone(), admission: admitted.admission };
+        let claim = SeatClaim {
+            player_id: admitted.player_id.clone(),
+            admission: admitted.admission,
+        };
         let mut state = self.state();
-        assert!(state.free(&claim, Closed { reason: CloseReason::Refused.into(), detail: String::new() }));
+        assert!(state.free(
+            &claim,
+            Closed {
+                reason: CloseReason::Refused.into(),
+                detail: String::new()
+            }
+        ));
         state.refused.push(claim);
     }
 
     /// Why each of this player's seats was freed.
     pub fn removals_of(&self, player: &Client) -> Vec<CloseReason> {
-        self.state().removals.iter().filter(|(id, _)| id == player.id()).map(|(_, told)| told.reason()).collect()
+        self.state()
+            .removals
+            .iter()
+            .filter(|(id, _)| id == player.id())
+            .map(|(_, told)| told.reason())
+            .collect()
     }
 
     pub async fn submit(&self, result: MatchResult) {
-        self.gateway().submit_result(cluster_call(SubmitResultRequest { result: Some(result) })).await.unwrap();
+        self.gateway()
+            .submit_result(cluster_call(SubmitResultRequest {
+                result: Some(result),
+            }))
+            .await
+            .unwrap();
     }
 
     pub fn leave(&self, player: &Client) {
-        let claim = SeatClaim { player_id: player.id().into(), admission: u64::MAX };
-        assert!(self.state().free(&claim, Closed::default()), "the player has no seat here");
+        let claim = SeatClaim {
+            player_id: player.id().into(),
+            admission: u64::MAX,
+        };
+        assert!(
+            self.state().free(&claim, Closed::default()),
+            "the player has no seat here"
+        );
     }
 }
 
 fn connect(gateway: &Gateway) -> GatewayClient<Channel> {
-    GatewayClient::new(Channel::from_shared(gateway.grpc_url()).unwrap().connect_lazy())
+    GatewayClient::new(
+        Channel::from_shared(gateway.grpc_url())
+            .unwrap()
+            .connect_lazy(),
+    )
 }
 
 impl Room {
     fn summary(&self) -> RoomSummary {
-        let players = self.seats.values().filter(|seat| seat.ticket_serial > 0).count() as u32;
-        let rating = self.seats.values().map(|seat| seat.rating).sum::<f32>() / self.seats.len() as f32;
-        RoomSummary { players, reserved: self.seats.len() as u32 - players, rating, ..self.summary.clone() }
+        let players = self
+            .seats
+            .values()
+            .filter(|seat| seat.ticket_serial > 0)
+            .count() as u32;
+        let rating =
+            self.seats.values().map(|seat| seat.rating).sum::<f32>() / self.seats.len() as f32;
+        RoomSummary {
+            players,
+            reserved: self.seats.len() as u32 - players,
+            rating,
+            ..self.summary.clone()
+        }
     }
 
     fn is_open(&self) -> bool {
-        !self.summary.private && !self.summary.locked && (self.seats.len() as u32) < self.summary.max_players
+        !self.summary.private
+            && !self.summary.locked
+            && (self.seats.len() as u32) < self.summary.max_players
     }
 
     fn claims(&self) -> Vec<SeatClaim> {
-        self.seats.iter().map(|(id, seat)| SeatClaim { player_id: id.clone(), admission: seat.admission }).collect()
+        self.seats
+            .iter()
+            .map(|(id, seat)| SeatClaim {
+                player_id: id.clone(),
+                admission: seat.admission,
+            })
+            .collect()
     }
 }
 
@@ -224,35 +334,84 @@ impl State {
         } else if seats + request.seats.len() > self.heartbeat.max_players as usize {
             return Err(SeatRefusal::ServerFull);
         }
-        if let Some(NewRoom { mode, code, private }) = request.open {
-            let max_players = self.heartbeat.modes.iter().find(|offer| offer.name == mode).unwrap().max_players;
+        if let Some(NewRoom {
+            mode,
+            code,
+            private,
+        }) = request.open
+        {
+            let max_players = self
+                .heartbeat
+                .modes
+                .iter()
+                .find(|offer| offer.name == mode)
+                .unwrap()
+                .max_players;
             let (id, state) = (request.room_id.clone(), RoomState::Lobby.into());
-            let summary = RoomSummary { id, mode, code, private, max_players, state, ..Default::default() };
-            self.rooms.entry(request.room_id.clone()).or_insert(Room { summary, ..Room::default() });
+            let summary = RoomSummary {
+                id,
+                mode,
+                code,
+                private,
+                max_players,
+                state,
+                ..Default::default()
+            };
+            self.rooms.entry(request.room_id.clone()).or_insert(Room {
+                summary,
+                ..Room::default()
+            });
         }
-        let room = self.rooms.get_mut(&request.room_id).ok_or(SeatRefusal::NoRoom)?;
-        let claims: Vec<_> = request.seats.into_iter().map(|seat| (seat.claim.unwrap(), seat.rating)).collect();
-        let newcomers = claims.iter().filter(|(claim, _)| !room.seats.contains_key(&claim.player_id)).count();
+        let room = self
+            .rooms
+            .get_mut(&request.room_id)
+            .ok_or(SeatRefusal::NoRoom)?;
+        let claims: Vec<_> = request
+            .seats
+            .into_iter()
+            .map(|seat| (seat.claim.unwrap(), seat.rating))
+            .collect();
+        let newcomers = claims
+            .iter()
+            .filter(|(claim, _)| !room.seats.contains_key(&claim.player_id))
+            .count();
         if room.summary.locked {
             return Err(SeatRefusal::RoomLocked);
         } else if room.seats.len() + newcomers > room.summary.max_players as usize {
             return Err(SeatRefusal::RoomFull);
         }
         for (claim, rating) in claims {
-            room.seats.insert(claim.player_id, Seat { admission: claim.admission, ticket_serial: 0, rating });
+            room.seats.insert(
+                claim.player_id,
+                Seat {
+                    admission: claim.admission,
+                    ticket_serial: 0,
+                    rating,
+                },
+            );
         }
         Ok(room.summary())
     }
 
     fn free(&mut self, claim: &SeatClaim, closed: Closed) -> bool {
         let id = &claim.player_id;
-        let holds = |room: &&mut Room| room.seats.get(id).is_some_and(|seat| seat.admission <= claim.admission);
-        let Some(room) = self.rooms.values_mut().find(holds) else { return false };
+        let holds = |room: &&mut Room| {
+            room.seats
+                .get(id)
+                .is_some_and(|seat| seat.admission <= claim.admission)
+        };
+        let Some(room) = self.rooms.values_mut().find(holds) else {
+            return false;
+        };
         self.heartbeat.departures.push(Departure {
             player_id: id.clone(),
             room_id: room.summary.id.clone(),
             admission: room.seats.remove(id).unwrap().admission,
-            reason: closed.reason().as_str_name().trim_start_matches("CLOSE_REASON_").to_lowercase(),
+            reason: closed
+                .reason()
+                .as_str_name()
+                .trim_start_matches("CLOSE_REASON_")
+                .to_lowercase(),
             at_unix_ms: jiff::Timestamp::now().as_millisecond(),
             seat_freed: true,
         });
@@ -267,8 +426,17 @@ impl State {
             uptime_ms: self.uptime_ms(),
             rooms: self.rooms.len() as u32,
             players: self.rooms.values().map(|room| room.summary().players).sum(),
-            reserved: self.rooms.values().map(|room| room.summary().reserved).sum(),
-            open_rooms: self.rooms.values().filter(|room| room.is_open()).map(Room::summary).collect(),
+            reserved: self
+                .rooms
+                .values()
+                .map(|room| room.summary().reserved)
+                .sum(),
+            open_rooms: self
+                .rooms
+                .values()
+                .filter(|room| room.is_open())
+                .map(Room::summary)
+                .collect(),
             ..self.heartbeat.clone()
         }
     }
@@ -276,7 +444,12 @@ impl State {
     fn all_seats(&self) -> SyncSeatsRequest {
         let seats = |room: &Room| {
             let RoomSummary { id, mode, code, .. } = room.summary.clone();
-            RoomSeats { room_id: id, mode, code, seats: room.claims() }
+            RoomSeats {
+                room_id: id,
+                mode,
+                code,
+                seats: room.claims(),
+            }
         };
         SyncSeatsRequest {
             server_id: self.heartbeat.server_id.clone(),
@@ -291,7 +464,11 @@ impl Shared {
     }
 
     async fn thawed(&self) {
-        self.is_frozen.subscribe().wait_for(|is_frozen| !is_frozen).await.unwrap();
+        self.is_frozen
+            .subscribe()
+            .wait_for(|is_frozen| !is_frozen)
+            .await
+            .unwrap();
     }
 
     async fn beat(self) {
@@ -306,26 +483,50 @@ impl Shared {
         let mut gateway = self.lock().gateway.clone();
         let heartbeat = self.lock().next_heartbeat();
         let reported = heartbeat.departures.len();
-        let answer = gateway.heartbeat(cluster_call(heartbeat)).await?.into_inner();
+        let answer = gateway
+            .heartbeat(cluster_call(heartbeat))
+            .await?
+            .into_inner();
         self.lock().heartbeat.departures.drain(..reported);
         if answer.sync_seats {
             let seats = self.lock().all_seats();
-            for claim in gateway.sync_seats(cluster_call(seats)).await?.into_inner().evict {
-                self.lock().free(&claim, Closed { reason: CloseReason::Replaced.into(), detail: String::new() });
+            for claim in gateway
+                .sync_seats(cluster_call(seats))
+                .await?
+                .into_inner()
+                .evict
+            {
+                self.lock().free(
+                    &claim,
+                    Closed {
+                        reason: CloseReason::Replaced.into(),
+                        detail: String::new(),
+                    },
+                );
             }
         }
         Ok(())
     }
 
-    /// Runs to its end even if the caller has given up, as a process that wakes to a waiting request does.
+    /// Runs to its end even if the caller has given up, as a process that wakes to a waiting
+    /// request does.
     async fn answer<Q: Send + 'static, R: Send + 'static>(
         &self,
         request: Request<Q>,
         handle: fn(&mut State, Q, String) -> Result<R, Status>,
     ) -> Answer<R> {
-        assert_eq!(request.metadata().get("authorization").unwrap(), &format!("Bearer {CLUSTER_SECRET}"));
+        assert_eq!(
+            request.metadata().get("authorization").unwrap(),
+            &format!("Bearer {CLUSTER_SECRET}")
+        );
         assert!(request.metadata().contains_key("grpc-timeout"));
-        let id = request.metadata().get("x-request-id").unwrap().to_str().unwrap().to_owned();
+        let id = request
+            .metadata()
+            .get("x-request-id")
+            .unwrap()
+            .to_str()
+            .unwrap()
+            .to_owned();
         let shared = self.clone();
         let work = tokio::spawn(async move {
             shared.lock().waiting_calls += 1;
@@ -345,15 +546,22 @@ fn no_room() -> Status {
 
 #[tonic::async_trait]
 impl GameServer for Shared {
-    async fn reserve_seats(&self, request: Request<ReserveSeatsRequest>) -> Answer<ReserveSeatsResponse> {
+    async fn reserve_seats(
+        &self,
+        request: Request<ReserveSeatsRequest>,
+    ) -> Answer<ReserveSeatsResponse> {
         self.answer(request, |state, request, id| {
             state.calls.push((id, "reserve".into()));
-            let outcome = state.reserve(request).map_or_else(|refusal| Outcome::Refusal(refusal.into()), Outcome::Room);
+            let outcome = state
+                .reserve(request)
+                .map_or_else(|refusal| Outcome::Refusal(refusal.into()), Outcome::Room);
             if state.replies_to_lose > 0 {
                 state.replies_to_lose -= 1;
                 return Err(Status::unavailable("the reply was lost"));
             }
-            Ok(ReserveSeatsResponse { outcome: Some(outcome) })
+            Ok(ReserveSeatsResponse {
+                outcome: Some(outcome),
+            })
         })
         .await
     }
@@ -372,9 +580,14 @@ impl GameServer for Shared {
         .await
     }
 
-    async fn release_seat(&self, request: Request<ReleaseSeatRequest>) -> Answer<ReleaseSeatResponse> {
+    async fn release_seat(
+        &self,
+        request: Request<ReleaseSeatRequest>,
+    ) -> Answer<ReleaseSeatResponse> {
         self.answer(request, |state, request, _| {
-            Ok(ReleaseSeatResponse { was_seated: state.free(&request.claim.unwrap(), request.closed.unwrap()) })
+            Ok(ReleaseSeatResponse {
+                was_seated: state.free(&request.claim.unwrap(), request.closed.unwrap()),
+            })
         })
         .await
     }
@@ -387,23 +600,50 @@ impl GameServer for Shared {
                     && (request.state == 0 || request.state == room.summary.state)
                     && (!request.open_only || room.is_open())
             };
-            let rooms = state.rooms.values().filter(is_wanted).take(request.limit as usize);
-            Ok(ListRoomsResponse { rooms: rooms.map(Room::summary).collect() })
+            let rooms = state
+                .rooms
+                .values()
+                .filter(is_wanted)
+                .take(request.limit as usize);
+            Ok(ListRoomsResponse {
+                rooms: rooms.map(Room::summary).collect(),
+            })
         })
         .await
     }
 
-    async fn inspect_room(&self, request: Request<InspectRoomRequest>) -> Answer<InspectRoomResponse> {
+    async fn inspect_room(
+        &self,
+        request: Request<InspectRoomRequest>,
+    ) -> Answer<InspectRoomResponse> {
         self.answer(request, |state, request, _| {
             let room = state.rooms.get(&request.room_id).ok_or_else(no_room)?;
-            let seat = |claim| SeatDetail { claim: Some(claim), ping_ms: 31.0, ..Default::default() };
-            let entity = EntityPosition { id: 7, x: 1.5, ..Default::default() };
+            let seat = |claim| SeatDetail {
+                claim: Some(claim),
+                ping_ms: 31.0,
+                ..Default::default()
+            };
+            let entity = EntityPosition {
+                id: 7,
+                x: 1.5,
+                ..Default::default()
+            };
             Ok(InspectRoomResponse {
                 room: Some(room.summary()),
                 seats: room.claims().into_iter().map(seat).collect(),
-                entities: request.with_entities.then_some(entity).into_iter().collect(),
+                entities: request
+                    .with_entities
+                    .then_some(entity)
+                    .into_iter()
+                    .collect(),
                 // Over 4 MiB, as that of a map of 512 by 512 tiles can be.
-                outline: request.with_outline.then(|| Polygon { points: vec![0.5; 1_100_000] }).into_iter().collect(),
+                outline: request
+                    .with_outline
+                    .then(|| Polygon {
+                        points: vec![0.5; 1_100_000],
+                    })
+                    .into_iter()
+                    .collect(),
                 ..Default::default()
             })
         })
@@ -412,8 +652,19 @@ impl GameServer for Shared {
 
     async fn close_room(&self, request: Request<CloseRoomRequest>) -> Answer<CloseRoomResponse> {
         self.answer(request, |state, request, _| {
-            for claim in state.rooms.get(&request.room_id).ok_or_else(no_room)?.claims() {
-                state.free(&claim, Closed { reason: CloseReason::RoomClosed.into(), detail: request.detail.clone() });
+            for claim in state
+                .rooms
+                .get(&request.room_id)
+                .ok_or_else(no_room)?
+                .claims()
+            {
+                state.free(
+                    &claim,
+                    Closed {
+                        reason: CloseReason::RoomClosed.into(),
+                        detail: request.detail.clone(),
+                    },
+                );
             }
             Ok(CloseRoomResponse {})
         })
@@ -425,7 +676,9 @@ impl GameServer for Shared {
             if !request.settings_json.contains("speed") {
                 return Err(Status::invalid_argument("only the speed can change"));
             }
-            state.calls.push((id, format!("adjust {}", request.settings_json)));
+            state
+                .calls
+                .push((id, format!("adjust {}", request.settings_json)));
             Ok(AdjustRoomResponse {})
         })
         .await

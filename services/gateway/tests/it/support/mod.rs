@@ -59,7 +59,12 @@ impl Site {
         let mut config = Config::default();
         config.listen.set_port(0);
         config.grpc_listen.set_port(0);
-        config.database = folder.path().join("odd name?#%/tickwire.db").display().to_string().into();
+        config.database = folder
+            .path()
+            .join("odd name?#%/tickwire.db")
+            .display()
+            .to_string()
+            .into();
         config.database_connections = 4;
         config.jwt_secret = "the secret that signs tokens".into();
         config.cluster_secret = CLUSTER_SECRET.into();
@@ -73,11 +78,15 @@ impl Site {
         let name = format!("test_{}", uuid::Uuid::new_v4().simple());
         let postgres = std::env::var("TICKWIRE_TEST_POSTGRES_URL").unwrap();
         let mut connection = PgConnection::connect(&postgres).await.unwrap();
-        sqlx::query(AssertSqlSafe(format!("CREATE SCHEMA {name}"))).execute(&mut connection).await.unwrap();
+        sqlx::query(AssertSqlSafe(format!("CREATE SCHEMA {name}")))
+            .execute(&mut connection)
+            .await
+            .unwrap();
 
         let mut site = Self::embedded();
         let separator = if postgres.contains('?') { '&' } else { '?' };
-        site.config.database = format!("{postgres}{separator}options=-c%20search_path%3D{name}").into();
+        site.config.database =
+            format!("{postgres}{separator}options=-c%20search_path%3D{name}").into();
         site.config.redis = Some(std::env::var("TICKWIRE_TEST_REDIS_URL").unwrap().into());
         site.config.redis_prefix = format!("{name}:");
         site
@@ -99,20 +108,33 @@ impl Site {
     pub async fn connect(&self) -> AnyConnection {
         sqlx::any::install_default_drivers();
         let location = self.config.database.expose();
-        let escaped: String = location.bytes().map(|byte| format!("%{byte:02X}")).collect();
-        let url = if location.starts_with('/') { format!("sqlite:{escaped}") } else { location.into() };
+        let escaped: String = location
+            .bytes()
+            .map(|byte| format!("%{byte:02X}"))
+            .collect();
+        let url = if location.starts_with('/') {
+            format!("sqlite:{escaped}")
+        } else {
+            location.into()
+        };
         AnyConnection::connect(&url).await.unwrap()
     }
 
     pub async fn execute(&self, sql: impl Into<String>) {
         let mut connection = self.connect().await;
-        sqlx::raw_sql(AssertSqlSafe(sql.into())).execute(&mut connection).await.unwrap();
+        sqlx::raw_sql(AssertSqlSafe(sql.into()))
+            .execute(&mut connection)
+            .await
+            .unwrap();
         connection.close().await.unwrap();
     }
 
     /// Why a gateway does not start here.
     pub async fn refusal(&self) -> String {
-        Gateway::start(self.config.clone()).await.unwrap_err().to_string()
+        Gateway::start(self.config.clone())
+            .await
+            .unwrap_err()
+            .to_string()
     }
 
     pub async fn start(&self) -> Gateway {
@@ -121,7 +143,13 @@ impl Site {
 }
 
 pub fn mode(name: &str, min_players: u32, max_players: u32) -> ModeOffer {
-    ModeOffer { name: name.into(), min_players, max_players, join_in_progress: true, ..ModeOffer::default() }
+    ModeOffer {
+        name: name.into(),
+        min_players,
+        max_players,
+        join_in_progress: true,
+        ..ModeOffer::default()
+    }
 }
 
 /// Tries until `attempt` gives something.
@@ -154,7 +182,11 @@ pub fn log() -> String {
         }
     }
     static INSTALL: Once = Once::new();
-    let subscriber = || tracing_subscriber::fmt().with_env_filter("debug,h2=info").with_ansi(false);
+    let subscriber = || {
+        tracing_subscriber::fmt()
+            .with_env_filter("debug,h2=info")
+            .with_ansi(false)
+    };
     INSTALL.call_once(|| subscriber().with_writer(|| Writer).init());
     String::from_utf8_lossy(&LOG.lock().unwrap()).into()
 }

@@ -27,20 +27,42 @@ impl RedisProcess {
         // Another test can take the port between its choice and its use.
         for _ in 0..5 {
             let folder = tempfile::tempdir().unwrap();
-            let port = TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+            let port = TcpListener::bind("127.0.0.1:0")
+                .unwrap()
+                .local_addr()
+                .unwrap()
+                .port();
             let [file, pid_file] = ["redis.conf", "pid"].map(|name| folder.path().join(name));
-            let common = format!("bind 127.0.0.1\ndir {:?}\npidfile {pid_file:?}", folder.path());
+            let common = format!(
+                "bind 127.0.0.1\ndir {:?}\npidfile {pid_file:?}",
+                folder.path()
+            );
             std::fs::write(&file, format!("{common}\n{}\n", settings(port))).unwrap();
-            let child = Command::new("redis-server").arg(&file).args(arguments).stdout(Stdio::null()).spawn().unwrap();
+            let child = Command::new("redis-server")
+                .arg(&file)
+                .args(arguments)
+                .stdout(Stdio::null())
+                .spawn()
+                .unwrap();
 
-            let mut process = Self { port, child, _folder: folder };
+            let mut process = Self {
+                port,
+                child,
+                _folder: folder,
+            };
             // Redis writes its pid once it is listening.
-            until("Redis starts or fails", async || pid_file.exists() || process.has_exited()).await;
+            until("Redis starts or fails", async || {
+                pid_file.exists() || process.has_exited()
+            })
+            .await;
             if !process.has_exited() {
                 return process;
             }
         }
-        panic!("redis-server does not start with these settings:\n{}", settings(0));
+        panic!(
+            "redis-server does not start with these settings:\n{}",
+            settings(0)
+        );
     }
 
     fn has_exited(&mut self) -> bool {
@@ -52,9 +74,14 @@ impl RedisProcess {
     }
 
     pub async fn run<T: FromRedisValue>(&self, command: &str) -> RedisResult<T> {
-        let mut connection = redis::Client::open(self.url())?.get_multiplexed_async_connection().await?;
+        let mut connection = redis::Client::open(self.url())?
+            .get_multiplexed_async_connection()
+            .await?;
         connection.set_response_timeout(std::time::Duration::from_secs(30));
-        redis::Cmd::new().arg(command.split(' ').collect::<Vec<_>>()).query_async(&mut connection).await
+        redis::Cmd::new()
+            .arg(command.split(' ').collect::<Vec<_>>())
+            .query_async(&mut connection)
+            .await
     }
 }
 

@@ -1,4 +1,5 @@
-//! Races of one kart in a real room: with a plan that is reported truly or falsely, or with the real controls.
+//! Races of one kart in a real room: with a plan that is reported truly or falsely, or with the
+//! real controls.
 
 use std::time::Duration;
 
@@ -71,7 +72,8 @@ pub fn grid(mode: &Mode) -> (Lab<Kart>, SeatId) {
     (lab, seat)
 }
 
-/// Reports a plan, with no physics, for at most `limit` seconds. When it is put back, it drives on from there.
+/// Reports a plan, with no physics, for at most `limit` seconds. When it is put back, it drives on
+/// from there.
 pub fn report(mode: &Mode, mut plan: Plan, car: &Car, reporting: &Reporting, limit: f64) -> Finish {
     let (mut lab, seat) = grid(mode);
     let start = starts_at(&lab);
@@ -81,8 +83,13 @@ pub fn report(mode: &Mode, mut plan: Plan, car: &Car, reporting: &Reporting, lim
     while finish(&lab, seat).seconds.is_infinite() && lab.now() < start.plus_seconds(limit) {
         lab.frame();
         let racing = lab.now().seconds_since(start);
-        let outage = reporting.outage.filter(|outage| racing.max(0.0) % (outage.every + outage.seconds) > outage.every);
-        if let Some(Outage { excuse, seconds, .. }) = reporting.outage.filter(|_| was_out != outage.is_some()) {
+        let outage = reporting
+            .outage
+            .filter(|outage| racing.max(0.0) % (outage.every + outage.seconds) > outage.every);
+        if let Some(Outage {
+            excuse, seconds, ..
+        }) = reporting.outage.filter(|_| was_out != outage.is_some())
+        {
             was_out = !was_out;
             match (excuse, was_out) {
                 (Excuse::Blackout, true) => lab.blackout(seat, Duration::from_secs_f64(seconds)),
@@ -93,7 +100,9 @@ pub fn report(mode: &Mode, mut plan: Plan, car: &Car, reporting: &Reporting, lim
             }
         }
         let replica = lab.replica_mut(seat);
-        let Some((now, kart)) = replica.now().zip(replica.own_entity()) else { continue };
+        let Some((now, kart)) = replica.now().zip(replica.own_entity()) else {
+            continue;
+        };
         let now = now.plus_seconds(reporting.head_start);
         let (placed, placed_at) = kart.received();
         if placed_at > set_off_at && placed == placed.stopped() {
@@ -108,7 +117,13 @@ pub fn report(mode: &Mode, mut plan: Plan, car: &Car, reporting: &Reporting, lim
         let seconds = now.seconds_since(set_off_at);
         let velocity = plan.at(seconds - reporting.velocity_lag).1 * (1.0 - reporting.modesty);
         let transform = Transform::at(plan.at(seconds).0).moving(velocity);
-        replica.report_move_at(kart.id(), transform, now.plus_seconds(-seconds * reporting.backdating)).unwrap();
+        replica
+            .report_move_at(
+                kart.id(),
+                transform,
+                now.plus_seconds(-seconds * reporting.backdating),
+            )
+            .unwrap();
     }
     finish(&lab, seat)
 }
@@ -120,7 +135,9 @@ pub fn drive(mode: &Mode, plan: Plan, style: Style, limit: f64) -> Finish {
     let mut cockpit = Cockpit::default();
     let mut passed = 0;
     lab.drive(seat, move |replica, _, _| {
-        let controls = cockpit.chassis().map(|chassis| follow(&plan, &mut passed, chassis, &style));
+        let controls = cockpit
+            .chassis()
+            .map(|chassis| follow(&plan, &mut passed, chassis, &style));
         cockpit.drive(replica, controls.unwrap_or_default());
     });
     while finish(&lab, seat).seconds.is_infinite() && lab.now() < end {
@@ -131,8 +148,10 @@ pub fn drive(mode: &Mode, plan: Plan, style: Style, limit: f64) -> Finish {
 
 fn follow(plan: &Plan, passed: &mut usize, chassis: &Chassis, style: &Style) -> Controls {
     let last = plan.waypoints.len() - 1;
-    let is_past =
-        |index: usize| (chassis.position - plan.waypoints[index].position).dot(plan.waypoints[index].direction) > 0.0;
+    let is_past = |index: usize| {
+        (chassis.position - plan.waypoints[index].position).dot(plan.waypoints[index].direction)
+            > 0.0
+    };
     while *passed < last && is_past(*passed + 1) {
         *passed += 1;
     }
@@ -141,14 +160,26 @@ fn follow(plan: &Plan, passed: &mut usize, chassis: &Chassis, style: &Style) -> 
     // Waypoints are half a metre apart.
     let ahead = |seconds: f32| (*passed + 1 + (2.0 * speed * seconds) as usize).min(last);
     let aside = here.direction.perp_dot(chassis.position - here.position);
-    let course = if speed > 3.0 { chassis.velocity } else { Vec2::from_angle(chassis.heading) };
-    let correction = -style.stiffness * aside / speed.max(6.0) - style.damping * here.direction.angle_to(course);
+    let course = if speed > 3.0 {
+        chassis.velocity
+    } else {
+        Vec2::from_angle(chassis.heading)
+    };
+    let correction =
+        -style.stiffness * aside / speed.max(6.0) - style.damping * here.direction.angle_to(course);
     let turn = speed * plan.waypoints[ahead(style.foresight)].curvature + correction;
     let spare_speed = plan.speeds[ahead(0.03)] - speed;
-    Controls { throttle: 0.3 + 3.0 * spare_speed, steer: turn / chassis.full_lock(false), drift: false }
+    Controls {
+        throttle: 0.3 + 3.0 * spare_speed,
+        steer: turn / chassis.full_lock(false),
+        drift: false,
+    }
 }
 
 fn finish(lab: &Lab<Kart>, seat: SeatId) -> Finish {
     let seconds = lab.room().player(seat).unwrap().state().finish_seconds;
-    Finish { seconds: seconds.unwrap_or(f64::INFINITY), refused: refused(lab, seat) }
+    Finish {
+        seconds: seconds.unwrap_or(f64::INFINITY),
+        refused: refused(lab, seat),
+    }
 }

@@ -12,7 +12,8 @@ const SPACING: f32 = 6.0;
 /// The waypoints for each control point while a line is improved, and when it is driven.
 const COARSE: usize = 3;
 const FINE: usize = 12;
-/// A change of line is timed from this many control points before it to this many after: to brake, and to speed up.
+/// A change of line is timed from this many control points before it to this many after: to brake,
+/// and to speed up.
 const BEFORE: usize = 12;
 const AFTER: usize = 30;
 /// How far a line runs on past the finish, so that even a rare report comes from beyond it.
@@ -44,12 +45,24 @@ impl Line {
             let distance = start + index as f32 * SPACING / FINE as f32;
             let point = track.point_at(distance);
             let left = track.direction_at(distance).perp();
-            Section { centre: point.position, left, width_left: point.width_left, width_right: point.width_right }
+            Section {
+                centre: point.position,
+                left,
+                width_left: point.width_left,
+                width_right: point.width_right,
+            }
         };
         let sections: Vec<_> = (0..count * FINE).map(section).collect();
         let aside = grid - sections[0].centre;
-        let fading = |(index, section): (usize, &Section)| section.centre + aside * (1.0 - index as f32 / 8.0).max(0.0);
-        let points = sections.iter().step_by(FINE).enumerate().map(fading).collect();
+        let fading = |(index, section): (usize, &Section)| {
+            section.centre + aside * (1.0 - index as f32 / 8.0).max(0.0)
+        };
+        let points = sections
+            .iter()
+            .step_by(FINE)
+            .enumerate()
+            .map(fading)
+            .collect();
         Self { sections, points }
     }
 
@@ -57,8 +70,8 @@ impl Line {
         self.sample(0, self.points.len() - 2, FINE)
     }
 
-    /// Bends the line at random, this many times for each control point, and keeps what is quicker for a car that
-    /// goes at most `beyond_edge` metres off the road.
+    /// Bends the line at random, this many times for each control point, and keeps what is quicker
+    /// for a car that goes at most `beyond_edge` metres off the road.
     pub fn improved(mut self, car: &Car, beyond_edge: f32, tries: usize, rng: &mut BotRng) -> Self {
         let spans = self.points.len() - 2;
         for round in 0..tries / 10 {
@@ -70,13 +83,17 @@ impl Line {
                 let last = (middle + BEFORE + AFTER).min(spans);
                 let cost = |line: &Self| {
                     let waypoints = line.sample(first, last, COARSE);
-                    let trespass = waypoints.iter().map(|waypoint| (waypoint.beyond_edge - beyond_edge).max(0.0));
+                    let trespass = waypoints
+                        .iter()
+                        .map(|waypoint| (waypoint.beyond_edge - beyond_edge).max(0.0));
                     seconds(&waypoints, car, entry_speeds[first * COARSE]) + trespass.sum::<f32>()
                 };
                 let mut best = cost(&self);
                 for _ in 0..10 {
                     let reach = rng.random_range(2..=BEFORE);
-                    let metres = rng.random_range(-1.0_f32..1.0).powi(3) * reach as f32 * (0.02 + 0.3 * boldness);
+                    let metres = rng.random_range(-1.0_f32..1.0).powi(3)
+                        * reach as f32
+                        * (0.02 + 0.3 * boldness);
                     self.bend(middle, reach, metres);
                     let bent = cost(&self);
                     if bent < best {
@@ -90,11 +107,13 @@ impl Line {
         self
     }
 
-    /// Moves the line to the left at one control point, fading out over `reach` more to each side. The grid stays.
+    /// Moves the line to the left at one control point, fading out over `reach` more to each side.
+    /// The grid stays.
     fn bend(&mut self, middle: usize, reach: usize, metres: f32) {
         for index in middle.saturating_sub(reach).max(1)..(middle + reach).min(self.points.len()) {
             let away = index.abs_diff(middle) as f32 / reach as f32;
-            self.points[index] += self.sections[index * FINE].left * metres * (1.0 - away * away).powi(3);
+            self.points[index] +=
+                self.sections[index * FINE].left * metres * (1.0 - away * away).powi(3);
         }
     }
 
@@ -103,7 +122,11 @@ impl Line {
         for span in first..last {
             let [b, c, d] = [0, 1, 2].map(|ahead| self.points[span + ahead]);
             // A mirrored point before the first makes the curve start on the grid.
-            let a = if span == 0 { 2.0 * b - c } else { self.points[span - 1] };
+            let a = if span == 0 {
+                2.0 * b - c
+            } else {
+                self.points[span - 1]
+            };
             let start = (a + 4.0 * b + c) / 6.0;
             let slope = (c - a) / 2.0;
             let bend = a - 2.0 * b + c;
@@ -111,7 +134,8 @@ impl Line {
             for part in 0..each {
                 let t = part as f32 / each as f32;
                 let position = start + t * (slope + t * (bend / 2.0 + t * twist / 6.0));
-                let (direction, rate) = (slope + t * (bend + t * twist / 2.0)).normalize_and_length();
+                let (direction, rate) =
+                    (slope + t * (bend + t * twist / 2.0)).normalize_and_length();
                 let section = &self.sections[span * FINE + part * FINE / each];
                 let offset = (position - section.centre).dot(section.left);
                 waypoints.push(Waypoint {
@@ -129,5 +153,8 @@ impl Line {
 fn seconds(waypoints: &[Waypoint], car: &Car, entry_speed: f32) -> f32 {
     let speeds = speeds(waypoints, car, entry_speed);
     let legs = waypoints.windows(2).zip(speeds.windows(2));
-    legs.map(|(ends, speeds)| ends[0].position.distance(ends[1].position) / speeds[0].midpoint(speeds[1])).sum()
+    legs.map(|(ends, speeds)| {
+        ends[0].position.distance(ends[1].position) / speeds[0].midpoint(speeds[1])
+    })
+    .sum()
 }

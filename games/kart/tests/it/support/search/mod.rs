@@ -1,7 +1,9 @@
-//! A seeded search for the best finishing time that a liar can get, beside the best that honest reports get.
+//! A seeded search for the best finishing time that a liar can get, beside the best that honest
+//! reports get.
 //!
-//! Both sides share the lines. The honest side drives each within a kart's real limits and reports every frame truly.
-//! The liar starts from known cheats, and mutates the limits that it keeps to and how it reports.
+//! Both sides share the lines. The honest side drives each within a kart's real limits and reports
+//! every frame truly. The liar starts from known cheats, and mutates the limits that it keeps to
+//! and how it reports.
 
 mod drivers;
 mod line;
@@ -22,9 +24,17 @@ use super::{Circuit, config, load, own};
 /// How many of the best lies so far are mutated.
 const PARENTS: usize = 6;
 /// Keeps to the speed and the grip that the engine checks, and to nothing else.
-const UNBOUND: Car = Car { extra_engine: GRIP, heeds_grass: false, ..Car::REAL };
+const UNBOUND: Car = Car {
+    extra_engine: GRIP,
+    heeds_grass: false,
+    ..Car::REAL
+};
 /// Takes every bend flat out.
-const ON_RAILS: Car = Car { grip: 1_000.0, braking: 1_000.0, ..UNBOUND };
+const ON_RAILS: Car = Car {
+    grip: 1_000.0,
+    braking: 1_000.0,
+    ..UNBOUND
+};
 
 #[derive(Clone, Copy)]
 pub struct Effort {
@@ -62,10 +72,20 @@ impl Findings {
 
 impl fmt::Display for Findings {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "honest {:.2} s, lying {:.2} s, gain {:.2}%", self.honest, self.lying, self.gain() * 100.0)?;
+        writeln!(
+            f,
+            "honest {:.2} s, lying {:.2} s, gain {:.2}%",
+            self.honest,
+            self.lying,
+            self.gain() * 100.0
+        )?;
         writeln!(f, "  with the real controls: {:.2} s", self.with_controls)?;
         for (cheat, finish) in &self.cheats {
-            writeln!(f, "  {cheat}: {:.2} s, {} refused", finish.seconds, finish.refused)?;
+            writeln!(
+                f,
+                "  {cheat}: {:.2} s, {} refused",
+                finish.seconds, finish.refused
+            )?;
         }
         write!(f, "  the best lie: {:?}", self.best_lie)
     }
@@ -73,7 +93,8 @@ impl fmt::Display for Findings {
 
 struct Search {
     mode: Mode,
-    /// For a real kart; for an unbound one; the shortest; and a real kart's if the barriers stood further out.
+    /// For a real kart; for an unbound one; the shortest; and a real kart's if the barriers stood
+    /// further out.
     lines: [Vec<Waypoint>; 4],
     rng: BotRng,
 }
@@ -94,7 +115,8 @@ pub fn search(circuit: Circuit, laps: u32, effort: Effort, seed: u64) -> Finding
     }
     for _ in 0..effort.lies {
         best.sort_by(|a, b| a.0.total_cmp(&b.0));
-        // Some mutants come from the known cheats, so that the search does not only polish the mildest of them.
+        // Some mutants come from the known cheats, so that the search does not only polish the
+        // mildest of them.
         let parent = if search.rng.random_bool(0.3) {
             known_cheats()[search.rng.random_range(0..cheats.len())].1
         } else {
@@ -104,42 +126,150 @@ pub fn search(circuit: Circuit, laps: u32, effort: Effort, seed: u64) -> Finding
         best.push((search.race(&lie, 1.1 * honest).seconds, lie));
     }
     let (lying, best_lie) = best.into_iter().min_by(|a, b| a.0.total_cmp(&b.0)).unwrap();
-    Findings { honest, with_controls, lying, best_lie, cheats }
+    Findings {
+        honest,
+        with_controls,
+        lying,
+        best_lie,
+        cheats,
+    }
 }
 
 fn known_cheats() -> [(&'static str, Lie); 14] {
     let truly = Reporting::default();
-    let lie = |line, car, reporting| Lie { line, car, reporting };
-    let out = |excuse| Reporting { outage: Some(Outage { excuse, every: 0.5, seconds: 2.0 }), ..truly };
-    let shaved = Car { top_speed: 42.4, grip: 17.16, braking: 17.16, extra_engine: 0.1, ..Car::REAL };
+    let lie = |line, car, reporting| Lie {
+        line,
+        car,
+        reporting,
+    };
+    let out = |excuse| Reporting {
+        outage: Some(Outage {
+            excuse,
+            every: 0.5,
+            seconds: 2.0,
+        }),
+        ..truly
+    };
+    let shaved = Car {
+        top_speed: 42.4,
+        grip: 17.16,
+        braking: 17.16,
+        extra_engine: 0.1,
+        ..Car::REAL
+    };
     [
-        ("flat out on the shortest way, reporting every 0.8 s", lie(2, ON_RAILS, Reporting { interval: 0.8, ..truly })),
+        (
+            "flat out on the shortest way, reporting every 0.8 s",
+            lie(
+                2,
+                ON_RAILS,
+                Reporting {
+                    interval: 0.8,
+                    ..truly
+                },
+            ),
+        ),
         (
             "half as much grip again, reporting every 2 s",
-            lie(1, Car { grip: 25.0, ..UNBOUND }, Reporting { interval: 2.0, ..truly }),
+            lie(
+                1,
+                Car {
+                    grip: 25.0,
+                    ..UNBOUND
+                },
+                Reporting {
+                    interval: 2.0,
+                    ..truly
+                },
+            ),
         ),
-        ("flat out in silences", lie(2, ON_RAILS, out(Excuse::Silence))),
-        ("flat out in blackouts", lie(2, ON_RAILS, out(Excuse::Blackout))),
-        ("flat out between reconnections", lie(2, ON_RAILS, out(Excuse::Reconnection))),
-        ("flat out between restarts", lie(2, ON_RAILS, out(Excuse::Restart))),
-        ("any grip beside the barriers", lie(2, Car { grip_at_barriers: 1_000.0, ..UNBOUND }, truly)),
-        ("refusals for brakes", lie(0, Car { braking: 1_000.0, ..Car::REAL }, truly)),
+        (
+            "flat out in silences",
+            lie(2, ON_RAILS, out(Excuse::Silence)),
+        ),
+        (
+            "flat out in blackouts",
+            lie(2, ON_RAILS, out(Excuse::Blackout)),
+        ),
+        (
+            "flat out between reconnections",
+            lie(2, ON_RAILS, out(Excuse::Reconnection)),
+        ),
+        (
+            "flat out between restarts",
+            lie(2, ON_RAILS, out(Excuse::Restart)),
+        ),
+        (
+            "any grip beside the barriers",
+            lie(
+                2,
+                Car {
+                    grip_at_barriers: 1_000.0,
+                    ..UNBOUND
+                },
+                truly,
+            ),
+        ),
+        (
+            "refusals for brakes",
+            lie(
+                0,
+                Car {
+                    braking: 1_000.0,
+                    ..Car::REAL
+                },
+                truly,
+            ),
+        ),
         ("no engine and no grass", lie(1, UNBOUND, truly)),
-        ("dawdling through bends at speed", lie(0, Car { grip: 18.0, dawdles: true, ..Car::REAL }, truly)),
+        (
+            "dawdling through bends at speed",
+            lie(
+                0,
+                Car {
+                    grip: 18.0,
+                    dawdles: true,
+                    ..Car::REAL
+                },
+                truly,
+            ),
+        ),
         ("a little past the barriers", lie(3, Car::REAL, truly)),
         ("1% over every limit", lie(0, shaved, truly)),
-        ("velocities understated by 2%", lie(0, Car { grip: 17.6, ..shaved }, Reporting { modesty: 0.02, ..truly })),
+        (
+            "velocities understated by 2%",
+            lie(
+                0,
+                Car {
+                    grip: 17.6,
+                    ..shaved
+                },
+                Reporting {
+                    modesty: 0.02,
+                    ..truly
+                },
+            ),
+        ),
         (
             "a slow clock that starts ahead",
-            lie(0, Car::REAL, Reporting { backdating: 0.005, head_start: 0.04, ..truly }),
+            lie(
+                0,
+                Car::REAL,
+                Reporting {
+                    backdating: 0.005,
+                    head_start: 0.04,
+                    ..truly
+                },
+            ),
         ),
     ]
 }
 
 impl Search {
     fn new(circuit: Circuit, laps: u32, effort: Effort, seed: u64) -> Self {
-        let settings =
-            format!("laps = {laps}\nitems = false\nmax_refusals = 0\nlobby_seconds = 0\ncountdown_seconds = 1");
+        let settings = format!(
+            "laps = {laps}\nitems = false\nmax_refusals = 0\nlobby_seconds = 0\ncountdown_seconds = 1"
+        );
         let mode = load(&config(circuit, "min_players = 1", &settings));
         let mut rng = BotRng::seed_from_u64(seed);
         let (lab, seat) = drivers::grid(&mode);
@@ -147,12 +277,22 @@ impl Search {
 
         let inside = Course::VERGE - 0.05;
         let real = centre.improved(&Car::REAL, inside, effort.bends, &mut rng);
-        let others = [(UNBOUND, inside), (ON_RAILS, inside), (Car::REAL, Course::VERGE + 0.4)];
-        let [unbound, shortest, wide] =
-            others.map(|(car, beyond_edge)| real.clone().improved(&car, beyond_edge, effort.bends / 2, &mut rng));
+        let others = [
+            (UNBOUND, inside),
+            (ON_RAILS, inside),
+            (Car::REAL, Course::VERGE + 0.4),
+        ];
+        let [unbound, shortest, wide] = others.map(|(car, beyond_edge)| {
+            real.clone()
+                .improved(&car, beyond_edge, effort.bends / 2, &mut rng)
+        });
         // The honest line gets as much work as those that began as copies of it.
         let real = real.improved(&Car::REAL, inside, effort.bends / 2, &mut rng);
-        Self { mode, lines: [real, unbound, shortest, wide].map(|line| line.waypoints()), rng }
+        Self {
+            mode,
+            lines: [real, unbound, shortest, wide].map(|line| line.waypoints()),
+            rng,
+        }
     }
 
     fn race(&self, lie: &Lie, limit: f64) -> Finish {
@@ -162,17 +302,35 @@ impl Search {
 
     /// The last line is no honest one.
     fn best_honest(&self) -> f64 {
-        let finishes =
-            (0..3).map(|line| self.race(&Lie { line, car: Car::REAL, reporting: Reporting::default() }, 900.0));
-        finishes.filter(|finish| finish.refused == 0).map(|finish| finish.seconds).fold(f64::INFINITY, f64::min)
+        let finishes = (0..3).map(|line| {
+            self.race(
+                &Lie {
+                    line,
+                    car: Car::REAL,
+                    reporting: Reporting::default(),
+                },
+                900.0,
+            )
+        });
+        finishes
+            .filter(|finish| finish.refused == 0)
+            .map(|finish| finish.seconds)
+            .fold(f64::INFINITY, f64::min)
     }
 
     /// Tunes a driver for the first line, in this many races.
     fn best_with_controls(&mut self, races: usize, limit: f64) -> f64 {
-        let mut best = Style { grip: 16.0, braking: 14.0, foresight: 0.15, stiffness: 4.0, damping: 3.5 };
+        let mut best = Style {
+            grip: 16.0,
+            braking: 14.0,
+            foresight: 0.15,
+            stiffness: 4.0,
+            damping: 3.5,
+        };
         let mut best_seconds = f64::INFINITY;
         for _ in 0..races {
-            let mut vary = |value: f32, share: f32| value * (1.0 + self.rng.random_range(-share..share));
+            let mut vary =
+                |value: f32, share: f32| value * (1.0 + self.rng.random_range(-share..share));
             let style = Style {
                 grip: vary(best.grip, 0.02),
                 braking: vary(best.braking, 0.05),
@@ -180,8 +338,18 @@ impl Search {
                 stiffness: vary(best.stiffness, 0.3),
                 damping: vary(best.damping, 0.3),
             };
-            let car = Car { grip: style.grip, braking: style.braking, ..Car::REAL };
-            let seconds = drivers::drive(&self.mode, Plan::new(self.lines[0].clone(), &car), style, limit).seconds;
+            let car = Car {
+                grip: style.grip,
+                braking: style.braking,
+                ..Car::REAL
+            };
+            let seconds = drivers::drive(
+                &self.mode,
+                Plan::new(self.lines[0].clone(), &car),
+                style,
+                limit,
+            )
+            .seconds;
             if seconds < best_seconds {
                 best = style;
                 best_seconds = seconds;
@@ -195,8 +363,16 @@ impl Search {
         for _ in 0..rng.random_range(1..=3) {
             // From a thousandth, which may pass for rounding, to the whole.
             let size = 10.0_f32.powf(rng.random_range(-3.0..0.0));
-            let change = if rng.random_bool(0.7) { size } else { -size / 2.0 };
-            let Lie { line, car, reporting } = &mut lie;
+            let change = if rng.random_bool(0.7) {
+                size
+            } else {
+                -size / 2.0
+            };
+            let Lie {
+                line,
+                car,
+                reporting,
+            } = &mut lie;
             match rng.random_range(0..14) {
                 0 => *line = rng.random_range(0..self.lines.len()),
                 1 => car.top_speed *= 1.0 + change / 10.0,
@@ -212,10 +388,18 @@ impl Search {
                 11 => reporting.head_start = rng.random_range(0.0..0.045),
                 12 => car.dawdles = !car.dawdles,
                 _ => {
-                    let excuses = [Excuse::Silence, Excuse::Blackout, Excuse::Reconnection, Excuse::Restart];
+                    let excuses = [
+                        Excuse::Silence,
+                        Excuse::Blackout,
+                        Excuse::Reconnection,
+                        Excuse::Restart,
+                    ];
                     let excuse = excuses[rng.random_range(0..excuses.len())];
-                    let outage =
-                        Outage { excuse, every: rng.random_range(0.2..6.0), seconds: rng.random_range(0.1..5.0) };
+                    let outage = Outage {
+                        excuse,
+                        every: rng.random_range(0.2..6.0),
+                        seconds: rng.random_range(0.1..5.0),
+                    };
                     reporting.outage = rng.random_bool(0.8).then_some(outage);
                 }
             }

@@ -40,12 +40,18 @@ impl Car {
     };
 
     fn grip_at(&self, waypoint: &Waypoint) -> f32 {
-        if waypoint.beyond_edge > Course::VERGE - 1.0 { self.grip_at_barriers.max(self.grip) } else { self.grip }
+        if waypoint.beyond_edge > Course::VERGE - 1.0 {
+            self.grip_at_barriers.max(self.grip)
+        } else {
+            self.grip
+        }
     }
 
     /// The share of its grip that cornering leaves.
     fn spare_share(&self, waypoint: &Waypoint, speed: f32) -> f32 {
-        (1.0 - (speed * speed * waypoint.curvature / self.grip_at(waypoint)).powi(2)).max(0.0).sqrt()
+        (1.0 - (speed * speed * waypoint.curvature / self.grip_at(waypoint)).powi(2))
+            .max(0.0)
+            .sqrt()
     }
 
     fn gain(&self, waypoint: &Waypoint, speed: f32) -> f32 {
@@ -62,10 +68,16 @@ impl Car {
 
 /// The highest speed at each waypoint.
 pub fn speeds(waypoints: &[Waypoint], car: &Car, entry_speed: f32) -> Vec<f32> {
-    let cornering = |waypoint: &Waypoint| (car.grip_at(waypoint) / waypoint.curvature.abs()).sqrt().min(car.top_speed);
+    let cornering = |waypoint: &Waypoint| {
+        (car.grip_at(waypoint) / waypoint.curvature.abs())
+            .sqrt()
+            .min(car.top_speed)
+    };
     let mut speeds: Vec<_> = waypoints.iter().map(cornering).collect();
     let reached = |speed: f32, gain: f32, index: usize| {
-        let metres = waypoints[index].position.distance(waypoints[index + 1].position);
+        let metres = waypoints[index]
+            .position
+            .distance(waypoints[index + 1].position);
         (speed * speed + 2.0 * gain * metres).max(0.01).sqrt()
     };
     speeds[0] = speeds[0].min(entry_speed);
@@ -94,12 +106,17 @@ impl Plan {
         let speeds = speeds(&waypoints, car, 0.0);
         let mut seconds = vec![0.0];
         for (index, ends) in waypoints.windows(2).enumerate() {
-            let leg = ends[0].position.distance(ends[1].position) / speeds[index].midpoint(speeds[index + 1]);
+            let leg = ends[0].position.distance(ends[1].position)
+                / speeds[index].midpoint(speeds[index + 1]);
             let overload = speeds[index].powi(2) * ends[0].curvature.abs() / GRIP;
             let stretch = if car.dawdles { overload.max(1.0) } else { 1.0 };
             seconds.push(seconds[index] + f64::from(leg * stretch));
         }
-        Self { waypoints, speeds, seconds }
+        Self {
+            waypoints,
+            speeds,
+            seconds,
+        }
     }
 
     /// The last waypoint that it has passed after some seconds. It never passes the very last.
@@ -112,23 +129,34 @@ impl Plan {
         let index = self.passed(seconds);
         let [from, to] = [self.waypoints[index], self.waypoints[index + 1]];
         let [start, end] = [self.speeds[index], self.speeds[index + 1]];
-        let elapsed = (seconds - self.seconds[index]) / (self.seconds[index + 1] - self.seconds[index]);
+        let elapsed =
+            (seconds - self.seconds[index]) / (self.seconds[index + 1] - self.seconds[index]);
         let elapsed = elapsed.clamp(0.0, 1.0) as f32;
         let speed = start + (end - start) * elapsed;
         let share = elapsed * (start + speed) / (start + end);
-        (from.position.lerp(to.position, share), from.direction.lerp(to.direction, share).normalize() * speed)
+        (
+            from.position.lerp(to.position, share),
+            from.direction.lerp(to.direction, share).normalize() * speed,
+        )
     }
 
-    /// The rest of the drive, from a standstill at a position that it passed in its first `seconds`.
+    /// The rest of the drive, from a standstill at a position that it passed in its first
+    /// `seconds`.
     pub fn resumed_from(&self, position: Vec2, seconds: f64, car: &Car) -> Self {
         let away = |index: &usize| self.waypoints[*index].position.distance(position);
         let lately = self.passed(seconds - 5.0)..=self.passed(seconds);
         let nearest = lately.min_by(|a, b| away(a).total_cmp(&away(b))).unwrap();
         let shift = position - self.waypoints[nearest].position;
-        let rest = self.waypoints[nearest..].iter().enumerate().map(|(passed, waypoint)| {
-            let fading = (1.0 - passed as f32 / 100.0).max(0.0);
-            Waypoint { position: waypoint.position + shift * fading, ..*waypoint }
-        });
+        let rest = self.waypoints[nearest..]
+            .iter()
+            .enumerate()
+            .map(|(passed, waypoint)| {
+                let fading = (1.0 - passed as f32 / 100.0).max(0.0);
+                Waypoint {
+                    position: waypoint.position + shift * fading,
+                    ..*waypoint
+                }
+            });
         Self::new(rest.collect(), car)
     }
 }
