@@ -6,7 +6,7 @@
 //! the byte layouts.
 //!
 //! ```
-//! use tickwire_wire::datagram::{Bind, DatagramError, MAX_DATAGRAM_BYTES, Token};
+//! use tickwire_codec::datagram::{Bind, DatagramError, MAX_DATAGRAM_BYTES, Token};
 //!
 //! let token = Token::from_bytes(&[7; 32]).expect("a token has 32 bytes");
 //!
