@@ -1,6 +1,7 @@
 //! `replication`: the server's cost from changed state to finished packets, with no sockets.
 
 mod crowd;
+#[cfg(feature = "replicon")]
 mod replicon;
 mod tickwire;
 
@@ -78,7 +79,10 @@ impl Round {
         pin_to(Core::Clients)?;
         match self.engine {
             Engine::Tickwire => self.measure::<tickwire::Tickwire>(),
+            #[cfg(feature = "replicon")]
             Engine::Replicon => self.measure::<replicon::Replicon>(),
+            #[cfg(not(feature = "replicon"))]
+            Engine::Replicon => anyhow::bail!("this build lacks the `replicon` feature"),
         }
     }
 
