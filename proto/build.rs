@@ -13,8 +13,8 @@ fn main() -> Result<(), Box<dyn Error>> {
 
     let mut config = prost_build::Config::new();
     // Games match on these, and later versions add values.
-    for name in [".tickwire.v1.CloseReason", ".tickwire.v1.MatchEnding"] {
-        config.enum_attribute(name, "#[non_exhaustive]");
+    for name in ["CloseReason", "MatchEnding", "RefusalReason"] {
+        config.enum_attribute(format!(".tickwire.v1.{name}"), "#[non_exhaustive]");
     }
 
     #[cfg(feature = "grpc")]

@@ -98,7 +98,8 @@ pub mod prelude {
     pub use crate::glam::{Quat, Vec2, Vec3};
     pub use crate::rand::RngExt;
     pub use crate::room::{
-        Command, EntityId, Game, Inbox, Input, Kind, LoadError, NoSettings, Order, Outcome, Room,
-        RoomError, Schema, SeatId, Setup, Standing, Time, Transform, UnlessGone,
+        Command, Commit, CommitId, EntityId, Game, Inbox, Input, Kind, LoadError, NoSettings,
+        Order, Outcome, Progress, Room, RoomError, Schema, SeatId, Setup, Standing, Time,
+        Transform, UnlessGone,
     };
 }

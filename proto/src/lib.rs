@@ -16,6 +16,7 @@
 #[cfg(feature = "json")]
 #[doc(hidden)]
 pub mod json;
+mod refusal;
 #[cfg(feature = "grpc")]
 mod secret;
 #[cfg(feature = "grpc")]

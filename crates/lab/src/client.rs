@@ -19,7 +19,8 @@ const MAX_KEPT_EVENTS: usize = 65_536;
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct PlayerSetup {
-    /// Who they are. An empty id or name is made up.
+    /// Who they are. An empty id or name is made up. An object in `server_data` replaces what the lab's
+    /// database holds for them.
     pub joining: Joining,
     /// What happens to packets, in each direction.
     pub link: LinkConditions,

@@ -4,19 +4,24 @@ use std::path::Path;
 use std::time::Duration;
 
 use rand::{RngExt, SeedableRng};
+use serde_json::Value;
 use tickwire_client::session::Transport;
 use tickwire_client::{Bot, BotRng, Event, Replica};
 use tickwire_proto::{CloseReason, MatchResult};
-use tickwire_room::{Game, HostedRoom, Mode, ModeConfig, Output, Room, RoomOptions};
+use tickwire_room::{
+    Game, HostedRoom, Mode, ModeConfig, Output, Room, RoomOptions, Task, TaskError, TaskId,
+};
 use tickwire_wire::LinkConditions;
 use tickwire_wire::{PacketError, SeatId, Time};
 
 use crate::client::{Client, FRAME, datagram_bytes};
 use crate::recording::Recording;
 use crate::route::{Arrival, SessionDriver};
-use crate::{LabError, PlayerSetup, Report};
+use crate::{Database, LabError, PlayerSetup, Report};
 
 const ONE_GAME: &str = "a lab checks its mode's game when it is made";
+/// How long a player who joins again waits for their last seat's commits, as at a gateway.
+const SETTLE_PATIENCE: Duration = Duration::from_secs(15);
 
 /// A real room and real replicas, which draw 60 frames a second. The same seed and calls give the
 /// same run.
@@ -31,6 +36,9 @@ pub struct Lab<G: Game> {
     now: Time,
     rng: BotRng,
     results: Vec<MatchResult>,
+    database: Database,
+    /// Those that have no answer yet, each with its deadline.
+    tasks: Vec<(Task, Time)>,
     failure: Option<String>,
     closed: bool,
     malformed_packets: u64,
@@ -70,6 +78,7 @@ impl<G: Game> Lab<G> {
         options.code = "LAB".into();
         options.private = private;
         options.seed = rng.random();
+        let database = Database::new(&options.id, seed);
         let host = mode.open(options, Time::ZERO);
         host.game::<G>().ok_or(LabError::WrongGame)?;
         Ok(Self {
@@ -79,6 +88,8 @@ impl<G: Game> Lab<G> {
             now: Time::ZERO,
             rng,
             results: Vec::new(),
+            database,
+            tasks: Vec::new(),
             failure: None,
             closed: false,
             malformed_packets: 0,
@@ -88,6 +99,9 @@ impl<G: Game> Lab<G> {
 
     /// Seats a player whom the caller drives, through [`replica_mut`](Self::replica_mut) or
     /// [`drive`](Self::drive).
+    ///
+    /// They get their saved data from the [`database`](Self::database). If they have just left, the
+    /// clock first runs until their last commits are stored, for at most 15 s.
     pub fn join(&mut self, mut setup: PlayerSetup) -> Result<SeatId, LabError> {
         let status = self.host.status();
         if status.locked || self.room().players().count() >= self.mode.rules().max_players as usize
@@ -101,7 +115,12 @@ impl<G: Game> Lab<G> {
         {
             *field = format!("player-{}", self.clients.len() + 1);
         }
-        let seat = self.host.join(joining.clone()).map_err(LabError::Refused)?;
+        let mut joining = joining.clone();
+        let id = joining.player_id.as_str();
+        let is_settled = |lab: &Self| !lab.host.is_leaving(id) && !lab.database.is_awaited_for(id);
+        let _ = self.run_until(SETTLE_PATIENCE, is_settled);
+        self.database.load(&mut joining);
+        let seat = self.host.join(joining).map_err(LabError::Refused)?;
         let replica = Replica::new(self.host.info(seat), setup.options.clone())?;
         let mut client = Client::new(seat, setup, replica, self.now, &mut self.rng);
         if client.setup.session {
@@ -154,6 +173,10 @@ impl<G: Game> Lab<G> {
             self.take(step);
         }
         self.now = end;
+        // What a room committed last arrives even though it ticks no more.
+        if self.closed {
+            self.database.advance(end, &mut self.host);
+        }
     }
 
     /// Runs frame by frame until a condition holds. It returns false if that takes longer than
@@ -267,6 +290,28 @@ impl<G: Game> Lab<G> {
     /// The results of the matches that have ended.
     pub fn results(&self) -> &[MatchResult] {
         &self.results
+    }
+
+    /// Every player's saved data, and what became of the room's commits.
+    pub fn database(&self) -> &Database {
+        &self.database
+    }
+
+    /// The same, to write to as a backend would, or to make slow or faulty.
+    pub fn database_mut(&mut self) -> &mut Database {
+        &mut self.database
+    }
+
+    /// The game's tasks that are waiting for an [`answer`](Self::answer), oldest first. The lab never
+    /// runs their work, so one that is left alone times out.
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.iter().map(|(task, _)| task)
+    }
+
+    /// Answers a task, in the next tick's inbox.
+    pub fn answer(&mut self, id: TaskId, answer: Result<Value, TaskError>) {
+        self.tasks.retain(|(task, _)| task.id != id);
+        self.host.answer(id, answer);
     }
 
     /// The error with which the game's tick closed the room, if it did.
@@ -473,7 +518,9 @@ impl<G: Game> Lab<G> {
 
     fn tick(&mut self) {
         let now = self.now;
+        self.database.advance(now, &mut self.host);
         self.host.tick(now);
+        self.tasks.retain(|(_, deadline)| now < *deadline);
         for client in self.clients.iter_mut().filter(|client| client.connected) {
             self.host.send_packets(client.seat, now, |packet| {
                 client.bytes_down += datagram_bytes(packet);
@@ -497,10 +544,16 @@ impl<G: Game> Lab<G> {
                     self.host.result_saved(&result.match_id);
                     self.results.push(*result);
                 }
+                Output::Commit(commit) => self.database.submit(*commit),
+                Output::Task(task) => {
+                    let deadline = now + task.deadline;
+                    self.tasks.push((task, deadline));
+                }
                 Output::Failed(error) => self.failure = Some(error),
                 Output::Closed => self.closed = true,
                 _ => {}
             }
         }
+        self.database.advance(now, &mut self.host);
     }
 }

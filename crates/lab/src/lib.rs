@@ -32,6 +32,7 @@
 //! ```
 
 mod client;
+mod database;
 mod experiment;
 mod lab;
 mod plot;
@@ -40,6 +41,7 @@ mod report;
 mod route;
 
 pub use client::PlayerSetup;
+pub use database::{Database, LedgerEntry};
 pub use experiment::{Experiment, LabError, measure, with_scene};
 pub use lab::Lab;
 pub use report::{Accuracy, KindReport, Report, Spread};

@@ -1,9 +1,11 @@
 //! What players have done since the last tick, before it is validated and the game is told.
 
+use serde_json::Value;
 use tickwire_codec::snapshot::{Identity, Motion};
 use tickwire_wire::{SeatId, Time};
 
-use crate::Command;
+use crate::state::DataNews;
+use crate::{Command, TaskError, TaskId};
 
 /// Something for the next inbox. Each player's share of the queue is bounded where it arrives.
 pub(crate) enum Arrival {
@@ -11,9 +13,12 @@ pub(crate) enum Arrival {
     Loaded(SeatId),
     Dropped(SeatId),
     Resumed(SeatId),
+    Restarted(SeatId),
     Left(SeatId),
     Command(Command<Vec<u8>>),
     Report(Report),
+    Data(DataNews),
+    Answer(TaskId, Box<Result<Value, TaskError>>),
 }
 
 /// A move as it arrived.

@@ -6,13 +6,14 @@
 
 use std::collections::VecDeque;
 
+use serde_json::Value;
 use tickwire_proto::{CloseReason, MatchEnding, MatchResult, room_message};
 use tickwire_wire::{EntityId, PacketError, SeatId, StepRecord, Time, Transform};
 
 use crate::arrival::Arrival;
 use crate::replication::{Replicator, Request};
-use crate::state::{RoomState, Synced};
-use crate::{Joining, Outcome, Output, RoomError};
+use crate::state::{DataNews, RoomState, Synced};
+use crate::{Commit, CommitId, Joining, Outcome, Output, RoomError, Task, TaskError, TaskId};
 
 pub(crate) struct Engine {
     pub state: RoomState,
@@ -47,6 +48,7 @@ impl Engine {
         if self.state.players.present(seat).is_some() {
             self.state.entities.forget_commands_of(seat);
             self.replicator.restart_peer(seat, &self.state);
+            self.arrivals.push_back(Arrival::Restarted(seat));
         }
     }
 
@@ -125,6 +127,42 @@ impl Engine {
         Ok(())
     }
 
+    pub fn commit(&mut self, commit: Commit) -> CommitId {
+        let now = self.state.now();
+        let id = self.state.saved_data.next_id();
+        if let Err(refusal) = self.state.saved_data.commit(id, commit, now) {
+            let news = DataNews::Verdict(id, Some(refusal));
+            self.arrivals.push_back(Arrival::Data(news));
+        }
+        id
+    }
+
+    pub fn start_task(&mut self, task: Task) {
+        let deadline = self.state.now() + task.deadline;
+        match self.state.tasks.start(task.id, deadline) {
+            Ok(()) => self.outputs.push_back(Output::Task(task)),
+            Err(error) => self
+                .arrivals
+                .push_back(Arrival::Answer(task.id, Box::new(Err(error)))),
+        }
+    }
+
+    pub fn answer(&mut self, id: TaskId, answer: Result<Value, TaskError>) {
+        if self.state.tasks.finish(id) {
+            self.arrivals
+                .push_back(Arrival::Answer(id, Box::new(answer)));
+        }
+    }
+
+    /// Commits go first, so that a match's result never leaves before what was saved in it.
+    pub fn poll_output(&mut self) -> Option<Output> {
+        let Some(mut commit) = self.state.saved_data.poll_commit() else {
+            return self.outputs.pop_front();
+        };
+        commit.room_id.clone_from(&self.state.options.id);
+        Some(Output::Commit(Box::new(commit)))
+    }
+
     pub fn start_match(&mut self) -> bool {
         let Some(match_id) = self.state.start_match() else {
             return false;
@@ -150,13 +188,24 @@ impl Engine {
     pub fn close(&mut self, reason: CloseReason, detail: &str) {
         if self.state.lifecycle.is_open() {
             self.end_match(MatchEnding::Interrupted, MatchResult::default());
+            self.state.saved_data.commit_the_rest();
             let now = self.state.now();
             self.state.lifecycle.begin_closing(reason, detail, now);
         }
     }
 
-    /// Everything that follows the game's part of a tick.
-    pub fn end_tick(&mut self) {
+    pub fn fail(&mut self, error: &RoomError) {
+        self.outputs.push_back(Output::Failed(error.to_string()));
+        self.close(CloseReason::RoomFailed, "");
+    }
+
+    /// Ends what the game's part of a tick has left with nobody or no time: seats, tasks, the match
+    /// and a draining room.
+    pub fn clear_away(&mut self) {
+        let now = self.state.now();
+        while let Some(id) = self.state.tasks.overdue(now) {
+            self.answer(id, Err(TaskError::TimedOut));
+        }
         while let Some(seat) = self.state.remove_departed() {
             self.replicator.remove_peer(seat, &self.state.players);
         }
@@ -168,7 +217,16 @@ impl Engine {
                 self.close(CloseReason::ShuttingDown, "");
             }
         }
+    }
+
+    /// Everything that follows the last of the game's code in a tick.
+    pub fn end_tick(&mut self) {
         let now = self.state.now();
+        if !self.state.lifecycle.is_open() {
+            self.state.saved_data.commit_the_rest();
+        } else if self.state.matches.running_id().is_none() {
+            self.state.saved_data.autosave(now);
+        }
         self.state.entities.settle(now);
         self.replicator.publish(&self.state);
         while let Some(seat) = self.replicator.too_slow(&self.state.players) {

@@ -1,6 +1,8 @@
 //! What can go wrong in loading a mode and in running a room.
 
+use std::error::Error;
 use std::fmt;
+use std::sync::Arc;
 
 use tickwire_wire::{EntityId, OutOfRange, SeatId, SimulatedId};
 
@@ -22,7 +24,7 @@ impl fmt::Display for LoadError {
 }
 
 // This is why `LoadError` cannot be a `std::error::Error` itself.
-impl<E: std::error::Error> From<E> for LoadError {
+impl<E: Error> From<E> for LoadError {
     fn from(error: E) -> Self {
         Self::new(error)
     }
@@ -75,9 +77,35 @@ pub enum RoomError {
         /// The most that is allowed.
         limit: usize,
     },
+    /// The game's own. [`RoomError::game`] makes one.
+    #[error(transparent)]
+    Game(GameError),
+}
+
+/// An error of a game's own. Two are equal if their messages are.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct GameError(Arc<dyn Error + Send + Sync>);
+
+impl GameError {
+    /// The error that was given, if it is an `E`.
+    pub fn downcast_ref<E: Error + 'static>(&self) -> Option<&E> {
+        self.0.downcast_ref()
+    }
+}
+
+impl PartialEq for GameError {
+    fn eq(&self, other: &Self) -> bool {
+        self.to_string() == other.to_string()
+    }
 }
 
 impl RoomError {
+    /// Carries any error or text of a game's own, as in `.map_err(RoomError::game)?`.
+    pub fn game(error: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self::Game(GameError(error.into().into()))
+    }
+
     pub(crate) fn within(what: &'static str, amount: usize, limit: usize) -> Result<(), Self> {
         if amount <= limit {
             Ok(())

@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tickwire_wire::{CommandKey, EntityId, MoveRefusal, Schema, SeatId, Time, Transform};
 
-use crate::{LoadError, Room, RoomError, Setup};
+use crate::{CommitId, CommitRefusal, LoadError, Room, RoomError, Setup, TaskError, TaskId};
 
 /// A game's rules: a plain synchronous struct, with one value for each room.
 pub trait Game: Schema + Clone + Send + Sync {
@@ -18,6 +18,20 @@ pub trait Game: Schema + Clone + Send + Sync {
 
     /// Runs one tick. An error, like a panic, closes this room and no other.
     fn tick(&mut self, room: &mut Room<Self>, inbox: Inbox<'_, Self>) -> Result<(), RoomError>;
+
+    /// Runs once as a room opens, before anyone is admitted.
+    #[doc(alias = "on_create")]
+    fn open(&mut self, _room: &mut Room<Self>) -> Result<(), RoomError> {
+        Ok(())
+    }
+
+    /// Runs once as a room closes, after its last tick, unless the game has failed. A match that was
+    /// running has ended. The players are still there, and what it saves, commits and starts is
+    /// carried out, though it hears no answers.
+    #[doc(alias = "on_dispose")]
+    fn close(&mut self, _room: &mut Room<Self>) -> Result<(), RoomError> {
+        Ok(())
+    }
 
     /// Lets a player in, or refuses with a reason that they are shown.
     fn admit(&self, _room: &Room<Self>, _joining: &Joining) -> Result<(), String> {
@@ -64,11 +78,14 @@ pub struct Joining {
     pub options: Value,
     /// The part of their saved data that their client writes, and may lie in.
     pub client_data: Value,
-    /// The part that only game servers write.
+    /// The part that their client cannot write.
     pub server_data: Value,
     /// What orders this seat's changes to saved data after those of the player's earlier seats.
     #[doc(hidden)]
     pub data_order: u64,
+    /// The version of `server_data`.
+    #[doc(hidden)]
+    pub data_version: u64,
 }
 
 impl Joining {
@@ -93,7 +110,7 @@ impl<S: Schema> Iterator for Inbox<'_, S> {
     }
 }
 
-/// One thing that a player did, or that happened to them.
+/// One thing that a player did, that happened to them, or that the game was waiting to hear.
 #[non_exhaustive]
 pub enum Input<S: Schema> {
     /// They have a seat. They see no entities until they have loaded.
@@ -104,6 +121,9 @@ pub enum Input<S: Schema> {
     Dropped(SeatId),
     /// They are back.
     Resumed(SeatId),
+    /// The client that has just resumed is a new one. It is sent the whole room, but has forgotten
+    /// every event.
+    Restarted(SeatId),
     /// They are gone. After this tick so are their [`Player`](crate::Player) and the entities that
     /// they still own.
     Left(SeatId),
@@ -113,6 +133,15 @@ pub enum Input<S: Schema> {
     Moved(Move),
     /// They made a move that was refused, and the entity has been put back.
     MoveRefused(Move, MoveRefusal),
+    /// A commit is in the database.
+    Committed(CommitId),
+    /// A commit has changed nothing, and is gone from the room's copy of the data.
+    Refused(CommitId, CommitRefusal),
+    /// A player's [`server_data`](crate::Player::server_data) is not what the game had made of it:
+    /// another writer has changed it, or a change was refused.
+    DataChanged(SeatId),
+    /// A task is over. Each has exactly one answer.
+    Answered(TaskId, Result<Value, TaskError>),
 }
 
 /// A player's command.

@@ -5,15 +5,16 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tickwire_proto::{
-    self as proto, CloseReason, EntityPosition, KindDetail, MatchResult, Polygon, RoomInfo,
-    room_message,
+    self as proto, CloseReason, CommitVerdict, EntityPosition, KindDetail, MatchResult, Polygon,
+    RoomCommit, RoomInfo, StoredData, room_message,
 };
 use tickwire_wire::UpdateCost;
 use tickwire_wire::{EntityId, PacketError, SeatId, StepRecord, Time, Visibility};
 
+use crate::arrival::Arrival;
 use crate::runner::{Runner, Running};
 use crate::state::RoomState;
-use crate::{Game, Joining, Room, Viewpoint};
+use crate::{Game, Joining, Room, Task, TaskError, TaskId, Viewpoint};
 
 /// A room that is further behind than this skips ticks, since running them all would only put it
 /// further behind.
@@ -31,7 +32,7 @@ pub struct HostedRoom {
 }
 
 /// Something that a room needs its host to do.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Debug)]
 #[non_exhaustive]
 pub enum Output {
     /// End this player's session. The room has already freed the seat.
@@ -51,6 +52,10 @@ pub enum Output {
         /// How long the match lasted.
         duration: Duration,
     },
+    /// Have this stored, after the room's earlier ones, and call [`HostedRoom::handle_stored`].
+    Commit(Box<RoomCommit>),
+    /// Run this away from the room's thread, and call [`HostedRoom::answer`].
+    Task(Task),
     /// The game's tick returned this error, and the room is closing.
     Failed(String),
     /// The room is empty and will do nothing more.
@@ -100,7 +105,10 @@ pub struct SeatStatus<'a> {
 }
 
 impl HostedRoom {
-    pub(crate) fn new(running: Box<dyn Running>, opened_at: Time) -> Self {
+    pub(crate) fn new(mut running: Box<dyn Running>, opened_at: Time) -> Self {
+        if let Err(error) = running.open() {
+            running.engine_mut().fail(&error);
+        }
         Self { running, opened_at }
     }
 
@@ -151,6 +159,19 @@ impl HostedRoom {
         self.running.engine_mut().unseat(seat);
     }
 
+    /// Whether a player has a seat, or had one that the game has yet to see them leave.
+    pub fn has_player(&self, player_id: &str) -> bool {
+        self.state().players.seats_of(player_id).next().is_some()
+    }
+
+    /// Whether a player has left, and what the game saves for them in its next tick is yet to be
+    /// committed.
+    pub fn is_leaving(&self, player_id: &str) -> bool {
+        let state = self.state();
+        let mut seats = state.players.seats_of(player_id);
+        state.lifecycle.is_open() && seats.any(|seat| state.players.present(seat).is_none())
+    }
+
     /// Takes a packet that arrived `at`. An error only says why it was dropped.
     pub fn handle_packet(
         &mut self,
@@ -176,9 +197,14 @@ impl HostedRoom {
         if state.lifecycle.is_open()
             && let Err(error) = self.running.tick()
         {
-            let engine = self.running.engine_mut();
-            engine.outputs.push_back(Output::Failed(error.to_string()));
-            engine.close(CloseReason::RoomFailed, "");
+            self.running.engine_mut().fail(&error);
+        }
+        let engine = self.running.engine_mut();
+        engine.clear_away();
+        if engine.state.lifecycle.take_farewell()
+            && let Err(error) = self.running.close()
+        {
+            self.running.engine_mut().fail(&error);
         }
         self.running.engine_mut().end_tick();
     }
@@ -194,7 +220,19 @@ impl HostedRoom {
 
     /// The next thing that the host must do.
     pub fn poll_output(&mut self) -> Option<Output> {
-        self.running.engine_mut().outputs.pop_front()
+        self.running.engine_mut().poll_output()
+    }
+
+    /// Takes verdicts on the room's commits, and what the database holds for its players.
+    pub fn handle_stored(&mut self, verdicts: Vec<CommitVerdict>, data: &[StoredData]) {
+        let engine = self.running.engine_mut();
+        let news = engine.state.saved_data.handle_stored(verdicts, data);
+        engine.arrivals.extend(news.into_iter().map(Arrival::Data));
+    }
+
+    /// Gives a task its answer, unless it has had one.
+    pub fn answer(&mut self, task: TaskId, answer: Result<Value, TaskError>) {
+        self.running.engine_mut().answer(task, answer);
     }
 
     /// A result is safe, so the players can be told.

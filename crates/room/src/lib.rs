@@ -45,6 +45,7 @@
 //! ```
 
 mod arrival;
+mod commit;
 mod config;
 mod engine;
 mod error;
@@ -62,19 +63,23 @@ mod runner;
 mod setup;
 mod simulated;
 mod state;
+mod task;
 mod token_bucket;
 
+pub use commit::{Commit, CommitId, DataKey, Progress};
 pub use config::{ModeConfig, ModeRules, VersionRange, WideningLimit};
-pub use error::{LoadError, ModeError, RoomError, UnlessGone};
+pub use error::{GameError, LoadError, ModeError, RoomError, UnlessGone};
 pub use game::{Command, Game, Inbox, Input, Joining, Move, NoSettings, Origin, Passage};
 pub use hosted::{HostedRoom, Output, RoomStatus, SeatStatus};
 pub use mode::{Mode, RoomOptions};
 pub use move_validation::MoveLimits;
-pub use outcome::{Order, Outcome, Progress, Standing};
+pub use outcome::{Order, Outcome, Standing};
 pub use room::{Delivery, Entity, Player, Room, Viewpoint};
 pub use setup::Setup;
 pub use simulated::Simulation;
 pub use state::MAX_OWNED;
+pub use task::{Task, TaskError, TaskId, TaskOutput};
+pub use tickwire_proto::{CommitRefusal, RefusalReason};
 pub use tickwire_wire::{
     EntityId, Kind, MoveRefusal, Rule, Schema, SeatId, SimulatedId, Step, Stepped, Time, Transform,
     glam,

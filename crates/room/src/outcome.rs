@@ -1,4 +1,4 @@
-//! How a match came out, and what it adds to players' saved data.
+//! How a match came out.
 
 use serde_json::Value;
 use tickwire_wire::SeatId;
@@ -30,21 +30,6 @@ pub struct Standing {
     pub(crate) rank: u32,
     pub(crate) score: Option<f64>,
     pub(crate) stats: Value,
-}
-
-/// A change to one key of the server's part of a player's saved data.
-///
-/// These are operations, not new values, so that a result that arrives late never wipes out newer
-/// progress.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub enum Progress {
-    /// Adds to an integer, which starts at 0.
-    Add(i64),
-    /// Raises an integer to at least this.
-    AtLeast(i64),
-    /// Replaces the value, unless a later match has changed it. `null` removes it.
-    Set(Value),
 }
 
 impl Outcome {

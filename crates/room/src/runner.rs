@@ -9,13 +9,15 @@ use tickwire_wire::{Payload, SeatId};
 use crate::arrival::Arrival;
 use crate::engine::Engine;
 use crate::setup::Blueprint;
-use crate::state::{RoomState, Synced};
+use crate::state::{DataNews, RoomState, Synced};
 use crate::{Command, Game, Inbox, Input, Joining, Room, RoomError, RoomOptions, move_validation};
 
 /// A [`Runner`] of any game.
 pub(crate) trait Running: Any + Send {
     fn engine(&self) -> &Engine;
     fn engine_mut(&mut self) -> &mut Engine;
+    fn open(&mut self) -> Result<(), RoomError>;
+    fn close(&mut self) -> Result<(), RoomError>;
     fn join(&mut self, joining: Joining) -> Result<SeatId, String>;
     fn tick(&mut self) -> Result<(), RoomError>;
     fn adjust(&mut self, settings: &Value) -> Result<(), String>;
@@ -51,6 +53,13 @@ impl<G: Game> Runner<G> {
             ),
             Arrival::Dropped(seat) => Input::Dropped(seat),
             Arrival::Resumed(seat) => Input::Resumed(seat),
+            Arrival::Restarted(seat) => Input::Restarted(seat),
+            Arrival::Data(DataNews::Verdict(id, None)) => Input::Committed(id),
+            Arrival::Data(DataNews::Verdict(id, Some(refusal))) => Input::Refused(id, refusal),
+            Arrival::Data(DataNews::Changed(seat)) => {
+                Input::DataChanged(engine.state.players.present(seat)?.seat)
+            }
+            Arrival::Answer(id, answer) => Input::Answered(id, *answer),
             Arrival::Left(seat) => {
                 engine.state.players.mark_departed(seat);
                 Input::Left(seat)
@@ -103,6 +112,14 @@ impl<G: Game> Running for Runner<G> {
 
     fn engine_mut(&mut self) -> &mut Engine {
         &mut self.room.engine
+    }
+
+    fn open(&mut self) -> Result<(), RoomError> {
+        Game::open(&mut self.game, &mut self.room)
+    }
+
+    fn close(&mut self) -> Result<(), RoomError> {
+        Game::close(&mut self.game, &mut self.room)
     }
 
     fn join(&mut self, joining: Joining) -> Result<SeatId, String> {

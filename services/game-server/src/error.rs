@@ -42,7 +42,7 @@ impl StartError {
     }
 }
 
-/// The results that a game server had not delivered when it stopped.
+/// The results and commits that a game server had not delivered when it stopped.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub struct StopError {
@@ -58,7 +58,7 @@ impl Display for StopError {
         let Self { on_disk, lost } = self;
         write!(
             formatter,
-            "stopped with results that no gateway has stored: {on_disk} on disk for the next start, {lost} lost"
+            "stopped with results or commits that no gateway has stored: {on_disk} on disk for the next start, {lost} lost"
         )
     }
 }

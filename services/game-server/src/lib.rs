@@ -41,6 +41,7 @@
 
 mod clock;
 mod cluster;
+mod commits;
 mod config;
 mod error;
 mod http;
@@ -48,10 +49,12 @@ mod lifecycle;
 mod metrics;
 mod monitor;
 mod results;
+mod room_tasks;
 mod server;
 mod session;
 mod shard;
 mod shards;
+mod spool;
 mod state;
 mod tasks;
 mod tls;

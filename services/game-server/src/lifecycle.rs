@@ -9,10 +9,11 @@ use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use crate::cluster::Heartbeat;
-use crate::monitor;
+use crate::commits::Queued;
 use crate::shard::Command;
 use crate::state::{Phase, State};
 use crate::tasks::Tasks;
+use crate::{monitor, room_tasks};
 
 /// For interrupted rooms to hand over their results and tell their players.
 const INTERRUPT_GRACE: Duration = Duration::from_secs(5);
@@ -21,14 +22,22 @@ const SAVE_GRACE: Duration = Duration::from_secs(15);
 /// For each step whose failure loses nothing.
 const FAREWELL_GRACE: Duration = Duration::from_secs(3);
 
+/// What rooms hand over.
+pub(crate) struct FromRooms {
+    pub(crate) results: mpsc::UnboundedReceiver<MatchResult>,
+    pub(crate) commits: mpsc::UnboundedReceiver<Queued>,
+    pub(crate) tasks: mpsc::UnboundedReceiver<room_tasks::Started>,
+}
+
 pub(crate) async fn run(
     state: Arc<State>,
     mut heartbeat: Heartbeat,
-    mut finished: mpsc::UnboundedReceiver<MatchResult>,
+    from_rooms: FromRooms,
     services: Tasks,
     sessions: Tasks,
 ) {
     let state = &*state;
+    let mut finished = from_rooms.results;
     let upkeep = async {
         tokio::join!(
             heartbeat.run(state),
@@ -37,6 +46,9 @@ pub(crate) async fn run(
             monitor::summarise_failures(state),
             state.results.watch_disk(),
             state.results.clear_abandoned_files(),
+            state.commits.keep(from_rooms.commits, &state.shards),
+            state.commits.orphans.deliver_forever(),
+            room_tasks::run(from_rooms.tasks, &state.shards, &state.metrics),
             time_the_drain(state),
         )
     };
@@ -49,7 +61,7 @@ pub(crate) async fn run(
         () = work => {}
     }
     state.results.give_up(finished);
-    if let Err(error) = state.results.outcome() {
+    if let Err(error) = state.outcome() {
         tracing::error!("{error}");
     }
 
@@ -70,7 +82,7 @@ async fn time_the_drain(state: &State) {
     state.advance_to(Phase::Stopping);
 }
 
-/// Returns when the last room has closed and the last result is safe, or time has run out.
+/// Returns when the last room has closed and the last result and commit are safe, or time has run out.
 async fn play_until_drained(state: &State, finished: &mut mpsc::UnboundedReceiver<MatchResult>) {
     let last_call = CancellationToken::new();
     let patience = async {
@@ -79,8 +91,16 @@ async fn play_until_drained(state: &State, finished: &mut mpsc::UnboundedReceive
         sleep(SAVE_GRACE).await;
         state.reached(Phase::Stopping).await;
     };
+    let commits = &state.commits.queue;
+    let saving = async {
+        state
+            .results
+            .keep(finished, commits, &state.shards, last_call.clone())
+            .await;
+        commits.all_safe().await;
+    };
     tokio::select! {
-        () = state.results.keep(finished, &state.shards, last_call.clone()) => {}
+        () = saving => {}
         () = state.results.deliver_forever() => {}
         () = patience => {}
     }
@@ -91,13 +111,21 @@ async fn deliver_the_rest(state: &State) {
         sleep(FAREWELL_GRACE).await;
         if *state.phase.borrow() < Phase::Stopping {
             tracing::warn!(
-                "results are on disk, and the server stays until a gateway takes them or the drain times out"
+                "results or commits are on disk, or tasks are running, and the server stays until they are done or the drain times out"
             );
         }
         state.reached(Phase::Stopping).await;
     };
+    let rest = async {
+        tokio::join!(
+            state.results.flush(),
+            state.commits.queue.all_stored(),
+            state.commits.orphans.flush(),
+            state.room_tasks.all_ended(),
+        )
+    };
     tokio::select! {
-        () = state.results.flush() => {}
+        _ = rest => {}
         () = patience => {}
     }
 }

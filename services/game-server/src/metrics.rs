@@ -100,6 +100,8 @@ label! {
         ResultRejected = "result_rejected",
         /// A game panicked, or its tick returned an error.
         GameFailure = "game_failure",
+        /// A game's task failed, or passed its deadline.
+        Task = "task",
         ShardStall = "shard_stall",
     }
 }
@@ -180,6 +182,8 @@ pub(crate) struct Metrics {
     pub(crate) draining: Gauge,
     pub(crate) results_spooled: Gauge,
     pub(crate) results_delivered: Counter,
+    pub(crate) commits_spooled: Gauge,
+    pub(crate) commits_delivered: Counter,
 }
 
 /// What a shard thread counts with. Its histograms are its own, since each has a lock.
@@ -285,6 +289,12 @@ impl Metrics {
                 "results_delivered",
                 "Results that a gateway has confirmed",
             ),
+            commits_spooled: add(
+                all,
+                "commits_spooled",
+                "Commits on disk that have no verdict",
+            ),
+            commits_delivered: add(all, "commits_delivered", "Commits that have had a verdict"),
             registry,
         }
     }

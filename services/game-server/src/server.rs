@@ -12,9 +12,12 @@ use tracing::Instrument;
 
 use crate::clock::Clock;
 use crate::cluster::{self, Credential, Gateways, Heartbeat};
+use crate::commits::{CommitQueue, Commits};
 use crate::config::require;
+use crate::lifecycle::FromRooms;
 use crate::metrics::Metrics;
 use crate::results::Results;
+use crate::room_tasks::RoomTasks;
 use crate::shard::{self, Command, ServerHandles};
 use crate::shards::Shards;
 use crate::state::{Phase, State};
@@ -27,8 +30,8 @@ const DEPARTURES_MAX: usize = 16_384;
 
 /// A running game server.
 ///
-/// Dropping it ends the server as a crash would: nobody is told, and only results that are on disk
-/// survive. Use [`drain`](Self::drain) or [`shutdown`](Self::shutdown) first.
+/// Dropping it ends the server as a crash would: nobody is told, and only what is on disk
+/// survives. Use [`drain`](Self::drain) or [`shutdown`](Self::shutdown) first.
 pub struct GameServer {
     state: Arc<State>,
     session_addr: SocketAddr,
@@ -75,6 +78,13 @@ impl GameServer {
 
         let (departures, departed) = mpsc::channel(DEPARTURES_MAX);
         let (results, finished) = mpsc::unbounded_channel();
+        let (commits, committed) = CommitQueue::new();
+        let (room_tasks, started) = RoomTasks::new();
+        let from_rooms = FromRooms {
+            results: finished,
+            commits: committed,
+            tasks: started,
+        };
         let handles = ServerHandles {
             server_id: uuid::Uuid::new_v4().to_string(),
             clock: Clock::start(),
@@ -85,6 +95,8 @@ impl GameServer {
             )),
             departures,
             results,
+            commits,
+            room_tasks,
         };
         let state = Arc::new(assemble(config, modes, credential.clone(), handles).await?);
         let grpc = cluster::router(state.clone(), credential);
@@ -114,7 +126,7 @@ impl GameServer {
         Tasks::new(cancel.clone()).spawn(lifecycle::run(
             state.clone(),
             heartbeat,
-            finished,
+            from_rooms,
             services,
             sessions,
         ));
@@ -217,10 +229,10 @@ impl GameServer {
         self.state.reached(Phase::Stopped).await;
     }
 
-    /// Whether every result has reached a gateway. Ask once the server has
+    /// Whether every result and commit has reached a gateway. Ask once the server has
     /// [`stopped`](Self::stopped).
     pub fn outcome(&self) -> Result<(), StopError> {
-        self.state.results.outcome()
+        self.state.outcome()
     }
 
     /// Calls [`stop`](Self::stop), and waits until the server has stopped.
@@ -283,6 +295,14 @@ async fn assemble(
     handles.metrics.max_players.set(config.max_players.into());
     Ok(State {
         results: Results::open(&config.data_dir, gateways.clone(), handles.metrics.clone()).await,
+        commits: Commits::new(
+            handles.commits,
+            &handles.server_id,
+            &config.data_dir,
+            gateways.clone(),
+            handles.metrics.clone(),
+        ),
+        room_tasks: handles.room_tasks,
         id: handles.server_id,
         clock: handles.clock,
         metrics: handles.metrics,

@@ -6,12 +6,14 @@ use tickwire_proto::{RoomSummary, ServerState};
 use tickwire_room::Mode;
 use tokio::sync::watch;
 
-use crate::Config;
 use crate::clock::Clock;
 use crate::cluster::Gateways;
+use crate::commits::Commits;
 use crate::metrics::Metrics;
 use crate::results::Results;
+use crate::room_tasks::RoomTasks;
 use crate::shards::Shards;
+use crate::{Config, StopError};
 
 pub(crate) struct State {
     /// New at each start.
@@ -23,6 +25,8 @@ pub(crate) struct State {
     pub(crate) gateways: Arc<Gateways>,
     pub(crate) shards: Shards,
     pub(crate) results: Results,
+    pub(crate) commits: Commits,
+    pub(crate) room_tasks: RoomTasks,
     pub(crate) phase: watch::Sender<Phase>,
     /// Renewed by the monitor each second.
     pub(crate) status: watch::Sender<Status>,
@@ -65,6 +69,19 @@ impl State {
             .subscribe()
             .wait_for(|current| *current >= phase)
             .await;
+    }
+
+    /// Fails with the results and commits that no gateway has.
+    pub(crate) fn outcome(&self) -> Result<(), StopError> {
+        let results = self.results.left_over();
+        let commits = self.commits.left_over();
+        let on_disk = results.on_disk + commits.on_disk;
+        let lost = results.lost + commits.lost;
+        if on_disk + lost == 0 {
+            Ok(())
+        } else {
+            Err(StopError { on_disk, lost })
+        }
     }
 
     pub(crate) fn has_working_shard(&self) -> bool {

@@ -90,6 +90,10 @@ pub struct Config {
     /// A waiting player who does not ask for this long loses their place. Default: 30 s.
     #[serde(with = "humantime_serde")]
     pub queue_timeout: Duration,
+
+    /// How long the ledger keeps a commit. Default: 90 days.
+    #[serde(with = "humantime_serde")]
+    pub ledger_retention: Duration,
 }
 
 impl Default for Config {
@@ -122,6 +126,7 @@ impl Default for Config {
             placement: Placement::Pack,
             admit_rate: 2_000,
             queue_timeout: Duration::from_secs(30),
+            ledger_retention: Duration::from_hours(90 * 24),
         }
     }
 }
@@ -157,6 +162,7 @@ impl Config {
             ("refresh_token_lifetime", self.refresh_token_lifetime),
             ("recent_login", self.recent_login),
             ("queue_timeout", self.queue_timeout),
+            ("ledger_retention", self.ledger_retention),
             ("limits.client_timeout", self.limits.client_timeout),
         ] {
             let sensible = Duration::from_secs(1)..=Duration::from_hours(10 * 366 * 24);

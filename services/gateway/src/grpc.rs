@@ -5,7 +5,8 @@ use std::{sync::Arc, time::Duration};
 use tickwire_proto::{
     HeartbeatRequest, HeartbeatResponse, IssueUdpTokenRequest, IssueUdpTokenResponse,
     RedeemTicketRequest, RedeemTicketResponse, SpendUdpTokenRequest, SpendUdpTokenResponse,
-    SubmitResultRequest, SubmitResultResponse, SyncSeatsRequest, SyncSeatsResponse,
+    SubmitCommitsRequest, SubmitCommitsResponse, SubmitResultRequest, SubmitResultResponse,
+    SyncSeatsRequest, SyncSeatsResponse,
     gateway_server::{Gateway, GatewayServer},
     transport,
 };
@@ -16,6 +17,7 @@ use tonic::{
 };
 
 use crate::{
+    commits::Commits,
     config::{Config, StartError},
     database::Database,
     disconnects::Disconnects,
@@ -84,15 +86,33 @@ pub struct Service {
     pub fleet: Arc<Fleet>,
     pub seats: Arc<Seats>,
     pub tickets: Arc<Tickets>,
+    pub commits: Arc<Commits>,
     pub disconnects: Arc<Disconnects>,
     pub metrics: Arc<Metrics>,
-    /// How many results may be stored at once.
-    pub result_turns: Arc<Semaphore>,
+    /// How many results and batches of commits may be stored at once.
+    pub storing_turns: Arc<Semaphore>,
 }
 
 type Answer<T> = Result<Response<T>, Status>;
 
 impl Service {
+    /// Once begun, the work runs on past the caller's deadline, so that a retry finds even a very
+    /// large result stored.
+    async fn store_in_turn<T: Send + 'static>(
+        &self,
+        work: impl Future<Output = Result<T>> + Send + 'static,
+    ) -> Result<T> {
+        let turn = self.storing_turns.clone().acquire_owned().await;
+        let turn = turn.map_err(Problem::internal)?;
+        let storing = async move {
+            let _turn = turn;
+            work.await
+        };
+        tokio::spawn(request_id::scope(request_id::current(), storing))
+            .await
+            .map_err(Problem::internal)?
+    }
+
     /// Runs a handler under the caller's request id, and counts the call.
     async fn answer<Q, R, F: Future<Output = Result<R>>>(
         &self,
@@ -161,10 +181,14 @@ impl Gateway for Service {
         &self,
         request: Request<RedeemTicketRequest>,
     ) -> Answer<RedeemTicketResponse> {
-        self.answer("redeem_ticket", request, |request| {
-            self.tickets.redeem_ticket(request)
-        })
-        .await
+        let handle = |request| self.tickets.redeem_ticket(request);
+        let redeemed = self.answer("redeem_ticket", request, handle).await?;
+        let unsettled =
+            || Status::aborted("the commits of the player's last seat are not stored yet");
+        redeemed
+            .into_inner()
+            .map(Response::new)
+            .ok_or_else(unsettled)
     }
 
     async fn issue_udp_token(
@@ -194,27 +218,25 @@ impl Gateway for Service {
         &self,
         request: Request<SubmitResultRequest>,
     ) -> Answer<SubmitResultResponse> {
-        let handle = |request: SubmitResultRequest| async {
-            let turn = self
-                .result_turns
-                .clone()
-                .acquire_owned()
-                .await
-                .map_err(Problem::internal)?;
-            // Once begun, it runs on past the caller's deadline, so that a retry finds even a very
-            // large result stored.
-            let database = self.database.clone();
-            let metrics = self.metrics.clone();
-            let result = request.result.unwrap_or_default();
-            let storing = async move {
-                let _turn = turn;
-                results::store(&database, &metrics, &result).await
-            };
-            tokio::spawn(request_id::scope(request_id::current(), storing))
-                .await
-                .map_err(Problem::internal)??;
-            Ok(SubmitResultResponse {})
+        let database = self.database.clone();
+        let metrics = self.metrics.clone();
+        let handle = |request: SubmitResultRequest| {
+            self.store_in_turn(async move {
+                results::store(&database, &metrics, &request.result.unwrap_or_default()).await?;
+                Ok(SubmitResultResponse {})
+            })
         };
         self.answer("submit_result", request, handle).await
+    }
+
+    async fn submit_commits(
+        &self,
+        request: Request<SubmitCommitsRequest>,
+    ) -> Answer<SubmitCommitsResponse> {
+        let commits = self.commits.clone();
+        let handle = |request: SubmitCommitsRequest| {
+            self.store_in_turn(async move { commits.store_from_rooms(&request.commits).await })
+        };
+        self.answer("submit_commits", request, handle).await
     }
 }

@@ -13,13 +13,8 @@ use sqlx::{
     any::{AnyTypeInfo, AnyValueRef},
     error::BoxDynError,
 };
+use tickwire_saves::{DEPTH_MAX, RESERVED_PREFIX};
 use utoipa::ToSchema;
-
-/// Well under what JSON parsers accept, so that an object can still be read inside a reply.
-pub const DEPTH_MAX: usize = 64;
-/// serde_json takes a key like this for a marker of its own, so a game or a client in Rust could
-/// not read it.
-const RESERVED_PREFIX: &str = "$serde_json::";
 
 /// Any JSON object.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -42,7 +37,7 @@ impl JsonObject {
     }
 
     pub fn can_be_read_back(&self) -> bool {
-        can_be_read_back(&self.0, DEPTH_MAX)
+        can_be_read_back(&self.0)
     }
 
     pub fn as_text(&self) -> &str {
@@ -70,14 +65,9 @@ impl TryFrom<Box<RawValue>> for JsonObject {
     }
 }
 
-/// Whether an object with this field could be read back.
-pub fn field_can_be_read_back(key: &str, value: &RawValue) -> bool {
-    !key.starts_with(RESERVED_PREFIX) && can_be_read_back(value, DEPTH_MAX - 1)
-}
-
-fn can_be_read_back(value: &RawValue, levels: usize) -> bool {
+pub fn can_be_read_back(value: &RawValue) -> bool {
     // Parsing it whole finds numbers that no double holds, and halves of surrogate pairs.
-    serde_json::from_str::<Value>(value.get()).is_ok() && fits(value, levels)
+    serde_json::from_str::<Value>(value.get()).is_ok() && fits(value, DEPTH_MAX)
 }
 
 fn fits(value: &RawValue, levels: usize) -> bool {

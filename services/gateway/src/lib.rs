@@ -31,6 +31,7 @@ mod admission;
 mod auth;
 mod clock;
 mod codes;
+mod commits;
 mod config;
 mod console;
 mod crypto;

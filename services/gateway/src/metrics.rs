@@ -31,6 +31,7 @@ pub struct Metrics {
     pub queue_length: Family<Named<1>, Gauge>,
     pub reservations: Family<Fixed<1>, Counter>,
     pub results: Family<Fixed<1>, Counter>,
+    pub commits: Family<Named<1>, Counter>,
     pub skipped_data_changes: Counter,
     pub servers: Family<Fixed<1>, Gauge>,
     pub players: Gauge,
@@ -70,6 +71,7 @@ impl Metrics {
             ),
             reservations: registrar.add("reservations", "Requests for seats sent to game servers"),
             results: registrar.add("results", "Match results received"),
+            commits: registrar.add("commits", "Commits to saved data, by their verdicts"),
             skipped_data_changes: registrar.add(
                 "skipped_data_changes",
                 "Changes to saved data that could not apply",
@@ -132,6 +134,7 @@ pub enum Purpose {
     /// A player's identities, data and history, and leaderboards.
     Profile,
     Result,
+    Commit,
     Admin,
     /// Heartbeats, and the departures and seats that game servers report.
     Heartbeat,
@@ -150,6 +153,7 @@ impl Purpose {
             Self::Party => "party",
             Self::Profile => "profile",
             Self::Result => "result",
+            Self::Commit => "commit",
             Self::Admin => "admin",
             Self::Heartbeat => "heartbeat",
             Self::Upkeep => "upkeep",

@@ -42,6 +42,8 @@ pub enum Code {
     RoomLocked,
     PartyFull,
     PartyTooLarge,
+    Insufficient,
+    CommitRefused,
     VersionConflict,
     TooLarge,
     UpdateRequired,
@@ -69,6 +71,7 @@ impl Code {
             | LastIdentity | RoomFull | RoomLocked | PartyFull | PartyTooLarge => {
                 StatusCode::CONFLICT
             }
+            Insufficient | CommitRefused => StatusCode::CONFLICT,
             VersionConflict => StatusCode::PRECONDITION_FAILED,
             TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
             UpdateRequired => StatusCode::UPGRADE_REQUIRED,

@@ -117,10 +117,6 @@ fn a_restarted_client_gets_its_own_body_and_the_whole_room_back() {
 fn each_match_has_its_own_result_with_progress_that_only_its_owner_is_shown() {
     let mut lab = open(5);
     let (ana, ben) = (lab.enter(slow_link()), lab.enter(slow_link()));
-    assert_eq!(
-        lab.room_mut().save(ana, "xp", Progress::Add(1)),
-        Err(RoomError::NoMatch)
-    );
     for _ in 0..2 {
         assert!(lab.room_mut().start_match() && !lab.room_mut().start_match());
         (0..100).for_each(|_| lab.room_mut().save(ana, "xp", Progress::Add(3)).unwrap());
@@ -149,12 +145,7 @@ fn each_match_has_its_own_result_with_progress_that_only_its_owner_is_shown() {
         lab.room().player(ana).unwrap().server_data(),
         &json!({ "xp": 600 })
     );
-    let mut shown = lab.results()[1].clone();
-    shown
-        .players
-        .iter_mut()
-        .for_each(|player| player.data_order = 0);
-    assert_eq!(lab.replica(ana).last_result(), Some(&shown));
+    assert_eq!(lab.replica(ana).last_result(), Some(&lab.results()[1]));
     assert_eq!(
         lab.replica(ben).last_result().unwrap().players[0].changes,
         []

@@ -2,6 +2,8 @@
 
 mod absence;
 mod allocation;
+mod commits;
+mod hooks;
 mod hostile;
 mod interest;
 mod life;

@@ -296,10 +296,6 @@ fn as_seen_by(player_id: &str, mut result: MatchResult) -> MatchResult {
         .iter_mut()
         .filter(|player| player.player_id != player_id)
         .for_each(|other| other.changes.clear());
-    result
-        .players
-        .iter_mut()
-        .for_each(|player| player.data_order = 0);
     if result.encoded_len() > MAX_MESSAGE_BYTES {
         result
             .players

@@ -16,9 +16,13 @@ use tickwire_proto::CloseReason;
 use tickwire_wire::{MAX_MESSAGE_BYTES, Payload, Schema, SeatId, Time};
 
 use crate::engine::Engine;
-use crate::{ModeRules, Origin, Outcome, Progress, RoomError};
+use crate::{
+    Commit, CommitId, DataKey, ModeRules, Origin, Outcome, Progress, RoomError, Task, TaskId,
+    TaskOutput, task,
+};
 
 const MAX_LABEL_BYTES: usize = 128;
+const MAX_SAVED_BYTES: usize = 4 << 10;
 
 /// Everything that a game can read and change in its room.
 ///
@@ -55,6 +59,21 @@ impl<S: Schema> Room<S> {
     /// The room's own random numbers, which the lab can repeat.
     pub fn rng(&mut self) -> &mut ChaCha8Rng {
         &mut self.engine.state.rng
+    }
+
+    /// Its id, which no other room has.
+    pub fn id(&self) -> &str {
+        &self.engine.state.options.id
+    }
+
+    /// What friends type to join it.
+    pub fn code(&self) -> &str {
+        &self.engine.state.options.code
+    }
+
+    /// The name of its mode.
+    pub fn mode(&self) -> &str {
+        &self.engine.state.blueprint.name
     }
 
     /// The rules of its mode.
@@ -106,7 +125,7 @@ impl<S: Schema> Room<S> {
             .state
             .players
             .get(seat)
-            .map(|player| Player::new(player, &self.engine.replicator))
+            .map(|player| Player::new(player, &self.engine))
     }
 
     /// The players who are connected or whose seats are held, in the order that they joined.
@@ -115,7 +134,7 @@ impl<S: Schema> Room<S> {
             .state
             .players
             .iter()
-            .map(|player| Player::new(player, &self.engine.replicator))
+            .map(|player| Player::new(player, &self.engine))
     }
 
     /// How many players have a reservation and have not arrived yet.
@@ -156,16 +175,61 @@ impl<S: Schema> Room<S> {
         Ok(())
     }
 
-    /// Changes a key of a player's saved data. The change is committed with this match's result,
-    /// however it ends.
+    /// Changes a key of a player's saved data, with a value of at most 4 KiB.
     ///
-    /// A match can make 64 different changes for each player, with keys of 64 bytes and values of 4
-    /// KiB.
+    /// Changes gather, and are committed when the player leaves, when a match ends, ahead of any
+    /// [`commit`](Self::commit) that names the player, and within 10 s while no match is running.
+    /// One that cannot apply is skipped alone. Use a commit for whatever must have a condition.
     pub fn save(&mut self, seat: SeatId, key: &str, progress: Progress) -> Result<(), RoomError> {
-        self.engine
-            .state
-            .matches
-            .save(self.engine.state.players.require(seat)?, key, progress)
+        self.save_at(seat, key, progress)
+    }
+
+    /// The same, for a key that may be inside objects.
+    pub fn save_at(
+        &mut self,
+        seat: SeatId,
+        key: impl Into<DataKey>,
+        progress: Progress,
+    ) -> Result<(), RoomError> {
+        if let Progress::Set(value) = &progress {
+            let bytes = value.to_string().len();
+            RoomError::within("the bytes of a saved value", bytes, MAX_SAVED_BYTES)?;
+        }
+        self.engine.state.save(seat, progress.at(key.into()))
+    }
+
+    /// Changes players' saved data, whole or not at all. The room's copy changes at once, and a later
+    /// inbox has [`Committed`](crate::Input::Committed) or [`Refused`](crate::Input::Refused).
+    ///
+    /// Every failure is such a refusal, a quota too, so nothing that a player asks for can close the
+    /// room. The first seat that it names pays the quota on rate.
+    pub fn commit(&mut self, commit: Commit) -> CommitId {
+        self.engine.commit(commit)
+    }
+
+    /// Starts async work on another thread, with Tokio's runtime. A later inbox has
+    /// [`Answered`](crate::Input::Answered), by the deadline or by 30 s, whichever is sooner.
+    ///
+    /// `work` is given a key that no other task of any room has, for a service that wants an
+    /// idempotency key. Logs and the lab know the task by its `name`.
+    pub fn start_task<F>(
+        &mut self,
+        name: &str,
+        deadline: Duration,
+        work: impl FnOnce(String) -> F + Send + 'static,
+    ) -> TaskId
+    where
+        F: Future<Output = TaskOutput> + Send,
+    {
+        let id = self.engine.state.tasks.next_id();
+        let key = format!("{}-task-{}", self.id(), id.0);
+        self.engine.start_task(Task {
+            id,
+            name: name.into(),
+            deadline: deadline.min(task::DEADLINE_MAX),
+            work: Box::pin(async move { work(key).await }),
+        });
+        id
     }
 
     /// Removes a player, who is shown the reason. The next inbox says that they left.
@@ -218,7 +282,7 @@ impl<S: Schema> Room<S> {
         )
     }
 
-    /// Ends the match. Its result is stored once, with the players' progress, and then they are
+    /// Ends the match. Its result and the players' progress are made safe, and then they are
     /// told.
     pub fn finish(&mut self, outcome: Outcome) -> Result<(), RoomError> {
         self.engine.finish_match(outcome)

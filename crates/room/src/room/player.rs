@@ -7,7 +7,7 @@ use glam::Vec3;
 use serde_json::Value;
 use tickwire_wire::{EntityId, Schema, SeatId};
 
-use crate::replication::Replicator;
+use crate::engine::Engine;
 use crate::state::PlayerState;
 
 /// Where a player's area of interest is.
@@ -28,15 +28,15 @@ pub enum Viewpoint {
 /// One player, to read.
 pub struct Player<'a, S> {
     player: &'a PlayerState,
-    replicator: &'a Replicator,
+    engine: &'a Engine,
     schema: PhantomData<fn() -> S>,
 }
 
 impl<'a, S: Schema> Player<'a, S> {
-    pub(super) fn new(player: &'a PlayerState, replicator: &'a Replicator) -> Self {
+    pub(super) fn new(player: &'a PlayerState, engine: &'a Engine) -> Self {
         Self {
             player,
-            replicator,
+            engine,
             schema: PhantomData,
         }
     }
@@ -71,9 +71,10 @@ impl<'a, S: Schema> Player<'a, S> {
         &self.player.joining.client_data
     }
 
-    /// The part that only game servers write, with what this room has saved since.
+    /// The part that their client cannot write: what the database holds, with what this room has
+    /// saved and committed since.
     pub fn server_data(&self) -> &'a Value {
-        &self.player.joining.server_data
+        self.engine.state.saved_data.value(self.player.seat)
     }
 
     /// The state that everyone sees.
@@ -94,7 +95,7 @@ impl<'a, S: Schema> Player<'a, S> {
     /// Their smoothed round trip.
     #[doc(alias = "rtt")]
     pub fn ping(&self) -> Duration {
-        self.replicator.round_trip(self.player.seat)
+        self.engine.replicator.round_trip(self.player.seat)
     }
 
     /// How many of their moves have been refused.

@@ -12,6 +12,8 @@ const CLOSING_GRACE: Duration = Duration::from_secs(3);
 pub(crate) struct Lifecycle {
     phase: Phase,
     draining: bool,
+    /// The room has begun to close, and its game is yet to be told.
+    owes_farewell: bool,
 }
 
 #[derive(Default)]
@@ -51,11 +53,17 @@ impl Lifecycle {
     }
 
     pub fn begin_closing(&mut self, reason: CloseReason, detail: &str, now: Time) {
+        self.owes_farewell = reason != CloseReason::RoomFailed;
         self.phase = Phase::Closing(Closing {
             reason,
             detail: detail.into(),
             deadline: now + CLOSING_GRACE,
         });
+    }
+
+    /// True once, when the game's `close` is due.
+    pub fn take_farewell(&mut self) -> bool {
+        std::mem::take(&mut self.owes_farewell)
     }
 
     pub fn finish_closing(&mut self) {

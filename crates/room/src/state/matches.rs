@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use serde_json::Value;
-use tickwire_proto::data_change::Operation;
 use tickwire_proto::{DataChange, MatchResult, PlayerResult};
 use tickwire_wire::{SeatId, Time};
 
+use super::saved_data::Gathered;
 use super::{PlayerState, Players};
-use crate::{Order, Outcome, Progress, RoomError};
+use crate::{Order, Outcome, RoomError};
 
 /// A match that this many have taken part in locks its room.
 const MAX_PARTICIPANTS: usize = 4_096;
@@ -16,16 +16,22 @@ const MAX_PARTICIPANTS: usize = 4_096;
 const MAX_UNSAVED: usize = 16;
 /// When a player has left and joined one match this often, their oldest seat is forgotten.
 const MAX_SEATS_PER_ACCOUNT: usize = 16;
-const MAX_CHANGES: usize = 64;
-const MAX_KEY_BYTES: usize = 64;
-const MAX_VALUE_BYTES: usize = 4 << 10;
+const MAX_BOARD_BYTES: usize = 64;
+const MAX_STATS_BYTES: usize = 4 << 10;
 const MAX_SUMMARY_BYTES: usize = 16 << 10;
 
 struct Match {
     id: String,
     started_at: Time,
-    /// One for each account, with the seats that it has had, newest first.
-    participants: Vec<(Vec<SeatId>, PlayerResult)>,
+    /// One for each account.
+    participants: Vec<Participant>,
+}
+
+struct Participant {
+    /// Those that the account has had, newest first.
+    seats: Vec<SeatId>,
+    saved: Gathered,
+    result: PlayerResult,
 }
 
 #[derive(Default)]
@@ -61,75 +67,36 @@ impl Matches {
         let joining = &seated.joining;
         match participants
             .iter_mut()
-            .find(|(_, known)| known.player_id == joining.player_id)
+            .find(|known| known.result.player_id == joining.player_id)
         {
-            Some((seats, known)) => {
-                seats.truncate(MAX_SEATS_PER_ACCOUNT - 1);
-                seats.insert(0, seated.seat);
-                known.data_order = joining.data_order;
+            Some(known) => {
+                known.seats.truncate(MAX_SEATS_PER_ACCOUNT - 1);
+                known.seats.insert(0, seated.seat);
             }
-            None => {
-                let player = PlayerResult {
+            None => participants.push(Participant {
+                seats: vec![seated.seat],
+                saved: Gathered::default(),
+                result: PlayerResult {
                     player_id: joining.player_id.clone(),
                     name: joining.name.clone(),
                     name_is_registered: joining.name_is_registered,
-                    data_order: joining.data_order,
                     ..PlayerResult::default()
-                };
-                participants.push((vec![seated.seat], player));
-            }
+                },
+            }),
         }
     }
 
-    pub fn save(
-        &mut self,
-        seated: &mut PlayerState,
-        key: &str,
-        progress: Progress,
-    ) -> Result<(), RoomError> {
-        let participants = &mut self
+    /// Keeps a change for the player's own copy of the result, if that has space.
+    pub(super) fn note_saved(&mut self, seat: SeatId, change: DataChange) {
+        let mut participants = self
             .running
-            .as_mut()
-            .ok_or(RoomError::NoMatch)?
-            .participants;
-        let player = participants
             .iter_mut()
-            .find(|(_, known)| known.player_id == seated.joining.player_id);
-        let changes = &mut player.ok_or(RoomError::NoPlayer(seated.seat))?.1.changes;
-        RoomError::within("the bytes of a saved key", key.len(), MAX_KEY_BYTES)?;
-        let operation = match &progress {
-            Progress::Add(amount) => Operation::Add(*amount),
-            Progress::AtLeast(floor) => Operation::AtLeast(*floor),
-            Progress::Set(value) => {
-                Operation::SetJson(json("the bytes of a saved value", value, MAX_VALUE_BYTES)?)
-            }
-        };
-        let last = changes
-            .iter_mut()
-            .rfind(|change| change.key == key)
-            .and_then(|change| change.operation.as_mut());
-        match (last, operation) {
-            (Some(Operation::Add(sum)), Operation::Add(amount)) => {
-                *sum = sum.saturating_add(amount)
-            }
-            (Some(Operation::AtLeast(highest)), Operation::AtLeast(floor)) => {
-                *highest = floor.max(*highest)
-            }
-            (Some(last), operation @ Operation::SetJson(_)) => *last = operation,
-            (_, operation) => {
-                RoomError::within(
-                    "the number of saved changes",
-                    changes.len() + 1,
-                    MAX_CHANGES,
-                )?;
-                changes.push(DataChange {
-                    key: key.into(),
-                    operation: Some(operation),
-                });
-            }
+            .flat_map(|running| &mut running.participants);
+        if let Some(participant) = participants.find(|known| known.seats.contains(&seat))
+            && participant.saved.has_space_for(&change)
+        {
+            participant.saved.push(change, false);
         }
-        apply(&mut seated.joining.server_data, key, progress);
-        Ok(())
     }
 
     pub(super) fn can_start(&self) -> bool {
@@ -155,7 +122,7 @@ impl Matches {
         RoomError::within(
             "the bytes of a board's name",
             outcome.board.len(),
-            MAX_KEY_BYTES,
+            MAX_BOARD_BYTES,
         )?;
         let summary_json = object(
             "the bytes of a summary",
@@ -165,7 +132,7 @@ impl Matches {
         let stats = outcome
             .standings
             .iter()
-            .map(|one| object("the bytes of stats", &one.stats, MAX_VALUE_BYTES));
+            .map(|one| object("the bytes of stats", &one.stats, MAX_STATS_BYTES));
         let stats = stats.collect::<Result<Vec<_>, _>>()?;
 
         let participants = &mut self
@@ -174,9 +141,9 @@ impl Matches {
             .ok_or(RoomError::NoMatch)?
             .participants;
         for (standing, stats_json) in outcome.standings.iter().zip(stats) {
-            if let Some((_, player)) = participants
+            if let Some(Participant { result: player, .. }) = participants
                 .iter_mut()
-                .find(|(seats, _)| seats.contains(&standing.seat))
+                .find(|known| known.seats.contains(&standing.seat))
             {
                 player.rank = standing.rank;
                 player.score = standing.score;
@@ -203,7 +170,10 @@ impl Matches {
         let players = ended
             .participants
             .into_iter()
-            .map(|(_, player)| player)
+            .map(|participant| PlayerResult {
+                changes: participant.saved.changes().collect(),
+                ..participant.result
+            })
             .collect();
         let result = MatchResult {
             match_id: ended.id,
@@ -234,21 +204,4 @@ fn object(what: &'static str, value: &Value, limit: usize) -> Result<String, Roo
         Value::Object(_) => json(what, value, limit),
         other => json(what, &serde_json::json!({ "value": other }), limit),
     }
-}
-
-/// Keeps the room's own copy in step, so that a rematch sees what the last match unlocked.
-fn apply(data: &mut Value, key: &str, progress: Progress) {
-    if !data.is_object() {
-        *data = Value::Object(serde_json::Map::new());
-    }
-    if let (Progress::Set(Value::Null), Some(object)) = (&progress, data.as_object_mut()) {
-        object.remove(key);
-        return;
-    }
-    let number = data[key].as_i64();
-    data[key] = match progress {
-        Progress::Add(amount) => number.unwrap_or(0).saturating_add(amount).into(),
-        Progress::AtLeast(floor) => number.map_or(floor, |number| number.max(floor)).into(),
-        Progress::Set(value) => value,
-    };
 }

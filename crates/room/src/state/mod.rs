@@ -9,6 +9,7 @@ mod lifecycle;
 mod matches;
 mod players;
 mod pushes;
+mod saved_data;
 mod synced;
 mod trail;
 
@@ -23,11 +24,14 @@ pub use players::MAX_OWNED;
 pub(crate) use players::{PlayerState, Players};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
+use saved_data::DataCopy;
+pub(crate) use saved_data::{DataNews, SavedData};
 pub(crate) use synced::Synced;
-use tickwire_proto::{MatchEnding, MatchResult};
+use tickwire_proto::{DataChange, MatchEnding, MatchResult};
 use tickwire_wire::{EntityId, SeatId, Time, Transform};
 
 use crate::setup::{Blueprint, Map};
+use crate::task::AwaitedTasks;
 use crate::{Joining, RoomError, RoomOptions};
 
 pub(crate) struct RoomState {
@@ -38,6 +42,8 @@ pub(crate) struct RoomState {
     pub entities: Entities,
     pub players: Players,
     pub matches: Matches,
+    pub saved_data: SavedData,
+    pub tasks: AwaitedTasks,
     pub shared: Synced,
     pub listing: Listing,
     pub lifecycle: Lifecycle,
@@ -63,6 +69,8 @@ impl RoomState {
             entities: Entities::default(),
             players: Players::default(),
             matches: Matches::default(),
+            saved_data: SavedData::default(),
+            tasks: AwaitedTasks::default(),
             shared,
             listing: Listing::default(),
             lifecycle: Lifecycle::default(),
@@ -102,15 +110,24 @@ impl RoomState {
         Ok(())
     }
 
-    pub fn add_player(&mut self, joining: Joining, state: Synced) -> SeatId {
+    pub fn add_player(&mut self, mut joining: Joining, state: Synced) -> SeatId {
+        let copy = DataCopy::take_from(&mut joining);
         let player = self.players.add(joining, state);
         self.matches.enrol(player);
+        self.saved_data.add_seat(player.seat, copy);
         player.seat
+    }
+
+    pub fn save(&mut self, seat: SeatId, change: DataChange) -> Result<(), RoomError> {
+        self.saved_data.save(seat, change.clone(), self.now())?;
+        self.matches.note_saved(seat, change);
+        Ok(())
     }
 
     /// Forgets one player whose leaving the game has now seen, and what they still owned.
     pub fn remove_departed(&mut self) -> Option<SeatId> {
         let seat = self.players.remove_departed()?;
+        self.saved_data.remove_seat(seat);
         self.despawn_where(|body| body.control.owner == Some(seat));
         Some(seat)
     }
@@ -192,10 +209,7 @@ impl RoomState {
             ending: ending.into(),
             ..details
         };
-        // What a seat saves in its next match comes after this one.
-        for player in self.players.iter_mut() {
-            player.joining.data_order = player.joining.data_order.saturating_add(1);
-        }
+        self.saved_data.commit_all_gathered();
         let now = self.now();
         self.matches.end(details, now)
     }

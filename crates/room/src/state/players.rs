@@ -115,11 +115,19 @@ impl Players {
             .filter(|player| !player.left)
     }
 
-    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = &mut PlayerState> {
+    fn iter_mut(&mut self) -> impl Iterator<Item = &mut PlayerState> {
         self.by_seat
             .values_mut()
             .map(Box::as_mut)
             .filter(|player| !player.left)
+    }
+
+    /// An account's seats, even one that it has just left.
+    pub fn seats_of(&self, player_id: &str) -> impl Iterator<Item = SeatId> {
+        let players = self.by_seat.values();
+        players
+            .filter(move |player| player.joining.player_id == player_id)
+            .map(|player| player.seat)
     }
 
     /// Whether the game has heard that everyone left.

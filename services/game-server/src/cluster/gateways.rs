@@ -155,7 +155,7 @@ impl Gateways {
     }
 
     pub(crate) async fn submit_result(&self, result: proto::MatchResult) -> Result<(), Status> {
-        let deadline = BACKGROUND_DEADLINE + DEADLINE_PER_MIB * (result.encoded_len() >> 20) as u32;
+        let deadline = background_deadline(&result);
         let result = proto::SubmitResultRequest {
             result: Some(result),
         };
@@ -163,6 +163,18 @@ impl Gateways {
             gateway.submit_result(call).await
         });
         reply.await.map(drop)
+    }
+
+    pub(crate) async fn submit_commits(
+        &self,
+        commits: Vec<proto::RoomCommit>,
+    ) -> Result<proto::SubmitCommitsResponse, Status> {
+        let request = proto::SubmitCommitsRequest { commits };
+        let deadline = background_deadline(&request);
+        self.call(request, deadline, |mut gateway, call| async move {
+            gateway.submit_commits(call).await
+        })
+        .await
     }
 
     /// Every call can safely be repeated, so any failure that is not a verdict is tried elsewhere.
@@ -202,7 +214,8 @@ impl Gateways {
             let status = match tokio::time::timeout(deadline, attempt).await {
                 Ok(Ok(response)) => return Ok(response.into_inner()),
                 Ok(Err(status))
-                    if status.code() == Code::NotFound || can_never_succeed(&status) =>
+                    if matches!(status.code(), Code::NotFound | Code::Aborted)
+                        || can_never_succeed(&status) =>
                 {
                     return Err(status);
                 }
@@ -269,6 +282,10 @@ impl Gateways {
             .connect_timeout(BACKGROUND_DEADLINE)
             .connect_lazy())
     }
+}
+
+fn background_deadline(message: &impl Message) -> Duration {
+    BACKGROUND_DEADLINE + DEADLINE_PER_MIB * (message.encoded_len() >> 20) as u32
 }
 
 /// The gateway has judged the message wrong, or too large to read.

@@ -1,11 +1,13 @@
 //! The gRPC service that gateways call.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use tickwire_proto as proto;
 use tickwire_proto::game_server_server::{GameServer, GameServerServer};
 use tickwire_proto::reserve_seats_response::Outcome;
 use tickwire_proto::{CloseReason, SeatRefusal, ServerState};
+use tokio::sync::mpsc;
 use tonic::service::interceptor::InterceptedService;
 use tonic::transport::Server;
 use tonic::transport::server::Router;
@@ -16,6 +18,8 @@ use crate::shard::{Command, Reply, RoomCommand, closed};
 use crate::state::{Phase, State};
 
 const ROOMS_PER_PAGE: usize = 1000;
+/// Less than a gateway waits for an answer.
+const SETTLE_PATIENCE: Duration = Duration::from_secs(1);
 
 type Answer<T> = Result<Response<T>, Status>;
 
@@ -133,6 +137,39 @@ impl GameServer for Service {
             })
             .await?;
         Ok(Response::new(proto::ReleaseSeatResponse { was_seated }))
+    }
+
+    async fn settle_seat(
+        &self,
+        call: Request<proto::SettleSeatRequest>,
+    ) -> Answer<proto::SettleSeatResponse> {
+        let claim = call.into_inner().claim.unwrap_or_default();
+        let settling = async {
+            let (hold, mut holds) = mpsc::channel(1);
+            let settle = move || Command::Settle(claim.clone(), hold.clone());
+            self.0.shards.tell_all(settle).await;
+            holds.recv().await;
+            self.0.commits.queue.all_stored().await
+        };
+        let settled = tokio::time::timeout(SETTLE_PATIENCE, settling).await;
+        Ok(Response::new(proto::SettleSeatResponse {
+            settled: settled.unwrap_or(false),
+        }))
+    }
+
+    async fn update_data(
+        &self,
+        call: Request<proto::UpdateDataRequest>,
+    ) -> Answer<proto::UpdateDataResponse> {
+        if let Some(data) = call.into_inner().data {
+            let room_id = data.room_id.clone();
+            let news = RoomCommand::Stored {
+                verdicts: Vec::new(),
+                data: vec![data],
+            };
+            self.0.shards.tell_room(room_id, news).await;
+        }
+        Ok(Response::new(proto::UpdateDataResponse {}))
     }
 
     async fn list_rooms(

@@ -1,6 +1,6 @@
 //! Getting each match's result from its room to a gateway, by way of the disk.
 
-mod spool;
+mod file;
 
 use std::collections::HashSet;
 use std::io;
@@ -16,12 +16,13 @@ use tokio::sync::{Notify, mpsc};
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use self::spool::Spool;
 use crate::StopError;
 use crate::cluster::{Gateways, can_never_succeed};
+use crate::commits::CommitQueue;
 use crate::metrics::{Fault, Metrics};
 use crate::shard::RoomCommand;
 use crate::shards::Shards;
+use crate::spool::{self, Spool, off_thread};
 
 const SAVES_AT_ONCE: usize = 16;
 const DELIVERIES_AT_ONCE: usize = 8;
@@ -75,6 +76,7 @@ impl Results {
     pub(crate) async fn keep(
         &self,
         finished: &mut mpsc::UnboundedReceiver<MatchResult>,
+        commits: &CommitQueue,
         shards: &Shards,
         last_call: CancellationToken,
     ) {
@@ -83,6 +85,8 @@ impl Results {
             tokio::select! {
                 Some(result) = finished.recv(), if saving.len() < SAVES_AT_ONCE => saving.push(async move {
                     self.save(&result).await;
+                    // Players must not hear of a result before what they earned in it is safe too.
+                    commits.all_safe().await;
                     shards.tell_room(result.room_id, RoomCommand::ResultSaved { match_id: result.match_id }).await;
                 }),
                 Some(()) = saving.next() => {}
@@ -97,13 +101,10 @@ impl Results {
         self.unsaved.fetch_add(finished.len(), Ordering::Relaxed);
     }
 
-    pub(crate) fn outcome(&self) -> Result<(), StopError> {
-        let on_disk = self.undelivered().len();
-        let lost = self.unsaved.load(Ordering::Relaxed);
-        if on_disk + lost == 0 {
-            Ok(())
-        } else {
-            Err(StopError { on_disk, lost })
+    pub(crate) fn left_over(&self) -> StopError {
+        StopError {
+            on_disk: self.undelivered().len(),
+            lost: self.unsaved.load(Ordering::Relaxed),
         }
     }
 
@@ -112,7 +113,10 @@ impl Results {
         self.unsaved.fetch_add(1, Ordering::Relaxed);
         loop {
             let copy = result.clone();
-            if let Some(path) = self.write_with(move |spool| spool.write(&copy)).await {
+            if let Some(path) = self
+                .write_with(move |spool| file::write(spool, &copy))
+                .await
+            {
                 self.track([path]);
                 self.written.notify_one();
                 break;
@@ -184,7 +188,7 @@ impl Results {
     async fn deliver_all(&self) -> Result<(), Undelivered> {
         let spool = self.spool.clone();
         self.track(
-            off_thread(move || spool.waiting())
+            off_thread(move || spool.list(file::EXTENSION))
                 .await
                 .unwrap_or_default(),
         );
@@ -200,8 +204,8 @@ impl Results {
     }
 
     async fn deliver(&self, path: PathBuf) -> Result<(), Undelivered> {
-        let file = path.clone();
-        let rejection = match off_thread(move || spool::read(&file)).await {
+        let source = path.clone();
+        let rejection = match off_thread(move || file::read(&source)).await {
             Ok(result) => match self.gateways.submit_result(result).await {
                 Ok(()) => None,
                 Err(status) if can_never_succeed(&status) => Some(status.message().to_owned()),
@@ -267,10 +271,4 @@ impl Results {
             .inspect_err(|_| self.metrics.faults.count(Fault::ResultWrite))
             .ok()
     }
-}
-
-async fn off_thread<T: Send + 'static>(
-    work: impl FnOnce() -> io::Result<T> + Send + 'static,
-) -> io::Result<T> {
-    tokio::task::spawn_blocking(work).await?
 }

@@ -120,6 +120,7 @@ async fn claim(state: &State, hello: proto::Hello) -> Result<Seated<'_>, Closed>
     let mut joining = Joining::new(&ticket.player_id, ticket.name);
     joining.name_is_registered = ticket.name_is_registered;
     joining.data_order = ticket.data_order;
+    joining.data_version = ticket.data_version;
     joining.options = options;
     // Playing on without the saved data could overwrite it.
     joining.client_data = object(&ticket.client_data_json).ok_or_else(unavailable)?;

@@ -3,7 +3,7 @@
 //! A command for a room or a connection that is gone is dropped, and its reply with it.
 
 use tickwire_proto as proto;
-use tickwire_room::Mode;
+use tickwire_room::{Mode, TaskError, TaskId};
 use tickwire_wire::Time;
 use tokio::sync::{mpsc, oneshot};
 
@@ -11,6 +11,8 @@ use super::{ConnectionKey, Offer, SessionId};
 use crate::shards::Tenancy;
 
 pub(crate) type Reply<T> = oneshot::Sender<T>;
+/// Nothing is sent on it. Its receiver waits until every copy has been dropped.
+pub(crate) type Hold = mpsc::Sender<()>;
 pub(crate) type Reserved = Result<proto::RoomSummary, proto::SeatRefusal>;
 pub(crate) type Entered = Result<Box<Entry>, proto::Closed>;
 
@@ -23,6 +25,8 @@ pub(crate) enum Command {
     ListSeats(Reply<Vec<proto::RoomSeats>>),
     Report(Reply<Report>),
     Announce(String),
+    /// Frees the player's seat, and holds on until its last commit has been queued.
+    Settle(proto::SeatClaim, Hold),
     /// Lets matches finish. The thread ends with its last room.
     Drain,
     /// Ends every match as interrupted.
@@ -48,6 +52,11 @@ pub(crate) enum RoomCommand {
     ResultSaved {
         match_id: String,
     },
+    Stored {
+        verdicts: Vec<proto::CommitVerdict>,
+        data: Vec<proto::StoredData>,
+    },
+    Answer(TaskId, Box<Result<serde_json::Value, TaskError>>),
 }
 
 pub(crate) enum ConnectionCommand {

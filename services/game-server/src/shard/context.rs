@@ -12,7 +12,9 @@ use super::SessionId;
 use super::session::SeatKey;
 use crate::Limits;
 use crate::clock::Clock;
+use crate::commits::CommitQueue;
 use crate::metrics::{Metrics, ShardMetrics};
+use crate::room_tasks::RoomTasks;
 use crate::udp;
 
 /// A shard's ties to the rest of its server.
@@ -30,6 +32,8 @@ pub(crate) struct ServerHandles {
     /// A result must not be dropped, so the bound is kept by the senders: a room with 16 unsaved
     /// results starts no match, and a server that cannot save opens no rooms.
     pub(crate) results: mpsc::UnboundedSender<MatchResult>,
+    pub(crate) commits: CommitQueue,
+    pub(crate) room_tasks: RoomTasks,
 }
 
 pub(super) struct Context {

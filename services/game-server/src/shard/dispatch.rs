@@ -41,6 +41,17 @@ impl Shard {
             }
             Command::Report(reply) => drop(reply.send(self.report())),
             Command::Announce(text) => self.for_each_game(|game| game.announce(&text)),
+            Command::Settle(claim, hold) => {
+                let hosts = self
+                    .rooms
+                    .iter()
+                    .filter(|(_, room)| room.knows(&claim.player_id));
+                for key in Vec::from_iter(hosts.map(|(key, _)| *key)) {
+                    self.with_room(key, |room, context| {
+                        room.settle_seat(&claim, hold.clone(), context)
+                    });
+                }
+            }
             Command::Drain => {
                 self.life = self.life.max(Life::Draining);
                 self.for_each_game(HostedRoom::drain);

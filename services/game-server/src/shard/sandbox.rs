@@ -61,13 +61,20 @@ impl Sandbox {
             .unwrap_or(true)
     }
 
+    /// Whether the room has the player, if only until its next tick.
+    pub(super) fn has_player(&self, player_id: &str) -> bool {
+        self.game
+            .as_ref()
+            .is_some_and(|game| game.has_player(player_id))
+    }
+
     /// What the game said when it panicked.
     pub(super) fn panic(&self) -> Option<&str> {
         self.panic.as_deref()
     }
 
     /// After a panic, gets what the engine still has to say without running the game's rules: above
-    /// all, the results.
+    /// all, the results and commits.
     pub(super) fn salvage(&mut self) -> Vec<Output> {
         let Some(game) = &mut self.game else {
             return Vec::new();

@@ -4,6 +4,7 @@
 mod admin;
 mod admission;
 mod cluster;
+mod commits;
 mod defences;
 mod drain;
 mod failing_games;
@@ -11,4 +12,5 @@ mod results;
 mod sessions;
 mod slow_clients;
 mod support;
+mod tasks;
 mod udp;

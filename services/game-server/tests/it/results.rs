@@ -220,36 +220,6 @@ async fn a_spooled_result_that_was_cut_or_changed_is_set_aside_and_reported() {
 }
 
 #[tokio::test]
-async fn a_players_results_are_ordered_by_their_latest_seat_and_the_matches_since() {
-    let stage = Stage::new().await;
-    let mut ana = stage.join("room", "ana").await;
-    play_a_match(&mut ana).await;
-    let mut ben = stage.join("room", "ben").await;
-    play_a_match(&mut ana).await;
-    ana.say("start").await;
-    ben.session.send(Up::Leave(Leave {})).await;
-    ben.session.closed().await;
-    let _ben = stage.join("room", "ben").await;
-    ana.order("finish");
-    ana.result().await;
-
-    eventually(async || stage.gateway.books().results.len() == 3).await;
-    let mut results = stage.gateway.books().results.clone();
-    results.sort_by_key(|result| result.match_id.clone());
-    let orders = |result: &MatchResult| {
-        result
-            .players
-            .iter()
-            .map(|player| player.data_order)
-            .collect::<Vec<_>>()
-    };
-    assert_eq!(
-        results.iter().map(orders).collect::<Vec<_>>(),
-        [vec![1000], vec![1001, 2000], vec![1002, 3000]]
-    );
-}
-
-#[tokio::test]
 async fn saved_values_pass_through_a_room_unchanged() {
     let stage = Stage::new().await;
     let doubles: Vec<_> = (1..100u64)
@@ -258,7 +228,6 @@ async fn saved_values_pass_through_a_room_unchanged() {
     let saved = serde_json::json!({
         "doubles": doubles,
         "integers": [u64::MAX, i64::MIN, (1u64 << 53) + 1],
-        "odd": { "$serde_json::private::RawValue": "[1]" },
     });
     stage.gateway.books().server_data_json = Some(saved.to_string());
     let mut ana = stage.join("room", "ana").await;
@@ -270,4 +239,18 @@ async fn saved_values_pass_through_a_room_unchanged() {
         result.players[0].changes[0].operation,
         Some(Operation::SetJson(saved.to_string()))
     );
+    eventually(async || stage.gateway.books().commits.len() == 1).await;
+    eventually(async || stage.gateway.books().results.len() == 1).await;
+    let books = stage.gateway.books();
+    assert_eq!(books.records["ana"].data.value()["copy"], saved);
+    assert_eq!(books.results[0].players[0].changes, []);
+}
+
+#[tokio::test]
+async fn a_key_that_serde_json_reserves_is_a_key_like_any_other() {
+    let stage = Stage::new().await;
+    let saved = r#"{"odd":{"$serde_json::private::RawValue":"[1]"}}"#;
+    stage.gateway.books().server_data_json = Some(saved.into());
+    let mut ana = stage.join("room", "ana").await;
+    assert_eq!(ana.ask("show data").await, saved);
 }

@@ -2,6 +2,7 @@
 //! [`Admin::change`].
 
 mod audit;
+mod data;
 mod fleet;
 mod players;
 mod rooms;
@@ -22,6 +23,7 @@ use self::audit::{AuditEntry, Change};
 use crate::{
     accounts::Accounts,
     clock::Clock,
+    commits::Commits,
     database::Database,
     fleet::Fleet,
     http::{PageQuery, Query},
@@ -51,6 +53,7 @@ pub struct RouteState {
     pub seats: Arc<Seats>,
     pub matchmaker: Arc<Matchmaker>,
     pub live_settings: Arc<LiveSettings>,
+    pub commits: Arc<Commits>,
 }
 
 type Routes = OpenApiRouter<RouteState>;
@@ -62,6 +65,7 @@ pub fn routes() -> Routes {
     own.merge(fleet::routes())
         .merge(rooms::routes())
         .merge(players::routes())
+        .merge(data::routes())
 }
 
 /// The holder of the admin token that may change things.

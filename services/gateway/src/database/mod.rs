@@ -216,6 +216,12 @@ pub fn uncached(sql: String) -> Query {
     sqlx::query(sqlx::AssertSqlSafe(sql)).persistent(false)
 }
 
+/// PostgreSQL's text cannot hold a NUL, and one in a player's name must not cost everyone their
+/// result.
+pub fn storable(text: &str) -> String {
+    text.replace('\0', "\u{FFFD}")
+}
+
 /// `$1, $2, $3`, for `IN`.
 pub fn list_placeholders(count: usize) -> String {
     placeholders(1..=count)
@@ -283,7 +289,7 @@ impl Session<'_> {
     }
 
     /// A `SELECT` whose rows no other transaction can change until this one ends.
-    pub fn locking(&self, select: &'static str) -> Query {
+    pub fn locking(&self, select: &str) -> Query {
         self.database.locking(select)
     }
 

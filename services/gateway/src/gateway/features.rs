@@ -13,6 +13,7 @@ use crate::{
     admission::{self, Admissions},
     auth,
     clock::Clock,
+    commits::{self, Commits},
     config::{Config, StartError},
     console,
     crypto::Signer,
@@ -27,7 +28,7 @@ use crate::{
     parties::{self, Parties},
     problem::Result,
     results, saved_data,
-    seats::{ArrivalNotes, Seats, Tickets},
+    seats::{ArrivalNotes, DataUpdates, Seats, Tickets},
     settings::LiveSettings,
     staff::StaffTokens,
     store::Store,
@@ -54,6 +55,7 @@ pub(super) struct Features {
     pub parties: Arc<Parties>,
     pub seats: Arc<Seats>,
     pub tickets: Arc<Tickets>,
+    pub commits: Arc<Commits>,
     pub wakes: Arc<Wakes>,
     pub matchmaker: Arc<Matchmaker>,
     pub admissions: Arc<Admissions>,
@@ -111,6 +113,13 @@ impl Features {
             database: database.clone(),
             signer: signer.clone(),
             clock: clock.clone(),
+            seats: seats.clone(),
+        });
+        let commits = Arc::new(Commits {
+            database: database.clone(),
+            metrics: metrics.clone(),
+            updates: Arc::new(DataUpdates::new(seats.clone())),
+            ledger_retention: config.ledger_retention,
         });
         let wakes = Arc::new(Wakes::default());
         let matchmaker = Arc::new(Matchmaker::new(
@@ -162,6 +171,7 @@ impl Features {
             parties,
             seats,
             tickets,
+            commits,
             wakes,
             matchmaker,
             admissions,
@@ -181,6 +191,10 @@ impl Features {
             saved_data::routes().with_state(saved_data::RouteState {
                 accounts: self.accounts.clone(),
                 database: self.database.clone(),
+            }),
+            commits::routes().with_state(commits::RouteState {
+                staff: self.staff.clone(),
+                commits: self.commits.clone(),
             }),
             results::routes().with_state(results::RouteState {
                 accounts: self.accounts.clone(),
@@ -212,6 +226,7 @@ impl Features {
                 seats: self.seats.clone(),
                 matchmaker: self.matchmaker.clone(),
                 live_settings: self.live_settings.clone(),
+                commits: self.commits.clone(),
             }),
             health::routes().with_state(health::RouteState {
                 staff: self.staff.clone(),
@@ -233,11 +248,12 @@ impl Features {
             fleet: self.fleet.clone(),
             seats: self.seats.clone(),
             tickets: self.tickets.clone(),
+            commits: self.commits.clone(),
             disconnects: self.disconnects.clone(),
             metrics: self.metrics.clone(),
             // A quarter of the database's connections, or the backlog after an outage would keep
             // players out.
-            result_turns: Semaphore::new(self.database.max_connections().div_ceil(4)).into(),
+            storing_turns: Semaphore::new(self.database.max_connections().div_ceil(4)).into(),
         }
     }
 }

@@ -6,7 +6,8 @@ use tokio::time::{MissedTickBehavior, interval};
 
 use super::Features;
 use crate::{
-    accounts, disconnects, fleet, matchmaking, metrics::Purpose, problem::Result, store::Batch,
+    accounts, disconnects, fleet, matchmaking, metrics::Purpose, problem::Result,
+    saved_data::ledger, store::Batch,
 };
 
 /// The longest that news from another gateway takes to reach this one.
@@ -16,6 +17,12 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 pub async fn run(features: Arc<Features>) {
     let chores = async {
         tokio::join!(
+            features.commits.updates.send_forever(),
+            every(Duration::from_secs(60), || ledger::forget_old(
+                &features.database,
+                &features.expiry,
+                features.commits.ledger_retention
+            )),
             every(WATCH_INTERVAL, || watch(&features)),
             every(Duration::from_secs(1), || features.live_settings.refresh()),
             every(Duration::from_secs(1), || features

@@ -1,4 +1,4 @@
-//! Match results, and all that follows from one: history, saved data, leaderboards and ratings.
+//! Match results, and all that follows from one: history, leaderboards and ratings.
 
 mod history;
 mod leaderboards;
@@ -7,20 +7,20 @@ mod routes;
 
 use std::collections::BTreeMap;
 
-use tickwire_proto::{MatchEnding, MatchResult, PlayerResult};
+use tickwire_proto::{CommitPart, MatchEnding, MatchResult, PlayerResult, RoomCommit};
 
 pub use self::{
     ratings::{Rating, STARTING_RATING, ratings},
     routes::{MatchPage, RouteState, routes},
 };
 use crate::{
-    database::{Database, Query, Session},
+    database::{Database, Query, storable},
     json_object::JsonObject,
     metrics::{Metrics, Purpose},
     moment::Moment,
     player_id::PlayerId,
     problem::{Code, Result, check_text},
-    saved_data::ServerData,
+    saved_data::{Books, Writer},
 };
 
 const PLAYERS_MAX: usize = 4_096;
@@ -43,7 +43,6 @@ pub async fn store(database: &Database, metrics: &Metrics, result: &MatchResult)
 
 async fn store_once(database: &Database, metrics: &Metrics, result: &MatchResult) -> Result<bool> {
     let insert = insert_match(result)?;
-    // In order of id, so that two results which share players lock them in the same order.
     let listed: BTreeMap<PlayerId, &PlayerResult> = result
         .players
         .iter()
@@ -54,12 +53,19 @@ async fn store_once(database: &Database, metrics: &Metrics, result: &MatchResult
     if transaction.execute(insert).await? == 0 {
         return transaction.roll_back().await.map(|()| false);
     }
-    let mut players = Vec::new();
-    for (id, player) in listed {
-        if store_player(metrics, &mut transaction, result, id, player).await? {
-            players.push((id, player));
+    let mut books = Books::open(&mut transaction, listed.keys().copied()).await?;
+    let exists = |(id, _): &(PlayerId, _)| books.record(&id.to_string()).is_some();
+    let players: Vec<_> = listed.into_iter().filter(exists).collect();
+    for &(id, player) in &players {
+        transaction
+            .execute(insert_player(result, id, player))
+            .await?;
+        if !player.changes.is_empty() {
+            // A refusal is in the ledger, and the match is stored all the same.
+            let _ = books.enter(&saves(result, id, player), Writer::Room, |_| true);
         }
     }
+    books.write(&mut transaction, metrics).await?;
     if !result.unverified {
         leaderboards::submit(&mut transaction, result, &players).await?;
         if result.ending() == MatchEnding::Finished {
@@ -99,62 +105,40 @@ fn insert_match(result: &MatchResult) -> Result<Query> {
         .bind(JsonObject::parse_or_quote(&result.summary_json).as_text()))
 }
 
-/// Returns whether the account still exists.
-async fn store_player(
-    metrics: &Metrics,
-    transaction: &mut Session<'_>,
-    result: &MatchResult,
-    id: PlayerId,
-    player: &PlayerResult,
-) -> Result<bool> {
-    let Some(mut data) = ServerData::lock(transaction, id).await? else {
-        return Ok(false);
-    };
+fn insert_player(result: &MatchResult, id: PlayerId, player: &PlayerResult) -> Query {
     let insert = sqlx::query(
         "INSERT INTO match_players (match_id, player_id, ended_at, name, rank, score, stats)
          VALUES ($1, $2, $3, $4, $5, $6, $7)",
     );
-    let insert = insert
+    insert
         .bind(&result.match_id)
         .bind(id)
         .bind(ended_at(result))
         .bind(storable(&player.name))
         .bind((player.rank > 0).then_some(i64::from(player.rank)))
         .bind(score(player))
-        .bind(JsonObject::parse_or_quote(&player.stats_json).as_text());
-    transaction.execute(insert).await?;
-
-    if !player.changes.is_empty() {
-        let skipped = data.apply(&player.changes, data_order(result, player));
-        if let Some((key, reason)) = skipped.first() {
-            metrics.skipped_data_changes.inc_by(skipped.len() as u64);
-            let match_id = &result.match_id;
-            let count = skipped.len();
-            tracing::warn!(player = %id, match_id, key, count, "a change to saved data was skipped: {reason}");
-        }
-        transaction.execute(data.update(id)).await?;
-    }
-    Ok(true)
+        .bind(JsonObject::parse_or_quote(&player.stats_json).as_text())
 }
 
 fn ended_at(result: &MatchResult) -> Moment {
     Moment::from_millis(result.ended_at_unix_ms)
 }
 
-/// A result from version 1 of the spool has no order but its end.
-fn data_order(result: &MatchResult, player: &PlayerResult) -> i64 {
-    match player.data_order {
-        0 => ended_at(result).micros(),
-        order => order.try_into().unwrap_or(i64::MAX),
+/// What a result from version 1 of the spool changes. It has no order but its end.
+fn saves(result: &MatchResult, id: PlayerId, player: &PlayerResult) -> RoomCommit {
+    RoomCommit {
+        room_id: result.room_id.clone(),
+        label: "match".into(),
+        parts: vec![CommitPart {
+            player_id: id.to_string(),
+            data_order: ended_at(result).micros().max(1).unsigned_abs(),
+            changes: player.changes.clone(),
+        }],
+        gathered: true,
+        ..RoomCommit::default()
     }
 }
 
 fn score(player: &PlayerResult) -> Option<f64> {
     player.score.filter(|score| score.is_finite())
-}
-
-/// PostgreSQL's text cannot hold a NUL, and one in a player's name must not cost everyone their
-/// result.
-fn storable(text: &str) -> String {
-    text.replace('\0', "\u{FFFD}")
 }

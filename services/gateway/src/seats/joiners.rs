@@ -1,6 +1,7 @@
 //! What a room is told about a player who joins, read in one statement.
 
 use sqlx::FromRow;
+use tickwire_saves::Stamps;
 
 use crate::{
     accounts::{self, BanColumns, PlayedName, ShownName},
@@ -9,7 +10,6 @@ use crate::{
     moment::Moment,
     player_id::PlayerId,
     problem::Result,
-    saved_data::Stamps,
     text,
 };
 
@@ -20,6 +20,7 @@ pub struct Joiner {
     pub server_data: String,
     /// Above that of every change that has been stored, whatever became of the fleet's clock since.
     pub data_order: u64,
+    pub data_version: u64,
 }
 
 #[derive(FromRow)]
@@ -27,8 +28,8 @@ struct Row {
     name: Option<String>,
     client_data: String,
     server_data: String,
-    #[sqlx(try_from = "String")]
-    server_stamps: Stamps,
+    server_stamps: String,
+    data_version: i64,
     #[sqlx(flatten)]
     ban: BanColumns,
     evicted_up_to: i64,
@@ -48,7 +49,7 @@ pub async fn load_for_room(
     let played = text::clean(played);
     let [folded, cased] = text::skeletons(&played);
     let select = sqlx::query(
-        "SELECT name, client_data, server_data, server_stamps, ban_reason, ban_until, evicted_up_to,
+        "SELECT name, client_data, server_data, server_stamps, data_version, ban_reason, ban_until, evicted_up_to,
              (SELECT COUNT(*) FROM name_claims WHERE skeleton IN ($3, $4) AND player_id <> $1) AS rival_claims,
              (SELECT COUNT(*) FROM scores WHERE player_id = $1
                  AND scores.name <> COALESCE(NULLIF($5, ''), players.name)) AS scores_to_rename
@@ -78,11 +79,12 @@ pub async fn load_for_room(
             .execute(Purpose::Ticket, accounts::rename_scores(player, &name.name))
             .await?;
     }
-    let data_order = admission.max(row.server_stamps.latest().saturating_add(1) as u64);
+    let stamps = Stamps::parse(&row.server_stamps).unwrap_or_default();
     Ok(Some(Joiner {
         name,
         client_data: row.client_data,
         server_data: row.server_data,
-        data_order,
+        data_order: admission.max(stamps.latest() + 1),
+        data_version: row.data_version as u64,
     }))
 }

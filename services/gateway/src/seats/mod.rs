@@ -6,8 +6,10 @@
 //! repeated request asks its server.
 
 mod arrival;
+mod data_updates;
 mod entry;
 mod eviction;
+mod holders;
 mod joiners;
 mod record;
 mod reports;
@@ -20,6 +22,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::{
     arrival::{ArrivalNotes, spend_arrival},
+    data_updates::DataUpdates,
     entry::{Entry, queue_key},
     record::{
         Admission, AdmissionRequest, Goal, LEASE_LIFETIME, Place, Refusal, Reservation,

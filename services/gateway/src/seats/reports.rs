@@ -9,7 +9,7 @@ use tickwire_proto::{
 };
 
 use super::{
-    Admission, LEASE_LIFETIME, Reservation, SEAT_LIFETIME, Seats, admission_key, unclaimed,
+    Admission, LEASE_LIFETIME, Reservation, SEAT_LIFETIME, Seats, admission_key, holders, unclaimed,
 };
 use crate::{
     accounts,
@@ -150,6 +150,7 @@ impl Seats {
         for ((player, seat), record) in reported.iter().zip(records) {
             let player = *player;
             let key = admission_key(player);
+            holders::note(&mut batch, player, &request.server_id, seat.admission);
             match judge(seat, store::decode(&record), now) {
                 Verdict::Renew => {
                     batch.swap(

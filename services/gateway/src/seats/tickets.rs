@@ -13,7 +13,11 @@ use tickwire_proto::{
 };
 use utoipa::ToSchema;
 
-use super::{Admission, Reservation, admission_key, joiners, unclaimed};
+use super::{
+    Admission, Reservation, Seats, admission_key,
+    holders::{self, Settling},
+    joiners, unclaimed,
+};
 use crate::{
     clock::{Clock, Stamp},
     crypto::Signer,
@@ -106,6 +110,7 @@ pub struct Tickets {
     pub database: Arc<Database>,
     pub signer: Arc<Signer>,
     pub clock: Arc<Clock>,
+    pub seats: Arc<Seats>,
 }
 
 impl Tickets {
@@ -136,11 +141,12 @@ impl Tickets {
         Ok(mark.as_deref() == Some(UNSPENT))
     }
 
-    /// Spends a ticket and mints the first UDP token, in one round trip to each store.
+    /// Spends a ticket and mints the first UDP token, in one round trip to each store. A player
+    /// who had a seat a moment ago costs more, and gets `None` if its commits are not stored in time.
     pub async fn redeem_ticket(
         &self,
         request: RedeemTicketRequest,
-    ) -> Result<RedeemTicketResponse> {
+    ) -> Result<Option<RedeemTicketResponse>> {
         let refused = || Code::NotFound.because("the ticket is unknown, used or expired");
         let terms =
             Terms::verify(&self.signer, &request.ticket, &request.server_id).ok_or_else(refused)?;
@@ -151,36 +157,53 @@ impl Tickets {
             login,
             address,
         } = terms;
-        // The database goes first, so that its failure leaves the ticket good.
-        let joiner =
+        let load = async || {
             joiners::load_for_room(&self.database, player, login, admission, &request.name)
                 .await?
-                .ok_or_else(refused)?;
+                .ok_or_else(refused)
+        };
+        // The database goes first, so that its failure leaves the ticket good.
+        let mut joiner = load().await?;
 
         let mut batch = Batch::default();
         let spending = Spending::start(&mut batch, ticket_key(id), request.attempt);
         let record = batch.get(admission_key(player));
+        let earlier = holders::list(&mut batch, player);
+        holders::note(&mut batch, player, &request.server_id, admission);
         unclaimed::forget(&mut batch, player, admission, address);
         let udp_token = self.mint_udp_token(&mut batch, &request.server_id, id, request.attempt);
         let mut replies = self.store.run(Purpose::Ticket, batch).await?;
         let is_spent_here = spending.succeeded(&mut replies);
-        match store::decode(&replies.take(record)) {
+        let seat = match store::decode(&replies.take(record)) {
             Some(Admission::Seated(seat)) if is_spent_here && ticket_id(player, &seat) == id => {
-                Ok(RedeemTicketResponse {
-                    player_id: player.to_string(),
-                    name: joiner.name.name,
-                    name_is_registered: joiner.name.is_registered,
-                    room_id: seat.room.id,
-                    admission: seat.admission,
-                    ticket_serial: seat.ticket_serial,
-                    udp_token: Some(udp_token),
-                    client_data_json: joiner.client_data,
-                    server_data_json: joiner.server_data,
-                    data_order: joiner.data_order,
-                })
+                seat
             }
-            _ => Err(refused()),
+            _ => return Err(refused()),
+        };
+
+        let earlier = replies.take(earlier);
+        match self
+            .seats
+            .settle_earlier(player, admission, earlier)
+            .await?
+        {
+            Settling::NoneEarlier => {}
+            Settling::Settled => joiner = load().await?,
+            Settling::Unsettled => return Ok(None),
         }
+        Ok(Some(RedeemTicketResponse {
+            player_id: player.to_string(),
+            name: joiner.name.name,
+            name_is_registered: joiner.name.is_registered,
+            room_id: seat.room.id,
+            admission: seat.admission,
+            ticket_serial: seat.ticket_serial,
+            udp_token: Some(udp_token),
+            client_data_json: joiner.client_data,
+            server_data_json: joiner.server_data,
+            data_order: joiner.data_order,
+            data_version: joiner.data_version,
+        }))
     }
 
     /// The game server vouches for the session, so this needs no record of the seat and works after

@@ -344,6 +344,6 @@ async fn every_route_refuses_a_token_of_the_wrong_kind() {
             }
         }
     }
-    assert_eq!(admin_changes, 9);
+    assert_eq!(admin_changes, 11);
     assert_eq!(reader.get("/admin/v1/access").await["read_only"], true);
 }

@@ -1,4 +1,4 @@
-//! JSON as games and their engines write it, and the order of changes to saved data.
+//! JSON as games and their engines write it.
 
 use rand::{RngExt, SeedableRng, rngs::StdRng};
 use reqwest::Method;
@@ -11,32 +11,24 @@ on_each_store!(
     every_json_value_comes_back_as_it_was_written,
     a_write_whose_reply_was_lost_can_be_repeated,
     no_input_spoils_a_later_read,
-    changes_follow_the_order_of_seats_whatever_any_clock_said,
     large_messages_pass_in_both_directions,
 );
 
-fn setting(
-    player: &Client,
-    match_id: &str,
-    value: &str,
-    data_order: u64,
-    ended_at_unix_ms: i64,
-) -> MatchResult {
+fn setting(player: &Client, match_id: &str, value: &str) -> MatchResult {
     let changes = vec![DataChange {
         key: "value".into(),
         operation: Some(Operation::SetJson(value.into())),
+        ..Default::default()
     }];
     let players = vec![PlayerResult {
         player_id: player.id().into(),
         changes,
-        data_order,
         ..Default::default()
     }];
     MatchResult {
         match_id: match_id.into(),
         mode: "horde".into(),
         players,
-        ended_at_unix_ms,
         ..Default::default()
     }
 }
@@ -72,7 +64,7 @@ async fn every_json_value_comes_back_as_it_was_written(site: Site) {
     server
         .submit(MatchResult {
             summary_json: written.clone(),
-            ..setting(&player, "one", &written, 1, 0)
+            ..setting(&player, "one", &written)
         })
         .await;
     assert_eq!(
@@ -147,40 +139,11 @@ async fn no_input_spoils_a_later_read(site: Site) {
     );
 }
 
-async fn changes_follow_the_order_of_seats_whatever_any_clock_said(site: Site) {
-    let gateway = site.start().await;
-    let server = MockServer::start(&gateway, 10, [mode("horde", 1, 4)]).await;
-    let player = Client::guest(&gateway).await;
-    let next_seat = async || {
-        player.delete("/v1/admission").await.ok();
-        server.connect(&player.play("horde").await).await.data_order
-    };
-    let value = async || player.get("/v1/me/data").await["server"]["value"].clone();
-    let far_ahead = jiff::Timestamp::now().as_millisecond() + 1_000_000_000;
-
-    let (first, second) = (next_seat().await, next_seat().await);
-    server
-        .submit(setting(&player, "second", "2", second, 1))
-        .await;
-    server
-        .submit(setting(&player, "first", "1", first, far_ahead))
-        .await;
-    assert_eq!(value().await, 2);
-
-    server
-        .submit(setting(&player, "from an old spool", "3", 0, far_ahead))
-        .await;
-    server
-        .submit(setting(&player, "third", "4", next_seat().await, 1))
-        .await;
-    assert_eq!(value().await, 4);
-}
-
 async fn large_messages_pass_in_both_directions(site: Site) {
     let gateway = site.start().await;
     let server = MockServer::start(&gateway, 10, [mode("horde", 1, 4)]).await;
     let player = Client::guest(&gateway).await;
-    let mut result = setting(&player, "large", "1", 1, 0);
+    let mut result = setting(&player, "large", "1");
     result.players.push(PlayerResult {
         stats_json: " ".repeat(17 << 20),
         ..Default::default()

@@ -46,6 +46,7 @@ fn earning(
     let changes = changes.into_iter().map(|(key, operation)| DataChange {
         key: key.into(),
         operation: Some(operation),
+        ..Default::default()
     });
     PlayerResult {
         changes: changes.collect(),

@@ -1,23 +1,26 @@
 //! One room on its shard: what it is told, its ticks and its end.
 
 mod describe;
+mod handover;
 mod tick_times;
 
 use std::ops::ControlFlow;
-use std::time::Duration;
 
 use tickwire_codec::datagram::Bind;
 use tickwire_proto as proto;
-use tickwire_proto::{CloseReason, MatchResult, NewRoom, RoomState, SeatRefusal};
+use tickwire_proto::{CloseReason, NewRoom, RoomState, SeatRefusal};
 use tickwire_room::{HostedRoom, Mode, Output, RoomOptions};
 use tickwire_wire::{SeatId, Time};
 
+use self::handover::EarlyData;
 use self::tick_times::TickTimes;
 use super::packet_queue::PacketQueue;
 use super::sandbox::Sandbox;
 use super::schedule::staggered_start;
 use super::seating::Seating;
-use super::{ConnectionCommand, ConnectionKey, Context, Entered, Reserved, RoomCommand, closed};
+use super::{
+    ConnectionCommand, ConnectionKey, Context, Entered, Hold, Reserved, RoomCommand, closed,
+};
 use crate::clock::unix_ms;
 use crate::metrics::{Dropped, Fault};
 use crate::shards::Tenancy;
@@ -33,6 +36,9 @@ pub(super) struct Room {
     opened_at_unix_ms: i64,
     game: Sandbox,
     seating: Seating,
+    early_data: EarlyData,
+    /// Kept until the game has seen these players leave.
+    leavers: Vec<(String, Hold)>,
     tick_times: TickTimes,
 }
 
@@ -66,6 +72,8 @@ impl Room {
             options,
             mode,
             opened_at_unix_ms: unix_ms(),
+            early_data: EarlyData::default(),
+            leavers: Vec::new(),
             tick_times: TickTimes::default(),
         }
     }
@@ -105,7 +113,10 @@ impl Room {
     pub(super) fn handle_command(&mut self, command: RoomCommand, context: &mut Context) {
         match command {
             RoomCommand::Claim(ticket, reply) => {
+                let early = self.early_data.take(&ticket.claim.player_id);
                 let _ = reply.send(self.seating.claim(*ticket, &mut self.game, context));
+                self.game
+                    .run(|game| game.handle_stored(Vec::new(), early.as_slice()));
             }
             RoomCommand::Renew(claim, reply) => {
                 let _ = reply.send(self.seating.renew(&claim, &mut self.game, context));
@@ -135,7 +146,29 @@ impl Room {
             RoomCommand::ResultSaved { match_id } => {
                 let _ = self.game.run(|game| game.result_saved(&match_id));
             }
+            RoomCommand::Stored { verdicts, data } => {
+                self.game.run(|game| game.handle_stored(verdicts, &data));
+                self.early_data.keep(data, self.seating.awaited());
+            }
+            RoomCommand::Answer(task, answer) => {
+                self.game.run(|game| game.answer(task, *answer));
+            }
         }
+    }
+
+    pub(super) fn knows(&self, player_id: &str) -> bool {
+        self.game.has_player(player_id)
+    }
+
+    pub(super) fn settle_seat(
+        &mut self,
+        claim: &proto::SeatClaim,
+        hold: Hold,
+        context: &mut Context,
+    ) {
+        let why = closed(CloseReason::Replaced, "");
+        self.seating.release(claim, why, &mut self.game, context);
+        self.leavers.push((claim.player_id.clone(), hold));
     }
 
     pub(super) fn handle_connection_command(
@@ -247,20 +280,32 @@ impl Room {
                     self.seating
                         .dismiss(seat, closed(reason, detail), &mut self.game, context);
                 }
-                Output::Result { result, duration } => hand_over(*result, duration, context),
                 Output::Failed(error) => self.report_failure(&error, context),
                 Output::Closed => return self.end(CloseReason::RoomClosed, context),
-                _ => {}
+                Output::Task(task) => {
+                    // Dropping a task that was refused runs the game's code.
+                    self.game.run(|game| {
+                        let id = task.id;
+                        if let Err(error) = context.server.room_tasks.start(&self.options.id, task)
+                        {
+                            game.answer(id, Err(error));
+                        }
+                    });
+                }
+                output => handover::hand_over(output, context),
             }
         }
+        self.leavers.retain(|(player_id, _)| {
+            self.game
+                .run(|game| game.is_leaving(player_id))
+                .unwrap_or(true)
+        });
         let Some(panic) = self.game.panic() else {
             return ControlFlow::Continue(());
         };
         self.report_failure(panic, context);
         for output in self.game.salvage() {
-            if let Output::Result { result, duration } = output {
-                hand_over(*result, duration, context);
-            }
+            handover::hand_over(output, context);
         }
         self.end(CloseReason::RoomFailed, context)
     }
@@ -280,23 +325,5 @@ impl Room {
             .dismiss_all(&closed(reason, ""), &mut self.game, context);
         tracing::debug!(room = self.id(), "a room has closed");
         ControlFlow::Break(())
-    }
-}
-
-fn hand_over(result: MatchResult, duration: Duration, context: &Context) {
-    let ended_at_unix_ms = unix_ms();
-    let started_at_unix_ms = ended_at_unix_ms - duration.as_millis() as i64;
-    let server_id = context.server.server_id.clone();
-    let result = MatchResult {
-        server_id,
-        started_at_unix_ms,
-        ended_at_unix_ms,
-        ..result
-    };
-    if let Err(refused) = context.server.results.send(result) {
-        tracing::error!(
-            id = refused.0.match_id,
-            "a result is lost: it came after the server had stopped"
-        );
     }
 }

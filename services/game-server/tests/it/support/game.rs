@@ -13,6 +13,9 @@ use tickwire_room::*;
 /// A tick that was told to hang does not return until this is set.
 pub static HANG_IS_OVER: Mutex<bool> = Mutex::new(false);
 
+/// Nor does a task that was told to block, until this is.
+pub static BLOCK_IS_OVER: Mutex<bool> = Mutex::new(false);
+
 /// `duo` holds seats for longer than any test, and `brief` for a second.
 pub fn modes() -> Vec<Mode> {
     let mode = |name, max_players, hold_seconds| {
@@ -66,10 +69,19 @@ impl Game for Puppet {
 
     fn tick(&mut self, room: &mut Room<Self>, inbox: Inbox<Self>) -> Result<(), RoomError> {
         for input in inbox {
-            if let Input::Command(command) = input {
-                let echo = self.obey(room, command.seat, command.body)?;
-                room.emit(Delivery::to(command.seat), &echo)?;
-            }
+            let news = match input {
+                Input::Command(command) => {
+                    let echo = self.obey(room, command.seat, command.body)?;
+                    room.emit(Delivery::to(command.seat), &echo)?;
+                    continue;
+                }
+                Input::Committed(_) => "committed".into(),
+                Input::Refused(_, refusal) => format!("refused: {}", refusal.reason().label()),
+                Input::Answered(_, Ok(answer)) => format!("answered: {answer}"),
+                Input::Answered(_, Err(error)) => error.to_string(),
+                _ => continue,
+            };
+            room.emit(Delivery::everyone(), &news)?;
         }
         if self.dawdling {
             sleep(Duration::from_millis(120));
@@ -104,6 +116,24 @@ impl Puppet {
                 let saved = room.player(seat).unwrap().server_data().clone();
                 room.save(seat, "copy", Progress::Set(saved))?;
             }
+            "earn" => room.save(seat, "gold", Progress::Add(1))?,
+            "count" => _ = room.commit(Commit::new("count").add(seat, "count", 1)),
+            "show data" => return Ok(room.player(seat).unwrap().server_data().to_string()),
+            "ask" => start_task(room, async |key| {
+                tokio::time::sleep(Duration::from_millis(1)).await;
+                Ok(key.into())
+            }),
+            "ask badly" => start_task(room, async |_| Err("the service is down".into())),
+            "ask and panic" => start_task(room, async |_| panic("the task was told to panic")),
+            "ask and block" => {
+                let block = async |_| {
+                    while !*BLOCK_IS_OVER.lock().unwrap() {
+                        sleep(Duration::from_millis(10));
+                    }
+                    Ok(Value::Null)
+                };
+                room.start_task("block", Duration::from_millis(200), block);
+            }
             "lock" => room.set_locked(true),
             "spawn" => {
                 room.spawn_owned(seat, "doll", Transform::at(Vec2::new(3.0, 4.0)), ())?;
@@ -123,6 +153,13 @@ impl Puppet {
         }
         Ok(order)
     }
+}
+
+fn start_task<F>(room: &mut Room<Puppet>, work: impl FnOnce(String) -> F + Send + 'static)
+where
+    F: Future<Output = TaskOutput> + Send,
+{
+    room.start_task("ask", Duration::from_secs(30), work);
 }
 
 /// Skips the panic hook, which can take seconds over a backtrace, and so look like a stall.

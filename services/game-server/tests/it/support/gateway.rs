@@ -1,12 +1,13 @@
 //! A gateway with the worst store that the design allows: it never remembers that a ticket or token
 //! was spent.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::net::SocketAddr;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use tickwire_proto::gateway_server::{Gateway, GatewayServer};
 use tickwire_proto::*;
+use tickwire_saves::{Document, Record, judge};
 use tokio::sync::oneshot;
 use tonic::transport::server::TcpIncoming;
 use tonic::transport::{Identity, Server, ServerTlsConfig};
@@ -30,6 +31,9 @@ pub struct Books {
     pub mood: Mood,
     pub heartbeats: Vec<HeartbeatRequest>,
     pub results: Vec<MatchResult>,
+    /// Each once, with its verdict.
+    pub commits: Vec<(RoomCommit, Option<CommitRefusal>)>,
+    pub records: BTreeMap<String, Record>,
     pub synced: Vec<RoomSeats>,
     pub tickets_redeemed: usize,
     pub tokens_issued: usize,
@@ -120,6 +124,22 @@ impl MockGateway {
 }
 
 impl Books {
+    fn verdict(&mut self, commit: &RoomCommit) -> CommitVerdict {
+        let known = self.commits.iter().find(|(known, _)| known == commit);
+        let refusal = known
+            .map(|(_, refusal)| refusal.clone())
+            .unwrap_or_else(|| {
+                let refusal = judge(commit, &mut self.records, |_| true).err();
+                self.commits.push((commit.clone(), refusal.clone()));
+                refusal
+            });
+        CommitVerdict {
+            room_id: commit.room_id.clone(),
+            number: commit.number,
+            refusal,
+        }
+    }
+
     fn token(&mut self) -> Option<IssuedUdpToken> {
         self.tokens_issued += 1;
         let (id, secret) = (
@@ -206,6 +226,14 @@ impl Gateway for Service {
                 .server_data_json
                 .clone()
                 .unwrap_or_else(|| record.server_data_json.clone());
+            let stored = Record {
+                data: Document::from_value(json::parse(&server_data_json).unwrap()).unwrap(),
+                ..Record::default()
+            };
+            books
+                .records
+                .entry(record.player_id.clone())
+                .or_insert(stored);
             Ok(RedeemTicketResponse {
                 name,
                 name_is_registered,
@@ -241,6 +269,29 @@ impl Gateway for Service {
             } else {
                 Ok(SpendUdpTokenResponse {})
             }
+        };
+        self.answer(call, act).await
+    }
+
+    async fn submit_commits(
+        &self,
+        call: Request<SubmitCommitsRequest>,
+    ) -> Answer<SubmitCommitsResponse> {
+        let act = |books: &mut Books, request: SubmitCommitsRequest| {
+            if let Some(code) = books.rejects_results {
+                return Err(Status::new(code, "it can never be stored"));
+            }
+            let mut response = SubmitCommitsResponse::default();
+            for commit in request.commits {
+                response.verdicts.push(books.verdict(&commit));
+                for CommitPart { player_id, .. } in &commit.parts {
+                    let record = &books.records[player_id];
+                    response
+                        .data
+                        .push(record.for_room(&commit.room_id, player_id, commit.number));
+                }
+            }
+            Ok(response)
         };
         self.answer(call, act).await
     }

@@ -265,6 +265,7 @@ fn race(players: [&Client; 2]) -> MatchResult {
         changes: vec![DataChange {
             key: "xp".into(),
             operation: Some(Operation::Add(50)),
+            ..Default::default()
         }],
         ..Default::default()
     };

@@ -57,6 +57,10 @@ pub struct State {
     pub replies_to_lose: u32,
     /// Calls that have arrived and are not yet answered.
     pub waiting_calls: u32,
+    /// While this is set, no seat settles.
+    pub has_unstored_commits: bool,
+    /// What its rooms have been told of their players' data.
+    pub data_updates: Vec<StoredData>,
     /// The claims that the game has refused.
     refused: Vec<SeatClaim>,
     started: Instant,
@@ -114,6 +118,8 @@ impl MockServer {
             replies_to_lose,
             waiting_calls,
             refused,
+            has_unstored_commits: false,
+            data_updates: Vec::new(),
             started: Instant::now(),
             gateway: connect(gateway),
         };
@@ -588,6 +594,23 @@ impl GameServer for Shared {
             Ok(ReleaseSeatResponse {
                 was_seated: state.free(&request.claim.unwrap(), request.closed.unwrap()),
             })
+        })
+        .await
+    }
+
+    async fn settle_seat(&self, request: Request<SettleSeatRequest>) -> Answer<SettleSeatResponse> {
+        self.answer(request, |state, _, _| {
+            Ok(SettleSeatResponse {
+                settled: !state.has_unstored_commits,
+            })
+        })
+        .await
+    }
+
+    async fn update_data(&self, request: Request<UpdateDataRequest>) -> Answer<UpdateDataResponse> {
+        self.answer(request, |state, request, _| {
+            state.data_updates.extend(request.data);
+            Ok(UpdateDataResponse {})
         })
         .await
     }

@@ -1,6 +1,7 @@
 //! Real gateways on real stores, with game servers that only keep seats.
 
 mod client;
+pub mod commits;
 mod mock_server;
 mod redis_process;
 

@@ -1,0 +1,140 @@
+//! A JSON object that keeps each value as it was written, until a change reaches inside it.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Map, Value};
+
+type Fields = BTreeMap<String, Node>;
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(untagged)]
+pub(super) enum Node {
+    Written(Box<RawValue>),
+    Opened(Fields),
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Tree {
+    fields: Fields,
+    /// The length of its text, kept in step so that a change costs no more than its own size.
+    bytes: usize,
+}
+
+/// A key leads through a value that is not an object.
+pub(super) struct NotAnObject;
+
+/// What puts a tree back as it was before one [`Tree::put`].
+pub(super) struct Undo {
+    /// How many of the keys lead to the field that was written.
+    depth: usize,
+    old: Option<Node>,
+}
+
+impl Default for Tree {
+    fn default() -> Self {
+        Self::of(Fields::new())
+    }
+}
+
+impl Tree {
+    pub fn parse(json: &str) -> serde_json::Result<Self> {
+        parse_fields(json).map(Self::of)
+    }
+
+    pub fn from_map(map: &Map<String, Value>) -> Self {
+        let written = |value| Node::Written(to_raw_value(value).expect("a value is JSON"));
+        Self::of(
+            map.iter()
+                .map(|(key, value)| (key.clone(), written(value)))
+                .collect(),
+        )
+    }
+
+    fn of(fields: Fields) -> Self {
+        let bytes = to_text(&fields).len();
+        Self { fields, bytes }
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+
+    pub fn to_text(&self) -> String {
+        to_text(&self.fields)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.fields.contains_key(key)
+    }
+
+    /// The JSON that the keys lead to.
+    pub fn get(&mut self, keys: &[&str]) -> Result<Option<String>, NotAnObject> {
+        let (parent, depth) = descend(&mut self.fields, &mut self.bytes, keys)?;
+        Ok(parent.get(keys[depth]).map(to_text))
+    }
+
+    /// Writes or removes a value. Objects that are missing on the way to it are made.
+    pub fn put(&mut self, keys: &[&str], value: Option<Node>) -> Result<Undo, NotAnObject> {
+        let (parent, depth) = descend(&mut self.fields, &mut self.bytes, keys)?;
+        let wrap = |inner, key: &&str| Node::Opened([((*key).to_owned(), inner)].into());
+        let new = value.map(|value| keys[depth + 1..].iter().rev().fold(value, wrap));
+
+        let key = keys[depth];
+        let old = parent.remove(key);
+        let comma = usize::from(!parent.is_empty());
+        let field_bytes = |node| to_text(&key).len() + 1 + to_text(node).len() + comma;
+        self.bytes += new.as_ref().map_or(0, field_bytes);
+        self.bytes -= old.as_ref().map_or(0, field_bytes);
+        parent.extend(new.map(|new| (key.to_owned(), new)));
+        Ok(Undo {
+            depth: depth + 1,
+            old,
+        })
+    }
+
+    /// Later writes must have been undone already.
+    pub fn undo(&mut self, keys: &[&str], undo: Undo) {
+        let undone = self.put(&keys[..undo.depth], undo.old);
+        debug_assert!(undone.is_ok(), "the write went through these objects");
+    }
+}
+
+/// Follows all but the last key as far as their objects exist. Gives the innermost, and the index
+/// of the key to look for in it.
+fn descend<'a>(
+    mut fields: &'a mut Fields,
+    bytes: &mut usize,
+    keys: &[&str],
+) -> Result<(&'a mut Fields, usize), NotAnObject> {
+    let mut depth = 0;
+    while depth + 1 < keys.len() && fields.contains_key(keys[depth]) {
+        let node = fields.get_mut(keys[depth]).ok_or(NotAnObject)?;
+        fields = open(node, bytes)?;
+        depth += 1;
+    }
+    Ok((fields, depth))
+}
+
+fn open<'a>(node: &'a mut Node, bytes: &mut usize) -> Result<&'a mut Fields, NotAnObject> {
+    if let Node::Written(json) = node {
+        let fields = parse_fields(json.get()).map_err(|_| NotAnObject)?;
+        *bytes = *bytes + to_text(&fields).len() - json.get().len();
+        *node = Node::Opened(fields);
+    }
+    match node {
+        Node::Opened(fields) => Ok(fields),
+        Node::Written(_) => Err(NotAnObject),
+    }
+}
+
+fn parse_fields(json: &str) -> serde_json::Result<Fields> {
+    let fields: BTreeMap<String, Box<RawValue>> = serde_json::from_str(json)?;
+    let written = |(key, value)| (key, Node::Written(value));
+    Ok(fields.into_iter().map(written).collect())
+}
+
+fn to_text(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("strings, and maps with string keys, are JSON")
+}

@@ -1,0 +1,277 @@
+//! Who changed what in players' saved data, when and from where. Refused commits are here too.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use serde_json::value::{RawValue, to_raw_value};
+use sqlx::FromRow;
+use tickwire_proto::{CommitRefusal, DataChange, RefusalReason, data_change::Operation};
+use tickwire_saves::{Outcome, keys_of};
+use utoipa::ToSchema;
+
+use crate::{
+    database::{self, Database, Session},
+    expiry::Expiry,
+    metrics::{Metrics, Purpose},
+    moment::Moment,
+    page::{Page, Paging},
+    player_id::PlayerId,
+    problem::{Problem, Result},
+};
+
+const ROWS_PER_STATEMENT: usize = 500;
+
+/// One commit, as it concerns one player.
+#[derive(Serialize, ToSchema)]
+pub struct LedgerEntry {
+    commit_id: String,
+    at: Moment,
+    /// `room`, `backend` or `admin`.
+    source: String,
+    /// The room's id, the idempotency key, or the admin's name.
+    writer: String,
+    label: String,
+    /// How many players the commit names.
+    players: i64,
+    /// `null` for a commit that was stored.
+    refusal: Option<LedgerRefusal>,
+    /// The id of the commit that reversed it.
+    undone_by: Option<String>,
+    changes: Vec<LedgerChange>,
+}
+
+#[derive(Serialize, ToSchema)]
+struct LedgerRefusal {
+    /// Such as `insufficient`, `unexpected`, `stale` or `earlier_refused`.
+    reason: String,
+    detail: String,
+}
+
+/// One change in a commit.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct LedgerChange {
+    /// From the top level inwards.
+    pub key: Vec<String>,
+    /// `add`, `spend`, `at_least`, `set` or `expect`.
+    pub operation: String,
+    /// The amount or the value.
+    #[schema(value_type = Value)]
+    pub operand: Box<RawValue>,
+    /// `null` if the commit was refused or the change was skipped.
+    pub effect: Option<LedgerEffect>,
+    /// Why the change was skipped.
+    skipped: Option<String>,
+}
+
+/// What a change did to its value, where `null` is none.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct LedgerEffect {
+    #[schema(value_type = Value)]
+    pub before: Box<RawValue>,
+    #[schema(value_type = Value)]
+    pub after: Box<RawValue>,
+}
+
+impl LedgerChange {
+    /// A refused commit's changes have no outcomes.
+    pub(super) fn list(changes: &[DataChange], outcomes: Option<&[Outcome]>) -> Vec<Self> {
+        let outcome = |index| outcomes.and_then(|outcomes| outcomes.get(index));
+        let numbered = changes.iter().enumerate();
+        numbered
+            .map(|(index, change)| Self::new(change, outcome(index)))
+            .collect()
+    }
+
+    fn new(change: &DataChange, outcome: Option<&Outcome>) -> Self {
+        let (operation, operand) = match &change.operation {
+            Some(Operation::Add(amount)) => ("add", amount.to_string()),
+            Some(Operation::Spend(amount)) => ("spend", amount.to_string()),
+            Some(Operation::AtLeast(floor)) => ("at_least", floor.to_string()),
+            Some(Operation::SetJson(json)) => ("set", json.clone()),
+            Some(Operation::ExpectJson(json)) => ("expect", json.clone()),
+            None => ("", String::new()),
+        };
+        let effect = outcome.and_then(|outcome| outcome.as_ref().ok());
+        let skipped = outcome.and_then(|outcome| outcome.as_ref().err());
+        Self {
+            key: keys_of(change).into_iter().map(Into::into).collect(),
+            operation: operation.into(),
+            // It may be the very value that saved data could not hold.
+            operand: readable(&operand),
+            effect: effect.map(|effect| LedgerEffect {
+                before: readable(&effect.before),
+                after: readable(&effect.after),
+            }),
+            skipped: skipped.map(ToString::to_string),
+        }
+    }
+}
+
+/// Keeps as a string what would spoil a later read.
+fn readable(json: &str) -> Box<RawValue> {
+    let parsed: Option<Box<RawValue>> = serde_json::from_str(json).ok();
+    parsed
+        .filter(|value| crate::json_object::can_be_read_back(value))
+        .unwrap_or_else(|| to_raw_value(json).expect("a string is JSON"))
+}
+
+/// A commit that has its verdict, and is yet to be written.
+pub(super) struct NewCommit {
+    pub id: String,
+    pub source: &'static str,
+    pub writer: String,
+    pub number: i64,
+    pub label: String,
+    pub refusal: Option<CommitRefusal>,
+    /// By player.
+    pub entries: BTreeMap<String, Vec<LedgerChange>>,
+}
+
+impl NewCommit {
+    pub(super) fn count(&self, metrics: &Metrics) {
+        let refusal = self.refusal.as_ref();
+        let outcome = refusal.map_or("stored".into(), |refusal| refusal.reason().label());
+        metrics.commits.get_or_create(&[("outcome", outcome)]).inc();
+        let changes = self.entries.values().flatten();
+        let skipped = changes.filter(|change| change.skipped.is_some()).count();
+        metrics.skipped_data_changes.inc_by(skipped as u64);
+    }
+}
+
+/// How a verdict is kept in a row.
+#[derive(FromRow, Default)]
+pub struct VerdictColumns {
+    pub refusal: i64,
+    pub detail: String,
+}
+
+impl VerdictColumns {
+    pub fn of(refusal: Option<&CommitRefusal>) -> Self {
+        refusal.map_or_else(Self::default, |refusal| Self {
+            refusal: refusal.reason.into(),
+            detail: database::storable(&refusal.detail),
+        })
+    }
+
+    pub fn into_refusal(self) -> Option<CommitRefusal> {
+        let reason = RefusalReason::try_from(self.refusal as i32).unwrap_or_default();
+        (self.refusal != 0).then(|| reason.because(self.detail))
+    }
+}
+
+pub(super) async fn insert(transaction: &mut Session<'_>, commits: &[NewCommit]) -> Result<()> {
+    let now = Moment::now();
+    for commits in commits.chunks(ROWS_PER_STATEMENT) {
+        let mut insert = database::uncached(format!(
+            "INSERT INTO commits (id, at, source, writer, number, label, refusal, detail, players) VALUES {}",
+            database::row_placeholders(commits.len(), 9)
+        ));
+        for commit in commits {
+            let verdict = VerdictColumns::of(commit.refusal.as_ref());
+            insert = insert
+                .bind(&commit.id)
+                .bind(now)
+                .bind(commit.source)
+                .bind(&commit.writer)
+                .bind(commit.number)
+                .bind(&commit.label)
+                .bind(verdict.refusal)
+                .bind(verdict.detail)
+                .bind(commit.entries.len() as i64);
+        }
+        transaction.execute(insert).await?;
+    }
+
+    let mut entries = Vec::new();
+    for commit in commits {
+        for (player_id, changes) in &commit.entries {
+            let changes = serde_json::to_string(changes).map_err(Problem::internal)?;
+            entries.push((player_id, &commit.id, changes));
+        }
+    }
+    for entries in entries.chunks(ROWS_PER_STATEMENT) {
+        let mut insert = database::uncached(format!(
+            "INSERT INTO ledger (player_id, commit_id, changes) VALUES {}",
+            database::row_placeholders(entries.len(), 3)
+        ));
+        for (player_id, commit_id, changes) in entries {
+            insert = insert.bind(*player_id).bind(*commit_id).bind(changes);
+        }
+        transaction.execute(insert).await?;
+    }
+    Ok(())
+}
+
+#[derive(FromRow)]
+struct EntryRow {
+    commit_id: String,
+    at: Moment,
+    source: String,
+    writer: String,
+    label: String,
+    players: i64,
+    #[sqlx(flatten)]
+    verdict: VerdictColumns,
+    undone_by: Option<String>,
+    changes: String,
+}
+
+/// Newest first.
+pub async fn entries(
+    database: &Database,
+    player: PlayerId,
+    paging: &Paging,
+) -> Result<Page<LedgerEntry>> {
+    let select = sqlx::query(
+        "SELECT commit_id, at, source, writer, label, players, refusal, detail, undone_by, changes
+         FROM ledger JOIN commits ON id = commit_id
+         WHERE player_id = $1 AND commit_id < $2 ORDER BY commit_id DESC LIMIT $3",
+    );
+    let select = select
+        .bind(player)
+        .bind(paging.before())
+        .bind(paging.rows_to_read());
+    let rows: Vec<EntryRow> = database.rows(Purpose::Admin, select).await?;
+    let entry = |row: EntryRow| {
+        Ok(LedgerEntry {
+            commit_id: row.commit_id,
+            at: row.at,
+            source: row.source,
+            writer: row.writer,
+            label: row.label,
+            players: row.players,
+            refusal: row.verdict.into_refusal().map(|refusal| LedgerRefusal {
+                reason: refusal.reason().label(),
+                detail: refusal.detail,
+            }),
+            undone_by: row.undone_by,
+            changes: parse_changes(&row.changes)?,
+        })
+    };
+    let entries = rows.into_iter().map(entry).collect::<Result<_>>()?;
+    Ok(paging.cut(entries, |entry: &LedgerEntry| entry.commit_id.clone()))
+}
+
+pub fn parse_changes(json: &str) -> Result<Vec<LedgerChange>> {
+    serde_json::from_str(json).map_err(Problem::internal)
+}
+
+/// Deletes what is older than the retention, a little at a time. What keeps a commit from applying
+/// twice is not deleted.
+pub async fn forget_old(database: &Database, expiry: &Expiry, retention: Duration) -> Result<()> {
+    let statements = [
+        "DELETE FROM commits WHERE id IN (SELECT id FROM commits WHERE at < $1 LIMIT $2)",
+        "UPDATE idempotency_keys SET reply = NULL WHERE (player_id, key) IN
+         (SELECT player_id, key FROM idempotency_keys WHERE at < $1 AND reply IS NOT NULL LIMIT $2)",
+    ];
+    for statement in statements {
+        let cutoff = expiry.passed() - retention;
+        let batch = || {
+            sqlx::query(statement)
+                .bind(cutoff)
+                .bind(ROWS_PER_STATEMENT as i64)
+        };
+        while database.execute(Purpose::Upkeep, batch()).await? > 0 {}
+    }
+    Ok(())
+}
