@@ -11,7 +11,9 @@ use tickwire_wire::EntityId;
 
 use crate::controls::living_zombies;
 use crate::level::Ways;
-use crate::{Command, Controls, Horde, Intent, Level, Phase, REVIVE_DISTANCE, SURVIVOR, Weapon};
+use crate::{
+    Command, Controls, Horde, Intent, Level, Phase, REVIVE_DISTANCE, SURVIVOR, Ware, Weapon,
+};
 
 /// The seconds from one decision to the next: about a person's reaction time.
 const REACTION_SECONDS: Range<f32> = 0.15..0.3;
@@ -21,11 +23,13 @@ const TURN_RATE: f32 = 7.0;
 const AIM_TOLERANCE: f32 = 0.08;
 /// It backs away from zombies that are nearer than this.
 const COMFORT_DISTANCE: f32 = 3.5;
+/// The seconds from one purchase to the next, in which its record shows the first.
+const SHOPPING_SECONDS: f32 = 1.0;
 /// It has arrived when it is this near to its goal.
 const ARRIVAL_DISTANCE: f32 = 2.0;
 
 /// Patrols the map, shoots the nearest zombie, backs away from the rest, and helps team-mates up.
-/// It is always ready.
+/// It is always ready, and spends its coins between waves.
 #[derive(Debug, Default)]
 pub struct HordeBot {
     controls: Controls,
@@ -35,6 +39,7 @@ pub struct HordeBot {
     seconds_to_decision: f32,
     has_chosen_weapon: bool,
     has_said_ready: bool,
+    seconds_to_shopping: f32,
 }
 
 /// Where a bot is going.
@@ -55,6 +60,7 @@ impl Bot for HordeBot {
 
     fn frame(&mut self, replica: &mut Replica<Horde>, dt: f32, rng: &mut BotRng) {
         self.get_ready(replica, rng);
+        self.shop(replica, dt);
         if !matches!(self.controls.load(replica), Ok(false)) {
             self.errand = None;
         }
@@ -91,6 +97,16 @@ impl HordeBot {
         let is_awaited = !record.ready && replica.shared().phase() != Phase::Fight;
         self.has_said_ready =
             is_awaited && (self.has_said_ready || replica.send(&Command::ready(true)).is_ok());
+    }
+
+    fn shop(&mut self, replica: &mut Replica<Horde>, dt: f32) {
+        self.seconds_to_shopping -= dt;
+        if self.seconds_to_shopping <= 0.0
+            && let Some(command) = choose_purchase(replica)
+        {
+            self.seconds_to_shopping = SHOPPING_SECONDS;
+            replica.send(&command).ok();
+        }
     }
 
     fn decide(&mut self, replica: &Replica<Horde>, here: Vec2, rng: &mut BotRng) {
@@ -134,6 +150,18 @@ impl HordeBot {
         self.intent.heading = facing.to_angle();
         self.intent.fire = target.is_some() && facing.angle_to(wanted).abs() < AIM_TOLERANCE;
     }
+}
+
+/// The backpack as soon as it can, and otherwise vests. It shares them with a team-mate who has none.
+fn choose_purchase(replica: &Replica<Horde>) -> Option<Command> {
+    let prices = replica.shared().shop?;
+    let me = replica.player(replica.seat())?.state;
+    let can_buy = |ware: &Ware| me.has_room_for(*ware) && me.coins >= prices.of(*ware).into();
+    if let Some(ware) = [Ware::Backpack, Ware::Vest].into_iter().find(can_buy) {
+        return Some(Command::buy(ware, prices));
+    }
+    let friend = replica.players().find(|player| player.state.vests == 0)?;
+    (me.vests > 1).then(|| Command::give_vest(friend.seat))
 }
 
 /// The nearest zombie that its weapon can reach.

@@ -39,8 +39,8 @@ pub use controls::{Controls, Fired, Intent};
 pub use game::Horde;
 pub use level::{Level, LevelError};
 pub use messages::{
-    Activity, Aim, Body, Breed, Command, Ending, Event, News, Order, Phase, Record, Shot,
-    Situation, Weapon,
+    Activity, Aim, Body, Breed, Command, Ending, Event, News, Order, Phase, Prices, Purchase,
+    Record, Shot, Situation, Ware, Weapon,
 };
 pub use settings::Settings;
 pub use weapons::{Ray, WeaponStats};
@@ -61,5 +61,7 @@ pub const WALK_SPEED: f32 = 5.0;
 pub const CRAWL_SPEED: f32 = 0.8;
 /// The health that a survivor starts with.
 pub const FULL_HEALTH: u32 = 100;
+/// The damage that a vest takes for its wearer.
+pub const VEST_ARMOUR: u32 = 50;
 /// How near a team-mate must stay to help a survivor up, in metres.
 pub const REVIVE_DISTANCE: f32 = 2.0;

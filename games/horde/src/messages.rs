@@ -1,11 +1,13 @@
 //! The messages of `proto/horde.proto`, and short ways to make and read them.
 
 use glam::Vec2;
+use tickwire_wire::SeatId;
 
 pub use self::generated::command::Order;
 pub use self::generated::event::News;
 pub use self::generated::{
-    Activity, Aim, Body, Breed, Command, Ending, Event, Phase, Record, Shot, Situation, Weapon,
+    Activity, Aim, Body, Breed, Command, Ending, Event, Phase, Prices, Purchase, Record, Shot,
+    Situation, Ware, Weapon,
 };
 
 mod generated {
@@ -24,6 +26,23 @@ impl Command {
     pub fn equip(weapon: Weapon) -> Self {
         Self {
             order: Some(Order::Equip(weapon.into())),
+        }
+    }
+
+    /// Buys from the shop, at the price that it shows.
+    pub fn buy(ware: Ware, prices: Prices) -> Self {
+        Self {
+            order: Some(Order::Buy(Purchase {
+                ware: ware.into(),
+                price: prices.of(ware),
+            })),
+        }
+    }
+
+    /// Hands a vest to a team-mate.
+    pub fn give_vest(to: SeatId) -> Self {
+        Self {
+            order: Some(Order::GiveVest(to.0)),
         }
     }
 
@@ -50,5 +69,30 @@ impl Body {
     /// Whether it is a survivor who waits for help, or a dead zombie.
     pub fn is_down(&self) -> bool {
         self.activity() == Activity::Down
+    }
+}
+
+impl Prices {
+    /// In coins.
+    pub fn of(self, ware: Ware) -> u32 {
+        match ware {
+            Ware::Vest => self.vest,
+            Ware::Backpack => self.backpack,
+        }
+    }
+}
+
+impl Record {
+    /// How many vests the player can carry.
+    pub fn vests_max(&self) -> u32 {
+        if self.has_backpack { 3 } else { 1 }
+    }
+
+    /// Whether the player has a use or a place for this, whatever it costs.
+    pub fn has_room_for(&self, ware: Ware) -> bool {
+        match ware {
+            Ware::Vest => self.vests < self.vests_max(),
+            Ware::Backpack => !self.has_backpack,
+        }
     }
 }

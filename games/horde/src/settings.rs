@@ -33,6 +33,8 @@ pub struct Settings {
     /// In place of waves, this many zombies that only roam and cannot die; at most 1,000. It is for
     /// measuring.
     pub crowd: Option<u32>,
+    /// A service to ask for the shop's prices, as a room opens and before each rematch.
+    pub price_url: Option<String>,
 }
 
 impl Default for Settings {
@@ -46,6 +48,7 @@ impl Default for Settings {
             waves: 10,
             intermission: Duration::from_secs(5),
             crowd: None,
+            price_url: None,
         }
     }
 }

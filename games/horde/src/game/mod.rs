@@ -2,7 +2,9 @@
 
 mod arena;
 mod leavers;
+mod price_service;
 mod progress;
+mod shop;
 mod shots;
 mod stage;
 mod survivors;
@@ -20,6 +22,8 @@ use tickwire_room::{
 
 use self::arena::Arena;
 use self::leavers::Leavers;
+use self::price_service::PriceService;
+use self::shop::Shop;
 use self::shots::{Bolts, Trigger};
 use self::stage::Stage;
 use self::survivors::Survivors;
@@ -47,6 +51,7 @@ pub struct Horde {
     leavers: Leavers,
     zombies: Zombies,
     bolts: Bolts,
+    shop: Shop,
 }
 
 impl Schema for Horde {
@@ -78,6 +83,11 @@ impl Game for Horde {
             .into_iter()
             .map(Arc::new)
             .collect();
+        let price_service = settings
+            .price_url
+            .as_deref()
+            .map(PriceService::new)
+            .transpose()?;
         // A bolt can land on the very edge of a map.
         let range = arenas.iter().map(|arena| arena.range()).fold(0.0, f32::max) + 1.0;
         setup
@@ -103,7 +113,13 @@ impl Game for Horde {
             leavers: Leavers::default(),
             zombies: Zombies::default(),
             bolts: Bolts::default(),
+            shop: Shop::new(price_service),
         })
+    }
+
+    fn open(&mut self, room: &mut Room) -> Done {
+        self.shop.ask_for_prices(room);
+        Ok(())
     }
 
     fn tick(&mut self, room: &mut Room, inbox: Inbox<'_, Self>) -> Done {
@@ -117,6 +133,13 @@ impl Game for Horde {
                     }
                 }
                 Input::Command(command) => self.obey(room, &command)?,
+                Input::Committed(id) => {
+                    self.shop.handle_committed(room, id, &mut self.survivors)?
+                }
+                Input::Refused(id, refusal) => self.shop.handle_refused(room, id, &refusal),
+                Input::DataChanged(seat) => progress::show(room, seat)?,
+                // Without an answer, the shop keeps the prices that it has.
+                Input::Answered(_, Ok(prices)) => self.shop.set_prices(&prices),
                 _ => {}
             }
         }
@@ -153,6 +176,7 @@ impl Horde {
                 ..leaver.record
             }
         })?;
+        progress::show(room, seat)?;
         self.survivors.come_back(room, seat, leaver.position)
     }
 
@@ -182,6 +206,20 @@ impl Horde {
                         return trigger.fire(room, level, &mut self.zombies, &mut self.bolts);
                     }
                     Err(reason) => Err(reason.into()),
+                }
+            }
+            Some(Order::Buy(_) | Order::GiveVest(_)) if !self.is_shop_open() => {
+                Err("the shop opens between waves".into())
+            }
+            Some(Order::Buy(purchase)) => match self.shop.purchase(command.seat, &record, purchase)
+            {
+                Ok(commit) => return self.shop.carry_out(room, commit, command.origin),
+                Err(reason) => Err(reason),
+            },
+            Some(Order::GiveVest(to)) => {
+                match Shop::gift(room, command.seat, &record, SeatId(to)) {
+                    Ok(commit) => return self.shop.carry_out(room, commit, command.origin),
+                    Err(reason) => Err(reason),
                 }
             }
             None => Err("there is no such command".into()),

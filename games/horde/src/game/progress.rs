@@ -13,6 +13,9 @@ use crate::{Ending, News, Record, Weapon};
 /// Keys in the server's part of a player's saved data.
 const EXPERIENCE: &str = "experience";
 const BEST_WAVE: &str = "best_wave";
+pub(super) const COINS: &str = "coins";
+pub(super) const VESTS: [&str; 2] = ["items", "vest"];
+pub(super) const BACKPACK: [&str; 2] = ["items", "backpack"];
 
 /// A player's join options.
 #[derive(Default, Deserialize)]
@@ -25,10 +28,7 @@ struct Loadout {
 pub(super) fn first_record(options: &Value, saved: &Value) -> Result<Record, String> {
     let loadout = Option::<Loadout>::deserialize(options)
         .map_err(|error| format!("bad join options: {error}"))?;
-    let mut record = Record {
-        experience: saved[EXPERIENCE].as_u64().unwrap_or(0),
-        ..Record::default()
-    };
+    let mut record = with_saved(Record::default(), saved);
     if let Some(name) = loadout.unwrap_or_default().weapon {
         let weapon = Weapon::ALL
             .into_iter()
@@ -39,6 +39,30 @@ pub(super) fn first_record(options: &Value, saved: &Value) -> Result<Record, Str
         )?;
     }
     Ok(record)
+}
+
+fn with_saved(record: Record, saved: &Value) -> Record {
+    let item = |[bag, item]: [&str; 2]| &saved[bag][item];
+    let vests = item(VESTS).as_u64().unwrap_or(0);
+    Record {
+        experience: saved[EXPERIENCE].as_u64().unwrap_or(0),
+        coins: saved[COINS].as_u64().unwrap_or(0),
+        vests: vests.try_into().unwrap_or(u32::MAX),
+        has_backpack: *item(BACKPACK) == true,
+        ..record
+    }
+}
+
+/// Brings a player's record in line with their saved data.
+pub(super) fn show(room: &mut Room, seat: SeatId) -> Done {
+    let player = room.player(seat);
+    let record = player.map(|player| with_saved(*player.state(), player.server_data()));
+    record.map_or(Ok(()), |record| room.set_player_state(seat, record))
+}
+
+pub(super) fn show_all(room: &mut Room) -> Done {
+    let seats: Vec<_> = room.players().map(|player| player.seat()).collect();
+    seats.into_iter().try_for_each(|seat| show(room, seat))
 }
 
 /// Puts a weapon in a player's hand, or says why not.
@@ -55,7 +79,7 @@ pub(super) fn equip(record: &mut Record, weapon: Weapon) -> Result<(), String> {
     Ok(())
 }
 
-/// Adds to a player's score and experience. They keep the experience even if they leave before the
+/// Adds to a player's score, experience and coins. They keep the last two even if they leave before the
 /// match ends.
 pub(super) fn award(
     room: &mut Room,
@@ -73,6 +97,7 @@ pub(super) fn award(
     let mut record = Record {
         score: before.score.saturating_add(points),
         experience: before.experience.saturating_add(points.into()),
+        coins: before.coins.saturating_add(points.into()),
         ..before
     };
     tally(&mut record);
@@ -82,6 +107,7 @@ pub(super) fn award(
         }
     }
     room.save(seat, EXPERIENCE, Progress::Add(points.into()))?;
+    room.save(seat, COINS, Progress::Add(points.into()))?;
     room.set_player_state(seat, record)
 }
 

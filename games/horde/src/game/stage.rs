@@ -39,10 +39,16 @@ impl Horde {
         }
     }
 
+    pub(super) fn is_shop_open(&self) -> bool {
+        let is_under_attack = matches!(&self.stage, Stage::Fight(waves) if waves.is_attacking());
+        !is_under_attack && self.crowd.is_none()
+    }
+
     /// Tells players and lists of rooms how things stand.
     pub(super) fn publish(&self, room: &mut Room) -> Done {
         let mut situation = Situation {
             last_wave: self.tuning.waves,
+            shop: self.is_shop_open().then_some(self.shop.prices),
             ..Situation::default()
         };
         match self.stage {
@@ -94,10 +100,10 @@ impl Horde {
         progress::update_records(room, |record| {
             *record = Record {
                 weapon: record.weapon,
-                experience: record.experience,
                 ..Record::default()
             };
-        })
+        })?;
+        progress::show_all(room)
     }
 
     fn fight(&mut self, room: &mut Room) -> Done {
@@ -142,6 +148,7 @@ impl Horde {
                 self.survivors
                     .seats()
                     .try_for_each(|seat| progress::reach_wave(room, seat, wave))?;
+                self.shop.unpack_vests(room, &self.survivors)?;
                 room.emit(Delivery::everyone(), &News::Wave(wave).into())
             }
             Cue::Raise => {
@@ -188,6 +195,7 @@ impl Horde {
         self.zombies = Zombies::default();
         self.bolts = Bolts::default();
         self.stage = Stage::Lobby;
+        self.shop.ask_for_prices(room);
         room.set_map(&self.arena.name)
     }
 }

@@ -9,7 +9,8 @@ use tickwire_room::{Delivery, EntityId, MoveLimits, SeatId, Time, Transform};
 use super::arena::Arena;
 use super::{Done, Room, progress};
 use crate::{
-    Activity, Body, CRAWL_SPEED, FULL_HEALTH, Level, News, REVIVE_DISTANCE, SURVIVOR, WALK_SPEED,
+    Activity, Body, CRAWL_SPEED, FULL_HEALTH, Level, News, REVIVE_DISTANCE, SURVIVOR, VEST_ARMOUR,
+    WALK_SPEED,
 };
 
 /// How long zombies leave alone someone who has just arrived or got up.
@@ -36,6 +37,7 @@ pub(super) struct Survivor {
     pub entity: EntityId,
     pub reloaded_at: Time,
     health: u32,
+    armour: u32,
     safe_until: Time,
     /// From 0 to 1, while they are down.
     revival: f32,
@@ -68,6 +70,7 @@ impl Survivors {
                 entity,
                 reloaded_at,
                 health: FULL_HEALTH,
+                armour: 0,
                 safe_until,
                 revival: 0.0,
             },
@@ -84,6 +87,7 @@ impl Survivors {
             entity,
             reloaded_at: Time::ZERO,
             health: 0,
+            armour: 0,
             safe_until: Time::ZERO,
             revival: 0.0,
         };
@@ -124,6 +128,18 @@ impl Survivors {
             .collect()
     }
 
+    pub fn unarmoured(&self) -> impl Iterator<Item = SeatId> {
+        self.seats().filter(|seat| self.by_seat[seat].armour == 0)
+    }
+
+    pub fn put_on_vest(&mut self, room: &mut Room, seat: SeatId) -> Done {
+        let Some(survivor) = self.by_seat.get_mut(&seat) else {
+            return Ok(());
+        };
+        survivor.armour = VEST_ARMOUR;
+        survivor.show(room)
+    }
+
     pub fn hurt(&mut self, room: &mut Room, seat: SeatId, damage: u32) -> Done {
         let Some(survivor) = self
             .by_seat
@@ -132,7 +148,9 @@ impl Survivors {
         else {
             return Ok(());
         };
-        survivor.health = survivor.health.saturating_sub(damage);
+        let absorbed = damage.min(survivor.armour);
+        survivor.armour -= absorbed;
+        survivor.health = survivor.health.saturating_sub(damage - absorbed);
         if survivor.is_down() {
             let ping = room
                 .player(seat)
@@ -237,6 +255,7 @@ impl Survivor {
                 Activity::Idle
             });
             body.health = self.health;
+            body.armour = self.armour;
             body.revival_percent = (self.revival * 100.0) as u32;
         })
     }

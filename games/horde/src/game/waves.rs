@@ -61,7 +61,11 @@ impl Waves {
 
     /// How many waves are over.
     pub fn beaten(&self) -> u32 {
-        self.number - u32::from(matches!(self.stage, Stage::Attack { .. }))
+        self.number - u32::from(self.is_attacking())
+    }
+
+    pub fn is_attacking(&self) -> bool {
+        matches!(self.stage, Stage::Attack { .. })
     }
 
     /// Moves on by one tick.

@@ -6,5 +6,6 @@ mod figures;
 mod lobby;
 mod maps;
 mod progress;
+mod shop;
 mod shots;
 mod support;

@@ -98,7 +98,7 @@ fn the_result_ranks_the_scoreboard_and_saves_each_score_as_experience() {
     let saved = lab.room().player(ana.seat).unwrap().server_data();
     assert_eq!(
         *saved,
-        json!({ "experience": 50 + ana_record.score, "best_wave": 1 })
+        json!({ "experience": 50 + ana_record.score, "coins": ana_record.score, "best_wave": 1 })
     );
 }
 

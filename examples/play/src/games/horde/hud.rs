@@ -2,7 +2,7 @@
 
 use tickwire::client::Replica;
 use tickwire::glam::{Vec2, vec2};
-use tickwire_horde::{FULL_HEALTH, Horde, Phase, Record, Weapon};
+use tickwire_horde::{Body, FULL_HEALTH, Horde, Phase, Prices, Record, Ware, Weapon};
 
 use crate::canvas::{Align, hud_size, rect};
 use crate::games::{HUD, own_state, roster, seconds};
@@ -60,7 +60,8 @@ pub fn draw(world: &Replica<Horde>, pain: f32) {
             ),
         },
     );
-    draw_kit(me, body.map_or(0, |body| body.health));
+    draw_kit(me, body.copied().unwrap_or_default());
+    draw_purse(me, situation.shop);
 
     match situation.phase() {
         Phase::Lobby if me.ready => banner("Ready", "Waiting for the others"),
@@ -78,7 +79,42 @@ pub fn draw(world: &Replica<Horde>, pain: f32) {
     }
 }
 
-fn draw_kit(me: Record, health: u32) {
+/// Above the kit. It has the shop's wares too, while that is open.
+fn draw_purse(me: Record, shop: Option<Prices>) {
+    let mut rows = vec![(
+        format!("{} coins", me.coins),
+        format!("vests {} / {}", me.vests, me.vests_max()),
+        theme::TEXT,
+    )];
+    if let Some(prices) = shop {
+        let shade = |is_possible| {
+            if is_possible {
+                theme::GOOD
+            } else {
+                theme::MUTED
+            }
+        };
+        for (label, ware) in [
+            ("V  buy a vest", Ware::Vest),
+            ("B  buy the backpack", Ware::Backpack),
+        ] {
+            let price = prices.of(ware);
+            let can_buy = me.has_room_for(ware) && me.coins >= price.into();
+            rows.push((label.into(), price.to_string(), shade(can_buy)));
+        }
+        rows.push(("G  give a vest".into(), String::new(), shade(me.vests > 0)));
+    }
+    let height = 12.0 + 22.0 * rows.len() as f32;
+    let corner = vec2(MARGIN, hud_size().y - FOOTER - MARGIN - 92.0 - height);
+    panel(rect(corner, vec2(340.0, height)));
+    for (index, (left, right, colour)) in rows.into_iter().enumerate() {
+        let y = 17.0 + 22.0 * index as f32;
+        HUD.text(&left, corner + vec2(16.0, y), 14.0, Align::Left, colour);
+        HUD.text(&right, corner + vec2(324.0, y), 14.0, Align::Right, colour);
+    }
+}
+
+fn draw_kit(me: Record, Body { health, armour, .. }: Body) {
     let corner = vec2(MARGIN, hud_size().y - FOOTER - MARGIN - 84.0);
     panel(rect(corner, vec2(340.0, 84.0)));
     let colour = if health * 3 > FULL_HEALTH {
@@ -91,6 +127,14 @@ fn draw_kit(me: Record, health: u32) {
         health as f32 / FULL_HEALTH as f32,
         colour,
     );
+    if armour > 0 {
+        let width = 266.0 * armour as f32 / FULL_HEALTH as f32;
+        HUD.rounded(
+            rect(corner + vec2(16.0, 31.0), vec2(width, 4.0)),
+            2.0,
+            theme::ACCENT,
+        );
+    }
     HUD.text(
         &health.to_string(),
         corner + vec2(324.0, 22.0),

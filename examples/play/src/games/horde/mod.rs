@@ -10,8 +10,8 @@ use tickwire::client::{Entity, EntityId, Event, Replica, SeatId, Transform};
 use tickwire::glam::Vec2;
 use tickwire::maps::Rect;
 use tickwire_horde::{
-    BODY_RADIUS, Command, Controls, Ending, Horde, HordeBot, Intent, News, Phase, SURVIVOR, Weapon,
-    ZOMBIE,
+    BODY_RADIUS, Command, Controls, Ending, Horde, HordeBot, Intent, News, Phase, SURVIVOR, Ware,
+    Weapon, ZOMBIE,
 };
 
 use super::{View, easing, name_of, own_state};
@@ -232,8 +232,24 @@ fn give_orders(world: &mut Replica<Horde>) {
         .map(|(weapon, _)| Command::equip(weapon))
         .into_iter()
         .chain(ready)
+        .chain(shopping(world))
     {
         world.send(&command).ok();
+    }
+}
+
+fn shopping(world: &Replica<Horde>) -> Option<Command> {
+    let prices = world.shared().shop?;
+    if input::tapped(KeyCode::V) {
+        Some(Command::buy(Ware::Vest, prices))
+    } else if input::tapped(KeyCode::B) {
+        Some(Command::buy(Ware::Backpack, prices))
+    } else if input::tapped(KeyCode::G) {
+        let friends = world.players().filter(|player| player.seat != world.seat());
+        let neediest = friends.min_by_key(|player| player.state.vests)?;
+        Some(Command::give_vest(neediest.seat))
+    } else {
+        None
     }
 }
 
