@@ -84,9 +84,7 @@ impl Results {
         while !(last_call.is_cancelled() && saving.is_empty() && finished.is_empty()) {
             tokio::select! {
                 Some(result) = finished.recv(), if saving.len() < SAVES_AT_ONCE => saving.push(async move {
-                    self.save(&result).await;
-                    // Players must not hear of a result before what they earned in it is safe too.
-                    commits.all_safe().await;
+                    self.save(&result, commits).await;
                     shards.tell_room(result.room_id, RoomCommand::ResultSaved { match_id: result.match_id }).await;
                 }),
                 Some(()) = saving.next() => {}
@@ -109,8 +107,10 @@ impl Results {
     }
 
     /// Returns once the result is on disk or, failing that, with a gateway.
-    async fn save(&self, result: &MatchResult) {
+    async fn save(&self, result: &MatchResult, commits: &CommitQueue) {
         self.unsaved.fetch_add(1, Ordering::Relaxed);
+        // No result may outlive what was earned in it.
+        commits.all_safe().await;
         loop {
             let copy = result.clone();
             if let Some(path) = self

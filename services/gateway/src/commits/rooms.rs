@@ -66,6 +66,9 @@ impl Commits {
         let mut verdicts = Vec::new();
         for commit in commits {
             let stream = streams.entry(commit.room_id.clone()).or_default();
+            if commit.number <= stream.last_number {
+                self.count_repeat(commit);
+            }
             verdicts.push(CommitVerdict {
                 room_id: commit.room_id.clone(),
                 number: commit.number,
@@ -87,6 +90,16 @@ impl Commits {
             verdicts,
             data: data.collect(),
         })
+    }
+
+    fn count_repeat(&self, commit: &RoomCommit) {
+        let outcome = [("outcome", "repeated".into())];
+        self.metrics.commits.get_or_create(&outcome).inc();
+        tracing::debug!(
+            room = commit.room_id,
+            number = commit.number,
+            "a commit was delivered again"
+        );
     }
 }
 

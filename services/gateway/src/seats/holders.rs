@@ -69,8 +69,11 @@ impl Seats {
             let Some(holder) = holder.filter(|holder| holder.admission < admission) else {
                 continue;
             };
-            if !self.settle(player, &holder).await? && !self.is_out_of_patience(&holder).await? {
-                return Ok(Settling::Unsettled);
+            if !self.settle(player, &holder).await? {
+                if !self.is_out_of_patience(&holder).await? {
+                    return Ok(Settling::Unsettled);
+                }
+                tracing::warn!(%player, server = holder.server_id, "a seat was given up, since its server does not store its commits");
             }
             batch.remove(holders_key(player), member);
             settling = Settling::Settled;
@@ -82,6 +85,7 @@ impl Seats {
     /// A server that is dead has nothing more to wait for.
     async fn settle(&self, player: PlayerId, holder: &Holder) -> Result<bool> {
         let Some(server) = self.fleet.find(&holder.server_id).await? else {
+            tracing::debug!(%player, server = holder.server_id, "a seat was given up, since its server is gone");
             return Ok(true);
         };
         let request = SettleSeatRequest {
