@@ -12,6 +12,7 @@ mod chaos;
 mod clocks;
 mod commands;
 mod connection;
+mod economy;
 mod friends;
 mod harness;
 mod logins;

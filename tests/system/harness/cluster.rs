@@ -9,9 +9,11 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tickwire::client::net::{Client, Login};
 
-use super::{Process, RUNTIME, Relay, Stores, free_port, tickwire, wait_until};
+use super::{Process, RUNTIME, Relay, Stores, free_port, this_test_again, tickwire, wait_until};
 
 const ADMIN_TOKEN: &str = "an admin token for tests";
+const BACKEND_TOKEN: &str = "a backend token for tests";
+const CLUSTER_SECRET: &str = "a cluster secret for tests";
 
 pub struct Setup<'a> {
     pub gateways: usize,
@@ -92,15 +94,31 @@ impl Cluster {
         self.folder.path()
     }
 
+    pub fn kill_gateways(&mut self) {
+        self.gateways
+            .iter_mut()
+            .for_each(|gateway| gateway.process.kill());
+    }
+
+    pub fn revive_gateways(&mut self) {
+        self.gateways
+            .iter_mut()
+            .for_each(|gateway| gateway.process.revive());
+    }
+
     /// The results that a game server holds on disk.
     pub fn spooled(&self, server: usize) -> Vec<PathBuf> {
+        self.spooled_as("result", server)
+    }
+
+    pub fn spooled_as(&self, extension: &str, server: usize) -> Vec<PathBuf> {
         let files = std::fs::read_dir(self.folder().join(format!("server-{server}/results")))
             .into_iter()
             .flatten();
         files
             .flatten()
             .map(|file| file.path())
-            .filter(|path| path.extension().is_some_and(|it| it == "result"))
+            .filter(|path| path.extension().is_some_and(|it| it == extension))
             .collect()
     }
 
@@ -140,12 +158,39 @@ impl Cluster {
                 .iter()
                 .map(|(key, value)| (format!("TICKWIRE_GAME_SERVER_{key}"), value)),
         );
+        self.enlist(&name, command, port, grpc);
+    }
+
+    /// Adds a server for a game of the test's own. It runs this test again, which must hand what it is
+    /// given to [`serve_as_child`](super::serve_as_child).
+    pub fn add_own_server(&mut self) {
+        let name = format!("server-{}", self.servers.len());
+        let (port, grpc_port) = (free_port(), free_port());
+        let grpc = Relay::to(grpc_port);
+        let gateway_url = |gateway: &Node| format!("http://127.0.0.1:{}", gateway.grpc.port);
+        let mut gateways: Vec<_> = self.gateways.iter().map(gateway_url).collect();
+        gateways.rotate_left(self.servers.len() % self.gateways.len());
+        let config = json!({
+            "name": name,
+            "gateways": gateways,
+            "listen": format!("127.0.0.1:{port}"),
+            "grpc_listen": format!("127.0.0.1:{grpc_port}"),
+            "grpc_url": format!("http://127.0.0.1:{}", grpc.port),
+            "data_dir": self.folder().join(&name),
+            "cluster_secret": CLUSTER_SECRET,
+            "shards": 1,
+        });
+        let mut command = this_test_again(&config.to_string());
+        command.current_dir(self.folder());
+        self.enlist(&name, command, port, grpc);
+    }
+
+    fn enlist(&mut self, name: &str, command: Command, port: u16, grpc: Relay) {
         self.servers.push(Node {
-            process: Process::start(&name, command),
+            process: Process::start(name, command),
             url: format!("wss://127.0.0.1:{port}"),
             grpc,
         });
-
         let admin = self.admin();
         wait_until(&format!("{name} is listed"), || {
             admin.servers().iter().any(|server| server["name"] == name)
@@ -163,6 +208,7 @@ impl Cluster {
         command
             .env("TICKWIRE_REDIS_URL", &self.stores.redis)
             .env("TICKWIRE_DATABASE_URL", &self.stores.database);
+        command.env("TICKWIRE_GATEWAY_BACKEND_TOKEN", BACKEND_TOKEN);
         command.env("TICKWIRE_GATEWAY_REDIS_PREFIX", &self.stores.redis_prefix);
         let process = Process::start(format!("gateway-{}", self.gateways.len()), command);
         let url = format!("http://127.0.0.1:{port}");
@@ -177,7 +223,7 @@ impl Cluster {
 
     fn service(&self, arguments: &str) -> Command {
         let mut command = tickwire(self.folder(), arguments);
-        command.env("TICKWIRE_CLUSTER_SECRET", "a cluster secret for tests");
+        command.env("TICKWIRE_CLUSTER_SECRET", CLUSTER_SECRET);
         command
     }
 }
@@ -245,6 +291,22 @@ impl Api {
                 .ok()?;
             Some(serde_json::from_slice(&reply).unwrap_or_default())
         })
+    }
+
+    /// Has the backend change a player's data. Gives the status, unless the outcome is unknown.
+    pub fn commit(&self, player_id: &str, idempotency_key: &str, changes: &Value) -> Option<u16> {
+        let request = self
+            .http
+            .post(format!("{}/backend/v1/players/{player_id}/data", self.url))
+            .bearer_auth(BACKEND_TOKEN)
+            .header("idempotency-key", idempotency_key)
+            .timeout(Duration::from_secs(2))
+            .json(&json!({ "changes": changes }));
+        let status = RUNTIME
+            .block_on(async { request.send().await })
+            .ok()?
+            .status();
+        (!status.is_server_error()).then_some(status.as_u16())
     }
 
     pub fn get(&self, path: &str) -> Option<Value> {

@@ -1,6 +1,7 @@
 //! Real processes, stores and players for the tests to arrange.
 
 mod cluster;
+mod faults;
 mod front;
 mod player;
 mod process;
@@ -17,9 +18,12 @@ use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
 
 pub use self::cluster::{Api, Cluster, Setup};
+pub use self::faults::{Deployment, Outage, StopOnDrop, seed};
 pub use self::front::{Front, FrontMode};
 pub use self::player::{Player, play_for, play_until};
-pub use self::process::{Process, given_to_child, json_of, this_test_again, tickwire};
+pub use self::process::{
+    Process, given_to_child, json_of, serve_as_child, this_test_again, tickwire,
+};
 pub use self::raw::RawSession;
 pub use self::relay::{Relay, narrow_udp_path};
 pub use self::stores::{Postgres, Redis, Stores};

@@ -9,8 +9,11 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::Value;
 use tempfile::NamedTempFile;
+use tickwire::room::Mode;
+use tickwire_game_server::GameServer;
+use tokio::signal::unix::{SignalKind, signal};
 
-use super::wait_for;
+use super::{RUNTIME, wait_for};
 
 /// The binary, run in this folder and blind to the developer's own settings.
 pub fn tickwire(folder: &Path, arguments: &str) -> Command {
@@ -41,6 +44,20 @@ pub fn this_test_again(text: &str) -> Command {
 
 pub fn given_to_child() -> Option<String> {
     std::env::var("TICKWIRE_TEST_CHILD").ok()
+}
+
+/// Runs a game server with the config that [`given_to_child`] gave, until it has drained after SIGTERM.
+pub fn serve_as_child(config: &str, modes: Vec<Mode>) {
+    tracing_subscriber::fmt().with_ansi(false).init();
+    RUNTIME.block_on(async {
+        let mut terminate = signal(SignalKind::terminate()).unwrap();
+        let server = GameServer::start(serde_json::from_str(config).unwrap(), modes)
+            .await
+            .unwrap();
+        terminate.recv().await;
+        server.drain();
+        server.stopped().await;
+    });
 }
 
 /// Runs a command that must succeed and print one JSON object.

@@ -1,5 +1,6 @@
 //! The faults, in an order that a seed decides.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -7,7 +8,7 @@ use tickwire::client::BotRng;
 use tickwire::rand::seq::SliceRandom;
 use tickwire::rand::{RngExt, SeedableRng};
 
-use crate::harness::{Cluster, Postgres, Process, Redis, wait_until};
+use super::{Cluster, Postgres, Process, Redis};
 
 /// Faults last longer than this, so most overlap the next.
 const SPACING: Duration = Duration::from_secs(3);
@@ -44,6 +45,22 @@ pub struct Outage {
     pub to: Instant,
 }
 
+/// It chooses the order and the lengths of the faults. The machine's own timing is not repeated.
+pub fn seed() -> u64 {
+    let seed = std::env::var("TICKWIRE_TEST_SEED").map_or(1, |seed| seed.parse().unwrap());
+    println!("TICKWIRE_TEST_SEED={seed}");
+    seed
+}
+
+/// Ends the other threads, even when an assertion fails.
+pub struct StopOnDrop<'a>(pub &'a AtomicBool);
+
+impl Drop for StopOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+}
+
 pub struct Deployment {
     pub cluster: Cluster,
     pub redis: Redis,
@@ -54,9 +71,9 @@ impl Deployment {
     /// Returns as the last fault ends.
     pub fn suffer(&mut self, seed: u64) -> Vec<Outage> {
         let mut rng = BotRng::seed_from_u64(seed);
-        let mut outages = vec![self.kill_a_server_that_holds_results(rng.random_range(0..3))];
+        let mut outages = Vec::new();
         let start = Instant::now();
-        for (at, step) in schedule(&mut rng) {
+        for (at, step) in schedule(self.cluster.servers.len(), &mut rng) {
             sleep(at.saturating_sub(start.elapsed()));
             println!("{:5.1?} {step:?}", start.elapsed());
             let from = Instant::now();
@@ -86,37 +103,8 @@ impl Deployment {
         }
         // A gateway that started while a store was down may have given up, and a supervisor would
         // start it again.
-        self.cluster
-            .gateways
-            .iter_mut()
-            .for_each(|gateway| gateway.process.revive());
+        self.cluster.revive_gateways();
         outages
-    }
-
-    /// Chance would seldom catch a server between finishing a match and hearing that it is stored.
-    fn kill_a_server_that_holds_results(&mut self, index: usize) -> Outage {
-        self.cluster
-            .gateways
-            .iter_mut()
-            .for_each(|gateway| gateway.process.kill());
-        wait_until("a server holds results", || {
-            self.cluster.spooled(index).len() >= 3
-        });
-        let (from, server) = (Instant::now(), &mut self.cluster.servers[index]);
-        server.process.kill();
-        server.process.revive();
-        let outage = Outage {
-            server: server.url.clone(),
-            from,
-            to: Instant::now(),
-        };
-        self.cluster
-            .gateways
-            .iter_mut()
-            .for_each(|gateway| gateway.process.revive());
-        let admin = self.cluster.admin();
-        wait_until("every server is listed", || admin.servers().len() >= 3);
-        outage
     }
 
     fn take(&mut self, step: Step) {
@@ -158,10 +146,10 @@ impl Deployment {
     }
 }
 
-fn schedule(rng: &mut BotRng) -> Vec<(Duration, Step)> {
+fn schedule(servers: usize, rng: &mut BotRng) -> Vec<(Duration, Step)> {
     let parts = (0..2)
         .map(Part::Gateway)
-        .chain((0..3).map(Part::Server))
+        .chain((0..servers).map(Part::Server))
         .chain([Part::Redis, Part::Postgres]);
     let mut faults: Vec<_> = parts
         .flat_map(|part| [Fault::Kill(part), Fault::Freeze(part)])
