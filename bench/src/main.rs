@@ -5,6 +5,7 @@ mod bandwidth;
 mod chart;
 mod churn;
 mod cluster;
+mod commits;
 mod cpu;
 mod files;
 mod horde;
@@ -49,6 +50,8 @@ enum Benchmark {
     Horde(horde::Arguments),
     /// Joins a second, from guest login to bound UDP, on Redis and PostgreSQL.
     Admission(admission::Arguments),
+    /// Commits a second from real rooms, beside the backend's route, and the wait at a change of room.
+    Commits(commits::Arguments),
     /// What a waiting player costs, with 5,000 in the queue and with 50,000.
     Queue,
     /// 500 bots beside junk datagrams and silent connections, on loopback.
@@ -82,6 +85,7 @@ fn main() -> Result<()> {
         Benchmark::Bandwidth => show(&bandwidth::run()?, json),
         Benchmark::Horde(arguments) => show(&horde::run(&arguments)?, json),
         Benchmark::Admission(arguments) => show(&admission::run(&arguments)?, json),
+        Benchmark::Commits(arguments) => show(&commits::run(&arguments)?, json),
         Benchmark::Queue => show(&queue::run()?, json),
         Benchmark::Overload(arguments) => show(&overload::run(&arguments)?, json),
         Benchmark::Churn(arguments) => show(&churn::run(&arguments)?, json),

@@ -14,6 +14,7 @@ use tickwire_horde::Horde;
 use tickwire_room::{Mode, ModeConfig};
 use tokio::runtime::Runtime;
 
+use crate::commits::till::{self, Till};
 use crate::cpu::noise;
 use crate::machine::{Core, pin_to};
 use crate::server::{Counters, serve};
@@ -49,6 +50,7 @@ impl RunGateway {
         config.jwt_secret = SECRET.into();
         config.cluster_secret = SECRET.into();
         config.admin_token = SECRET.into();
+        config.backend_token = Some(SECRET.into());
         if self.patient {
             [config.queue_timeout, config.access_token_lifetime] = [Duration::from_hours(2); 2];
         }
@@ -122,6 +124,8 @@ fn modes() -> Result<Vec<Mode>> {
     Ok(vec![
         Mode::load::<Horde>("horde", &horde, here)?,
         Mode::load::<noise::Noise>(noise::MODE, &ModeConfig::default(), here)?,
+        Mode::load::<Till>(till::MODES[0], &ModeConfig::default(), here)?,
+        Mode::load::<Till>(till::MODES[1], &ModeConfig::default(), here)?,
     ])
 }
 
