@@ -91,6 +91,10 @@ pub use toml;
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/saved-data.md")]
+struct SavedDataManual;
+
 /// What most games and their bots need, for `use tickwire::prelude::*`.
 pub mod prelude {
     pub use crate::App;

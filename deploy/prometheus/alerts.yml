@@ -50,6 +50,13 @@ groups:
         annotations:
           summary: Results wait on the disk of {{ $labels.instance }}. Keep its volume until they are stored.
 
+      - alert: CommitsNotDelivered
+        expr: tickwire_game_server_commits_spooled > 0 and rate(tickwire_game_server_commits_delivered_total[1m]) == 0
+        for: 2m
+        labels: { severity: warning }
+        annotations:
+          summary: Commits wait on the disk of {{ $labels.instance }}. Keep its volume until they are stored.
+
       - alert: ServerDegraded
         expr: tickwire_game_server_degraded == 1
         for: 2m
