@@ -106,3 +106,14 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn data_that_holds_serde_jsons_reserved_key_can_still_change() {
+    let odd = r#"{"$serde_json::private::RawValue":"[1]"}"#;
+    let stored = format!(r#"{{"list":[{odd}],"odd":{odd}}}"#);
+    let from_value = Document::from_value(json::parse(&stored).unwrap());
+    for mut data in [Document::parse(&stored).unwrap(), from_value.unwrap()] {
+        data.apply(&change("gold", Add(1))).unwrap();
+        assert_eq!(data.to_text(), stored.replacen('{', r#"{"gold":1,"#, 1));
+    }
+}

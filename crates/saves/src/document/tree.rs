@@ -2,17 +2,26 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
-use serde_json::value::{RawValue, to_raw_value};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+use tickwire_proto::json;
 
 type Fields = BTreeMap<String, Node>;
 
-#[derive(Clone, Debug, Serialize)]
-#[serde(untagged)]
+#[derive(Clone, Debug)]
 pub(super) enum Node {
-    Written(Box<RawValue>),
+    /// JSON text.
+    Written(String),
     Opened(Fields),
+}
+
+impl Node {
+    fn to_text(&self) -> String {
+        match self {
+            Self::Written(json) => json.clone(),
+            Self::Opened(fields) => to_text(fields),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -44,12 +53,7 @@ impl Tree {
     }
 
     pub fn from_map(map: &Map<String, Value>) -> Self {
-        let written = |value| Node::Written(to_raw_value(value).expect("a value is JSON"));
-        Self::of(
-            map.iter()
-                .map(|(key, value)| (key.clone(), written(value)))
-                .collect(),
-        )
+        Self::of(fields_of(map))
     }
 
     fn of(fields: Fields) -> Self {
@@ -72,7 +76,7 @@ impl Tree {
     /// The JSON that the keys lead to.
     pub fn get(&mut self, keys: &[&str]) -> Result<Option<String>, NotAnObject> {
         let (parent, depth) = descend(&mut self.fields, &mut self.bytes, keys)?;
-        Ok(parent.get(keys[depth]).map(to_text))
+        Ok(parent.get(keys[depth]).map(Node::to_text))
     }
 
     /// Writes or removes a value. Objects that are missing on the way to it are made.
@@ -84,7 +88,7 @@ impl Tree {
         let key = keys[depth];
         let old = parent.remove(key);
         let comma = usize::from(!parent.is_empty());
-        let field_bytes = |node| to_text(&key).len() + 1 + to_text(node).len() + comma;
+        let field_bytes = |node: &Node| field_text(key, node).len() + comma;
         self.bytes += new.as_ref().map_or(0, field_bytes);
         self.bytes -= old.as_ref().map_or(0, field_bytes);
         parent.extend(new.map(|new| (key.to_owned(), new)));
@@ -119,8 +123,8 @@ fn descend<'a>(
 
 fn open<'a>(node: &'a mut Node, bytes: &mut usize) -> Result<&'a mut Fields, NotAnObject> {
     if let Node::Written(json) = node {
-        let fields = parse_fields(json.get()).map_err(|_| NotAnObject)?;
-        *bytes = *bytes + to_text(&fields).len() - json.get().len();
+        let fields = parse_fields(json).map_err(|_| NotAnObject)?;
+        *bytes = *bytes + to_text(&fields).len() - json.len();
         *node = Node::Opened(fields);
     }
     match node {
@@ -130,11 +134,24 @@ fn open<'a>(node: &'a mut Node, bytes: &mut usize) -> Result<&'a mut Fields, Not
 }
 
 fn parse_fields(json: &str) -> serde_json::Result<Fields> {
-    let fields: BTreeMap<String, Box<RawValue>> = serde_json::from_str(json)?;
-    let written = |(key, value)| (key, Node::Written(value));
+    let Ok(fields) = serde_json::from_str::<BTreeMap<String, &RawValue>>(json) else {
+        // A raw value cannot hold serde_json's reserved key.
+        return json::parse_object(json).map(|map| fields_of(&map));
+    };
+    let written = |(key, value): (_, &RawValue)| (key, Node::Written(value.get().into()));
     Ok(fields.into_iter().map(written).collect())
 }
 
-fn to_text(value: &impl Serialize) -> String {
-    serde_json::to_string(value).expect("strings, and maps with string keys, are JSON")
+fn fields_of(map: &Map<String, Value>) -> Fields {
+    let written = |(key, value): (&String, &Value)| (key.clone(), Node::Written(value.to_string()));
+    map.iter().map(written).collect()
+}
+
+fn to_text(fields: &Fields) -> String {
+    let fields = fields.iter().map(|(key, node)| field_text(key, node));
+    format!("{{{}}}", Vec::from_iter(fields).join(","))
+}
+
+fn field_text(key: &str, node: &Node) -> String {
+    format!("{}:{}", Value::from(key), node.to_text())
 }
