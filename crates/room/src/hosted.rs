@@ -265,6 +265,11 @@ impl HostedRoom {
             .broadcast(room_message::Kind::Announcement(text.into()));
     }
 
+    /// The shared state, for admins to read.
+    pub fn shared_state(&self) -> &dyn std::fmt::Debug {
+        self.state().shared.as_debug()
+    }
+
     /// The room, in brief.
     pub fn status(&self) -> RoomStatus<'_> {
         let state = self.state();

@@ -47,6 +47,7 @@ mod error;
 mod http;
 mod lifecycle;
 mod metrics;
+mod mode_settings;
 mod monitor;
 mod results;
 mod room_tasks;

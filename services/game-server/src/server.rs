@@ -308,6 +308,7 @@ async fn assemble(
         metrics: handles.metrics,
         config,
         modes,
+        mode_revisions: Default::default(),
         gateways,
         shards,
         phase: watch::Sender::new(Phase::Serving),

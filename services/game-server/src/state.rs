@@ -10,6 +10,7 @@ use crate::clock::Clock;
 use crate::cluster::Gateways;
 use crate::commits::Commits;
 use crate::metrics::Metrics;
+use crate::mode_settings::ModeRevisions;
 use crate::results::Results;
 use crate::room_tasks::RoomTasks;
 use crate::shards::Shards;
@@ -20,6 +21,7 @@ pub(crate) struct State {
     pub(crate) id: String,
     pub(crate) config: Config,
     pub(crate) modes: Vec<Mode>,
+    pub(crate) mode_revisions: ModeRevisions,
     pub(crate) clock: Clock,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) gateways: Arc<Gateways>,

@@ -2,10 +2,11 @@
 
 use std::any::Any;
 use std::cell::OnceCell;
+use std::fmt::Debug;
 
 use tickwire_wire::Payload;
 
-trait Encode: Any + Send {
+trait Encode: Any + Debug + Send {
     fn encode(&self) -> Vec<u8>;
 }
 
@@ -48,6 +49,10 @@ impl Synced {
             self.version = self.version.wrapping_add(1);
         }
         differs
+    }
+
+    pub fn as_debug(&self) -> &dyn Debug {
+        &*self.value
     }
 
     pub fn version(&self) -> u32 {

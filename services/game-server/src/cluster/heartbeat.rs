@@ -34,6 +34,7 @@ impl Heartbeat {
             server_id: state.id.clone(),
             name: state.config.name.clone(),
             region: state.config.region.clone(),
+            version: env!("CARGO_PKG_VERSION").into(),
             max_players: state.config.max_players,
             protocol_versions: Some(proto::VersionRange {
                 min: PROTOCOL_VERSION,
@@ -57,10 +58,15 @@ impl Heartbeat {
             let mut phase = state.phase.subscribe();
             loop {
                 let answer = self.send(state, state.server_state()).await;
-                if answer.is_some_and(|answer| answer.sync_seats) {
+                let is_answered = answer.is_some();
+                let answer = answer.unwrap_or_default();
+                if answer.sync_seats {
                     sync_wanted.notify_one();
                 }
-                if answer.is_none() || self.departures.len() < DEPARTURES_PER_BEAT {
+                for update in answer.mode_settings {
+                    state.mode_revisions.apply(update, &state.shards).await;
+                }
+                if !is_answered || self.departures.len() < DEPARTURES_PER_BEAT {
                     tokio::select! {
                         _ = status.changed() => {}
                         _ = phase.changed() => {}

@@ -14,6 +14,7 @@ use tonic::transport::server::Router;
 use tonic::{Request, Response, Status};
 
 use super::{Credential, REQUEST_ID};
+use crate::mode_settings;
 use crate::shard::{Command, Reply, RoomCommand, closed};
 use crate::state::{Phase, State};
 
@@ -221,10 +222,7 @@ impl GameServer for Service {
             room_id,
             settings_json,
         } = call.into_inner();
-        let settings = proto::json::parse_object(&settings_json).map(serde_json::Value::Object);
-        let settings = settings.map_err(|error| {
-            Status::invalid_argument(format!("expected a JSON object: {error}"))
-        })?;
+        let settings = mode_settings::parse(&settings_json).map_err(Status::invalid_argument)?;
         tracing::info!(room = room_id, "asked to adjust a room");
         let verdict = self
             .ask_room(room_id, |reply| RoomCommand::Adjust(settings, reply))
@@ -232,6 +230,24 @@ impl GameServer for Service {
         verdict
             .map(|()| Response::new(proto::AdjustRoomResponse {}))
             .map_err(Status::invalid_argument)
+    }
+
+    async fn adjust_mode(
+        &self,
+        call: Request<proto::AdjustModeRequest>,
+    ) -> Answer<proto::AdjustModeResponse> {
+        let request = call.into_inner();
+        let update = request.settings.unwrap_or_default();
+        let mode = self.0.modes.iter().find(|mode| mode.name() == update.mode);
+        let mode = mode.ok_or_else(|| Status::invalid_argument("this server lacks that mode"))?;
+        if request.check_only {
+            mode_settings::check(mode.clone(), &update.settings_json)
+                .await
+                .map_err(Status::invalid_argument)?;
+        } else {
+            self.0.mode_revisions.apply(update, &self.0.shards).await;
+        }
+        Ok(Response::new(proto::AdjustModeResponse {}))
     }
 
     async fn announce(

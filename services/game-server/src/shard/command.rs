@@ -27,6 +27,8 @@ pub(crate) enum Command {
     Announce(String),
     /// Frees the player's seat, and holds on until its last commit has been queued.
     Settle(proto::SeatClaim, Hold),
+    /// A mode's name, and its live settings if it has any.
+    AdjustMode(String, Option<Box<serde_json::Value>>),
     /// Lets matches finish. The thread ends with its last room.
     Drain,
     /// Ends every match as interrupted.

@@ -6,6 +6,7 @@ use tickwire_room::HostedRoom;
 use tickwire_wire::{SeatId, Time};
 use tokio::sync::{mpsc, oneshot};
 
+use super::connection_stats::ConnectionStats;
 use super::path::Path;
 use super::session::SeatKey;
 use super::{Context, Offer, Outgoing};
@@ -28,6 +29,7 @@ pub(crate) struct ConnectionKey {
 pub(super) struct Connection {
     pub(super) key: ConnectionKey,
     pub(super) path: Path,
+    pub(super) stats: ConnectionStats,
     outbox: mpsc::Sender<Outgoing>,
     ending: oneshot::Sender<Closed>,
 }
@@ -49,6 +51,7 @@ impl Connection {
             Self {
                 key,
                 path: token.map_or(Path::None, Path::Offered),
+                stats: ConnectionStats::new(context.now()),
                 outbox,
                 ending,
             },
@@ -63,6 +66,12 @@ impl Connection {
 
     pub(super) fn is_on_udp(&self) -> bool {
         matches!(self.path, Path::Live(_))
+    }
+
+    pub(super) fn sample(&mut self, game: &HostedRoom) {
+        if let Some(status) = game.seat_status(self.key.seat.id) {
+            self.stats.sample(&status, self.is_on_udp());
+        }
     }
 
     /// Ends the UDP path with the session.

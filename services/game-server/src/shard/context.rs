@@ -50,6 +50,8 @@ pub(super) struct Context {
     pub(super) peers: FxHashMap<SocketAddr, SeatKey>,
     pub(super) pending_peers: usize,
     pub(super) connections_made: u64,
+    /// The live settings that each mode's new rooms take.
+    pub(super) mode_settings: FxHashMap<String, serde_json::Value>,
 }
 
 impl Context {
@@ -69,6 +71,7 @@ impl Context {
             peers: FxHashMap::default(),
             pending_peers: 0,
             connections_made: 0,
+            mode_settings: FxHashMap::default(),
         }
     }
 

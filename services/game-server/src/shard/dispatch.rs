@@ -52,6 +52,7 @@ impl Shard {
                     });
                 }
             }
+            Command::AdjustMode(mode, settings) => self.adjust_mode(mode, settings),
             Command::Drain => {
                 self.life = self.life.max(Life::Draining);
                 self.for_each_game(HostedRoom::drain);
@@ -116,6 +117,7 @@ impl Shard {
                 tenancy,
                 &self.context,
             );
+            room.take_mode_settings(&self.context);
             self.schedule.push(room.next_tick_at(), key);
             self.room_keys.insert(request.room_id.clone(), key);
             self.rooms.insert(key, room);
@@ -126,6 +128,19 @@ impl Shard {
             .ok_or(SeatRefusal::NoRoom)?;
         self.with_room(key, |room, context| room.reserve(request.seats, context))
             .unwrap_or(Err(SeatRefusal::NoRoom))
+    }
+
+    fn adjust_mode(&mut self, mode: String, settings: Option<Box<serde_json::Value>>) {
+        let Some(settings) = settings else {
+            self.context.mode_settings.remove(&mode);
+            return;
+        };
+        let rooms = self.rooms.iter().filter(|(_, room)| room.mode() == mode);
+        let keys: Vec<_> = rooms.map(|(key, _)| *key).collect();
+        self.context.mode_settings.insert(mode, *settings);
+        for key in keys {
+            self.with_room(key, |room, context| room.take_mode_settings(context));
+        }
     }
 
     fn list(&mut self, request: &proto::ListRoomsRequest) -> Vec<proto::RoomSummary> {

@@ -6,6 +6,7 @@
 
 mod command;
 mod connection;
+mod connection_stats;
 mod context;
 mod dispatch;
 mod handle;

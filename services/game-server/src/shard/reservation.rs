@@ -18,6 +18,8 @@ pub(super) struct Reservation {
     /// That of the last ticket accepted under this admission, or 0.
     ticket_serial: u64,
     rating: f32,
+    /// As the player's client stated it.
+    pub(super) game_version: Option<u32>,
     /// Counts only while there is no connection.
     expiry: Expiry,
     _capacity: OwnedSemaphorePermit,
@@ -44,6 +46,7 @@ impl Reservation {
     pub(super) fn new(
         claim: SeatClaim,
         rating: f32,
+        game_version: Option<u32>,
         expiry: Expiry,
         capacity: OwnedSemaphorePermit,
     ) -> Self {
@@ -51,6 +54,7 @@ impl Reservation {
             claim,
             ticket_serial: 0,
             rating,
+            game_version,
             expiry,
             _capacity: capacity,
         }
@@ -58,11 +62,6 @@ impl Reservation {
 
     pub(super) fn claim(&self) -> &SeatClaim {
         &self.claim
-    }
-
-    /// Gives back its share of the server's capacity.
-    pub(super) fn into_claim(self) -> SeatClaim {
-        self.claim
     }
 
     pub(super) fn ticket_serial(&self) -> u64 {

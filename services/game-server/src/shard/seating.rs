@@ -12,6 +12,7 @@ use tickwire_room::Joining;
 use tickwire_wire::{SeatId, Time};
 
 use super::connection::Connection;
+use super::connection_stats::SAMPLE_INTERVAL;
 use super::reservation::{Expiry, Reservation};
 use super::sandbox::Sandbox;
 use super::session::{SeatKey, SeatSession};
@@ -30,6 +31,7 @@ pub(super) struct Seating {
     sessions: BTreeMap<SeatId, Box<SeatSession>>,
     /// The latest claims that the game refused, oldest first.
     refused: VecDeque<SeatClaim>,
+    sampled_at: Time,
 }
 
 impl Seating {
@@ -41,6 +43,7 @@ impl Seating {
             awaited: Vec::new(),
             sessions: BTreeMap::new(),
             refused: VecDeque::new(),
+            sampled_at: Time::default(),
         }
     }
 
@@ -86,9 +89,9 @@ impl Seating {
     ) -> Result<(), SeatRefusal> {
         let wanted: Vec<_> = wanted
             .into_iter()
-            .filter_map(|seat| Some((seat.claim?, seat.rating)))
+            .filter_map(|seat| Some((seat.claim?, seat.rating, seat.game_version)))
             .collect();
-        let mut newcomers: Vec<_> = wanted.iter().map(|(claim, _)| &claim.player_id).collect();
+        let mut newcomers: Vec<_> = wanted.iter().map(|(claim, ..)| &claim.player_id).collect();
         newcomers.sort_unstable();
         newcomers.dedup();
         newcomers.retain(|player_id| self.reservation_of(player_id).is_none());
@@ -109,9 +112,10 @@ impl Seating {
 
         let timeout = context.server.limits.reservation_timeout;
         let until = context.now() + timeout;
-        for (claim, rating) in wanted {
+        for (claim, rating, game_version) in wanted {
             if let Some(reservation) = self.reservation_of(&claim.player_id) {
                 reservation.readmit(claim);
+                reservation.game_version = game_version;
                 reservation.renew(until);
             } else {
                 let permit = capacity
@@ -120,6 +124,7 @@ impl Seating {
                 self.awaited.push(Reservation::new(
                     claim,
                     rating,
+                    game_version,
                     Expiry::new(until, timeout),
                     permit,
                 ));
@@ -241,6 +246,14 @@ impl Seating {
         }
         for seat in self.seats_where(SeatSession::has_lost_connection) {
             self.hold(seat, None, game, context);
+        }
+        if now.since(self.sampled_at) >= SAMPLE_INTERVAL {
+            self.sampled_at = now;
+            game.run(|game| {
+                self.connections()
+                    .filter(|(_, connection)| connection.stats.is_settled(now))
+                    .for_each(|(_, connection)| connection.sample(game));
+            });
         }
     }
 
@@ -383,7 +396,7 @@ impl Seating {
         let Some(session) = self.sessions.get_mut(&seat) else {
             return;
         };
-        let Some(connection) = session.connection.take() else {
+        let Some(mut connection) = session.connection.take() else {
             return;
         };
         let label = if connection.is_lost() {
@@ -391,6 +404,7 @@ impl Seating {
         } else {
             "replaced"
         };
+        let stats = final_stats(&mut connection, game, context);
         connection.end(why, context);
         game.run(|game| game.disconnect(seat));
         let until = context.now() + self.seat_hold;
@@ -398,13 +412,12 @@ impl Seating {
             until,
             context.server.limits.reservation_timeout,
         ));
-        report_departure(
-            &self.room_id,
-            session.reservation.claim(),
-            label,
-            false,
-            context,
-        );
+        let departure = proto::Departure {
+            seat_freed: false,
+            connection: Some(stats),
+            ..departure(&self.room_id, &session.reservation, label)
+        };
+        report(departure, context);
     }
 
     fn free(
@@ -419,14 +432,16 @@ impl Seating {
             return;
         };
         context.sessions.remove(&session.id());
-        let connection = session.connection.take();
-        report_departure(
-            &self.room_id,
-            &session.reservation.into_claim(),
-            label,
-            true,
-            context,
-        );
+        let mut connection = session.connection.take();
+        let departure = proto::Departure {
+            connection: connection
+                .as_mut()
+                .map(|connection| final_stats(connection, game, context)),
+            ..departure(&self.room_id, &session.reservation, label)
+        };
+        // Its share of the server's capacity comes free before anyone hears of the departure.
+        drop(session);
+        report(departure, context);
         game.run(|game| game.leave(seat));
         if let Some(connection) = connection {
             connection.end(why, context);
@@ -446,13 +461,9 @@ impl Seating {
             .awaited
             .extract_if(.., |reservation| is_over(reservation))
         {
-            report_departure(
-                &self.room_id,
-                &reservation.into_claim(),
-                label,
-                true,
-                context,
-            );
+            let departure = departure(&self.room_id, &reservation, label);
+            drop(reservation);
+            report(departure, context);
         }
         if self.awaited.len() < before {
             self.publish_reserved(game);
@@ -483,26 +494,38 @@ fn failed() -> Closed {
     closed(CloseReason::RoomFailed, "")
 }
 
-fn report_departure(
-    room_id: &str,
-    claim: &SeatClaim,
-    label: &str,
-    seat_freed: bool,
+fn final_stats(
+    connection: &mut Connection,
+    game: &mut Sandbox,
     context: &Context,
-) {
-    tracing::debug!(
-        room = room_id,
-        player = claim.player_id,
-        reason = label,
-        seat_freed,
-        "a player has gone"
-    );
-    let _ = context.server.departures.try_send(proto::Departure {
-        player_id: claim.player_id.clone(),
+) -> proto::ConnectionStats {
+    if connection.stats.is_empty() {
+        game.run(|game| connection.sample(game));
+    }
+    connection.stats.summary(context.now())
+}
+
+/// The end of a seat that has no connection.
+fn departure(room_id: &str, reservation: &Reservation, label: &str) -> proto::Departure {
+    proto::Departure {
+        player_id: reservation.claim().player_id.clone(),
         room_id: room_id.into(),
-        admission: claim.admission,
+        admission: reservation.claim().admission,
         reason: label.into(),
         at_unix_ms: unix_ms(),
-        seat_freed,
-    });
+        seat_freed: true,
+        game_version: reservation.game_version,
+        ..Default::default()
+    }
+}
+
+fn report(departure: proto::Departure, context: &Context) {
+    tracing::debug!(
+        room = departure.room_id,
+        player = departure.player_id,
+        reason = departure.reason,
+        seat_freed = departure.seat_freed,
+        "a player has gone"
+    );
+    let _ = context.server.departures.try_send(departure);
 }

@@ -115,7 +115,88 @@ async fn a_room_can_be_inspected_and_adjusted() {
         .collect();
     assert_eq!(entities, [(3.0, 4.0, "ana")]);
     assert_eq!((&*detail.kinds[0].name, detail.outline.len()), ("doll", 1));
+    assert_eq!(detail.shared_state, "()");
     assert!(0.0 < detail.tick_ms_mean && detail.tick_ms_mean <= detail.tick_ms_max);
+}
+
+#[tokio::test]
+async fn a_modes_settings_reach_its_open_rooms_and_its_new_ones() {
+    let stage = Stage::new().await;
+    let open = async |mode, room| {
+        stage
+            .request(reservation(mode, room, &[room]))
+            .await
+            .unwrap()
+            .label
+    };
+    let label_of = async |room| stage.inspect(room).await.unwrap().room.unwrap().label;
+    let settings = |revision, json: &str| ModeSettings {
+        mode: "duo".into(),
+        settings_json: json.into(),
+        revision,
+    };
+    let adjust = async |settings, check_only| {
+        let request = AdjustModeRequest {
+            settings: Some(settings),
+            check_only,
+        };
+        stage.admin().adjust_mode(request).await
+    };
+    let refusal = adjust(settings(0, r#"{"speed": 2}"#), true)
+        .await
+        .unwrap_err();
+    assert_eq!(refusal.message(), "only the label can change");
+    adjust(settings(9, r#"{"label": "checked"}"#), true)
+        .await
+        .unwrap();
+    assert_eq!(open("duo", "early").await, "");
+    open("squad", "other").await;
+
+    adjust(settings(2, r#"{"label": "weekend"}"#), false)
+        .await
+        .unwrap();
+    adjust(settings(1, r#"{"label": "stale"}"#), false)
+        .await
+        .unwrap();
+    assert_eq!(open("duo", "late").await, "weekend");
+    assert_eq!(
+        [label_of("early").await, label_of("other").await],
+        ["weekend", ""]
+    );
+
+    stage.gateway.books().mode_settings = vec![settings(3, r#"{"label": "missed"}"#)];
+    eventually(async || label_of("early").await == "missed").await;
+    adjust(settings(4, ""), false).await.unwrap();
+    assert_eq!(open("duo", "last").await, "");
+}
+
+#[tokio::test]
+async fn a_departure_says_how_the_connection_went() {
+    let stage = Stage::new().await;
+    let mut ana = stage.join("room", "ana").await;
+    ana.bind().await;
+    ana.say("spawn").await;
+    stage.reserve("room", &["ben"]).await.unwrap();
+    let close = CloseRoomRequest {
+        room_id: "room".into(),
+        ..Default::default()
+    };
+    stage.admin().close_room(close).await.unwrap();
+    eventually(async || stage.gateway.departures().len() == 2).await;
+
+    let heartbeats = stage.gateway.books().heartbeats.clone();
+    let departures: Vec<_> = heartbeats
+        .iter()
+        .flat_map(|beat| &beat.departures)
+        .collect();
+    let link = departures[0].connection.unwrap();
+    assert!(
+        link.udp_share > 0.0 && link.ping_ms > 0.0 && link.duration_ms > 0,
+        "{link:?}"
+    );
+    assert_eq!(departures[0].game_version, Some(7));
+    assert_eq!(departures[1].connection, None);
+    assert_eq!(heartbeats[0].version, env!("CARGO_PKG_VERSION"));
 }
 
 #[tokio::test]

@@ -11,6 +11,7 @@ use crate::shard::seating::Seating;
 use crate::shard::session::SeatSession;
 
 const ENTITIES_MAX: usize = 5000;
+const SHARED_STATE_BYTES_MAX: usize = 64 * 1024;
 
 impl Room {
     pub(in crate::shard) fn summary(&mut self) -> Option<proto::RoomSummary> {
@@ -74,8 +75,19 @@ impl Room {
             } else {
                 Vec::new()
             },
+            shared_state: if request.with_shared_state {
+                shared_state(game)
+            } else {
+                String::new()
+            },
         })
     }
+}
+
+fn shared_state(game: &HostedRoom) -> String {
+    let mut text = format!("{:#?}", game.shared_state());
+    text.truncate(text.floor_char_boundary(SHARED_STATE_BYTES_MAX));
+    text
 }
 
 fn mean_rating(seating: &Seating) -> f32 {

@@ -82,6 +82,23 @@ impl Room {
         &self.options.id
     }
 
+    pub(super) fn mode(&self) -> &str {
+        self.mode.name()
+    }
+
+    pub(super) fn take_mode_settings(&mut self, context: &Context) {
+        let Some(settings) = context.mode_settings.get(self.mode()) else {
+            return;
+        };
+        if let Some(Err(reason)) = self.game.run(|game| game.adjust(settings)) {
+            tracing::warn!(
+                room = self.id(),
+                reason,
+                "a room refused its mode's live settings"
+            );
+        }
+    }
+
     /// Does nothing if the game has panicked.
     pub(super) fn run_game(&mut self, action: impl FnOnce(&mut HostedRoom)) {
         self.game.run(action);

@@ -39,6 +39,7 @@ pub struct Books {
     pub tokens_issued: usize,
     pub tokens_spent: usize,
     pub wants_seats: bool,
+    pub mode_settings: Vec<ModeSettings>,
     pub evict: Vec<SeatClaim>,
     pub refuses_tokens: bool,
     pub rejects_results: Option<tonic::Code>,
@@ -186,6 +187,7 @@ impl Gateway for Service {
             books.heartbeats.push(beat);
             Ok(HeartbeatResponse {
                 sync_seats: std::mem::take(&mut books.wants_seats),
+                mode_settings: books.mode_settings.clone(),
             })
         };
         self.answer(call, act).await

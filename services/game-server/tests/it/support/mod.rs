@@ -126,6 +126,7 @@ impl Stage {
             room_id: room.into(),
             with_entities: true,
             with_outline: true,
+            with_shared_state: true,
         };
         let answer = self.admin().inspect_room(request).await;
         answer
@@ -230,6 +231,7 @@ pub fn reservation(mode: &str, room: &str, players: &[&str]) -> proto::ReserveSe
     let seat = |player: &&str| proto::Reservation {
         claim: Some(claim(player, 1)),
         rating: 1500.0,
+        game_version: Some(7),
     };
     proto::ReserveSeatsRequest {
         room_id: room.into(),
