@@ -11,6 +11,7 @@ mod lab;
 mod new;
 mod output;
 mod probe;
+mod reapply;
 
 use std::io::{Write, stdout};
 use std::path::PathBuf;
@@ -57,6 +58,8 @@ enum Command {
     New(new::Args),
     /// Ask a service whether it is healthy, and fail if it is not
     Probe(probe::Args),
+    /// After restoring a backup, repeat the deletions and bans that came after it
+    Reapply(reapply::Args),
     /// Print a script that completes these commands in a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -92,6 +95,7 @@ impl Cli {
             Command::Check(args) => args.run(games),
             Command::New(args) => args.run(),
             Command::Probe(args) => args.run(),
+            Command::Reapply(args) => args.run(sources()?),
             Command::Completions { shell } => print_completions(shell),
         }
     }

@@ -150,17 +150,22 @@ END
 }
 
 a_backup_is_restored() {
-    local backup matches
+    local backup matches cy said
+    cy=$(account register Cy)
     backup=$(deploy/backup)
     matches=$(sql 'SELECT count(*) FROM matches')
     quietly account register Ben
     quietly sql 'DELETE FROM matches'
+    quietly admin "players/$cy" --request DELETE
 
     head -c "$(($(wc -c <"$backup") - 200))" "$backup" >damaged.dump
     ! quietly deploy/restore damaged.dump || fail "a damaged backup was restored"
     quietly account login Ben
 
-    quietly deploy/restore "$backup"
+    said=$(deploy/restore "$backup" 2>&1) || fail "$said"
+    [[ $said == *"delete player $cy"* ]] || fail "the restore did not list a later deletion: $said"
+    quietly deploy/reapply "${said##* }"
+    admin_says 'players?query=Cy' '.players == []' >/dev/null || fail "a deleted account is back"
     expect "Ana's account" "$ana" "$(account login Ana)"
     expect "the matches" "$matches" "$(sql 'SELECT count(*) FROM matches')"
     admin_says 'players?query=Ben' '.players == []' >/dev/null || fail "an account newer than the backup is still there"

@@ -1,6 +1,7 @@
 //! A gateway's settings.
 
 use std::{
+    collections::BTreeMap,
     fmt,
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
     path::PathBuf,
@@ -12,7 +13,7 @@ use ipnet::IpNet;
 use serde::{Deserialize, Serialize};
 use tickwire_proto::Secret;
 
-use crate::crypto;
+use crate::{crypto, webhook_config::Webhook};
 
 const SECRET_CHARACTERS_MIN: usize = 16;
 
@@ -91,9 +92,10 @@ pub struct Config {
     #[serde(with = "humantime_serde")]
     pub queue_timeout: Duration,
 
-    /// How long the ledger keeps a commit. Default: 90 days.
-    #[serde(with = "humantime_serde")]
-    pub ledger_retention: Duration,
+    /// How long old records are kept.
+    pub retention: Retention,
+    /// Where events are sent, by names of the operator's choosing. Default: none.
+    pub webhooks: BTreeMap<String, Webhook>,
 }
 
 impl Default for Config {
@@ -126,7 +128,8 @@ impl Default for Config {
             placement: Placement::Pack,
             admit_rate: 2_000,
             queue_timeout: Duration::from_secs(30),
-            ledger_retention: Duration::from_hours(90 * 24),
+            retention: Retention::default(),
+            webhooks: BTreeMap::new(),
         }
     }
 }
@@ -162,7 +165,6 @@ impl Config {
             ("refresh_token_lifetime", self.refresh_token_lifetime),
             ("recent_login", self.recent_login),
             ("queue_timeout", self.queue_timeout),
-            ("ledger_retention", self.ledger_retention),
             ("limits.client_timeout", self.limits.client_timeout),
         ] {
             let sensible = Duration::from_secs(1)..=Duration::from_hours(10 * 366 * 24);
@@ -171,6 +173,10 @@ impl Config {
                 setting,
                 "must be from 1 second to 10 years",
             )?;
+        }
+        self.retention.validate()?;
+        for (name, webhook) in &self.webhooks {
+            webhook.validate(name)?;
         }
         let tls_is_whole = self.grpc_cert_file.is_some() == self.grpc_key_file.is_some();
         require(
@@ -237,6 +243,9 @@ impl Config {
                 "must have at least {SECRET_CHARACTERS_MIN} characters. Make one with: openssl rand -hex 32"
             );
             require(!is_guessable, setting, &advice)?;
+        }
+        for (name, webhook) in &self.webhooks {
+            webhook.key(name)?;
         }
         let fits_header = self
             .cluster_secret
@@ -327,6 +336,60 @@ impl Default for Limits {
             connections_per_address: 2_500,
             client_timeout: Duration::from_secs(30),
         }
+    }
+}
+
+/// How long old records are kept. What has no retention is kept for ever.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Retention {
+    /// Counted from a match's end. Ratings, scores and saved data stay. A result that arrives older
+    /// than this is refused, and its game server sets it aside. Default: none.
+    #[serde(with = "humantime_serde")]
+    pub matches: Option<Duration>,
+    /// Default: none.
+    #[serde(with = "humantime_serde")]
+    pub audit: Option<Duration>,
+    /// How long an account with no way in but its devices may stay away before it is deleted, with
+    /// all that it has. At least a day. Default: none.
+    #[serde(with = "humantime_serde")]
+    pub guests: Option<Duration>,
+    /// How long the ledger keeps a commit, which can be undone only meanwhile. Default: 90 days.
+    #[serde(with = "humantime_serde")]
+    pub ledger: Duration,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self {
+            matches: None,
+            audit: None,
+            guests: None,
+            ledger: Duration::from_hours(90 * 24),
+        }
+    }
+}
+
+impl Retention {
+    fn validate(&self) -> Result<(), StartError> {
+        let second = Duration::from_secs(1);
+        let century = Duration::from_hours(100 * 366 * 24);
+        for (setting, retention, least) in [
+            ("retention.matches", self.matches, second),
+            ("retention.ledger", Some(self.ledger), second),
+            ("retention.audit", self.audit, second),
+            ("retention.guests", self.guests, Duration::from_hours(24)),
+        ] {
+            let is_sensible = retention.is_none_or(|kept| (least..=century).contains(&kept));
+            let least = humantime_serde::re::humantime::format_duration(least);
+            require(
+                is_sensible,
+                setting,
+                &format!("must be from {least} to 100 years"),
+            )?;
+        }
+        Ok(())
     }
 }
 

@@ -17,15 +17,19 @@ use tonic::{
 };
 
 use crate::{
+    accounts::Accounts,
     commits::Commits,
     config::{Config, StartError},
     database::Database,
     disconnects::Disconnects,
     fleet::Fleet,
     metrics::Metrics,
+    moment::Moment,
+    outbox::Outbox,
     problem::{Code, Problem, Result},
     request_id, results,
     seats::{Seats, Tickets},
+    settings::LiveSettings,
 };
 
 const KEEPALIVE: Duration = Duration::from_secs(20);
@@ -83,6 +87,9 @@ pub fn serve(
 
 pub struct Service {
     pub database: Arc<Database>,
+    pub accounts: Arc<Accounts>,
+    pub settings: Arc<LiveSettings>,
+    pub outbox: Arc<Outbox>,
     pub fleet: Arc<Fleet>,
     pub seats: Arc<Seats>,
     pub tickets: Arc<Tickets>,
@@ -160,10 +167,20 @@ impl Gateway for Service {
     async fn heartbeat(&self, request: Request<HeartbeatRequest>) -> Answer<HeartbeatResponse> {
         let handle = |mut heartbeat: HeartbeatRequest| async {
             let departures = std::mem::take(&mut heartbeat.departures);
+            let server_name = heartbeat.name.clone();
+            let server_version = heartbeat.version.clone();
+            let offers = heartbeat.modes.iter();
+            let mode_settings = offers
+                .filter_map(|offer| self.settings.modes.of(&offer.name))
+                .collect();
             let sync_seats = self.fleet.handle_heartbeat(heartbeat).await?;
             self.seats.handle_departures(&departures).await?;
-            self.disconnects.note(departures);
-            Ok(HeartbeatResponse { sync_seats })
+            self.disconnects
+                .note(departures, &server_name, &server_version);
+            Ok(HeartbeatResponse {
+                sync_seats,
+                mode_settings,
+            })
         };
         self.answer("heartbeat", request, handle).await
     }
@@ -182,13 +199,15 @@ impl Gateway for Service {
         request: Request<RedeemTicketRequest>,
     ) -> Answer<RedeemTicketResponse> {
         let handle = |request| self.tickets.redeem_ticket(request);
-        let redeemed = self.answer("redeem_ticket", request, handle).await?;
+        let answer = self.answer("redeem_ticket", request, handle).await?;
         let unsettled =
             || Status::aborted("the commits of the player's last seat are not stored yet");
-        redeemed
-            .into_inner()
-            .map(Response::new)
-            .ok_or_else(unsettled)
+        let redeemed = answer.into_inner().ok_or_else(unsettled)?;
+        let player = redeemed.player_id.parse().map_err(Problem::internal)?;
+        self.accounts
+            .played_names
+            .note(player, &redeemed.name, Moment::now());
+        Ok(Response::new(redeemed))
     }
 
     async fn issue_udp_token(
@@ -220,9 +239,11 @@ impl Gateway for Service {
     ) -> Answer<SubmitResultResponse> {
         let database = self.database.clone();
         let metrics = self.metrics.clone();
+        let outbox = self.outbox.clone();
         let handle = |request: SubmitResultRequest| {
             self.store_in_turn(async move {
-                results::store(&database, &metrics, &request.result.unwrap_or_default()).await?;
+                let result = request.result.unwrap_or_default();
+                results::store(&database, &metrics, &outbox, &result).await?;
                 Ok(SubmitResultResponse {})
             })
         };

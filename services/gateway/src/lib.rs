@@ -28,6 +28,7 @@
 mod accounts;
 mod admin;
 mod admission;
+mod audit;
 mod auth;
 mod clock;
 mod codes;
@@ -37,18 +38,23 @@ mod console;
 mod crypto;
 mod database;
 mod disconnects;
+mod erasure;
 mod expiry;
+mod export;
 mod fleet;
 mod gateway;
 mod grpc;
 mod health;
+mod housekeeping;
 mod http;
 mod json_object;
 mod limits;
+mod lost_moderation;
 mod matchmaking;
 mod metrics;
 mod moment;
 mod outage;
+mod outbox;
 mod page;
 mod parties;
 mod player_id;
@@ -63,14 +69,17 @@ mod startup;
 mod store;
 mod text;
 mod wakes;
+mod webhook_config;
+mod webhooks;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use tickwire_proto::Secret;
 
 pub use self::{
-    config::{Config, IdentityProvider, Limits, Network, Placement, StartError},
-    gateway::{Gateway, openapi_json},
+    config::{Config, IdentityProvider, Limits, Network, Placement, Retention, StartError},
+    gateway::{Gateway, LostModeration, openapi_json},
+    webhook_config::{Webhook, WebhookEvent},
 };
 
 /// Every lock guards a cache or a list that stays usable, so one request's panic need not fail all

@@ -33,6 +33,8 @@ pub struct Metrics {
     pub results: Family<Fixed<1>, Counter>,
     pub commits: Family<Named<1>, Counter>,
     pub skipped_data_changes: Counter,
+    pub webhook_attempts: Family<Fixed<1>, Counter>,
+    pub pruned: Family<Fixed<1>, Counter>,
     pub servers: Family<Fixed<1>, Gauge>,
     pub players: Gauge,
     pub rooms: Gauge,
@@ -76,6 +78,8 @@ impl Metrics {
                 "skipped_data_changes",
                 "Changes to saved data that could not apply",
             ),
+            webhook_attempts: registrar.add("webhook_attempts", "Attempts to deliver a webhook"),
+            pruned: registrar.add("pruned", "Records deleted at the end of their retention"),
             servers: registrar.add("servers", "Live game servers"),
             players: registrar.add(
                 "players",
@@ -96,6 +100,13 @@ impl Metrics {
         );
         drop(metrics.reservations.get_or_create(&[("outcome", "failed")]));
         drop(metrics.results.get_or_create(&[("outcome", "invalid")]));
+        for outcome in ["failed", "given_up"] {
+            drop(
+                metrics
+                    .webhook_attempts
+                    .get_or_create(&[("outcome", outcome)]),
+            );
+        }
         metrics
     }
 

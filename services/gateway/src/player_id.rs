@@ -24,6 +24,12 @@ impl PlayerId {
     pub fn generate() -> Self {
         Self(Uuid::now_v7())
     }
+
+    /// Stands for the player in what the store keeps for a while and cannot find again, so that the
+    /// id goes when the account does.
+    pub fn pseudonym(self) -> String {
+        crate::crypto::hash(&["pseudonym", &self.to_string()])[..32].into()
+    }
 }
 
 impl fmt::Display for PlayerId {

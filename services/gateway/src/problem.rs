@@ -51,6 +51,7 @@ pub enum Code {
     RateLimited,
     Internal,
     Unavailable,
+    Maintenance,
 }
 
 impl Code {
@@ -78,7 +79,7 @@ impl Code {
             VersionRequired => StatusCode::PRECONDITION_REQUIRED,
             RateLimited => StatusCode::TOO_MANY_REQUESTS,
             Internal => StatusCode::INTERNAL_SERVER_ERROR,
-            Unavailable => StatusCode::SERVICE_UNAVAILABLE,
+            Unavailable | Maintenance => StatusCode::SERVICE_UNAVAILABLE,
         }
     }
 

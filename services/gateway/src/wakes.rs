@@ -22,7 +22,8 @@ const EPOCH_LIFETIME: Duration = Duration::from_hours(24);
 
 #[derive(Default)]
 pub struct Wakes {
-    parked: Mutex<HashMap<PlayerId, watch::Sender<()>>>,
+    /// By the players' pseudonyms.
+    parked: Mutex<HashMap<String, watch::Sender<()>>>,
     position: Mutex<LogPosition>,
 }
 
@@ -40,7 +41,7 @@ pub struct Reading {
 /// Tells every gateway that these players' admissions have changed.
 pub fn announce_changes(batch: &mut Batch, players: &[PlayerId]) {
     if !players.is_empty() {
-        let names: Vec<_> = players.iter().map(PlayerId::to_string).collect();
+        let names: Vec<_> = players.iter().map(|player| player.pseudonym()).collect();
         batch.append(LOG, names.join(" "), LOG_LIFETIME);
     }
 }
@@ -48,23 +49,28 @@ pub fn announce_changes(batch: &mut Batch, players: &[PlayerId]) {
 impl Wakes {
     /// Call this before reading the admission, or a change could fall between the two.
     pub fn listen(&self, player: PlayerId) -> Listener<'_> {
+        let pseudonym = player.pseudonym();
         let receiver = crate::lock(&self.parked)
-            .entry(player)
+            .entry(pseudonym.clone())
             .or_default()
             .subscribe();
         Listener {
             wakes: self,
-            player,
+            pseudonym,
             receiver: Some(receiver),
         }
     }
 
     pub fn wake(&self, players: impl IntoIterator<Item = PlayerId>) {
-        let parked = crate::lock(&self.parked);
-        players
-            .into_iter()
-            .filter_map(|player| parked.get(&player))
-            .for_each(|sender| sender.send_replace(()));
+        for player in players {
+            self.wake_one(&player.pseudonym());
+        }
+    }
+
+    fn wake_one(&self, pseudonym: &str) {
+        if let Some(sender) = crate::lock(&self.parked).get(pseudonym) {
+            sender.send_replace(());
+        }
     }
 
     pub fn start_reading(&self, batch: &mut Batch) -> Reading {
@@ -89,7 +95,7 @@ impl Wakes {
                 .for_each(|sender| sender.send_replace(()));
         }
         for entry in entries {
-            self.wake(entry.text.split(' ').filter_map(|name| name.parse().ok()));
+            entry.text.split(' ').for_each(|name| self.wake_one(name));
             position.last_id = Some(entry.id);
         }
     }
@@ -102,7 +108,7 @@ impl Wakes {
 
 pub struct Listener<'a> {
     wakes: &'a Wakes,
-    player: PlayerId,
+    pseudonym: String,
     /// An option so that `drop` can release it while it holds the lock.
     receiver: Option<watch::Receiver<()>>,
 }
@@ -123,10 +129,10 @@ impl Drop for Listener<'_> {
         let mut parked = crate::lock(&self.wakes.parked);
         self.receiver = None;
         if parked
-            .get(&self.player)
+            .get(&self.pseudonym)
             .is_some_and(watch::Sender::is_closed)
         {
-            parked.remove(&self.player);
+            parked.remove(&self.pseudonym);
         }
     }
 }

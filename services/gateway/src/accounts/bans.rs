@@ -1,15 +1,19 @@
 //! Keeping a player out.
 
 use serde::{Deserialize, Serialize};
+use serde_json::json;
 use sqlx::FromRow;
 use utoipa::ToSchema;
 
+use super::{banned_identities, players};
 use crate::{
     database::Database,
     metrics::Purpose,
     moment::Moment,
+    outbox::Outbox,
     player_id::PlayerId,
     problem::{Code, Result},
+    webhook_config::WebhookEvent,
 };
 
 /// Why a player is kept out, and for how long.
@@ -41,6 +45,10 @@ impl BanColumns {
         })
     }
 
+    pub(super) fn until(&self) -> Option<Moment> {
+        self.ban_until
+    }
+
     pub fn check(&self, now: Moment) -> Result<()> {
         self.in_force(now).map_or(Ok(()), |ban| {
             Err(Code::Banned.because(ban.reason).until(ban.until))
@@ -48,14 +56,52 @@ impl BanColumns {
     }
 }
 
-/// Bans a player, or with `None` lifts their ban. Removing them from a match is the caller's job.
-pub async fn set_ban(database: &Database, player: PlayerId, ban: Option<&Ban>) -> Result<()> {
-    let update = sqlx::query("UPDATE players SET ban_reason = $2, ban_until = $3 WHERE id = $1")
-        .bind(player)
-        .bind(ban.map(|ban| ban.reason.clone()))
-        .bind(ban.and_then(|ban| ban.until));
-    match database.execute(Purpose::Admin, update).await? {
-        0 => Err(super::players::not_found()),
-        _ => Ok(()),
-    }
+/// Removing the player from a match is the caller's job.
+pub async fn ban(database: &Database, outbox: &Outbox, player: PlayerId, ban: &Ban) -> Result<()> {
+    let mut transaction = database.begin(Purpose::Admin).await?;
+    let banned = async {
+        let update =
+            sqlx::query("UPDATE players SET ban_reason = $2, ban_until = $3 WHERE id = $1");
+        let update = update.bind(player).bind(&ban.reason).bind(ban.until);
+        if transaction.execute(update).await? == 0 {
+            return Err(players::not_found());
+        }
+        let data = json!({ "player_id": player, "reason": ban.reason, "until": ban.until });
+        outbox
+            .add(&mut transaction, WebhookEvent::PlayerBanned, player, &data)
+            .await
+    };
+    let banned = banned.await;
+    transaction.finish(banned).await
+}
+
+/// For an account that has been deleted, it frees the identities that the ban still holds.
+pub async fn lift_ban(database: &Database, outbox: &Outbox, player: PlayerId) -> Result<()> {
+    let mut transaction = database.begin(Purpose::Admin).await?;
+    let lifted = async {
+        let select = transaction.locking("SELECT ban_reason, ban_until FROM players WHERE id = $1");
+        let Some(ban) = transaction.row::<BanColumns>(select.bind(player)).await? else {
+            return match transaction.execute(banned_identities::free(player)).await? {
+                0 => Err(players::not_found()),
+                _ => Ok(()),
+            };
+        };
+        let update =
+            sqlx::query("UPDATE players SET ban_reason = NULL, ban_until = NULL WHERE id = $1");
+        transaction.execute(update.bind(player)).await?;
+        if ban.in_force(Moment::now()).is_none() {
+            return Ok(());
+        }
+        let data = json!({ "player_id": player });
+        outbox
+            .add(
+                &mut transaction,
+                WebhookEvent::PlayerUnbanned,
+                player,
+                &data,
+            )
+            .await
+    };
+    let lifted = lifted.await;
+    transaction.finish(lifted).await
 }

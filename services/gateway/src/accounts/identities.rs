@@ -6,9 +6,9 @@ use sqlx::FromRow;
 use utoipa::ToSchema;
 
 use super::{
-    Accounts, EndedLogins, Tokens,
+    Accounts, EndedLogins, Tokens, banned_identities,
     bans::BanColumns,
-    known_origins,
+    guests, known_origins,
     logins::{self, NewLogin, Proof},
     players,
 };
@@ -109,7 +109,7 @@ pub async fn sign_in_as(
 ) -> Result<Tokens> {
     let owner = find_owner(accounts, identity)
         .await?
-        .filter(|owner| owner.player_id == player);
+        .filter(|owner| owner.player_id.is_none_or(|id| id == player));
     log_in(
         accounts,
         owner.ok_or_else(shut_out)?,
@@ -152,26 +152,32 @@ async fn create_account(
 
 #[derive(FromRow)]
 struct Owner {
-    player_id: PlayerId,
+    /// `None` for an account that was deleted while it was banned.
+    player_id: Option<PlayerId>,
     name: Option<String>,
+    seen_at: Moment,
     #[sqlx(try_from = "Flag")]
     is_revoked: bool,
     #[sqlx(flatten)]
     ban: BanColumns,
 }
 
-/// The account that has the identity, or else the one that shut it out.
+/// The account whose ban holds the identity, or else the one that has it, or else the one that shut
+/// it out.
 async fn find_owner(accounts: &Accounts, identity: &Identity) -> Result<Option<Owner>> {
     let select = sqlx::query(
-        "SELECT player_id, name, is_revoked, ban_reason, ban_until FROM (
+        "SELECT player_id, name, COALESCE(seen_at, created_at) AS seen_at, is_revoked, ban_reason, ban_until,
+             1 + is_revoked AS precedence
+         FROM (
              SELECT player_id, CAST(0 AS BIGINT) AS is_revoked FROM identities WHERE id = $1
              UNION ALL SELECT player_id, 1 FROM revoked_devices WHERE id = $1
-         ) AS owners JOIN players ON players.id = player_id ORDER BY is_revoked LIMIT 1",
+         ) AS owners JOIN players ON players.id = player_id
+         UNION ALL SELECT NULL, NULL, 0, 0, '', ban_until, 0 FROM banned_identities
+         WHERE id = $1 AND (ban_until IS NULL OR ban_until > $2)
+         ORDER BY precedence LIMIT 1",
     );
-    accounts
-        .database
-        .row(Purpose::Login, select.bind(&identity.id))
-        .await
+    let select = select.bind(&identity.id).bind(Moment::now());
+    accounts.database.row(Purpose::Login, select).await
 }
 
 async fn log_in(
@@ -180,14 +186,19 @@ async fn log_in(
     identity: &Identity,
     origin: Option<Origin>,
 ) -> Result<Tokens> {
+    let Some(player) = owner.player_id else {
+        return Err(banned_identities::refusal(owner.ban.until()));
+    };
     if owner.is_revoked {
         return Err(shut_out());
     }
     owner.ban.check(Moment::now())?;
-    if let Some(origin) = origin.filter(|_| owner.name.is_some()) {
-        known_origins::remember(accounts, owner.player_id, origin, None).await?;
+    match (&owner.name, origin) {
+        (None, _) => guests::note_visit(accounts, player, owner.seen_at).await?,
+        (Some(_), Some(origin)) => known_origins::remember(accounts, player, origin, None).await?,
+        (Some(_), None) => {}
     }
-    logins::start(accounts, owner.player_id, &identity.id, Proof::Identity).await
+    logins::start(accounts, player, &identity.id, Proof::Identity).await
 }
 
 fn shut_out() -> Problem {
@@ -219,6 +230,7 @@ pub async fn link(
                 "an account has at most {IDENTITIES_MAX} identities"
             )));
         }
+        banned_identities::check(&mut transaction, &identity.id).await?;
         if transaction.execute(identity.insert(player)).await? == 0 {
             return Err(Code::IdentityTaken.because("another account has that identity"));
         }

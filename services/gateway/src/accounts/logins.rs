@@ -11,7 +11,7 @@ use serde::Serialize;
 use sqlx::FromRow;
 use utoipa::ToSchema;
 
-use super::{Accounts, Claims, bans::BanColumns, known_origins};
+use super::{Accounts, Claims, bans::BanColumns, guests, known_origins};
 use crate::{
     crypto::{self, Signer},
     database::{Database, Query, Session},
@@ -177,6 +177,7 @@ pub(super) async fn start(
 struct Login {
     player_id: PlayerId,
     name: Option<String>,
+    seen_at: Moment,
     salt: String,
     #[sqlx(flatten)]
     ban: BanColumns,
@@ -188,7 +189,8 @@ async fn find(accounts: &Accounts, text: &str) -> Result<Option<(Login, RefreshT
         return Ok(None);
     };
     let select = sqlx::query(
-        "SELECT player_id, name, salt, ban_reason, ban_until FROM logins JOIN players ON players.id = player_id
+        "SELECT player_id, name, COALESCE(seen_at, created_at) AS seen_at, salt, ban_reason, ban_until
+         FROM logins JOIN players ON players.id = player_id
          WHERE logins.id = $1 AND expires_at > $2",
     );
     let select = select.bind(token.login_id()).bind(accounts.expiry.passed());
@@ -234,6 +236,8 @@ pub async fn refresh(
     }
     if login.name.is_some() {
         known_origins::remember(accounts, login.player_id, origin, None).await?;
+    } else {
+        guests::note_visit(accounts, login.player_id, login.seen_at).await?;
     }
     successor
         .hand_out(accounts, login.player_id, &login.salt, now)

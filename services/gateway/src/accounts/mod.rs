@@ -1,26 +1,34 @@
 //! Accounts: the ways in, the logins that follow, names and bans.
 
 mod access_tokens;
+mod banned_identities;
 mod bans;
 mod callers;
+mod deletion;
 mod evictions;
+mod guests;
 mod hasher;
 mod identities;
 mod known_origins;
 mod logins;
 mod names;
 mod passwords;
+mod played_names;
 mod players;
 mod providers;
+mod records;
 
 use std::{sync::Arc, time::Duration};
 
 use self::{access_tokens::AccessTokens, hasher::Hasher, providers::Providers};
 pub use self::{
     access_tokens::Claims,
-    bans::{Ban, BanColumns, set_ban},
+    banned_identities::{BannedIdentity, forget_ended_bans, identities_to_ban},
+    bans::{Ban, BanColumns, ban, lift_ban},
     callers::RecentLogin,
+    deletion::{LockedAccount, account_hash},
     evictions::{record_eviction, void_seats},
+    guests::{LastVisit, is_absent_guest, last_seen_before, start_recording_visits},
     identities::{Identity, IdentitySummary, identities, link, sign_in, sign_in_as, unlink},
     logins::{
         Account, EndedLogins, Refreshed, Tokens, authenticate, forget_expired_logins, log_out,
@@ -28,7 +36,9 @@ pub use self::{
     },
     names::{PlayedName, ShownName, index_names, rename_scores, shown_names},
     passwords::{add_password, change_password, log_in, register, reset_password},
-    players::{Player, delete, find, not_found, search},
+    played_names::{NameUse, PlayedNames, fold_played_names, played_names},
+    players::{Player, find, not_found, search},
+    records::{LoginRecords, login_records},
 };
 use crate::{
     config::{Config, StartError},
@@ -48,6 +58,7 @@ pub struct Accounts {
     access_tokens: AccessTokens,
     hasher: Hasher,
     pub providers: Providers,
+    pub played_names: PlayedNames,
     access_token_lifetime: Duration,
     refresh_token_lifetime: Duration,
     recent_login: Duration,
@@ -69,6 +80,7 @@ impl Accounts {
             access_tokens: AccessTokens::new(config)?,
             hasher: Hasher::new(),
             providers: Providers::new(&config.identity_providers)?,
+            played_names: PlayedNames::default(),
             access_token_lifetime: config.access_token_lifetime,
             refresh_token_lifetime: config.refresh_token_lifetime,
             recent_login: config.recent_login,

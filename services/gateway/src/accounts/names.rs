@@ -5,6 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use super::banned_identities;
 use crate::{
     database::{self, Database, Query, Session},
     metrics::Purpose,
@@ -52,6 +53,7 @@ impl NewName {
         player: PlayerId,
         password_hash: &str,
     ) -> Result<()> {
+        banned_identities::check(transaction, &banned_identities::of_name(&self.0)).await?;
         let taken =
             || Code::NameTaken.because("another account has that name, or one that looks like it");
         let skeletons = text::skeletons(&self.0).len() as u64;

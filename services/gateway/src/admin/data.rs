@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use utoipa_axum::routes;
 use uuid::Uuid;
 
-use super::{Admin, Routes};
+use super::{Admin, Moderator, Routes};
 use crate::{
     accounts,
     commits::{Changes, Commits},
@@ -56,32 +56,36 @@ async fn list_ledger_entries(
 /// Changes the server's part of a player's data. After a 503, look in the ledger before repeating
 /// it.
 #[utoipa::path(
-    post, path = "/admin/v1/players/{id}/data", security(("admin" = [])), params(("id" = String, Path)),
+    post, path = "/admin/v1/players/{id}/data", security(("admin" = ["moderator"])), params(("id" = String, Path)),
     request_body = Changes, responses((status = NO_CONTENT)),
 )]
 async fn edit_player_data(
     State(commits): State<Arc<Commits>>,
-    admin: Admin,
+    State(database): State<Arc<Database>>,
+    admin: Admin<Moderator>,
     Path(id): Path<PlayerId>,
     Body(changes): Body<Changes>,
 ) -> Result<NoContent> {
+    accounts::find(&database, id).await?;
     let detail = json!({ "label": changes.label });
-    let work = commits.edit(id, changes, "admin");
+    let name = admin.name.clone();
+    let work = commits.edit(id, changes, &name);
     admin.change("edit_data", id, detail, work).await
 }
 
 /// Reverses a commit for every player in it. It is refused if any has since spent what it gave them
 /// or changed what it set.
 #[utoipa::path(
-    post, path = "/admin/v1/commits/{id}/undo", security(("admin" = [])), params(("id" = String, Path)),
+    post, path = "/admin/v1/commits/{id}/undo", security(("admin" = ["moderator"])), params(("id" = String, Path)),
     responses((status = NO_CONTENT)),
 )]
 async fn undo_commit(
     State(commits): State<Arc<Commits>>,
-    admin: Admin,
+    admin: Admin<Moderator>,
     Path(id): Path<Uuid>,
 ) -> Result<NoContent> {
     let id = id.to_string();
-    let work = commits.undo(&id, "admin");
+    let name = admin.name.clone();
+    let work = commits.undo(&id, &name);
     admin.change("undo_commit", &id, json!({}), work).await
 }

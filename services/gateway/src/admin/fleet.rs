@@ -1,23 +1,23 @@
 //! Servers, queues, and what applies to all of them.
 
-use std::sync::Arc;
+use std::{collections::BTreeMap, sync::Arc};
 
 use axum::{Json, extract::State, response::NoContent};
 use futures_util::future::join_all;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
-use tickwire_proto::{AnnounceRequest, DrainRequest};
+use tickwire_proto::{AnnounceRequest, DrainRequest, ModeOffer};
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
-use super::{Admin, Routes, TEXT_MAX};
+use super::{Admin, Operator, Routes, TEXT_MAX};
 use crate::{
     fleet::{Fleet, Server, call},
-    http::{Body, Path},
+    http::{Body, Patch, Path},
     matchmaking::{self, Matchmaker, QueueStatus},
     metrics::Purpose,
     problem::{Code, Result, check_text},
-    settings::{LiveSettings, Settings},
+    settings::{LiveSettings, Settings, SettingsChange},
     staff::Observer,
     store::{Batch, Store},
 };
@@ -56,6 +56,10 @@ struct ServerStatus {
     /// The share of its time that the busiest shard spends working, from 0 to 1.
     tick_load: f32,
     modes: Vec<String>,
+    /// The version of Tickwire that it runs. Empty for one too old to say.
+    version: String,
+    /// By mode, the lowest and the highest version of the game that its clients may run.
+    game_versions: BTreeMap<String, [u32; 2]>,
 }
 
 impl From<&Server> for ServerStatus {
@@ -77,8 +81,15 @@ impl From<&Server> for ServerStatus {
                 .iter()
                 .map(|offer| offer.name.clone())
                 .collect(),
+            version: heartbeat.version.clone(),
+            game_versions: heartbeat.modes.iter().filter_map(game_versions).collect(),
         }
     }
+}
+
+fn game_versions(offer: &ModeOffer) -> Option<(String, [u32; 2])> {
+    let range = offer.game_versions?;
+    Some((offer.name.clone(), [range.min, range.max]))
 }
 
 /// The live game servers.
@@ -95,12 +106,12 @@ async fn list_servers(State(fleet): State<Arc<Fleet>>, _: Observer) -> Json<Serv
 
 /// Lets a server's matches finish, after which it exits.
 #[utoipa::path(
-    post, path = "/admin/v1/servers/{id}/drain", security(("admin" = [])), params(("id" = String, Path)),
+    post, path = "/admin/v1/servers/{id}/drain", security(("admin" = ["operator"])), params(("id" = String, Path)),
     responses((status = NO_CONTENT)),
 )]
 async fn drain_server(
     State(fleet): State<Arc<Fleet>>,
-    admin: Admin,
+    admin: Admin<Operator>,
     Path(id): Path<String>,
 ) -> Result<NoContent> {
     let server = fleet
@@ -140,26 +151,40 @@ async fn get_settings(
     _: Observer,
 ) -> Result<Json<Settings>> {
     live_settings.refresh().await?;
-    Ok(Json(live_settings.get()))
+    Ok(Json(Settings::clone(&live_settings.get())))
 }
 
-/// Replaces the settings.
+/// Replaces the settings that the body names, and leaves the others.
 #[utoipa::path(
-    put, path = "/admin/v1/settings", security(("admin" = [])), request_body = Settings,
+    put, path = "/admin/v1/settings", security(("admin" = ["operator"])), request_body = Settings,
     responses((status = NO_CONTENT)),
 )]
 async fn put_settings(
     State(live_settings): State<Arc<LiveSettings>>,
-    admin: Admin,
-    Body(settings): Body<Settings>,
+    admin: Admin<Operator>,
+    Patch { body, fields }: Patch<Settings>,
 ) -> Result<NoContent> {
+    let change = SettingsChange {
+        player_cap: fields.contains("player_cap").then_some(body.player_cap),
+        maintenance: fields.contains("maintenance").then_some(body.maintenance),
+    };
+    let mut detail = json!({});
+    if let Some(cap) = change.player_cap {
+        detail["player_cap"] = json!(cap);
+    }
+    match &change.maintenance {
+        Some(Some(maintenance)) => {
+            maintenance.check()?;
+            // Only their number, since an id here would outlast its account.
+            let allowed = maintenance.allowed_players.len();
+            detail["maintenance"] =
+                json!({ "message": maintenance.message, "allowed_players": allowed });
+        }
+        Some(None) => detail["maintenance"] = json!(null),
+        None => {}
+    }
     admin
-        .change(
-            "set_settings",
-            "",
-            json!(settings),
-            live_settings.save(settings),
-        )
+        .change("set_settings", "", detail, live_settings.save(change))
         .await
 }
 
@@ -175,12 +200,12 @@ struct Announcement {
 /// Shows text to players. If one server does not answer, the reply is 503 and the others have still
 /// shown it.
 #[utoipa::path(
-    post, path = "/admin/v1/announcements", security(("admin" = [])), request_body = Announcement,
+    post, path = "/admin/v1/announcements", security(("admin" = ["operator"])), request_body = Announcement,
     responses((status = NO_CONTENT)),
 )]
 async fn announce(
     State(fleet): State<Arc<Fleet>>,
-    admin: Admin,
+    admin: Admin<Operator>,
     Body(announcement): Body<Announcement>,
 ) -> Result<NoContent> {
     let Announcement { text, room_id } = announcement;

@@ -1,39 +1,45 @@
-//! The admin API. A handler that changes anything takes an [`Admin`] and does its work through
-//! [`Admin::change`].
+//! The admin API. A handler that changes anything takes an [`Admin`] of the role that it needs, and
+//! does its work through [`Admin::change`] or [`Admin::audited`].
 
-mod audit;
+mod admins;
+mod caller;
 mod data;
 mod fleet;
+mod leaderboards;
+mod matches;
+mod modes;
 mod players;
 mod rooms;
+mod webhooks;
 
 use std::sync::Arc;
 
 use axum::{
     Json,
-    extract::{FromRef, FromRequestParts, State},
-    http::request::Parts,
-    response::NoContent,
+    extract::{FromRef, State},
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use self::audit::{AuditEntry, Change};
+use self::caller::{Admin, Moderator, Operator, Owner};
 use crate::{
     accounts::Accounts,
+    audit::{self, AuditEntry},
     clock::Clock,
     commits::Commits,
     database::Database,
+    erasure::Eraser,
+    expiry::Expiry,
     fleet::Fleet,
     http::{PageQuery, Query},
-    limits::Origin,
     matchmaking::Matchmaker,
+    outbox::Outbox,
     parties::Parties,
-    problem::{Code, Problem, Result, check_text},
+    problem::{Result, check_text},
     seats::Seats,
     settings::LiveSettings,
-    staff::{Observer, StaffTokens},
+    staff::{Observer, Role, StaffTokens},
     store::Store,
 };
 
@@ -54,6 +60,9 @@ pub struct RouteState {
     pub matchmaker: Arc<Matchmaker>,
     pub live_settings: Arc<LiveSettings>,
     pub commits: Arc<Commits>,
+    pub expiry: Arc<Expiry>,
+    pub eraser: Arc<Eraser>,
+    pub outbox: Arc<Outbox>,
 }
 
 type Routes = OpenApiRouter<RouteState>;
@@ -65,49 +74,12 @@ pub fn routes() -> Routes {
     own.merge(fleet::routes())
         .merge(rooms::routes())
         .merge(players::routes())
+        .merge(admins::routes())
+        .merge(leaderboards::routes())
+        .merge(matches::routes())
+        .merge(modes::routes())
+        .merge(webhooks::routes())
         .merge(data::routes())
-}
-
-/// The holder of the admin token that may change things.
-struct Admin {
-    origin: Origin,
-    database: Arc<Database>,
-}
-
-impl FromRequestParts<RouteState> for Admin {
-    type Rejection = Problem;
-
-    async fn from_request_parts(parts: &mut Parts, state: &RouteState) -> Result<Self> {
-        if Observer::from_request_parts(parts, state)
-            .await?
-            .is_read_only
-        {
-            return Err(Code::Forbidden.because("this token is read-only"));
-        }
-        Ok(Self {
-            origin: Origin::from_request_parts(parts, state).await?,
-            database: state.database.clone(),
-        })
-    }
-}
-
-impl Admin {
-    async fn change(
-        self,
-        action: &'static str,
-        target: impl ToString,
-        detail: impl ToString,
-        work: impl Future<Output = Result<()>>,
-    ) -> Result<NoContent> {
-        let change = Change {
-            action,
-            target: target.to_string(),
-            detail: detail.to_string(),
-            address: self.origin.address,
-        };
-        audit::audited(&self.database, change, work).await?;
-        Ok(NoContent)
-    }
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -127,6 +99,9 @@ impl Reason {
 
 #[derive(Serialize, ToSchema)]
 struct Access {
+    name: String,
+    role: Role,
+    /// Whether the role is `viewer`.
     read_only: bool,
 }
 
@@ -134,7 +109,9 @@ struct Access {
 #[utoipa::path(get, path = "/admin/v1/access", security(("admin" = [])), responses((status = OK, body = Access)))]
 async fn get_access(observer: Observer) -> Json<Access> {
     Json(Access {
-        read_only: observer.is_read_only,
+        name: observer.name,
+        role: observer.role,
+        read_only: observer.role == Role::Viewer,
     })
 }
 

@@ -9,28 +9,36 @@ use tickwire_proto::CloseReason;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{Admin, Reason, Routes, TEXT_MAX};
+use super::{Admin, Moderator, Reason, Routes, TEXT_MAX};
 use crate::{
-    accounts::{self, Accounts, Ban, IdentitySummary, Player},
+    accounts::{self, Accounts, Ban, IdentitySummary, NameUse, Player},
+    audit,
     clock::Clock,
     database::Database,
     disconnects::{self, Disconnect},
+    erasure::Eraser,
+    export::{self, Export},
     http::{Body, PageQuery, Path, Query},
     moment::Moment,
+    outbox::Outbox,
     parties::Parties,
     player_id::PlayerId,
     problem::{Code, Result, check_text},
-    results::{self, MatchPage, Rating},
+    results::{self, MatchPage, OwnScore, Rating},
     saved_data::{self, SavedData},
     seats::{Admission, Seats, read_admission},
     staff::Observer,
     store::Store,
 };
 
+/// How many of each list a player's detail has. An export has them all.
+const LATEST: i64 = 20;
+
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(search_players))
-        .routes(routes!(get_player))
+        .routes(routes!(get_player, delete_player))
+        .routes(routes!(export_player))
         .routes(routes!(list_player_matches))
         .routes(routes!(kick_player))
         .routes(routes!(ban_player, lift_ban))
@@ -40,7 +48,8 @@ pub fn routes() -> Routes {
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 struct SearchQuery {
-    /// An id, or the start of a name in any letter case. Without it, everyone, newest first.
+    /// An id, or the start of any name that a player has registered or played under, in any letter
+    /// case. Without it, everyone, newest first.
     #[serde(default)]
     query: String,
 }
@@ -58,10 +67,12 @@ struct PlayerPage {
 )]
 async fn search_players(
     State(database): State<Arc<Database>>,
+    State(accounts): State<Arc<Accounts>>,
     _: Observer,
     Query(search): Query<SearchQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<PlayerPage>> {
+    accounts.played_names.save(&database).await?;
     let page = accounts::search(&database, &search.query, &page.paging(50, 1_000)?).await?;
     Ok(Json(PlayerPage {
         players: page.items,
@@ -75,7 +86,11 @@ struct PlayerDetail {
     #[serde(flatten)]
     player: Player,
     identities: Vec<IdentitySummary>,
+    /// The latest twenty that they have played under.
+    names: Vec<NameUse>,
     ratings: Vec<Rating>,
+    /// The latest twenty.
+    scores: Vec<OwnScore>,
     data: SavedData,
     /// `null` when the player has no place and no seat.
     admission: Option<Whereabouts>,
@@ -129,13 +144,49 @@ async fn get_player(
     Ok(Json(PlayerDetail {
         player: accounts::find(&database, id).await?,
         identities: accounts::identities(&database, id).await?,
+        names: accounts::played_names(&database, id, LATEST).await?,
+        scores: results::own_scores(&database, id, LATEST).await?,
         ratings: results::ratings(&database, id).await?,
         data: saved_data::read(&database, id).await?,
         admission: read_admission(&store, id)
             .await?
             .and_then(|(_, admission)| Whereabouts::of(admission, &clock)),
-        disconnects: disconnects::latest(&database, id).await?,
+        disconnects: disconnects::latest(&database, id, LATEST).await?,
     }))
+}
+
+/// All that is stored about the account.
+#[utoipa::path(
+    get, path = "/admin/v1/players/{id}/export", security(("admin" = ["moderator"])), params(("id" = String, Path)),
+    responses((status = OK, body = Export)),
+)]
+async fn export_player(
+    State(database): State<Arc<Database>>,
+    State(accounts): State<Arc<Accounts>>,
+    admin: Admin<Moderator>,
+    Path(id): Path<PlayerId>,
+) -> Result<Json<Export>> {
+    accounts::find(&database, id).await?;
+    let work = export::export(&database, &accounts, id);
+    let export = admin.audited("export_player", id, json!({}), work).await?;
+    Ok(Json(export))
+}
+
+/// Deletes the account for good. If it is banned, its identities stay banned.
+#[utoipa::path(
+    delete, path = "/admin/v1/players/{id}", security(("admin" = ["moderator"])), params(("id" = String, Path)),
+    responses((status = NO_CONTENT)),
+)]
+async fn delete_player(
+    State(database): State<Arc<Database>>,
+    State(eraser): State<Arc<Eraser>>,
+    admin: Admin<Moderator>,
+    Path(id): Path<PlayerId>,
+) -> Result<NoContent> {
+    accounts::find(&database, id).await?;
+    admin
+        .change(audit::DELETE_PLAYER, id, json!({}), eraser.erase(id))
+        .await
 }
 
 /// One player's matches, newest first, up to 100 a page.
@@ -155,13 +206,13 @@ async fn list_player_matches(
 
 /// Frees the player's seat or place, as soon as their server can be told. They may ask again.
 #[utoipa::path(
-    post, path = "/admin/v1/players/{id}/kick", security(("admin" = [])), params(("id" = String, Path)),
+    post, path = "/admin/v1/players/{id}/kick", security(("admin" = ["moderator"])), params(("id" = String, Path)),
     request_body = Reason, responses((status = NO_CONTENT)),
 )]
 async fn kick_player(
     State(database): State<Arc<Database>>,
     State(seats): State<Arc<Seats>>,
-    admin: Admin,
+    admin: Admin<Moderator>,
     Path(id): Path<PlayerId>,
     Body(reason): Body<Reason>,
 ) -> Result<NoContent> {
@@ -176,14 +227,15 @@ async fn kick_player(
 /// Bans the player and removes them from any match and party. After a 503 the ban may stand without
 /// that, so repeat it.
 #[utoipa::path(
-    put, path = "/admin/v1/players/{id}/ban", security(("admin" = [])), params(("id" = String, Path)),
+    put, path = "/admin/v1/players/{id}/ban", security(("admin" = ["moderator"])), params(("id" = String, Path)),
     request_body = Ban, responses((status = NO_CONTENT)),
 )]
 async fn ban_player(
     State(database): State<Arc<Database>>,
+    State(outbox): State<Arc<Outbox>>,
     State(parties): State<Arc<Parties>>,
     State(seats): State<Arc<Seats>>,
-    admin: Admin,
+    admin: Admin<Moderator>,
     Path(id): Path<PlayerId>,
     Body(ban): Body<Ban>,
 ) -> Result<NoContent> {
@@ -191,32 +243,28 @@ async fn ban_player(
     if ban.until.is_some_and(|until| until <= Moment::now()) {
         return Err(Code::InvalidRequest.because("until must be in the future"));
     }
+    accounts::find(&database, id).await?;
     let work = async {
-        accounts::set_ban(&database, id, Some(&ban)).await?;
+        accounts::ban(&database, &outbox, id, &ban).await?;
         seats.evict(id, CloseReason::Banned, &ban.reason).await?;
         parties.leave(id).await
     };
     admin.change("ban", id, json!(ban), work).await
 }
 
-/// Lifts the player's ban.
+/// Lifts the player's ban, or the one that a deleted account left on its identities.
 #[utoipa::path(
-    delete, path = "/admin/v1/players/{id}/ban", security(("admin" = [])), params(("id" = String, Path)),
+    delete, path = "/admin/v1/players/{id}/ban", security(("admin" = ["moderator"])), params(("id" = String, Path)),
     responses((status = NO_CONTENT)),
 )]
 async fn lift_ban(
     State(database): State<Arc<Database>>,
-    admin: Admin,
+    State(outbox): State<Arc<Outbox>>,
+    admin: Admin<Moderator>,
     Path(id): Path<PlayerId>,
 ) -> Result<NoContent> {
-    admin
-        .change(
-            "lift_ban",
-            id,
-            json!({}),
-            accounts::set_ban(&database, id, None),
-        )
-        .await
+    let work = accounts::lift_ban(&database, &outbox, id);
+    admin.change("lift_ban", id, json!({}), work).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -228,13 +276,13 @@ struct NewPassword {
 /// Sets the player's password, ends all their logins and any live session, and shuts out their
 /// devices.
 #[utoipa::path(
-    put, path = "/admin/v1/players/{id}/password", security(("admin" = [])), params(("id" = String, Path)),
+    put, path = "/admin/v1/players/{id}/password", security(("admin" = ["moderator"])), params(("id" = String, Path)),
     request_body = NewPassword, responses((status = NO_CONTENT)),
 )]
 async fn reset_password(
     State(accounts): State<Arc<Accounts>>,
     State(seats): State<Arc<Seats>>,
-    admin: Admin,
+    admin: Admin<Moderator>,
     Path(id): Path<PlayerId>,
     Body(new): Body<NewPassword>,
 ) -> Result<NoContent> {

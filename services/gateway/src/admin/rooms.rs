@@ -12,7 +12,7 @@ use tickwire_proto::{
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::routes;
 
-use super::{Admin, Reason, Routes};
+use super::{Admin, Operator, Reason, Routes};
 use crate::{
     fleet::{self, Fleet, RoomFilter, Server, call},
     http::{Body, PageQuery, Path, Query, Text},
@@ -82,6 +82,8 @@ struct RoomQuery {
     state: Option<String>,
     /// A server's id.
     server: Option<String>,
+    /// A room's code, as a player would type it. The other filters then do not count.
+    code: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
@@ -101,6 +103,16 @@ async fn list_rooms(
     Query(query): Query<RoomQuery>,
     Query(page): Query<PageQuery>,
 ) -> Result<Json<RoomPage>> {
+    if let Some(code) = &query.code {
+        let rooms = match room_with_code(&fleet, code).await {
+            Err(problem) if problem.code == Code::RoomNotFound => Vec::new(),
+            found => vec![found?],
+        };
+        return Ok(Json(RoomPage {
+            rooms,
+            next_cursor: None,
+        }));
+    }
     let state = query.state.as_deref().map(parse_state).transpose()?;
     let filter = RoomFilter {
         mode: query.mode,
@@ -120,6 +132,17 @@ async fn list_rooms(
     }))
 }
 
+async fn room_with_code(fleet: &Fleet, code: &str) -> Result<Room> {
+    let room_id = fleet.find_room(code).await?.id;
+    let server = fleet.host_of(&room_id)?;
+    let request = InspectRoomRequest {
+        room_id,
+        ..Default::default()
+    };
+    let detail = call!(server.inspect_room(request)).await?;
+    Ok(Room::new(&server, detail.room.unwrap_or_default()))
+}
+
 fn parse_state(name: &str) -> Result<RoomState> {
     let mut states = [RoomState::Lobby, RoomState::Playing, RoomState::Closing].into_iter();
     let state = states.find(|state| fleet::room_state_name(*state) == name);
@@ -135,6 +158,9 @@ struct DetailQuery {
     /// Include the map's outline.
     #[serde(default)]
     outline: bool,
+    /// Include the shared state.
+    #[serde(default)]
+    shared_state: bool,
 }
 
 /// A room, in detail.
@@ -153,6 +179,8 @@ struct RoomDetail {
     kinds: Vec<Kind>,
     /// The map's walls or edges from above: closed shapes, each x and y in turn, in metres.
     outline: Vec<Vec<f32>>,
+    /// What the room shares with all its players, as text for people, cut at 64 KiB.
+    shared_state: String,
 }
 
 /// One seat and its link.
@@ -277,6 +305,7 @@ async fn get_room(
         room_id,
         with_entities: query.entities,
         with_outline: query.outline,
+        with_shared_state: query.shared_state,
     };
     let detail = call!(server.inspect_room(request)).await?;
     Ok(Json(RoomDetail {
@@ -286,6 +315,7 @@ async fn get_room(
         tick_ms_mean: detail.tick_ms_mean,
         tick_ms_max: detail.tick_ms_max,
         match_id: detail.match_id,
+        shared_state: detail.shared_state,
         entities: detail.entities.into_iter().map(Entity::from).collect(),
         kinds: detail.kinds.into_iter().map(Kind::from).collect(),
         outline: detail
@@ -298,12 +328,12 @@ async fn get_room(
 
 /// Ends a running match as interrupted, and sends the players away.
 #[utoipa::path(
-    post, path = "/admin/v1/rooms/{id}/close", security(("admin" = [])), params(("id" = String, Path)),
+    post, path = "/admin/v1/rooms/{id}/close", security(("admin" = ["operator"])), params(("id" = String, Path)),
     request_body = Reason, responses((status = NO_CONTENT)),
 )]
 async fn close_room(
     State(fleet): State<Arc<Fleet>>,
-    admin: Admin,
+    admin: Admin<Operator>,
     Path(id): Path<String>,
     Body(reason): Body<Reason>,
 ) -> Result<NoContent> {
@@ -321,12 +351,12 @@ async fn close_room(
 
 /// Changes a room's live settings. The game reads them, and may refuse them with a reason.
 #[utoipa::path(
-    patch, path = "/admin/v1/rooms/{id}/settings", security(("admin" = [])), params(("id" = String, Path)),
+    patch, path = "/admin/v1/rooms/{id}/settings", security(("admin" = ["operator"])), params(("id" = String, Path)),
     request_body = JsonObject, responses((status = NO_CONTENT)),
 )]
 async fn adjust_room(
     State(fleet): State<Arc<Fleet>>,
-    admin: Admin,
+    admin: Admin<Operator>,
     Path(id): Path<String>,
     Text(settings): Text,
 ) -> Result<NoContent> {

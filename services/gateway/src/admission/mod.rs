@@ -1,5 +1,6 @@
 //! Asking to play, and asking after the answer.
 
+mod maintenance;
 mod party;
 mod routes;
 mod service;
@@ -17,6 +18,7 @@ use crate::{
     matchmaking::Matchmaker,
     parties::Parties,
     seats::{ArrivalNotes, Seats, Tickets},
+    settings::LiveSettings,
     store::Store,
     wakes::Wakes,
 };
@@ -33,6 +35,7 @@ pub struct Admissions {
     pub tickets: Arc<Tickets>,
     pub arrival_notes: ArrivalNotes,
     pub matchmaker: Arc<Matchmaker>,
+    pub settings: Arc<LiveSettings>,
     pub wakes: Arc<Wakes>,
     pub queue_timeout: Duration,
     pub stopping: CancellationToken,

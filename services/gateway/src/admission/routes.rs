@@ -22,7 +22,7 @@ use crate::{
     limits::Origin,
     parties,
     problem::{Code, Result, check_text},
-    seats::{AdmissionRequest, Goal, unclaimed},
+    seats::{AdmissionRequest, Goal, Refusal, unclaimed},
 };
 
 const REGIONS_MAX: usize = 64;
@@ -104,6 +104,7 @@ async fn resolve(
     origin: Origin,
     body: &RequestBody,
 ) -> Result<AdmissionRequest> {
+    let only_seat = admissions.check_maintenance(account.id).await?;
     check_pings(&body.pings)?;
     let versions = Versions {
         protocol: body.protocol_version,
@@ -143,7 +144,7 @@ async fn resolve(
         _ => {}
     }
     let party = party.map(|party| party.code);
-    Ok(AdmissionRequest {
+    let request = AdmissionRequest {
         goal,
         party,
         versions,
@@ -151,7 +152,11 @@ async fn resolve(
         ratings: account.ratings.clone(),
         login: account.login.clone(),
         address: unclaimed::address_of(signer, origin),
-    })
+    };
+    if only_seat.is_some_and(|seat| !request.is_met_by(&seat)) {
+        return Err(admissions.explain(Refusal::Maintenance));
+    }
+    Ok(request)
 }
 
 fn check_pings(pings: &BTreeMap<String, f32>) -> Result<()> {

@@ -229,7 +229,7 @@ impl Admissions {
                 Admission::Waiting(place) => self.keep_place(player, &text, &place).await?,
                 Admission::Seated(seat) => self.ticket_for(player, login, &text, seat).await?,
                 // It stays until it expires or is replaced, in case this reply is lost.
-                Admission::Refused(refusal) => return Err(refusal.into()),
+                Admission::Refused(refusal) => return Err(self.explain(refusal)),
                 Admission::TurnedAway(_) => return Err(none()),
             };
             match finding {

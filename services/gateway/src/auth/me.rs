@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use axum::{Json, extract::State, response::NoContent};
 use serde::{Deserialize, Serialize};
-use tickwire_proto::CloseReason;
 use utoipa::ToSchema;
 use utoipa_axum::routes;
 
@@ -15,10 +14,11 @@ use super::{
 use crate::{
     accounts::{self, Account, Accounts, Identity, IdentitySummary, RecentLogin, Tokens},
     database::Database,
+    erasure::Eraser,
+    export::{self, Export},
     http::{Body, Path},
     limits::{AddressLimit, Origin, RateLimits},
     moment::Moment,
-    parties::Parties,
     player_id::PlayerId,
     problem::Result,
     results::{self, Rating},
@@ -28,6 +28,7 @@ use crate::{
 pub fn routes() -> Routes {
     Routes::new()
         .routes(routes!(get_profile, delete_account))
+        .routes(routes!(export_account))
         .routes(routes!(add_identity))
         .routes(routes!(remove_identity))
         .routes(routes!(change_password))
@@ -61,16 +62,26 @@ async fn get_profile(
 /// Deletes the account for good. It needs a recent login.
 #[utoipa::path(delete, path = "/v1/me", security(("player" = [])), responses((status = NO_CONTENT)))]
 async fn delete_account(
-    State(database): State<Arc<Database>>,
-    State(parties): State<Arc<Parties>>,
-    State(seats): State<Arc<Seats>>,
+    State(eraser): State<Arc<Eraser>>,
     RecentLogin(account): RecentLogin,
 ) -> Result<NoContent> {
-    // The account goes last, since the call cannot be repeated after that.
-    seats.evict(account.id, CloseReason::Left, "").await?;
-    parties.leave(account.id).await?;
-    accounts::delete(&database, account.id).await?;
+    eraser.erase(account.id).await?;
     Ok(NoContent)
+}
+
+/// All that is stored about the account. A player may ask three times a minute.
+#[utoipa::path(get, path = "/v1/me/export", security(("player" = [])), responses((status = OK, body = Export)))]
+async fn export_account(
+    State(accounts): State<Arc<Accounts>>,
+    State(database): State<Arc<Database>>,
+    State(rates): State<Arc<RateLimits>>,
+    account: Account,
+    origin: Origin,
+) -> Result<Json<Export>> {
+    rates.charge_export(account.id, origin).await?;
+    export::export(&database, &accounts, account.id)
+        .await
+        .map(Json)
 }
 
 #[derive(Deserialize, ToSchema)]

@@ -14,7 +14,7 @@ use axum::extract::FromRef;
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::{
-    accounts::Accounts, database::Database, limits::RateLimits, parties::Parties, seats::Seats,
+    accounts::Accounts, database::Database, erasure::Eraser, limits::RateLimits, seats::Seats,
     staff::StaffTokens,
 };
 
@@ -26,7 +26,7 @@ pub struct RouteState {
     pub rates: Arc<RateLimits>,
     pub staff: Arc<StaffTokens>,
     pub seats: Arc<Seats>,
-    pub parties: Arc<Parties>,
+    pub eraser: Arc<Eraser>,
 }
 
 type Routes = OpenApiRouter<RouteState>;

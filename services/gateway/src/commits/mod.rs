@@ -5,7 +5,7 @@ mod backend;
 mod changes;
 mod rooms;
 
-use std::{sync::Arc, time::Duration};
+use std::sync::Arc;
 
 use tickwire_proto::{CommitPart, CommitRefusal, DataChange, RefusalReason, RoomCommit};
 
@@ -26,7 +26,6 @@ pub struct Commits {
     pub database: Arc<Database>,
     pub metrics: Arc<Metrics>,
     pub updates: Arc<DataUpdates>,
-    pub ledger_retention: Duration,
 }
 
 /// A commit from outside any room.

@@ -134,6 +134,15 @@ impl Database {
         sqlx::query(sqlx::AssertSqlSafe(format!("{statement} {lock}")))
     }
 
+    /// Empties SQLite's write-ahead log, which holds earlier copies of rows that were just deleted.
+    pub async fn drop_old_copies(&self) -> Result<()> {
+        if self.is_sqlite {
+            let checkpoint = sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)");
+            self.execute(Purpose::Upkeep, checkpoint).await?;
+        }
+        Ok(())
+    }
+
     pub async fn close(&self) {
         self.pool.close().await;
     }

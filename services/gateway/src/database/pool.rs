@@ -144,6 +144,11 @@ impl managed::Manager for Connector {
             sqlx::raw_sql(AssertSqlSafe(set_timeout))
                 .execute(&mut connection)
                 .await?;
+        } else {
+            // Or a deleted account could still be read from the file's free space.
+            sqlx::raw_sql("PRAGMA secure_delete = ON")
+                .execute(&mut connection)
+                .await?;
         }
         Ok(Pooled {
             connection,

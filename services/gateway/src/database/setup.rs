@@ -9,8 +9,10 @@ use tokio::time::timeout;
 
 use super::{TIMEOUT, error_code, is_outage};
 
-const TABLES: &str = "audit, boards, disconnects, identities, known_origins, logins, match_players, matches, \
-    name_claims, players, probe, ratings, revoked_devices, scores, settings";
+const TABLES: &str = "admins, audit, banned_identities, boards, commit_streams, commits, disconnects, erasures, \
+    idempotency_keys, identities, known_origins, ledger, logins, maintenance_players, match_players, matches, \
+    mode_settings, name_claims, outbox, played_names, players, probe, ratings, revoked_devices, score_changes, \
+    score_marks, scores, season_schedules, seasons, settings";
 const INSUFFICIENT_PRIVILEGE: &str = "42501";
 
 #[derive(Debug, thiserror::Error)]

@@ -19,12 +19,15 @@ use crate::{
     crypto::Signer,
     database::Database,
     disconnects::Disconnects,
+    erasure::Eraser,
     expiry::Expiry,
     fleet::{self, Fleet},
     grpc, health,
+    housekeeping::Housekeeping,
     limits::RateLimits,
     matchmaking::Matchmaker,
     metrics::Metrics,
+    outbox::Outbox,
     parties::{self, Parties},
     problem::Result,
     results, saved_data,
@@ -33,6 +36,7 @@ use crate::{
     staff::StaffTokens,
     store::Store,
     wakes::Wakes,
+    webhooks,
 };
 
 /// One gateway's connections and caches. Nothing here is the only copy of anything, so any number
@@ -48,6 +52,7 @@ pub(super) struct Features {
     pub signer: Arc<Signer>,
     pub rates: Arc<RateLimits>,
     pub staff: Arc<StaffTokens>,
+    pub outbox: Arc<Outbox>,
     pub accounts: Arc<Accounts>,
     pub live_settings: Arc<LiveSettings>,
     pub disconnects: Arc<Disconnects>,
@@ -59,6 +64,9 @@ pub(super) struct Features {
     pub wakes: Arc<Wakes>,
     pub matchmaker: Arc<Matchmaker>,
     pub admissions: Arc<Admissions>,
+    pub eraser: Arc<Eraser>,
+    pub housekeeping: Housekeeping,
+    pub webhook_senders: Vec<webhooks::Sender>,
 }
 
 impl Features {
@@ -84,7 +92,10 @@ impl Features {
             store.clone(),
             signer.clone(),
         ));
-        let staff = Arc::new(StaffTokens::new(config));
+        let staff = Arc::new(StaffTokens::new(config, database.clone()));
+        let outbox = Arc::new(Outbox {
+            endpoints: config.webhooks.clone(),
+        });
         let accounts = Arc::new(Accounts::new(
             config,
             database.clone(),
@@ -119,7 +130,6 @@ impl Features {
             database: database.clone(),
             metrics: metrics.clone(),
             updates: Arc::new(DataUpdates::new(seats.clone())),
-            ledger_retention: config.ledger_retention,
         });
         let wakes = Arc::new(Wakes::default());
         let matchmaker = Arc::new(Matchmaker::new(
@@ -144,11 +154,31 @@ impl Features {
                 clock: clock.clone(),
             },
             matchmaker: matchmaker.clone(),
+            settings: live_settings.clone(),
             wakes: wakes.clone(),
             queue_timeout: config.queue_timeout,
             stopping: stopping.clone(),
         });
+        let eraser = Arc::new(Eraser {
+            database: database.clone(),
+            accounts: accounts.clone(),
+            seats: seats.clone(),
+            parties: parties.clone(),
+            outbox: outbox.clone(),
+        });
+        let housekeeping = Housekeeping {
+            retention: config.retention.clone(),
+            database: database.clone(),
+            store: store.clone(),
+            expiry: expiry.clone(),
+            eraser: eraser.clone(),
+            metrics: metrics.clone(),
+        };
+        let webhook_senders = webhooks::Sender::for_each_endpoint(&outbox, &database, &metrics)?;
 
+        accounts::start_recording_visits(&accounts)
+            .await
+            .map_err(in_database)?;
         live_settings.refresh().await.map_err(in_database)?;
         accounts::index_names(&database)
             .await
@@ -164,6 +194,7 @@ impl Features {
             signer,
             rates,
             staff,
+            outbox,
             accounts,
             live_settings,
             disconnects,
@@ -175,6 +206,9 @@ impl Features {
             wakes,
             matchmaker,
             admissions,
+            eraser,
+            housekeeping,
+            webhook_senders,
         })
     }
 
@@ -186,7 +220,7 @@ impl Features {
                 rates: self.rates.clone(),
                 staff: self.staff.clone(),
                 seats: self.seats.clone(),
-                parties: self.parties.clone(),
+                eraser: self.eraser.clone(),
             }),
             saved_data::routes().with_state(saved_data::RouteState {
                 accounts: self.accounts.clone(),
@@ -227,6 +261,9 @@ impl Features {
                 matchmaker: self.matchmaker.clone(),
                 live_settings: self.live_settings.clone(),
                 commits: self.commits.clone(),
+                expiry: self.expiry.clone(),
+                eraser: self.eraser.clone(),
+                outbox: self.outbox.clone(),
             }),
             health::routes().with_state(health::RouteState {
                 staff: self.staff.clone(),
@@ -245,6 +282,9 @@ impl Features {
     pub fn grpc_service(&self) -> grpc::Service {
         grpc::Service {
             database: self.database.clone(),
+            accounts: self.accounts.clone(),
+            settings: self.live_settings.clone(),
+            outbox: self.outbox.clone(),
             fleet: self.fleet.clone(),
             seats: self.seats.clone(),
             tickets: self.tickets.clone(),

@@ -2,6 +2,7 @@
 
 mod features;
 mod openapi;
+mod reapply;
 mod upkeep;
 
 use std::{
@@ -14,7 +15,7 @@ use std::{
 use tokio::{net::TcpListener, task::JoinSet, time::timeout};
 
 use self::features::Features;
-pub use self::openapi::openapi_json;
+pub use self::{openapi::openapi_json, reapply::LostModeration};
 use crate::{
     config::{Config, StartError},
     grpc,
@@ -44,8 +45,7 @@ impl Gateway {
     pub async fn start(config: Config) -> Result<Self, StartError> {
         config.validate()?;
         config.check_secrets()?;
-        // This fails only if the program has already chosen a provider.
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        install_crypto_provider();
 
         let features = Arc::new(Features::open(&config).await?);
         let stopping = &features.stopping;
@@ -110,7 +110,12 @@ impl Gateway {
             while self.listeners.join_next().await.is_some() {}
             self.features.matchmaker.finish();
             while self.workers.join_next().await.is_some() {}
-            self.features.database.close().await;
+            let Features {
+                accounts, database, ..
+            } = &*self.features;
+            // The database has logged any failure.
+            let _ = accounts.played_names.save(database).await;
+            database.close().await;
         };
         if timeout(STOP_PATIENCE, finish).await.is_err() {
             tracing::warn!("the gateway stopped with requests unfinished");
@@ -132,6 +137,11 @@ impl fmt::Debug for Gateway {
             .field("grpc_addr", &self.grpc_addr)
             .finish_non_exhaustive()
     }
+}
+
+fn install_crypto_provider() {
+    // This fails only if the program has already chosen a provider.
+    let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
 }
 
 fn listen(

@@ -1,13 +1,19 @@
-//! What a gateway does on a timer. None of it costs more when more players join or wait.
+//! What a gateway does on a timer.
 
 use std::{sync::Arc, time::Duration};
 
+use futures_util::future::join_all;
 use tokio::time::{MissedTickBehavior, interval};
 
 use super::Features;
 use crate::{
-    accounts, disconnects, fleet, matchmaking, metrics::Purpose, problem::Result,
-    saved_data::ledger, store::Batch,
+    accounts, disconnects, fleet, matchmaking,
+    metrics::Purpose,
+    outbox,
+    problem::Result,
+    results::leaderboards::{self, seasons},
+    store::Batch,
+    webhooks,
 };
 
 /// The longest that news from another gateway takes to reach this one.
@@ -15,37 +21,33 @@ const WATCH_INTERVAL: Duration = Duration::from_millis(200);
 
 /// Runs until the gateway starts to stop.
 pub async fn run(features: Arc<Features>) {
+    let Features {
+        accounts,
+        database,
+        expiry,
+        ..
+    } = &*features;
+    let second = Duration::from_secs(1);
+    let minute = Duration::from_mins(1);
     let chores = async {
         tokio::join!(
             features.commits.updates.send_forever(),
-            every(Duration::from_secs(60), || ledger::forget_old(
-                &features.database,
-                &features.expiry,
-                features.commits.ledger_retention
-            )),
-            every(WATCH_INTERVAL, || watch(&features)),
-            every(Duration::from_secs(1), || features.live_settings.refresh()),
-            every(Duration::from_secs(1), || features
-                .disconnects
-                .save(&features.database)),
-            every(Duration::from_secs(60), || features
-                .expiry
-                .slew(&features.database)),
-            every(Duration::from_secs(60), || features
-                .accounts
-                .providers
-                .refresh_old_keys()),
+            every(second, || features.live_settings.refresh()),
+            every(second, || features.disconnects.save(database)),
+            every(second, || accounts.played_names.save(database)),
+            every(second * 5, || leaderboards::tend_marks(database)),
+            every(minute, || expiry.slew(database)),
+            every(minute, || accounts.providers.refresh_old_keys()),
             // During an update, an older gateway may still be registering names.
-            every(Duration::from_secs(60), || accounts::index_names(
-                &features.database
-            )),
-            every(Duration::from_secs(60), || accounts::forget_expired_logins(
-                &features.accounts
-            )),
-            every(Duration::from_secs(60), || disconnects::forget_old(
-                &features.database,
-                &features.expiry
-            )),
+            every(minute, || accounts::index_names(database)),
+            every(minute, || accounts::fold_played_names(database)),
+            every(minute, || accounts::forget_expired_logins(accounts)),
+            every(minute, || accounts::forget_ended_bans(database, expiry)),
+            every(minute, || disconnects::forget_old(database, expiry)),
+            every(minute, || outbox::forget_old(database, expiry)),
+            every(minute, || seasons::plan_ahead(database, expiry)),
+            features.housekeeping.run(),
+            join_all(features.webhook_senders.iter().map(webhooks::Sender::run)),
         )
     };
     features.stopping.run_until_cancelled(chores).await;

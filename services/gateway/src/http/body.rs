@@ -1,13 +1,17 @@
 //! Reads a request's JSON body.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use axum::{
     body::HttpBody,
     extract::{FromRequest, FromRequestParts, Request},
 };
 use futures_util::StreamExt;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::HttpLimits;
@@ -29,11 +33,26 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Result<Self> {
+        parse_tidied(&read(request).await?).map(Self)
+    }
+}
+
+/// Such a body, for a route where a field that is `null` differs from one that is absent.
+pub struct Patch<T> {
+    pub body: T,
+    pub fields: BTreeSet<String>,
+}
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequest<S> for Patch<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self> {
         let bytes = read(request).await?;
-        // A field that is required keeps its empty value, and the route says what is wrong with
-        // that.
-        let parsed = tidied(&bytes).and_then(|tidied| parse(&tidied).ok());
-        parsed.map_or_else(|| parse(&bytes), Ok).map(Self)
+        let fields: BTreeMap<String, IgnoredAny> = parse(&bytes)?;
+        Ok(Self {
+            body: parse_tidied(&bytes)?,
+            fields: fields.into_keys().collect(),
+        })
     }
 }
 
@@ -48,6 +67,12 @@ impl<S: Send + Sync> FromRequest<S> for Text {
         text.map(Self)
             .map_err(|_| Code::InvalidRequest.because("the body is not UTF-8"))
     }
+}
+
+fn parse_tidied<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    // A field that is required keeps its empty value, and the route says what is wrong with that.
+    let parsed = tidied(bytes).and_then(|tidied| parse(&tidied).ok());
+    parsed.map_or_else(|| parse(bytes), Ok)
 }
 
 fn parse<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {

@@ -9,7 +9,7 @@ mod proxies;
 
 use self::limits::HttpLimits;
 pub use self::{
-    body::{Body, Text, whole_number},
+    body::{Body, Patch, Text, whole_number},
     extract::{PageQuery, Path, Query, bearer, limit},
     listener::HttpServer,
 };

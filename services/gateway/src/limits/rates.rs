@@ -16,6 +16,7 @@ use crate::{
 pub(super) const WINDOW: Duration = Duration::from_secs(60);
 /// At this rate, one address takes a day to find one of a thousand private rooms.
 const WRONG_CODES_PER_MINUTE: u32 = 600;
+const EXPORTS_PER_MINUTE: u32 = 3;
 /// More logins in a minute than one machine on a private network would make for itself.
 const FORWARDER_LOGINS: u64 = 20;
 
@@ -85,7 +86,7 @@ impl RateLimits {
         }
         match self
             .charge(
-                format!("limit:player:{player}"),
+                format!("limit:player:{}", player.pseudonym()),
                 self.limits.requests_per_minute,
             )
             .await
@@ -95,6 +96,15 @@ impl RateLimits {
             Err(problem) if problem.code == Code::Unavailable => Ok(()),
             verdict => verdict.map(drop),
         }
+    }
+
+    /// An export reads all of a player's history, so it has a limit of its own.
+    pub async fn charge_export(&self, player: PlayerId, origin: Origin) -> Result<()> {
+        if origin.is_exempt {
+            return Ok(());
+        }
+        let key = format!("limit:export:{}", player.pseudonym());
+        self.charge(key, EXPORTS_PER_MINUTE).await.map(drop)
     }
 
     /// Looks up a room or a party by its code. Only a code that leads nowhere costs its address

@@ -27,9 +27,10 @@ use crate::{
     metrics::Purpose,
     problem::Result,
     seats::{
-        Entry, LEASE_LIFETIME, admission_key,
+        Entry, LEASE_LIFETIME, Refusal, admission_key,
         unclaimed::{self, Unclaimed},
     },
+    settings::Settings,
     store::{self, Batch},
 };
 
@@ -107,6 +108,7 @@ impl Rounds {
         };
         line.candidates
             .retain(|candidate| may_pass(&candidate.entry));
+        refuse_during_maintenance(&matchmaker.settings.get(), &mut line);
         read_unclaimed(matchmaker, &line, &mut unclaimed).await?;
 
         let now = matchmaker.clock.now();
@@ -258,6 +260,17 @@ impl Rounds {
         }
         has_backlog
     }
+}
+
+/// A party enters only if all its members may.
+fn refuse_during_maintenance(settings: &Settings, line: &mut Line) {
+    let is_kept_out = |candidate: &mut Candidate| {
+        let mut members = candidate.members.iter();
+        members.any(|waiter| settings.check_open_to(waiter.player).is_err())
+    };
+    let kept_out = line.candidates.extract_if(.., is_kept_out);
+    line.refused
+        .extend(kept_out.map(|candidate| (candidate, Refusal::Maintenance)));
 }
 
 /// A failover can bring back the place of a player who has since been seated, and a second seat

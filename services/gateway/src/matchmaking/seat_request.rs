@@ -152,6 +152,7 @@ impl<'a> SeatRequest<'a> {
         let reserve = |(waiter, seat): (&Waiter, Reservation)| proto::Reservation {
             claim: Some(seat.claim(waiter.player)),
             rating: waiter.place.request.rating(&room.mode),
+            game_version: waiter.place.request.versions.game,
         };
         let open = || NewRoom {
             mode: room.mode.clone(),

@@ -24,6 +24,7 @@ use crate::{
 const MEMBERS_MAX: usize = 16;
 /// Past this, the player who was removed longest ago may join again.
 const REMOVED_MAX: usize = 64;
+const REMOVALS_READ_MAX: usize = 1_000;
 /// Counted from a member's last use of it.
 const LIFETIME: Duration = Duration::from_hours(2);
 
@@ -77,6 +78,11 @@ pub fn party_key(code: &str) -> String {
 
 fn member_key(player: PlayerId) -> String {
     format!("party-member:{player}")
+}
+
+/// The codes of the parties that have removed the player.
+fn removals_key(player: PlayerId) -> String {
+    format!("party-removals:{}", player.pseudonym())
 }
 
 /// Exists while the player has called a party's route within `queue_timeout`.
@@ -196,6 +202,27 @@ impl Parties {
         }
     }
 
+    /// Leaves no trace of a player whose account is being deleted.
+    pub async fn forget(&self, player: PlayerId) -> Result<()> {
+        self.leave(player).await?;
+        let read = |batch: &mut Batch| batch.range(removals_key(player), 0, REMOVALS_READ_MAX);
+        for code in self.store.ask(Purpose::Party, read).await? {
+            let unlist = |party: &mut Party| {
+                party.removed.retain(|removed| *removed != player);
+                Ok(())
+            };
+            match self.edit(&code, unlist).await {
+                Err(problem) if problem.code != Code::PartyNotFound => return Err(problem),
+                _ => {}
+            }
+        }
+        let mut batch = Batch::default();
+        batch.delete(member_key(player));
+        batch.delete(presence_key(player));
+        batch.delete(removals_key(player));
+        self.store.run(Purpose::Party, batch).await.map(drop)
+    }
+
     pub async fn expel(&self, leader: PlayerId, member: PlayerId) -> Result<()> {
         let code = self.current(leader).await?.code;
         let remove = |party: &mut Party| {
@@ -257,6 +284,9 @@ impl Parties {
             };
             for member in &party.members {
                 batch.swap(member_key(member.player_id), Some(code), code, LIFETIME);
+            }
+            for player in &party.removed {
+                batch.insert(removals_key(*player), code, LIFETIME);
             }
             let departed = before
                 .members

@@ -1,26 +1,35 @@
 //! Match results, and all that follows from one: history, leaderboards and ratings.
 
 mod history;
-mod leaderboards;
+pub mod leaderboards;
+mod mentions;
+mod pruning;
 mod ratings;
 mod routes;
 
 use std::collections::BTreeMap;
 
+use serde_json::Value;
 use tickwire_proto::{CommitPart, MatchEnding, MatchResult, PlayerResult, RoomCommit};
 
 pub use self::{
+    history::{Match, OwnMatch, all_matches, find_match, own_matches},
+    leaderboards::{OwnScore, own_scores},
+    mentions::remove_mentions,
+    pruning::prune,
     ratings::{Rating, STARTING_RATING, ratings},
-    routes::{MatchPage, RouteState, routes},
+    routes::{BoardQuery, Leaderboards, MatchPage, RouteState, routes},
 };
 use crate::{
     database::{Database, Query, storable},
     json_object::JsonObject,
     metrics::{Metrics, Purpose},
     moment::Moment,
+    outbox::Outbox,
     player_id::PlayerId,
     problem::{Code, Result, check_text},
     saved_data::{Books, Writer},
+    webhook_config::WebhookEvent,
 };
 
 const PLAYERS_MAX: usize = 4_096;
@@ -29,8 +38,13 @@ const PLAYERS_MAX: usize = 4_096;
 ///
 /// A game server gives up on a result that is refused as invalid, so only what cannot be stored at
 /// all is refused.
-pub async fn store(database: &Database, metrics: &Metrics, result: &MatchResult) -> Result<()> {
-    let stored = store_once(database, metrics, result).await;
+pub async fn store(
+    database: &Database,
+    metrics: &Metrics,
+    outbox: &Outbox,
+    result: &MatchResult,
+) -> Result<()> {
+    let stored = store_once(database, metrics, outbox, result).await;
     let outcome = match &stored {
         Ok(true) => "stored",
         Ok(false) => "repeated",
@@ -41,7 +55,12 @@ pub async fn store(database: &Database, metrics: &Metrics, result: &MatchResult)
     stored.map(drop)
 }
 
-async fn store_once(database: &Database, metrics: &Metrics, result: &MatchResult) -> Result<bool> {
+async fn store_once(
+    database: &Database,
+    metrics: &Metrics,
+    outbox: &Outbox,
+    result: &MatchResult,
+) -> Result<bool> {
     let insert = insert_match(result)?;
     let listed: BTreeMap<PlayerId, &PlayerResult> = result
         .players
@@ -53,9 +72,12 @@ async fn store_once(database: &Database, metrics: &Metrics, result: &MatchResult
     if transaction.execute(insert).await? == 0 {
         return transaction.roll_back().await.map(|()| false);
     }
+    if let Err(problem) = pruning::check_not_pruned(&mut transaction, ended_at(result)).await {
+        return transaction.finish(Err(problem)).await;
+    }
     let mut books = Books::open(&mut transaction, listed.keys().copied()).await?;
     let exists = |(id, _): &(PlayerId, _)| books.record(&id.to_string()).is_some();
-    let players: Vec<_> = listed.into_iter().filter(exists).collect();
+    let (players, deleted): (Vec<_>, Vec<_>) = listed.into_iter().partition(exists);
     for &(id, player) in &players {
         transaction
             .execute(insert_player(result, id, player))
@@ -66,12 +88,19 @@ async fn store_once(database: &Database, metrics: &Metrics, result: &MatchResult
         }
     }
     books.write(&mut transaction, metrics).await?;
+    for (_, player) in deleted {
+        mentions::remove_from_match(&mut transaction, &result.match_id, player).await?;
+    }
     if !result.unverified {
         leaderboards::submit(&mut transaction, result, &players).await?;
         if result.ending() == MatchEnding::Finished {
             ratings::update(&mut transaction, &result.mode, &players).await?;
         }
     }
+    let event = WebhookEvent::MatchEnded;
+    outbox
+        .add(&mut transaction, event, &result.match_id, &Value::Null)
+        .await?;
     transaction.commit().await.map(|()| true)
 }
 

@@ -12,15 +12,16 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 
 use super::{
     history::{self, Match},
-    leaderboards::{self, Board},
+    leaderboards::{self, Board, BoardFilter, seasons::Season},
 };
 use crate::{
     accounts::{Account, Accounts},
     database::Database,
     http::{self, PageQuery, Path, Query},
     limits::{AddressLimit, Origin, RateLimits},
+    page::Page,
     player_id::PlayerId,
-    problem::Result,
+    problem::{Code, Result},
 };
 
 /// What the routes use.
@@ -48,10 +49,16 @@ pub struct MatchPage {
 impl MatchPage {
     pub async fn of(database: &Database, player: PlayerId, page: PageQuery) -> Result<Json<Self>> {
         let page = history::history(database, player, &page.paging(20, 100)?).await?;
-        Ok(Json(Self {
+        Ok(Json(page.into()))
+    }
+}
+
+impl From<Page<Match>> for MatchPage {
+    fn from(page: Page<Match>) -> Self {
+        Self {
             matches: page.items,
             next_cursor: page.next_cursor,
-        }))
+        }
     }
 }
 
@@ -70,18 +77,49 @@ async fn list_matches(
 
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-struct BoardQuery {
+pub struct BoardQuery {
     /// Only this board. Without it, the first 32 by name.
     board: Option<String>,
     /// Entries on each board: 10 by default, and at most 100.
     #[param(value_type = Option<usize>)]
     limit: Option<f64>,
+    /// A season that has begun, counted from 1. Without it, the current one.
+    #[param(value_type = Option<u32>)]
+    season: Option<f64>,
+    /// A player's id, to get the entries around theirs. A board that they are not on has none.
+    #[param(value_type = Option<String>)]
+    around: Option<PlayerId>,
+    /// A board's `next_cursor`. It stands in for `board`, `season` and `around`.
+    cursor: Option<String>,
 }
 
 #[derive(Serialize, ToSchema)]
-struct Leaderboards {
+pub struct Leaderboards {
     mode: String,
+    #[serde(flatten)]
+    season: Season,
     boards: Vec<Board>,
+}
+
+impl Leaderboards {
+    pub async fn read(database: &Database, mode: String, query: BoardQuery) -> Result<Json<Self>> {
+        if query.season.is_some_and(|season| season.fract() != 0.0) {
+            return Err(Code::InvalidRequest.because("season must be a whole number"));
+        }
+        let filter = BoardFilter {
+            board: query.board,
+            season: query.season.map(|season| season as u32),
+            cursor: query.cursor,
+            around: query.around,
+            limit: http::limit(query.limit, 10, 100)?,
+        };
+        let (season, boards) = leaderboards::boards(database, &mode, filter).await?;
+        Ok(Json(Self {
+            mode,
+            season,
+            boards,
+        }))
+    }
 }
 
 /// Each player's best score on the mode's boards.
@@ -96,12 +134,6 @@ async fn get_leaderboards(
     Path(mode): Path<String>,
     Query(query): Query<BoardQuery>,
 ) -> Result<Json<Leaderboards>> {
-    let work = leaderboards::boards(
-        &database,
-        &mode,
-        query.board.as_deref(),
-        http::limit(query.limit, 10, 100)?,
-    );
-    let boards = rates.within(origin, AddressLimit::Reads, work).await?;
-    Ok(Json(Leaderboards { mode, boards }))
+    let work = Leaderboards::read(&database, mode, query);
+    rates.within(origin, AddressLimit::Reads, work).await
 }

@@ -1,6 +1,6 @@
 //! Who changed what in players' saved data, when and from where. Refused commits are here too.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::value::{RawValue, to_raw_value};
@@ -11,7 +11,6 @@ use utoipa::ToSchema;
 
 use crate::{
     database::{self, Database, Session},
-    expiry::Expiry,
     metrics::{Metrics, Purpose},
     moment::Moment,
     page::{Page, Paging},
@@ -256,22 +255,91 @@ pub fn parse_changes(json: &str) -> Result<Vec<LedgerChange>> {
     serde_json::from_str(json).map_err(Problem::internal)
 }
 
-/// Deletes what is older than the retention, a little at a time. What keeps a commit from applying
-/// twice is not deleted.
-pub async fn forget_old(database: &Database, expiry: &Expiry, retention: Duration) -> Result<()> {
-    let statements = [
-        "DELETE FROM commits WHERE id IN (SELECT id FROM commits WHERE at < $1 LIMIT $2)",
-        "UPDATE idempotency_keys SET reply = NULL WHERE (player_id, key) IN
-         (SELECT player_id, key FROM idempotency_keys WHERE at < $1 AND reply IS NOT NULL LIMIT $2)",
-    ];
-    for statement in statements {
-        let cutoff = expiry.passed() - retention;
-        let batch = || {
-            sqlx::query(statement)
-                .bind(cutoff)
-                .bind(ROWS_PER_STATEMENT as i64)
-        };
-        while database.execute(Purpose::Upkeep, batch()).await? > 0 {}
+/// All of a player's entries, newest first, without the names of admins.
+pub async fn export(database: &Database, player: PlayerId) -> Result<Vec<LedgerEntry>> {
+    let mut paging = Paging {
+        limit: ROWS_PER_STATEMENT,
+        cursor: None,
+    };
+    let mut all = Vec::new();
+    loop {
+        let page = entries(database, player, &paging).await?;
+        all.extend(page.items);
+        paging.cursor = page.next_cursor;
+        if paging.cursor.is_none() {
+            break;
+        }
     }
-    Ok(())
+    let by_admins = all.iter_mut().filter(|entry| entry.source == "admin");
+    by_admins.for_each(|entry| entry.writer.clear());
+    Ok(all)
+}
+
+/// A key that the backend has used for a player.
+#[derive(Serialize, ToSchema, FromRow)]
+pub struct IdempotencyKey {
+    key: String,
+    at: Moment,
+}
+
+pub async fn idempotency_keys(
+    database: &Database,
+    player: PlayerId,
+) -> Result<Vec<IdempotencyKey>> {
+    let select =
+        sqlx::query("SELECT key, at FROM idempotency_keys WHERE player_id = $1 ORDER BY at");
+    database.rows(Purpose::Profile, select.bind(player)).await
+}
+
+/// Blanks whatever names a player in their commits, which outlast the player's own entries.
+pub async fn remove_mentions(
+    transaction: &mut Session<'_>,
+    player: PlayerId,
+    names: &[String],
+) -> Result<()> {
+    let id = player.to_string();
+    let mut after = String::new();
+    loop {
+        // A room's id stays, since it is how a repeat of its commit finds the verdict.
+        let select = sqlx::query(
+            "SELECT id, label || ' ' || detail || CASE WHEN source = 'backend' THEN ' ' || writer ELSE '' END
+             FROM ledger JOIN commits ON id = commit_id WHERE player_id = $1 AND commit_id > $2
+             ORDER BY commit_id LIMIT $3",
+        );
+        let select = select
+            .bind(player)
+            .bind(&after)
+            .bind(ROWS_PER_STATEMENT as i64);
+        let commits: Vec<(String, String)> = transaction.rows(select).await?;
+        if commits.is_empty() {
+            return Ok(());
+        }
+        for (commit_id, text) in commits {
+            if names.iter().chain([&id]).any(|name| text.contains(name)) {
+                let update = sqlx::query(
+                    "UPDATE commits SET label = '', detail = '',
+                         writer = CASE WHEN source = 'backend' THEN '' ELSE writer END
+                     WHERE id = $1",
+                );
+                transaction.execute(update.bind(&commit_id)).await?;
+            }
+            after = commit_id;
+        }
+    }
+}
+
+/// Deletes up to `limit` commits from before `cutoff`, and as many of the backend's stored replies.
+/// Returns the larger count. What keeps a commit from applying twice is not deleted.
+pub async fn prune(database: &Database, cutoff: Moment, limit: i64) -> Result<u64> {
+    let statements = [
+        "DELETE FROM commits WHERE id IN (SELECT id FROM commits WHERE at < $1 ORDER BY at LIMIT $2)",
+        "UPDATE idempotency_keys SET reply = NULL WHERE (player_id, key) IN
+         (SELECT player_id, key FROM idempotency_keys WHERE at < $1 AND reply IS NOT NULL ORDER BY at LIMIT $2)",
+    ];
+    let mut count = 0;
+    for statement in statements {
+        let batch = sqlx::query(statement).bind(cutoff).bind(limit);
+        count = count.max(database.execute(Purpose::Upkeep, batch).await?);
+    }
+    Ok(count)
 }

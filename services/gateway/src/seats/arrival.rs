@@ -15,7 +15,7 @@ use crate::{
 const LIFETIME: Duration = Duration::from_mins(10);
 
 fn spent_key(player: PlayerId) -> String {
-    format!("arrival:{player}")
+    format!("arrival:{}", player.pseudonym())
 }
 
 pub struct ArrivalNotes {

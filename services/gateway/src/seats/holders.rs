@@ -30,7 +30,7 @@ struct Holder {
 }
 
 pub fn holders_key(player: PlayerId) -> String {
-    format!("holders:{player}")
+    format!("holders:{}", player.pseudonym())
 }
 
 /// Notes a seat, or renews the note.

@@ -13,6 +13,7 @@ use crate::{
     player_id::PlayerId,
     problem::{Code, Problem, Result},
     results::STARTING_RATING,
+    settings,
     store::{self, Store},
 };
 
@@ -201,6 +202,7 @@ pub enum Refusal {
     PartyNotFound,
     PartyTooLarge,
     UpdateRequired,
+    Maintenance,
 }
 
 impl From<Refusal> for Problem {
@@ -214,6 +216,9 @@ impl From<Refusal> for Problem {
                 Code::PartyTooLarge.because("the party is larger than a room of that mode")
             }
             Refusal::UpdateRequired => fleet::update_required(),
+            Refusal::Maintenance => {
+                settings::closed_for_maintenance("the game was closed for maintenance")
+            }
         }
     }
 }

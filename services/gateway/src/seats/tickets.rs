@@ -89,7 +89,8 @@ fn ticket_id(player: PlayerId, seat: &Reservation) -> String {
 }
 
 fn ticket_key(id: &str) -> String {
-    format!("ticket:{id}")
+    // An id names its player, and a spent ticket's mark may outlast their account.
+    format!("ticket:{}", crate::crypto::hash(&["ticket", id]))
 }
 
 /// Moves a seat on to its next ticket, which works once the caller has stored the seat too.

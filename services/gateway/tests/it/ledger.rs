@@ -156,7 +156,7 @@ async fn nothing_applies_twice_after_the_ledger_has_forgotten_it(mut site: Site)
     from_backend(&gateway, &ana, "new", gift()).await.ok();
     gateway.shutdown().await;
 
-    site.config.ledger_retention = Duration::from_hours(1);
+    site.config.retention.ledger = Duration::from_hours(1);
     let gateway = site.start().await;
     let (admin, ana) = (Client::admin(&gateway), ana.through(&gateway));
     let writers = async || ledger(&admin, &ana, "").await.column("entries", "writer");

@@ -125,8 +125,15 @@ async fn open_fixture(kind: Kind, path: &Path) {
             .ok();
     }
     for (route, then) in boards {
-        assert_holds(&admin.get(route).await.ok().body, then, route);
+        let now = admin.get(route).await.ok();
+        assert_holds(&now.body, then, route);
+        assert_eq!(now.column("boards", "season"), [1]);
     }
+    until("a guest is found by the name in an old match", async || {
+        let found = admin.get("/admin/v1/players?query=racer%202").await;
+        found.column("players", "played_as") == ["Racer 2"]
+    })
+    .await;
     let backend = Client::new(&gateway).bearing(BACKEND_TOKEN);
     for (route, secret) in record["ways_in"].as_object().unwrap() {
         let player = backend.log_in(route, secret.clone()).await;

@@ -420,6 +420,7 @@ impl State {
                 .to_lowercase(),
             at_unix_ms: jiff::Timestamp::now().as_millisecond(),
             seat_freed: true,
+            ..Default::default()
         });
         self.removals.push((id.clone(), closed));
         self.rooms.retain(|_, room| !room.seats.is_empty());
@@ -703,6 +704,19 @@ impl GameServer for Shared {
                 .calls
                 .push((id, format!("adjust {}", request.settings_json)));
             Ok(AdjustRoomResponse {})
+        })
+        .await
+    }
+
+    async fn adjust_mode(&self, request: Request<AdjustModeRequest>) -> Answer<AdjustModeResponse> {
+        self.answer(request, |state, request, id| {
+            let json = request.settings.unwrap_or_default().settings_json;
+            if !request.check_only {
+                state.calls.push((id, format!("adjust mode {json}")));
+            } else if !json.contains("speed") {
+                return Err(Status::invalid_argument("only the speed can change"));
+            }
+            Ok(AdjustModeResponse {})
         })
         .await
     }

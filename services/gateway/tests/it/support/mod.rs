@@ -4,6 +4,7 @@ mod client;
 pub mod commits;
 mod mock_server;
 mod redis_process;
+mod results;
 
 use std::{
     io,
@@ -21,6 +22,7 @@ pub use self::{
     client::{Client, Reply},
     mock_server::{MockServer, cluster_call},
     redis_process::{Certificate, RedisProcess},
+    results::race,
 };
 
 pub const CLUSTER_SECRET: &str = "the cluster's own secret";
@@ -128,6 +130,15 @@ impl Site {
             .await
             .unwrap();
         connection.close().await.unwrap();
+    }
+
+    /// The one number that a statement selects.
+    pub async fn count(&self, sql: &str) -> i64 {
+        let mut connection = self.connect().await;
+        let select = sqlx::query_scalar(AssertSqlSafe(sql));
+        let count = select.fetch_one(&mut connection).await.unwrap();
+        connection.close().await.unwrap();
+        count
     }
 
     /// Why a gateway does not start here.

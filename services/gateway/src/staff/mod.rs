@@ -1,4 +1,7 @@
-//! Callers who hold one of the operator's tokens: admins, monitors, and a studio's own backend.
+//! Callers who hold a token from the operator: admins, monitors, and a studio's own backend.
+
+pub mod admins;
+mod role;
 
 use std::{sync::Arc, time::Instant};
 
@@ -7,30 +10,54 @@ use axum::{
     http::request::Parts,
 };
 
+pub use self::role::Role;
 use crate::{
     Secret,
     config::Config,
     crypto,
+    database::Database,
     http::bearer,
     limits::{Origin, TokenGuesses},
     problem::{Problem, Result},
 };
+
+/// What the audit log calls the holders of the two configured tokens.
+const ADMIN_TOKEN: &str = "admin_token";
+const ADMIN_READ_TOKEN: &str = "admin_read_token";
 
 pub struct StaffTokens {
     admin: Secret,
     reader: Secret,
     backend: Secret,
     guesses: TokenGuesses,
+    database: Arc<Database>,
 }
 
 impl StaffTokens {
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Config, database: Arc<Database>) -> Self {
         Self {
             admin: config.admin_token.clone(),
             reader: config.admin_read_token.clone().unwrap_or_default(),
             backend: config.backend_token.clone().unwrap_or_default(),
             guesses: TokenGuesses::default(),
+            database,
         }
+    }
+
+    /// The configured tokens need no database, so that they work while it is down.
+    async fn holder_of(&self, token: &str) -> Result<Option<Observer>> {
+        let holder = |name: &str, role| Observer {
+            name: name.into(),
+            role,
+        };
+        if crypto::is_secret(&self.admin, token) {
+            return Ok(Some(holder(ADMIN_TOKEN, Role::Owner)));
+        }
+        if crypto::is_secret(&self.reader, token) {
+            return Ok(Some(holder(ADMIN_READ_TOKEN, Role::Viewer)));
+        }
+        let admin = admins::find_by_token(&self.database, token).await?;
+        Ok(admin.map(|admin| holder(&admin.name, admin.role)))
     }
 }
 
@@ -52,9 +79,10 @@ where
     }
 }
 
-/// The holder of either admin token.
+/// An admin of any role.
 pub struct Observer {
-    pub is_read_only: bool,
+    pub name: String,
+    pub role: Role,
 }
 
 impl<S: Send + Sync> FromRequestParts<S> for Observer
@@ -66,17 +94,11 @@ where
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Result<Self> {
         let tokens = Arc::<StaffTokens>::from_ref(state);
         let origin = Origin::from_request_parts(parts, state).await?;
-        let token = bearer(parts)?;
-        let is_admin = crypto::is_secret(&tokens.admin, token);
-        let is_reader = crypto::is_secret(&tokens.reader, token);
-        let matched = if is_admin {
-            Some("admin")
-        } else {
-            is_reader.then_some("reader")
-        };
-        tokens.guesses.judge(origin, matched, Instant::now())?;
-        Ok(Self {
-            is_read_only: !is_admin,
-        })
+        let holder = tokens.holder_of(bearer(parts)?).await?;
+        let matched = holder.as_ref().map(|admin| format!("admin {}", admin.name));
+        tokens
+            .guesses
+            .judge(origin, matched.as_deref(), Instant::now())?;
+        holder.ok_or_else(|| Problem::internal("a token that has no holder was accepted"))
     }
 }
