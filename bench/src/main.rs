@@ -2,6 +2,7 @@
 
 mod admission;
 mod bandwidth;
+mod boards;
 mod chart;
 mod churn;
 mod cluster;
@@ -11,6 +12,7 @@ mod files;
 mod horde;
 mod machine;
 mod overload;
+mod pruning;
 mod queue;
 mod replication;
 mod rounds;
@@ -54,6 +56,10 @@ enum Benchmark {
     Commits(commits::Arguments),
     /// What a waiting player costs, with 5,000 in the queue and with 50,000.
     Queue,
+    /// Pages and players' surroundings on a board of a million entries, on PostgreSQL.
+    Boards(boards::Arguments),
+    /// Joins a second while a million matches are pruned, beside joins with no pruning.
+    Pruning(pruning::Arguments),
     /// 500 bots beside junk datagrams and silent connections, on loopback.
     Overload(overload::Arguments),
     /// The services' memory while players come and go.
@@ -87,6 +93,8 @@ fn main() -> Result<()> {
         Benchmark::Admission(arguments) => show(&admission::run(&arguments)?, json),
         Benchmark::Commits(arguments) => show(&commits::run(&arguments)?, json),
         Benchmark::Queue => show(&queue::run()?, json),
+        Benchmark::Boards(arguments) => show(&boards::run(&arguments)?, json),
+        Benchmark::Pruning(arguments) => show(&pruning::run(&arguments)?, json),
         Benchmark::Overload(arguments) => show(&overload::run(&arguments)?, json),
         Benchmark::Churn(arguments) => show(&churn::run(&arguments)?, json),
         Benchmark::Files => show(&files::run()?, json),

@@ -1,6 +1,6 @@
 //! `admission`: how fast players get in, with every part sharing this machine's cores.
 
-mod devices;
+pub mod devices;
 
 use std::collections::BTreeMap;
 use std::fmt;

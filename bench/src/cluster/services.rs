@@ -30,6 +30,9 @@ pub struct RunGateway {
     /// Places in the queue and logins outlast the run, so that nobody has to poll.
     #[arg(long)]
     patient: bool,
+    /// Deletes the matches that ended over a day ago.
+    #[arg(long)]
+    pruning: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,6 +57,7 @@ impl RunGateway {
         if self.patient {
             [config.queue_timeout, config.access_token_lifetime] = [Duration::from_hours(2); 2];
         }
+        config.retention.matches = self.pruning.then_some(Duration::from_hours(24));
         let gateway = runtime.block_on(Gateway::start(config))?;
 
         let addresses = GatewayAddresses {

@@ -51,6 +51,23 @@ impl Stores {
             postgres,
         })
     }
+
+    /// Runs statements through psql, each in a transaction of its own, and gives what they print.
+    pub fn sql(&self, statements: &[&str]) -> Result<String> {
+        let mut psql = Command::new("psql");
+        psql.args(["--no-psqlrc", "--quiet", "--no-align", "--tuples-only"])
+            .args(["--set=ON_ERROR_STOP=1", "--dbname", &self.database_url]);
+        for statement in statements {
+            psql.args(["--command", statement]);
+        }
+        let output = psql.output().context("cannot run psql")?;
+        ensure!(
+            output.status.success(),
+            "{}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        Ok(String::from_utf8(output.stdout)?.trim().into())
+    }
 }
 
 pub struct Throwaway {
