@@ -63,6 +63,11 @@ ALTER TABLE settings ADD COLUMN matches_pruned_before BIGINT;
 CREATE INDEX matches_by_end ON matches (ended_at, id);
 CREATE INDEX matches_by_mode ON matches (mode, ended_at, id);
 
+-- The same for commits. A room's stream is pruned once this is past the end of the day of its last commit.
+ALTER TABLE settings ADD COLUMN streams_pruned_before BIGINT;
+ALTER TABLE commit_streams ADD COLUMN used_until BIGINT;
+CREATE INDEX commit_streams_by_age ON commit_streams (used_until);
+
 ALTER TABLE settings ADD COLUMN maintenance_message TEXT;
 CREATE TABLE maintenance_players (
     player_id TEXT NOT NULL PRIMARY KEY REFERENCES players ON DELETE CASCADE

@@ -4,6 +4,7 @@ mod admin;
 mod backend;
 mod changes;
 mod rooms;
+mod streams;
 
 use std::sync::Arc;
 
@@ -12,6 +13,7 @@ use tickwire_proto::{CommitPart, CommitRefusal, DataChange, RefusalReason, RoomC
 pub use self::{
     backend::{RouteState, routes},
     changes::Changes,
+    streams::prune as prune_streams,
 };
 use crate::{
     accounts,

@@ -7,10 +7,11 @@ use tickwire_proto::{
     CommitRefusal, CommitVerdict, RefusalReason, RoomCommit, SubmitCommitsResponse,
 };
 
-use super::Commits;
+use super::{Commits, streams};
 use crate::{
     database::{self, Session},
     metrics::Purpose,
+    moment::Moment,
     player_id::PlayerId,
     problem::{Code, Result, check_text},
     saved_data::{Books, Writer, ledger::VerdictColumns},
@@ -134,50 +135,23 @@ fn check(commit: &RoomCommit) -> Result<()> {
     }
 }
 
-/// In order of id, and before any player, so that no two batches wait for each other.
 async fn lock_streams(transaction: &mut Session<'_>, commits: &[RoomCommit]) -> Result<Streams> {
-    let rooms: BTreeSet<_> = commits.iter().map(|commit| &commit.room_id).collect();
-    let rooms: Vec<_> = rooms.into_iter().map(|room_id| (room_id, 0)).collect();
-    let rows = raise_streams(transaction, &rooms).await?;
-    let stream = |last_number: i64| Stream {
-        last_number: last_number as u64,
+    let last_numbers = streams::lock(transaction, commits, Moment::now()).await?;
+    let stream = |last_number| Stream {
+        last_number,
         ..Stream::default()
     };
-    Ok(rows
+    Ok(last_numbers
         .into_iter()
         .map(|(id, last)| (id, stream(last)))
         .collect())
 }
 
 async fn advance_streams(transaction: &mut Session<'_>, streams: &Streams) -> Result<()> {
-    let rooms: Vec<_> = streams
+    let last_numbers = streams
         .iter()
-        .map(|(room_id, stream)| (room_id, stream.last_number as i64))
-        .collect();
-    raise_streams(transaction, &rooms).await.map(drop)
-}
-
-/// Raises each room's last number to at least the one given, and returns them all.
-async fn raise_streams(
-    transaction: &mut Session<'_>,
-    rooms: &[(&String, i64)],
-) -> Result<Vec<(String, i64)>> {
-    let mut raised = Vec::new();
-    for rooms in rooms.chunks(ROWS_PER_STATEMENT) {
-        let mut upsert = database::uncached(format!(
-            "INSERT INTO commit_streams (room_id, last_number) VALUES {}
-             ON CONFLICT (room_id) DO UPDATE SET last_number = CASE
-                 WHEN excluded.last_number > commit_streams.last_number THEN excluded.last_number
-                 ELSE commit_streams.last_number
-             END RETURNING room_id, last_number",
-            database::row_placeholders(rooms.len(), 2)
-        ));
-        for (room_id, last_number) in rooms {
-            upsert = upsert.bind(*room_id).bind(*last_number);
-        }
-        raised.extend(transaction.rows::<(String, i64)>(upsert).await?);
-    }
-    Ok(raised)
+        .map(|(room_id, stream)| (room_id.as_str(), stream.last_number));
+    streams::advance(transaction, last_numbers).await
 }
 
 /// Reads the verdicts from before this batch that it repeats or rests on.

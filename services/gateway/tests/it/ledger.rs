@@ -1,16 +1,17 @@
 //! The ledger, and what admins do with it.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
-use tickwire_proto::{RefusalReason, RoomCommit, data_change::Operation::*};
+use tickwire_proto::{RefusalReason, RoomCommit, SubmitCommitsRequest, data_change::Operation::*};
 
-use crate::support::{Client, MockServer, Reply, Site, commits::*, on_each_store, until};
+use crate::support::{Client, MockServer, Reply, Site, cluster_call, commits::*, on_each_store, until};
 
 on_each_store!(
     the_ledger_says_who_changed_what_and_what_was_refused_or_skipped,
     an_undo_reverses_all_of_a_commit_once_or_is_refused,
     nothing_applies_twice_after_the_ledger_has_forgotten_it,
+    a_commit_as_old_as_a_forgotten_room_is_set_aside_and_the_room_can_go_on,
 );
 
 async fn ledger(admin: &Client, player: &Client, query: &str) -> Reply {
@@ -175,4 +176,39 @@ async fn nothing_applies_twice_after_the_ledger_has_forgotten_it(mut site: Site)
         [Some(RefusalReason::Stale)]
     );
     assert_eq!(server_data(&ana).await["gold"], 12);
+}
+
+async fn a_commit_as_old_as_a_forgotten_room_is_set_aside_and_the_room_can_go_on(site: Site) {
+    let gateway = site.start().await;
+    let ana = Client::guest(&gateway).await;
+    let earning = |room_id, number, days_ago: u64| {
+        let made_at = SystemTime::UNIX_EPOCH.elapsed().unwrap() - Duration::from_hours(24 * days_ago);
+        RoomCommit {
+            made_at_unix_ms: made_at.as_millis() as i64,
+            ..commit(room_id, number, [part(&ana, &[("gold", Add(10))])])
+        }
+    };
+    let old = earning("idle", 1, 100);
+    let recent = earning("recent", 1, 0);
+    let server = MockServer::start(&gateway, 10, []).await;
+    submit(&server, &[old.clone(), recent.clone()]).await;
+    site.execute(
+        "UPDATE commit_streams SET used_until = used_until - 8640000000000 WHERE room_id = 'idle';
+         DELETE FROM commits WHERE writer = 'idle'",
+    )
+    .await;
+
+    let second = site.start().await;
+    until("the old commit is set aside", async || {
+        let request = cluster_call(SubmitCommitsRequest {
+            commits: vec![old.clone()],
+        });
+        let answer = server.gateway().submit_commits(request).await;
+        answer.is_err_and(|status| status.code() == tonic::Code::InvalidArgument)
+    })
+    .await;
+    let later = [recent, earning("idle", 2, 0), earning("delayed", 1, 80)];
+    assert_eq!(refusals(&server, &later).await, [None, None, None]);
+    assert_eq!(refusals(&server, &[old]).await, [Some(RefusalReason::Stale)]);
+    assert_eq!(server_data(&ana.through(&second)).await["gold"], 40);
 }
