@@ -78,8 +78,13 @@ impl Housekeeping {
         let count = ledger::prune(&self.database, cutoff, ROWS_PER_BATCH).await?;
         self.count("ledger", count);
         let mut has_more = count == ROWS_PER_BATCH as u64;
-        let count =
-            commits::prune_streams(&self.database, passed, self.retention.ledger, ROWS_PER_BATCH).await?;
+        let count = commits::prune_streams(
+            &self.database,
+            passed,
+            self.retention.ledger,
+            ROWS_PER_BATCH,
+        )
+        .await?;
         self.count("commit_streams", count);
         has_more |= count == ROWS_PER_BATCH as u64;
         if let Some(retention) = self.retention.matches {

@@ -182,6 +182,7 @@ async fn a_departure_says_how_the_connection_went() {
         ..Default::default()
     };
     stage.admin().close_room(close).await.unwrap();
+    ana.play_until_closed().await;
     eventually(async || stage.gateway.departures().len() == 2).await;
 
     let heartbeats = stage.gateway.books().heartbeats.clone();

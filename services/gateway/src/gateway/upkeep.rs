@@ -32,6 +32,7 @@ pub async fn run(features: Arc<Features>) {
     let chores = async {
         tokio::join!(
             features.commits.updates.send_forever(),
+            every(WATCH_INTERVAL, || watch(&features)),
             every(second, || features.live_settings.refresh()),
             every(second, || features.disconnects.save(database)),
             every(second, || accounts.played_names.save(database)),

@@ -5,7 +5,9 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 use tickwire_proto::{RefusalReason, RoomCommit, SubmitCommitsRequest, data_change::Operation::*};
 
-use crate::support::{Client, MockServer, Reply, Site, cluster_call, commits::*, on_each_store, until};
+use crate::support::{
+    Client, MockServer, Reply, Site, cluster_call, commits::*, on_each_store, until,
+};
 
 on_each_store!(
     the_ledger_says_who_changed_what_and_what_was_refused_or_skipped,
@@ -182,7 +184,8 @@ async fn a_commit_as_old_as_a_forgotten_room_is_set_aside_and_the_room_can_go_on
     let gateway = site.start().await;
     let ana = Client::guest(&gateway).await;
     let earning = |room_id, number, days_ago: u64| {
-        let made_at = SystemTime::UNIX_EPOCH.elapsed().unwrap() - Duration::from_hours(24 * days_ago);
+        let made_at =
+            SystemTime::UNIX_EPOCH.elapsed().unwrap() - Duration::from_hours(24 * days_ago);
         RoomCommit {
             made_at_unix_ms: made_at.as_millis() as i64,
             ..commit(room_id, number, [part(&ana, &[("gold", Add(10))])])
@@ -199,16 +202,20 @@ async fn a_commit_as_old_as_a_forgotten_room_is_set_aside_and_the_room_can_go_on
     .await;
 
     let second = site.start().await;
-    until("the old commit is set aside", async || {
-        let request = cluster_call(SubmitCommitsRequest {
-            commits: vec![old.clone()],
-        });
-        let answer = server.gateway().submit_commits(request).await;
-        answer.is_err_and(|status| status.code() == tonic::Code::InvalidArgument)
+    until("the idle room is forgotten", async || {
+        site.count("SELECT COUNT(*) FROM commit_streams").await == 1
     })
     .await;
+    let repeat = cluster_call(SubmitCommitsRequest {
+        commits: vec![old.clone()],
+    });
+    let refusal = server.gateway().submit_commits(repeat).await.unwrap_err();
+    assert_eq!(refusal.code(), tonic::Code::InvalidArgument);
     let later = [recent, earning("idle", 2, 0), earning("delayed", 1, 80)];
     assert_eq!(refusals(&server, &later).await, [None, None, None]);
-    assert_eq!(refusals(&server, &[old]).await, [Some(RefusalReason::Stale)]);
+    assert_eq!(
+        refusals(&server, &[old]).await,
+        [Some(RefusalReason::Stale)]
+    );
     assert_eq!(server_data(&ana.through(&second)).await["gold"], 40);
 }
