@@ -61,12 +61,12 @@ export class Cluster {
   }
 
   /**
-   * Calls the gateway with the admin token.
+   * Calls the gateway.
    * @param {string} path
    * @param {object} [body] Makes it a POST.
    */
-  async call(path, body) {
-    const headers = { authorization: `Bearer ${ADMIN_TOKEN}`, "content-type": "application/json" };
+  async call(path, body, token = ADMIN_TOKEN) {
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
     const method = body ? "POST" : "GET";
     const response = await fetch(this.url + path, { method, headers, body: JSON.stringify(body) });
     const text = await response.text();

@@ -1,90 +1,17 @@
-/** @file The console in headless Chromium, behind a proxy that serves the gateway under a path prefix. */
+/** @file Signing in to the console, and watching and steering the fleet with it. */
 
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { createServer, request } from "node:http";
-import { createRequire } from "node:module";
-import { after, afterEach, before, beforeEach, test } from "node:test";
+import { test } from "node:test";
 
-import { ADMIN_TOKEN, Cluster, PATIENCE_MS, READ_TOKEN, eventually } from "./cluster.mjs";
+import {
+  MARKUP, act, base, button, cluster, expect, link, mishaps, page, photograph, region, rowWith, signIn, useConsole,
+} from "./browser.mjs";
+import { ADMIN_TOKEN, READ_TOKEN, eventually } from "./cluster.mjs";
 
-// Unlike `import`, `require` looks in NODE_PATH.
-const { chromium, expect: impatientExpect } = createRequire(import.meta.url)("playwright/test");
-const expect = impatientExpect.configure({ timeout: PATIENCE_MS });
-
-const MARKUP = "<img src=x onerror=alert(1)>";
-const PREFIX = "/games/tickwire";
 const PLAYER_COLOUR = [0x4f, 0xd6, 0xbe];
 const RING_COLOUR = [0x6c, 0xb2, 0xff];
 
-const cluster = new Cluster();
-const proxy = createServer((incoming, outgoing) => {
-  if (!incoming.url.startsWith(`${PREFIX}/`)) return void outgoing.writeHead(404).end();
-  const { method, headers } = incoming;
-  const forwarded = request(cluster.url + incoming.url.slice(PREFIX.length), { method, headers }, (reply) =>
-    reply.pipe(outgoing.writeHead(reply.statusCode, reply.headers)),
-  );
-  return void incoming.pipe(forwarded.on("error", () => outgoing.destroy()));
-});
-let browser, page, base, mishaps;
-
-before(async () => {
-  await cluster.start("[modes.horde.settings]\ncrowd = 60");
-  await once(proxy.listen(0, "127.0.0.1"), "listening");
-  base = `http://127.0.0.1:${proxy.address().port}${PREFIX}`;
-  browser = await chromium.launch({ executablePath: process.env.CHROMIUM });
-});
-
-after(async () => {
-  await browser?.close();
-  proxy.close().closeAllConnections();
-  await cluster.stop();
-});
-
-beforeEach(async () => {
-  page = await browser.newPage({ viewport: { width: 1440, height: 860 } });
-  page.setDefaultTimeout(PATIENCE_MS);
-  mishaps = [];
-  page.on("dialog", (dialog) => mishaps.push("a script opened a dialog") && dialog.dismiss());
-  page.on("pageerror", (error) => mishaps.push(error.stack));
-  page.on("console", (line) => /Content Security Policy|Trusted/.test(line.text()) && mishaps.push(line.text()));
-  page.on("request", (call) => call.url().startsWith(`${base}/admin`) || mishaps.push(`it loaded ${call.url()}`));
-});
-
-afterEach(async () => {
-  await page.close();
-  assert.deepEqual(mishaps, []);
-});
-
-/** @param {string} name */
-const button = (name, within = page) => within.getByRole("button", { name, exact: true });
-/** @param {string} name */
-const link = (name) => page.getByRole("link", { name, exact: true });
-/** @param {string} text */
-const rowWith = (text) => page.getByRole("row").filter({ hasText: text });
-
-/** @param {string} name */
-async function photograph(name) {
-  if (process.env.SCREENSHOTS) await page.screenshot({ path: `${process.env.SCREENSHOTS}/${name}.png` });
-}
-
-async function signIn(token = ADMIN_TOKEN, address = "/admin") {
-  await page.goto(base + address);
-  await page.getByLabel("Token").fill(token);
-  await button("Sign in").click();
-}
-
-/**
- * Presses a button, fills in its dialog, and agrees.
- * @param {object} opener
- * @param {Record<string, string>} [fields]
- */
-async function act(opener, fields = {}) {
-  await opener.click();
-  const dialog = page.getByRole("dialog");
-  for (const [label, text] of Object.entries(fields)) await dialog.getByLabel(label).fill(text);
-  await dialog.getByRole("button").last().click();
-}
+useConsole(() => "[modes.horde.settings]\ncrowd = 60");
 
 /**
  * Where the map has this colour.
@@ -122,12 +49,19 @@ test("the browser refuses to make markup of a string", async () => {
     page.evaluate(() => document.createRange().createContextualFragment("<b>bold</b>")),
     /TrustedHTML/,
   );
-  mishaps = mishaps.filter((mishap) => !mishap.includes("TrustedHTML"));
+  mishaps.push(...mishaps.splice(0).filter((mishap) => !mishap.includes("TrustedHTML")));
 });
 
 test("pages with nothing to show say so", async () => {
   await signIn();
-  const notices = { Rooms: "No room is open", Players: "Nobody has logged in", Audit: "No admin has changed" };
+  const notices = {
+    Rooms: "No room is open",
+    Players: "Nobody has logged in",
+    Matches: "No match yet",
+    Webhooks: "No webhook is configured",
+    Audit: "No admin has changed",
+    Admins: "There is no named admin",
+  };
   for (const [section, notice] of Object.entries(notices)) {
     await link(section).click();
     await expect(page.getByText(notice)).toBeVisible();
@@ -153,9 +87,9 @@ test("an outage is shown above the last figures, and passes by itself", async ()
 test("an admin watches a room, sees markup as text, and kicks the player who typed it", async () => {
   cluster.addBots("--players", "1", "--name", MARKUP);
   await signIn();
-  await expect(page.getByRole("region", { name: "Players" })).toContainText("1of");
+  await expect(region("Players")).toContainText("1of");
   cluster.addBots("--players", "2");
-  await expect(page.getByRole("region", { name: "Players" })).toContainText("3of");
+  await expect(region("Players")).toContainText("3of");
   await photograph("fleet");
   await link("Rooms").click();
   await page.getByLabel("state").selectOption("closing");
@@ -186,7 +120,7 @@ test("an admin watches a room, sees markup as text, and kicks the player who typ
   await act(button("Kick", troll), { Reason: MARKUP });
   await expect(page.getByRole("status")).toHaveText("The player was kicked.");
   await page.goto(`${base}/admin${profile}`);
-  await expect(page.getByRole("region", { name: "Disconnects" })).toContainText("kicked");
+  await expect(region("Sessions")).toContainText("kicked");
   await link("Audit").click();
   await expect(rowWith("kick")).toContainText(MARKUP);
   await expect(page.locator("main img")).toHaveCount(0);
@@ -206,8 +140,7 @@ test("an account is found, banned, forgiven and given a new password", async () 
   await signIn(ADMIN_TOKEN, "/admin#/players");
   await page.getByRole("searchbox").fill("<IMG");
   await button("Search").click();
-  await expect(page.getByRole("row")).toHaveCount(2);
-  await link(MARKUP).click();
+  await rowWith("registered").getByRole("link", { name: MARKUP }).click();
   await expect(page.getByRole("heading", { level: 1 })).toHaveText(MARKUP);
 
   await act(button("Ban"), { Reason: "Rude name" });

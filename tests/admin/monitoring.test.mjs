@@ -25,8 +25,9 @@ async function queries() {
  */
 function missing(query, samples) {
   const groups = [...query.matchAll(/ by \((.*?)\)/g)].flatMap((match) => match[1].split(", "));
-  // Once groupings, ranges and numbers are gone, a word that calls no function is a metric.
-  const selectors = [...query.replace(/\w+ by \(.*?\)|\[.*?\]/g, "").matchAll(/\b([a-z_]\w*)\b(?!\()(?:\{(.*?)\})?/g)];
+  // Once groupings, ranges, operators and numbers are gone, a word that calls no function is a metric.
+  const bare = query.replace(/\w+ by \(.*?\)|\[.*?\]| (?:and|or|unless)(?= )/g, "");
+  const selectors = [...bare.matchAll(/\b([a-z_]\w*)\b(?!\()(?:\{(.*?)\})?/g)];
   if (selectors.length === 0) return ["any metric"];
 
   // Prometheus itself makes `up` and the label `instance`.

@@ -1,5 +1,9 @@
 /** @file Calls to the admin API, and the token that they carry. */
 
+import { parseExactly } from "./json.js";
+
+/** @import {Role} from "./types.js" */
+
 const BASE = new URL("../v1/", import.meta.url);
 /** Several gateways may share an origin under different prefixes. */
 const TOKEN_KEY = `tickwire-token ${BASE.pathname}`;
@@ -20,18 +24,26 @@ export class ApiError extends Error {
 /** The token lasts as long as the tab. */
 export const session = {
   token: sessionStorage.getItem(TOKEN_KEY),
-  readOnly: true,
+  name: "",
+  /** @type {Role} */
+  role: "viewer",
   /** Called when the gateway stops accepting the token. */
   onRefused: () => {},
 };
 
 /** @param {string} token */
 export async function signIn(token) {
-  /** @type {{read_only: boolean}} */
-  const access = await call(token, "GET", "access");
-  Object.assign(session, { token, readOnly: access.read_only });
+  /** @type {{name: string, role: Role}} */
+  const { name, role } = await read(await call(token, "GET", "access"));
+  Object.assign(session, { token, name, role });
   sessionStorage.setItem(TOKEN_KEY, token);
 }
+
+/**
+ * Whether the admin may do what needs this role. The gateway checks it again.
+ * @param {Role} role
+ */
+export const may = (role) => session.role === role || session.role === "owner";
 
 export function signOut() {
   session.token = null;
@@ -55,6 +67,29 @@ export function get(path, query = {}) {
  * @param {unknown} [body]
  */
 export async function send(method, path, body) {
+  return read(await callSignedIn(method, path, body));
+}
+
+/**
+ * Saves a reply as a file, byte for byte.
+ * @param {string} path
+ * @param {string} fileName
+ */
+export async function download(path, fileName) {
+  const response = await callSignedIn("GET", path);
+  const anchor = document.createElement("a");
+  anchor.href = URL.createObjectURL(await response.blob());
+  anchor.download = fileName;
+  anchor.click();
+  setTimeout(() => URL.revokeObjectURL(anchor.href), TIMEOUT_MS);
+}
+
+/**
+ * @param {string} method
+ * @param {string} path
+ * @param {unknown} [body]
+ */
+async function callSignedIn(method, path, body) {
   const { token } = session;
   try {
     return await call(token ?? "", method, path, body);
@@ -79,13 +114,23 @@ async function call(token, method, path, body) {
   }).catch(() => {
     throw new ApiError(0, "The gateway does not answer.");
   });
-  if (response.status === 204) return undefined;
-
-  // A proxy's error page is not JSON.
-  const reply = await response.json().catch(() => null);
-  if (response.ok && reply) return reply;
-  throw new ApiError(response.status, reply?.detail ?? `The gateway's reply (${response.status}) cannot be read.`);
+  if (response.ok) return response;
+  /** @type {{detail?: string}} */
+  const problem = await read(response);
+  throw problem.detail ? new ApiError(response.status, problem.detail) : unreadable(response);
 }
+
+/** @param {Response} response */
+async function read(response) {
+  if (response.status === 204) return undefined;
+  // A proxy's error page is not JSON.
+  const reply = await response.text().then(parseExactly).catch(() => null);
+  if (!reply) throw unreadable(response);
+  return reply;
+}
+
+/** @param {Response} response */
+const unreadable = ({ status }) => new ApiError(status, `The gateway's reply (${status}) cannot be read.`);
 
 /** @param {unknown} error */
 export function describe(error) {

@@ -51,6 +51,24 @@ export function ask({ title, explanation, fields = {}, verb, dangerous, perform,
   dialog.showModal();
 }
 
+/**
+ * Shows a secret that cannot be had again. Closing the dialog removes it from the page.
+ * @param {Child[]} title
+ * @param {string} label
+ * @param {string} secret
+ */
+export function reveal(title, label, secret) {
+  const field = h("input", { readonly: true, value: secret });
+  field.addEventListener("focus", () => field.select());
+  const warning = h("p", { class: "muted" }, "Copy it now. It is never shown again.");
+  const close = button("Done", () => dialog.close());
+  const parts = [h("h2", {}, ...title), warning, h("label", {}, label, field), row(close)];
+  const dialog = h("dialog", {}, h("div", { class: "stack" }, ...parts));
+  dialog.addEventListener("close", () => dialog.remove());
+  document.body.append(dialog);
+  dialog.showModal();
+}
+
 /** @param {string} text */
 function toast(text) {
   document.querySelector(".toast")?.remove();

@@ -3,6 +3,9 @@
 /** @param {number} value */
 export const count = (value) => Math.round(value).toLocaleString();
 
+/** @param {number} value A score may be a time, to the millisecond. */
+export const score = (value) => value.toLocaleString(undefined, { maximumFractionDigits: 3 });
+
 /** @param {number} share From 0 to 1. */
 export const percent = (share) => `${(share * 100).toFixed(share > 0 && share < 0.1 ? 1 : 0)}%`;
 

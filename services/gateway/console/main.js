@@ -1,25 +1,36 @@
 /** @file Starts the console, and shows the page that the address names. */
 
-import { describe, session, signIn, signOut } from "./api.js";
+import { describe, may, session, signIn, signOut } from "./api.js";
 import { h } from "./dom.js";
+import { adminsPage } from "./pages/admins.js";
 import { auditPage } from "./pages/audit.js";
+import { boardsPage } from "./pages/boards.js";
 import { fleetPage } from "./pages/fleet.js";
+import { matchPage } from "./pages/match.js";
+import { matchesPage } from "./pages/matches.js";
+import { modesPage } from "./pages/modes.js";
 import { playerPage } from "./pages/player.js";
 import { playersPage } from "./pages/players.js";
 import { roomPage } from "./pages/room.js";
 import { roomsPage } from "./pages/rooms.js";
 import { signInPage } from "./pages/sign-in.js";
-import { badge, brand, button, empty, row } from "./widgets.js";
+import { webhooksPage } from "./pages/webhooks.js";
+import { badge, brand, button, empty, row, typed } from "./widgets.js";
 
-/** @import {Route} from "./types.js" */
+/** @import {Role, Route} from "./types.js" */
 /** @typedef {(route: Route) => Node[]} Page */
 
-/** @type {{path: string, title: string, list: Page, item?: Page}[]} */
+/** @type {{path: string, title: string, list: Page, item?: Page, role?: Role}[]} */
 const SECTIONS = [
   { path: "", title: "Fleet", list: fleetPage },
   { path: "rooms", title: "Rooms", list: roomsPage, item: roomPage },
+  { path: "modes", title: "Modes", list: modesPage },
   { path: "players", title: "Players", list: playersPage, item: playerPage },
+  { path: "matches", title: "Matches", list: matchesPage, item: matchPage },
+  { path: "boards", title: "Boards", list: boardsPage },
+  { path: "webhooks", title: "Webhooks", list: webhooksPage },
   { path: "audit", title: "Audit", list: auditPage },
+  { path: "admins", title: "Admins", list: adminsPage, role: "owner" },
 ];
 
 let visit = new AbortController();
@@ -41,16 +52,19 @@ function show(complaint) {
   const route = { id, query: new URLSearchParams(query), signal: visit.signal };
   const content = page?.(route) ?? [empty("There is no such page", "Choose a section above.")];
   document.title = `${section?.title ?? "Not found"} · Tickwire`;
-  document.body.replaceChildren(topBar(path), h("main", { class: "stack" }, ...content));
+  // A change can lead to another page, where its toast is still wanted.
+  const toasts = document.querySelectorAll(".toast");
+  document.body.replaceChildren(topBar(path), h("main", { class: "stack" }, ...content), ...toasts);
 }
 
 /** @param {string} [current] */
 function topBar(current) {
-  const links = SECTIONS.map(({ path, title }) =>
+  const offered = SECTIONS.filter(({ role }) => !role || may(role));
+  const links = offered.map(({ path, title }) =>
     h("a", { href: `#/${path}`, "aria-current": path === current && "page" }, title),
   );
   const exit = button("Sign out", () => leave());
-  const account = row(session.readOnly && badge("read-only"), exit);
+  const account = row(typed(session.name), badge(session.role), exit);
   return h("header", { class: "top-bar" }, brand(), h("nav", { "aria-label": "Sections" }, ...links), account);
 }
 

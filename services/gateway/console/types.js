@@ -13,6 +13,8 @@
  * @property {number} max_players
  * @property {number} tick_load
  * @property {string[]} modes
+ * @property {string} version
+ * @property {Record<string, [number, number]>} game_versions
  */
 
 /** @typedef {{mode: string, waiting: number, longest_wait: number, admitted_per_second: number}} Queue */
@@ -53,12 +55,20 @@
 /**
  * @typedef {Room & {
  *   seats: Seat[], entity_count: number, tick_ms_mean: number, tick_ms_max: number,
- *   entities: Entity[], kinds: Kind[], outline: number[][],
+ *   entities: Entity[], kinds: Kind[], outline: number[][], shared_state: string,
  * }} RoomDetail
  */
 
 /** @typedef {{reason: string, until: string | null}} Ban */
-/** @typedef {{id: string, name: string | null, created_at: string, ban: Ban | null}} Player */
+
+/**
+ * @typedef {object} Player
+ * @property {string} id
+ * @property {string | null} name
+ * @property {string | null} played_as
+ * @property {string} created_at
+ * @property {Ban | null} ban
+ */
 
 /**
  * @typedef {Player & {
@@ -66,8 +76,99 @@
  *   ratings: {mode: string, rating: number, uncertainty: number, matches: number}[],
  *   data: {version: number, client: object, server: object},
  *   admission: {status: string, mode: string | null, room_id?: string} | null,
- *   disconnects: {at: string, reason: string, room_id: string}[],
+ *   names: {name: string, played_at: string}[],
+ *   scores: {mode: string, board: string, season: number, score: number, match_id: string}[],
+ *   disconnects: Disconnect[],
  * }} PlayerDetail
+ */
+
+/**
+ * @typedef {object} Disconnect
+ * @property {string} at
+ * @property {string} reason
+ * @property {string} room_id
+ * @property {number | null} duration_ms
+ * @property {number | null} ping_ms
+ * @property {number | null} ping_ms_max
+ * @property {number | null} loss
+ * @property {number | null} udp_share
+ * @property {number | null} game_version
+ * @property {string | null} server_name
+ * @property {string | null} server_version
+ */
+
+/**
+ * @typedef {object} LedgerEntry
+ * @property {string} commit_id
+ * @property {string} at
+ * @property {string} source
+ * @property {string} writer
+ * @property {string} label
+ * @property {number} players
+ * @property {{reason: string, detail: string} | null} refusal
+ * @property {string | null} undone_by
+ * @property {LedgerChange[]} changes
+ */
+
+/**
+ * @typedef {object} LedgerChange
+ * @property {string[]} key
+ * @property {string} operation
+ * @property {unknown} operand
+ * @property {{before: unknown, after: unknown} | null} effect
+ * @property {string | null} skipped
+ */
+
+/** @typedef {{message: string, allowed_players: string[]}} Maintenance */
+/** @typedef {{player_cap: number | null, maintenance: Maintenance | null}} Settings */
+
+/** @typedef {{season: number, started_at: string | null, ends_at: string | null}} Season */
+/** @typedef {{starts_at: string, every: string | null}} Schedule */
+/** @typedef {Season & {name: string, settings: object | null, schedule: Schedule | null}} Mode */
+/** @typedef {Season & {boards: Board[]}} Boards */
+
+/**
+ * @typedef {object} Board
+ * @property {string} name
+ * @property {boolean} lower_is_better
+ * @property {number} season
+ * @property {string | null} next_cursor
+ * @property {BoardEntry[]} entries
+ */
+
+/**
+ * @typedef {object} BoardEntry
+ * @property {number} rank
+ * @property {string} player_id
+ * @property {string} name
+ * @property {number} score
+ * @property {string} match_id
+ * @property {string} achieved_at
+ */
+
+/** @typedef {"viewer" | "moderator" | "operator" | "owner"} Role */
+/** @typedef {{id: string, name: string, role: Role, created_at: string, revoked_at: string | null}} NamedAdmin */
+
+/**
+ * @typedef {object} Webhook
+ * @property {string} name
+ * @property {string} origin
+ * @property {string[]} events
+ * @property {number} waiting
+ * @property {number} failing
+ * @property {number} given_up
+ */
+
+/**
+ * @typedef {object} Delivery
+ * @property {string} id
+ * @property {string} endpoint
+ * @property {string} event
+ * @property {string} subject
+ * @property {string} created_at
+ * @property {number} attempts
+ * @property {string | null} next_attempt_at
+ * @property {string | null} last_error
  */
 
 /**
@@ -79,13 +180,15 @@
  * @property {string} ended_at
  * @property {string} ending
  * @property {boolean} unverified
- * @property {{player_id: string, rank: number | null, score: number}[]} players
+ * @property {object} summary
+ * @property {{player_id: string, name: string, rank: number | null, score: number | null, stats: object}[]} players
  */
 
 /**
  * @typedef {object} AuditEntry
  * @property {string} id
  * @property {string} at
+ * @property {string} actor
  * @property {string} action
  * @property {string} target
  * @property {object} detail

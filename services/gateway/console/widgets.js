@@ -6,8 +6,8 @@ import { h } from "./dom.js";
 
 const TONES = {
   good: ["ready", "playing", "finished", "udp", "ok"],
-  warn: ["draining", "closing", "held", "tcp", "interrupted", "unverified", "unknown"],
-  bad: ["degraded", "banned"],
+  warn: ["draining", "closing", "held", "tcp", "interrupted", "unverified", "unknown", "undone"],
+  bad: ["degraded", "banned", "refused", "revoked", "given up"],
 };
 
 /**
@@ -41,13 +41,28 @@ export function button(label, click, attributes = {}) {
 }
 
 /**
- * @param {"rooms" | "players"} section
+ * @param {"rooms" | "players" | "matches"} section
  * @param {string} id
  * @param {Child} label
  */
 export function link(section, id, label) {
   return h("a", { href: `#/${section}/${encodeURIComponent(id)}` }, label);
 }
+
+/**
+ * @param {string} section
+ * @param {Record<string, string>} query
+ * @param {Child} label
+ */
+export function filteredLink(section, query, label) {
+  return h("a", { href: `#/${section}?${new URLSearchParams(query)}` }, label);
+}
+
+/**
+ * A value as JSON, so that text which someone typed cannot pass for another field.
+ * @param {unknown} value
+ */
+export const json = (value) => h("code", {}, typed(JSON.stringify(value)));
 
 export function brand() {
   const icon = h("img", { src: new URL("icon.svg", import.meta.url).href, alt: "", width: 28, height: 28 });
@@ -99,7 +114,8 @@ export function table({ items, key, columns, whenEmpty }) {
   if (items.length === 0) return whenEmpty;
   const titles = Object.keys(columns).map((title) => h("th", { scope: "col" }, title));
   const rows = items.map((item) => {
-    const cells = Object.values(columns).map((cell) => h("td", {}, cell(item)));
+    // On a phone, each cell shows its column's title.
+    const cells = Object.entries(columns).map(([title, cell]) => h("td", { "data-title": title }, cell(item)));
     return h("tr", { "data-key": key(item) }, ...cells);
   });
   const content = h("table", {}, h("thead", {}, h("tr", {}, ...titles)), h("tbody", {}, ...rows));
@@ -119,4 +135,18 @@ export function filters(section, ...fields) {
     location.hash = `#/${section}?${new URLSearchParams(given)}`;
   });
   return form;
+}
+
+/**
+ * A filter that can be left open.
+ * @param {string} name
+ * @param {string | null} chosen It is offered even if it no longer exists.
+ * @param {string[]} values
+ * @param {Map<string, string>} [labels]
+ */
+export function choice(name, chosen, values, labels) {
+  const options = [...new Set(chosen ? [...values, chosen] : values)].map((value) =>
+    h("option", { value, selected: value === chosen, "data-key": value }, labels?.get(value) ?? value),
+  );
+  return h("select", { name, "aria-label": name }, h("option", { value: "" }, `Any ${name}`), ...options);
 }

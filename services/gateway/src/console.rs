@@ -22,7 +22,12 @@ macro_rules! embed {
 
 const PAGE: &str = include_str!("../console/index.html");
 const FILES: &[(&str, &str)] = embed![
-    "actions.js",
+    "actions/admins.js",
+    "actions/boards.js",
+    "actions/button.js",
+    "actions/fleet.js",
+    "actions/players.js",
+    "actions/saved-data.js",
     "api.js",
     "chart.js",
     "console.css",
@@ -30,16 +35,24 @@ const FILES: &[(&str, &str)] = embed![
     "dom.js",
     "format.js",
     "icon.svg",
+    "json.js",
     "live.js",
     "main.js",
     "map.js",
+    "pages/admins.js",
     "pages/audit.js",
+    "pages/boards.js",
     "pages/fleet.js",
+    "pages/ledger.js",
+    "pages/match.js",
+    "pages/matches.js",
+    "pages/modes.js",
     "pages/player.js",
     "pages/players.js",
     "pages/room.js",
     "pages/rooms.js",
     "pages/sign-in.js",
+    "pages/webhooks.js",
     "widgets.js",
 ];
 

@@ -1,16 +1,17 @@
 /** @file The fleet at a glance. */
 
-import { announce, drain, setPlayerCap } from "../actions.js";
+import { announce, drain, endMaintenance, setMaintenance, setPlayerCap } from "../actions/fleet.js";
 import { get } from "../api.js";
 import { CHART_POINTS, chart } from "../chart.js";
 import { h } from "../dom.js";
 import { count, duration, percent } from "../format.js";
 import { live } from "../live.js";
-import { badge, card, empty, gauge, heading, muted, row, table } from "../widgets.js";
+import { badge, card, empty, gauge, heading, muted, row, table, typed } from "../widgets.js";
 
-/** @import {Queue, Route, Server} from "../types.js" */
+/** @import {Maintenance, Queue, Route, Server, Settings} from "../types.js" */
 
 const REFRESH_MS = 2000;
+const VERSION_MAX = 2 ** 32 - 1;
 
 /** @param {Route} route */
 export function fleetPage({ signal }) {
@@ -18,7 +19,7 @@ export function fleetPage({ signal }) {
   let history = [];
 
   const content = live(signal, REFRESH_MS, async () => {
-    /** @type {[{servers: Server[]}, {queues: Queue[]} | null, {player_cap: number | null} | null]} */
+    /** @type {[{servers: Server[]}, {queues: Queue[]} | null, Settings | null]} */
     const [{ servers }, queueList, settings] = await Promise.all([
       get("servers"),
       // These two need Redis and the database, and the servers matter most when one of those is down.
@@ -37,7 +38,10 @@ export function fleetPage({ signal }) {
         [cap !== null && badge(`capped at ${count(cap)}`, "warn")],
         announce(),
         settings && setPlayerCap(cap),
+        settings && setMaintenance(settings.maintenance),
+        settings?.maintenance && endMaintenance(),
       ),
+      settings?.maintenance && maintenanceNotice(settings.maintenance),
       !(queueList && settings) && h("p", { class: "alert", role: "alert" }, "Redis or the database does not answer."),
       h(
         "div",
@@ -52,6 +56,12 @@ export function fleetPage({ signal }) {
     ];
   });
   return [content];
+}
+
+/** @param {Maintenance} maintenance */
+function maintenanceNotice({ message, allowed_players }) {
+  const exceptions = allowed_players.length > 0 ? `, to all but ${count(allowed_players.length)}` : "";
+  return h("p", { class: "alert warn" }, `Closed for maintenance${exceptions}: `, typed(message));
 }
 
 /**
@@ -81,12 +91,24 @@ function serverTable(servers) {
       Players: ({ players, max_players }) => gauge(players / max_players, `${count(players)} / ${count(max_players)}`),
       Rooms: (server) => count(server.rooms),
       "Tick load": (server) => gauge(server.tick_load, percent(server.tick_load)),
-      Modes: (server) => server.modes.join(", "),
+      Version: (server) => server.version || muted("unknown"),
+      Modes: (server) => h("span", { class: "wraps" }, server.modes.map((mode) => offer(server, mode)).join(", ")),
       Address: (server) => h("code", {}, server.url),
       "": (server) => server.state !== "draining" && drain(server),
     },
     whenEmpty: empty("No game server is running", "Start one with this gateway's gRPC address and cluster secret."),
   });
+}
+
+/**
+ * A mode, with the versions of the game that the server takes in it unless it takes all.
+ * @param {Server} server
+ * @param {string} mode
+ */
+function offer(server, mode) {
+  const [lowest, highest] = server.game_versions[mode] ?? [0, VERSION_MAX];
+  if (highest === VERSION_MAX) return lowest === 0 ? mode : `${mode} (from v${lowest})`;
+  return lowest === highest ? `${mode} (v${lowest})` : `${mode} (v${lowest} to v${highest})`;
 }
 
 /** @param {Queue[]} queues */

@@ -1,32 +1,39 @@
 /** @file One account. */
 
-import { ban, kick, liftBan, resetPassword } from "../actions.js";
+import { removeAllScores, removeScore } from "../actions/boards.js";
+import { ban, deleteAccount, exportAccount, kick, liftBan, resetPassword } from "../actions/players.js";
+import { editData } from "../actions/saved-data.js";
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { count, elapsed, moment, shortId, words } from "../format.js";
-import { live, paged } from "../live.js";
-import { badge, card, empty, heading, link, muted, row, table, typed } from "../widgets.js";
+import { count, duration, millis, moment, percent, score, shortId, words } from "../format.js";
+import { live } from "../live.js";
+import { badge, card, empty, filteredLink, heading, link, muted, row, table, typed } from "../widgets.js";
+import { ledger } from "./ledger.js";
+import { matchList } from "./matches.js";
 import { playerName } from "./players.js";
 
-/** @import {Ban, Match, PlayerDetail, Route} from "../types.js" */
+/** @import {Ban, Disconnect, Match, PlayerDetail, Route} from "../types.js" */
 
 const REFRESH_MS = 5000;
 
 /** @param {Route} route */
 export function playerPage({ id, signal }) {
-  const matches = card("Matches");
-  matches.hidden = true;
+  const lists = h("div", { class: "stack" });
 
   const account = live(signal, REFRESH_MS, async () => {
     /** @type {PlayerDetail} */
     const player = await get(`players/${id}`);
     // Only once the player is known to exist, so that a wrong id gets one complaint.
-    if (matches.hidden) matches.append(matchList(id, signal));
-    matches.hidden = false;
-    const cards = [identities(player), ratings(player), savedData(player), disconnects(player)];
-    return [playerHeading(player), player.ban && banNotice(player.ban), h("div", { class: "halves" }, ...cards)];
+    if (!lists.hasChildNodes()) lists.append(card("Ledger", ledger(id, signal)), card("Matches", matches(id, signal)));
+    return [
+      playerHeading(player),
+      player.ban && banNotice(player.ban),
+      h("div", { class: "halves" }, identities(player), names(player), ratings(player), scores(player)),
+      sessions(player),
+      savedData(player),
+    ];
   });
-  return [account, matches];
+  return [account, lists];
 }
 
 /** @param {PlayerDetail} player */
@@ -38,10 +45,12 @@ function playerHeading(player) {
     : badge(admission ? "in the queue" : "not playing");
   return heading(
     typed(name),
-    [whereabouts, h("code", { class: "muted" }, id)],
+    [player.name === null && badge("guest"), whereabouts, h("code", { class: "muted" }, id)],
     player.name !== null && resetPassword(id, name),
     admission && kick(id, name),
     player.ban ? liftBan(id, name) : ban(id, name),
+    exportAccount(id, name),
+    deleteAccount(id, name),
   );
 }
 
@@ -81,50 +90,88 @@ function ratings(player) {
 }
 
 /** @param {PlayerDetail} player */
-function savedData({ data }) {
-  return card("Saved data", data.version ? h("pre", {}, JSON.stringify(data, null, 2)) : empty("Nothing is saved"));
+function names(player) {
+  const content = table({
+    items: player.names,
+    key: ({ name }) => name,
+    columns: {
+      Name: ({ name }) => typed(name),
+      "Last used": ({ played_at }) => moment(played_at),
+    },
+    whenEmpty: empty("They have played under no name"),
+  });
+  return card("Names", content);
 }
 
 /** @param {PlayerDetail} player */
-function disconnects(player) {
+function scores(player) {
+  const name = playerName(player);
+  const content = table({
+    items: player.scores,
+    key: ({ mode, board, season }) => JSON.stringify([mode, board, season]),
+    columns: {
+      Board: ({ mode, board, season }) =>
+        filteredLink("boards", { mode, board, season: `${season}`, around: player.id }, typed(`${mode} ${board}`)),
+      Season: (own) => own.season,
+      Score: (own) => link("matches", own.match_id, score(own.score)),
+      "": (own) => removeScore(player.id, name, own),
+    },
+    whenEmpty: empty("They are on no board"),
+  });
+  return card("Scores", content, h("footer", {}, player.scores.length > 0 && removeAllScores(player.id, name)));
+}
+
+/** @param {PlayerDetail} player */
+function savedData(player) {
+  const content = player.data.version ? h("pre", {}, JSON.stringify(player.data, null, 2)) : empty("Nothing is saved");
+  return card("Saved data", content, h("footer", {}, editData(player.id, playerName(player))));
+}
+
+/** @param {PlayerDetail} player */
+function sessions(player) {
   const content = table({
     items: player.disconnects,
     key: ({ at, reason }) => at + reason,
     columns: {
-      When: ({ at }) => moment(at),
-      Reason: ({ reason }) => words(reason),
+      Ended: ({ at }) => moment(at),
+      Why: ({ reason }) => words(reason),
+      Length: ({ duration_ms }) => duration_ms !== null && duration(duration_ms / 1000),
+      Ping: ping,
+      Loss: ({ loss }) => loss !== null && percent(loss),
+      Path: path,
+      "Game version": (session) => session.game_version,
+      Server: (session) => row(session.server_name, muted(session.server_version)),
       Room: ({ room_id }) => link("rooms", room_id, h("code", {}, shortId(room_id))),
     },
-    whenEmpty: empty("None in the last week"),
+    whenEmpty: empty("None has ended in the last week"),
   });
-  return card("Disconnects", content);
+  return card("Sessions", content);
+}
+
+/** @param {Disconnect} session */
+function ping({ ping_ms, ping_ms_max }) {
+  return ping_ms !== null && row(millis(ping_ms), ping_ms_max !== null && muted(`worst ${millis(ping_ms_max)}`));
+}
+
+/** @param {Disconnect} session */
+function path({ udp_share }) {
+  if (udp_share === null) return null;
+  const isMostlyUdp = udp_share >= 0.5;
+  return row(badge(isMostlyUdp ? "udp" : "tcp"), muted(percent(isMostlyUdp ? udp_share : 1 - udp_share)));
 }
 
 /**
  * @param {string} id
  * @param {AbortSignal} signal
  */
-function matchList(id, signal) {
+function matches(id, signal) {
   /** @param {Match} match */
   const own = (match) => match.players.find((player) => player.player_id === id);
-  return paged(signal, REFRESH_MS, async (cursor) => {
-    /** @type {{matches: Match[], next_cursor: string | null}} */
-    const page = await get(`players/${id}/matches`, { cursor, limit: 10 });
-    const content = table({
-      items: page.matches,
-      key: (match) => match.id,
-      columns: {
-        Ended: (match) => moment(match.ended_at),
-        Mode: (match) => match.mode,
-        Map: (match) => match.map,
-        Length: (match) => elapsed(match.started_at, match.ended_at),
-        Ending: (match) => row(badge(match.ending), match.unverified && badge("unverified")),
-        Rank: (match) => own(match)?.rank ?? muted("none"),
-        Score: (match) => own(match)?.score?.toLocaleString(),
-        Players: (match) => match.players.length,
-      },
-      whenEmpty: empty("No match yet"),
-    });
-    return { content, next: page.next_cursor };
+  return matchList(signal, `players/${id}/matches`, { limit: 10 }, {
+    Rank: (match) => own(match)?.rank ?? muted("none"),
+    Score: (match) => {
+      const points = own(match)?.score ?? null;
+      return points !== null && score(points);
+    },
   });
 }

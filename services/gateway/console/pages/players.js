@@ -24,12 +24,13 @@ export function playersPage({ query: parameters, signal }) {
       key: (player) => player.id,
       columns: {
         Name: (player) => link("players", player.id, typed(playerName(player))),
+        Account: (player) => badge(player.name === null ? "guest" : "registered"),
         Id: (player) => h("code", {}, player.id),
         "First seen": (player) => moment(player.created_at),
         "": (player) => player.ban && badge("banned"),
       },
       whenEmpty: query
-        ? empty("No player matches", "Guests have no name: find them by their id, or through their room.")
+        ? empty("No player matches", "It looks at the start of every name that was registered or played under.")
         : empty("Nobody has logged in yet"),
     });
     return { content, next: page.next_cursor };
@@ -39,4 +40,4 @@ export function playersPage({ query: parameters, signal }) {
 }
 
 /** @param {Player} player */
-export const playerName = (player) => player.name ?? `Guest ${shortId(player.id)}`;
+export const playerName = (player) => player.name ?? player.played_as ?? `Guest ${shortId(player.id)}`;

@@ -1,6 +1,7 @@
 /** @file One room, live. */
 
-import { adjustRoom, announce, closeRoom, kick } from "../actions.js";
+import { adjustRoom, announce, closeRoom } from "../actions/fleet.js";
+import { kick } from "../actions/players.js";
 import { ApiError, get } from "../api.js";
 import { CHART_POINTS, chart } from "../chart.js";
 import { h, patch, svg } from "../dom.js";
@@ -14,6 +15,7 @@ import { roomBadges } from "./rooms.js";
 
 const REFRESH_MS = 200;
 const CHART_STEP_MS = 1000;
+const SHARED_STATE_REFRESH_MS = 1000;
 
 /** @param {Route} route */
 export function roomPage({ id, signal: leaving }) {
@@ -28,6 +30,7 @@ export function roomPage({ id, signal: leaving }) {
   let outlinedMap;
   /** @type {{at: number, entities: number, tickMs: number}[]} */
   let history = [];
+  let sharedState = { at: -Infinity, text: "" };
 
   /** @param {RoomDetail} room */
   function show(room) {
@@ -45,14 +48,17 @@ export function roomPage({ id, signal: leaving }) {
     map.show(room);
     patch(top, roomHeading(room));
     patch(legend, ...kindLegend(room), flipButton(room, map.yUp));
-    patch(side, h("div", { class: "charts" }, ...charts), card("Players", seatTable(room, map)));
+    const state = card("Shared state", h("pre", {}, sharedState.text));
+    patch(side, h("div", { class: "charts" }, ...charts), card("Players", seatTable(room, map)), state);
   }
 
   const alert = poll(signal, REFRESH_MS, async () => {
     try {
       const outline = outlinedMap === undefined;
+      const shared_state = performance.now() - sharedState.at >= SHARED_STATE_REFRESH_MS;
       /** @type {RoomDetail} */
-      const room = await get(`rooms/${id}`, { entities: true, outline });
+      const room = await get(`rooms/${id}`, { entities: true, outline, shared_state });
+      if (shared_state) sharedState = { at: performance.now(), text: room.shared_state };
       if (outline) map.setOutline(room.outline);
       outlinedMap = outline || room.map === outlinedMap ? room.map : undefined;
       show(room);

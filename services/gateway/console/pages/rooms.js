@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { h, patch } from "../dom.js";
 import { elapsed, shortId } from "../format.js";
 import { paged } from "../live.js";
-import { badge, empty, filters, heading, link, muted, row, table, typed } from "../widgets.js";
+import { badge, choice, empty, filters, heading, link, muted, row, table, typed } from "../widgets.js";
 
 /** @import {Room, Route, Server} from "../types.js" */
 
@@ -13,7 +13,11 @@ const STATES = ["lobby", "playing", "closing"];
 
 /** @param {Route} route */
 export function roomsPage({ query, signal }) {
-  const filter = { mode: query.get("mode"), state: query.get("state"), server: query.get("server") };
+  const code = query.get("code");
+  const filter = { mode: query.get("mode"), state: query.get("state"), server: query.get("server"), code };
+  const hint = "A room's code";
+  const input = h("input", { type: "search", name: "code", value: code ?? "", placeholder: hint, "aria-label": hint });
+  const search = filters("rooms", input, h("button", {}, "Find"));
   const form = filters("rooms");
   form.addEventListener("change", () => form.requestSubmit());
 
@@ -31,20 +35,7 @@ export function roomsPage({ query, signal }) {
     const isFiltered = cursor !== null || Object.values(filter).some(Boolean);
     return { content: roomTable(page.rooms, names, isFiltered), next: page.next_cursor };
   });
-  return [heading("Rooms", [], form), h("div", { class: "card" }, list)];
-}
-
-/**
- * @param {string} name
- * @param {string | null} chosen It is offered even if it no longer exists.
- * @param {string[]} values
- * @param {Map<string, string>} [labels]
- */
-function choice(name, chosen, values, labels) {
-  const options = [...new Set(chosen ? [...values, chosen] : values)].map((value) =>
-    h("option", { value, selected: value === chosen, "data-key": value }, labels?.get(value) ?? value),
-  );
-  return h("select", { name, "aria-label": name }, h("option", { value: "" }, `Any ${name}`), ...options);
+  return [heading("Rooms", [], form, search), h("div", { class: "card" }, list)];
 }
 
 /**

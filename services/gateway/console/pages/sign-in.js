@@ -27,7 +27,7 @@ export function signInPage(onSignedIn, complaint) {
     "form",
     { class: "card stack", submit },
     h("h1", {}, brand()),
-    h("p", { class: "muted" }, "Sign in with the admin token or the read-only token. Only this tab keeps it."),
+    h("p", { class: "muted" }, "Sign in with your admin token. Only this tab keeps it."),
     h("label", {}, "Token", token),
     alert,
     h("button", { class: "solid" }, "Sign in"),
