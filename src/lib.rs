@@ -103,7 +103,7 @@ pub mod prelude {
     pub use crate::rand::RngExt;
     pub use crate::room::{
         Command, Commit, CommitId, EntityId, Game, Inbox, Input, Kind, LoadError, NoSettings,
-        Order, Outcome, Progress, Room, RoomError, Schema, SeatId, Setup, Standing, Time,
-        Transform, UnlessGone,
+        Order, Outcome, PlayerInput, Predicted, PredictedStep, Progress, Room, RoomError, Schema,
+        SeatId, Setup, Standing, Time, Transform, UnlessGone,
     };
 }

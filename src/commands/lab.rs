@@ -43,7 +43,7 @@ pub(super) struct Args {
     /// Players' clocks run this much fast and slow in turn [default: 200]
     #[arg(long, value_name = "PPM", value_parser = |text: &str| number(text, 0.0, 100_000.0))]
     drift: Option<f64>,
-    /// Write an SVG of the paths, and of error over time
+    /// Write an SVG of the paths, and of errors and corrections over time
     #[arg(long, value_name = "FILE")]
     plot: Option<PathBuf>,
     #[command(flatten)]

@@ -29,6 +29,7 @@ mod motion;
 #[cfg(feature = "net")]
 pub mod net;
 mod options;
+mod prediction;
 mod replica;
 #[doc(hidden)]
 pub mod session;
@@ -39,9 +40,13 @@ pub use event::Event;
 #[doc(hidden)]
 pub use motion::{Correction, Frame, Track, straight};
 pub use options::{ReplicaOptions, Smoothing};
+#[doc(hidden)]
+pub use prediction::PredictionAudit;
+pub use prediction::{DueStep, PredictionStats, StepEvent};
 pub use replica::{Entity, InvalidRoom, Player, Replica, SendError, Stats};
 pub use tickwire_proto::{MatchEnding, MatchResult, PlayerResult, RoomInfo};
 pub use tickwire_wire::{
-    CommandKey, Drawing, EntityId, Kind, MapData, MoveRefusal, Opaque, Rule, Schema, SeatId,
-    SimulatedId, Step, Stepped, Time, Transform, glam,
+    Body, CommandKey, Drawing, EntityId, Kind, MapData, MoveRefusal, Opaque, PlayerInput,
+    Predicted, PredictedStep, Rule, Schema, SeatId, SimulatedId, Step, Stepped, Time, Transform,
+    glam,
 };

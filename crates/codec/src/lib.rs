@@ -2,11 +2,12 @@
 //! may change in any release. Nothing here does I/O or reads a clock.
 //!
 //! A [`datagram`] seals a [`packet`], which carries acks, the reliable stream and a [`snapshot`] of
-//! entities.
+//! entities. In a room with predicted kinds, it also carries what [`prediction`] needs.
 
 pub mod datagram;
 pub mod link;
 pub mod packet;
+pub mod prediction;
 mod push;
 pub mod snapshot;
 

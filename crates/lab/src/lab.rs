@@ -510,8 +510,10 @@ impl<G: Game> Lab<G> {
         }
         client.play_frame(self.now);
         let steps = client.replica.take_step_records();
+        let audit = client.replica.take_prediction_audit();
         if let Some(recording) = &mut self.recording {
             recording.handle_frame(client, self.now);
+            recording.handle_predictions(client.seat, audit, self.now);
             recording.handle_steps(steps);
         }
     }
@@ -529,9 +531,11 @@ impl<G: Game> Lab<G> {
             });
         }
         let steps = self.host.take_step_records();
+        let traces = self.host.take_step_traces();
         if let (Some(recording), Some((_, room))) = (&mut self.recording, self.host.game::<G>()) {
             recording.handle_tick(room, &self.host, &self.clients);
             recording.handle_steps(steps);
+            recording.handle_step_traces(traces);
         }
         while let Some(output) = self.host.poll_output() {
             match output {
@@ -542,6 +546,9 @@ impl<G: Game> Lab<G> {
                 } => self.remove(seat, reason, detail),
                 Output::Result { result, .. } => {
                     self.host.result_saved(&result.match_id);
+                    if let Some(recording) = &mut self.recording {
+                        recording.handle_result(&result);
+                    }
                     self.results.push(*result);
                 }
                 Output::Commit(commit) => self.database.submit(*commit),

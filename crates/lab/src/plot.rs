@@ -10,6 +10,10 @@ use tickwire_wire::EntityId;
 
 const MAX_PATHS: usize = 6;
 const MAX_PATH_POINTS: usize = 2_400;
+/// Later corrections are left out of the picture, which would otherwise grow with the run.
+const MAX_CORRECTIONS: usize = 10_000;
+/// Smaller ones, in metres, could not be seen.
+const MIN_CORRECTION: f32 = 0.005;
 const BINS_PER_SECOND: f64 = 2.0;
 /// A path is not joined up across a longer jump than this, in metres, or a longer absence, in
 /// seconds.
@@ -40,6 +44,8 @@ pub(crate) struct Plot {
     paths: BTreeMap<EntityId, Vec<Point>>,
     /// The number of samples in each bin of time, and the sums of their errors and the baseline's.
     bins: Vec<(f64, [f64; 2])>,
+    /// When a rollback moved each entity, and how far.
+    corrections: Vec<(EntityId, f64, f32)>,
 }
 
 type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
@@ -64,9 +70,20 @@ impl Plot {
             .for_each(|(sum, error)| *sum += f64::from(error));
     }
 
+    pub fn add_correction(&mut self, entity: EntityId, seconds: f64, distance: f32) {
+        if distance >= MIN_CORRECTION && self.corrections.len() < MAX_CORRECTIONS {
+            self.corrections.push((entity, seconds, distance));
+        }
+    }
+
     pub fn to_svg(&self) -> String {
         let mut svg = String::new();
-        let area = SVGBackend::with_string(&mut svg, (1_200, 900)).into_drawing_area();
+        let height = if self.corrections.is_empty() {
+            900
+        } else {
+            1_200
+        };
+        let area = SVGBackend::with_string(&mut svg, (1_200, height)).into_drawing_area();
         self.draw(&area)
             .expect("drawing into a string has no way to fail");
         drop(area);
@@ -79,7 +96,11 @@ impl Plot {
         let (left, right) = top.split_horizontally(600);
         self.draw_paths(&left)?;
         self.draw_close_up(&right)?;
-        self.draw_errors(&bottom)?;
+        let (errors, corrections) = bottom.split_vertically(300);
+        self.draw_errors(&errors)?;
+        if !self.corrections.is_empty() {
+            self.draw_corrections(&corrections)?;
+        }
         Ok(area.present()?)
     }
 
@@ -181,6 +202,31 @@ impl Plot {
             .background_style(WHITE)
             .position(SeriesLabelPosition::UpperRight)
             .draw()?)
+    }
+
+    fn draw_corrections(&self, area: &Area<'_>) -> Drawn {
+        let distances = self.corrections.iter().map(|(_, _, distance)| *distance);
+        let top = distances.fold(0.01, f32::max) * 1.1;
+        let last = self
+            .corrections
+            .last()
+            .map_or(0.0, |(_, seconds, _)| *seconds);
+        let seconds = (self.bins.len().max(1) as f64 / BINS_PER_SECOND).max(last);
+        let caption = "One player's corrections (m) over time (s), in a colour for each entity";
+        let mut chart = builder(area, caption).build_cartesian_2d(0.0..seconds, 0.0..top)?;
+        chart
+            .configure_mesh()
+            .max_light_lines(0)
+            .bold_line_style(WALLS)
+            .draw()?;
+        chart.draw_series(self.corrections.iter().map(|&(entity, seconds, distance)| {
+            Circle::new(
+                (seconds, distance),
+                2,
+                Palette99::pick(entity.0 as usize).filled(),
+            )
+        }))?;
+        Ok(())
     }
 
     fn draw_errors(&self, area: &Area<'_>) -> Drawn {

@@ -5,12 +5,13 @@ use std::fmt;
 
 use serde::Serialize;
 
+use crate::PredictionReport;
 use crate::plot::Plot;
 
 /// What the players drew, set against the truth.
 ///
 /// Every entity that a player draws and does not move is judged: an interpolated one against the
-/// truth at its drawn time, and an extrapolated one against the truth at the instant of the frame.
+/// truth at its drawn time, a predicted one likewise, and an extrapolated one against the truth at the instant of the frame.
 /// Interpolated entities that are beyond their kind's `near`, and so get the far rate, count only
 /// in [`KindReport::far`].
 ///
@@ -46,12 +47,17 @@ pub struct Report {
     /// How many moves the room refused.
     pub rejected_moves: u64,
     /// How many confirmed steps of simulated objects were compared with the room's, over all
-    /// players.
+    /// players; and how many runs of a predicted step with an earlier run from the same state.
     pub steps_compared: u64,
     /// How many of those differed in any bit.
     pub steps_differing: u64,
+    /// What was measured of predicted kinds, if the mode has any. In JSON, its fields are beside these.
+    #[serde(flatten)]
+    pub prediction: Option<PredictionReport>,
     /// How many times a player's simulated object was corrected at a landmark.
     pub landmark_corrections: u64,
+    /// The matches that ended, in order.
+    pub matches: Vec<MatchReport>,
     /// How far the synced clocks are from the room's, from 5 s after joining.
     pub clock_error_ms: Spread,
     /// The mean number of entities in the room.
@@ -74,6 +80,16 @@ pub struct Report {
     pub position_bytes_per_report: f64,
     #[serde(skip)]
     pub(crate) plot: Plot,
+}
+
+/// A match that ended during a run.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct MatchReport {
+    /// The game's summary of it.
+    pub summary: serde_json::Value,
+    /// How many players had been given its result, with that summary, by the end of the run.
+    pub players_agreeing: usize,
 }
 
 /// How closely one kind of entity was drawn.
@@ -220,7 +236,14 @@ impl Report {
             )?;
         }
         writeln!(f)?;
+        let own_error_m = self.prediction.map(|it| it.own_error_m).unwrap_or_default();
+        let correction_m = self
+            .prediction
+            .map(|it| it.correction_m)
+            .unwrap_or_default();
         let times = [
+            ("own error (m)", own_error_m, 3),
+            ("corrections (m)", correction_m, 3),
             ("behind the room (ms)", self.behind_ms, 0),
             ("behind arrival (ms)", self.behind_arrival_ms, 0),
             ("clock error (ms)", self.clock_error_ms, 2),
@@ -297,7 +320,22 @@ impl fmt::Display for Report {
         }
         writeln!(f, "{snaps} snaps")?;
         writeln!(f, "moves      {rejected_moves} refused")?;
-        if self.steps_compared > 0 {
+        if let Some(last) = self.matches.last() {
+            let ended = self.matches.len();
+            writeln!(
+                f,
+                "matches    {ended} ended, and {} players agree on the last",
+                last.players_agreeing
+            )?;
+        }
+        if let Some(prediction) = &self.prediction {
+            writeln!(f, "{prediction}")?;
+            writeln!(
+                f,
+                "steps      {} compared, {} differing",
+                self.steps_compared, self.steps_differing
+            )?;
+        } else if self.steps_compared > 0 {
             let Self {
                 steps_compared: compared,
                 steps_differing: differing,

@@ -13,8 +13,8 @@ use crate::LoadError;
 pub struct ModeConfig {
     /// The game that it runs; by default, the one with the mode's name.
     pub game: Option<String>,
-    /// Ticks a second, from 10 to 128; 20 by default.
-    pub tick_rate: u32,
+    /// Ticks a second, from 10 to 128; the game's own choice by default, or else 20.
+    pub tick_rate: Option<u32>,
     /// The fewest players that matchmaking opens a room for; the game's own choice by default.
     pub min_players: Option<u32>,
     /// The seats in a room; the game's own choice by default.
@@ -102,6 +102,7 @@ pub struct ModeRules {
 /// What a game chooses for the keys that its mode leaves out.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct GameChoices {
+    pub tick_rate: u32,
     pub min_players: u32,
     pub max_players: u32,
     pub time_limit: Option<Duration>,
@@ -111,6 +112,7 @@ pub(crate) struct GameChoices {
 impl Default for GameChoices {
     fn default() -> Self {
         Self {
+            tick_rate: 20,
             min_players: 1,
             max_players: 8,
             time_limit: None,
@@ -132,7 +134,7 @@ impl Default for ModeConfig {
     fn default() -> Self {
         Self {
             game: None,
-            tick_rate: 20,
+            tick_rate: None,
             min_players: None,
             max_players: None,
             time_limit: None,
@@ -152,6 +154,7 @@ impl Default for ModeConfig {
 impl ModeConfig {
     pub(crate) fn resolve(&self, game: GameChoices) -> Result<ModeRules, LoadError> {
         const HOUR: Duration = Duration::from_secs(3_600);
+        let tick_rate = self.tick_rate.unwrap_or(game.tick_rate);
         let max_players = self.max_players.unwrap_or(game.max_players);
         let min_players = self
             .min_players
@@ -163,7 +166,7 @@ impl ModeConfig {
         };
         let checks = [
             (
-                (10..=128).contains(&self.tick_rate),
+                (10..=128).contains(&tick_rate),
                 "`tick_rate` must be 10 to 128",
             ),
             (
@@ -202,7 +205,7 @@ impl ModeConfig {
             return Err(LoadError::new(rule));
         }
         Ok(ModeRules {
-            tick_rate: self.tick_rate,
+            tick_rate,
             min_players,
             max_players,
             time_limit: self.time_limit.or(game.time_limit),

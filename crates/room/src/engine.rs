@@ -11,6 +11,7 @@ use tickwire_proto::{CloseReason, MatchEnding, MatchResult, room_message};
 use tickwire_wire::{EntityId, PacketError, SeatId, StepRecord, Time, Transform};
 
 use crate::arrival::Arrival;
+use crate::prediction::{InputStats, StepAudit};
 use crate::replication::{Replicator, Request};
 use crate::state::{DataNews, RoomState, Synced};
 use crate::{Commit, CommitId, Joining, Outcome, Output, RoomError, Task, TaskError, TaskId};
@@ -24,6 +25,10 @@ pub(crate) struct Engine {
     pub outputs: VecDeque<Output>,
     /// Kept only once the lab has asked for them.
     pub step_records: Option<Vec<StepRecord>>,
+    /// The same.
+    pub step_audit: Option<StepAudit>,
+    /// What has become of all players' inputs since the host last asked.
+    pub input_stats: InputStats,
 }
 
 impl Engine {
@@ -34,6 +39,8 @@ impl Engine {
             arrivals: VecDeque::new(),
             outputs: VecDeque::new(),
             step_records: None,
+            step_audit: None,
+            input_stats: InputStats::default(),
         }
     }
 
@@ -89,8 +96,10 @@ impl Engine {
         packet: &[u8],
         at: Time,
     ) -> Result<(), PacketError> {
-        self.replicator
-            .handle_packet(&self.state, seat, packet, at, &mut self.arrivals)?;
+        let inputs =
+            self.replicator
+                .handle_packet(&self.state, seat, packet, at, &mut self.arrivals)?;
+        self.buffer_inputs(seat, &inputs, at);
         if let Err(reason) = self.handle_requests(seat, at) {
             self.remove(seat, reason, "");
         }
@@ -109,8 +118,7 @@ impl Engine {
         let body = self.state.entities.require(id)?;
         let blueprint = &self.state.blueprint;
         let owner = body
-            .control
-            .owner
+            .reporter()
             .and_then(|owner| self.state.players.present(owner));
         let pushed_owner = owner.filter(|owner| !teleport && owner.is_connected());
         let Some(owner) = pushed_owner.filter(|_| body.can_be_pushed_to(transform, blueprint))

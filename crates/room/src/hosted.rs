@@ -9,12 +9,12 @@ use tickwire_proto::{
     RoomCommit, RoomInfo, StoredData, room_message,
 };
 use tickwire_wire::UpdateCost;
-use tickwire_wire::{EntityId, PacketError, SeatId, StepRecord, Time, Visibility};
+use tickwire_wire::{EntityId, PacketError, SeatId, StepRecord, StepTrace, Time, Visibility};
 
 use crate::arrival::Arrival;
 use crate::runner::{Runner, Running};
 use crate::state::RoomState;
-use crate::{Game, Joining, Room, Task, TaskError, TaskId, Viewpoint};
+use crate::{Game, InputStats, Joining, Room, Task, TaskError, TaskId, Viewpoint};
 
 /// A room that is further behind than this skips ticks, since running them all would only put it
 /// further behind.
@@ -98,6 +98,8 @@ pub struct SeatStatus<'a> {
     pub loss: f32,
     /// How many of their moves were refused.
     pub refused_moves: u32,
+    /// What has become of their inputs.
+    pub inputs: InputStats,
     /// The entity that they look from.
     pub viewpoint: Option<EntityId>,
     /// What the transform updates sent to them have cost.
@@ -210,6 +212,7 @@ impl HostedRoom {
     }
 
     /// Hands over what a seat should be sent for the last tick: no packet, one, or up to 16.
+    /// Only a prediction set that needs more gets more.
     pub fn send_packets(&mut self, seat: SeatId, now: Time, mut send: impl FnMut(&[u8])) {
         let now = self.room_time(now);
         let engine = self.running.engine_mut();
@@ -307,6 +310,7 @@ impl HostedRoom {
             ping: peer.round_trip(),
             loss: peer.loss(),
             refused_moves: player.refused_moves,
+            inputs: player.inputs.stats(),
             viewpoint: if let Viewpoint::Entity(entity) = player.viewpoint {
                 Some(entity)
             } else {
@@ -381,6 +385,19 @@ impl HostedRoom {
             .step_records
             .replace(Vec::new())
             .unwrap_or_default()
+    }
+
+    /// What has become of all players' inputs since the last call.
+    pub fn take_input_stats(&mut self) -> InputStats {
+        std::mem::take(&mut self.running.engine_mut().input_stats)
+    }
+
+    /// The runs of the predicted step since the last call, for the lab. From the first call on, the
+    /// room runs each step a second time, a little later.
+    #[doc(hidden)]
+    pub fn take_step_traces(&mut self) -> Vec<StepTrace> {
+        let audit = self.running.engine_mut().step_audit.get_or_insert_default();
+        audit.take_traces()
     }
 
     /// The game and its room, if the game is a `G`. Tests and the lab look inside this way.

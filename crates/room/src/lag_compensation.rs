@@ -24,7 +24,9 @@ pub(crate) fn rewind(
     let far = peer
         .view()
         .is_far(id, state.tick.saturating_sub(state.tick_rate().into()))?;
-    let Some(trail) = &body.trail else {
+    // A client draws what it predicts at the tick of its input, which is the present.
+    let is_predicted = body.prediction.includes(origin.seat, body.control.owner);
+    let Some(trail) = body.trail.as_ref().filter(|_| !is_predicted) else {
         return Some(body.transform.position);
     };
 
@@ -38,7 +40,7 @@ pub(crate) fn rewind(
     // The command also waited for this tick.
     let transit = peer.round_trip().min(state.blueprint.rules.max_rewind) + tick_length;
     // Others draw what an owner moves further back by the age of its reports.
-    let is_reported = body.control.owner.is_some() && !body.motion.resting;
+    let is_reported = body.reporter().is_some() && !body.motion.resting;
     let age = if is_reported {
         state.now().since(body.motion.at).min(MAX_REPORT_AGE)
     } else {

@@ -57,6 +57,7 @@ mod lag_compensation;
 mod mode;
 mod move_validation;
 mod outcome;
+mod prediction;
 mod replication;
 mod room;
 mod runner;
@@ -74,6 +75,7 @@ pub use hosted::{HostedRoom, Output, RoomStatus, SeatStatus};
 pub use mode::{Mode, RoomOptions};
 pub use move_validation::MoveLimits;
 pub use outcome::{Order, Outcome, Standing};
+pub use prediction::{InputStats, StepEvent};
 pub use room::{Delivery, Entity, Player, Room, Viewpoint};
 pub use setup::Setup;
 pub use simulated::Simulation;
@@ -81,7 +83,7 @@ pub use state::MAX_OWNED;
 pub use task::{Task, TaskError, TaskId, TaskOutput};
 pub use tickwire_proto::{CommitRefusal, RefusalReason};
 pub use tickwire_wire::{
-    EntityId, Kind, MoveRefusal, Rule, Schema, SeatId, SimulatedId, Step, Stepped, Time, Transform,
-    glam,
+    Body, EntityId, Kind, MoveRefusal, PlayerInput, Predicted, PredictedStep, Rule, Schema, SeatId,
+    SimulatedId, Step, Stepped, Time, Transform, glam,
 };
 pub use token_bucket::TokenBucket;

@@ -73,6 +73,11 @@ impl Mode {
         &self.blueprint.kinds
     }
 
+    /// Whether any kind is predicted. Only clients that support prediction can play such a mode.
+    pub fn uses_prediction(&self) -> bool {
+        self.blueprint.set_interval.is_some()
+    }
+
     /// Opens a room whose tick 0 is `now` on the host's clock.
     pub fn open(&self, options: RoomOptions, now: Time) -> HostedRoom {
         HostedRoom::new((self.opener)(self.blueprint.clone(), options), now)

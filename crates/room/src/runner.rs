@@ -131,6 +131,7 @@ impl<G: Game> Running for Runner<G> {
     }
 
     fn tick(&mut self) -> Result<(), RoomError> {
+        self.room.engine.take_inputs();
         while let Some(arrival) = self.room.engine.arrivals.pop_front() {
             let input = self.input(arrival);
             if let Some(Input::Moved(step)) = &input {

@@ -1,6 +1,7 @@
 //! What a game declares when its mode is loaded.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use glam::Vec2;
@@ -17,7 +18,8 @@ const MAX_PUBLIC_SETTINGS_BYTES: usize = 16 << 10;
 /// Collects a mode's kinds, maps and defaults in [`Game::load`](crate::Game::load).
 pub struct Setup {
     base_dir: PathBuf,
-    tick_rate: u32,
+    /// The mode's, if it sets one.
+    tick_rate: Option<u32>,
     choices: GameChoices,
     kinds: Vec<Kind>,
     maps: Vec<Map>,
@@ -35,6 +37,10 @@ pub(crate) struct Blueprint {
     pub rules: ModeRules,
     pub kinds: Vec<Kind>,
     pub layouts: Vec<Layout>,
+    /// The kinds' names, for steps to share.
+    pub kind_names: Vec<Arc<str>>,
+    /// The ticks from one prediction set to the next, if any kind is predicted.
+    pub set_interval: Option<u64>,
     /// Never empty: a game with no map has one with no bytes.
     pub maps: Vec<Map>,
     pub settings_json: String,
@@ -79,6 +85,12 @@ impl Setup {
         self
     }
 
+    /// Ticks a second, unless the mode says otherwise; 20 by default.
+    pub fn default_tick_rate(&mut self, tick_rate: u32) -> &mut Self {
+        self.choices.tick_rate = tick_rate;
+        self
+    }
+
     /// How long a match may last, unless the mode says otherwise. See
     /// [`Room::time_left`](crate::Room::time_left).
     pub fn time_limit(&mut self, limit: Duration) -> &mut Self {
@@ -109,7 +121,7 @@ impl Setup {
 
     /// The mode's ticks a second.
     pub fn tick_rate(&self) -> u32 {
-        self.tick_rate
+        self.tick_rate.unwrap_or(self.choices.tick_rate)
     }
 
     pub(crate) fn new(config: &ModeConfig, base_dir: &Path) -> Self {
@@ -165,9 +177,15 @@ impl Setup {
         if self.maps.is_empty() {
             self.map("", &[], Vec::new());
         }
+        let rules = config.resolve(self.choices)?;
+        let predicted = self.kinds.iter().filter(|kind| kind.is_predicted());
+        let intervals = predicted.map(|kind| kind.interest.interval_ticks(false, rules.tick_rate));
+        let kind_names = self.kinds.iter().map(|kind| kind.name.as_str().into());
         Ok(Blueprint {
             name: name.into(),
-            rules: config.resolve(self.choices)?,
+            set_interval: intervals.min(),
+            kind_names: kind_names.collect(),
+            rules,
             layouts: self.kinds.iter().map(Layout::new).collect(),
             kinds: self.kinds,
             maps: self.maps,

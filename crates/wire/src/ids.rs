@@ -19,6 +19,19 @@ impl EntityId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CommandKey(pub u32);
 
+impl CommandKey {
+    /// The last key of a command. Those above it name presses.
+    #[doc(hidden)]
+    pub const LAST_COMMAND: Self = Self(EntityId::LAST_REAL.0 / 2);
+
+    /// The key of the press in a player's input for a tick. Both ends work it out alike.
+    #[doc(hidden)]
+    pub const fn of_press(tick: u64) -> Self {
+        let first = Self::LAST_COMMAND.0 + 1;
+        Self(first + (tick % first as u64) as u32)
+    }
+}
+
 impl fmt::Display for SeatId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "seat {}", self.0)

@@ -1,10 +1,15 @@
 //! Kinds of entity: how each is encoded, who sees it, how it may move and how it is drawn.
 
 use serde::Deserialize;
-use tickwire_proto::{EntityKind, RotationForm};
+use tickwire_proto::{EntityKind, PredictedBy, RotationForm};
+
+use crate::SeatId;
 
 /// The most steps of precision that fit between the origin and the edge of a range.
 const MAX_STEPS: f32 = (1 << 24) as f32;
+/// A step goes on from rounded values, so a coarser one would swallow slow motion.
+const PREDICTED_PRECISION: f32 = 0.001;
+const PREDICTED_RATE: f32 = 30.0;
 
 /// One kind of entity. Lengths are in metres, times in seconds and rates in updates a second.
 ///
@@ -35,6 +40,10 @@ pub struct Kind {
     pub velocities: bool,
     /// How others draw it.
     pub model: Model,
+    /// Who runs its step ahead of the room; nobody by default. A step is code, so settings cannot
+    /// ask for one.
+    #[serde(skip)]
+    pub prediction: Prediction,
     /// Who sees it, and how often.
     pub interest: Interest,
     /// The fastest that an owner may move it; no limit by default.
@@ -72,6 +81,31 @@ pub enum Model {
     Interpolated,
     /// At the present, carried forward from the newest known position.
     Extrapolated,
+}
+
+/// The clients that predict a kind. The others draw it by its [`Model`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Prediction {
+    /// None: it is no body of the game's [`Predicted`](crate::Predicted) step.
+    None,
+    /// Its owner's alone.
+    Owner,
+    /// All that see it, from its owner's last known input.
+    Everyone,
+}
+
+impl Prediction {
+    /// Whether the client in a seat predicts an entity that has this owner.
+    #[doc(hidden)]
+    #[inline]
+    pub fn includes(self, seat: SeatId, owner: Option<SeatId>) -> bool {
+        match self {
+            Self::None => false,
+            Self::Owner => owner == Some(seat),
+            Self::Everyone => true,
+        }
+    }
 }
 
 /// Who may see a kind. An owner always sees its own entities.
@@ -156,6 +190,7 @@ impl Default for Kind {
             rotation_precision_degrees: 1.0,
             velocities: false,
             model: Model::Interpolated,
+            prediction: Prediction::None,
             interest: Interest::default(),
             max_speed: None,
             max_acceleration: None,
@@ -256,6 +291,39 @@ impl Kind {
         }
     }
 
+    /// Has the game's [`Predicted`](crate::Predicted) step move it, in the room and on every client
+    /// that sees it. Bodies that collide must be predicted this way.
+    ///
+    /// It sends velocities, at a precision of 1 mm or finer, 30 times a second.
+    #[doc(alias = "rollback")]
+    pub fn predicted(self) -> Self {
+        self.extrapolated().predicted_by(Prediction::Everyone)
+    }
+
+    /// The same, but only its owner's client runs the step. The others interpolate it.
+    #[doc(alias = "client-side prediction")]
+    pub fn predicted_by_owner(self) -> Self {
+        self.predicted_by(Prediction::Owner)
+    }
+
+    /// Whether the game's step moves it.
+    pub fn is_predicted(&self) -> bool {
+        self.prediction != Prediction::None
+    }
+
+    fn predicted_by(self, prediction: Prediction) -> Self {
+        Self {
+            prediction,
+            velocities: true,
+            precision: self.precision.min(PREDICTED_PRECISION),
+            interest: Interest {
+                near_rate: self.interest.near_rate.max(PREDICTED_RATE),
+                ..self.interest
+            },
+            ..self
+        }
+    }
+
     /// Shows it to every player, at any distance.
     pub fn seen_by_everyone(self) -> Self {
         Self {
@@ -352,6 +420,8 @@ impl Kind {
         ];
         let times = [drawing.back_time, drawing.max_extrapolation];
         let limits = [self.max_speed, self.max_acceleration, drawing.follow_speed];
+        let limits_reports =
+            self.max_speed.is_some() || self.max_acceleration.is_some() || self.continuous;
         let rules = [
             (
                 (1..=64).contains(&self.name.len()),
@@ -395,6 +465,14 @@ impl Kind {
                 "`continuous` needs `velocities`",
             ),
             (
+                self.velocities || !self.is_predicted(),
+                "a predicted kind needs `velocities`",
+            ),
+            (
+                !(limits_reports && self.is_predicted()),
+                "owners report no moves of a predicted kind, so put its limits in the step",
+            ),
+            (
                 scales.into_iter().chain(snaps).all(amount),
                 "smoothing and snap settings must be 0 to 1,000,000",
             ),
@@ -427,6 +505,11 @@ impl From<&Kind> for EntityKind {
             Rotation::Heading => RotationForm::Heading,
             Rotation::Full => RotationForm::Full,
         };
+        let predicted_by = match kind.prediction {
+            Prediction::None => PredictedBy::Unspecified,
+            Prediction::Owner => PredictedBy::Owner,
+            Prediction::Everyone => PredictedBy::Everyone,
+        };
         Self {
             name: kind.name.clone(),
             dimensions: kind.dimensions,
@@ -436,6 +519,7 @@ impl From<&Kind> for EntityKind {
             rotation_precision_degrees: kind.rotation_precision_degrees,
             velocities: kind.velocities,
             extrapolated: kind.model == Model::Extrapolated,
+            predicted_by: predicted_by.into(),
             near_rate: kind.interest.near_rate,
             far_rate: kind.interest.far_rate,
             max_speed: kind.max_speed,
@@ -476,6 +560,11 @@ impl TryFrom<&EntityKind> for Kind {
                 Model::Extrapolated
             } else {
                 Model::Interpolated
+            },
+            prediction: match sent.predicted_by() {
+                PredictedBy::Unspecified => Prediction::None,
+                PredictedBy::Owner => Prediction::Owner,
+                PredictedBy::Everyone => Prediction::Everyone,
             },
             interest: Interest {
                 near_rate: sent.near_rate,

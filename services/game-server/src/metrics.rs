@@ -9,6 +9,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::{Histogram, exponential_buckets};
 use prometheus_client::registry::{Metric, Registry};
 use tickwire_codec::datagram::DatagramError;
+use tickwire_room::InputStats;
 use tickwire_wire::PacketError;
 
 type Labels = Vec<(&'static str, String)>;
@@ -106,6 +107,35 @@ label! {
     }
 }
 
+label! {
+    /// What became of a player's input for a predicted game.
+    enum InputFate {
+        OnTime = "on_time",
+        Late = "late",
+        TooOld = "too_old",
+        TooEarly = "too_early",
+        Conflicting = "conflicting",
+        Clamped = "clamped",
+    }
+}
+
+impl Tally<InputFate> {
+    pub(crate) fn count_all(&self, stats: InputStats) {
+        let counts = [
+            (InputFate::OnTime, stats.on_time),
+            (InputFate::Late, stats.late),
+            (InputFate::TooOld, stats.too_old),
+            (InputFate::TooEarly, stats.too_early),
+            (InputFate::Conflicting, stats.conflicting),
+            (InputFate::Clamped, stats.clamped),
+        ];
+        // All shards share these counters, and most rooms have nothing to add.
+        for (fate, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
+            self.counters[fate.index()].inc_by(count);
+        }
+    }
+}
+
 /// A counter for each value of a label, all there from the start, so that counting takes no lock.
 #[derive(Clone)]
 pub(crate) struct Tally<L> {
@@ -165,6 +195,7 @@ pub(crate) struct Metrics {
     registry: Registry,
     pub(crate) dropped: Tally<Dropped>,
     pub(crate) faults: Tally<Fault>,
+    inputs: Tally<InputFate>,
     pub(crate) tcp: Traffic,
     udp: Traffic,
     departures: Family<Labels, Counter>,
@@ -191,6 +222,7 @@ pub(crate) struct Metrics {
 pub(crate) struct ShardMetrics {
     pub(crate) dropped: Tally<Dropped>,
     pub(crate) faults: Tally<Fault>,
+    pub(crate) inputs: Tally<InputFate>,
     pub(crate) udp: Traffic,
     pub(crate) tick_seconds: Histogram,
     pub(crate) tick_delay: Histogram,
@@ -244,6 +276,7 @@ impl Metrics {
                 "reason",
             ),
             faults: Tally::new(&add(all, "faults", "Failures on the server's side"), "kind"),
+            inputs: Tally::new(&add(all, "inputs", "Inputs for predicted games"), "fate"),
             tcp: traffic("tcp"),
             udp: traffic("udp"),
             departures: add(all, "departures", "Sessions and seats that ended"),
@@ -304,6 +337,7 @@ impl Metrics {
         ShardMetrics {
             dropped: self.dropped.clone(),
             faults: self.faults.clone(),
+            inputs: self.inputs.clone(),
             udp: self.udp.clone(),
             tick_seconds: self.tick_seconds.get_or_create_owned(&labels),
             tick_delay: self.tick_delay.get_or_create_owned(&labels),

@@ -4,6 +4,7 @@ use glam::{Quat, Vec3};
 use tickwire_wire::{Drawing, Transform};
 
 use super::arc::turn;
+use super::straight;
 use crate::Smoothing;
 
 /// A critically damped spring whose frequency is this over a time closes 95% of an error in that
@@ -56,14 +57,25 @@ impl Correction {
 
     /// Moves on one frame. It returns true if the error was too large to blend, and it jumped.
     pub fn follow(&mut self, estimate: Transform, drawing: &Drawing, frame: Frame) -> bool {
+        // Along the new estimate, so that steady motion leaves no error.
+        self.follow_from(straight(&estimate, -frame.dt), estimate, drawing, frame)
+    }
+
+    /// The same, given where the new estimate has the entity at the last frame. Only the difference
+    /// from that fades, so a turn or a bounce since then is drawn at once.
+    pub(crate) fn follow_from(
+        &mut self,
+        earlier: Transform,
+        estimate: Transform,
+        drawing: &Drawing,
+        frame: Frame,
+    ) -> bool {
         let Frame {
             dt,
             smoothing,
             viewer,
         } = frame;
-        // Measured at the last frame, along the new estimate, so that steady motion leaves no
-        // error.
-        let error = self.drawn.position - (estimate.position - estimate.velocity * dt);
+        let error = self.drawn.position - earlier.position;
         let distance = viewer.map_or(0.0, |viewer| viewer.distance(estimate.position));
         let threshold = drawing.snap_distance
             + drawing.snap_per_metre * distance
@@ -78,7 +90,7 @@ impl Correction {
         let time = |scale: f32| smoothing.seconds() * scale;
         let (error, error_rate) = spring(
             error,
-            self.motion - estimate.velocity,
+            self.motion - earlier.velocity,
             time(drawing.position_smoothing),
             dt,
         );
@@ -93,10 +105,8 @@ impl Correction {
             ),
             None => (estimate.position + error, estimate.velocity + error_rate),
         };
-        let earlier_rotation =
-            Quat::from_scaled_axis(estimate.angular_velocity * -dt) * estimate.rotation;
         let twist = fade(
-            turn(earlier_rotation, self.drawn.rotation),
+            turn(earlier.rotation, self.drawn.rotation),
             time(drawing.rotation_smoothing),
             dt,
         );

@@ -9,6 +9,6 @@ mod timeline;
 mod track;
 
 pub use correction::{Correction, Frame};
-pub(crate) use timeline::{DelayEstimator, Timeline};
+pub(crate) use timeline::{DelayEstimator, Spread, Timeline};
 pub(crate) use track::Keyframe;
 pub use track::{Track, straight};

@@ -18,14 +18,14 @@ const MAX_LAG_SECONDS: f64 = 2.0;
 
 /// A running mean and mean deviation, in seconds.
 #[derive(Clone, Copy, Default)]
-struct Spread {
+pub(crate) struct Spread {
     mean: f64,
     deviation: f64,
     count: u32,
 }
 
 impl Spread {
-    fn add(&mut self, sample: f64) {
+    pub fn add(&mut self, sample: f64) {
         // One stall says little about the packets after it.
         let limit = if self.count < 4 {
             f64::MAX
@@ -40,8 +40,12 @@ impl Spread {
         }
     }
 
+    pub fn mean(&self) -> f64 {
+        self.mean
+    }
+
     /// Nearly every sample is below this.
-    fn high(&self) -> f64 {
+    pub fn high(&self) -> f64 {
         self.mean + 2.5 * self.deviation
     }
 }

@@ -230,6 +230,7 @@ impl SessionTask {
             ticket,
             name: self.join.name.clone(),
             options_json: self.join.options_json.clone(),
+            supports_prediction: true,
         }
     }
 

@@ -3,10 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use tickwire_codec::snapshot::Control;
-use tickwire_wire::{CommandKey, EntityId, Kind, Model, Schema, SeatId, Time, Transform};
+use glam::Vec3;
+use tickwire_codec::snapshot::{Control, Layout};
+use tickwire_wire::{CommandKey, Drawing, EntityId, Kind, Model, Schema, SeatId, Time, Transform};
 
 use crate::motion::{Correction, DelayEstimator, Frame, Keyframe, Timeline, Track, straight};
+use crate::prediction::History;
 
 /// When full, the oldest waiting state is shown at once. That only happens to a client that has
 /// stopped drawing.
@@ -43,6 +45,16 @@ pub(super) enum MovedBy {
     Own,
     /// Its first velocity, until the real one arrives or this time comes.
     Prediction { until: Time },
+    /// The game's step, with this client's inputs if it is its own.
+    Step { is_own: bool },
+}
+
+/// What came of drawing a predicted entity.
+#[derive(Default)]
+pub(super) struct Drawn {
+    pub snapped: bool,
+    /// How far a rollback has moved it since the last frame.
+    pub corrected_by: f32,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,6 +85,10 @@ pub struct Entity<S: Schema> {
     /// `None` when the next frame must not blend with the last.
     pub(super) drawn_epoch: Option<u8>,
     pub(super) drawn_at: Time,
+    /// Where the step had it in the last frame, before correction, if the step moved it then.
+    stepped_to: Option<Vec3>,
+    /// The step has moved it since this frame began.
+    is_stepped: bool,
 }
 
 impl<S: Schema> Entity<S> {
@@ -91,8 +107,8 @@ impl<S: Schema> Entity<S> {
         self.kind.into()
     }
 
-    /// Where to draw it in this frame. For this client's own entity, where it was last reported or
-    /// put.
+    /// Where to draw it in this frame. For an entity whose moves this client reports, where it was
+    /// last reported or put.
     pub fn transform(&self) -> Transform {
         self.correction.drawn()
     }
@@ -107,9 +123,15 @@ impl<S: Schema> Entity<S> {
         self.control.owner
     }
 
-    /// Whether this client moves it.
+    /// Whether this client moves it, with reports or with inputs.
     pub fn is_own(&self) -> bool {
-        self.moved_by == MovedBy::Own
+        matches!(self.moved_by, MovedBy::Own | MovedBy::Step { is_own: true })
+    }
+
+    /// Whether the game's [`Predicted`](crate::Predicted) step moved it in this frame, so that it is
+    /// drawn ahead of the room.
+    pub fn is_stepped(&self) -> bool {
+        self.is_stepped
     }
 
     /// Whether it is a prediction that the room has not confirmed.
@@ -161,6 +183,8 @@ impl<S: Schema> Entity<S> {
             correction: Correction::new(first.transform),
             drawn_epoch: None,
             drawn_at: first.at,
+            stepped_to: None,
+            is_stepped: false,
         }
     }
 
@@ -183,6 +207,11 @@ impl<S: Schema> Entity<S> {
         delays: &DelayEstimator,
         frame: Frame,
     ) -> bool {
+        // If the step moved it in the last frame, it is left for the step to move in this one.
+        if std::mem::take(&mut self.is_stepped) {
+            return false;
+        }
+        self.stepped_to = None;
         self.drawn_at = now;
         let snapped = match self.moved_by {
             MovedBy::Own => false,
@@ -191,7 +220,7 @@ impl<S: Schema> Entity<S> {
                 self.correction = Correction::new(straight(&start, now.seconds_since(at) as f32));
                 false
             }
-            MovedBy::Room => self.follow(now, info, delays, frame),
+            MovedBy::Room | MovedBy::Step { .. } => self.follow(now, info, delays, frame),
         };
         while let Some((_, state)) = self
             .waiting_states
@@ -200,6 +229,41 @@ impl<S: Schema> Entity<S> {
             self.state = state;
         }
         snapped
+    }
+
+    /// Works out this frame from what the step has predicted, if that includes this entity.
+    pub(super) fn draw_predicted(
+        &mut self,
+        history: &History<S::State>,
+        time: Time,
+        layouts: &[Layout],
+        drawing: &Drawing,
+        frame: Frame,
+    ) -> Drawn {
+        let Some(sample) = history.sample(self.id, time, layouts) else {
+            return Drawn::default();
+        };
+        let epoch = sample.body.epoch;
+        let was_teleported = self.drawn_epoch.replace(epoch) != Some(epoch);
+        let stepped_to = self.stepped_to.replace(sample.transform.position);
+        let earlier = history.sample(self.id, self.drawn_at, layouts);
+        let mut drawn = Drawn::default();
+        match earlier.zip(stepped_to).filter(|_| !was_teleported) {
+            Some((earlier, stepped_to)) => {
+                let earlier = earlier.transform;
+                drawn.corrected_by = earlier.position.distance(stepped_to);
+                drawn.snapped =
+                    self.correction
+                        .follow_from(earlier, sample.transform, drawing, frame);
+            }
+            None => self.correction = Correction::new(sample.transform),
+        }
+        self.is_stepped = true;
+        self.drawn_at = history.clamp(time);
+        self.state.clone_from(&sample.body.state);
+        self.waiting_states.clear();
+        self.track.forget_before(self.drawn_at);
+        drawn
     }
 
     /// Whether its drawn timeline has reached its first update.

@@ -2,11 +2,12 @@
 //!
 //! [`Replica`] is what games call. It hands each packet's snapshot to the `Scene` and its reliable
 //! messages to the `ReliableState`, and both leave their news in the `EventQueue`. The methods that
-//! send are in `send`.
+//! send are in `send`, and those for predicted kinds in `predict`.
 
 mod entity;
 mod events;
 mod loading;
+mod predict;
 mod reliable;
 mod reports;
 mod roster;
@@ -22,6 +23,7 @@ use entity::{KindInfo, RenderState};
 use events::EventQueue;
 use glam::Vec3;
 use loading::Loading;
+use predict::{Prediction, Stage};
 use reliable::ReliableState;
 use reports::ReportTimer;
 pub use roster::Player;
@@ -77,6 +79,7 @@ pub struct Replica<S: Schema> {
     smoothing: Smoothing,
     camera: Option<Vec3>,
     scene: Scene<S>,
+    prediction: Option<Box<Prediction<S>>>,
     reliable: ReliableState<S>,
     events: EventQueue<S>,
     audit: Audit,
@@ -98,6 +101,7 @@ impl<S: Schema> Replica<S> {
         let kinds = kinds
             .into_iter()
             .map(|kind| KindInfo::new(kind, info.tick_rate));
+        let scene = Scene::new(SeatId(info.seat), kinds.collect(), layouts);
         Ok(Self {
             channel: Channel::default(),
             receiver: Receiver::new(MAX_SEEN),
@@ -113,7 +117,8 @@ impl<S: Schema> Replica<S> {
             drawn_at: Time::ZERO,
             smoothing: options.smoothing,
             camera: None,
-            scene: Scene::new(SeatId(info.seat), kinds.collect(), layouts),
+            prediction: Prediction::new(&scene, info.tick_rate),
+            scene,
             reliable: ReliableState::new(Loading::new(options.manual_loading, options.known_maps)),
             events: EventQueue::new(),
             audit: Audit::default(),
@@ -143,6 +148,14 @@ impl<S: Schema> Replica<S> {
             self.info.tick_rate,
         )?;
         let tick_time = Time::of_tick(time.tick, self.info.tick_rate);
+        let set_part = match &self.prediction {
+            Some(prediction) => {
+                prediction
+                    .sets
+                    .read(&mut reader, time.tick, &self.scene.layouts)?
+            }
+            None => None,
+        };
         for update in self.receiver.read(
             &mut reader,
             incoming.sequence,
@@ -152,11 +165,18 @@ impl<S: Schema> Replica<S> {
             self.scene
                 .apply(update, packet, tick_time, &mut self.events);
         }
+        if let Some(part) = set_part {
+            self.handle_set_part(part, time.tick);
+        }
         self.newest_tick = self.newest_tick.max(time.tick);
         self.packets += 1;
         self.scene.reports.handle_acks(&incoming.acks);
+        if let Some(prediction) = &mut self.prediction {
+            prediction.predictor.handle_acks(&incoming.acks);
+        }
         if let Some(probe) = self.channel.accept(&incoming, at) {
             self.clock.handle_probe(probe, time.sent_at, at);
+            self.time_uplink(probe, time.sent_at);
         }
         if let Some(arrival) = self.clock.estimate(at) {
             self.delays
@@ -183,20 +203,13 @@ impl<S: Schema> Replica<S> {
             return;
         };
         self.dt = now.seconds_since(self.now.replace(now).unwrap_or(now)) as f32;
-        let viewer = self
-            .camera
-            .or_else(|| Some(self.own_entity()?.transform().position));
-        self.scene.advance(
-            now,
-            &self.delays,
-            Frame {
-                dt: self.dt,
-                smoothing: self.smoothing,
-                viewer,
-            },
-            &mut self.events,
-        );
-
+        let frame = self.frame();
+        self.scene
+            .advance(now, &self.delays, frame, &mut self.events);
+        if let Some(prediction) = &mut self.prediction {
+            prediction.stage = Stage::AwaitingInput;
+            prediction.frame_began_at = Some(local);
+        }
         let tick = 1.0 / f64::from(self.info.tick_rate);
         let interval = self
             .scene
@@ -359,6 +372,20 @@ impl<S: Schema> Replica<S> {
             snaps: self.scene.snaps,
             landmark_corrections: self.audit.corrections,
             reports: self.scene.reports.update_cost(),
+            prediction: self
+                .prediction
+                .as_ref()
+                .map(|prediction| prediction.predictor.stats())
+                .unwrap_or_default(),
+        }
+    }
+
+    fn frame(&self) -> Frame {
+        let own_position = || Some(self.own_entity()?.transform().position);
+        Frame {
+            dt: self.dt,
+            smoothing: self.smoothing,
+            viewer: self.camera.or_else(own_position),
         }
     }
 }

@@ -187,6 +187,13 @@ impl<S: Schema> Scene<S> {
         let Identity { id, kind, key } = update.identity;
         let mut entity = Entity::new(id, kind, &self.kinds[usize::from(kind)], first, state);
         entity.key = key;
+        if self.kinds[usize::from(kind)]
+            .kind
+            .prediction
+            .includes(self.seat, None)
+        {
+            entity.moved_by = MovedBy::Step { is_own: false };
+        }
         if let Some(key) = key {
             let live = |prediction: &Entity<S>| {
                 prediction.moved_by != MovedBy::Prediction { until: Time::ZERO }
@@ -212,7 +219,11 @@ impl<S: Schema> Scene<S> {
     }
 
     fn apply_pushes(&mut self, id: EntityId, events: &mut EventQueue<S>) {
-        let Some(own) = self.entities.get_mut(&id).filter(|entity| entity.is_own()) else {
+        let Some(own) = self
+            .entities
+            .get_mut(&id)
+            .filter(|entity| entity.moved_by == MovedBy::Own)
+        else {
             return;
         };
         let kind = &self.kinds[own.kind_index()].kind;
@@ -265,7 +276,11 @@ impl<S: Schema> Scene<S> {
             return;
         };
         let previous = std::mem::replace(&mut entity.control, control);
-        if control.owner == Some(self.seat) {
+        let is_own = control.owner == Some(self.seat);
+        let prediction = self.kinds[entity.kind_index()].kind.prediction;
+        if prediction.includes(self.seat, control.owner) {
+            entity.moved_by = MovedBy::Step { is_own };
+        } else if is_own {
             entity.moved_by = MovedBy::Own;
             entity.correction = Correction::new(keyframe.transform);
             events.push(Event::Placed {

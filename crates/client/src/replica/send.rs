@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use tickwire_codec::packet::{StreamError, write_client_time};
+use tickwire_codec::prediction::MAX_SHARED_BACKLOG_BYTES;
 use tickwire_codec::snapshot::{Identity, Motion};
 use tickwire_proto::{GameCommand, PlayerMessage, player_message};
 use tickwire_wire::{
@@ -11,6 +12,7 @@ use tickwire_wire::{
 };
 
 use super::Replica;
+use super::entity::MovedBy;
 use super::scene::predicted_id;
 use crate::Event;
 use crate::motion::Correction;
@@ -26,7 +28,7 @@ pub enum SendError {
     /// The clock is not synced yet.
     #[error("the client is not ready to play yet")]
     NotReady,
-    /// The entity is unknown, or somebody else moves it.
+    /// The entity is unknown, somebody else moves it, or its kind is predicted.
     #[error("{0} is not this client's to move")]
     NotOwned(EntityId),
     /// The room has no kind of that name.
@@ -61,7 +63,7 @@ impl<S: Schema> Replica<S> {
             .scene
             .entities
             .get_mut(&entity)
-            .filter(|own| own.is_own())
+            .filter(|own| own.moved_by == MovedBy::Own)
             .ok_or(SendError::NotOwned(entity))?;
         let pose = self.scene.layouts[own.kind_index()].quantise(&transform)?;
         own.correction = Correction::new(transform);
@@ -100,7 +102,7 @@ impl<S: Schema> Replica<S> {
         let now = self.now.unwrap_or_default();
         let delay = |drawn_at: Time| u32::try_from(now.stamp() - drawn_at.stamp()).unwrap_or(0);
         let target = target.and_then(|target| self.entity(target));
-        let key = self.last_key % EntityId::LAST_REAL.0 + 1;
+        let key = self.last_key % CommandKey::LAST_COMMAND.0 + 1;
         self.send_message(player_message::Kind::Command(GameCommand {
             body: command.to_bytes(),
             key,
@@ -159,9 +161,17 @@ impl<S: Schema> Replica<S> {
         if let Some(message) = self.reliable.loading.poll_message(self.now.is_some()) {
             self.send_message(message).ok();
         }
+        if let Some(prediction) = &mut self.prediction
+            && let Some(began_at) = prediction.frame_began_at.take()
+            && self.dt > 0.0
+        {
+            let work = now.since(began_at).as_secs_f64();
+            prediction.predictor.handle_frame(f64::from(self.dt) + work);
+        }
         let on_schedule = self.report_timer.is_due(now);
-        let is_urgent =
-            self.channel.has_messages_to_send() || self.channel.unanswered() >= MAX_UNANSWERED;
+        let is_urgent = self.has_inputs_to_send()
+            || self.channel.has_messages_to_send()
+            || self.channel.unanswered() >= MAX_UNANSWERED;
         if on_schedule {
             self.report_timer.schedule_next(now, self.dt);
             self.report_timer.aim_at_tick(
@@ -179,7 +189,16 @@ impl<S: Schema> Replica<S> {
             .pick(synced, self.report_timer.interval());
         for _ in 0..MAX_PACKETS_PER_CALL {
             let with_moves = self.has_moves_to_send();
-            let sequence = self.channel.begin_packet(&mut self.writer, now, true);
+            let would_crowd_inputs = self.has_inputs_to_send()
+                && self.channel.backlog_bytes() > MAX_SHARED_BACKLOG_BYTES;
+            let sequence = self
+                .channel
+                .begin_packet(&mut self.writer, now, !would_crowd_inputs);
+            if let Some(prediction) = &mut self.prediction {
+                prediction
+                    .predictor
+                    .write_inputs(&mut self.writer, sequence.number);
+            }
             if self.writer.flag(with_moves) {
                 write_client_time(&mut self.writer, synced);
                 self.scene
@@ -191,6 +210,11 @@ impl<S: Schema> Replica<S> {
                 break;
             }
         }
+    }
+
+    fn has_inputs_to_send(&self) -> bool {
+        let prediction = self.prediction.as_ref();
+        prediction.is_some_and(|prediction| prediction.predictor.has_unsent_inputs())
     }
 
     fn has_moves_to_send(&self) -> bool {

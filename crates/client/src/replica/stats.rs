@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use tickwire_wire::UpdateCost;
 
+use crate::PredictionStats;
+
 /// How the link and the replica are doing.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -28,4 +30,6 @@ pub struct Stats {
     pub landmark_corrections: u64,
     /// What this client's reports of moves have cost.
     pub reports: UpdateCost,
+    /// The input buffer and rollbacks.
+    pub prediction: PredictionStats,
 }

@@ -34,6 +34,11 @@ impl BitWriter {
         self.len_bits <= MAX_PACKET_BYTES * 8
     }
 
+    /// Whether that many more bits would fit too.
+    pub fn has_room_for(&self, bits: u32) -> bool {
+        self.len_bits + bits as usize <= MAX_PACKET_BYTES * 8
+    }
+
     /// Forgets all but the first `len_bits`.
     pub fn rewind(&mut self, len_bits: usize) {
         self.len_bits = len_bits;

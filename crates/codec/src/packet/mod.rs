@@ -10,8 +10,8 @@ mod stream;
 mod times;
 
 pub use acks::Acks;
-pub(crate) use bits::zigzag;
 pub use bits::{BitReader, BitWriter};
+pub(crate) use bits::{expand, zigzag};
 pub use channel::{Channel, Incoming, Probe, Sequence};
 pub use stream::StreamError;
 pub use times::{RoomTime, read_client_time, write_client_time};

@@ -6,9 +6,12 @@ use std::ops::Range;
 use glam::{DQuat, DVec3, EulerRot, Quat, Vec3};
 use tickwire_wire::{Kind, OutOfRange, PacketError, Rotation, Transform};
 
+use crate::packet::{BitReader, BitWriter};
+
 pub(super) const MAX_AXES: usize = 12;
 /// The most steps in a velocity, which is some 80 km/s at the default precision.
 const MAX_RATE_STEPS: i32 = (1 << 23) - 1;
+const DIFFERENCE_ORDER: u32 = 9;
 /// Both usual up axes, y and z, are outer ones in this order, so neither kind of heading comes near
 /// a pole.
 const ANGLE_ORDER: EulerRot = EulerRot::YXZ;
@@ -164,6 +167,46 @@ impl Layout {
         rotation.quantise(&angles, &mut pose)?;
         velocity.quantise(&transform.velocity.as_dvec3().to_array(), &mut pose)?;
         turn.quantise(&turn_rates, &mut pose)?;
+        Ok(pose)
+    }
+
+    /// The pose after a predicted step. If the step left the range, that is `before`, at rest.
+    pub fn round_step(&self, before: &Pose, after: &Transform) -> Pose {
+        self.quantise(after).unwrap_or_else(|_| {
+            let [_, _, velocity, _] = &self.parts;
+            let mut stopped = *before;
+            stopped.0[velocity.axes.start..].fill(0);
+            stopped
+        })
+    }
+
+    /// Writes the parts of a pose that differ from a baseline.
+    pub(crate) fn write_difference(&self, writer: &mut BitWriter, baseline: &Pose, pose: &Pose) {
+        for part in self.parts.iter().filter(|part| !part.axes.is_empty()) {
+            if writer.flag(pose.0[part.axes.clone()] != baseline.0[part.axes.clone()]) {
+                for axis in part.axes.clone() {
+                    let difference = i64::from(pose.0[axis]) - i64::from(baseline.0[axis]);
+                    writer.signed(part.wrap(difference), DIFFERENCE_ORDER);
+                }
+            }
+        }
+    }
+
+    /// Reads what [`write_difference`](Self::write_difference) wrote.
+    pub(crate) fn read_difference(
+        &self,
+        reader: &mut BitReader<'_>,
+        baseline: &Pose,
+    ) -> Result<Pose, PacketError> {
+        let mut pose = *baseline;
+        for part in self.parts.iter().filter(|part| !part.axes.is_empty()) {
+            if reader.flag()? {
+                for axis in part.axes.clone() {
+                    let difference = reader.signed(DIFFERENCE_ORDER)?;
+                    pose.0[axis] = part.check(i64::from(pose.0[axis]) + difference)?;
+                }
+            }
+        }
         Ok(pose)
     }
 

@@ -1,6 +1,7 @@
 //! Comparing what players draw with the truth.
 
 mod errors;
+mod prediction;
 mod steps;
 mod truth;
 mod watch;
@@ -10,19 +11,21 @@ use std::time::Duration;
 
 use errors::{Errors, KindErrors};
 use glam::{Vec2, Vec3};
+use prediction::Predictions;
 use steps::Steps;
-use tickwire_client::{Entity, Event, Frame};
-use tickwire_room::{Game, HostedRoom, Mode, Room};
+use tickwire_client::{Entity, Event, Frame, PredictionAudit, PredictionStats};
+use tickwire_proto::MatchResult;
+use tickwire_room::{Game, HostedRoom, InputStats, Mode, Room};
 use tickwire_wire::UpdateCost;
-use tickwire_wire::{EntityId, Kind, Model, SeatId, StepRecord, Time, Visibility};
+use tickwire_wire::{EntityId, Kind, Model, SeatId, StepRecord, StepTrace, Time, Visibility};
 use truth::Truth;
 use watch::{BaselineKind, MOVING, Watch};
 
 use crate::client::{Client, FRAME};
 use crate::plot::{Plot, Point};
-use crate::{Report, Spread};
+use crate::{MatchReport, PredictionReport, Report, Spread};
 
-/// A frame is judged this long after it was drawn, when the truth on both sides of it is known.
+/// A frame is judged this long after the time that it shows, when the truth on both sides of it is known.
 const JUDGING_DELAY: Duration = Duration::from_millis(200);
 const TRUTH_KEPT: Duration = Duration::from_secs(5);
 const CLOCK_SETTLING: Duration = Duration::from_secs(5);
@@ -75,6 +78,8 @@ struct Totals {
     refused_moves: u64,
     updates: UpdateCost,
     reports: UpdateCost,
+    inputs: InputStats,
+    prediction: PredictionStats,
 }
 
 impl Totals {
@@ -89,6 +94,8 @@ impl Totals {
             refused_moves: status.map_or(0, |status| status.refused_moves.into()),
             updates: status.map(|status| status.updates).unwrap_or_default(),
             reports: stats.reports,
+            inputs: status.map(|status| status.inputs).unwrap_or_default(),
+            prediction: stats.prediction,
         }
     }
 }
@@ -104,6 +111,7 @@ pub(crate) struct Recording {
     latest: BTreeMap<SeatId, Totals>,
     truth: Truth,
     steps: Steps,
+    predictions: Predictions,
     watches: BTreeMap<(SeatId, EntityId), Watch>,
     unjudged: VecDeque<RenderedSample>,
     /// In the order of the kinds.
@@ -117,6 +125,7 @@ pub(crate) struct Recording {
     in_view: Mean,
     near: Mean,
     player_frames: u64,
+    matches: Vec<(MatchResult, MatchReport)>,
     plot: Plot,
 }
 
@@ -147,7 +156,14 @@ impl Recording {
         clients: &[Client<G>],
     ) {
         let now = room.now();
-        for entity in room.entities().filter(|entity| entity.owner().is_none()) {
+        let is_predicted = |name: &str| {
+            let mut kinds = self.kinds.iter();
+            kinds.any(|kind| kind.is_predicted() && kind.name == name)
+        };
+        let moved_by_room = room
+            .entities()
+            .filter(|entity| entity.owner().is_none() || is_predicted(entity.kind()));
+        for entity in moved_by_room {
             let jumped = self.truth.teleported(entity.id(), entity.teleports());
             self.truth
                 .add(entity.id(), now, entity.transform().position, jumped);
@@ -160,15 +176,39 @@ impl Recording {
             .extend(seated.map(|client| (client.seat, Totals::of(client, host))));
         while let Some(sample) = self
             .unjudged
-            .pop_front_if(|sample| sample.frame_at + JUDGING_DELAY < now)
+            .pop_front_if(|sample| sample.frame_at.max(sample.drawn.1) + JUDGING_DELAY < now)
         {
             self.judge(&sample);
         }
+        self.predictions
+            .judge(&self.truth, room.tick(), self.tick_rate);
         self.truth.forget_before(now - TRUTH_KEPT);
     }
 
     pub fn handle_steps(&mut self, records: Vec<StepRecord>) {
         self.steps.add(records);
+    }
+
+    pub fn handle_result(&mut self, result: &MatchResult) {
+        let report = MatchReport {
+            summary: serde_json::from_str(&result.summary_json).unwrap_or_default(),
+            players_agreeing: 0,
+        };
+        self.matches.push((result.clone(), report));
+    }
+
+    pub fn handle_step_traces(&mut self, traces: Vec<StepTrace>) {
+        self.predictions.add_traces(traces);
+    }
+
+    pub fn handle_predictions(&mut self, seat: SeatId, audit: PredictionAudit, now: Time) {
+        if self.is_plotted(seat) {
+            for &(entity, distance) in &audit.corrections {
+                self.plot
+                    .add_correction(entity, now.seconds_since(self.started_at), distance);
+            }
+        }
+        self.predictions.add_audit(audit);
     }
 
     pub fn handle_packet<G: Game>(&mut self, client: &Client<G>, arrived: Time) {
@@ -182,6 +222,11 @@ impl Recording {
     pub fn handle_frame<G: Game>(&mut self, client: &Client<G>, now: Time) {
         let replica = &client.replica;
         self.player_frames += 1;
+        for event in client.frame_events() {
+            if let Event::MatchEnded(told) = event {
+                self.count_agreement(told);
+            }
+        }
         if let Some(synced) = replica
             .now()
             .filter(|_| now.since(client.joined_at) >= CLOCK_SETTLING)
@@ -199,6 +244,9 @@ impl Recording {
         let mut near = 0;
         for entity in replica.entities().filter(|entity| !entity.is_predicted()) {
             let position = entity.transform().position;
+            if entity.is_own() && self.kinds[entity.kind_index()].is_predicted() {
+                continue;
+            }
             if entity.is_own() {
                 let placed = |event: &Event<_>| matches!(event, Event::Placed { entity: id, .. } if *id == entity.id());
                 self.truth.add(
@@ -241,6 +289,20 @@ impl Recording {
             .map(|errors| &errors.near)
             .collect::<Errors>()
             .accuracy();
+        let late_inputs = total(|totals| totals.inputs.late) as f64;
+        let inputs = late_inputs + total(|totals| totals.inputs.on_time) as f64;
+        let waited_seconds = total(|totals| totals.inputs.waited.as_micros() as u64) as f64 / 1e6;
+        let rollbacks = total(|totals| totals.prediction.rollbacks) as f64;
+        let prediction = PredictionReport {
+            late_inputs_share: late_inputs / inputs,
+            input_buffer_ticks: waited_seconds * f64::from(self.tick_rate) / inputs,
+            own_error_m: Spread::of(self.predictions.own_errors),
+            correction_m: Spread::of(self.predictions.corrections),
+            rollbacks_per_player_s: rollbacks / player_seconds,
+            ticks_per_rollback: total(|totals| totals.prediction.replayed_ticks) as f64 / rollbacks,
+            first_divergence: self.predictions.first_divergence,
+        };
+        let has_predicted_kinds = self.kinds.iter().any(Kind::is_predicted);
         let kinds = self
             .kinds
             .iter()
@@ -255,8 +317,9 @@ impl Recording {
             jerk_m_s3: self.jerk.value_if_any(),
             snaps: total(|totals| totals.snaps),
             rejected_moves: total(|totals| totals.refused_moves),
-            steps_compared: self.steps.compared,
-            steps_differing: self.steps.differing,
+            steps_compared: self.steps.compared + self.predictions.compared,
+            steps_differing: self.steps.differing + self.predictions.differing,
+            prediction: has_predicted_kinds.then_some(prediction),
             landmark_corrections: total(|totals| totals.landmark_corrections),
             entities: self.entities.value(),
             entities_in_view: self.in_view.value(),
@@ -277,6 +340,7 @@ impl Recording {
             behind_ms: Spread::of(self.behind),
             behind_arrival_ms: Spread::of(self.behind_arrival),
             clock_error_ms: Spread::of(self.clock_errors),
+            matches: self.matches.into_iter().map(|(_, report)| report).collect(),
             plot: self.plot,
         }
     }
@@ -312,17 +376,38 @@ impl Recording {
                 .add(difference.length() / FRAME.as_secs_f32().powi(3));
         }
         let interpolated = kind.model == Model::Interpolated;
+        let is_of_another_time = interpolated || entity.is_stepped();
         self.unjudged.push_back(RenderedSample {
             entity: entity.id(),
             kind: entity.kind_index(),
             is_far: interpolated && !is_near && kind.interest.visibility == Visibility::Nearby,
             frame_at: now,
-            drawn: (position, if interpolated { entity.drawn_at() } else { now }),
+            drawn: (
+                position,
+                if is_of_another_time {
+                    entity.drawn_at()
+                } else {
+                    now
+                },
+            ),
             baseline,
             step: watch.step(),
             transit: watch.transit().filter(|_| interpolated),
-            plotted: self.latest.keys().next() == Some(&seat),
+            plotted: self.is_plotted(seat),
         });
+    }
+
+    fn count_agreement(&mut self, told: &MatchResult) {
+        for (result, report) in &mut self.matches {
+            let agrees =
+                result.match_id == told.match_id && result.summary_json == told.summary_json;
+            report.players_agreeing += usize::from(agrees);
+        }
+    }
+
+    /// The plot shows what one player sees.
+    fn is_plotted(&self, seat: SeatId) -> bool {
+        self.latest.keys().next() == Some(&seat)
     }
 
     fn judge(&mut self, sample: &RenderedSample) {

@@ -130,6 +130,11 @@ impl Watch {
         };
         self.baseline_correction
             .follow(estimate, &kind.drawing, frame);
-        (self.baseline_correction.drawn().position, now)
+        let time = if entity.is_stepped() {
+            entity.drawn_at()
+        } else {
+            now
+        };
+        (self.baseline_correction.drawn().position, time)
     }
 }

@@ -157,6 +157,7 @@ fn say_hello(now: Time) -> SessionMachine {
     SessionMachine::join(
         Hello {
             protocol_version: PROTOCOL_VERSION,
+            supports_prediction: true,
             ..Hello::default()
         },
         true,

@@ -11,7 +11,7 @@ use tickwire_wire::MAX_PACKET_BYTES;
 use crate::sandbox::*;
 
 /// Real traffic with a few bits flipped gets much further into the parsers than noise does.
-fn corrupt(packet: &[u8], rng: &mut BotRng) -> Vec<u8> {
+pub fn corrupt(packet: &[u8], rng: &mut BotRng) -> Vec<u8> {
     assert!(packet.len() <= MAX_PACKET_BYTES);
     let mut packet = packet.to_vec();
     for _ in 0..rng.random_range(1..4) {

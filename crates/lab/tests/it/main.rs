@@ -11,6 +11,7 @@ mod measuring;
 mod owners;
 mod paths;
 mod players;
+mod prediction;
 mod properties;
 mod pushes;
 mod rates;

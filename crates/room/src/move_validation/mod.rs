@@ -32,7 +32,7 @@ pub(crate) const MAX_REPORT_AGE: Duration = MAX_ROUND_TRIP.saturating_add(LATENE
 pub(crate) fn with_pushes(state: &mut RoomState, mut report: Report) -> Option<Report> {
     let now = state.now();
     let body = state.entities.require(report.identity.id).ok()?;
-    let is_owners = body.control.owner == Some(report.seat) && body.kind == report.identity.kind;
+    let is_owners = body.reporter() == Some(report.seat) && body.kind == report.identity.kind;
     let (Some(pushes), Way::Path(points)) =
         (body.pushes.as_mut().filter(|_| is_owners), &mut report.way)
     else {
@@ -73,7 +73,7 @@ pub(crate) fn attempted_move(
     state.players.present(seat)?;
     let round_trip = round_trip.min(MAX_ROUND_TRIP);
     let body = state.entities.require(identity.id).ok()?;
-    let is_owners = body.control.owner == Some(seat) && body.kind == identity.kind;
+    let is_owners = body.reporter() == Some(seat) && body.kind == identity.kind;
     if !is_owners || !body.is_current(motion.epoch) {
         return None;
     }

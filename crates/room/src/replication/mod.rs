@@ -8,6 +8,7 @@ mod grid;
 mod peer;
 mod roster;
 mod scene;
+mod sets;
 mod view;
 
 use std::collections::{BTreeMap, VecDeque};
@@ -17,6 +18,7 @@ pub(crate) use peer::Request;
 use peer::{Peer, Scratch};
 use prost::Message;
 use scene::SceneCache;
+use tickwire_codec::prediction::StampedInput;
 use tickwire_proto::{
     ChatLine, CloseReason, CommandRefusal, MatchResult, Pings, RoomMessage, room_message,
 };
@@ -77,7 +79,7 @@ impl Replicator {
         self.broadcast_roster_change(seat, players);
     }
 
-    /// Queues a packet's moves in `arrivals`. Its messages come from
+    /// Queues a packet's moves in `arrivals`, and gives its inputs. Its messages come from
     /// [`poll_request`](Self::poll_request).
     pub fn handle_packet(
         &mut self,
@@ -86,10 +88,10 @@ impl Replicator {
         packet: &[u8],
         at: Time,
         arrivals: &mut VecDeque<Arrival>,
-    ) -> Result<(), PacketError> {
+    ) -> Result<Vec<StampedInput>, PacketError> {
         state.players.present(seat).ok_or(PacketError::Stale)?;
         let peer = self.peers.get_mut(&seat).ok_or(PacketError::Stale)?;
-        peer.handle_packet(packet, at, &state.blueprint.layouts, arrivals)
+        peer.handle_packet(packet, at, state, arrivals)
     }
 
     /// An error says why the player must go.

@@ -1,7 +1,10 @@
 //! What all of a room's views read, worked out once at the end of a tick.
 
+use tickwire_codec::prediction::SetBody;
+
 use super::copies::ReplicatedCopies;
 use super::grid::Grid;
+use super::sets;
 use crate::setup::Blueprint;
 use crate::state::{Entities, RoomState};
 
@@ -14,6 +17,8 @@ pub(crate) struct Scene<'a> {
     pub grid: &'a Grid,
     /// The near and far intervals of each kind, in ticks.
     pub intervals: &'a [[u64; 2]],
+    /// Every predicted entity, in the order of their ids, in a tick that has a set.
+    pub predicted: Option<&'a [SetBody]>,
     pub tick: u64,
 }
 
@@ -22,6 +27,7 @@ pub(super) struct SceneCache {
     copies: ReplicatedCopies,
     grid: Grid,
     intervals: Vec<[u64; 2]>,
+    predicted: Option<Vec<SetBody>>,
 }
 
 impl SceneCache {
@@ -34,12 +40,14 @@ impl SceneCache {
             copies: ReplicatedCopies::default(),
             grid: Grid::default(),
             intervals: intervals.collect(),
+            predicted: None,
         }
     }
 
     pub fn renew(&mut self, state: &RoomState) {
         self.copies.renew(&state.entities);
         self.grid.rebuild(&self.copies, &state.blueprint.kinds);
+        self.predicted = sets::due_bodies(state);
     }
 
     pub fn scene<'a>(&'a self, state: &'a RoomState) -> Scene<'a> {
@@ -49,6 +57,7 @@ impl SceneCache {
             copies: &self.copies,
             grid: &self.grid,
             intervals: &self.intervals,
+            predicted: self.predicted.as_deref(),
             tick: state.tick,
         }
     }

@@ -78,6 +78,12 @@ impl View {
         }
     }
 
+    /// Whether an entity is in the player's area of interest.
+    pub fn sees(&self, id: EntityId) -> bool {
+        let slot = self.slots.get(&id).and_then(|slot| self.sender.slot(*slot));
+        slot.is_some_and(|slot| !slot.is_closing())
+    }
+
     /// Whether the player sees an entity, or did until this tick.
     pub fn watches(&self, id: EntityId, tick: u64) -> bool {
         let slot = self.slots.get(&id).and_then(|slot| self.sender.slot(*slot));

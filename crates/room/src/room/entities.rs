@@ -66,7 +66,8 @@ impl<S: Schema> Room<S> {
         self.engine.state.spawn(kind, transform, Synced::new(state))
     }
 
-    /// Makes an entity that a player moves. They look from it if they have no viewpoint, or lost
+    /// Makes an entity that a player moves: with their inputs if its kind is predicted, and otherwise
+    /// with their reports. They look from it if they have no viewpoint, or lost
     /// theirs with an entity.
     pub fn spawn_owned(
         &mut self,
@@ -193,7 +194,7 @@ impl<S: Schema> Room<S> {
     }
 }
 
-fn check_size(state: &impl Payload) -> Result<(), RoomError> {
+pub(crate) fn check_size(state: &impl Payload) -> Result<(), RoomError> {
     RoomError::within(
         "the bytes of an entity's state",
         state.byte_len(),

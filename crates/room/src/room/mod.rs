@@ -10,6 +10,7 @@ use std::time::Duration;
 
 pub use delivery::Delivery;
 pub use entities::Entity;
+pub(crate) use entities::check_size;
 pub use player::{Player, Viewpoint};
 use rand_chacha::ChaCha8Rng;
 use tickwire_proto::CloseReason;

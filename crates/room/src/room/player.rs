@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use glam::Vec3;
 use serde_json::Value;
-use tickwire_wire::{EntityId, Schema, SeatId};
+use tickwire_wire::{EntityId, PlayerInput, Schema, SeatId};
 
+use crate::InputStats;
 use crate::engine::Engine;
 use crate::state::PlayerState;
 
@@ -101,6 +102,17 @@ impl<'a, S: Schema> Player<'a, S> {
     /// How many of their moves have been refused.
     pub fn refused_moves(&self) -> u32 {
         self.player.refused_moves
+    }
+
+    /// Their input for this tick, in a game with predicted kinds. The rules can read it for a player
+    /// who has no body.
+    pub fn input(&self) -> PlayerInput {
+        self.player.inputs.current()
+    }
+
+    /// What has become of their inputs.
+    pub fn input_stats(&self) -> InputStats {
+        self.player.inputs.stats()
     }
 
     /// Where their area of interest is.

@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use glam::Vec3;
 use tickwire_codec::Push;
-use tickwire_codec::snapshot::{Control, Motion, Versions};
-use tickwire_wire::{CommandKey, EntityId, Kind, MoveRefusal, SeatId, Time, Transform};
+use tickwire_codec::snapshot::{Control, Layout, Motion, Versions};
+use tickwire_wire::{CommandKey, EntityId, Kind, MoveRefusal, Prediction, SeatId, Time, Transform};
 
 use super::Synced;
 use super::pushes::{INSTANT, Pushes};
@@ -18,6 +18,7 @@ use crate::setup::Blueprint;
 pub(crate) struct Body {
     pub id: EntityId,
     pub kind: u8,
+    pub prediction: Prediction,
     pub transform: Transform,
     pub motion: Motion,
     pub state: Synced,
@@ -47,6 +48,7 @@ impl Body {
         Ok(Self {
             id,
             kind,
+            prediction: declared.prediction,
             transform,
             motion: Motion {
                 pose: layout.quantise(&transform)?,
@@ -65,22 +67,36 @@ impl Body {
         })
     }
 
+    /// The player who reports its moves. The owner of a predicted entity sends inputs instead.
+    pub fn reporter(&self) -> Option<SeatId> {
+        let is_reported = self.prediction == Prediction::None;
+        self.control.owner.filter(|_| is_reported)
+    }
+
     /// The versions that matter to other players, and to its owner, who is not sent their own moves
     /// back.
     pub fn versions(&self) -> [Versions; 2] {
-        let state = self.state.version();
-        [
-            Versions {
-                motion: self.motion_version,
-                state,
-                control: self.owner_version,
-            },
-            Versions {
-                motion: 0,
-                state,
-                control: self.control_version,
-            },
-        ]
+        let for_others = Versions {
+            motion: self.motion_version,
+            state: self.state.version(),
+            control: self.owner_version,
+        };
+        let for_owner = Versions {
+            motion: 0,
+            control: self.control_version,
+            ..for_others
+        };
+        // Those who predict it get its motion and its state in their prediction sets.
+        let for_predictors = Versions {
+            motion: 0,
+            state: 0,
+            control: self.owner_version,
+        };
+        match self.prediction {
+            Prediction::None => [for_others, for_owner],
+            Prediction::Owner => [for_others, for_predictors],
+            _ => [for_predictors; 2],
+        }
     }
 
     pub fn set_motion(&mut self, transform: Transform, motion: Motion) {
@@ -143,7 +159,7 @@ impl Body {
             let epoch = self.motion.epoch.wrapping_add(teleport.into());
             // Its owner may have nothing more to report, and others must not take this step for a
             // velocity.
-            let resting = self.control.owner.is_some() && transform == transform.stopped();
+            let resting = self.reporter().is_some() && transform == transform.stopped();
             self.set_motion(
                 transform,
                 Motion {
@@ -155,10 +171,25 @@ impl Body {
             );
         }
         self.transform = transform;
-        if self.control.owner.is_some() {
+        if self.reporter().is_some() {
             self.correct(None, now);
         }
         Ok(())
+    }
+
+    /// Puts it where a predicted step left it, rounded to what travels.
+    pub fn finish_step(&mut self, stepped: &Transform, teleport: bool, layout: &Layout, now: Time) {
+        let pose = layout.round_step(&self.motion.pose, stepped);
+        self.transform = layout.restore(&pose);
+        if teleport || pose != self.motion.pose {
+            let motion = Motion {
+                pose,
+                at: now,
+                resting: false,
+                epoch: self.motion.epoch.wrapping_add(teleport.into()),
+            };
+            self.set_motion(self.transform, motion);
+        }
     }
 
     /// Whether a push can take it to a transform. If not, that takes a correction.

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tickwire_codec::snapshot::MAX_GAP;
-use tickwire_wire::{EntityId, SeatId, Time};
+use tickwire_wire::{EntityId, Prediction, SeatId, Time};
 
 use super::Body;
 use crate::RoomError;
@@ -34,6 +34,16 @@ impl Entities {
             .filter_map(|(index, body)| Some((index, body.as_ref()?)))
     }
 
+    /// Those of predicted kinds, in the order of their ids.
+    pub fn predicted(&self) -> Vec<&Body> {
+        let all = self.bodies.iter().flatten();
+        let mut predicted: Vec<_> = all
+            .filter(|body| body.prediction != Prediction::None)
+            .collect();
+        predicted.sort_unstable_by_key(|body| body.id);
+        predicted
+    }
+
     /// The entity at an index, if it is still that one.
     #[inline]
     pub fn at(&self, index: u32, id: EntityId) -> Option<&Body> {
@@ -60,7 +70,7 @@ impl Entities {
     pub fn settle(&mut self, now: Time) {
         let is_still = |body: &Body| {
             body.motion.at
-                < if body.control.owner.is_some() {
+                < if body.reporter().is_some() {
                     now - MAX_GAP
                 } else {
                     now

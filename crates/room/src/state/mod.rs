@@ -48,6 +48,8 @@ pub(crate) struct RoomState {
     pub listing: Listing,
     pub lifecycle: Lifecycle,
     pub last_simulated_id: u32,
+    /// The last tick in which the predicted step ran.
+    pub stepped_in: Option<u64>,
     map_index: usize,
     map_serial: u32,
 }
@@ -75,6 +77,7 @@ impl RoomState {
             listing: Listing::default(),
             lifecycle: Lifecycle::default(),
             last_simulated_id: 0,
+            stepped_in: None,
             map_index: 0,
             map_serial: 0,
         }

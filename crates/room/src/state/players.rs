@@ -7,6 +7,7 @@ use glam::Vec3;
 use tickwire_wire::{EntityId, Payload, SeatId};
 
 use super::Synced;
+use crate::prediction::InputBuffer;
 use crate::{Joining, RoomError, Viewpoint};
 
 /// The most entities that one player may own in a room.
@@ -20,6 +21,7 @@ pub(crate) struct PlayerState {
     pub joining: Joining,
     pub viewpoint: Viewpoint,
     pub refused_moves: u32,
+    pub inputs: InputBuffer,
     state: Synced,
     connected: bool,
     /// Whether the game has been told that they loaded the present map. A restart does not undo it.
@@ -115,7 +117,7 @@ impl Players {
             .filter(|player| !player.left)
     }
 
-    fn iter_mut(&mut self) -> impl Iterator<Item = &mut PlayerState> {
+    pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut PlayerState> {
         self.by_seat
             .values_mut()
             .map(Box::as_mut)
@@ -158,6 +160,7 @@ impl Players {
             joining,
             viewpoint: Viewpoint::Nowhere,
             refused_moves: 0,
+            inputs: InputBuffer::default(),
             state,
             connected: true,
             loaded: false,

@@ -133,6 +133,7 @@ async fn claim(state: &State, hello: proto::Hello) -> Result<Seated<'_>, Closed>
         claim,
         ticket_serial: ticket.ticket_serial,
         joining,
+        supports_prediction: hello.supports_prediction,
         token,
     });
 

@@ -88,6 +88,7 @@ pub(crate) struct Claim {
     pub(crate) claim: proto::SeatClaim,
     pub(crate) ticket_serial: u64,
     pub(crate) joining: tickwire_room::Joining,
+    pub(crate) supports_prediction: bool,
     pub(crate) token: Option<Offer>,
 }
 

@@ -197,6 +197,7 @@ impl Seating {
             ticket_serial,
             joining,
             token,
+            ..
         } = ticket;
         let is_open = !game.is_closing();
         let reservation = self.reservation_of(&claim.player_id).filter(|_| is_open);

@@ -349,3 +349,25 @@ async fn a_renewal_says_whom_the_game_refused_and_whether_a_match_runs() {
     assert!(!stage.renew("room", claim("ben", 2)).await.refused);
     assert!(!stage.renew("room", claim("cy", 1)).await.refused);
 }
+
+#[tokio::test]
+async fn only_a_client_that_supports_prediction_enters_a_mode_that_uses_it() {
+    let stage = Stage::new().await;
+    let seats = reservation("rink", "room", &["ana", "ben"]);
+    stage.request(seats).await.unwrap();
+    let newer = Hello {
+        supports_prediction: true,
+        ..hello_from(&stage, "ana")
+    };
+    let _ana = stage
+        .connect()
+        .await
+        .log_in(Up::Hello(newer))
+        .await
+        .unwrap();
+
+    let older = Up::Hello(hello_from(&stage, "ben"));
+    let closed = stage.connect().await.log_in(older).await.unwrap_err();
+    assert_eq!(closed.reason(), CloseReason::UpdateRequired);
+    assert_eq!(stage.seats("room").await.len(), 1);
+}

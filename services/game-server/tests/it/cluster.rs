@@ -50,7 +50,7 @@ async fn heartbeats_carry_the_offer_the_load_and_the_fullest_open_rooms() {
         .iter()
         .map(|mode| (&*mode.name, mode.max_players))
         .collect();
-    assert_eq!(modes, [("duo", 2), ("brief", 2), ("squad", 4)]);
+    assert_eq!(modes, [("duo", 2), ("brief", 2), ("squad", 4), ("rink", 8)]);
     assert_eq!(
         (beat.open_rooms.len(), &*beat.open_rooms[0].id),
         (32, "room 39")

@@ -166,6 +166,7 @@ async fn the_game_judges_join_options_with_the_players_saved_data() {
             ticket,
             name,
             options_json,
+            ..Hello::default()
         };
         stage.connect().await.log_in(Up::Hello(hello)).await
     };

@@ -7,6 +7,7 @@ use std::time::Duration;
 use receive::Quotas;
 pub(crate) use receive::Request;
 use tickwire_codec::packet::{BitWriter, Channel, RoomTime};
+use tickwire_codec::prediction::{MAX_SHARED_BACKLOG_BYTES, SetSender};
 use tickwire_codec::snapshot::{Cursor, MAX_REPORTED, Receiver};
 use tickwire_proto::{GameEvent, MapOffer, Pings, RoomMessage, room_message};
 use tickwire_wire::{MAX_PACKET_BYTES, MapData, SeatId, Time};
@@ -47,6 +48,8 @@ pub(crate) struct Peer {
     /// A message did not fit in the backlog, so the player must go.
     overflowed: bool,
     view: View,
+    /// In a room with predicted kinds.
+    sets: Option<Box<SetSender>>,
     pacing: Pacing,
     moves: Receiver,
     queued_moves: usize,
@@ -90,6 +93,7 @@ impl Peer {
             channel: Channel::default(),
             overflowed: false,
             view: View::new(seat, &state.blueprint.layouts),
+            sets: state.blueprint.set_interval.map(|_| Box::default()),
             pacing: Pacing {
                 budget,
                 record_share: 1.0,
@@ -277,28 +281,40 @@ impl Peer {
                 due,
             );
         }
+        if let Some((sets, set)) = self.sets.as_mut().zip(scene.set_for(self.seat, &self.view)) {
+            sets.begin(scene.tick, set);
+        }
         let mut due = due.iter().peekable();
-        for packet in 0..MAX_PACKETS_PER_TICK {
+        let mut packets = 0;
+        while packets < MAX_PACKETS_PER_TICK {
             let open = self.channel.is_open();
-            let with_messages =
-                packet < MAX_MESSAGE_PACKETS_PER_TICK && self.channel.has_messages_to_send();
+            if let Some(sets) = self.sets.as_mut().filter(|_| !open) {
+                sets.abandon();
+            }
+            let with_set = self.is_writing_set();
+            let would_crowd_set =
+                with_set && self.channel.backlog_bytes() > MAX_SHARED_BACKLOG_BYTES;
+            let with_messages = packets < MAX_MESSAGE_PACKETS_PER_TICK
+                && !would_crowd_set
+                && self.channel.has_messages_to_send();
             let silent = self
                 .pacing
                 .last_sent_at
                 .is_none_or(|at| tick_time.since(at) >= MAX_SILENCE);
             let with_records = open && due.peek().is_some();
-            if !(silent || with_messages || with_records) {
+            if !(silent || with_messages || with_records || with_set) {
                 break;
             }
-            let mut cursor = Cursor::new(
-                self.channel.begin_packet(writer, now, with_messages),
-                tick_time,
-            );
+            let sequence = self.channel.begin_packet(writer, now, with_messages);
+            let mut cursor = Cursor::new(sequence, tick_time);
             RoomTime {
                 tick: scene.tick,
                 sent_at: now,
             }
             .write(writer, tick_rate);
+            if let Some(sets) = &mut self.sets {
+                sets.write(writer, sequence.number, &scene.blueprint.layouts);
+            }
             let start = writer.len_bits();
             while open
                 && due
@@ -310,12 +326,18 @@ impl Peer {
             }
             self.pacing.last_sent_at = Some(tick_time);
             send(writer.as_bytes());
+            // A set is of use only whole, so neither the budget nor the count of packets thins it.
+            packets += usize::from(!self.is_writing_set());
         }
         // Records go in the order of their slots, so those that do not fit would always be the same
         // ones.
         let all_fitted = due.peek().is_none();
         self.pacing.record_share =
             (self.pacing.record_share * if all_fitted { 1.01 } else { 0.8 }).clamp(0.05, 1.0);
+    }
+
+    fn is_writing_set(&self) -> bool {
+        self.sets.as_ref().is_some_and(|sets| sets.has_more())
     }
 
     fn is_busy(&self) -> bool {

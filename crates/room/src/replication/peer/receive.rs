@@ -1,10 +1,11 @@
-//! Reading a client's packets into reports, commands and chat.
+//! Reading a client's packets into inputs, reports, commands and chat.
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
 use tickwire_codec::packet::{BitReader, read_client_time};
-use tickwire_codec::snapshot::{Layout, MAX_REPORTED, Path};
+use tickwire_codec::prediction::{StampedInput, read_inputs};
+use tickwire_codec::snapshot::{MAX_REPORTED, Path};
 use tickwire_proto::{CloseReason, GameCommand, PlayerMessage, player_message, room_message};
 use tickwire_wire::{
     CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, PacketError, SeatId, Time,
@@ -51,20 +52,25 @@ pub(crate) enum Request {
 }
 
 impl Peer {
-    /// Queues a packet's moves in `arrivals`, and keeps its messages for
+    /// Queues a packet's moves in `arrivals`, gives its inputs, and keeps its messages for
     /// [`poll_request`](Self::poll_request).
     pub fn handle_packet(
         &mut self,
         packet: &[u8],
         at: Time,
-        layouts: &[Layout],
+        state: &RoomState,
         arrivals: &mut VecDeque<Arrival>,
-    ) -> Result<(), PacketError> {
+    ) -> Result<Vec<StampedInput>, PacketError> {
+        let layouts = &state.blueprint.layouts;
         if self.queued_moves >= MAX_QUEUED_MOVES {
             return Err(PacketError::Stale);
         }
         let mut reader = BitReader::new(packet);
         let incoming = self.channel.read(&mut reader)?;
+        let inputs = match self.sets {
+            Some(_) => read_inputs(&mut reader, state.tick)?,
+            None => Vec::new(),
+        };
         if reader.flag()? {
             let time = read_client_time(&mut reader, at)?;
             let mut paths = Vec::new();
@@ -96,7 +102,15 @@ impl Peer {
         }
         self.channel.accept(&incoming, at);
         self.view.handle_acks(incoming.acks);
-        Ok(())
+        if let Some(sets) = &mut self.sets {
+            sets.handle_acks(&incoming.acks);
+        }
+        Ok(inputs)
+    }
+
+    /// The earliest that the client is believed to have sent what arrived `at`.
+    pub fn earliest_send(&self, state: &RoomState, at: Time) -> Time {
+        at - self.round_trip().min(state.blueprint.rules.max_rewind) - COMMAND_LATENESS
     }
 
     /// The tick has taken every move that was waiting.
@@ -121,9 +135,8 @@ impl Peer {
             }
             match message.kind {
                 Some(player_message::Kind::Command(command)) => {
-                    let round_trip = self.round_trip().min(state.blueprint.rules.max_rewind);
-                    let command =
-                        read_command(self.seat, command, at - round_trip - COMMAND_LATENESS, at)?;
+                    let earliest = self.earliest_send(state, at);
+                    let command = read_command(self.seat, command, earliest, at)?;
                     return Ok(Some(Request::Command(command)));
                 }
                 Some(player_message::Kind::Chat(text)) => {

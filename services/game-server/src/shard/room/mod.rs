@@ -19,7 +19,7 @@ use super::sandbox::Sandbox;
 use super::schedule::staggered_start;
 use super::seating::Seating;
 use super::{
-    ConnectionCommand, ConnectionKey, Context, Entered, Hold, Reserved, RoomCommand, closed,
+    Claim, ConnectionCommand, ConnectionKey, Context, Entered, Hold, Reserved, RoomCommand, closed,
 };
 use crate::clock::unix_ms;
 use crate::metrics::{Dropped, Fault};
@@ -127,11 +127,22 @@ impl Room {
         self.seating.resume(seat, resume, &mut self.game, context)
     }
 
+    fn claim(&mut self, ticket: Claim, context: &mut Context) -> Entered {
+        if self.mode.uses_prediction() && !ticket.supports_prediction {
+            let detail = "this mode uses prediction, which the client does not support";
+            let why = closed(CloseReason::UpdateRequired, detail);
+            self.seating
+                .release(&ticket.claim, why.clone(), &mut self.game, context);
+            return Err(why);
+        }
+        self.seating.claim(ticket, &mut self.game, context)
+    }
+
     pub(super) fn handle_command(&mut self, command: RoomCommand, context: &mut Context) {
         match command {
             RoomCommand::Claim(ticket, reply) => {
                 let early = self.early_data.take(&ticket.claim.player_id);
-                let _ = reply.send(self.seating.claim(*ticket, &mut self.game, context));
+                let _ = reply.send(self.claim(*ticket, context));
                 self.game
                     .run(|game| game.handle_stored(Vec::new(), early.as_slice()));
             }
@@ -263,6 +274,7 @@ impl Room {
         let is_empty = self.seating.is_empty();
         self.game.run(|game| {
             game.tick(started);
+            context.metrics.inputs.count_all(game.take_input_stats());
             // Only after the tick, in which the game has seen its last player leave and the match
             // has been abandoned.
             if is_empty {

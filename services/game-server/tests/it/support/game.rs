@@ -28,7 +28,33 @@ pub fn modes() -> Vec<Mode> {
         mode("duo", 2, 600),
         mode("brief", 2, 1),
         mode("squad", 4, 600),
+        Mode::load::<Rink>("rink", &ModeConfig::default(), ".".as_ref()).unwrap(),
     ]
+}
+
+/// A game that has a predicted kind, and nothing else.
+#[derive(Clone)]
+struct Rink;
+
+impl Schema for Rink {
+    type Command = ();
+    type Event = ();
+    type State = ();
+    type Shared = ();
+    type Player = ();
+}
+
+impl Game for Rink {
+    type Settings = NoSettings;
+
+    fn load(_: NoSettings, setup: &mut Setup) -> Result<Self, LoadError> {
+        setup.kind(Kind::new("skater").predicted());
+        Ok(Self)
+    }
+
+    fn tick(&mut self, _: &mut Room<Self>, _: Inbox<Self>) -> Result<(), RoomError> {
+        Ok(())
+    }
 }
 
 #[derive(Clone, Default)]
