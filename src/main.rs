@@ -11,6 +11,7 @@ fn main() -> ExitCode {
         .game::<tickwire_horde::Horde, tickwire_horde::HordeBot>("horde")
         .game::<tickwire_kart::Kart, tickwire_kart::KartBot>("kart")
         .game::<tickwire_wave::Wave, tickwire_wave::WaveBot>("wave")
-        .game::<tickwire_relay::Relay, tickwire_relay::RelayBot>("relay");
+        .game::<tickwire_relay::Relay, tickwire_relay::RelayBot>("relay")
+        .game::<tickwire_arena::Arena, tickwire_arena::ArenaBot>("arena");
     app.run()
 }

@@ -4,17 +4,18 @@
 use std::path::Path;
 use std::sync::LazyLock;
 
-use tickwire_client::{Opaque, Replica, ReplicaOptions};
+use tickwire_client::{Opaque, PlayerInput, Replica, ReplicaOptions};
 use tickwire_room::{
     Game, HostedRoom, Joining, Mode, ModeConfig, Output, RoomOptions, SeatId, Time,
 };
 
-static MODES: LazyLock<[Mode; 4]> = LazyLock::new(|| {
+static MODES: LazyLock<[Mode; 5]> = LazyLock::new(|| {
     fn load<G: Game>() -> Mode {
         Mode::load::<G>("fuzz", &ModeConfig::default(), Path::new("."))
             .expect("a bundled game loads with no settings")
     }
     [
+        load::<tickwire_arena::Arena>(),
         load::<tickwire_horde::Horde>(),
         load::<tickwire_kart::Kart>(),
         load::<tickwire_relay::Relay>(),
@@ -31,6 +32,9 @@ pub struct Table {
 }
 
 impl Table {
+    /// The choice of `arena`, whose players send inputs.
+    pub const ARENA: u8 = 0;
+
     /// Opens a room of the bundled game that `choice` picks.
     pub fn open(choice: u8) -> Self {
         let mode = &MODES[usize::from(choice) % MODES.len()];
@@ -76,6 +80,9 @@ impl Table {
                 _ = client.handle_packet(&carry(seat, false, packet), now)
             });
             client.advance(now);
+            // A step that changes nothing is enough to fill a history and roll it back.
+            client.set_input(PlayerInput::default().with_axis(0, 1.0));
+            while client.poll_step().is_some() {}
             while client.poll_event().is_some() {}
             client.send_packets(now, |packet| {
                 _ = self

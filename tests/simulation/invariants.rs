@@ -86,7 +86,7 @@ impl Invariants {
         assert_eq!(
             lab.report().unwrap().steps_differing,
             0,
-            "a simulated object differs"
+            "a simulated object or a predicted step differs"
         );
         assert!(self.drawn > 1_000, "hardly anything was drawn");
         let ids: BTreeSet<_> = lab
@@ -134,7 +134,7 @@ impl Invariants {
                     "{seat} still draws {id}"
                 );
                 assert!(
-                    recent(&self.states[&(id, drawn.state().to_bytes())]),
+                    drawn.is_stepped() || recent(&self.states[&(id, drawn.state().to_bytes())]),
                     "{seat} has an old state of {id}"
                 );
                 if let Some(truth) = lab
@@ -163,11 +163,15 @@ impl Invariants {
         self.shared_states.insert(room.shared().to_bytes(), now);
         for entity in room.entities() {
             let (id, transform) = (entity.id(), self.quantised(&entity));
-            let known = self
-                .transforms
-                .entry((id, entity.moved_at().stamp()))
-                .or_default();
-            known.extend((!known.contains(&transform)).then_some(transform));
+            // A prediction set dates a body by its own tick, whenever the body last moved.
+            let is_predicted = self.kinds[entity.kind()].0.is_predicted();
+            for at in [entity.moved_at()]
+                .into_iter()
+                .chain(is_predicted.then_some(now))
+            {
+                let known = self.transforms.entry((id, at.stamp())).or_default();
+                known.extend((!known.contains(&transform)).then_some(transform));
+            }
             self.states.insert((id, entity.state().to_bytes()), now);
 
             let interest = self.kinds[entity.kind()].0.interest;
@@ -245,7 +249,7 @@ impl Invariants {
                 "{seat} was told of {id} while out of view"
             );
             assert!(
-                self.states.contains_key(&(id, drawn.state().to_bytes())),
+                drawn.is_stepped() || self.states.contains_key(&(id, drawn.state().to_bytes())),
                 "{id} never had {seat}'s state"
             );
             let truths = self.transforms.get(&(id, at.stamp()));

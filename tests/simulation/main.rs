@@ -57,6 +57,11 @@ fn simulate<G: Game, B: Bot<Schema = G>>(mode: &str) {
 }
 
 #[test]
+fn arena() {
+    simulate::<tickwire_arena::Arena, tickwire_arena::ArenaBot>("time_limit = '20s'");
+}
+
+#[test]
 fn horde() {
     simulate::<tickwire_horde::Horde, tickwire_horde::HordeBot>(
         "time_limit = '25s'\nsettings.difficulty = 3",

@@ -61,6 +61,11 @@ fn the_demo_plays_wave() {
 }
 
 #[test]
+fn the_demo_plays_arena() {
+    assert_demo_plays("--mode arena --players 2 --delay 50 --loss 5");
+}
+
+#[test]
 fn the_demo_plays_kart() {
     assert_demo_plays("--mode kart --players 4 --delay 50 --loss 5");
 }

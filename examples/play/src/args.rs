@@ -73,6 +73,8 @@ pub enum GameName {
     Kart,
     /// A co-op boss fight, seen from the side
     Wave,
+    /// Football, three a side, with prediction and rollback
+    Arena,
 }
 
 impl Args {

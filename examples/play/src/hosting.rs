@@ -9,6 +9,7 @@ use tickwire::client::Bot;
 use tickwire::client::net::bots::{Plan, Swarm};
 use tickwire::client::net::{Client, Join};
 use tickwire::{App, Host, HostOptions};
+use tickwire_arena::{Arena, ArenaBot};
 use tickwire_horde::{Horde, HordeBot};
 use tickwire_kart::{Kart, KartBot};
 use tickwire_wave::{Wave, WaveBot};
@@ -27,7 +28,8 @@ pub fn host(args: &Args) -> Result<Option<Host>> {
     let app = App::new()
         .game::<Horde, HordeBot>("horde")
         .game::<Kart, KartBot>("kart")
-        .game::<Wave, WaveBot>("wave");
+        .game::<Wave, WaveBot>("wave")
+        .game::<Arena, ArenaBot>("arena");
     Ok(Some(app.host(options).context("cannot host")?))
 }
 

@@ -22,7 +22,7 @@ use clap::Parser;
 use macroquad::miniquad::conf::{Conf, LinuxBackend, Platform};
 
 use crate::args::{Args, GameName};
-use crate::games::{HordeView, KartView, View, WaveView};
+use crate::games::{ArenaView, HordeView, KartView, View, WaveView};
 use crate::play::Play;
 
 fn main() -> Result<()> {
@@ -37,6 +37,7 @@ fn main() -> Result<()> {
         GameName::Horde => open::<HordeView>(args),
         GameName::Kart => open::<KartView>(args),
         GameName::Wave => open::<WaveView>(args),
+        GameName::Arena => open::<ArenaView>(args),
     }
 }
 

@@ -145,10 +145,11 @@ impl<V: View> Play<V> {
             view.draw_world(world);
             effects.draw_marks(view.camera());
             if self.overlay.is_open() {
-                let others = world
-                    .entities()
-                    .filter(|entity| !entity.is_own() && !entity.is_predicted());
-                others.for_each(|entity| V::draw_ghost(view.camera(), entity, entity.received().0));
+                let received = world.entities().filter(|entity| {
+                    entity.is_stepped() || !entity.is_own() && !entity.is_predicted()
+                });
+                received
+                    .for_each(|entity| V::draw_ghost(view.camera(), entity, entity.received().0));
             }
             view.draw_hud(world);
             effects.draw_news();

@@ -31,6 +31,7 @@ fn under_xvfb_keys_move_the_player_on_the_server_in_every_game() {
             vec![("Left", Some(Vec2::NEG_X)), ("Right", Some(Vec2::X))],
         ),
         ("kart", vec![("w", None)]),
+        ("arena", vec![("s", Some(Vec2::Y))]),
     ];
     for (game, steps) in walks {
         let window = desk.open(&[game, "--host", "--name", "Ana"]);

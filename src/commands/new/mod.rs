@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result, ensure};
 
 use self::source::Source;
+use self::template::Template;
 use super::output::{announce, remark};
 
 /// Cargo keeps the first four for folders beside a binary, and the others are the project's
@@ -24,11 +25,14 @@ const TAKEN_NAMES: [&str; 6] = [
 
 #[derive(Debug, clap::Args)]
 #[command(
-    after_help = "With neither flag, the project depends on the source that this binary was built from."
+    after_help = "With neither --git nor --path, the project depends on the source that this binary was built from."
 )]
 pub(super) struct Args {
     /// The folder to make, which also names the package, its binary and its mode
     name: PathBuf,
+    /// The game to start from
+    #[arg(long, value_enum, default_value_t)]
+    template: Template,
     /// Depend on Tickwire from this Git repository
     #[arg(long, value_name = "URL", conflicts_with = "path", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     git: Option<String>,
@@ -56,12 +60,13 @@ impl Args {
 
         fs::create_dir_all(folder.join("src"))
             .with_context(|| format!("cannot make {}", folder.display()))?;
-        for (file, text) in template::files(name, &source) {
+        for (file, text) in self.template.files(name, &source) {
             let path = folder.join(file);
             fs::write(&path, text).with_context(|| format!("cannot write {}", path.display()))?;
         }
         announce(format_args!(
-            "Made a game of tag. Its rules are in src/rules.rs. To watch bots play it:\n"
+            "Made {}. Its rules are in src/rules.rs. To watch bots play it:\n",
+            self.template.description()
         ));
         announce(format_args!(
             "  cd {}\n  cargo run -- demo",
@@ -103,8 +108,13 @@ mod tests {
     use super::*;
 
     fn make(folder: &Path) -> Result<()> {
+        make_from(Template::Tag, folder)
+    }
+
+    fn make_from(template: Template, folder: &Path) -> Result<()> {
         Args {
             name: folder.into(),
+            template,
             git: Some("https://example.com/tickwire".into()),
             path: None,
         }
@@ -127,6 +137,18 @@ mod tests {
         assert!(read("src/main.rs").contains(r#"("moon-race")"#));
         assert!(read("tickwire.toml").contains("[modes.moon-race]"));
         assert!(read("Dockerfile").contains("ARG BINARY=moon-race\n"));
+    }
+
+    #[test]
+    fn the_predicted_template_has_its_step_and_takes_the_name_too() {
+        let parent = tempfile::tempdir().unwrap();
+        let folder = parent.path().join("duel");
+        make_from(Template::Predicted, &folder).unwrap();
+
+        let read = |file| fs::read_to_string(folder.join(file)).unwrap();
+        assert!(read("src/step.rs").contains("impl Predicted"));
+        assert!(read("src/main.rs").contains(r#"("duel")"#));
+        assert!(read("tickwire.toml").contains("[modes.duel]"));
     }
 
     #[test]

@@ -1,46 +1,109 @@
-//! The files of a new project. Its code is `examples/tag`, and its image is built as Tickwire's own
-//! is.
+//! The files of a new project. Its code is one of `examples`, and its image is built as Tickwire's
+//! own is.
 
 use super::source::Source;
 
-const MAIN: &str = include_str!("../../../examples/tag/src/main.rs");
-const RULES: &str = include_str!("../../../examples/tag/src/rules.rs");
-const BOT: &str = include_str!("../../../examples/tag/src/bot.rs");
-const TESTS: &str = include_str!("../../../examples/tag/src/tests.rs");
-const CONFIG: &str = include_str!("../../../examples/tag/tickwire.toml");
+/// The text of a file of an example.
+macro_rules! example {
+    ($path:literal) => {
+        include_str!(concat!("../../../examples/", $path))
+    };
+}
+
 // Cargo leaves a folder with a Cargo.toml out of a package, hence the suffix.
-const MANIFEST: &str = include_str!("../../../examples/tag/Cargo.toml.in");
-const README: &str = include_str!("../../../examples/tag/README.md.in");
+const MANIFEST: &str = example!("tag/Cargo.toml.in");
 const DOCKERFILE: &str = include_str!("../../../Dockerfile");
 
-/// Each file's path and text.
-pub(super) fn files(name: &str, source: &Source) -> impl Iterator<Item = (&'static str, String)> {
-    let files = [
-        (
-            "Cargo.toml",
-            MANIFEST
-                .replace("{{name}}", name)
-                .replace("{{source}}", &source.manifest_keys()),
-        ),
-        ("README.md", README.replace("{{name}}", name)),
-        (
-            "src/main.rs",
-            MAIN.replace(r#""tag""#, &format!(r#""{name}""#)),
-        ),
-        ("src/rules.rs", RULES.into()),
-        ("src/bot.rs", BOT.into()),
-        ("src/tests.rs", TESTS.into()),
-        (
-            "tickwire.toml",
-            CONFIG.replace("modes.tag", &format!("modes.{name}")),
-        ),
-        ("Dockerfile", dockerfile(name)),
-        (".gitignore", "/target\n/.tickwire\n".into()),
-        (".dockerignore", "target\n.git\n.env\n.tickwire\n".into()),
-    ];
-    files
-        .into_iter()
-        .chain(source.lock_file().map(|text| ("Cargo.lock", text)))
+const TAG: Example = Example {
+    mode: "tag",
+    description: "a game of tag",
+    readme: example!("tag/README.md.in"),
+    config: example!("tag/tickwire.toml"),
+    main: example!("tag/src/main.rs"),
+    modules: &[
+        ("src/rules.rs", example!("tag/src/rules.rs")),
+        ("src/bot.rs", example!("tag/src/bot.rs")),
+        ("src/tests.rs", example!("tag/src/tests.rs")),
+    ],
+};
+
+const SHOOTER: Example = Example {
+    mode: "shooter",
+    description: "a predicted shooter",
+    readme: example!("shooter/README.md.in"),
+    config: example!("shooter/tickwire.toml"),
+    main: example!("shooter/src/main.rs"),
+    modules: &[
+        ("src/step.rs", example!("shooter/src/step.rs")),
+        ("src/rules.rs", example!("shooter/src/rules.rs")),
+        ("src/bot.rs", example!("shooter/src/bot.rs")),
+        ("src/tests.rs", example!("shooter/src/tests.rs")),
+    ],
+};
+
+#[derive(Clone, Copy, Debug, Default, clap::ValueEnum)]
+pub(super) enum Template {
+    /// A game of tag, in which clients say where they are and the server checks that
+    #[default]
+    Tag,
+    /// A shooter, in which clients send inputs and predict what the server makes of them
+    Predicted,
+}
+
+struct Example {
+    /// The name of its mode, which the project's replaces.
+    mode: &'static str,
+    description: &'static str,
+    readme: &'static str,
+    config: &'static str,
+    main: &'static str,
+    modules: &'static [(&'static str, &'static str)],
+}
+
+impl Template {
+    pub(super) fn description(self) -> &'static str {
+        self.example().description
+    }
+
+    /// Each file's path and text.
+    pub(super) fn files(self, name: &str, source: &Source) -> Vec<(&'static str, String)> {
+        let Example {
+            mode,
+            readme,
+            config,
+            main,
+            modules,
+            ..
+        } = self.example();
+        let manifest = MANIFEST
+            .replace("{{name}}", name)
+            .replace("{{source}}", &source.manifest_keys());
+        let mut files = vec![
+            ("Cargo.toml", manifest),
+            ("README.md", readme.replace("{{name}}", name)),
+            (
+                "src/main.rs",
+                main.replace(&format!(r#""{mode}""#), &format!(r#""{name}""#)),
+            ),
+            (
+                "tickwire.toml",
+                config.replace(&format!("modes.{mode}"), &format!("modes.{name}")),
+            ),
+            ("Dockerfile", dockerfile(name)),
+            (".gitignore", "/target\n/.tickwire\n".into()),
+            (".dockerignore", "target\n.git\n.env\n.tickwire\n".into()),
+        ];
+        files.extend(modules.iter().map(|&(path, text)| (path, text.into())));
+        files.extend(source.lock_file().map(|text| ("Cargo.lock", text)));
+        files
+    }
+
+    fn example(self) -> Example {
+        match self {
+            Self::Tag => TAG,
+            Self::Predicted => SHOOTER,
+        }
+    }
 }
 
 fn dockerfile(name: &str) -> String {
@@ -71,13 +134,29 @@ mod tests {
                 .filter(|line| !line.is_empty() && !line.starts_with("//!"))
         };
         let shown: Vec<_> = blocks.flat_map(code).collect();
+        let module = |index: usize| TAG.modules[index].1;
         assert_eq!(
             shown,
-            [RULES, BOT, MAIN, TESTS]
+            [module(0), module(1), TAG.main, module(2)]
                 .into_iter()
                 .flat_map(code)
                 .collect::<Vec<_>>()
         );
-        assert!(tutorial.contains(CONFIG));
+        assert!(tutorial.contains(TAG.config));
+    }
+
+    #[test]
+    fn the_page_on_prediction_shows_only_code_of_its_template() {
+        let page = include_str!("../../../docs/prediction.md");
+        let code: String = SHOOTER.modules.iter().map(|(_, text)| *text).collect();
+        let blocks = page
+            .split("```rust")
+            .skip(1)
+            .filter_map(|rest| rest.split("```").next());
+        let lines: Vec<_> = blocks.flat_map(|block| block.lines().skip(1)).collect();
+        assert!(lines.len() > 20);
+        for line in lines {
+            assert!(code.contains(line.trim()), "{line}");
+        }
     }
 }

@@ -1,5 +1,6 @@
 //! What the window needs to know of each game.
 
+mod arena;
 mod horde;
 mod kart;
 mod wave;
@@ -8,6 +9,7 @@ use anyhow::Result;
 use tickwire::client::{Bot, Entity, Player, Replica, Schema, SeatId, Transform};
 use tickwire::glam::{Vec2, vec2};
 
+pub use self::arena::ArenaView;
 pub use self::horde::HordeView;
 pub use self::kart::KartView;
 pub use self::wave::WaveView;

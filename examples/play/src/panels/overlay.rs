@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
-use tickwire::client::Schema;
 use tickwire::client::net::{LinkConditions, NetStats, Session, Status, Transport};
+use tickwire::client::{Kind, PredictionStats, Replica, Schema};
 use tickwire::glam::{Vec2, vec2};
 use tickwire::maps::Rect;
 
@@ -15,12 +15,15 @@ use crate::theme;
 
 const SIZE: Vec2 = vec2(236.0, 388.0);
 const PADDING: f32 = 16.0;
+const ROW: f32 = 23.0;
 
 pub struct Overlay {
     is_open: bool,
     /// Delay, jitter and loss.
     sliders: [Slider; 3],
     meter: Meter,
+    /// How many rows prediction adds, in a room that has it.
+    extra_rows: usize,
 }
 
 struct Slider {
@@ -31,11 +34,11 @@ struct Slider {
     is_held: bool,
 }
 
-/// Bytes a second, down and up, over the last whole second.
+/// Bytes down, bytes up, rollbacks and replayed ticks, each a second, over the last whole second.
 struct Meter {
     since: Instant,
-    totals: [u64; 2],
-    rates: [f32; 2],
+    totals: [u64; 4],
+    rates: [f32; 4],
 }
 
 impl Overlay {
@@ -67,9 +70,10 @@ impl Overlay {
             ],
             meter: Meter {
                 since: Instant::now(),
-                totals: [0; 2],
-                rates: [0.0; 2],
+                totals: [0; 4],
+                rates: [0.0; 4],
             },
+            extra_rows: 0,
         }
     }
 
@@ -79,7 +83,7 @@ impl Overlay {
 
     pub fn has_pointer(&self) -> bool {
         self.is_open
-            && (area().contains(input::pointer())
+            && (self.area().contains(input::pointer())
                 || self.sliders.iter().any(|slider| slider.is_held))
     }
 
@@ -89,16 +93,20 @@ impl Overlay {
     }
 
     pub fn show<S: Schema>(&mut self, session: &Session<S>) {
-        self.meter.read(session.stats());
+        let prediction = session.replica().map(|world| world.stats().prediction);
+        self.meter
+            .read(session.stats(), prediction.unwrap_or_default());
+        let extra = self.prediction_readings(session);
+        self.extra_rows = extra.len();
         self.is_open ^= input::tapped(KeyCode::Tab);
         if !self.is_open {
             return;
         }
-        panel(area());
-        let mut at = area().min + vec2(PADDING, 26.0);
-        for (name, value) in self.readings(session) {
+        panel(self.area());
+        let mut at = self.area().min + vec2(PADDING, 26.0);
+        for (name, value) in self.readings(session).into_iter().chain(extra) {
             row(at, name, &value);
-            at.y += 23.0;
+            at.y += ROW;
         }
         HUD.ring(at + Vec2::X * 6.0, 5.5, 1.5, theme::GHOST);
         HUD.text(
@@ -121,7 +129,7 @@ impl Overlay {
             .map(|world| (world.stats(), world.smoothing()))
             .unwrap_or_default();
         let milliseconds = |time: Duration| format!("{} ms", time.as_millis());
-        let [down, up] = self
+        let [down, up, ..] = self
             .meter
             .rates
             .map(|rate| format!("{:.1} kB/s", rate / 1000.0));
@@ -140,6 +148,34 @@ impl Overlay {
             ("Smoothing", format!("{} s", smoothing.seconds())),
             ("Snaps", stats.snaps.to_string()),
         ]
+    }
+
+    fn prediction_readings<S: Schema>(&self, session: &Session<S>) -> Vec<(&'static str, String)> {
+        let is_predicted = |world: &&Replica<S>| world.kinds().any(Kind::is_predicted);
+        let Some(world) = session.replica().filter(is_predicted) else {
+            return Vec::new();
+        };
+        let stats = world.stats().prediction;
+        let buffer_ticks = stats.input_buffer.as_secs_f32() * world.info().tick_rate as f32;
+        let [.., rollbacks, replayed_ticks] = self.meter.rates;
+        let depth = if rollbacks > 0.0 {
+            replayed_ticks / rollbacks
+        } else {
+            0.0
+        };
+        vec![
+            (
+                "Ahead of the server",
+                format!("{} ms", stats.lead.as_millis()),
+            ),
+            ("Input buffer", format!("{buffer_ticks:.1} ticks")),
+            ("Rollbacks", format!("{rollbacks:.0}/s of {depth:.0} ticks")),
+        ]
+    }
+
+    fn area(&self) -> Rect {
+        let size = SIZE + Vec2::Y * ROW * self.extra_rows as f32;
+        rect(vec2(hud_size().x - MARGIN - size.x, MARGIN), size)
     }
 }
 
@@ -166,15 +202,18 @@ impl Slider {
 }
 
 impl Meter {
-    fn read(&mut self, stats: NetStats) {
+    fn read(&mut self, stats: NetStats, prediction: PredictionStats) {
         let seconds = self.since.elapsed().as_secs_f32();
         if seconds >= 1.0 {
             let totals = [
                 stats.udp_bytes_down + stats.tcp_bytes_down,
                 stats.udp_bytes_up + stats.tcp_bytes_up,
+                prediction.rollbacks,
+                prediction.replayed_ticks,
             ];
-            let rates =
-                [0, 1].map(|way| totals[way].saturating_sub(self.totals[way]) as f32 / seconds);
+            let rates = std::array::from_fn(|index| {
+                totals[index].saturating_sub(self.totals[index]) as f32 / seconds
+            });
             *self = Self {
                 since: Instant::now(),
                 totals,
@@ -182,10 +221,6 @@ impl Meter {
             };
         }
     }
-}
-
-fn area() -> Rect {
-    rect(vec2(hud_size().x - MARGIN - SIZE.x, MARGIN), SIZE)
 }
 
 fn row(at: Vec2, name: &str, value: &str) {

@@ -1,0 +1,5 @@
+//! Football, as its players see it.
+
+mod figures;
+mod rules;
+mod step;
