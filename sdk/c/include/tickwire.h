@@ -348,7 +348,7 @@ typedef struct {
 
 // An entity, as it is to be drawn in this frame.
 typedef struct {
-    // Smoothed; or for this client's own, where it was last reported or put.
+    // Smoothed; or if this client reports its moves, where it was last reported or put.
     TwTransform transform;
     // A predicted entity has a temporary one.
     uint32_t id;
@@ -362,6 +362,8 @@ typedef struct {
     bool own;
     // Whether it is a prediction that the room has not confirmed.
     bool predicted;
+    // Whether the game's step moves it, so that its owner sends inputs and reports no moves.
+    bool kind_is_predicted;
     // For later versions.
     uint32_t reserved[6];
 } TwEntity;
@@ -385,6 +387,54 @@ typedef struct {
     // For later versions.
     uint64_t reserved[4];
 } TwEvent;
+
+// One player's controls for one tick. The game decides what each means.
+typedef struct {
+    // From -1 to 1, in steps of 1/32,767. Any other number is clamped, and NaN is 0.
+    float axes[8];
+    // One bit for each button that is down.
+    uint32_t held;
+    // One bit for each button that was pressed. A press acts once, even if it is late.
+    uint32_t pressed;
+    // Leave it zero.
+    uint32_t reserved[6];
+} TwInput;
+
+// One tick for the game's step to run.
+typedef struct {
+    // The tick whose state the step produces.
+    uint64_t tick;
+    // The length of a tick.
+    float dt;
+    // If this player pressed something for this tick, the key that the room answers, for `tw_room_predict`.
+    uint32_t key;
+    // It has been run before, so it must play no sounds or effects.
+    bool replay;
+    // For later versions.
+    uint64_t reserved[3];
+} TwPredictedStep;
+
+// An entity of a predicted kind, as a step sees it. A step changes `transform`, the state and `teleported`.
+typedef struct {
+    // A body that is left beyond its kind's range, or not finite, stops where it was.
+    TwTransform transform;
+    // Its owner's input for this tick. Another player's is the last that is known.
+    TwInput input;
+    // The entity.
+    uint32_t id;
+    // The index of its kind.
+    uint32_t kind;
+    // The seat of the player whose inputs it gets, or 0.
+    uint32_t owner;
+    // Set it so that the body is not drawn on its way to `transform`.
+    bool teleported;
+    // How many bytes of `state` count.
+    uint32_t state_length;
+    // In the game's own encoding. Bytes that differ from the server's cause a rollback.
+    uint8_t state[512];
+    // For later versions.
+    uint32_t reserved[6];
+} TwBody;
 
 // An event to send in a relay room. Zero it and set at most one audience: with none, everyone gets it, the sender too.
 typedef struct {
@@ -548,8 +598,12 @@ typedef struct {
     uint32_t connections_lost;
     // How many times the seat was reclaimed.
     uint32_t resumes;
+    // How long this client's inputs wait in the room before their ticks.
+    float input_buffer;
+    // How many times the room's state differed from what was predicted.
+    uint64_t rollbacks;
     // For later versions.
-    uint64_t reserved[8];
+    uint64_t reserved[7];
 } TwStats;
 
 #ifdef __cplusplus
@@ -707,6 +761,23 @@ TwResult tw_document_count(TwDocument *document, const char *pointer, size_t *co
 
 // Frees a document.
 TwResult tw_document_destroy(TwDocument *document);
+
+// Gives this frame's input, in a room with predicted kinds. Only the first call in a frame counts. Then run the steps
+// that `tw_room_poll_predicted_step` gives.
+TwResult tw_room_set_input(TwSession *session, const TwInput *input);
+
+// Takes the next tick to run, and copies its bodies, at most 256, in the order of their ids. Run the game's step on
+// them, and hand them to `tw_room_finish_predicted_step`. Call it until `TW_RESULT_NOTHING` in each frame: that moves
+// the entities to where they are drawn, so sample them afterwards.
+TwResult tw_room_poll_predicted_step(TwSession *session,
+                                     TwPredictedStep *step,
+                                     TwBody *bodies,
+                                     size_t capacity,
+                                     size_t *count);
+
+// Takes the bodies of the step that was last polled, as the game's step has left them, in the same order. Without this
+// call, that step changes nothing.
+TwResult tw_room_finish_predicted_step(TwSession *session, const TwBody *bodies, size_t count);
 
 // Asks for an entity of this kind that this client owns. It appears with `key`, or the command is refused with it.
 // `key` is optional, here and in the other `tw_relay_` commands.

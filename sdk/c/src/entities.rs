@@ -4,7 +4,7 @@ use std::ffi::c_char;
 use std::time::Duration;
 
 use tickwire_client::glam::{Quat, Vec3};
-use tickwire_client::{CommandKey, Entity, EntityId, Opaque, Time, Transform};
+use tickwire_client::{CommandKey, Entity, EntityId, Kind, Opaque, Replica, Time, Transform};
 
 use crate::error::{Failure, Outcome};
 use crate::memory::{Out, OutArray, OutBytes, optional_value, slice, text, value};
@@ -55,7 +55,7 @@ pub struct TwTransform {
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct TwEntity {
-    /// Smoothed; or for this client's own, where it was last reported or put.
+    /// Smoothed; or if this client reports its moves, where it was last reported or put.
     pub transform: TwTransform,
     /// A predicted entity has a temporary one.
     pub id: u32,
@@ -69,6 +69,8 @@ pub struct TwEntity {
     pub own: bool,
     /// Whether it is a prediction that the room has not confirmed.
     pub predicted: bool,
+    /// Whether the game's step moves it, so that its owner sends inputs and reports no moves.
+    pub kind_is_predicted: bool,
     /// For later versions.
     pub reserved: [u32; 6],
 }
@@ -83,7 +85,7 @@ pub unsafe extern "C" fn tw_room_sample(
 ) -> TwResult {
     with_room(session, |room| {
         unsafe { OutArray::new(entities, capacity, count, "entities") }?
-            .fill(room.entities().map(TwEntity::from))
+            .fill(room.entities().map(|entity| copy_entity(entity, room)))
     })
 }
 
@@ -95,8 +97,9 @@ pub unsafe extern "C" fn tw_room_entity(
     entity: *mut TwEntity,
 ) -> TwResult {
     with_room(session, |room| {
-        unsafe { Out::new(entity, "entity") }?
-            .put(room.entity(EntityId(id)).ok_or(Failure::NOTHING)?.into())
+        let out = unsafe { Out::new(entity, "entity") }?;
+        let entity = room.entity(EntityId(id)).ok_or(Failure::NOTHING)?;
+        out.put(copy_entity(entity, room))
     })
 }
 
@@ -213,33 +216,31 @@ pub unsafe extern "C" fn tw_room_set_camera(
 }
 
 pub(crate) unsafe fn read_transform(pointer: *const TwTransform, name: &str) -> Outcome<Transform> {
-    let TwTransform {
-        position,
-        rotation,
-        velocity,
-        angular_velocity,
-    } = unsafe { value(pointer, name) }?;
-    let rotation = Quat::from_xyzw(rotation.x, rotation.y, rotation.z, rotation.w);
-    let [position, velocity, angular_velocity] =
-        [position, velocity, angular_velocity].map(Vec3::from);
-    if !(position.is_finite()
-        && rotation.is_finite()
-        && velocity.is_finite()
-        && angular_velocity.is_finite())
-    {
+    let transform = Transform::from(unsafe { value(pointer, name) }?);
+    let vectors = [
+        transform.position,
+        transform.velocity,
+        transform.angular_velocity,
+    ];
+    if !(vectors.into_iter().all(Vec3::is_finite) && transform.rotation.is_finite()) {
         return Err(Failure::invalid(format_args!("`{name}` is not finite")));
     }
-    let rotation = if rotation.length_squared() > 0.0 {
-        rotation.normalize()
-    } else {
-        Quat::IDENTITY
-    };
-    Ok(Transform {
-        position,
-        rotation,
-        velocity,
-        angular_velocity,
-    })
+    Ok(transform)
+}
+
+fn copy_entity(entity: &Entity<Opaque>, room: &Replica<Opaque>) -> TwEntity {
+    let kind = room.kinds().nth(entity.kind_index());
+    TwEntity {
+        transform: entity.transform().into(),
+        id: entity.id().0,
+        kind: entity.kind_index() as u32,
+        owner: entity.owner().map_or(0, |seat| seat.0),
+        key: entity.key().map_or(0, |key| key.0),
+        own: entity.is_own(),
+        predicted: entity.is_predicted(),
+        kind_is_predicted: kind.is_some_and(Kind::is_predicted),
+        ..TwEntity::default()
+    }
 }
 
 impl From<TwVector> for Vec3 {
@@ -254,29 +255,31 @@ impl From<Vec3> for TwVector {
     }
 }
 
-impl From<&Entity<Opaque>> for TwEntity {
-    fn from(entity: &Entity<Opaque>) -> Self {
-        let Transform {
-            position,
-            rotation,
-            velocity,
-            angular_velocity,
-        } = entity.transform();
-        let [x, y, z, w] = rotation.to_array();
+impl From<TwTransform> for Transform {
+    fn from(given: TwTransform) -> Self {
+        let TwQuaternion { x, y, z, w } = given.rotation;
+        let rotation = Quat::from_xyzw(x, y, z, w);
         Self {
-            transform: TwTransform {
-                position: position.into(),
-                rotation: TwQuaternion { x, y, z, w },
-                velocity: velocity.into(),
-                angular_velocity: angular_velocity.into(),
+            position: given.position.into(),
+            rotation: if rotation.length_squared() == 0.0 {
+                Quat::IDENTITY
+            } else {
+                rotation.normalize()
             },
-            id: entity.id().0,
-            kind: entity.kind_index() as u32,
-            owner: entity.owner().map_or(0, |seat| seat.0),
-            key: entity.key().map_or(0, |key| key.0),
-            own: entity.is_own(),
-            predicted: entity.is_predicted(),
-            ..Self::default()
+            velocity: given.velocity.into(),
+            angular_velocity: given.angular_velocity.into(),
+        }
+    }
+}
+
+impl From<Transform> for TwTransform {
+    fn from(transform: Transform) -> Self {
+        let [x, y, z, w] = transform.rotation.to_array();
+        Self {
+            position: transform.position.into(),
+            rotation: TwQuaternion { x, y, z, w },
+            velocity: transform.velocity.into(),
+            angular_velocity: transform.angular_velocity.into(),
         }
     }
 }

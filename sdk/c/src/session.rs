@@ -25,6 +25,8 @@ pub struct TwSession {
     smoothing: Smoothing,
     /// One that did not fit the caller's buffer.
     pub(crate) unread_instruction: Option<Instruction>,
+    /// The bodies of the predicted step that is due did not fit the caller's array.
+    pub(crate) has_unread_step: bool,
 }
 
 impl TwSession {
@@ -187,6 +189,7 @@ pub unsafe extern "C" fn tw_client_join(
             session,
             smoothing: Smoothing::default(),
             unread_instruction: None,
+            has_unread_step: false,
         }))
     })
 }

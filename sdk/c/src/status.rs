@@ -123,8 +123,12 @@ pub struct TwStats {
     pub connections_lost: u32,
     /// How many times the seat was reclaimed.
     pub resumes: u32,
+    /// How long this client's inputs wait in the room before their ticks.
+    pub input_buffer: f32,
+    /// How many times the room's state differed from what was predicted.
+    pub rollbacks: u64,
     /// For later versions.
-    pub reserved: [u64; 8],
+    pub reserved: [u64; 7],
 }
 
 /// Says where the session is, in any phase.
@@ -193,6 +197,8 @@ pub unsafe extern "C" fn tw_session_stats(
                 udp_bindings: net.udp_bindings,
                 connections_lost: net.connections_lost,
                 resumes: net.resumes,
+                input_buffer: room.prediction.input_buffer.as_secs_f32(),
+                rollbacks: room.prediction.rollbacks,
                 ..TwStats::default()
             })
         })

@@ -8,6 +8,9 @@ void a_restarted_game_reclaims_its_seat(const char *gateway);
 void a_leader_runs_a_room_that_a_friend_joins_by_code(const char *gateway);
 void gets_the_steps_of_a_simulated_object(const char *gateway);
 
+void sends_inputs_and_runs_its_own_step(const char *gateway);
+void a_step_that_is_misused_loses_nothing(const char *gateway);
+
 void saves_data_and_logs_in_by_password(const char *gateway);
 void a_device_that_was_shut_out_signs_in_again(const char *gateway);
 void queues_and_is_seated_with_a_party(const char *gateway);

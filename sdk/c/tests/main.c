@@ -10,6 +10,7 @@ _Static_assert(TW_ABI_VERSION == 1, "record the new sizes below");
 _Static_assert(sizeof(TwLogin) == 120 && sizeof(TwJoin) == 128 && sizeof(TwBuffer) == 24, "raise TW_ABI_VERSION");
 _Static_assert(sizeof(TwStatus) == 104 && sizeof(TwStats) == 128 && sizeof(TwEvent) == 64, "raise TW_ABI_VERSION");
 _Static_assert(sizeof(TwEntity) == 96 && sizeof(TwPlayer) == 32 && sizeof(TwStep) == 32, "raise TW_ABI_VERSION");
+_Static_assert(sizeof(TwInput) == 64 && sizeof(TwBody) == 672 && sizeof(TwPredictedStep) == 48, "raise TW_ABI_VERSION");
 _Static_assert(sizeof(TwRelayEmit) == 32 && sizeof(TwRelayEvent) == 24, "raise TW_ABI_VERSION");
 _Static_assert(sizeof(TwRelayShared) == 48 && sizeof(TwRelayStanding) == 40, "raise TW_ABI_VERSION");
 
@@ -22,6 +23,8 @@ int main(int argc, char **argv) {
     RUN(a_restarted_game_reclaims_its_seat);
     RUN(a_leader_runs_a_room_that_a_friend_joins_by_code);
     RUN(gets_the_steps_of_a_simulated_object);
+    RUN(sends_inputs_and_runs_its_own_step);
+    RUN(a_step_that_is_misused_loses_nothing);
     RUN(saves_data_and_logs_in_by_password);
     RUN(a_device_that_was_shut_out_signs_in_again);
     RUN(queues_and_is_seated_with_a_party);

@@ -23,6 +23,8 @@ namespace Tickwire.Tests
                 PlayTests.APredictionKeepsItsViewWhenItIsConfirmed,
                 PlayTests.ALeadersResultReachesTheHistory,
                 PlayTests.GetsTheStepsOfASimulatedObject,
+                PredictionTests.AStepInCSharpAgreesWithTheServersAndAllocatesNothing,
+                PredictionTests.AViewFollowsWhatTheStepMakes,
                 GatewayTests.SavedDataFollowsTheCredentials,
                 GatewayTests.SavedNumbersComeBackExactly,
                 GatewayTests.AnUnlinkedDeviceIsToldToSignInAndIsNoNewGuest,

@@ -16,7 +16,7 @@ namespace Tickwire
         /// <summary>Its place in <see cref="Room.Kinds"/>.</summary>
         public int KindIndex => (int)raw.kind;
 
-        /// <summary>Smoothed; or for this client's own, where it was last reported or put.</summary>
+        /// <summary>Smoothed; or if this client reports its moves, where it was last reported or put.</summary>
         public Placement Placement => new(raw.transform);
 
         /// <summary>The seat of the player who moves it, or 0 if the server does.</summary>
@@ -30,5 +30,8 @@ namespace Tickwire
 
         /// <summary>Whether it is a prediction that the room has not confirmed.</summary>
         public bool IsPredicted => raw.predicted;
+
+        /// <summary>Whether the game's step moves it, so that its owner sends inputs and reports no moves.</summary>
+        public bool KindIsPredicted => raw.kind_is_predicted;
     }
 }

@@ -35,18 +35,18 @@ namespace Tickwire
             return session.IsOpen && session.Room.TryGetEntity(Id, out entity);
         }
 
-        /// <summary>Where to draw it, unless this client moves it.</summary>
+        /// <summary>Where to draw it, unless this client reports its moves.</summary>
         public bool TryFollow(out Placement placement)
         {
-            bool follows = TryGet(out Entity entity) && !entity.IsOwn;
+            bool follows = TryGet(out Entity entity) && !IsReported(entity);
             placement = entity.Placement;
             return follows;
         }
 
-        /// <summary>If this client moves it, reports where it is, with velocities from where it was a frame ago.</summary>
+        /// <summary>If this client reports its moves, says where it is, with velocities from where it was a frame ago.</summary>
         public void Report(Vector3 position, Quaternion rotation, float deltaTime)
         {
-            if (!IsOwn) return;
+            if (!TryGet(out Entity entity) || !IsReported(entity)) return;
             var now = new Placement { Position = position, Rotation = rotation };
             if (deltaTime > 0)
             {
@@ -63,6 +63,8 @@ namespace Tickwire
             last = entity.Placement;
             Placed?.Invoke(last);
         }
+
+        static bool IsReported(in Entity entity) => entity.IsOwn && !entity.KindIsPredicted;
 
         /// <summary>The axis of the shorter turn, scaled by its angle.</summary>
         static Vector3 Turn(Quaternion from, Quaternion to)

@@ -54,7 +54,7 @@ namespace Tickwire
         /// <summary>The id of the running match, if there is one. This allocates.</summary>
         public string? MatchId => Describe().ReadAndFree(static it => it["match_id"].Text);
 
-        /// <summary>Every visible entity at the last update, in the order of their ids.</summary>
+        /// <summary>Every visible entity at the last update, or after its predicted steps, in the order of their ids.</summary>
         public ReadOnlySpan<Entity> Entities => entities.AsSpan(0, entityCount);
 
         /// <summary>Everyone in the room at the last update, in the order that they joined.</summary>
@@ -162,6 +162,7 @@ namespace Tickwire
 
         internal void Update()
         {
+            polledBodyCount = null;
             Sample();
             RaiseEvents();
         }

@@ -86,5 +86,11 @@ namespace Tickwire
 
         /// <summary>How many times the seat was reclaimed.</summary>
         public uint Resumes => raw.resumes;
+
+        /// <summary>How long this client's inputs wait in the room before their ticks.</summary>
+        public float InputBuffer => raw.input_buffer;
+
+        /// <summary>How many times the room's state differed from what was predicted.</summary>
+        public ulong Rollbacks => raw.rollbacks;
     }
 }

@@ -3,7 +3,7 @@ using UnityEngine;
 
 namespace Tickwire
 {
-    /// <summary>While somebody else moves the entity, puts its transform where it is to be drawn.</summary>
+    /// <summary>While somebody else or a predicted step moves the entity, puts its transform where it is to be drawn.</summary>
     [DefaultExecutionOrder(-90)] // After the connection updates, and before the game's own scripts.
     public sealed class RemoteTransform : MonoBehaviour
     {

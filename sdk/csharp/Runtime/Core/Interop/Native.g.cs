@@ -315,6 +315,28 @@ namespace Tickwire
         internal static extern uint tw_abi_version();
 
         /// <summary>
+        ///  Gives this frame's input, in a room with predicted kinds. Only the first call in a frame counts. Then run the steps
+        ///  that `tw_room_poll_predicted_step` gives.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_room_set_input", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_room_set_input(TwSession* session, TwInput* input);
+
+        /// <summary>
+        ///  Takes the next tick to run, and copies its bodies, at most 256, in the order of their ids. Run the game's step on
+        ///  them, and hand them to `tw_room_finish_predicted_step`. Call it until `TW_RESULT_NOTHING` in each frame: that moves
+        ///  the entities to where they are drawn, so sample them afterwards.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_room_poll_predicted_step", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_room_poll_predicted_step(TwSession* session, TwPredictedStep* step, TwBody* bodies, nuint capacity, nuint* count);
+
+        /// <summary>
+        ///  Takes the bodies of the step that was last polled, as the game's step has left them, in the same order. Without this
+        ///  call, that step changes nothing.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_room_finish_predicted_step", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_room_finish_predicted_step(TwSession* session, TwBody* bodies, nuint count);
+
+        /// <summary>
         ///  Asks for an entity of this kind that this client owns. It appears with `key`, or the command is refused with it.
         ///  `key` is optional, here and in the other `tw_relay_` commands.
         /// </summary>
@@ -698,7 +720,7 @@ namespace Tickwire
     internal unsafe partial struct TwEntity
     {
         /// <summary>
-        ///  Smoothed; or for this client's own, where it was last reported or put.
+        ///  Smoothed; or if this client reports its moves, where it was last reported or put.
         /// </summary>
         public TwTransform transform;
         /// <summary>
@@ -725,6 +747,10 @@ namespace Tickwire
         ///  Whether it is a prediction that the room has not confirmed.
         /// </summary>
         [MarshalAs(UnmanagedType.U1)] public bool predicted;
+        /// <summary>
+        ///  Whether the game's step moves it, so that its owner sends inputs and reports no moves.
+        /// </summary>
+        [MarshalAs(UnmanagedType.U1)] public bool kind_is_predicted;
         /// <summary>
         ///  For later versions.
         /// </summary>
@@ -797,6 +823,102 @@ namespace Tickwire
         ///  Set by the library, even when the buffer is too small. It does not count the NUL.
         /// </summary>
         public nuint length;
+    }
+
+    /// <summary>
+    ///  One player's controls for one tick. The game decides what each means.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe partial struct TwInput
+    {
+        /// <summary>
+        ///  From -1 to 1, in steps of 1/32,767. Any other number is clamped, and NaN is 0.
+        /// </summary>
+        public fixed float axes[8];
+        /// <summary>
+        ///  One bit for each button that is down.
+        /// </summary>
+        public uint held;
+        /// <summary>
+        ///  One bit for each button that was pressed. A press acts once, even if it is late.
+        /// </summary>
+        public uint pressed;
+        /// <summary>
+        ///  Leave it zero.
+        /// </summary>
+        public fixed uint reserved[6];
+    }
+
+    /// <summary>
+    ///  An entity of a predicted kind, as a step sees it. A step changes `transform`, the state and `teleported`.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe partial struct TwBody
+    {
+        /// <summary>
+        ///  A body that is left beyond its kind's range, or not finite, stops where it was.
+        /// </summary>
+        public TwTransform transform;
+        /// <summary>
+        ///  Its owner's input for this tick. Another player's is the last that is known.
+        /// </summary>
+        public TwInput input;
+        /// <summary>
+        ///  The entity.
+        /// </summary>
+        public uint id;
+        /// <summary>
+        ///  The index of its kind.
+        /// </summary>
+        public uint kind;
+        /// <summary>
+        ///  The seat of the player whose inputs it gets, or 0.
+        /// </summary>
+        public uint owner;
+        /// <summary>
+        ///  Set it so that the body is not drawn on its way to `transform`.
+        /// </summary>
+        [MarshalAs(UnmanagedType.U1)] public bool teleported;
+        /// <summary>
+        ///  How many bytes of `state` count.
+        /// </summary>
+        public uint state_length;
+        /// <summary>
+        ///  In the game's own encoding. Bytes that differ from the server's cause a rollback.
+        /// </summary>
+        public fixed byte state[512];
+        /// <summary>
+        ///  For later versions.
+        /// </summary>
+        public fixed uint reserved[6];
+    }
+
+    /// <summary>
+    ///  One tick for the game's step to run.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe partial struct TwPredictedStep
+    {
+        /// <summary>
+        ///  The tick whose state the step produces.
+        /// </summary>
+        public ulong tick;
+        /// <summary>
+        ///  The length of a tick.
+        /// </summary>
+        public float dt;
+        /// <summary>
+        ///  If this player pressed something for this tick, the key that the room answers, for `tw_room_predict`.
+        /// </summary>
+        public uint key;
+        /// <summary>
+        ///  It has been run before, so it must play no sounds or effects.
+        /// </summary>
+        [MarshalAs(UnmanagedType.U1)] public bool replay;
+        /// <summary>
+        ///  For later versions.
+        /// </summary>
+        public fixed ulong reserved[3];
     }
 
     /// <summary>
@@ -1135,9 +1257,17 @@ namespace Tickwire
         /// </summary>
         public uint resumes;
         /// <summary>
+        ///  How long this client's inputs wait in the room before their ticks.
+        /// </summary>
+        public float input_buffer;
+        /// <summary>
+        ///  How many times the room's state differed from what was predicted.
+        /// </summary>
+        public ulong rollbacks;
+        /// <summary>
         ///  For later versions.
         /// </summary>
-        public fixed ulong reserved[8];
+        public fixed ulong reserved[7];
     }
 
 
