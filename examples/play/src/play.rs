@@ -133,6 +133,7 @@ impl<V: View> Play<V> {
     }
 
     fn draw(&mut self) {
+        self.visit.view.avoid_overlay(self.overlay.covered_width());
         let Visit {
             session,
             view,

@@ -43,6 +43,10 @@ pub trait View: Default + 'static {
         pointer_is_free: bool,
     ) -> Result<()>;
 
+    /// Learns how much of the window's right side the overlay covers. A camera that follows the
+    /// player has no need to.
+    fn avoid_overlay(&mut self, _width: f32) {}
+
     /// The coordinates of the world in this frame.
     fn camera(&self) -> Canvas;
 

@@ -81,6 +81,10 @@ impl Overlay {
         self.is_open
     }
 
+    pub fn covered_width(&self) -> f32 {
+        if self.is_open { SIZE.x + MARGIN } else { 0.0 }
+    }
+
     pub fn has_pointer(&self) -> bool {
         self.is_open
             && (self.area().contains(input::pointer())

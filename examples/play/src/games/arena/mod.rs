@@ -27,6 +27,7 @@ const SURROUND: Vec2 = vec2(3.5, 1.0);
 pub struct ArenaView {
     pitch: Pitch,
     last_goal: Notice,
+    overlay_width: f32,
 }
 
 impl View for ArenaView {
@@ -71,8 +72,12 @@ impl View for ArenaView {
         Ok(())
     }
 
+    fn avoid_overlay(&mut self, width: f32) {
+        self.overlay_width = width;
+    }
+
     fn camera(&self) -> Canvas {
-        let window = hud_size() - Vec2::Y * (HEADER + FOOTER);
+        let window = hud_size() - vec2(self.overlay_width, HEADER + FOOTER);
         let zoom = (window / 2.0 / (Pitch::HALF_SIZE + SURROUND)).min_element();
         Canvas::camera(
             Vec2::ZERO,
@@ -93,7 +98,7 @@ impl View for ArenaView {
 
     fn draw_hud(&self, world: &Replica<Arena>) {
         let board = world.shared();
-        let middle = vec2(hud_size().x / 2.0, MARGIN + 26.0);
+        let middle = vec2((hud_size().x - self.overlay_width) / 2.0, MARGIN + 26.0);
         panel(centred(middle, vec2(260.0, 52.0)));
         for side in Side::ALL {
             let at = middle - Vec2::X * 88.0 * side.forward();
