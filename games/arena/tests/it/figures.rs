@@ -1,4 +1,4 @@
-//! The limits that `docs/arena.md` gives for each link, on one seed.
+//! What must hold on each link of `docs/arena.md`, on one seed.
 
 use std::path::Path;
 use std::time::Duration;
