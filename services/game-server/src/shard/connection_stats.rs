@@ -39,6 +39,10 @@ impl ConnectionStats {
     }
 
     pub(super) fn sample(&mut self, status: &SeatStatus<'_>, is_on_udp: bool) {
+        // Until a packet has been acknowledged, nothing is known of the link.
+        if status.ping.is_zero() {
+            return;
+        }
         self.samples += 1;
         self.samples_on_udp += u32::from(is_on_udp);
         self.ping_total += status.ping;
@@ -48,12 +52,13 @@ impl ConnectionStats {
 
     pub(super) fn summary(&self, now: Time) -> proto::ConnectionStats {
         let samples = self.samples.max(1);
+        let measured = |figure: f32| (!self.is_empty()).then_some(figure);
         proto::ConnectionStats {
             duration_ms: now.since(self.opened_at).as_millis() as u64,
-            ping_ms: (self.ping_total / samples).as_secs_f32() * 1000.0,
-            ping_ms_max: self.ping_max.as_secs_f32() * 1000.0,
-            loss: (self.loss_total / f64::from(samples)) as f32,
-            udp_share: self.samples_on_udp as f32 / samples as f32,
+            ping_ms: measured((self.ping_total / samples).as_secs_f32() * 1000.0),
+            ping_ms_max: measured(self.ping_max.as_secs_f32() * 1000.0),
+            loss: measured((self.loss_total / f64::from(samples)) as f32),
+            udp_share: measured(self.samples_on_udp as f32 / samples as f32),
         }
     }
 }

@@ -3,6 +3,7 @@
 use tickwire_proto::*;
 use tonic::{Code, Request};
 
+use crate::support::client::Up;
 use crate::support::*;
 
 #[tokio::test]
@@ -175,14 +176,19 @@ async fn a_departure_says_how_the_connection_went() {
     let stage = Stage::new().await;
     let mut ana = stage.join("room", "ana").await;
     ana.bind().await;
-    ana.say("spawn").await;
+    eventually(async || {
+        ana.say("hello").await;
+        stage.inspect("room").await.unwrap().seats[0].ping_ms > 0.0
+    })
+    .await;
     stage.reserve("room", &["ben"]).await.unwrap();
+    ana.session.send(Up::Leave(Leave {})).await;
+    ana.session.closed().await;
     let close = CloseRoomRequest {
         room_id: "room".into(),
         ..Default::default()
     };
     stage.admin().close_room(close).await.unwrap();
-    ana.play_until_closed().await;
     eventually(async || stage.gateway.departures().len() == 2).await;
 
     let heartbeats = stage.gateway.books().heartbeats.clone();
@@ -192,7 +198,7 @@ async fn a_departure_says_how_the_connection_went() {
         .collect();
     let link = departures[0].connection.unwrap();
     assert!(
-        link.udp_share > 0.0 && link.ping_ms > 0.0 && link.duration_ms > 0,
+        link.udp_share > Some(0.0) && link.ping_ms > Some(0.0) && link.duration_ms > 0,
         "{link:?}"
     );
     assert_eq!(departures[0].game_version, Some(7));

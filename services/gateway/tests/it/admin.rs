@@ -368,10 +368,10 @@ async fn a_guest_is_found_by_any_name_with_their_room_and_sessions(site: Site) {
     };
     let link = ConnectionStats {
         duration_ms: 90_000,
-        ping_ms: 180.5,
-        ping_ms_max: 410.0,
-        loss: 0.07,
-        udp_share: 0.25,
+        ping_ms: Some(180.5),
+        ping_ms_max: Some(410.0),
+        loss: Some(0.07),
+        udp_share: Some(0.25),
     };
     let now = jiff::Timestamp::now().as_millisecond();
     server.state().heartbeat.departures.extend([
