@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use tickwire_client::net::bots::{Plan, Swarm};
 use tickwire_client::net::{Client, Join, Login};
 use tickwire_room::explain::one_of;
@@ -96,11 +96,13 @@ impl Args {
         play(&mut swarm, self.seconds, &interruption);
         let report = swarm.leave();
         self.output.print(&report)?;
-        ensure!(
-            report.admitted > 0 || report.queued > 0,
-            "no bot was admitted"
-        );
-        Ok(())
+        if report.admitted > 0 || report.queued > 0 {
+            return Ok(());
+        }
+        match report.example_setback.or(report.example_ending) {
+            Some(cause) => bail!("no bot was admitted: {cause}"),
+            None => bail!("no bot was admitted, and none was refused; try more --seconds"),
+        }
     }
 
     fn plan(&self, mode: &str) -> Plan {

@@ -52,10 +52,13 @@ impl Progress {
             disconnects,
             ..
         } = report;
-        let line = format!(
+        let mut line = format!(
             "{seconds:4.0} s  {playing}/{players} playing  {queued} queued  {udp_bound} bound UDP  \
              {snapshots} snapshots  {disconnects} disconnects"
         );
+        if let Some(setback) = &report.example_setback {
+            line += &format!("  ({setback})");
+        }
         if stderr().is_terminal() {
             _ = write!(stderr(), "\r{line}\x1b[K");
         } else if self

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use reqwest::{Client, Url};
 
 use super::output::announce;
@@ -30,7 +30,13 @@ impl Args {
             let response = client.get(url.clone()).send().await?;
             reqwest::Result::Ok((response.status(), response.text().await?))
         });
-        let (status, text) = answer.with_context(|| format!("{url} does not answer"))?;
+        let (status, text) = answer.map_err(|error| {
+            let hint = match error.is_connect() || error.is_timeout() {
+                true => "",
+                false => " in HTTP, so the port may be one for gRPC or for players",
+            };
+            anyhow::Error::new(error).context(format!("{url} does not answer{hint}"))
+        })?;
         ensure!(
             status.is_success(),
             "{url} answers {status}: {}",

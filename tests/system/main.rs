@@ -8,6 +8,7 @@
 
 mod accounts;
 mod admission;
+mod causes;
 mod chaos;
 mod clocks;
 mod commands;
@@ -15,6 +16,7 @@ mod connection;
 mod economy;
 mod friends;
 mod harness;
+mod live_game;
 mod logins;
 mod operations;
 mod play;

@@ -260,6 +260,8 @@ enum TwEndReason
     TW_END_REASON_OTHER = 16,
     // The login that took the seat has ended.
     TW_END_REASON_LOGGED_OUT = 17,
+    // The operator has closed the game for now. The error's message ends with theirs.
+    TW_END_REASON_MAINTENANCE = 18,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -311,6 +313,24 @@ typedef struct {
     // Leave it zero.
     uint64_t reserved[8];
 } TwLogin;
+
+// Which part of which leaderboards to read. Zero it, and set the mode and whatever else is wanted.
+typedef struct {
+    // The mode's name.
+    const char *mode;
+    // Only the board of this name.
+    const char *board;
+    // A player's id, for the entries with theirs in the middle. A board that they are not on has none.
+    const char *around;
+    // A board's `next_cursor`, which stands in for `board`, `around` and `season`.
+    const char *cursor;
+    // Counted from 1, or 0 for the current one.
+    uint32_t season;
+    // How many entries of each board, up to 100, or 0 for ten.
+    uint32_t limit;
+    // Leave it zero.
+    uint64_t reserved[8];
+} TwBoardQuery;
 
 // A point or a direction. A 2D kind uses x and y.
 typedef struct {
@@ -647,6 +667,9 @@ TwResult tw_client_change_password(TwClient *client, const char *current, const 
 // Ends the login and forgets the credentials. A guest who has added no other identity cannot come back.
 TwResult tw_client_log_out(TwClient *client, TwCall **call);
 
+// Answers with all that is stored about the account, as one object for the player to keep.
+TwResult tw_client_export_account(TwClient *client, TwCall **call);
+
 // Deletes the account and all that is stored about it.
 TwResult tw_client_delete_account(TwClient *client, TwCall **call);
 
@@ -659,8 +682,12 @@ TwResult tw_client_save_data(TwClient *client, uint64_t version, const char *jso
 // Answers `{items, next_cursor}` with the player's matches, newest first. `cursor` is optional.
 TwResult tw_client_matches(TwClient *client, const char *cursor, TwCall **call);
 
-// Answers `{mode, boards: [{name, lower_is_better, entries}]}` for one board, or for each. `board` is optional.
+// Answers `{mode, season, started_at, ends_at, boards: [{name, lower_is_better, season, entries, next_cursor}]}`
+// with the top of one board, or of each. `board` is optional.
 TwResult tw_client_leaderboards(TwClient *client, const char *mode, const char *board, TwCall **call);
+
+// Answers the same for a later page, a past season, or the entries around a player. It needs no login.
+TwResult tw_client_query_leaderboards(TwClient *client, const TwBoardQuery *query, TwCall **call);
 
 // Answers `{modes, regions}`: what the fleet offers now. It needs no login.
 TwResult tw_client_catalog(TwClient *client, TwCall **call);

@@ -6,13 +6,13 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::json;
-use tickwire_client::net::{Client, Pending};
+use tickwire_client::net::{BoardQuery, Client, Pending};
 
 use crate::client::{CLIENTS, read_login};
 use crate::error::{Failure, Outcome, guard};
 use crate::handle::Registry;
 use crate::json::object;
-use crate::memory::{Out, OutBytes, optional_text, optional_value, text};
+use crate::memory::{Out, OutBytes, check_reserved, optional_text, optional_value, text, value};
 use crate::{TwBuffer, TwClient, TwLogin, TwResult};
 
 static CALLS: Registry<TwCall> = Registry::new("call");
@@ -25,17 +25,17 @@ pub struct TwCall {
 
 impl TwCall {
     fn new<T: Send + 'static, J: Serialize + 'static>(
-        mut pending: Pending<T>,
+        pending: Pending<T>,
         shape: fn(T) -> J,
     ) -> Self {
-        let poll = move || {
-            Some(
-                pending
-                    .poll_answer()?
-                    .map(|answer| json!(shape(answer)).to_string())
-                    .map_err(Failure::from),
-            )
-        };
+        Self::of_text(pending, move |answer| json!(shape(answer)).to_string())
+    }
+
+    fn of_text<T: Send + 'static>(
+        mut pending: Pending<T>,
+        to_json: impl Fn(T) -> String + Send + 'static,
+    ) -> Self {
+        let poll = move || Some(pending.poll_answer()?.map(&to_json).map_err(Failure::from));
         Self {
             poll: Box::new(poll),
             answer: None,
@@ -200,6 +200,16 @@ pub unsafe extern "C" fn tw_client_log_out(
     unsafe { start(client, call, |it| Ok(it.log_out())) }
 }
 
+/// Answers with all that is stored about the account, as one object for the player to keep.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_client_export_account(
+    client: *mut TwClient,
+    call: *mut *mut TwCall,
+) -> TwResult {
+    let begin = |it: &Client| Ok(TwCall::of_text(it.export_account(), |text| text));
+    unsafe { start(client, call, begin) }
+}
+
 /// Deletes the account and all that is stored about it.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_client_delete_account(
@@ -247,7 +257,8 @@ pub unsafe extern "C" fn tw_client_matches(
     }
 }
 
-/// Answers `{mode, boards: [{name, lower_is_better, entries}]}` for one board, or for each. `board` is optional.
+/// Answers `{mode, season, started_at, ends_at, boards: [{name, lower_is_better, season, entries, next_cursor}]}`
+/// with the top of one board, or of each. `board` is optional.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_client_leaderboards(
     client: *mut TwClient,
@@ -260,6 +271,61 @@ pub unsafe extern "C" fn tw_client_leaderboards(
             Ok(it.leaderboards(text(mode, "mode")?, optional_text(board, "board")?))
         })
     }
+}
+
+/// Which part of which leaderboards to read. Zero it, and set the mode and whatever else is wanted.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct TwBoardQuery {
+    /// The mode's name.
+    pub mode: *const c_char,
+    /// Only the board of this name.
+    pub board: *const c_char,
+    /// A player's id, for the entries with theirs in the middle. A board that they are not on has none.
+    pub around: *const c_char,
+    /// A board's `next_cursor`, which stands in for `board`, `around` and `season`.
+    pub cursor: *const c_char,
+    /// Counted from 1, or 0 for the current one.
+    pub season: u32,
+    /// How many entries of each board, up to 100, or 0 for ten.
+    pub limit: u32,
+    /// Leave it zero.
+    pub reserved: [u64; 8],
+}
+
+unsafe fn read_board_query(given: TwBoardQuery) -> Outcome<BoardQuery> {
+    check_reserved(given.reserved)?;
+    let mut query = BoardQuery::mode(unsafe { text(given.mode, "mode") }?);
+    if let Some(board) = unsafe { optional_text(given.board, "board") }? {
+        query = query.board(board);
+    }
+    if let Some(player_id) = unsafe { optional_text(given.around, "around") }? {
+        query = query.around(player_id);
+    }
+    if let Some(cursor) = unsafe { optional_text(given.cursor, "cursor") }? {
+        query = query.cursor(cursor);
+    }
+    if given.season > 0 {
+        query = query.season(given.season);
+    }
+    if given.limit > 0 {
+        query = query.limit(given.limit);
+    }
+    Ok(query)
+}
+
+/// Answers the same for a later page, a past season, or the entries around a player. It needs no login.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn tw_client_query_leaderboards(
+    client: *mut TwClient,
+    query: *const TwBoardQuery,
+    call: *mut *mut TwCall,
+) -> TwResult {
+    let begin = |it: &Client| {
+        let query = unsafe { read_board_query(value(query, "query")?) }?;
+        Ok(it.query_leaderboards(query))
+    };
+    unsafe { start(client, call, begin) }
 }
 
 /// Answers `{modes, regions}`: what the fleet offers now. It needs no login.

@@ -46,7 +46,7 @@ impl TwSession {
         let failure = Failure::new(TwResult::SessionEnded, reason);
         Err(match reason {
             EndReason::NotAdmitted(error) => failure.with_code_of(error),
-            EndReason::Banned { .. } | EndReason::UpdateRequired => {
+            EndReason::Banned { .. } | EndReason::Maintenance(_) | EndReason::UpdateRequired => {
                 failure.with_code(reason.label())
             }
             _ => failure,

@@ -67,6 +67,8 @@ pub enum TwEndReason {
     Other = 16,
     /// The login that took the seat has ended.
     LoggedOut = 17,
+    /// The operator has closed the game for now. The error's message ends with theirs.
+    Maintenance = 18,
 }
 
 /// How things stood at the last `tw_session_update`.
@@ -247,6 +249,7 @@ impl From<&EndReason> for TwEndReason {
             EndReason::Refused(_) => Self::Refused,
             EndReason::Kicked(_) => Self::Kicked,
             EndReason::Banned { .. } => Self::Banned,
+            EndReason::Maintenance(_) => Self::Maintenance,
             EndReason::Replaced => Self::Replaced,
             EndReason::LoggedOut => Self::LoggedOut,
             EndReason::RoomClosed(_) => Self::RoomClosed,

@@ -15,6 +15,10 @@ void saves_data_and_logs_in_by_password(const char *gateway);
 void a_device_that_was_shut_out_signs_in_again(const char *gateway);
 void queues_and_is_seated_with_a_party(const char *gateway);
 
+// For these, three bots have scores in the first season, the second has begun, and the game is closed for maintenance.
+void reads_a_past_season_in_pages_and_around_a_player(const char *gateway);
+void is_told_of_maintenance(const char *gateway);
+
 void null_pointers_are_errors(const char *gateway);
 void small_buffers_are_errors_that_lose_nothing(const char *gateway);
 void bad_text_and_arguments_are_errors(const char *gateway);

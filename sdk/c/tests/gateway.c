@@ -1,5 +1,6 @@
-// Accounts, saved data, the queue and parties.
+// Accounts, saved data, the queue, parties, boards and maintenance.
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "cases.h"
@@ -24,6 +25,9 @@ void saves_data_and_logs_in_by_password(const char *gateway) {
     EXPECT(OK, tw_client_saved_data(returning, &call));
     EXPECT(OK, finish(call));
     CHECK(equal(field(answer(), "/client/level"), "7"));
+    EXPECT(OK, tw_client_export_account(returning, &call));
+    EXPECT(OK, finish(call));
+    CHECK(equal(field(answer(), "/name"), "ritchie") && equal(field(answer(), "/data/client/level"), "7"));
     EXPECT(OK, tw_client_delete_account(returning, &call));
     EXPECT(OK, finish(call));
     EXPECT(OK, tw_client_destroy(guest));
@@ -95,4 +99,39 @@ void queues_and_is_seated_with_a_party(const char *gateway) {
     game_leave(&ben);
     EXPECT(OK, tw_client_destroy(leader));
     EXPECT(OK, tw_client_destroy(member));
+}
+
+static size_t entries_of(TwClient *client, TwBoardQuery query) {
+    TwCall *call = NULL;
+    size_t count = 0;
+    query.mode = "horde";
+    EXPECT(OK, tw_client_query_leaderboards(client, &query, &call));
+    EXPECT(OK, finish(call));
+    EXPECT(OK, tw_json_count(answer(), "/boards/0/entries", &count));
+    return count;
+}
+
+void reads_a_past_season_in_pages_and_around_a_player(const char *gateway) {
+    TwClient *client = new_guest(gateway);
+    CHECK(entries_of(client, (TwBoardQuery){0}) == 0 && equal(field(answer(), "/season"), "2"));
+    CHECK(entries_of(client, (TwBoardQuery){.board = "score", .season = 1, .limit = 2}) == 2);
+    CHECK(entries_of(client, (TwBoardQuery){.cursor = field(answer(), "/boards/0/next_cursor")}) == 1);
+
+    char last[64];
+    snprintf(last, sizeof last, "%s", field(answer(), "/boards/0/entries/0/player_id"));
+    CHECK(entries_of(client, (TwBoardQuery){.around = last, .season = 1, .limit = 2}) == 2);
+    CHECK(equal(field(answer(), "/boards/0/entries/1/player_id"), last));
+    EXPECT(OK, tw_client_destroy(client));
+}
+
+void is_told_of_maintenance(const char *gateway) {
+    TwClient *client = new_guest(gateway);
+    Game game = game_start(client, (TwJoin){.mode = "horde"});
+    UNTIL(game.status.phase == TW_PHASE_ENDED, game_frame(&game));
+    CHECK(game.status.end_reason == TW_END_REASON_MAINTENANCE);
+    EXPECT(SESSION_ENDED, tw_session_update(game.session));
+    CHECK(equal(tw_last_error_code(), "maintenance"));
+    CHECK(equal(tw_last_error_message(), "closed for maintenance: Back at noon"));
+    EXPECT(OK, tw_session_destroy(game.session));
+    EXPECT(OK, tw_client_destroy(client));
 }

@@ -13,11 +13,13 @@ _Static_assert(sizeof(TwEntity) == 96 && sizeof(TwPlayer) == 32 && sizeof(TwStep
 _Static_assert(sizeof(TwInput) == 64 && sizeof(TwBody) == 672 && sizeof(TwPredictedStep) == 48, "raise TW_ABI_VERSION");
 _Static_assert(sizeof(TwRelayEmit) == 32 && sizeof(TwRelayEvent) == 24, "raise TW_ABI_VERSION");
 _Static_assert(sizeof(TwRelayShared) == 48 && sizeof(TwRelayStanding) == 40, "raise TW_ABI_VERSION");
+_Static_assert(sizeof(TwBoardQuery) == 104, "raise TW_ABI_VERSION");
 
-#define RUN(test) (test(argv[1]), printf("ok %s\n", #test), fflush(stdout))
+#define RUN(test) RUN_AT(argv[1], test)
+#define RUN_AT(gateway, test) (test(gateway), printf("ok %s\n", #test), fflush(stdout))
 
 int main(int argc, char **argv) {
-    CHECK(argc == 2);
+    CHECK(argc == 3);
     CHECK(tw_abi_version() == TW_ABI_VERSION);
     RUN(plays_beside_a_bot_and_resumes);
     RUN(a_restarted_game_reclaims_its_seat);
@@ -28,6 +30,8 @@ int main(int argc, char **argv) {
     RUN(saves_data_and_logs_in_by_password);
     RUN(a_device_that_was_shut_out_signs_in_again);
     RUN(queues_and_is_seated_with_a_party);
+    RUN_AT(argv[2], reads_a_past_season_in_pages_and_around_a_player);
+    RUN_AT(argv[2], is_told_of_maintenance);
     RUN(null_pointers_are_errors);
     RUN(small_buffers_are_errors_that_lose_nothing);
     RUN(bad_text_and_arguments_are_errors);

@@ -21,6 +21,7 @@ namespace Tickwire.Tests
             }
             using var second = new TickwireClient(Program.Gateway, Login.Restore(credentials));
             Check.Equal("Zoë", second.LoadDataAsync().Done().Client["hero"].Text);
+            Check.That(second.ExportAccountAsync().Done().Contains("{\"hero\":\"Zoë\"}"), "the data in an export");
         }
 
         public static void SavedNumbersComeBackExactly()
@@ -70,6 +71,30 @@ namespace Tickwire.Tests
                 cancellation.Cancel();
                 Check.Throws<OperationCanceledException>(() => joining.Done());
             }
+        }
+
+        public static void APastSeasonIsReadInPagesAndAroundAPlayer()
+        {
+            using var client = new TickwireClient(Program.ClosedGateway);
+            Leaderboards Read(BoardQuery query) => client.QueryLeaderboardsAsync(query).Done();
+            Leaderboards current = Read(new BoardQuery("horde"));
+            Check.Equal((2u, 0), (current.Season, current.Boards[0].Entries.Count));
+
+            Leaderboard top = Read(new BoardQuery("horde") { Board = "score", Season = 1, Limit = 2 }).Boards[0];
+            Leaderboard rest = Read(new BoardQuery("horde") { Cursor = top.NextCursor }).Boards[0];
+            Check.Equal((2, 1, 1), (top.Entries.Count, top.Entries[0].Rank, rest.Entries.Count));
+            Check.That(rest.NextCursor == null, "no page after the last");
+            string last = rest.Entries[0].PlayerId;
+            Leaderboard near = Read(new BoardQuery("horde") { Around = last, Season = 1, Limit = 2 }).Boards[0];
+            Check.Equal((top.Entries[1].PlayerId, last), (near.Entries[0].PlayerId, near.Entries[1].PlayerId));
+        }
+
+        public static void AJoinIsToldOfMaintenance()
+        {
+            using var client = new TickwireClient(Program.ClosedGateway);
+            var closed = Check.Throws<TickwireException>(() => client.JoinAsync(JoinRequest.Mode("horde")).Done());
+            Check.Equal((EndReason.Maintenance, "maintenance"), (closed.EndReason, closed.Code));
+            Check.Equal("closed for maintenance: Back at noon", closed.Message);
         }
 
         public static void APartyIsSeatedTogether()

@@ -8,14 +8,18 @@ namespace Tickwire.Tests
         /// <summary>It serves sdk/test-modes.toml, with one bot in its relay room.</summary>
         public static string Gateway { get; private set; } = "";
 
+        /// <summary>Three bots have scores in its first season, the second has begun, and it is closed for maintenance.</summary>
+        public static string ClosedGateway { get; private set; } = "";
+
         static int Main(string[] arguments)
         {
             Gateway = arguments[0];
-            if (arguments.Length > 1)
+            if (arguments[1] == "abandon")
             {
                 LifetimeTests.PlayAndNeverDispose();
                 return 0;
             }
+            ClosedGateway = arguments[1];
             Action[] tests =
             {
                 PlayTests.PlaysBesideABotAndResumes,
@@ -30,6 +34,8 @@ namespace Tickwire.Tests
                 GatewayTests.AnUnlinkedDeviceIsToldToSignInAndIsNoNewGuest,
                 GatewayTests.CancellingAJoinGivesUpThePlaceInTheQueue,
                 GatewayTests.APartyIsSeatedTogether,
+                GatewayTests.APastSeasonIsReadInPagesAndAroundAPlayer,
+                GatewayTests.AJoinIsToldOfMaintenance,
                 MisuseTests.BadArgumentsThrow,
                 MisuseTests.UseAfterDisposeThrows,
                 UnityTests.TheSampleShowsTwoMovingCubes,

@@ -6,6 +6,7 @@ use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tickwire_wire::Schema;
 
@@ -18,7 +19,7 @@ use super::records::{
 };
 use super::shared::{Intent, Shared};
 use super::task::SessionTask;
-use super::{Error, Join, Login, Pending, Session, clock, lock, ping};
+use super::{BoardQuery, Error, Join, Login, Pending, Session, clock, lock, ping};
 
 /// One player. It logs in when it first needs to, and renews the login by itself.
 ///
@@ -191,6 +192,14 @@ impl Client {
         self.spawn(|account| async move { account.log_out().await })
     }
 
+    /// All that is stored about the account, as the text of a JSON object for the player to keep.
+    pub fn export_account(&self) -> Pending<String> {
+        self.spawn(|account| async move {
+            let export: Box<RawValue> = account.send(&Call::get("v1/me/export")).await?;
+            Ok(export.get().into())
+        })
+    }
+
     /// Deletes the account and all that is stored about it.
     pub fn delete_account(&self) -> Pending<()> {
         self.spawn(|account| async move {
@@ -223,9 +232,16 @@ impl Client {
 
     /// The top of one of a mode's boards, or of each.
     pub fn leaderboards(&self, mode: &str, board: Option<&str>) -> Pending<Leaderboards> {
-        let call = Call::get("v1/leaderboards")
-            .segment(mode)
-            .query("board", board);
+        let query = BoardQuery::mode(mode);
+        self.query_leaderboards(match board {
+            Some(board) => query.board(board),
+            None => query,
+        })
+    }
+
+    /// A later page, a past season, or the entries around a player. It needs no login.
+    pub fn query_leaderboards(&self, query: BoardQuery) -> Pending<Leaderboards> {
+        let call = query.into_call();
         self.spawn(|account| async move { account.gateways.send(&call, None).await })
     }
 }

@@ -37,7 +37,7 @@ where
     connector.set_nodelay(true);
     match connector.oneshot(uri).await {
         Ok(stream) => Ok(stream.into_inner()),
-        Err(error) => Err(io::Error::other(super::http::root_cause(&error))),
+        Err(error) => Err(io::Error::other(super::unreachable::root_cause(&error))),
     }
 }
 

@@ -183,6 +183,8 @@ pub enum ErrorCode {
     SignInRequired,
     /// The identity is the account's last way in.
     LastIdentity,
+    /// The operator has closed the game for now, and the problem's `detail` is their message.
+    Maintenance,
     /// A code from a later version of the gateway.
     #[serde(other)]
     Other,

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::error::is_temporary_status;
+use super::unreachable::{explain, root_cause};
 use super::{Error, Problem, lock, tls};
 
 const CALL_TIMEOUT: Duration = Duration::from_secs(10);
@@ -224,7 +225,9 @@ async fn read_reply(mut response: Response) -> Result<Vec<u8>, Error> {
     let retry_after = retry_after(response.headers()).map(|wait| wait.min(RETRY_AFTER_MAX));
     Err(match (Problem::parse(&body, retry_after), retry_after) {
         (Some(problem), _) => Error::Refused(problem),
-        _ if !is_temporary_status(status.as_u16()) => Error::BadReply(format!("HTTP {status}")),
+        _ if !is_temporary_status(status.as_u16()) => Error::BadReply(format!(
+            "HTTP {status}; the address may be a game server's, or another program's"
+        )),
         // This is a proxy speaking for a gateway that is down or busy.
         (None, Some(wait)) => Error::Refused(Problem::of_proxy(status.as_u16(), wait)),
         (None, None) => Error::Unreachable(format!("HTTP {status}")),
@@ -244,12 +247,5 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 }
 
 fn unreachable(error: reqwest::Error) -> Error {
-    Error::Unreachable(root_cause(&error))
-}
-
-pub(super) fn root_cause(mut error: &dyn std::error::Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error.to_string()
+    Error::Unreachable(explain(&error))
 }

@@ -26,6 +26,7 @@
 
 mod account;
 mod admission;
+mod board_query;
 pub mod bots;
 mod client;
 mod clock;
@@ -48,11 +49,13 @@ mod status;
 mod stream;
 mod task;
 mod tls;
+mod unreachable;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use tickwire_wire::LinkConditions;
 
+pub use self::board_query::BoardQuery;
 pub use self::client::Client;
 pub use self::error::{Error, ErrorCode, Problem};
 pub use self::join::Join;

@@ -204,6 +204,13 @@ pub struct Region {
 pub struct Leaderboards {
     /// The mode's name.
     pub mode: String,
+    /// Counted from 1.
+    #[serde(default = "first_season")]
+    pub season: u32,
+    /// When the season began. The first has no start.
+    pub started_at: Option<String>,
+    /// When it ended, or is planned to.
+    pub ends_at: Option<String>,
     /// In the order of their names.
     pub boards: Vec<Leaderboard>,
 }
@@ -216,8 +223,17 @@ pub struct Leaderboard {
     pub name: String,
     /// True for times.
     pub lower_is_better: bool,
+    /// Counted from 1.
+    #[serde(default = "first_season")]
+    pub season: u32,
     /// Best first.
     pub entries: Vec<LeaderboardEntry>,
+    /// For [`BoardQuery::cursor`](super::BoardQuery::cursor), if more entries follow.
+    pub next_cursor: Option<String>,
+}
+
+fn first_season() -> u32 {
+    1
 }
 
 /// A row of a [`Leaderboard`].

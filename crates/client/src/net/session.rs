@@ -86,6 +86,12 @@ impl<S: Schema> Session<S> {
         &self.status
     }
 
+    /// While a join is being tried again, why its last attempt failed. The session would end with
+    /// that if its patience ran out now.
+    pub fn setback(&self) -> Option<EndReason> {
+        self.shared.lock().setback.clone()
+    }
+
     /// The world as of the last [`update`](Self::update).
     pub fn replica(&self) -> Option<&Replica<S>> {
         self.replica.as_ref()

@@ -8,7 +8,7 @@ use tickwire_wire::Time;
 use tokio::sync::Notify;
 
 use super::packets::PacketQueue;
-use super::{NetStats, Status, Transport, lock};
+use super::{EndReason, NetStats, Status, Transport, lock};
 
 /// What the game wants of its session.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -53,6 +53,8 @@ pub(super) struct SharedState {
     /// Each packet with the time at which it left the socket.
     pub(super) incoming: PacketQueue,
     pub(super) status: Status,
+    /// Why the last attempt to join failed, until one gets further.
+    pub(super) setback: Option<EndReason>,
     pub(super) stats: NetStats,
     began_at: Time,
 }
@@ -65,6 +67,7 @@ impl SharedState {
         resumed: bool,
     ) {
         self.server = Some(server.to_owned());
+        self.setback = None;
         self.stats.resumes += u32::from(resumed);
         if room.is_some() {
             self.room = room;
@@ -120,6 +123,7 @@ impl Shared {
             server: None,
             incoming: PacketQueue::default(),
             status: Status::Joining,
+            setback: None,
             stats: NetStats::default(),
             began_at: now,
         };

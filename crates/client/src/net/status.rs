@@ -59,6 +59,9 @@ pub enum EndReason {
         /// not.
         until: Option<String>,
     },
+    /// The operator has closed the game for now, with this message.
+    #[error("closed for maintenance{}", suffix(.0))]
+    Maintenance(String),
     /// The same account is now playing elsewhere.
     #[error("another session of this account took over")]
     Replaced,
@@ -115,6 +118,7 @@ impl EndReason {
             Self::Refused(_) => "refused",
             Self::Kicked(_) => "kicked",
             Self::Banned { .. } => "banned",
+            Self::Maintenance(_) => "maintenance",
             Self::Replaced => "replaced",
             Self::LoggedOut => "logged_out",
             Self::RoomClosed(_) => "room_closed",
@@ -163,6 +167,9 @@ impl EndReason {
             },
             Error::Refused(problem) if problem.code == ErrorCode::UpdateRequired => {
                 Self::UpdateRequired
+            }
+            Error::Refused(problem) if problem.code == ErrorCode::Maintenance => {
+                Self::Maintenance(problem.detail)
             }
             error => Self::NotAdmitted(error),
         }

@@ -131,6 +131,7 @@ impl SessionTask {
                     self.set_status(status);
                     backoff = Backoff::CONNECT;
                     failing_since = None;
+                    self.shared.lock().setback = None;
                     self.shared
                         .unless_interrupted(sleep_until(asked_at + POLL_INTERVAL_MIN))
                         .await;
@@ -149,7 +150,10 @@ impl SessionTask {
                     }
                     (reason, None)
                 }
-                Err(error) if error.is_temporary() => {
+                // Maintenance passes too, but its message must not wait for the patience to run out.
+                Err(error)
+                    if error.is_temporary() && error.code() != Some(ErrorCode::Maintenance) =>
+                {
                     (EndReason::not_admitted(error.clone()), error.retry_after())
                 }
                 Err(error) if error.code() == Some(ErrorCode::NoAdmission) => {
@@ -160,6 +164,7 @@ impl SessionTask {
             if failing_since.get_or_insert(asked_at).elapsed() >= self.join.patience {
                 return Err(reason);
             }
+            self.shared.lock().setback = Some(reason);
             let pause = retry_after.unwrap_or_default() + backoff.pause(&mut rand::rng());
             self.shared.unless_interrupted(sleep(pause)).await;
         }

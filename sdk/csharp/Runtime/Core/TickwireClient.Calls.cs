@@ -73,6 +73,10 @@ namespace Tickwire
         public Task LogOutAsync(CancellationToken cancellation = default) =>
             Call(Native.tw_client_log_out, cancellation);
 
+        /// <summary>All that is stored about the account, as the text of a JSON object for the player to keep.</summary>
+        public Task<string> ExportAccountAsync(CancellationToken cancellation = default) =>
+            Call(Native.tw_client_export_account, answer => answer.ToString(), cancellation);
+
         /// <summary>Deletes the account and all that is stored about it.</summary>
         public Task DeleteAccountAsync(CancellationToken cancellation = default) =>
             Call(Native.tw_client_delete_account, cancellation);
@@ -107,6 +111,13 @@ namespace Tickwire
                 fixed (byte* boardText = Utf8.Optional(board, nameof(board)))
                     return Native.tw_client_leaderboards(client, modeText, boardText, call);
             }, cancellation);
+
+        /// <summary>Any page of any season's boards, or the entries around a player. It needs no login.</summary>
+        public Task<Leaderboards> QueryLeaderboardsAsync(BoardQuery query, CancellationToken cancellation = default)
+        {
+            if (query == null) throw new ArgumentNullException(nameof(query));
+            return Call(query.Start, answer => new Leaderboards(answer), cancellation);
+        }
 
         /// <summary>The <c>modes</c> and <c>regions</c> that the fleet offers now. It needs no login.</summary>
         public Task<Json> GetCatalogAsync(CancellationToken cancellation = default) =>

@@ -9,6 +9,7 @@ use tickwire_room::{Mode, WideningLimit};
 use tokio::sync::{Notify, mpsc};
 use tonic::Status;
 
+use super::failure;
 use crate::shard::{Command, RoomCommand, closed};
 use crate::state::State;
 
@@ -120,7 +121,11 @@ impl Heartbeat {
         match &answer {
             Ok(_) if !was_registered => tracing::info!("registered with a gateway"),
             Err(status) if !self.failing => {
-                tracing::warn!(%status, "no gateway answers; matches go on, with no new players")
+                let cause = failure::explain(status);
+                tracing::warn!(
+                    cause,
+                    "no gateway answers; matches go on, with no new players"
+                )
             }
             _ => {}
         }

@@ -1,6 +1,7 @@
 //! The game server's side of the cluster: what it asks of gateways, what it tells them, and what it
 //! answers.
 
+mod failure;
 mod gateways;
 mod heartbeat;
 mod service;

@@ -30,6 +30,8 @@ pub(super) enum SetupError {
         "its encoding is {0}, which cannot hold every player's name. Restore a dump into one made with UTF8"
     )]
     Encoding(String),
+    #[error("{0}. Check that it is PostgreSQL which listens on that port")]
+    Protocol(sqlx::Error),
     #[error("it is read-only")]
     ReadOnly,
     #[error(
@@ -47,6 +49,8 @@ impl From<sqlx::Error> for SetupError {
         let is_pooler = matches!(&*error_code(&error), "08P01" | "42P05" | "26000");
         if is_pooler {
             Self::Pooler(error)
+        } else if matches!(error, sqlx::Error::Protocol(_)) {
+            Self::Protocol(error)
         } else {
             Self::Sql(error)
         }
@@ -56,7 +60,9 @@ impl From<sqlx::Error> for SetupError {
 impl SetupError {
     pub fn may_pass(&self, is_sqlite: bool) -> bool {
         match self {
-            Self::Sql(error) | Self::Migration(MigrateError::Execute(error)) => is_outage(error),
+            Self::Sql(error)
+            | Self::Protocol(error)
+            | Self::Migration(MigrateError::Execute(error)) => is_outage(error),
             // Two gateways made the same SQLite file at once. The loser's next attempt finds the
             // work done.
             Self::Migration(MigrateError::ExecuteMigration(..)) => is_sqlite,

@@ -73,7 +73,13 @@ impl Redis {
         let is_passing =
             |error: &RedisError| error.is_io_error() || error.code() == Some("LOADING");
         let reached = patiently(|| redis.ping(), is_passing).await;
-        reached.map_err(|error| StartError::unusable("redis", error))?;
+        reached.map_err(|error| match error.kind() {
+            redis::ErrorKind::Parse => StartError::unusable(
+                "redis",
+                "what answers is not Redis; check the port, and whether it needs rediss://",
+            ),
+            _ => StartError::unusable("redis", error),
+        })?;
         for (requirement, try_it) in REQUIREMENTS {
             let mut batch = Batch::default();
             try_it(&mut batch);

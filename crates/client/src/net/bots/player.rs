@@ -131,6 +131,10 @@ impl<B: Bot> AnyPlayer for Player<B> {
             .visit
             .as_ref()
             .map(|visit| visit.session.status().clone());
+        tally.setback = self
+            .visit
+            .as_ref()
+            .and_then(|visit| visit.session.setback());
         if let Some(Visit { session, .. }) = &self.visit {
             tally.add_session(&session.stats());
             tally.snapshots += session
@@ -162,6 +166,7 @@ fn may_pass(reason: &EndReason) -> bool {
         }
         EndReason::Refused(_)
         | EndReason::Banned { .. }
+        | EndReason::Maintenance(_)
         | EndReason::UpdateRequired
         | EndReason::Incompatible(_) => false,
         _ => true,

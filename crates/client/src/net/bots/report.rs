@@ -12,6 +12,7 @@ use crate::net::{EndReason, NetStats, Status};
 #[derive(Clone, Debug, Default)]
 pub(super) struct Tally {
     pub(super) status: Option<Status>,
+    pub(super) setback: Option<EndReason>,
     pub(super) played: Duration,
     pub(super) results: u64,
     pub(super) snapshots: u64,
@@ -95,6 +96,8 @@ pub struct Report {
     pub endings: BTreeMap<String, u64>,
     /// One of those endings, in words for people.
     pub example_ending: Option<String>,
+    /// Why one of the bots that are still trying to join has not got in.
+    pub example_setback: Option<String>,
 }
 
 impl Report {
@@ -142,6 +145,9 @@ impl Report {
             join_ms_p99: percentile_ms(&joins, 99),
             endings,
             example_ending: tallies.iter().find_map(|tally| tally.last_ending.clone()),
+            example_setback: tallies
+                .iter()
+                .find_map(|tally| tally.setback.as_ref().map(ToString::to_string)),
         }
     }
 }
@@ -190,6 +196,9 @@ impl fmt::Display for Report {
         write!(formatter, "\n  disconnects    {}", self.disconnects)?;
         for (reason, times) in &self.endings {
             write!(formatter, "\n  ended          {times} times: {reason}")?;
+        }
+        if let Some(setback) = &self.example_setback {
+            write!(formatter, "\n  still joining  {setback}")?;
         }
         self.example_ending
             .iter()

@@ -96,6 +96,12 @@ namespace Tickwire
         internal static extern ResultCode tw_client_log_out(TwClient* client, TwCall** call);
 
         /// <summary>
+        ///  Answers with all that is stored about the account, as one object for the player to keep.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_client_export_account", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_client_export_account(TwClient* client, TwCall** call);
+
+        /// <summary>
         ///  Deletes the account and all that is stored about it.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "tw_client_delete_account", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
@@ -120,10 +126,17 @@ namespace Tickwire
         internal static extern ResultCode tw_client_matches(TwClient* client, byte* cursor, TwCall** call);
 
         /// <summary>
-        ///  Answers `{mode, boards: [{name, lower_is_better, entries}]}` for one board, or for each. `board` is optional.
+        ///  Answers `{mode, season, started_at, ends_at, boards: [{name, lower_is_better, season, entries, next_cursor}]}`
+        ///  with the top of one board, or of each. `board` is optional.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "tw_client_leaderboards", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern ResultCode tw_client_leaderboards(TwClient* client, byte* mode, byte* board, TwCall** call);
+
+        /// <summary>
+        ///  Answers the same for a later page, a past season, or the entries around a player. It needs no login.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_client_query_leaderboards", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_client_query_leaderboards(TwClient* client, TwBoardQuery* query, TwCall** call);
 
         /// <summary>
         ///  Answers `{modes, regions}`: what the fleet offers now. It needs no login.
@@ -595,6 +608,42 @@ namespace Tickwire
     [StructLayout(LayoutKind.Sequential)]
     internal unsafe partial struct TwCall
     {
+    }
+
+    /// <summary>
+    ///  Which part of which leaderboards to read. Zero it, and set the mode and whatever else is wanted.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe partial struct TwBoardQuery
+    {
+        /// <summary>
+        ///  The mode's name.
+        /// </summary>
+        public byte* mode;
+        /// <summary>
+        ///  Only the board of this name.
+        /// </summary>
+        public byte* board;
+        /// <summary>
+        ///  A player's id, for the entries with theirs in the middle. A board that they are not on has none.
+        /// </summary>
+        public byte* around;
+        /// <summary>
+        ///  A board's `next_cursor`, which stands in for `board`, `around` and `season`.
+        /// </summary>
+        public byte* cursor;
+        /// <summary>
+        ///  Counted from 1, or 0 for the current one.
+        /// </summary>
+        public uint season;
+        /// <summary>
+        ///  How many entries of each board, up to 100, or 0 for ten.
+        /// </summary>
+        public uint limit;
+        /// <summary>
+        ///  Leave it zero.
+        /// </summary>
+        public fixed ulong reserved[8];
     }
 
     /// <summary>
@@ -1608,6 +1657,10 @@ namespace Tickwire
         ///  The login that took the seat has ended.
         /// </summary>
         LoggedOut = 17,
+        /// <summary>
+        ///  The operator has closed the game for now. The error's message ends with theirs.
+        /// </summary>
+        Maintenance = 18,
     }
 
 
