@@ -1,4 +1,4 @@
-//! What is shown for a moment and then fades: marks in the world, and lines of news.
+//! What is shown for a moment and then fades: marks in the world, lines of news and announcements.
 
 use std::collections::VecDeque;
 
@@ -6,7 +6,7 @@ use macroquad::time::get_time;
 use tickwire::glam::{Vec2, vec2};
 
 use crate::canvas::{Align, Canvas, hud_size};
-use crate::panels::MARGIN;
+use crate::panels::{self, MARGIN};
 use crate::theme::{self, Color, faded};
 
 /// Past either limit, the oldest goes.
@@ -26,6 +26,8 @@ pub enum Mark {
 pub struct Effects {
     marks: VecDeque<(f64, Vec2, Mark, Color)>,
     news: VecDeque<(f64, String)>,
+    /// The latest, and when it goes.
+    announcement: Option<(f64, String)>,
 }
 
 impl Effects {
@@ -35,6 +37,20 @@ impl Effects {
 
     pub fn tell(&mut self, news: impl Into<String>) {
         push(&mut self.news, (get_time(), news.into()), MAX_NEWS);
+    }
+
+    /// It stays long enough to be read in the middle of a fight.
+    pub fn announce(&mut self, text: &str) {
+        let seconds = 8.0 + text.chars().count() as f64 / 15.0;
+        self.announcement = Some((get_time() + seconds, text.into()));
+    }
+
+    pub fn draw_announcement(&self) {
+        if let Some((goes_at, text)) = &self.announcement
+            && get_time() < *goes_at
+        {
+            panels::announcement(text);
+        }
     }
 
     pub fn draw_marks(&self, canvas: Canvas) {

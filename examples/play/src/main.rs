@@ -14,12 +14,10 @@ mod panels;
 mod play;
 mod preferences;
 mod theme;
+mod window;
 
-use std::env::var_os;
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use clap::Parser;
-use macroquad::miniquad::conf::{Conf, LinuxBackend, Platform};
 
 use crate::args::{Args, GameName};
 use crate::games::{ArenaView, HordeView, KartView, View, WaveView};
@@ -27,12 +25,7 @@ use crate::play::Play;
 
 fn main() -> Result<()> {
     let args = Args::parse();
-    let has_display =
-        !cfg!(target_os = "linux") || var_os("DISPLAY").or(var_os("WAYLAND_DISPLAY")).is_some();
-    ensure!(
-        has_display,
-        "there is no display to open a window on; `tickwire demo` needs none"
-    );
+    window::check_display()?;
     match args.game {
         GameName::Horde => open::<HordeView>(args),
         GameName::Kart => open::<KartView>(args),
@@ -42,19 +35,7 @@ fn main() -> Result<()> {
 }
 
 fn open<V: View>(args: Args) -> Result<()> {
-    let window = Conf {
-        window_title: format!("Tickwire: {}", V::NAME),
-        window_width: i32::from(args.height) * 16 / 9,
-        window_height: args.height.into(),
-        high_dpi: true,
-        sample_count: 4,
-        platform: Platform {
-            linux_backend: LinuxBackend::X11WithWaylandFallback,
-            ..Platform::default()
-        },
-        ..Conf::default()
-    };
+    let height = args.height;
     let play = Play::<V>::start(args)?;
-    macroquad::Window::from_config(window, play.run());
-    Ok(())
+    window::open(V::NAME, height, play.run())
 }

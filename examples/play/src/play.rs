@@ -106,7 +106,15 @@ impl<V: View> Play<V> {
         let smoothing = self.preferences.smoothing.preset(self.host.is_some());
         let pointer_is_free = !self.options_are_open && !self.overlay.has_pointer();
         self.visit.session.simulate_link(self.overlay.link());
+        let had_ended = self.visit.has_ended();
         self.visit.play(smoothing, pointer_is_free);
+        if let Status::Ended(reason) = self.visit.session.status()
+            && !had_ended
+            && !is_shut_out(self.visit.session.status())
+        {
+            let (heading, text) = panels::describe(reason);
+            println!("{heading}: {}", text.escape_debug());
+        }
 
         if let (Some(world), None) = (self.visit.session.replica(), &self.visit.bots) {
             let code = &world.info().code;
@@ -156,8 +164,14 @@ impl<V: View> Play<V> {
             effects.draw_news();
             panels::footer(V::KEYS, &world.info().code, &self.gateway);
             panels::results::<V>(world);
+            effects.draw_announcement();
         }
-        panels::status(session.status(), failure.as_deref(), &self.gateway);
+        panels::status(
+            session.status(),
+            failure.as_deref(),
+            session.setback(),
+            &self.gateway,
+        );
         self.overlay.show(session);
     }
 
@@ -248,7 +262,10 @@ fn tell_news<V: View>(world: &Replica<V::Game>, effects: &mut Effects) {
             Event::Chat { seat, text } => {
                 effects.tell(format!("{}: {text}", name_of(world, *seat)))
             }
-            Event::Announcement(text) => effects.tell(text),
+            Event::Announcement(text) => {
+                println!("Announcement: {}", text.escape_debug());
+                effects.announce(text);
+            }
             _ => {}
         }
     }

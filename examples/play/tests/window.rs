@@ -8,11 +8,14 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use reqwest::Method;
+use serde_json::{Value, json};
 use tempfile::TempDir;
 use tickwire::client::Opaque;
 use tickwire::client::net::{Client, Join, Login, Session, Status};
 use tickwire::glam::Vec2;
 
+const ADMIN_TOKEN: &str = "the admin token of this test";
 const PATIENCE: Duration = Duration::from_secs(90);
 
 #[test]
@@ -89,6 +92,87 @@ fn under_xvfb_bots_and_friends_take_their_seats_with_the_hosts_version() {
             .filter(|player| player.loaded && player.name.starts_with("Bot"));
         (bots.count() == 2).then_some(())
     });
+}
+
+#[test]
+#[ignore = "needs Xvfb, xdotool and Mesa"]
+fn under_xvfb_an_announcement_and_a_ban_reach_the_player_in_plain_words() {
+    let desk = Desk::new();
+    let config = format!("[gateway]\nadmin_token = '{ADMIN_TOKEN}'\n");
+    fs::write(desk.home.path().join("tickwire.toml"), config).unwrap();
+    let window = desk.open(&["horde", "--host", "--name", "Ana"]);
+    let invitation = window.line_after("Friends join with: tickwire-play horde --gateway");
+    let gateway = invitation.split(' ').next().unwrap();
+    // An announcement goes to those who have loaded.
+    Friend::join(&format!("--gateway {invitation}")).wait_until_ana(|_| true);
+
+    let announcement = json!({ "text": "Closing soon" });
+    call_as_admin(gateway, Method::POST, "announcements", announcement);
+    assert_eq!(window.line_after("Announcement:"), "Closing soon");
+
+    let found = call_as_admin(gateway, Method::GET, "players?query=Ana", Value::Null);
+    let path = format!(
+        "players/{}/ban",
+        found["players"][0]["id"].as_str().unwrap()
+    );
+    let ban = json!({ "reason": "Rude", "until": "2099-01-31T09:00:00Z" });
+    call_as_admin(gateway, Method::PUT, &path, ban);
+    assert_eq!(window.line_after("You are banned:"), "Rude");
+    desk.xdotool(&["key", "Return"]);
+    assert!(
+        window
+            .line_after("You are banned:")
+            .ends_with("ends on 2099-01-31 at 09:00 UTC")
+    );
+}
+
+#[test]
+fn without_a_display_that_answers_there_is_a_message_and_no_panic() {
+    let home = tempfile::tempdir().unwrap();
+    let wayland_socket = home.path().join("no-such-socket");
+    for variable in [
+        None,
+        Some(("DISPLAY", "")),
+        Some(("DISPLAY", "not a display")),
+        Some(("WAYLAND_DISPLAY", wayland_socket.to_str().unwrap())),
+    ] {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_tickwire-play"));
+        command
+            .args(["horde", "--host"])
+            .current_dir(&home)
+            .env_clear()
+            .envs(variable);
+        let output = command.output().unwrap();
+        let complaint = String::from_utf8(output.stderr).unwrap();
+        assert_eq!(output.status.code(), Some(1), "{variable:?}: {complaint}");
+        assert!(
+            complaint.contains("`tickwire demo` needs none"),
+            "{complaint}"
+        );
+        assert!(!complaint.contains("panicked"), "{complaint}");
+    }
+}
+
+fn call_as_admin(gateway: &str, method: Method, path: &str, body: Value) -> Value {
+    let http = reqwest::Client::builder().tls_certs_only([]).no_proxy();
+    let request = http
+        .build()
+        .unwrap()
+        .request(method, format!("{gateway}/admin/v1/{path}"));
+    tokio::runtime::Runtime::new().unwrap().block_on(async {
+        let reply = request
+            .bearer_auth(ADMIN_TOKEN)
+            .json(&body)
+            .send()
+            .await
+            .unwrap();
+        reply
+            .error_for_status()
+            .unwrap()
+            .json()
+            .await
+            .unwrap_or_default()
+    })
 }
 
 fn wait_for<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {

@@ -1,18 +1,18 @@
 //! What is drawn over every game. A panel draws itself and reads the pointer in the same call.
 
+mod notices;
 mod options;
 mod overlay;
 mod results;
 
-use tickwire::client::net::Status;
 use tickwire::glam::{Vec2, vec2};
 use tickwire::maps::Rect;
 
+pub use self::notices::{announcement, describe, status};
 pub use self::options::{Choice, options};
 pub use self::overlay::Overlay;
 pub use self::results::results;
 use crate::canvas::{Align, Canvas, centred, hud_size, rect};
-use crate::play::is_shut_out;
 use crate::theme;
 
 /// The gap between a panel and the window's edge.
@@ -66,24 +66,4 @@ pub fn footer(keys: &str, code: &str, gateway: &str) {
         Align::Right,
         theme::MUTED,
     );
-}
-
-/// Says why the player is not playing, if they are not.
-pub fn status(status: &Status, failure: Option<&str>, gateway: &str) {
-    let ended = |reason: &str| banner("Not in a room", &format!("{reason}  ·  Enter tries again"));
-    match (status, failure) {
-        (_, Some(failure)) => ended(failure),
-        (Status::Playing(_), _) => {}
-        _ if is_shut_out(status) => banner(
-            "Joining",
-            "A match is under way. You will get in when it ends",
-        ),
-        (Status::Ended(reason), _) => ended(&reason.to_string()),
-        (Status::Queued { position, .. }, _) => banner(
-            "Finding a match",
-            &format!("Place in the queue: {position}"),
-        ),
-        (Status::Reconnecting, _) => banner("Reconnecting", "Your seat is held"),
-        _ => banner("Joining", gateway),
-    }
 }
