@@ -135,7 +135,10 @@ impl Reader {
     fn new(gateway: &str) -> Result<Self> {
         Ok(Self {
             runtime: crate::runtime::runtime()?,
-            http: reqwest::Client::builder().tls_certs_only([]).no_proxy().build()?,
+            http: reqwest::Client::builder()
+                .tls_certs_only([])
+                .no_proxy()
+                .build()?,
             url: format!("{gateway}/v1/leaderboards/kart"),
             times: BTreeMap::new(),
         })
@@ -151,14 +154,18 @@ impl Reader {
             .block_on(async { request.send().await?.error_for_status()?.json().await })?;
         let times = self.times.entry(format!("{board}_{kind}")).or_default();
         times.push(started.elapsed());
-        reply["boards"].get(0).cloned().context("the board is missing")
+        reply["boards"]
+            .get(0)
+            .cloned()
+            .context("the board is missing")
     }
 
     fn times(self) -> BTreeMap<String, Times> {
         let summarise = |(name, mut times): (String, Vec<Duration>)| {
             times.sort();
-            let percentile =
-                |percent: usize| times[(times.len() * percent).div_ceil(100) - 1].as_secs_f64() * 1e3;
+            let percentile = |percent: usize| {
+                times[(times.len() * percent).div_ceil(100) - 1].as_secs_f64() * 1e3
+            };
             let times = Times {
                 p50: percentile(50),
                 p99: percentile(99),
@@ -173,7 +180,10 @@ impl Reader {
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         for (name, Times { p50, p99, max }) in &self.reads_ms {
-            writeln!(f, "{name:16} p50 {p50:5.1} ms   p99 {p99:5.1} ms   max {max:5.1} ms")?;
+            writeln!(
+                f,
+                "{name:16} p50 {p50:5.1} ms   p99 {p99:5.1} ms   max {max:5.1} ms"
+            )?;
         }
         write!(
             f,

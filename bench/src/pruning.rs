@@ -65,9 +65,13 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
         });
     }
     let left = stores.sql(&["SELECT 1 FROM matches WHERE ended_at < 1000000000 LIMIT 1"])?;
-    ensure!(left == "1", "the pruning ended before the rounds did; ask for more --matches");
+    ensure!(
+        left == "1",
+        "the pruning ended before the rounds did; ask for more --matches"
+    );
 
-    let figure = |of: fn(&(Round, Round)) -> f64| Figure::of(pairs.iter().map(of)).context("no rounds");
+    let figure =
+        |of: fn(&(Round, Round)) -> f64| Figure::of(pairs.iter().map(of)).context("no rounds");
     Ok(Report {
         joins_per_s_idle: figure(|(idle, _)| idle.joins_per_s)?,
         joins_per_s_pruning: figure(|(_, pruning)| pruning.joins_per_s)?,
@@ -85,7 +89,10 @@ fn round(stores: &Stores, devices: &Devices, joins: usize, is_pruning: bool) -> 
     devices.join(joins, Pace::Full, Then::Leave)?;
     let seconds = started.elapsed().as_secs_f64();
     let pruned = gateway.counters()?.sum(&["pruned_total"]) - before;
-    ensure!(is_pruning == (pruned > 0.0), "{pruned} matches were pruned in a round");
+    ensure!(
+        is_pruning == (pruned > 0.0),
+        "{pruned} matches were pruned in a round"
+    );
     Ok(Round {
         joins_per_s: joins as f64 / seconds,
         pruned_per_s: pruned / seconds,
@@ -109,15 +116,30 @@ fn fill(stores: &Stores, matches: u32) -> Result<()> {
     );
     // Without the checks of foreign keys, which would be most of the time.
     let unchecked = "SET session_replication_role = replica";
-    stores.sql(&[unchecked, &players, &matches, &parts, "VACUUM ANALYZE", "CHECKPOINT"])?;
+    stores.sql(&[
+        unchecked,
+        &players,
+        &matches,
+        &parts,
+        "VACUUM ANALYZE",
+        "CHECKPOINT",
+    ])?;
     Ok(())
 }
 
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(f, "joins a second, idle      {:.0}", self.joins_per_s_idle)?;
-        writeln!(f, "joins a second, pruning   {:.0}", self.joins_per_s_pruning)?;
+        writeln!(
+            f,
+            "joins a second, pruning   {:.0}",
+            self.joins_per_s_pruning
+        )?;
         writeln!(f, "ratio within a pair       {:.3}", self.ratio)?;
-        write!(f, "matches pruned a second   {:.0}", self.matches_pruned_per_s)
+        write!(
+            f,
+            "matches pruned a second   {:.0}",
+            self.matches_pruned_per_s
+        )
     }
 }
