@@ -9,7 +9,7 @@ use crate::play::is_shut_out;
 use crate::theme::{self, Color};
 
 /// An admin's text has up to 500 characters, so it is wrapped.
-const COLUMNS: usize = 64;
+const COLUMNS: usize = 52;
 const LINE_HEIGHT: f32 = 26.0;
 
 /// Says why the player is not playing, if they are not.
@@ -81,7 +81,7 @@ fn to_the_minute(time: &str) -> String {
 
 fn notice(centre: Vec2, heading: &str, tone: Color, text: &str) {
     let lines = textwrap::wrap(text, COLUMNS);
-    let size = vec2(720.0, 84.0 + LINE_HEIGHT * lines.len() as f32);
+    let size = vec2(550.0, 84.0 + LINE_HEIGHT * lines.len() as f32);
     let area = centred(centre, size);
     panel(area);
     let mut at = vec2(centre.x, area.min.y + 34.0);
