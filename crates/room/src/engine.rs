@@ -235,6 +235,7 @@ impl Engine {
         } else if self.state.matches.running_id().is_none() {
             self.state.saved_data.autosave(now);
         }
+        self.state.saved_data.commit_long_lists();
         self.state.entities.settle(now);
         self.replicator.publish(&self.state);
         while let Some(seat) = self.replicator.too_slow(&self.state.players) {

@@ -259,6 +259,27 @@ fn what_the_game_itself_takes_below_zero_is_no_spend_and_a_bad_save_is_skipped_a
 }
 
 #[test]
+fn neither_a_penalty_nor_a_long_list_parts_goods_from_their_price() {
+    let mut shop = Shop::open(6);
+    let ana = shop.enter("ana", json!({ "gold": 100 }));
+    for key in 0..63 {
+        shop.save(ana, &key.to_string(), Progress::Add(1));
+    }
+    shop.run_for(SECOND);
+    shop.save(ana, "sword", Progress::Add(1));
+    shop.save(ana, "gold", Progress::Add(-100));
+    shop.save(ana, "gold", Progress::Add(-10));
+    shop.write_unheard("ana", "gold", Progress::Add(-100));
+    shop.cut_off(false);
+    shop.run_for(11 * SECOND);
+    let stored = shop.stored("ana");
+    assert_eq!(
+        (&stored["gold"], &stored["sword"]),
+        (&json!(0), &Value::Null)
+    );
+}
+
+#[test]
 fn a_leavers_progress_is_stored_while_the_match_goes_on_and_everyones_when_the_room_closes() {
     let mut shop = Shop::open(7);
     let (ana, ben) = (shop.enter("ana", json!({})), shop.enter("ben", json!({})));

@@ -22,35 +22,37 @@ impl Gathered {
     }
 
     pub fn has_space_for(&self, change: &DataChange) -> bool {
-        self.0.len() < CHANGES_MAX || self.merged(change).is_some()
+        self.0.len() < CHANGES_MAX || (!is_taking(change) && self.merged(change, false).is_some())
+    }
+
+    /// Whether the next tick's changes should start a new list, so that none of them has to.
+    pub(super) fn is_half_full(&self) -> bool {
+        self.0.len() >= CHANGES_MAX / 2
     }
 
     /// Takes a change that has had this effect on the room's copy.
     pub(super) fn push_applied(&mut self, mut change: DataChange, effect: Effect) {
-        let is_taking = matches!(change.operation, Some(Operation::Add(..0)));
-        let overdraws = is_taking && effect.after.starts_with('-');
+        let overdraws = is_taking(&change) && effect.after.starts_with('-');
         note_seen(&mut change, effect);
         self.push(change, overdraws);
     }
 
     pub fn push(&mut self, change: DataChange, overdraws: bool) {
-        match self.merged(&change) {
-            Some((index, operation)) => {
-                self.0[index].change.operation = Some(operation);
-                self.0[index].overdraws |= overdraws;
-            }
+        match self.merged(&change, overdraws) {
+            Some((index, operation)) => self.0[index].change.operation = Some(operation),
             None => self.0.push(Saved { change, overdraws }),
         }
     }
 
     /// The earlier change that could take this one in, and what it would become.
-    fn merged(&self, change: &DataChange) -> Option<(usize, Operation)> {
+    fn merged(&self, change: &DataChange, overdraws: bool) -> Option<(usize, Operation)> {
         let index = self
             .0
             .iter()
             .rposition(|saved| overlap(&saved.change, change))?;
         let last = &self.0[index].change;
-        if last.inner_keys != change.inner_keys {
+        // A penalty must not take the condition off a purchase.
+        if last.inner_keys != change.inner_keys || self.0[index].overdraws != overdraws {
             return None;
         }
         let operation = match (last.operation.as_ref()?, change.operation.as_ref()?) {
@@ -93,6 +95,10 @@ impl Gathered {
         };
         self.0.into_iter().map(conditional).collect()
     }
+}
+
+fn is_taking(change: &DataChange) -> bool {
+    matches!(change.operation, Some(Operation::Add(..0)))
 }
 
 /// Makes a `Set` stale unless it finds in the database what it found in the room's copy.

@@ -199,6 +199,11 @@ impl SavedData {
         self.commit_gathered_where(|_| true);
     }
 
+    /// Call it between ticks, so that goods are not parted from the price that was saved beside them.
+    pub fn commit_long_lists(&mut self) {
+        self.commit_gathered_where(|copy| copy.gathered.is_half_full());
+    }
+
     pub fn autosave(&mut self, now: Time) {
         self.commit_gathered_where(|copy| now.since(copy.gathering_since) >= AUTOSAVE_AFTER);
     }
