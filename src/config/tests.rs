@@ -278,6 +278,7 @@ fn an_enormous_file_is_refused() {
 
 #[test]
 fn the_manual_has_every_key_and_an_example_that_reads() {
+    const TABLES: [&str; 3] = ["limits", "retention", "webhooks"];
     let manual = include_str!("../../docs/configuration.md");
     let example = manual
         .split("```toml")
@@ -290,6 +291,7 @@ fn the_manual_has_every_key_and_an_example_that_reads() {
     let tables = json!([
         gateway,
         gateway.limits,
+        gateway.retention,
         server,
         server.limits,
         config.modes["horde"]
@@ -299,7 +301,7 @@ fn the_manual_has_every_key_and_an_example_that_reads() {
         .unwrap()
         .iter()
         .flat_map(|table| table.as_object().unwrap().keys());
-    for key in keys.filter(|key| *key != "limits") {
+    for key in keys.filter(|key| !TABLES.contains(&key.as_str())) {
         assert!(
             manual.contains(&format!("`{key}`")),
             "docs/configuration.md lacks `{key}`"

@@ -16,6 +16,7 @@ const CLOCK_ERROR_SECONDS: f64 = 0.1;
 /// What is known of one run of one client.
 #[derive(Default)]
 struct Viewer {
+    predicted_states: BTreeMap<EntityId, Vec<u8>>,
     clock: Option<Time>,
     drawn_at: BTreeMap<EntityId, Time>,
     events_read: usize,
@@ -248,8 +249,14 @@ impl Invariants {
                 self.allowed.get(&(seat, id)).is_some_and(may_know),
                 "{seat} was told of {id} while out of view"
             );
+            // A body that the step stops moving, as when it is about to go, keeps what was predicted.
+            let state = drawn.state().to_bytes();
+            if drawn.is_stepped() {
+                viewer.predicted_states.insert(id, state.clone());
+            }
             assert!(
-                drawn.is_stepped() || self.states.contains_key(&(id, drawn.state().to_bytes())),
+                viewer.predicted_states.get(&id) == Some(&state)
+                    || self.states.contains_key(&(id, state)),
                 "{id} never had {seat}'s state"
             );
             let truths = self.transforms.get(&(id, at.stamp()));
