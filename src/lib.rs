@@ -95,6 +95,10 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 #[doc = include_str!("../docs/saved-data.md")]
 struct SavedDataManual;
 
+#[cfg(doctest)]
+#[doc = include_str!("../docs/teams.md")]
+struct TeamsManual;
+
 /// What most games and their bots need, for `use tickwire::prelude::*`.
 pub mod prelude {
     pub use crate::App;
@@ -102,8 +106,8 @@ pub mod prelude {
     pub use crate::glam::{Quat, Vec2, Vec3};
     pub use crate::rand::RngExt;
     pub use crate::room::{
-        Command, Commit, CommitId, EntityId, Game, Inbox, Input, Kind, LoadError, NoSettings,
-        Order, Outcome, PlayerInput, Predicted, PredictedStep, Progress, Room, RoomError, Schema,
-        SeatId, Setup, Standing, Time, Transform, UnlessGone,
+        Audience, Command, Commit, CommitId, EntityId, Game, Inbox, Input, Kind, LoadError,
+        NoSettings, Order, Outcome, PlayerInput, Predicted, PredictedStep, Progress, Room,
+        RoomError, Schema, SeatId, Setup, Standing, TeamId, Time, Transform, UnlessGone,
     };
 }

@@ -55,7 +55,11 @@ enum Benchmark {
     /// Commits a second from real rooms, beside the backend's route, and the wait at a change of room.
     Commits(commits::Arguments),
     /// What a waiting player costs, with 5,000 in the queue and with 50,000.
-    Queue,
+    Queue {
+        /// Measure the planning of teams instead.
+        #[arg(long)]
+        teams: bool,
+    },
     /// Pages and players' surroundings on a board of a million entries, on PostgreSQL.
     Boards(boards::Arguments),
     /// Joins a second while a million matches are pruned, beside joins with no pruning.
@@ -92,7 +96,8 @@ fn main() -> Result<()> {
         Benchmark::Horde(arguments) => show(&horde::run(&arguments)?, json),
         Benchmark::Admission(arguments) => show(&admission::run(&arguments)?, json),
         Benchmark::Commits(arguments) => show(&commits::run(&arguments)?, json),
-        Benchmark::Queue => show(&queue::run()?, json),
+        Benchmark::Queue { teams: false } => show(&queue::run()?, json),
+        Benchmark::Queue { teams: true } => show(&queue::teams::run()?, json),
         Benchmark::Boards(arguments) => show(&boards::run(&arguments)?, json),
         Benchmark::Pruning(arguments) => show(&pruning::run(&arguments)?, json),
         Benchmark::Overload(arguments) => show(&overload::run(&arguments)?, json),

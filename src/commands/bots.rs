@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail};
+use serde_json::Value;
 use tickwire_client::net::bots::{Plan, Swarm};
 use tickwire_client::net::{Client, Join, Login};
 use tickwire_room::explain::one_of;
@@ -41,6 +42,15 @@ pub(super) struct Args {
     /// Join this room of that mode, and not by matchmaking
     #[arg(long, value_name = "CODE")]
     room_code: Option<String>,
+    /// Watch that room, and do not play
+    #[arg(long, requires = "room_code")]
+    spectate: bool,
+    /// Come in parties of this many
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..=16))]
+    party_size: u32,
+    /// A JSON object that each bot gives the game as it joins
+    #[arg(long, value_name = "JSON", value_parser = json_object)]
+    options: Option<Value>,
     /// How many bots
     #[arg(long, value_name = "N", default_value_t = 4, value_parser = clap::value_parser!(u32).range(1..=100_000))]
     players: u32,
@@ -106,19 +116,24 @@ impl Args {
     }
 
     fn plan(&self, mode: &str) -> Plan {
-        let join = self
-            .room_code
-            .as_deref()
-            .map_or_else(|| Join::mode(mode), Join::code)
-            .game_version(self.game_version);
+        let mut join = match &self.room_code {
+            Some(code) if self.spectate => Join::spectate(code),
+            Some(code) => Join::code(code),
+            None => Join::mode(mode),
+        };
+        if let Some(options) = &self.options {
+            join = join.options(options.clone());
+        }
         let mut plan = Plan::new(
             "",
-            join.udp(!self.no_udp)
+            join.game_version(self.game_version)
+                .udp(!self.no_udp)
                 .simulate_link(self.link.conditions().unwrap_or_default()),
             self.players,
         );
         plan.gateways.clone_from(&self.gateways);
         plan.name.clone_from(&self.name);
+        plan.party_size = self.party_size;
         plan.join_rate = self.join_rate;
         plan.frame_rate = self.frame_rate;
         plan.seed = self.seed;
@@ -126,6 +141,10 @@ impl Args {
         plan.one_match = self.one_match;
         plan
     }
+}
+
+fn json_object(text: &str) -> serde_json::Result<Value> {
+    serde_json::from_str(text).map(Value::Object)
 }
 
 /// Reports a wrong address or mode once, rather than through every bot.

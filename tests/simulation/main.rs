@@ -7,6 +7,8 @@
 
 mod invariants;
 mod schedule;
+mod secrets;
+mod whispers;
 
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};

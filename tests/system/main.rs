@@ -22,3 +22,4 @@ mod operations;
 mod play;
 mod refusals;
 mod released_configs;
+mod teams;

@@ -1,5 +1,6 @@
-//! Players who wait, and the full fleet that keeps them waiting.
+//! Players who wait, and the fleet that keeps them waiting.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
@@ -16,20 +17,26 @@ use crate::cluster::SECRET;
 const MODE: &str = "game";
 const CONNECTIONS: usize = 128;
 
-pub async fn be_a_full_server(grpc_url: String) -> Result<()> {
+pub const SEATS: u32 = 1_000;
+
+/// It must be full, or have a mode that those who wait cannot fill, since it takes no calls.
+pub async fn be_a_server(
+    grpc_url: String,
+    players: u32,
+    offer: ModeOffer,
+    sequence: u64,
+) -> Result<()> {
     let mut gateway = GatewayClient::connect(grpc_url.clone()).await?;
     let mut heartbeat = HeartbeatRequest {
-        server_id: "full".into(),
-        // Never called, since it has no seat to give.
+        server_id: "idle".into(),
+        sequence,
         grpc_url,
         state: ServerState::Ready.into(),
-        players: 1_000,
-        max_players: 1_000,
+        players,
+        max_players: SEATS,
         modes: vec![ModeOffer {
             name: MODE.into(),
-            min_players: 1,
-            max_players: 4,
-            ..ModeOffer::default()
+            ..offer
         }],
         ..HeartbeatRequest::default()
     };
@@ -94,24 +101,63 @@ impl Crowd {
             .await
     }
 
+    /// The sizes take turns.
+    pub async fn grow_in_parties_to(&mut self, length: usize, sizes: &[usize]) -> Result<()> {
+        let parties = sizes.iter().cycle().scan(self.tokens.len(), |next, size| {
+            let members = *next..length.min(*next + size);
+            *next = members.end;
+            Some(members).filter(|members| !members.is_empty())
+        });
+        let joins = stream::iter(parties).map(|members| self.join_as_party(members));
+        let tokens: Vec<_> = joins.buffer_unordered(CONNECTIONS).try_concat().await?;
+        self.tokens.extend(tokens);
+        Ok(())
+    }
+
     async fn join(&self, index: usize) -> Result<String> {
-        let login = self.http.post(format!("{}/v1/auth/guest", self.url));
-        let tokens = send(
-            login.json(&json!({ "device_id": format!("{index:016}") })),
-            StatusCode::OK,
-        )
-        .await?;
+        let token = self.log_in(index).await?;
+        self.ask(&token, json!({ "mode": MODE })).await?;
+        Ok(token)
+    }
+
+    async fn join_as_party(&self, members: Range<usize>) -> Result<Vec<String>> {
+        let leader = self.log_in(members.start).await?;
+        let party = send(self.post("/v1/party", &leader, json!({})), StatusCode::OK).await?;
+        let mut tokens = vec![leader];
+        for index in members.skip(1) {
+            let token = self.log_in(index).await?;
+            let invitation = json!({ "code": party["code"] });
+            send(
+                self.post("/v1/party/join", &token, invitation),
+                StatusCode::OK,
+            )
+            .await?;
+            self.ask(&token, json!({ "party": true })).await?;
+            tokens.push(token);
+        }
+        self.ask(&tokens[0], json!({ "mode": MODE, "party": true }))
+            .await?;
+        Ok(tokens)
+    }
+
+    async fn log_in(&self, index: usize) -> Result<String> {
+        let device = json!({ "device_id": format!("{index:016}") });
+        let tokens = send(self.post("/v1/auth/guest", "", device), StatusCode::OK).await?;
         let token = tokens["access_token"].as_str().context("no access token")?;
-        let admission = self
-            .http
-            .post(format!("{}/v1/admission", self.url))
-            .bearer_auth(token);
+        Ok(token.into())
+    }
+
+    async fn ask(&self, token: &str, request: Value) -> Result<Value> {
         send(
-            admission.json(&json!({ "mode": MODE })),
+            self.post("/v1/admission", token, request),
             StatusCode::ACCEPTED,
         )
-        .await?;
-        Ok(token.into())
+        .await
+    }
+
+    fn post(&self, path: &str, token: &str, body: Value) -> RequestBuilder {
+        let request = self.http.post(format!("{}{path}", self.url));
+        request.bearer_auth(token).json(&body)
     }
 }
 

@@ -4,6 +4,7 @@
 //! are measured while nobody polls, and polls by having random players park briefly and time out.
 
 mod crowd;
+pub mod teams;
 
 use std::collections::BTreeMap;
 use std::fmt;
@@ -11,9 +12,10 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use serde::Serialize;
+use tickwire_proto::ModeOffer;
 use tokio::runtime::Runtime;
 
-use self::crowd::{Crowd, be_a_full_server};
+use self::crowd::{Crowd, SEATS, be_a_server};
 use crate::cluster::{GatewayAddresses, StoreUrls, Stores};
 use crate::rounds::{Figure, ROUNDS};
 use crate::server::Server;
@@ -36,20 +38,29 @@ struct Cost {
 #[derive(Default, Serialize)]
 pub struct Report(BTreeMap<&'static str, Vec<Cost>>);
 
+fn start_gateway(stores: &Stores) -> Result<(Server, GatewayAddresses)> {
+    Server::start(&[
+        "run-gateway",
+        "--patient",
+        &stores.database_url,
+        &stores.redis_url,
+    ])
+}
+
 pub fn run() -> Result<Report> {
     let stores = Stores::start(&StoreUrls::default())?;
     let redis = stores
         .redis
         .as_ref()
         .context("there is no Redis to watch")?;
-    let (gateway, GatewayAddresses { http_url, grpc_url }) = Server::start(&[
-        "run-gateway",
-        "--patient",
-        &stores.database_url,
-        &stores.redis_url,
-    ])?;
+    let (gateway, GatewayAddresses { http_url, grpc_url }) = start_gateway(&stores)?;
     let runtime = Runtime::new()?;
-    runtime.spawn(be_a_full_server(grpc_url));
+    let offer = ModeOffer {
+        min_players: 1,
+        max_players: 4,
+        ..ModeOffer::default()
+    };
+    runtime.spawn(be_a_server(grpc_url, SEATS, offer, 0));
     let mut crowd = Crowd::new(http_url)?;
 
     // Each part's microseconds of CPU, and the seconds that passed.

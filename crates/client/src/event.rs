@@ -52,20 +52,37 @@ pub enum Event<E> {
     },
     /// A player is here, this one included.
     PlayerJoined(SeatId),
-    /// A player's state, connection or loading changed.
+    /// A player's state, team, connection or loading changed.
     PlayerChanged(SeatId),
     /// A player has gone.
     PlayerLeft(SeatId),
+    /// A spectator is here, perhaps this one.
+    SpectatorJoined(SeatId),
+    /// A spectator has gone.
+    SpectatorLeft(SeatId),
+    /// An entity's private state came, changed or went. It can come before the entity is drawn.
+    PrivateStateChanged(EntityId),
+    /// A player's private state came, changed or went.
+    PrivatePlayerStateChanged(SeatId),
+    /// This player may not change to the team that they chose.
+    TeamRefused,
     /// The shared state changed.
     SharedChanged,
-    /// A player, perhaps this one, said something.
+    /// A player or a spectator, perhaps this one, said something.
     Chat {
         /// Who.
         seat: SeatId,
         /// What.
         text: String,
     },
-    /// This client's last line of chat came too soon, or could not be shown.
+    /// A player said something to their team alone.
+    TeamChat {
+        /// Who.
+        seat: SeatId,
+        /// What.
+        text: String,
+    },
+    /// This client's last line of chat came too soon, could not be shown, or was refused by the game.
     ChatRefused,
     /// An admin says something.
     Announcement(String),

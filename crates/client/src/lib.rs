@@ -47,6 +47,6 @@ pub use replica::{Entity, InvalidRoom, Player, Replica, SendError, Stats};
 pub use tickwire_proto::{MatchEnding, MatchResult, PlayerResult, RoomInfo};
 pub use tickwire_wire::{
     Body, CommandKey, Drawing, EntityId, Kind, MapData, MoveRefusal, Opaque, PlayerInput,
-    Predicted, PredictedStep, Rule, Schema, SeatId, SimulatedId, Step, Stepped, Time, Transform,
-    glam,
+    Predicted, PredictedStep, Rule, Schema, SeatId, SimulatedId, Step, Stepped, TeamId, Time,
+    Transform, glam,
 };

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 use tickwire_client::{BotRng, Event, Replica, ReplicaOptions};
 use tickwire_proto::CloseReason;
 use tickwire_room::{Game, Joining};
-use tickwire_wire::{LinkConditions, SeatId, Time};
+use tickwire_wire::{LinkConditions, SeatId, TeamId, Time};
 
 use crate::route::Route;
 
@@ -47,6 +47,18 @@ impl PlayerSetup {
         Self { drift_ppm, ..self }
     }
 
+    /// On this team, if it has space. By default a player joins the team that is short.
+    pub fn on_team(mut self, team: TeamId) -> Self {
+        self.joining.team = Some(team);
+        self
+    }
+
+    /// As a spectator, which takes one of the mode's `max_spectators`.
+    pub fn spectating(mut self) -> Self {
+        self.joining.spectator = true;
+        self
+    }
+
     /// Through the client's real session, which says hello, binds UDP, falls back to TCP and
     /// resumes. Only datagrams are lost, so a loss of 100% is a network that blocks UDP.
     pub fn with_session(self) -> Self {
@@ -59,11 +71,14 @@ impl PlayerSetup {
 
 pub(crate) type FrameCallback<G> = Box<dyn FnMut(&mut Replica<G>, f32, &mut BotRng)>;
 
+pub(crate) type Tap = Box<dyn FnMut(&[u8])>;
+
 pub(crate) struct Client<G: Game> {
     pub seat: SeatId,
     pub setup: PlayerSetup,
     pub replica: Replica<G>,
     pub on_frame: Option<FrameCallback<G>>,
+    pub tap: Option<Tap>,
     pub rng: BotRng,
     pub route: Route,
     pub joined_at: Time,
@@ -92,6 +107,7 @@ impl<G: Game> Client<G> {
             seat,
             replica,
             on_frame: None,
+            tap: None,
             route: Route::new(setup.link, rng),
             connected: !setup.session,
             setup,

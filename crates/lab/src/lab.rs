@@ -9,7 +9,7 @@ use tickwire_client::session::Transport;
 use tickwire_client::{Bot, BotRng, Event, Replica};
 use tickwire_proto::{CloseReason, MatchResult};
 use tickwire_room::{
-    Game, HostedRoom, Mode, ModeConfig, Output, Room, RoomOptions, Task, TaskError, TaskId,
+    Game, HostedRoom, Joining, Mode, ModeConfig, Output, Room, RoomOptions, Task, TaskError, TaskId,
 };
 use tickwire_wire::LinkConditions;
 use tickwire_wire::{PacketError, SeatId, Time};
@@ -103,9 +103,7 @@ impl<G: Game> Lab<G> {
     /// They get their saved data from the [`database`](Self::database). If they have just left, the
     /// clock first runs until their last commits are stored, for at most 15 s.
     pub fn join(&mut self, mut setup: PlayerSetup) -> Result<SeatId, LabError> {
-        let status = self.host.status();
-        if status.locked || self.room().players().count() >= self.mode.rules().max_players as usize
-        {
+        if !self.has_seat_for(&setup.joining) {
             return Err(LabError::Refused("the room is full or locked".into()));
         }
         let joining = &mut setup.joining;
@@ -119,6 +117,13 @@ impl<G: Game> Lab<G> {
         let id = joining.player_id.as_str();
         let is_settled = |lab: &Self| !lab.host.is_leaving(id) && !lab.database.is_awaited_for(id);
         let _ = self.run_until(SETTLE_PATIENCE, is_settled);
+        if self
+            .host
+            .choose_teams(std::slice::from_mut(&mut joining))
+            .is_err()
+        {
+            return Err(LabError::Refused("their team is full".into()));
+        }
         self.database.load(&mut joining);
         let seat = self.host.join(joining).map_err(LabError::Refused)?;
         let replica = Replica::new(self.host.info(seat), setup.options.clone())?;
@@ -148,6 +153,12 @@ impl<G: Game> Lab<G> {
         frame: impl FnMut(&mut Replica<G>, f32, &mut BotRng) + 'static,
     ) {
         self.client_mut(seat).on_frame = Some(Box::new(frame));
+    }
+
+    /// Shows a function every packet that a player is sent from now on, lost or not. Two runs that
+    /// differ only in a secret should show it the same bytes.
+    pub fn tap(&mut self, seat: SeatId, tap: impl FnMut(&[u8]) + 'static) {
+        self.client_mut(seat).tap = Some(Box::new(tap));
     }
 
     /// The true time, which is also the room's.
@@ -421,6 +432,15 @@ impl<G: Game> Lab<G> {
         Some(self.recording.take()?.finish(self.now, &self.host))
     }
 
+    fn has_seat_for(&self, joining: &Joining) -> bool {
+        let rules = self.mode.rules();
+        if joining.spectator {
+            return self.room().spectators().count() < rules.max_spectators as usize;
+        }
+        let status = self.host.status();
+        !status.locked && status.player_count < rules.max_players as usize
+    }
+
     fn client(&self, seat: SeatId) -> &Client<G> {
         &self.clients[self.index_of(seat)]
     }
@@ -527,6 +547,7 @@ impl<G: Game> Lab<G> {
             self.host.send_packets(client.seat, now, |packet| {
                 client.bytes_down += datagram_bytes(packet);
                 client.datagrams_down += 1;
+                client.tap.iter_mut().for_each(|tap| tap(packet));
                 client.route.send_down(packet, now);
             });
         }

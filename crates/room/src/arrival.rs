@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 use tickwire_codec::snapshot::{Identity, Motion};
-use tickwire_wire::{SeatId, Time};
+use tickwire_wire::{SeatId, TeamId, Time};
 
 use crate::state::DataNews;
 use crate::{Command, TaskError, TaskId};
@@ -16,9 +16,18 @@ pub(crate) enum Arrival {
     Restarted(SeatId),
     Left(SeatId),
     Command(Command<Vec<u8>>),
+    TeamChoice(SeatId, TeamId),
     Report(Report),
     Data(DataNews),
     Answer(TaskId, Box<Result<Value, TaskError>>),
+}
+
+/// A line of chat as it arrived.
+pub(crate) struct Speech {
+    pub seat: SeatId,
+    pub text: String,
+    /// Without one, it is for all.
+    pub team: Option<TeamId>,
 }
 
 /// A move as it arrived.

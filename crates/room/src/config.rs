@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::LoadError;
 
+const MAX_TEAMS: usize = 256;
+
 /// One `[modes.NAME]` table.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,6 +21,10 @@ pub struct ModeConfig {
     pub min_players: Option<u32>,
     /// The seats in a room; the game's own choice by default.
     pub max_players: Option<u32>,
+    /// The most players on each team; the game's own choice by default, and `[]` for no teams.
+    pub teams: Option<Vec<u32>>,
+    /// The seats for spectators, beside `max_players`; none by default.
+    pub max_spectators: u32,
     /// How long a match may last; the game's own choice by default.
     #[serde(with = "humantime_serde")]
     pub time_limit: Option<Duration>,
@@ -79,6 +85,10 @@ pub struct ModeRules {
     pub min_players: u32,
     /// The seats in a room.
     pub max_players: u32,
+    /// The most players on each team. Empty without teams.
+    pub teams: Vec<u32>,
+    /// The seats for spectators, beside `max_players`.
+    pub max_spectators: u32,
     /// How long a match may last.
     pub time_limit: Option<Duration>,
     /// How long a seat is held after its connection drops.
@@ -100,11 +110,12 @@ pub struct ModeRules {
 }
 
 /// What a game chooses for the keys that its mode leaves out.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct GameChoices {
     pub tick_rate: u32,
     pub min_players: u32,
     pub max_players: u32,
+    pub teams: Vec<u32>,
     pub time_limit: Option<Duration>,
     pub join_in_progress: bool,
 }
@@ -115,6 +126,7 @@ impl Default for GameChoices {
             tick_rate: 20,
             min_players: 1,
             max_players: 8,
+            teams: Vec::new(),
             time_limit: None,
             join_in_progress: true,
         }
@@ -137,6 +149,8 @@ impl Default for ModeConfig {
             tick_rate: None,
             min_players: None,
             max_players: None,
+            teams: None,
+            max_spectators: 0,
             time_limit: None,
             seat_hold: Duration::from_secs(30),
             fill_wait: Duration::ZERO,
@@ -152,10 +166,28 @@ impl Default for ModeConfig {
 }
 
 impl ModeConfig {
+    /// A mode that sets only `max_players` gets the game's teams in proportion.
+    pub(crate) fn teams_given(&self, games: &[u32]) -> Vec<u32> {
+        let (None, Some(seats)) = (&self.teams, self.max_players) else {
+            return self.teams.as_deref().unwrap_or(games).into();
+        };
+        let mut seats_left = u64::from(seats);
+        let mut shares_left: u64 = games.iter().copied().map(u64::from).sum();
+        let scaled = games.iter().map(|&share| {
+            let size = (seats_left * u64::from(share)).div_ceil(shares_left.max(1));
+            seats_left -= size;
+            shares_left -= u64::from(share);
+            size as u32
+        });
+        scaled.collect()
+    }
+
     pub(crate) fn resolve(&self, game: GameChoices) -> Result<ModeRules, LoadError> {
         const HOUR: Duration = Duration::from_secs(3_600);
         let tick_rate = self.tick_rate.unwrap_or(game.tick_rate);
-        let max_players = self.max_players.unwrap_or(game.max_players);
+        let teams = self.teams_given(&game.teams);
+        let team_seats = teams.iter().copied().reduce(u32::saturating_add);
+        let max_players = self.max_players.or(team_seats).unwrap_or(game.max_players);
         let min_players = self
             .min_players
             .unwrap_or(game.min_players.min(max_players));
@@ -168,6 +200,18 @@ impl ModeConfig {
             (
                 (10..=128).contains(&tick_rate),
                 "`tick_rate` must be 10 to 128",
+            ),
+            (
+                teams.len() <= MAX_TEAMS && teams.iter().all(|size| (1..=4_096).contains(size)),
+                "`teams` must list at most 256 sizes, each 1 to 4,096",
+            ),
+            (
+                team_seats.is_none_or(|seats| max_players == seats),
+                "`max_players` must be the sum of `teams`",
+            ),
+            (
+                self.max_spectators <= 4_096,
+                "`max_spectators` must be at most 4,096",
             ),
             (
                 (1..=4_096).contains(&max_players),
@@ -208,6 +252,8 @@ impl ModeConfig {
             tick_rate,
             min_players,
             max_players,
+            teams,
+            max_spectators: self.max_spectators,
             time_limit: self.time_limit.or(game.time_limit),
             seat_hold: self.seat_hold,
             fill_wait: self.fill_wait,

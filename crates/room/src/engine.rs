@@ -10,17 +10,21 @@ use serde_json::Value;
 use tickwire_proto::{CloseReason, MatchEnding, MatchResult, room_message};
 use tickwire_wire::{EntityId, PacketError, SeatId, StepRecord, Time, Transform};
 
-use crate::arrival::Arrival;
+use crate::arrival::{Arrival, Speech};
 use crate::prediction::{InputStats, StepAudit};
 use crate::replication::{Replicator, Request};
 use crate::state::{DataNews, RoomState, Synced};
-use crate::{Commit, CommitId, Joining, Outcome, Output, RoomError, Task, TaskError, TaskId};
+use crate::{
+    Audience, Chat, Commit, CommitId, Joining, Outcome, Output, RoomError, Task, TaskError, TaskId,
+};
 
 pub(crate) struct Engine {
     pub state: RoomState,
     pub replicator: Replicator,
     /// For the game's next inbox.
     pub arrivals: VecDeque<Arrival>,
+    /// For the game to check, once its next tick has told it of the speakers.
+    pub chat: VecDeque<Speech>,
     /// For the host.
     pub outputs: VecDeque<Output>,
     /// Kept only once the lab has asked for them.
@@ -37,6 +41,7 @@ impl Engine {
             replicator: Replicator::new(&state.blueprint),
             state,
             arrivals: VecDeque::new(),
+            chat: VecDeque::new(),
             outputs: VecDeque::new(),
             step_records: None,
             step_audit: None,
@@ -180,8 +185,12 @@ impl Engine {
         true
     }
 
-    pub fn finish_match(&mut self, outcome: Outcome) -> Result<(), RoomError> {
-        let details = self.state.matches.record_outcome(outcome)?;
+    pub fn finish_match(&mut self, mut outcome: Outcome) -> Result<(), RoomError> {
+        outcome.rated.get_or_insert(!self.state.options.private);
+        let details = self
+            .state
+            .matches
+            .record_outcome(outcome, &self.state.players)?;
         self.end_match(MatchEnding::Finished, details);
         Ok(())
     }
@@ -218,7 +227,7 @@ impl Engine {
             self.replicator.remove_peer(seat, &self.state.players);
         }
         if self.state.players.reserved == 0 {
-            if self.state.players.is_empty() {
+            if self.state.players.have_all_left() {
                 self.end_match(MatchEnding::Abandoned, MatchResult::default());
             }
             if self.state.lifecycle.is_draining() && self.state.matches.running_id().is_none() {
@@ -244,11 +253,43 @@ impl Engine {
         self.go_on_closing();
     }
 
+    /// A line as the game is to see it. One for a team that its speaker has since left is `None`.
+    pub fn address_chat(&self, Speech { seat, text, team }: Speech) -> Option<Chat> {
+        let speaker = self.state.players.get(seat)?;
+        let audience = match team {
+            Some(team) => (speaker.team() == Some(team)).then_some(Audience::Team(team))?,
+            None if speaker.is_spectator() => Audience::Spectators,
+            None => Audience::Everyone,
+        };
+        Some(Chat {
+            seat,
+            text,
+            audience,
+        })
+    }
+
     fn handle_requests(&mut self, seat: SeatId, at: Time) -> Result<(), CloseReason> {
+        let is_spectator = self.state.players.is_spectator(seat);
         while let Some(request) = self.replicator.poll_request(&self.state, seat, at)? {
             match request {
+                Request::Command(command) if is_spectator => {
+                    let reason = "a spectator cannot act";
+                    self.replicator.refuse(command.origin, reason);
+                }
                 Request::Command(command) => self.arrivals.push_back(Arrival::Command(command)),
-                Request::Chat(text) => self.replicator.broadcast_chat(seat, text),
+                Request::Chat(text, team) => {
+                    self.chat.push_back(Speech { seat, text, team });
+                }
+                Request::ChooseTeam(team) => {
+                    self.arrivals.push_back(Arrival::TeamChoice(seat, team));
+                }
+                // A player who could choose their viewpoint could look anywhere.
+                Request::Follow(_) if !is_spectator => {}
+                Request::Follow(viewpoint) => {
+                    if let Some(spectator) = self.state.players.get_mut(seat) {
+                        spectator.choose_viewpoint(viewpoint);
+                    }
+                }
                 Request::Loaded => {
                     if self.state.players.set_loaded(seat) {
                         self.arrivals.push_back(Arrival::Loaded(seat));
@@ -274,6 +315,7 @@ impl Engine {
             return;
         };
         self.arrivals.clear();
+        self.chat.clear();
         let is_settled = self.state.matches.all_saved() && self.has_told_everyone();
         if !is_settled && self.state.now() < closing.deadline {
             return;

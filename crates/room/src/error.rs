@@ -4,7 +4,7 @@ use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 
-use tickwire_wire::{EntityId, OutOfRange, SeatId, SimulatedId};
+use tickwire_wire::{EntityId, OutOfRange, SeatId, SimulatedId, TeamId};
 
 /// Why a mode cannot be loaded, in words for its operator. `?` turns any error into one.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -57,6 +57,9 @@ pub enum RoomError {
     /// The player has left.
     #[error("nobody is in {0}; if they may have left, put `.unless_gone()` before the `?`")]
     NoPlayer(SeatId),
+    /// The mode has fewer teams, or none.
+    #[error("there is no {0} among the mode's `teams`")]
+    NoTeam(TeamId),
     /// The mode has no kind of that name.
     #[error("there is no entity kind `{0}`")]
     NoKind(String),

@@ -2,9 +2,11 @@
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use tickwire_wire::{CommandKey, EntityId, MoveRefusal, Schema, SeatId, Time, Transform};
+use tickwire_wire::{CommandKey, EntityId, MoveRefusal, Schema, SeatId, TeamId, Time, Transform};
 
-use crate::{CommitId, CommitRefusal, LoadError, Room, RoomError, Setup, TaskError, TaskId};
+use crate::{
+    Audience, CommitId, CommitRefusal, LoadError, Room, RoomError, Setup, TaskError, TaskId,
+};
 
 /// A game's rules: a plain synchronous struct, with one value for each room.
 pub trait Game: Schema + Clone + Send + Sync {
@@ -33,9 +35,25 @@ pub trait Game: Schema + Clone + Send + Sync {
         Ok(())
     }
 
-    /// Lets a player in, or refuses with a reason that they are shown.
+    /// Lets a player or a spectator in, or refuses with a reason that they are shown.
     fn admit(&self, _room: &Room<Self>, _joining: &Joining) -> Result<(), String> {
         Ok(())
+    }
+
+    /// Lets a player change to a team that has space. By default they may in a private room, while no
+    /// match is running.
+    fn check_team(&self, room: &Room<Self>, _seat: SeatId, _team: TeamId) -> bool {
+        room.is_private() && !room.in_match()
+    }
+
+    /// Passes a line of chat on, with any text and audience, or refuses it with `None`. Its speaker
+    /// is always sent it, and a spectator's line reaches no player.
+    fn check_chat(
+        &mut self,
+        _room: &mut Room<Self>,
+        line: Chat,
+    ) -> Result<Option<Chat>, RoomError> {
+        Ok(Some(line))
     }
 
     /// Checks an owner's move against walls or a track. The engine checks its timing and speed.
@@ -65,7 +83,7 @@ pub trait Game: Schema + Clone + Send + Sync {
 pub struct NoSettings {}
 
 /// A player who asks for a seat.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Joining {
     /// Their account.
@@ -74,6 +92,14 @@ pub struct Joining {
     pub name: String,
     /// Whether that is the name which their account has registered. Nobody else can play under it.
     pub name_is_registered: bool,
+    /// Their team, in a mode with teams. A spectator has none.
+    pub team: Option<TeamId>,
+    /// The account of their party's leader, if they came with a party.
+    pub party: Option<String>,
+    /// Their rating in this mode, which starts at 1,500.
+    pub rating: f32,
+    /// They have come to watch.
+    pub spectator: bool,
     /// Whatever their client sent for the game, such as a loadout.
     pub options: Value,
     /// The part of their saved data that their client writes, and may lie in.
@@ -89,14 +115,41 @@ pub struct Joining {
 }
 
 impl Joining {
-    /// A player with no options and no saved data.
+    /// A newcomer with no options and no saved data.
     pub fn new(player_id: impl Into<String>, name: impl Into<String>) -> Self {
         Self {
             player_id: player_id.into(),
             name: name.into(),
-            ..Self::default()
+            name_is_registered: false,
+            team: None,
+            party: None,
+            rating: 1_500.0,
+            spectator: false,
+            options: Value::Null,
+            client_data: Value::Null,
+            server_data: Value::Null,
+            data_order: 0,
+            data_version: 0,
         }
     }
+}
+
+impl Default for Joining {
+    fn default() -> Self {
+        Self::new("", "")
+    }
+}
+
+/// A line of chat on its way.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Chat {
+    /// The player or spectator who said it.
+    pub seat: SeatId,
+    /// It is cut to 256 characters after the game has seen it.
+    pub text: String,
+    /// At first everyone, the team that a player addressed, or for a spectator the spectators.
+    pub audience: Audience,
 }
 
 /// What has happened since the last tick, in order.
@@ -127,6 +180,12 @@ pub enum Input<S: Schema> {
     /// They are gone. After this tick so are their [`Player`](crate::Player) and the entities that
     /// they still own.
     Left(SeatId),
+    /// They have chosen another team, and are on it.
+    TeamChanged(SeatId),
+    /// Somebody has come to watch. Nothing else in an inbox is about a spectator, until they leave.
+    SpectatorJoined(SeatId),
+    /// They are gone.
+    SpectatorLeft(SeatId),
     /// They sent a command.
     Command(Command<S::Command>),
     /// They moved an entity, and it has been moved.

@@ -6,15 +6,17 @@ use std::time::Duration;
 use serde_json::Value;
 use tickwire_proto::{
     self as proto, CloseReason, CommitVerdict, EntityPosition, KindDetail, MatchResult, Polygon,
-    RoomCommit, RoomInfo, StoredData, room_message,
+    RoomCommit, RoomInfo, SeatRefusal, StoredData, room_message,
 };
 use tickwire_wire::UpdateCost;
-use tickwire_wire::{EntityId, PacketError, SeatId, StepRecord, StepTrace, Time, Visibility};
+use tickwire_wire::{
+    EntityId, PacketError, SeatId, StepRecord, StepTrace, TeamId, Time, Visibility,
+};
 
 use crate::arrival::Arrival;
 use crate::runner::{Runner, Running};
-use crate::state::RoomState;
-use crate::{Game, InputStats, Joining, Room, Task, TaskError, TaskId, Viewpoint};
+use crate::state::{Lineup, RoomState};
+use crate::{Game, InputStats, Joining, Room, Task, TaskError, TaskId};
 
 /// A room that is further behind than this skips ticks, since running them all would only put it
 /// further behind.
@@ -90,6 +92,8 @@ pub struct RoomStatus<'a> {
 pub struct SeatStatus<'a> {
     /// The player's name.
     pub name: &'a str,
+    /// Their team, in a mode with teams.
+    pub team: Option<TeamId>,
     /// Whether they have loaded the present map.
     pub loaded: bool,
     /// Their smoothed round trip.
@@ -114,7 +118,22 @@ impl HostedRoom {
         Self { running, opened_at }
     }
 
-    /// Seats a player, or gives the game's reason not to. The host has checked that there is space.
+    /// Gives each of those who ask for seats a team, or says why they do not all fit. A party's members
+    /// must be side by side.
+    ///
+    /// One who has left the running match goes back to their team. Others get the `team` that they
+    /// come with if it has space, or else the one that is shortest of players.
+    pub fn choose_teams(&self, newcomers: &mut [Joining]) -> Result<(), SeatRefusal> {
+        Lineup::of(self.state()).place(newcomers)
+    }
+
+    /// The seats that each team has left.
+    pub fn free_seats_by_team(&self) -> Vec<u32> {
+        Lineup::of(self.state()).free_seats().collect()
+    }
+
+    /// Seats a player or a spectator, or gives the game's reason not to. The host has checked that
+    /// there is space, and has had their team [chosen](Self::choose_teams).
     pub fn join(&mut self, joining: Joining) -> Result<SeatId, String> {
         if !self.state().lifecycle.is_open() {
             return Err("the room is closing".into());
@@ -134,12 +153,19 @@ impl HostedRoom {
             tick: state.tick,
             kinds: state.blueprint.kinds.iter().map(Into::into).collect(),
             settings_json: state.blueprint.settings_json.clone(),
+            teams: state.blueprint.rules.teams.clone(),
+            spectating: state.players.is_spectator(seat),
         }
     }
 
     /// Tells the game how many players are on their way.
     pub fn set_reserved(&mut self, count: u32) {
         self.running.engine_mut().state.players.reserved = count;
+    }
+
+    /// Keeps their places on their teams. Each comes with their rating.
+    pub fn set_reserved_teams(&mut self, teams: Vec<(TeamId, f32)>) {
+        self.running.engine_mut().state.players.awaited = teams;
     }
 
     /// A seat's connection has dropped, and the seat is held.
@@ -295,7 +321,7 @@ impl HostedRoom {
             map: state.map().data.name(),
             match_id,
             tick: state.tick,
-            player_count: state.players.iter().count(),
+            player_count: state.players.playing().count(),
             entity_count: state.entities.len(),
         }
     }
@@ -306,16 +332,13 @@ impl HostedRoom {
         let peer = self.running.engine().replicator.peer(seat)?;
         Some(SeatStatus {
             name: &player.joining.name,
+            team: player.team(),
             loaded: player.is_loaded(),
             ping: peer.round_trip(),
             loss: peer.loss(),
             refused_moves: player.refused_moves,
             inputs: player.inputs.stats(),
-            viewpoint: if let Viewpoint::Entity(entity) = player.viewpoint {
-                Some(entity)
-            } else {
-                None
-            },
+            viewpoint: player.viewpoint.entity(),
             updates: peer.view().update_cost(),
         })
     }

@@ -45,6 +45,7 @@
 //! ```
 
 mod arrival;
+mod audience;
 mod commit;
 mod config;
 mod engine;
@@ -67,10 +68,11 @@ mod state;
 mod task;
 mod token_bucket;
 
+pub use audience::{Audience, GroupId, Sight};
 pub use commit::{Commit, CommitId, DataKey, Progress};
 pub use config::{ModeConfig, ModeRules, VersionRange, WideningLimit};
 pub use error::{GameError, LoadError, ModeError, RoomError, UnlessGone};
-pub use game::{Command, Game, Inbox, Input, Joining, Move, NoSettings, Origin, Passage};
+pub use game::{Chat, Command, Game, Inbox, Input, Joining, Move, NoSettings, Origin, Passage};
 pub use hosted::{HostedRoom, Output, RoomStatus, SeatStatus};
 pub use mode::{Mode, RoomOptions};
 pub use move_validation::MoveLimits;
@@ -84,6 +86,6 @@ pub use task::{Task, TaskError, TaskId, TaskOutput};
 pub use tickwire_proto::{CommitRefusal, RefusalReason};
 pub use tickwire_wire::{
     Body, EntityId, Kind, MoveRefusal, PlayerInput, Predicted, PredictedStep, Rule, Schema, SeatId,
-    SimulatedId, Step, Stepped, Time, Transform, glam,
+    SimulatedId, Step, Stepped, TeamId, Time, Transform, glam,
 };
 pub use token_bucket::TokenBucket;

@@ -46,7 +46,7 @@ impl Mode {
             let mut setup = Setup::new(config, base_dir);
             let game = G::load(read_settings(&config.settings)?, &mut setup)?;
             Ok(Self {
-                blueprint: Arc::new(setup.finish(name, config)?),
+                blueprint: Arc::new(setup.finish(name)?),
                 opener: Arc::new(move |blueprint, options| {
                     Box::new(Runner::new(game.clone(), blueprint, options))
                 }),

@@ -4,13 +4,16 @@ use std::any::Any;
 use std::sync::Arc;
 
 use serde_json::Value;
-use tickwire_wire::{Payload, SeatId};
+use tickwire_proto::room_message;
+use tickwire_wire::{Payload, SeatId, TeamId};
 
-use crate::arrival::Arrival;
+use crate::arrival::{Arrival, Speech};
 use crate::engine::Engine;
 use crate::setup::Blueprint;
-use crate::state::{DataNews, RoomState, Synced};
-use crate::{Command, Game, Inbox, Input, Joining, Room, RoomError, RoomOptions, move_validation};
+use crate::state::{DataNews, Lineup, RoomState, Synced};
+use crate::{
+    Chat, Command, Game, Inbox, Input, Joining, Room, RoomError, RoomOptions, move_validation,
+};
 
 /// A [`Runner`] of any game.
 pub(crate) trait Running: Any + Send {
@@ -39,9 +42,58 @@ impl<G: Game> Runner<G> {
         }
     }
 
+    fn pass_on_chat(&mut self, speech: Speech) -> Result<(), RoomError> {
+        let seat = speech.seat;
+        let passed = match self.room.engine.address_chat(speech) {
+            Some(line) => self.game.check_chat(&mut self.room, line)?,
+            None => None,
+        };
+        let Engine {
+            state, replicator, ..
+        } = &mut self.room.engine;
+        match passed {
+            Some(line) => replicator.send_chat(state, Chat { seat, ..line }),
+            None => replicator.send(seat, room_message::Kind::ChatRefused(true)),
+        }
+        Ok(())
+    }
+
+    fn choose_team(&mut self, seat: SeatId, team: TeamId) -> Option<Input<G>> {
+        let state = &self.room.engine.state;
+        let chooser = state.players.present(seat)?;
+        if chooser.team() == Some(team) {
+            return None;
+        }
+        let is_allowed = !chooser.is_spectator()
+            && Lineup::of(state).has_space(team, 1)
+            && self.game.check_team(&self.room, seat, team);
+        if is_allowed && self.room.set_team(seat, team).is_ok() {
+            return Some(Input::TeamChanged(seat));
+        }
+        let refusal = room_message::Kind::TeamRefused(true);
+        self.room.engine.replicator.send(seat, refusal);
+        None
+    }
+
     fn input(&mut self, arrival: Arrival) -> Option<Input<G>> {
         let engine = &mut self.room.engine;
+        let is_spectator = |seat| engine.state.players.is_spectator(seat);
         Some(match arrival {
+            Arrival::Joined(seat) if is_spectator(seat) => Input::SpectatorJoined(seat),
+            Arrival::Left(seat) if is_spectator(seat) => {
+                engine.state.players.mark_departed(seat);
+                Input::SpectatorLeft(seat)
+            }
+            Arrival::Loaded(seat)
+            | Arrival::Dropped(seat)
+            | Arrival::Resumed(seat)
+            | Arrival::Restarted(seat)
+            | Arrival::Data(DataNews::Changed(seat))
+                if is_spectator(seat) =>
+            {
+                return None;
+            }
+            Arrival::TeamChoice(seat, team) => return self.choose_team(seat, team),
             Arrival::Joined(seat) => Input::Joined(seat),
             Arrival::Loaded(seat) => Input::Loaded(
                 engine
@@ -139,7 +191,12 @@ impl<G: Game> Running for Runner<G> {
             }
             self.inbox.extend(input);
         }
-        self.game.tick(&mut self.room, Inbox(self.inbox.drain(..)))
+        self.game
+            .tick(&mut self.room, Inbox(self.inbox.drain(..)))?;
+        while let Some(speech) = self.room.engine.chat.pop_front() {
+            self.pass_on_chat(speech)?;
+        }
+        Ok(())
     }
 
     fn adjust(&mut self, settings: &Value) -> Result<(), String> {

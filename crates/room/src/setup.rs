@@ -10,7 +10,7 @@ use tickwire_codec::snapshot::Layout;
 use tickwire_wire::{Kind, MapData};
 
 use crate::config::GameChoices;
-use crate::{LoadError, ModeConfig, ModeRules};
+use crate::{LoadError, ModeConfig, ModeRules, Sight};
 
 const MAX_KINDS: usize = 256;
 const MAX_PUBLIC_SETTINGS_BYTES: usize = 16 << 10;
@@ -18,9 +18,9 @@ const MAX_PUBLIC_SETTINGS_BYTES: usize = 16 << 10;
 /// Collects a mode's kinds, maps and defaults in [`Game::load`](crate::Game::load).
 pub struct Setup {
     base_dir: PathBuf,
-    /// The mode's, if it sets one.
-    tick_rate: Option<u32>,
+    config: ModeConfig,
     choices: GameChoices,
+    sight: Sight,
     kinds: Vec<Kind>,
     maps: Vec<Map>,
     settings_json: String,
@@ -35,6 +35,8 @@ pub(crate) struct Map {
 pub(crate) struct Blueprint {
     pub name: String,
     pub rules: ModeRules,
+    /// What each spectator starts with.
+    pub sight: Sight,
     pub kinds: Vec<Kind>,
     pub layouts: Vec<Layout>,
     /// The kinds' names, for steps to share.
@@ -85,6 +87,19 @@ impl Setup {
         self
     }
 
+    /// The most players on each team, unless the mode says otherwise. A room then seats as many as
+    /// they hold, and a mode's `max_players` resizes them in proportion.
+    pub fn default_teams(&mut self, sizes: impl Into<Vec<u32>>) -> &mut Self {
+        self.choices.teams = sizes.into();
+        self
+    }
+
+    /// What spectators see; by default, only what is for everyone.
+    pub fn spectators_see(&mut self, sight: Sight) -> &mut Self {
+        self.sight = sight;
+        self
+    }
+
     /// Ticks a second, unless the mode says otherwise; 20 by default.
     pub fn default_tick_rate(&mut self, tick_rate: u32) -> &mut Self {
         self.choices.tick_rate = tick_rate;
@@ -121,25 +136,27 @@ impl Setup {
 
     /// The mode's ticks a second.
     pub fn tick_rate(&self) -> u32 {
-        self.tick_rate.unwrap_or(self.choices.tick_rate)
+        self.config.tick_rate.unwrap_or(self.choices.tick_rate)
+    }
+
+    /// The most players on each of the mode's teams.
+    pub fn teams(&self) -> Vec<u32> {
+        self.config.teams_given(&self.choices.teams)
     }
 
     pub(crate) fn new(config: &ModeConfig, base_dir: &Path) -> Self {
         Self {
             base_dir: base_dir.into(),
-            tick_rate: config.tick_rate,
+            config: config.clone(),
             choices: GameChoices::default(),
+            sight: Sight::default(),
             kinds: Vec::new(),
             maps: Vec::new(),
             settings_json: "{}".into(),
         }
     }
 
-    pub(crate) fn finish(
-        mut self,
-        name: &str,
-        config: &ModeConfig,
-    ) -> Result<Blueprint, LoadError> {
+    pub(crate) fn finish(mut self, name: &str) -> Result<Blueprint, LoadError> {
         if self.kinds.len() > MAX_KINDS {
             return Err(LoadError::new(format_args!(
                 "there are more than {MAX_KINDS} entity kinds"
@@ -177,7 +194,7 @@ impl Setup {
         if self.maps.is_empty() {
             self.map("", &[], Vec::new());
         }
-        let rules = config.resolve(self.choices)?;
+        let rules = self.config.resolve(self.choices)?;
         let predicted = self.kinds.iter().filter(|kind| kind.is_predicted());
         let intervals = predicted.map(|kind| kind.interest.interval_ticks(false, rules.tick_rate));
         let kind_names = self.kinds.iter().map(|kind| kind.name.as_str().into());
@@ -186,6 +203,7 @@ impl Setup {
             set_interval: intervals.min(),
             kind_names: kind_names.collect(),
             rules,
+            sight: self.sight,
             layouts: self.kinds.iter().map(Layout::new).collect(),
             kinds: self.kinds,
             maps: self.maps,

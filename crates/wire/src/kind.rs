@@ -108,15 +108,20 @@ impl Prediction {
     }
 }
 
-/// Who may see a kind. An owner always sees its own entities.
+/// Who sees an entity of a kind, until the game gives it another audience. An owner always sees its
+/// own entities.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Visibility {
     /// Players whose viewpoint is near enough.
     Nearby,
-    /// Every player, at the near rate.
+    /// Every player and spectator, at the near rate.
     Everyone,
+    /// Every player, and no spectator.
+    Players,
+    /// Its owner's team, at any distance.
+    Team,
     /// Only its owner.
     Owner,
 }
@@ -324,26 +329,50 @@ impl Kind {
         }
     }
 
-    /// Shows it to every player, at any distance.
+    /// Shows it to every player and spectator, at any distance.
     pub fn seen_by_everyone(self) -> Self {
-        Self {
-            interest: Interest {
-                visibility: Visibility::Everyone,
-                ..self.interest
-            },
-            ..self
-        }
+        self.seen_by(Visibility::Everyone)
+    }
+
+    /// Shows it to every player, at any distance, and to no spectator.
+    pub fn seen_by_players(self) -> Self {
+        self.seen_by(Visibility::Players)
+    }
+
+    /// Shows it to its owner's team, at any distance. One that has no owner is hidden from all.
+    pub fn seen_by_team(self) -> Self {
+        self.seen_by(Visibility::Team)
     }
 
     /// Shows it to its owner alone.
     pub fn seen_by_owner(self) -> Self {
-        Self {
-            interest: Interest {
-                visibility: Visibility::Owner,
-                ..self.interest
-            },
-            ..self
-        }
+        self.seen_by(Visibility::Owner)
+    }
+
+    /// Has it come into view within `enter`, and go beyond `leave`. Distance hides only what is for
+    /// those nearby, as a kind is by default.
+    pub fn seen_within(mut self, enter: f32, leave: f32) -> Self {
+        self.interest.enter = enter;
+        self.interest.leave = leave;
+        self
+    }
+
+    /// Sets the distance within which it updates at the near rate.
+    pub fn near_within(mut self, distance: f32) -> Self {
+        self.interest.near = distance;
+        self
+    }
+
+    /// Sets its updates a second, while it is near and while it is far.
+    pub fn rates(mut self, near: f32, far: f32) -> Self {
+        self.interest.near_rate = near;
+        self.interest.far_rate = far;
+        self
+    }
+
+    fn seen_by(mut self, visibility: Visibility) -> Self {
+        self.interest.visibility = visibility;
+        self
     }
 
     /// Limits how fast an owner may move it.

@@ -29,7 +29,7 @@ pub use conditions::LinkConditions;
 pub use cost::UpdateCost;
 pub use errors::{MoveRefusal, OutOfRange, PacketError};
 pub use glam;
-pub use ids::{CommandKey, EntityId, SeatId};
+pub use ids::{CommandKey, EntityId, SeatId, TeamId};
 pub use input::PlayerInput;
 pub use kind::{Drawing, Interest, InvalidKind, Kind, Model, Prediction, Rotation, Visibility};
 pub use map::MapData;

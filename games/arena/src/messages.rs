@@ -1,6 +1,6 @@
 //! What travels beside inputs and transforms.
 
-use tickwire_client::Schema;
+use tickwire_client::{Schema, TeamId};
 
 use crate::Arena;
 
@@ -25,6 +25,11 @@ pub enum Side {
 impl Side {
     /// Both.
     pub const ALL: [Self; 2] = [Self::Blue, Self::Orange];
+
+    /// Blue is team 0, and orange team 1.
+    pub fn team(self) -> TeamId {
+        TeamId(self as u32)
+    }
 
     /// The sign of x at the goal that it attacks.
     pub fn forward(self) -> f32 {

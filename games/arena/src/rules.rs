@@ -32,6 +32,8 @@ pub struct Arena {
     ball: Option<EntityId>,
     /// Everyone with a body, and those who have left the running match.
     members: BTreeMap<SeatId, Member>,
+    /// When each of those who joined the running match did so, loaded or not.
+    latecomers: BTreeMap<SeatId, Time>,
     /// Who touched the ball last, on each side. A deflection does not take a goal from them.
     last_touches: [Option<SeatId>; 2],
     /// When the phase that the room is in may end.
@@ -45,7 +47,6 @@ struct Member {
     /// `None` once they have left.
     body: Option<EntityId>,
     goals: u32,
-    joined_at: Time,
 }
 
 impl Game for Arena {
@@ -61,6 +62,7 @@ impl Game for Arena {
             .kind(ball)
             .map("pitch", &[], vec![pitch.outline().to_vec()])
             .players(2, 6)
+            .default_teams([3, 3])
             .default_tick_rate(TICK_RATE)
             .time_limit(MATCH_LENGTH);
         if setup.tick_rate() < MIN_TICK_RATE {
@@ -68,10 +70,14 @@ impl Game for Arena {
                 "`tick_rate` must be at least {MIN_TICK_RATE}"
             )));
         }
+        if setup.teams().len() != Side::ALL.len() {
+            return Err(LoadError::new("`teams` must give the sizes of two sides"));
+        }
         Ok(Self {
             pitch: Arc::new(pitch),
             ball: None,
             members: BTreeMap::new(),
+            latecomers: BTreeMap::new(),
             last_touches: [None; 2],
             pause_until: Time::ZERO,
             match_started_at: Time::ZERO,
@@ -84,7 +90,11 @@ impl Game for Arena {
         }
         for input in inbox {
             match input {
+                Input::Joined(seat) if room.in_match() => {
+                    _ = self.latecomers.insert(seat, room.now())
+                }
                 Input::Loaded(seat) => self.add_player(room, seat)?,
+                Input::TeamChanged(seat) => self.change_side(room, seat)?,
                 Input::Left(seat) => self.remove_player(room, seat),
                 _ => {}
             }
@@ -98,12 +108,7 @@ impl Game for Arena {
 
 impl Arena {
     fn add_player(&mut self, room: &mut Room<Self>, seat: SeatId) -> Result<(), RoomError> {
-        let is_blue_larger = self.count(Side::Blue) > self.count(Side::Orange);
-        let side = if is_blue_larger {
-            Side::Orange
-        } else {
-            Side::Blue
-        };
+        let side = side_of(room, seat);
         let place = Transform::at(Pitch::place_of(side, self.count(side)));
         let disc = Disc {
             side: side.into(),
@@ -113,11 +118,46 @@ impl Arena {
             side,
             body: Some(room.spawn_owned(seat, PLAYER, place, disc)?),
             goals: 0,
-            joined_at: room.now(),
         };
         room.set_player_state(seat, member.footballer())?;
         self.members.insert(seat, member);
         Ok(())
+    }
+
+    /// Has a player wear the colours of the team that they are now on.
+    fn change_side(&mut self, room: &mut Room<Self>, seat: SeatId) -> Result<(), RoomError> {
+        let Some(member) = self.members.get_mut(&seat) else {
+            return Ok(());
+        };
+        member.side = side_of(room, seat);
+        if let Some(body) = member.body {
+            room.update_state(body, |disc| disc.set_side(member.side))?;
+        }
+        room.set_player_state(seat, member.footballer())
+    }
+
+    /// Those who have left may have made the sides uneven. Parties stay whole, and friends in a private
+    /// room pick their own sides.
+    fn even_out_sides(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
+        for side in Side::ALL {
+            let seats_opposite = room.rules().teams[side.opponent() as usize] as usize;
+            while !room.is_private()
+                && self.count(side) > self.count(side.opponent()) + 1
+                && self.count(side.opponent()) < seats_opposite
+                && let Some(seat) = self.last_to_come_alone(room, side)
+            {
+                room.set_team(seat, side.opponent().team())?;
+                self.change_side(room, seat)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn last_to_come_alone(&self, room: &Room<Self>, side: Side) -> Option<SeatId> {
+        let players = room.players_on(side.team());
+        let alone = players.filter(|player| player.party().is_none());
+        let seats = alone.map(|player| player.seat());
+        seats.filter(|seat| self.members.contains_key(seat)).last()
     }
 
     fn remove_player(&mut self, room: &Room<Self>, seat: SeatId) {
@@ -184,8 +224,7 @@ impl Arena {
         }
         let left = room.time_left().unwrap_or_default();
         room.update_shared(|board| board.seconds_left = left.as_secs_f32().ceil() as u32)?;
-        let is_contested = Side::ALL.iter().all(|side| self.count(*side) > 0);
-        if left.is_zero() || !is_contested {
+        if left.is_zero() || !self.is_contested() {
             self.finish_match(room)
         } else if is_paused {
             self.last_touches = [None; 2];
@@ -196,15 +235,17 @@ impl Arena {
     }
 
     fn start_match(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
+        self.latecomers.clear();
         self.members.retain(|_, member| member.body.is_some());
-        let is_everyone_here = room.reserved() == 0 && self.members.len() >= 2;
-        if !is_everyone_here || !room.start_match() {
+        let is_everyone_here = room.reserved() == 0;
+        if is_everyone_here {
+            self.even_out_sides(room)?;
+        }
+        if !is_everyone_here || !self.is_contested() || !room.start_match() {
             return room.update_shared(|board| board.set_phase(Phase::Waiting));
         }
         self.match_started_at = room.now();
-        // Those who have left may have made the sides uneven.
-        for ((&seat, member), &side) in self.members.iter_mut().zip(Side::ALL.iter().cycle()) {
-            member.side = side;
+        for (&seat, member) in &mut self.members {
             member.goals = 0;
             room.set_player_state(seat, member.footballer())?;
         }
@@ -222,7 +263,6 @@ impl Arena {
         for side in Side::ALL {
             for (place, body) in (0..).zip(self.bodies(side)) {
                 room.update_state(body, |disc| {
-                    disc.set_side(side);
                     disc.place = place;
                     disc.lines_up_at = lines_up_at;
                 })?;
@@ -237,23 +277,26 @@ impl Arena {
     fn finish_match(&mut self, room: &mut Room<Self>) -> Result<(), RoomError> {
         let board = *room.shared();
         let half_time = self.match_started_at + room.now().since(self.match_started_at) / 2;
-        let standings = self.members.iter().map(|(&seat, member)| {
-            let standing = Standing::new(seat)
-                .score(member.goals.into())
-                .stats(json!({ "side": name_of(member.side), "goals": member.goals }));
-            let opponent = member.side.opponent();
-            let has_lost =
-                board.goals(member.side) < board.goals(opponent) && self.count(opponent) > 0;
-            if member.body.is_none() {
-                standing.rank(3)
-            } else if member.joined_at > half_time {
-                // They are not ranked, so that nobody wins by arriving at the end.
-                standing
+        let seats = self.members.keys().chain(self.latecomers.keys());
+        let standings = seats.map(|seat| {
+            let goals = self.members.get(seat).map_or(0, |member| member.goals);
+            let standing = Standing::new(*seat)
+                .score(goals.into())
+                .stats(json!({ "goals": goals }));
+            // Nobody wins by arriving at the end.
+            if self.latecomers.get(seat).is_some_and(|at| *at > half_time) {
+                standing.unranked()
             } else {
-                standing.rank(if has_lost { 2 } else { 1 })
+                standing
             }
         });
+        let rank = |side: Side| {
+            let is_behind = board.goals(side) < board.goals(side.opponent());
+            let has_lost = self.count(side) == 0 || (is_behind && self.is_contested());
+            (side.team(), if has_lost { 2 } else { 1 })
+        };
         let outcome = Outcome::new(standings)
+            .rank_teams(Side::ALL.map(rank))
             .board("goals", Order::HighestFirst)
             .summary(json!({ "blue": board.blue, "orange": board.orange }));
         room.finish(outcome)?;
@@ -267,6 +310,10 @@ impl Arena {
             .values()
             .filter(move |member| member.side == side);
         members.filter_map(|member| member.body)
+    }
+
+    fn is_contested(&self) -> bool {
+        Side::ALL.iter().all(|side| self.count(*side) > 0)
     }
 
     fn count(&self, side: Side) -> usize {
@@ -298,9 +345,11 @@ fn announce(
     room.emit(Delivery::everyone().immediately(), &notice)
 }
 
-fn name_of(side: Side) -> &'static str {
-    match side {
-        Side::Blue => "blue",
-        Side::Orange => "orange",
+fn side_of(room: &Room<Arena>, seat: SeatId) -> Side {
+    let team = room.player(seat).and_then(|player| player.team());
+    if team == Some(Side::Orange.team()) {
+        Side::Orange
+    } else {
+        Side::Blue
     }
 }

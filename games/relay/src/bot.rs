@@ -172,7 +172,7 @@ fn by_nearness_to_origin(replica: &Replica<Relay>) -> Finish {
     });
     Finish {
         standings: standings.collect(),
-        summary_json: String::new(),
+        ..Finish::default()
     }
 }
 

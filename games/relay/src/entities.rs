@@ -83,6 +83,7 @@ impl Relay {
         let entity = found.id();
         let position = found.transform().position;
         let speed = self.settings.speed_limit(found.kind());
+        let visibility = self.kind(found.kind())?.interest.visibility;
         let heir = SeatId(gift.seat);
         let held = self.member(heir)?.entities.len();
         if heir == seat || self.leadership.room_entities.contains(&entity) {
@@ -94,6 +95,9 @@ impl Relay {
             self.settings.quotas.entities_per_player,
         )?;
         room.set_owner(entity, Some(heir))?;
+        // Otherwise the giver could go on watching what the heir takes for a secret.
+        room.set_audience(entity, visibility)?;
+        room.clear_private_state(entity);
         self.give_up(room, seat, entity);
         let heir = self.member(heir)?;
         heir.entities

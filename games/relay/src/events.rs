@@ -6,7 +6,7 @@ use crate::entities::owned;
 use crate::messages::Emit;
 use crate::messages::emit::Audience;
 use crate::refusal::Refusal;
-use crate::{Event, Relay};
+use crate::{Event, Relay, audiences};
 
 pub(crate) fn emit(
     room: &mut Room<Relay>,
@@ -26,6 +26,9 @@ pub(crate) fn emit(
         Some(Audience::WatchersOf(entity)) => {
             Delivery::watchers_of(owned(room, seat, EntityId(entity))?.id())
         }
+        Some(Audience::To(audience)) => {
+            Delivery::to(from_sender(seat, audiences::read(seat, Some(audience))?)?)
+        }
     };
     let delivery = if emit.immediate {
         delivery.immediately()
@@ -40,4 +43,19 @@ pub(crate) fn emit(
             body: emit.body,
         },
     )?)
+}
+
+/// An event is about no entity, so its sender stands for the owner.
+fn from_sender(
+    seat: SeatId,
+    audience: tickwire_room::Audience,
+) -> Result<tickwire_room::Audience, Refusal> {
+    use tickwire_room::Audience::{Nearby, Owner, OwnersTeam};
+    match audience {
+        Owner => Ok(seat.into()),
+        // The sender may have changed teams since they spoke.
+        OwnersTeam => Err(Refusal::Invalid("an event names its team by number")),
+        Nearby => Err(Refusal::Invalid("use `watchers_of` for those nearby")),
+        other => Ok(other),
+    }
 }

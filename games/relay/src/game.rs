@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use tickwire_room::{
-    EntityId, Game, Inbox, Input, LoadError, Room, RoomError, Schema, SeatId, Setup,
+    Chat, EntityId, Game, Inbox, Input, LoadError, Room, RoomError, Schema, SeatId, Setup,
 };
 use tickwire_wire::{Opaque, Payload};
 
@@ -14,7 +14,7 @@ use crate::matches::Matches;
 use crate::member::Member;
 use crate::messages::command::Action;
 use crate::refusal::Refusal;
-use crate::{Command, Event, Settings, Shared, events, views};
+use crate::{Command, Event, Settings, Shared, audiences, events, views};
 
 /// The rules of a relay room: who owns what, who leads, and how much each client may do.
 #[derive(Clone, Debug)]
@@ -43,6 +43,7 @@ impl Game for Relay {
         for kind in settings.all_kinds() {
             setup.kind(kind.clone());
         }
+        setup.spectators_see(settings.spectators_see);
         setup.publish(&settings.public())?;
         Ok(Self {
             matches: Matches::new(&settings),
@@ -71,6 +72,7 @@ impl Game for Relay {
                 }
                 Input::Left(seat) => {
                     self.see_off(room, seat);
+                    audiences::forget_groups(room, seat)?;
                     self.choose_leader(room)?;
                     self.leadership.take_over(room, Some(seat))?;
                 }
@@ -92,6 +94,11 @@ impl Game for Relay {
         )?;
         self.matches
             .keep_time(room, self.leadership.leader.is_some())
+    }
+
+    fn check_chat(&mut self, room: &mut Room<Self>, line: Chat) -> Result<Option<Chat>, RoomError> {
+        let team = room.player(line.seat).and_then(|speaker| speaker.team());
+        Ok(self.settings.chat.apply(line, team))
     }
 }
 
@@ -170,11 +177,19 @@ impl Relay {
                 )?;
                 room.set_player_state(seat, Opaque(state))?;
             }
+            Action::SetAudience(change) => {
+                audiences::set_audience(room, &self.settings, seat, change)?;
+            }
+            Action::SetPrivateState(change) => {
+                audiences::set_private_state(room, &self.settings, seat, change)?;
+            }
+            Action::SetGroup(change) => audiences::set_group(room, seat, change)?,
             _ if leader != Some(seat) => return Err(Refusal::NotLeader),
             Action::SetShared(data) => {
                 Refusal::unless_within("shared_bytes", data.len(), quotas.shared_bytes)?;
                 room.update_shared(|shared| shared.data = data)?;
             }
+            Action::SetTeam(change) => audiences::set_team(room, change)?,
             Action::SetLocked(locked) => room.set_locked(locked),
             Action::SetLabel(label) => room.set_label(&label),
             Action::StartMatch(_) => self.matches.start(room)?,

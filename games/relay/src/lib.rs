@@ -22,6 +22,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod audiences;
 mod bot;
 mod entities;
 mod events;
@@ -39,4 +40,4 @@ mod views;
 pub use bot::RelayBot;
 pub use game::Relay;
 pub use messages::{Command, Event, Shared};
-pub use settings::{PublicSettings, Quotas, Settings};
+pub use settings::{ChatRule, PublicSettings, Quotas, Settings};

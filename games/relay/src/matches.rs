@@ -71,6 +71,8 @@ impl Matches {
             Ok(sent.score.into_iter().fold(standing, Standing::score))
         });
         let outcome = Outcome::new(standings.collect::<Result<Vec<_>, Refusal>>()?);
+        let teams = room.teams();
+        let outcome = outcome.rank_teams(teams.zip(finish.team_ranks));
         room.finish(outcome.summary(object(&finish.summary_json)?).unverified())?;
         self.phase = Phase::Lobby;
         Ok(())

@@ -50,6 +50,29 @@ impl Command {
         .into()
     }
 
+    /// Changes who sees one of the sender's entities, whose kind must be for its owner or their team.
+    pub fn set_audience(entity: EntityId, audience: impl Into<Audience>) -> Self {
+        Action::SetAudience(SetAudience {
+            entity: entity.0,
+            audience: Some(audience.into()),
+        })
+        .into()
+    }
+
+    /// Replaces the private state of one of the sender's entities, or with `None` of the sender.
+    pub fn set_private_state(
+        entity: Option<EntityId>,
+        audience: impl Into<Audience>,
+        state: &[u8],
+    ) -> Self {
+        Action::SetPrivateState(SetPrivateState {
+            entity: entity.map_or(0, |entity| entity.0),
+            audience: Some(audience.into()),
+            state: state.into(),
+        })
+        .into()
+    }
+
     /// Sends an event to an audience, or with `None` to everyone.
     pub fn emit(audience: Option<emit::Audience>, code: u32, body: &[u8]) -> Self {
         Action::Emit(Emit {
@@ -67,6 +90,18 @@ impl From<Action> for Command {
         Self {
             action: Some(action),
         }
+    }
+}
+
+impl From<audience::Who> for Audience {
+    fn from(who: audience::Who) -> Self {
+        Self { who: Some(who) }
+    }
+}
+
+impl From<Circle> for Audience {
+    fn from(circle: Circle) -> Self {
+        audience::Who::Circle(circle.into()).into()
     }
 }
 

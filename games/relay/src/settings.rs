@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tickwire_room::{Kind, LoadError, MAX_OWNED};
+use tickwire_room::{Audience, Chat, Kind, LoadError, MAX_OWNED, Sight, TeamId};
 use tickwire_wire::Rotation;
 
 /// Leaves room in a 64 KiB message for the fields around a client's bytes.
@@ -36,8 +36,45 @@ pub struct Settings {
     /// How many matches the room may start, from 1 to 60; 6 by default. A minute's worth can be
     /// started at once.
     pub matches_per_minute: u32,
+    /// Who hears what a player says to all; everyone by default.
+    pub chat: ChatRule,
+    /// What spectators see; by default, only what is for everyone.
+    pub spectators_see: Sight,
     /// What each client may do.
     pub quotas: Quotas,
+}
+
+/// Who hears what a player says to all.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ChatRule {
+    /// Players and spectators.
+    Everyone,
+    /// No spectator.
+    Players,
+    /// The speaker's team, or every player where there are no teams.
+    Team,
+    /// Those who see the entity that the speaker looks from.
+    Nearby,
+    /// Nobody: every line is refused, to a team or among spectators too.
+    Off,
+}
+
+impl ChatRule {
+    pub(crate) fn apply(self, mut line: Chat, speakers_team: Option<TeamId>) -> Option<Chat> {
+        let all = match self {
+            Self::Everyone => Audience::Everyone,
+            Self::Players => Audience::Players,
+            Self::Team => speakers_team.map_or(Audience::Players, Audience::Team),
+            Self::Nearby => Audience::Nearby,
+            Self::Off => return None,
+        };
+        if line.audience == Audience::Everyone {
+            line.audience = all;
+        }
+        Some(line)
+    }
 }
 
 /// What each client may do. A command past a quota is refused, and changes nothing.
@@ -84,6 +121,8 @@ impl Default for Settings {
             lobby: false,
             leader_grace: Duration::from_secs(3),
             matches_per_minute: 6,
+            chat: ChatRule::Everyone,
+            spectators_see: Sight::Common,
             quotas: Quotas::default(),
         }
     }
@@ -157,11 +196,8 @@ impl Settings {
 
 /// A kind that suits a 3D engine and a 2D one alike.
 fn solid(name: &str) -> Kind {
-    let mut kind = Kind::new(name).three_d().rotation(Rotation::Full, 1.0);
-    kind.interest.near = 30.0;
-    kind.interest.enter = 50.0;
-    kind.interest.leave = 60.0;
-    kind
+    let kind = Kind::new(name).three_d().rotation(Rotation::Full, 1.0);
+    kind.seen_within(50.0, 60.0).near_within(30.0)
 }
 
 impl Quotas {

@@ -33,7 +33,7 @@ pub enum TwEventKind {
     Placed = 7,
     /// A player is in `seat`. This client's own player counts too.
     PlayerJoined = 8,
-    /// The state, connection or loading of the player in `seat` changed.
+    /// The state, team, connection or loading of the player in `seat` changed.
     PlayerChanged = 9,
     /// The player in `seat` has gone.
     PlayerLeft = 10,
@@ -41,7 +41,7 @@ pub enum TwEventKind {
     SharedChanged = 11,
     /// The player in `seat` said what is in the buffer.
     Chat = 12,
-    /// This client's last line of chat came too soon, or could not be shown.
+    /// This client's last line of chat came too soon, could not be shown, or was refused by the game.
     ChatRefused = 13,
     /// An admin said what is in the buffer.
     Announcement = 14,
@@ -50,8 +50,21 @@ pub enum TwEventKind {
     /// The match whose id is in the buffer is running.
     MatchStarted = 16,
     /// The match is over and its result is safe. The buffer has it as JSON:
-    /// `{id, ending, unverified, summary, players: [{player_id, name, name_is_registered, rank, score, stats}]}`.
+    /// `{id, ending, unverified, summary, players: [{player_id, name, name_is_registered, team, walked_out, rank, score,
+    /// stats}]}`.
     MatchEnded = 17,
+    /// The player in `seat` said what is in the buffer to their team alone.
+    TeamChat = 18,
+    /// This player may not change to the team that they chose.
+    TeamRefused = 19,
+    /// A spectator is in `seat`.
+    SpectatorJoined = 20,
+    /// The spectator in `seat` has gone.
+    SpectatorLeft = 21,
+    /// The private state of `entity` came, changed or went.
+    PrivateStateChanged = 22,
+    /// The private state of the player in `seat` came, changed or went.
+    PrivatePlayerStateChanged = 23,
 }
 
 /// Why the server put an entity back.
@@ -163,6 +176,12 @@ fn fields(event: &Event<Opaque>) -> TwEvent {
         Event::PlayerLeft(seat) => of_seat(Kind::PlayerLeft, seat),
         Event::SharedChanged => plain(Kind::SharedChanged),
         Event::Chat { seat, .. } => of_seat(Kind::Chat, seat),
+        Event::TeamChat { seat, .. } => of_seat(Kind::TeamChat, seat),
+        Event::TeamRefused => plain(Kind::TeamRefused),
+        Event::SpectatorJoined(seat) => of_seat(Kind::SpectatorJoined, seat),
+        Event::SpectatorLeft(seat) => of_seat(Kind::SpectatorLeft, seat),
+        Event::PrivateStateChanged(id) => of_entity(Kind::PrivateStateChanged, id),
+        Event::PrivatePlayerStateChanged(seat) => of_seat(Kind::PrivatePlayerStateChanged, seat),
         Event::ChatRefused => plain(Kind::ChatRefused),
         Event::Announcement(_) => plain(Kind::Announcement),
         Event::MapReady => plain(Kind::MapReady),
@@ -177,6 +196,7 @@ fn body(event: &Event<Opaque>) -> Cow<'_, [u8]> {
         Event::Game { body, .. } => Cow::from(&body.0),
         Event::Refused { reason: text, .. }
         | Event::Chat { text, .. }
+        | Event::TeamChat { text, .. }
         | Event::Announcement(text)
         | Event::MatchStarted(text) => text.as_bytes().into(),
         Event::MatchEnded(result) => result_json(result).to_string().into_bytes().into(),
@@ -192,6 +212,8 @@ fn result_json(result: &MatchResult) -> Value {
             "player_id": player.player_id,
             "name": player.name,
             "name_is_registered": player.name_is_registered,
+            "team": player.team,
+            "walked_out": player.walked_out,
             "rank": (player.rank != 0).then_some(player.rank),
             "score": player.score,
             "stats": parse(&player.stats_json),

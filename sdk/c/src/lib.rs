@@ -44,10 +44,12 @@ mod json;
 mod memory;
 mod predicted;
 mod relay;
+mod relay_audiences;
 mod room;
 mod session;
 mod simulated;
 mod status;
+mod teams;
 
 pub use calls::*;
 pub use client::*;
@@ -58,10 +60,12 @@ pub use json::*;
 pub use memory::TwBuffer;
 pub use predicted::*;
 pub use relay::*;
+pub use relay_audiences::*;
 pub use room::*;
 pub use session::*;
 pub use simulated::*;
 pub use status::*;
+pub use teams::*;
 
 /// Rises whenever a layout, a signature or a meaning changes. What is only added does not raise it.
 pub const TW_ABI_VERSION: u32 = 1;

@@ -13,7 +13,7 @@ use crate::entities::read_transform;
 use crate::error::{Failure, Outcome, guard};
 use crate::memory::{Out, OutBytes, check_reserved, optional_text, slice, text, value};
 use crate::session::{with_live_room, with_room};
-use crate::{TwBuffer, TwResult, TwSession, TwTransform};
+use crate::{TwBuffer, TwRelayAudience, TwResult, TwSession, TwTransform};
 
 /// An event to send in a relay room. Zero it and set at most one audience: with none, everyone gets it, the sender too.
 #[repr(C)]
@@ -29,8 +29,10 @@ pub struct TwRelayEmit {
     pub to_leader: bool,
     /// Delivers it on arrival, and not when the receiver's drawn timeline reaches it.
     pub immediate: bool,
+    /// Any other audience.
+    pub to: TwRelayAudience,
     /// Leave it zero.
-    pub reserved: [u32; 4],
+    pub reserved: [u32; 2],
 }
 
 /// An event that a player sent in a relay room.
@@ -73,7 +75,7 @@ pub struct TwRelayStanding {
     pub reserved: [u64; 2],
 }
 
-unsafe fn send<C: Into<Command>>(
+pub(crate) unsafe fn send<C: Into<Command>>(
     session: *mut TwSession,
     key: *mut u32,
     make: impl FnOnce() -> Outcome<C>,
@@ -90,14 +92,16 @@ fn decode<M: Payload>(bytes: &[u8]) -> Outcome<M> {
 
 fn read_emit(emit: TwRelayEmit, body: &[u8]) -> Outcome<Action> {
     check_reserved(emit.reserved)?;
-    let audience = match (emit.to_seat, emit.to_watchers_of, emit.to_leader) {
-        (0, 0, false) => None,
-        (seat, 0, false) => Some(Audience::Seat(seat)),
-        (0, entity, false) => Some(Audience::WatchersOf(entity)),
-        (0, 0, true) => Some(Audience::Leader(true)),
+    let has_other = emit.to != TwRelayAudience::default();
+    let audience = match (emit.to_seat, emit.to_watchers_of, emit.to_leader, has_other) {
+        (0, 0, false, false) => None,
+        (seat, 0, false, false) => Some(Audience::Seat(seat)),
+        (0, entity, false, false) => Some(Audience::WatchersOf(entity)),
+        (0, 0, true, false) => Some(Audience::Leader(true)),
+        (0, 0, false, true) => Some(Audience::To(emit.to.read()?)),
         _ => {
             return Err(Failure::invalid(
-                "set at most one of `to_seat`, `to_watchers_of` and `to_leader`",
+                "set at most one of `to_seat`, `to_watchers_of`, `to_leader` and `to`",
             ));
         }
     };
@@ -109,10 +113,10 @@ fn read_emit(emit: TwRelayEmit, body: &[u8]) -> Outcome<Action> {
     }))
 }
 
-unsafe fn read_finish(
+pub(crate) unsafe fn read_finish(
     standings: &[TwRelayStanding],
     summary_json: Option<&str>,
-) -> Outcome<Action> {
+) -> Outcome<Finish> {
     let standings = standings.iter().map(
         |&TwRelayStanding {
              score,
@@ -134,10 +138,11 @@ unsafe fn read_finish(
         },
     );
     let summary_json = summary_json.unwrap_or_default().into();
-    Ok(Action::Finish(Finish {
+    Ok(Finish {
         standings: standings.collect::<Outcome<_>>()?,
         summary_json,
-    }))
+        team_ranks: Vec::new(),
+    })
 }
 
 /// Asks for an entity of this kind that this client owns. It appears with `key`, or the command is refused with it.
@@ -324,6 +329,7 @@ pub unsafe extern "C" fn tw_relay_finish(
                 slice(standings, count, "standings")?,
                 optional_text(summary_json, "summary_json")?,
             )
+            .map(Action::Finish)
         })
     }
 }

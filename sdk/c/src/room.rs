@@ -10,7 +10,7 @@ use crate::memory::{Out, OutArray, OutBytes, slice, text};
 use crate::session::{with_live_room, with_room};
 use crate::{TwBuffer, TwResult, TwSession};
 
-/// A player in the room.
+/// A player or a spectator in the room.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct TwPlayer {
@@ -24,11 +24,31 @@ pub struct TwPlayer {
     pub loaded: bool,
     /// Whether their name is the one that their account has registered. Nobody else can play under it.
     pub name_is_registered: bool,
+    /// False without teams, and for a spectator.
+    pub has_team: bool,
+    /// Counted from 0.
+    pub team: u32,
     /// For later versions.
-    pub reserved: [u32; 5],
+    pub reserved: [u32; 4],
 }
 
-/// Gives `{id, code, mode, tick_rate, kinds, settings, map, match_id}` as JSON. `kinds` lists their names by index.
+impl From<&Player<Opaque>> for TwPlayer {
+    fn from(player: &Player<Opaque>) -> Self {
+        Self {
+            seat: player.seat.0,
+            ping: player.ping.as_secs_f32(),
+            connected: player.connected,
+            loaded: player.loaded,
+            name_is_registered: player.name_is_registered,
+            has_team: player.team.is_some(),
+            team: player.team.map_or(0, |team| team.0),
+            ..Self::default()
+        }
+    }
+}
+
+/// Gives `{id, code, mode, tick_rate, kinds, settings, map, match_id, teams, spectating}` as JSON. `kinds` lists their
+/// names by index, and `teams` the most players on each.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_room_describe(
     session: *mut TwSession,
@@ -45,6 +65,8 @@ pub unsafe extern "C" fn tw_room_describe(
             "settings": room.settings::<Value>().unwrap_or_default(),
             "map": room.map().map(|map| map.name()),
             "match_id": room.match_id(),
+            "teams": info.teams,
+            "spectating": room.is_spectating(),
         });
         unsafe { OutBytes::new(buffer) }?.fill(description.to_string())
     })
@@ -104,16 +126,8 @@ pub unsafe extern "C" fn tw_room_players(
     count: *mut usize,
 ) -> TwResult {
     with_room(session, |room| {
-        unsafe { OutArray::new(players, capacity, count, "players") }?.fill(room.players().map(
-            |player| TwPlayer {
-                seat: player.seat.0,
-                ping: player.ping.as_secs_f32(),
-                connected: player.connected,
-                loaded: player.loaded,
-                name_is_registered: player.name_is_registered,
-                ..TwPlayer::default()
-            },
-        ))
+        unsafe { OutArray::new(players, capacity, count, "players") }?
+            .fill(room.players().map(TwPlayer::from))
     })
 }
 
@@ -124,12 +138,13 @@ unsafe fn read_player(
     part: fn(&Player<Opaque>) -> &[u8],
 ) -> TwResult {
     with_room(session, |room| {
-        unsafe { OutBytes::new(buffer) }?
-            .fill(part(room.player(SeatId(seat)).ok_or(Failure::NOTHING)?))
+        let mut seated = room.players().chain(room.spectators());
+        let found = seated.find(|seated| seated.seat == SeatId(seat));
+        unsafe { OutBytes::new(buffer) }?.fill(part(found.ok_or(Failure::NOTHING)?))
     })
 }
 
-/// Gives the name of the player in a seat, or `TW_RESULT_NOTHING`.
+/// Gives the name of the player or spectator in a seat, or `TW_RESULT_NOTHING`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_room_player_name(
     session: *mut TwSession,
@@ -181,7 +196,8 @@ pub unsafe extern "C" fn tw_room_send(
     })
 }
 
-/// Says a line of at most 256 characters to everyone. The room allows five at once, and then one a second.
+/// Says a line of at most 256 characters to everyone, or as a spectator to the other spectators.
+/// The room allows five at once, and then one a second.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn tw_room_chat(session: *mut TwSession, line: *const c_char) -> TwResult {
     with_live_room(session, |room| {

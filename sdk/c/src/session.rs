@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use tickwire_client::net::{EndReason, Join, LinkConditions, Session, Status};
 use tickwire_client::simulated::Instruction;
-use tickwire_client::{Opaque, Replica, ReplicaOptions, Smoothing};
+use tickwire_client::{Opaque, Replica, ReplicaOptions, Smoothing, TeamId};
 
 use crate::client::CLIENTS;
 use crate::error::{Failure, Outcome, guard};
@@ -112,7 +112,13 @@ pub struct TwJoin {
     /// Waits for `tw_room_finish_loading`. By default a client has loaded once it has the map.
     pub manual_loading: bool,
     /// Leave it zero.
-    pub reserved: [u64; 8],
+    pub reserved: [u64; 7],
+    /// With `has_team`: the team to join in a private room, counted from 0, if it has space.
+    pub team: u32,
+    /// Without it, the room chooses.
+    pub has_team: bool,
+    /// With `room_code`: watches, and takes no player's seat.
+    pub spectate: bool,
 }
 
 unsafe fn read_destination(join: &TwJoin) -> Outcome<Join> {
@@ -123,6 +129,10 @@ unsafe fn read_destination(join: &TwJoin) -> Outcome<Join> {
         )
     };
     match (mode, code, join.follow_party, join.held_seat) {
+        (None, Some(code), false, false) if join.spectate && !join.private_room => {
+            Ok(Join::spectate(code))
+        }
+        _ if join.spectate => Err(Failure::invalid("`spectate` goes with `room_code` alone")),
         (Some(mode), None, false, false) if join.private_room => Ok(Join::private(mode)),
         _ if join.private_room => Err(Failure::invalid("`private_room` goes with `mode` alone")),
         (Some(mode), None, false, false) => Ok(Join::mode(mode)),
@@ -155,6 +165,9 @@ unsafe fn read_join(asked: TwJoin) -> Outcome<Join> {
                 .map(|(region, ping)| (region, Duration::from_millis(ping)))
                 .collect(),
         );
+    }
+    if asked.has_team {
+        join = join.team(TeamId(asked.team));
     }
     if asked.with_party {
         join = join.with_party();

@@ -6,6 +6,7 @@
 void plays_beside_a_bot_and_resumes(const char *gateway);
 void a_restarted_game_reclaims_its_seat(const char *gateway);
 void a_leader_runs_a_room_that_a_friend_joins_by_code(const char *gateway);
+void a_team_keeps_a_secret_from_a_spectator(const char *gateway);
 void gets_the_steps_of_a_simulated_object(const char *gateway);
 
 void sends_inputs_and_runs_its_own_step(const char *gateway);

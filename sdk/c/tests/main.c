@@ -24,6 +24,7 @@ int main(int argc, char **argv) {
     RUN(plays_beside_a_bot_and_resumes);
     RUN(a_restarted_game_reclaims_its_seat);
     RUN(a_leader_runs_a_room_that_a_friend_joins_by_code);
+    RUN(a_team_keeps_a_secret_from_a_spectator);
     RUN(gets_the_steps_of_a_simulated_object);
     RUN(sends_inputs_and_runs_its_own_step);
     RUN(a_step_that_is_misused_loses_nothing);

@@ -1,6 +1,7 @@
 // Playing in a room.
 
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "cases.h"
@@ -185,6 +186,44 @@ void a_leader_runs_a_room_that_a_friend_joins_by_code(const char *gateway) {
 
     game_leave(&ana);
     game_leave(&ben);
+    EXPECT(OK, tw_client_destroy(host));
+    EXPECT(OK, tw_client_destroy(friend));
+}
+
+static bool holds(const Game *viewer, uint32_t seat, const char *text) {
+    char hand[64];
+    return tw_room_private_player_state(viewer->session, seat, BUFFER(hand)) == TW_RESULT_OK && equal(hand, text);
+}
+
+void a_team_keeps_a_secret_from_a_spectator(const char *gateway) {
+    TwClient *host = new_guest(gateway), *friend = new_guest(gateway);
+    Game ana = game_join(host, (TwJoin){.mode = "pairs", .private_room = true, .has_team = true, .team = 1});
+    char room[1024], code[32];
+    EXPECT(OK, tw_room_describe(ana.session, BUFFER(room)));
+    snprintf(code, sizeof(code), "%s", field(room, "/code"));
+    Game ben = game_join(friend, (TwJoin){.room_code = code, .spectate = true});
+
+    TwPlayer seated;
+    size_t count;
+    EXPECT(OK, tw_room_players(ben.session, &seated, 1, &count));
+    CHECK(count == 1 && seated.has_team && seated.team == 1);
+    EXPECT(OK, tw_room_spectators(ben.session, &seated, 1, &count));
+    CHECK(count == 1 && seated.seat == ben.status.seat && !seated.has_team);
+    EXPECT(OK, tw_room_follow_player(ben.session, ana.status.seat));
+    EXPECT(INVALID_ARGUMENT, tw_room_chat_to_team(ben.session, "psst"));
+
+    const TwRelayAudience team = {.kind = TW_AUDIENCE_TEAM, .number = 1};
+    EXPECT(OK, tw_relay_set_private_state(ana.session, 0, &team, (const uint8_t *)"ace", 3, NULL));
+    UNTIL(holds(&ana, ana.status.seat, "ace"), frames(&ana, &ben));
+    const TwRelayEmit to_team = {.code = PING, .to = team};
+    const TwRelayEmit to_spectators = {.code = PONG, .to.kind = TW_AUDIENCE_SPECTATORS};
+    EXPECT(OK, tw_relay_emit(ana.session, &to_team, NULL, 0, NULL));
+    EXPECT(OK, tw_relay_emit(ana.session, &to_spectators, NULL, 0, NULL));
+    UNTIL(ana.heard.code == PING && ben.heard.code == PONG, frames(&ana, &ben));
+    CHECK(!holds(&ben, ana.status.seat, "ace"));
+
+    game_leave(&ben);
+    game_leave(&ana);
     EXPECT(OK, tw_client_destroy(host));
     EXPECT(OK, tw_client_destroy(friend));
 }

@@ -29,6 +29,7 @@ namespace Tickwire.Tests
                 PlayTests.GetsTheStepsOfASimulatedObject,
                 PredictionTests.AStepInCSharpAgreesWithTheServersAndAllocatesNothing,
                 PredictionTests.AViewFollowsWhatTheStepMakes,
+                TeamTests.SecretsReachOnlyTheirAudiences,
                 GatewayTests.SavedDataFollowsTheCredentials,
                 GatewayTests.SavedNumbersComeBackExactly,
                 GatewayTests.AnUnlinkedDeviceIsToldToSignInAndIsNoNewGuest,

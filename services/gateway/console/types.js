@@ -28,6 +28,7 @@
  * @property {number} players
  * @property {number} reserved
  * @property {number} max_players
+ * @property {number} spectators
  * @property {number} tick
  * @property {string} code
  * @property {boolean} private
@@ -47,6 +48,9 @@
  * @property {number} loss
  * @property {number} refused_moves
  * @property {number | null} viewpoint
+ * @property {number | null} team
+ * @property {boolean} spectator
+ * @property {string | null} party
  */
 
 /** @typedef {{id: number, kind: number, x: number, y: number, heading: number, owner: string | null}} Entity */
@@ -181,7 +185,18 @@
  * @property {string} ending
  * @property {boolean} unverified
  * @property {object} summary
- * @property {{player_id: string, name: string, rank: number | null, score: number | null, stats: object}[]} players
+ * @property {MatchPlayer[]} players
+ */
+
+/**
+ * @typedef {object} MatchPlayer
+ * @property {string} player_id
+ * @property {string} name
+ * @property {number | null} team
+ * @property {boolean} walked_out
+ * @property {number | null} rank
+ * @property {number | null} score
+ * @property {object} stats
  */
 
 /**

@@ -28,6 +28,7 @@ pub struct Metrics {
     pub rate_limited: Counter,
     pub admissions: Family<Named<1>, Counter>,
     pub queue_wait_seconds: Histogram,
+    pub plan_seconds: Histogram,
     pub queue_length: Family<Named<1>, Gauge>,
     pub reservations: Family<Fixed<1>, Counter>,
     pub results: Family<Fixed<1>, Counter>,
@@ -66,6 +67,11 @@ impl Metrics {
                 "queue_wait_seconds",
                 "Time from asking to being seated",
                 wait,
+            ),
+            plan_seconds: registrar.with(
+                "plan_seconds",
+                "Time to plan a round of matchmaking",
+                latency(),
             ),
             queue_length: registrar.add(
                 "queue_length",

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use tickwire_proto::PROTOCOL_VERSION;
-use tickwire_wire::LinkConditions;
+use tickwire_wire::{LinkConditions, TeamId};
 
 use crate::ReplicaOptions;
 
@@ -46,6 +46,11 @@ impl Join {
         Self::new(Some(json!({ "room_code": code.trim() })))
     }
 
+    /// A spectator's seat in the room with this code, if its mode has `max_spectators`.
+    pub fn spectate(code: &str) -> Self {
+        Self::code(code).with("spectate", true)
+    }
+
     /// Wherever the party's leader goes.
     pub fn follow_party() -> Self {
         Self::new(Some(json!({ "party": true })))
@@ -61,6 +66,11 @@ impl Join {
     /// [`Self::follow_party`].
     pub fn with_party(self) -> Self {
         self.with("party", true)
+    }
+
+    /// The team to join in a private room, if it has space.
+    pub fn team(self, team: TeamId) -> Self {
+        self.with("team", team.0)
     }
 
     /// The name that other players see. By default it is the account's.
@@ -113,6 +123,15 @@ impl Join {
     /// Options for the session's replica, such as its smoothing.
     pub fn replica(self, replica: ReplicaOptions) -> Self {
         Self { replica, ..self }
+    }
+
+    /// The same in all but the room, which is the party's leader's to choose.
+    pub(super) fn behind_leader(mut self) -> Self {
+        if let Some(Value::Object(request)) = &mut self.request {
+            let choices = ["mode", "private", "room_code", "spectate", "team"];
+            request.retain(|key, _| !choices.contains(&key.as_str()));
+        }
+        self.with_party()
     }
 
     fn new(request: Option<Value>) -> Self {

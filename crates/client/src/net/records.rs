@@ -108,6 +108,11 @@ pub struct MatchPlayer {
     /// Whether that is the name which their account has registered.
     #[serde(default)]
     pub name_is_registered: bool,
+    /// Counted from 0, in a mode with teams.
+    pub team: Option<u32>,
+    /// They left early, so their rating counted the match as lost.
+    #[serde(default)]
+    pub walked_out: bool,
     /// 1 is first.
     pub rank: Option<u32>,
     /// What went on the leaderboard.

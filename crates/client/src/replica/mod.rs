@@ -8,6 +8,7 @@ mod entity;
 mod events;
 mod loading;
 mod predict;
+mod private_states;
 mod reliable;
 mod reports;
 mod roster;
@@ -35,7 +36,8 @@ use tickwire_codec::packet::{BitReader, BitWriter, Channel, RoomTime};
 use tickwire_codec::snapshot::{Layout, MAX_SEEN, Receiver};
 use tickwire_proto::{MatchResult, RoomInfo, RoomMessage};
 use tickwire_wire::{
-    Drawing, EntityId, InvalidKind, Kind, MapData, PacketError, Schema, SeatId, StepRecord, Time,
+    Drawing, EntityId, InvalidKind, Kind, MapData, PacketError, Payload, Schema, SeatId,
+    StepRecord, TeamId, Time,
 };
 
 use crate::clock::Clock;
@@ -275,7 +277,7 @@ impl<S: Schema> Replica<S> {
         self.scene.seat
     }
 
-    /// Everyone in the room, in the order that they joined.
+    /// The players in the room, in the order that they joined.
     pub fn players(&self) -> impl Iterator<Item = &Player<S::Player>> {
         self.reliable.roster.players()
     }
@@ -283,6 +285,32 @@ impl<S: Schema> Replica<S> {
     /// One of them.
     pub fn player(&self, seat: SeatId) -> Option<&Player<S::Player>> {
         self.reliable.roster.player(seat)
+    }
+
+    /// This player's team, in a mode with teams.
+    pub fn team(&self) -> Option<TeamId> {
+        self.player(self.seat())?.team
+    }
+
+    /// Whether this client is only watching.
+    pub fn is_spectating(&self) -> bool {
+        self.info.spectating
+    }
+
+    /// Those who are watching, in the order that they joined.
+    pub fn spectators(&self) -> impl Iterator<Item = &Player<S::Player>> {
+        self.reliable.roster.spectators()
+    }
+
+    /// An entity's private state, while this client is in its audience and if it is a `T`. It is the
+    /// newest, whatever moment the entity is drawn at.
+    pub fn private_state<T: Payload>(&self, entity: EntityId) -> Option<T> {
+        T::from_bytes(self.reliable.private_states.of_entities.get(&entity)?)
+    }
+
+    /// The same for a player.
+    pub fn private_player_state<T: Payload>(&self, seat: SeatId) -> Option<T> {
+        T::from_bytes(self.reliable.private_states.of_players.get(&seat)?)
     }
 
     /// The room's shared state.

@@ -7,6 +7,7 @@ use tickwire_wire::{CommandKey, PacketError, Payload, Schema, SeatId, Time};
 
 use super::events::EventQueue;
 use super::loading::Loading;
+use super::private_states::PrivateStates;
 use super::roster::Roster;
 use super::scene::Scene;
 use crate::Event;
@@ -15,6 +16,7 @@ use crate::simulated::Schedule;
 pub(super) struct ReliableState<S: Schema> {
     pub roster: Roster<S>,
     pub shared: S::Shared,
+    pub private_states: PrivateStates,
     pub loading: Loading,
     pub schedule: Schedule,
     pub match_id: Option<String>,
@@ -26,6 +28,7 @@ impl<S: Schema> ReliableState<S> {
         Self {
             roster: Roster::new(),
             shared: S::Shared::default(),
+            private_states: PrivateStates::default(),
             loading,
             schedule: Schedule::default(),
             match_id: None,
@@ -60,7 +63,10 @@ impl<S: Schema> ReliableState<S> {
                 }
                 None => events.push(Event::Unreadable("shared state")),
             },
-            Kind::Player(entry) => self.roster.handle_entry(entry, events),
+            Kind::Player(entry) => self.roster.handle_player(entry, events),
+            Kind::Spectator(entry) => self.roster.handle_spectator(entry, events),
+            Kind::PrivateState(state) => self.private_states.handle(state, events),
+            Kind::TeamRefused(_) => events.push(Event::TeamRefused),
             Kind::PlayerLeft(seat) => self.roster.handle_left(SeatId(seat), events),
             Kind::Pings(pings) => {
                 for (seat, milliseconds) in pings.seats.into_iter().zip(pings.milliseconds) {
@@ -68,6 +74,10 @@ impl<S: Schema> ReliableState<S> {
                         .handle_ping(SeatId(seat), Duration::from_millis(milliseconds.into()));
                 }
             }
+            Kind::Chat(line) if line.to_team => events.push(Event::TeamChat {
+                seat: SeatId(line.seat),
+                text: line.text,
+            }),
             Kind::Chat(line) => events.push(Event::Chat {
                 seat: SeatId(line.seat),
                 text: line.text,

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use glam::Vec3;
 use tickwire_codec::packet::{StreamError, write_client_time};
 use tickwire_codec::prediction::MAX_SHARED_BACKLOG_BYTES;
 use tickwire_codec::snapshot::{Identity, Motion};
-use tickwire_proto::{GameCommand, PlayerMessage, player_message};
+use tickwire_proto::{GameCommand, PlayerMessage, Point, TeamChat, player_message};
 use tickwire_wire::{
-    CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, OutOfRange, Payload, Schema, Time,
-    Transform,
+    CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, OutOfRange, Payload, Schema, SeatId,
+    TeamId, Time, Transform,
 };
 
 use super::Replica;
@@ -40,6 +41,12 @@ pub enum SendError {
     /// A command is over 64 KiB, or a line of chat over 256 characters.
     #[error("the message is too long")]
     TooLong,
+    /// The mode has no teams, or this client is a spectator.
+    #[error("this client is on no team")]
+    NoTeam,
+    /// Only a spectator chooses where to look from, and only a point that is finite.
+    #[error("only a spectator can follow a player, or a point that is finite")]
+    CannotFollow,
     /// A mebibyte of earlier messages has not arrived yet. Try again later.
     #[error("too much is waiting to be sent")]
     Backlogged,
@@ -146,12 +153,44 @@ impl<S: Schema> Replica<S> {
         self.scene.cancel_prediction(key);
     }
 
-    /// Says a line to everyone. The room allows five at once, and then one a second.
+    /// Says a line to everyone, or as a spectator to the other spectators. The room allows five at
+    /// once, and then one a second.
     pub fn chat(&mut self, text: &str) -> Result<(), SendError> {
-        if text.chars().count() > MAX_CHAT_CHARS {
-            return Err(SendError::TooLong);
+        self.send_message(player_message::Kind::Chat(line_of_chat(text)?))
+    }
+
+    /// Says a line to this player's team alone. It is refused if they have changed teams by the time
+    /// that it arrives.
+    pub fn chat_to_team(&mut self, text: &str) -> Result<(), SendError> {
+        self.send_message(player_message::Kind::TeamChat(TeamChat {
+            team: self.team().ok_or(SendError::NoTeam)?.0,
+            text: line_of_chat(text)?,
+        }))
+    }
+
+    /// Asks to change teams. Either the roster changes, or [`Event::TeamRefused`] follows.
+    pub fn choose_team(&mut self, team: TeamId) -> Result<(), SendError> {
+        self.team().ok_or(SendError::NoTeam)?;
+        self.send_message(player_message::Kind::ChooseTeam(team.0))
+    }
+
+    /// As a spectator, centres the area of interest wherever a player's is. At first it follows the
+    /// player who joined first.
+    pub fn follow_player(&mut self, seat: SeatId) -> Result<(), SendError> {
+        if !self.is_spectating() {
+            return Err(SendError::CannotFollow);
         }
-        self.send_message(player_message::Kind::Chat(text.into()))
+        self.send_message(player_message::Kind::FollowSeat(seat.0))
+    }
+
+    /// As a spectator, centres it on a point. Each call is a reliable message, so a camera that moves
+    /// should make a few a second.
+    pub fn follow_point(&mut self, point: Vec3) -> Result<(), SendError> {
+        if !self.is_spectating() || !point.is_finite() {
+            return Err(SendError::CannotFollow);
+        }
+        let Vec3 { x, y, z } = point;
+        self.send_message(player_message::Kind::FollowPoint(Point { x, y, z }))
     }
 
     /// Hands over what should be sent now, by the local clock. Call it after each frame's moves and
@@ -231,4 +270,9 @@ impl<S: Schema> Replica<S> {
                 _ => SendError::Backlogged,
             })
     }
+}
+
+fn line_of_chat(text: &str) -> Result<String, SendError> {
+    let fits = text.chars().count() <= MAX_CHAT_CHARS;
+    fits.then(|| text.into()).ok_or(SendError::TooLong)
 }

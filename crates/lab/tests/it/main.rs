@@ -2,6 +2,7 @@
 
 mod absence;
 mod allocation;
+mod audiences;
 mod commits;
 mod hooks;
 mod hostile;
@@ -19,3 +20,5 @@ mod replication;
 mod sandbox;
 mod sessions;
 mod simulated;
+mod spectators;
+mod teams;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use glam::{Vec2, Vec3};
-use tickwire_client::Replica;
+use tickwire_client::{Event, Replica};
 use tickwire_lab::{Lab, LinkConditions, PlayerSetup};
 use tickwire_room::*;
 use tickwire_wire::{Opaque, Rotation};
@@ -24,6 +24,7 @@ pub struct Sandbox {
     pub rewinds: Vec<Option<Vec3>>,
     pub refusals: Vec<MoveRefusal>,
     pub presence: Vec<&'static str>,
+    pub check_chat: Option<fn(Chat) -> Option<Chat>>,
 }
 
 impl Schema for Sandbox {
@@ -67,6 +68,10 @@ impl Game for Sandbox {
         }
     }
 
+    fn check_chat(&mut self, _: &mut Room<Self>, line: Chat) -> Result<Option<Chat>, RoomError> {
+        Ok(self.check_chat.unwrap_or(Some)(line))
+    }
+
     fn check_move(&self, _: &Room<Self>, attempt: &Move) -> Passage {
         if attempt.to.position.y < -10.0 {
             Passage::Blocked
@@ -96,6 +101,9 @@ impl Game for Sandbox {
                 Input::Dropped(_) => self.presence.push("dropped"),
                 Input::Resumed(_) => self.presence.push("resumed"),
                 Input::Left(_) => self.presence.push("left"),
+                Input::TeamChanged(_) => self.presence.push("changed teams"),
+                Input::SpectatorJoined(_) => self.presence.push("came to watch"),
+                Input::SpectatorLeft(_) => self.presence.push("stopped watching"),
                 _ => {}
             }
         }
@@ -143,7 +151,11 @@ pub trait Story {
     fn room_mut(&mut self) -> &mut Room<Sandbox>;
     /// Joins, and waits for a body.
     fn enter(&mut self, link: LinkConditions) -> SeatId;
+    /// Joins, and waits until they have loaded.
+    fn watch(&mut self) -> SeatId;
     fn put(&mut self, kind: &str, x: f32, y: f32) -> EntityId;
+    /// The lines of chat that a seat has been sent, with those for a team in brackets.
+    fn heard(&self, seat: SeatId) -> Vec<String>;
     fn push(&mut self, entity: EntityId, velocity: Vec2);
     fn stop(&mut self, entity: EntityId);
     /// Makes a player's client walk at this velocity, as a game would.
@@ -172,6 +184,21 @@ impl Story for Lab<Sandbox> {
         self.room_mut()
             .spawn(kind, Transform::at(Vec2::new(x, y)), bytes(""))
             .unwrap()
+    }
+
+    fn watch(&mut self) -> SeatId {
+        let seat = self.join(PlayerSetup::default().spectating()).unwrap();
+        self.expect_within(60 * SECOND, |lab| lab.replica(seat).is_loaded());
+        seat
+    }
+
+    fn heard(&self, seat: SeatId) -> Vec<String> {
+        let lines = self.events(seat).filter_map(|event| match event {
+            Event::Chat { text, .. } => Some(text.clone()),
+            Event::TeamChat { text, .. } => Some(format!("[{text}]")),
+            _ => None,
+        });
+        lines.collect()
     }
 
     fn push(&mut self, entity: EntityId, velocity: Vec2) {

@@ -9,6 +9,7 @@ use glam::Vec3;
 use tickwire_codec::snapshot::{Control, Motion, Versions};
 use tickwire_wire::{EntityId, SeatId};
 
+use crate::Audience;
 use crate::state::{Body, Entities};
 
 /// One cache line decides what is sent, and the other is what is sent.
@@ -16,6 +17,7 @@ use crate::state::{Body, Entities};
 pub(crate) struct ReplicatedCopy {
     pub id: EntityId,
     pub kind: u8,
+    pub audience: Audience,
     pub position: Vec3,
     pub control: Control,
     /// For other players, and for its owner.
@@ -28,6 +30,7 @@ impl ReplicatedCopy {
         let Body {
             id,
             kind,
+            audience,
             control,
             motion,
             ..
@@ -35,6 +38,7 @@ impl ReplicatedCopy {
         Self {
             id,
             kind,
+            audience,
             position: body.transform.position,
             control,
             versions: body.versions(),

@@ -1,9 +1,10 @@
 //! The broad phase of interest: which entities might a player see?
 
 use glam::{IVec3, Vec3};
-use tickwire_wire::{EntityId, Kind, SeatId, Visibility};
+use tickwire_wire::{EntityId, Kind, SeatId};
 
 use super::copies::ReplicatedCopies;
+use crate::Audience;
 
 const CELL_METRES: f32 = 15.0;
 /// For each axis of a cell. Whatever lies beyond, some 15,000 km out, shares the outermost cells.
@@ -31,7 +32,10 @@ pub(crate) struct Grid {
     /// The corners of the cells in use, which keep a search of a flat world flat.
     occupied: (IVec3, IVec3),
     widest_enter: f32,
-    seen_by_all: Vec<Found>,
+    /// Those that only their audiences hide.
+    unplaced: Vec<Found>,
+    /// Apart from those, since most viewers need never look at them.
+    for_owners: Vec<Found>,
     /// By owner.
     owned: Vec<(SeatId, Found)>,
 }
@@ -39,7 +43,8 @@ pub(crate) struct Grid {
 impl Grid {
     pub fn rebuild(&mut self, entities: &ReplicatedCopies, kinds: &[Kind]) {
         self.placed.clear();
-        self.seen_by_all.clear();
+        self.unplaced.clear();
+        self.for_owners.clear();
         self.owned.clear();
         self.occupied = (IVec3::MAX, IVec3::MIN);
         self.widest_enter = 0.0;
@@ -50,11 +55,13 @@ impl Grid {
             };
             self.owned
                 .extend(entity.control.owner.map(|owner| (owner, found)));
-            let interest = &kinds[usize::from(entity.kind)].interest;
-            match interest.visibility {
-                Visibility::Everyone => self.seen_by_all.push(found),
-                Visibility::Nearby => self.place(found, entity.position, interest.enter),
-                _ => {}
+            if entity.audience == Audience::Nearby {
+                let enter = kinds[usize::from(entity.kind)].interest.enter;
+                self.place(found, entity.position, enter);
+            } else if entity.audience == Audience::Owner {
+                self.for_owners.push(found);
+            } else {
+                self.unplaced.push(found);
             }
         }
         self.placed.sort_unstable_by_key(|placed| placed.cell);
@@ -62,13 +69,18 @@ impl Grid {
             .sort_unstable_by_key(|(owner, found)| (*owner, found.id));
     }
 
-    /// What a player sees at any distance.
-    pub fn always_seen_by(&self, seat: SeatId) -> impl Iterator<Item = Found> {
+    /// What a player may see at any distance.
+    pub fn unplaced_for(&self, seat: SeatId) -> impl Iterator<Item = Found> {
         let owned = self.owned[self.owned.partition_point(|(owner, _)| *owner < seat)..].iter();
         let owned = owned
             .take_while(move |(owner, _)| *owner == seat)
             .map(|(_, found)| *found);
-        owned.chain(self.seen_by_all.iter().copied())
+        owned.chain(self.unplaced.iter().copied())
+    }
+
+    /// Every entity that is for its owner alone.
+    pub fn for_owners(&self) -> impl Iterator<Item = Found> {
+        self.for_owners.iter().copied()
     }
 
     /// Every entity that distance can hide.

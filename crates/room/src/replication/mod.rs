@@ -5,6 +5,7 @@
 
 mod copies;
 mod grid;
+mod observer;
 mod peer;
 mod roster;
 mod scene;
@@ -22,20 +23,27 @@ use tickwire_codec::prediction::StampedInput;
 use tickwire_proto::{
     ChatLine, CloseReason, CommandRefusal, MatchResult, Pings, RoomMessage, room_message,
 };
-use tickwire_wire::{MAX_MESSAGE_BYTES, PacketError, SeatId, Time};
+use tickwire_wire::{MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, PacketError, SeatId, Time};
 
 use crate::arrival::Arrival;
 use crate::setup::Blueprint;
-use crate::state::{PlayerState, Players, RoomState};
-use crate::{Delivery, Origin};
+use crate::state::{Addressees, PlayerState, Players, RoomState};
+use crate::{Audience, Chat, Delivery, Origin};
 
 type Peers = BTreeMap<SeatId, Box<Peer>>;
+
+struct QueuedEvent {
+    delivery: Delivery,
+    /// In order, or `None` for every seat.
+    recipients: Option<Vec<SeatId>>,
+    body: Vec<u8>,
+}
 
 pub(crate) struct Replicator {
     /// One for each player in the room's state. What is queued for one who has left is never sent.
     peers: Peers,
     /// This tick's events. They wait for its end, when it is known who sees what.
-    events: Vec<(Delivery, Vec<u8>)>,
+    events: Vec<QueuedEvent>,
     published_roster_version: u64,
     next_pings_at: Time,
     cache: SceneCache,
@@ -121,16 +129,27 @@ impl Replicator {
             .for_each(|peer| peer.send_whole(&message));
     }
 
-    pub fn broadcast_chat(&mut self, speaker: SeatId, text: String) {
+    pub fn send_chat(&mut self, state: &RoomState, chat: Chat) {
         let line = RoomMessage {
             kind: Some(room_message::Kind::Chat(ChatLine {
-                seat: speaker.0,
-                text,
+                seat: chat.seat.0,
+                text: chat.text.chars().take(MAX_CHAT_CHARS).collect(),
+                to_team: matches!(chat.audience, Audience::Team(_) | Audience::OwnersTeam),
             })),
         };
-        self.peers
-            .values_mut()
-            .for_each(|peer| peer.send_chat(&line));
+        let addressees = Addressees {
+            audience: chat.audience,
+            owner: Some(chat.seat),
+        };
+        let is_spectators = state.players.is_spectator(chat.seat);
+        for (listener, peer) in present(&mut self.peers, &state.players) {
+            let is_addressed = state.is_in(addressees, listener)
+                && (chat.audience != Audience::Nearby || peer.sees_player(chat.seat, state))
+                && (listener.is_spectator() || !is_spectators);
+            if is_addressed || listener.seat == chat.seat {
+                peer.send_chat(&line);
+            }
+        }
     }
 
     pub fn broadcast_result(&mut self, result: &MatchResult, players: &Players) {
@@ -153,8 +172,12 @@ impl Replicator {
         );
     }
 
-    pub fn emit(&mut self, delivery: Delivery, event: Vec<u8>) {
-        self.events.push((delivery, event));
+    pub fn emit(&mut self, state: &RoomState, delivery: Delivery, body: Vec<u8>) {
+        self.events.push(QueuedEvent {
+            delivery,
+            recipients: state.recipients(&delivery),
+            body,
+        });
     }
 
     /// The seats that have loaded since the last call, and must now be sent every simulated object.
@@ -199,22 +222,25 @@ impl Replicator {
         self.publish_roster(&state.players);
         let pings = self.due_pings(state);
         let scene = self.cache.scene(state);
-        let has_events_for_watchers = self
-            .events
-            .iter()
-            .any(|(delivery, _)| delivery.entity.is_some());
+        let is_for_watchers = |event: &QueuedEvent| event.delivery.entity.is_some();
+        let needs_views =
+            self.events.iter().any(is_for_watchers) || !state.private_states.is_empty();
         for (player, peer) in present(&mut self.peers, &state.players) {
             peer.clear_queued_moves();
             peer.send_owed_roster(&state.players);
-            if has_events_for_watchers || !player.is_connected() {
+            if needs_views || !player.is_connected() {
                 peer.refresh_view(scene, player, state.map_serial(), &mut self.scratch);
             }
             peer.offer_map(&state.map().data, state.map_serial());
             if player.is_connected() {
                 peer.send_shared(&state.shared, pings.as_ref());
+                peer.send_private_states(state, player);
             }
-            for (delivery, body) in &self.events {
-                peer.send_event(delivery, body, state.tick);
+            for event in &self.events {
+                let recipients = event.recipients.as_ref();
+                if recipients.is_none_or(|seats| seats.binary_search(&player.seat).is_ok()) {
+                    peer.send_event(&event.delivery, &event.body, state.tick);
+                }
             }
         }
         self.events.clear();

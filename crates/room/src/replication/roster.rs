@@ -8,7 +8,7 @@ use tickwire_wire::SeatId;
 use crate::state::{PlayerState, Players};
 
 pub(super) fn entry(player: &PlayerState) -> room_message::Kind {
-    room_message::Kind::Player(RosterEntry {
+    let entry = RosterEntry {
         seat: player.seat.0,
         player_id: player.joining.player_id.clone(),
         name: player.joining.name.clone(),
@@ -16,7 +16,13 @@ pub(super) fn entry(player: &PlayerState) -> room_message::Kind {
         loaded: player.is_loaded(),
         state: player.state().bytes().to_vec(),
         name_is_registered: player.joining.name_is_registered,
-    })
+        team: player.team().map(|team| team.0),
+    };
+    if player.is_spectator() {
+        room_message::Kind::Spectator(entry)
+    } else {
+        room_message::Kind::Player(entry)
+    }
 }
 
 /// A seat's entry as it is now, or its leaving.

@@ -11,6 +11,7 @@ use crate::state::{Entities, RoomState};
 /// What a view reads of its room.
 #[derive(Clone, Copy)]
 pub(crate) struct Scene<'a> {
+    pub state: &'a RoomState,
     pub blueprint: &'a Blueprint,
     pub entities: &'a Entities,
     pub copies: &'a ReplicatedCopies,
@@ -52,6 +53,7 @@ impl SceneCache {
 
     pub fn scene<'a>(&'a self, state: &'a RoomState) -> Scene<'a> {
         Scene {
+            state,
             blueprint: &state.blueprint,
             entities: &state.entities,
             copies: &self.copies,

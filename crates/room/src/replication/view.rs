@@ -3,17 +3,17 @@
 //! The [`Sender`] codes each record as a delta. Its baseline is chosen in `tickwire-codec`'s
 //! `snapshot/slot/baseline.rs`.
 
-use glam::Vec3;
 use rustc_hash::FxHashMap;
 use tickwire_codec::packet::{Acks, BitWriter};
 use tickwire_codec::snapshot::{Cursor, Identity, Layout, MAX_SEEN, Need, Sender, Subject};
 use tickwire_wire::UpdateCost;
-use tickwire_wire::{EntityId, Interest, SeatId, Visibility};
+use tickwire_wire::{EntityId, Interest, SeatId};
 
 use super::copies::ReplicatedCopy;
 use super::grid::{Found, Marks};
+use super::observer::Observer;
 use super::scene::Scene;
-use crate::Viewpoint;
+use crate::state::PlayerState;
 
 /// An entity that will be near within this many seconds gets the near rate already, because a
 /// client takes about that long to draw it closer to the present.
@@ -96,25 +96,14 @@ impl View {
         (!slot.is_closing() || slot.notes.last_tick >= tick).then_some(slot.notes.far)
     }
 
-    /// Closes what has left view and opens what has entered it, once in a tick. A player who has
-    /// not loaded has no `viewpoint`.
-    pub fn refresh(&mut self, scene: Scene<'_>, viewpoint: Option<Viewpoint>, known: &mut Marks) {
+    /// Closes what has left view and opens what has entered it, once in a tick. There is no `viewer`
+    /// until the player has loaded.
+    pub fn refresh(&mut self, scene: Scene<'_>, viewer: Option<&PlayerState>, known: &mut Marks) {
         self.read_acks();
         if std::mem::replace(&mut self.refreshed_in, scene.tick) == scene.tick {
             return;
         }
-        let eye = match viewpoint {
-            Some(Viewpoint::Entity(id)) => {
-                scene.entities.get(id).map(|body| body.transform.position)
-            }
-            Some(Viewpoint::Point(point)) => Some(point),
-            _ => None,
-        };
-        let observer = Observer {
-            seat: self.seat,
-            eye,
-            everywhere: viewpoint == Some(Viewpoint::Everywhere),
-        };
+        let observer = viewer.map(|viewer| Observer::new(viewer, scene.state));
         let ticks_of_approach = APPROACH_SECONDS * scene.blueprint.rules.tick_rate as f32;
 
         scene
@@ -127,10 +116,10 @@ impl View {
             .filter(|(_, slot)| !slot.is_closing())
         {
             let copy = scene.copies.at(slot.notes.index, slot.identity().id);
-            let distance = copy.filter(|_| viewpoint.is_some()).and_then(|copy| {
+            let distance = copy.zip(observer.as_ref()).and_then(|(copy, observer)| {
                 let interest = scene.interest(copy);
                 Some((
-                    observer.distance_within(copy, interest, interest.leave)?,
+                    observer.distance_within(copy, interest.leave)?,
                     interest.near,
                 ))
             });
@@ -145,19 +134,17 @@ impl View {
             seen.distance = distance;
             known.insert(seen.index);
         }
-        if viewpoint.is_none() {
-            return;
-        }
+        let Some(observer) = &observer else { return };
         let mut open = |found| self.open(scene, observer, found);
         let is_new = |found: &Found| !known.has(found.index);
-        scene
-            .grid
-            .always_seen_by(observer.seat)
-            .filter(is_new)
-            .for_each(&mut open);
+        let unplaced = scene.grid.unplaced_for(observer.seat);
+        unplaced.filter(is_new).for_each(&mut open);
+        if observer.sees_everything() {
+            scene.grid.for_owners().filter(is_new).for_each(&mut open);
+        }
         if observer.everywhere {
             scene.grid.all_placed().filter(is_new).for_each(open);
-        } else if let Some(eye) = eye {
+        } else if let Some(eye) = observer.eye {
             scene.grid.visit_near(eye, known, open);
         }
     }
@@ -251,7 +238,7 @@ impl View {
     }
 
     /// An entity whose slot is still closing comes back once the player has acknowledged that.
-    fn open(&mut self, scene: Scene<'_>, observer: Observer, Found { id, index }: Found) {
+    fn open(&mut self, scene: Scene<'_>, observer: &Observer, Found { id, index }: Found) {
         if self.slots.contains_key(&id) {
             return;
         }
@@ -259,7 +246,7 @@ impl View {
             return;
         };
         let interest = scene.interest(copy);
-        let Some(distance) = observer.distance_within(copy, interest, interest.enter) else {
+        let Some(distance) = observer.distance_within(copy, interest.enter) else {
             return;
         };
         let key = scene
@@ -313,36 +300,5 @@ impl<'a> Scene<'a> {
         };
         let waited = self.tick - seen.last_tick;
         waited >= interval || waited > (self.tick + phase) % interval
-    }
-}
-
-/// Who is looking, and from where.
-#[derive(Clone, Copy)]
-struct Observer {
-    seat: SeatId,
-    eye: Option<Vec3>,
-    everywhere: bool,
-}
-
-impl Observer {
-    /// How far away an entity is, if it can be seen within `radius`. What distance cannot hide
-    /// counts as at 0.
-    #[inline]
-    fn distance_within(
-        &self,
-        copy: &ReplicatedCopy,
-        interest: &Interest,
-        radius: f32,
-    ) -> Option<f32> {
-        match interest.visibility {
-            _ if copy.control.owner == Some(self.seat) => Some(0.0),
-            Visibility::Everyone => Some(0.0),
-            Visibility::Nearby if self.everywhere => Some(0.0),
-            Visibility::Nearby => {
-                let squared = self.eye?.distance_squared(copy.position);
-                (squared <= radius * radius).then(|| squared.sqrt())
-            }
-            _ => None,
-        }
     }
 }

@@ -8,7 +8,7 @@ use tickwire_wire::{EntityId, MAX_STATE_BYTES, Payload, Schema, SeatId, Time, Tr
 
 use super::{Room, changed};
 use crate::state::{Body, Synced};
-use crate::{MoveLimits, Origin, RoomError, lag_compensation};
+use crate::{Audience, MoveLimits, Origin, RoomError, lag_compensation};
 
 /// One entity, to read.
 pub struct Entity<'a, S> {
@@ -51,6 +51,11 @@ impl<'a, S: Schema> Entity<'a, S> {
     /// The player who moves it, or `None` if the game does.
     pub fn owner(&self) -> Option<SeatId> {
         self.body.control.owner
+    }
+
+    /// Who sees it, beside its owner.
+    pub fn audience(&self) -> Audience {
+        self.body.audience
     }
 }
 

@@ -1,6 +1,7 @@
 //! A room as its game sees it: time, its map, its players, events, and its life from lobby to
 //! rematch.
 
+mod audiences;
 mod delivery;
 mod entities;
 mod player;
@@ -122,20 +123,15 @@ impl<S: Schema> Room<S> {
 
     /// One player. They can be read up to the end of the tick whose inbox says that they left.
     pub fn player(&self, seat: SeatId) -> Option<Player<'_, S>> {
-        self.engine
-            .state
-            .players
-            .get(seat)
-            .map(|player| Player::new(player, &self.engine))
+        let seated = self.engine.state.players.get(seat);
+        let player = seated.filter(|seated| !seated.is_spectator())?;
+        Some(Player::new(player, &self.engine))
     }
 
     /// The players who are connected or whose seats are held, in the order that they joined.
     pub fn players(&self) -> impl Iterator<Item = Player<'_, S>> {
-        self.engine
-            .state
-            .players
-            .iter()
-            .map(|player| Player::new(player, &self.engine))
+        let players = self.engine.state.players.playing();
+        players.map(|player| Player::new(player, &self.engine))
     }
 
     /// How many players have a reservation and have not arrived yet.
@@ -166,13 +162,11 @@ impl<S: Schema> Room<S> {
         self.set_player_state(seat, state)
     }
 
-    /// Moves a player's area of interest.
+    /// Moves a player's or a spectator's area of interest.
     pub fn set_viewpoint(&mut self, seat: SeatId, viewpoint: Viewpoint) -> Result<(), RoomError> {
-        self.engine
-            .state
-            .players
-            .require(seat)?
-            .choose_viewpoint(viewpoint);
+        let seated = self.engine.state.players.get_mut(seat);
+        let seated = seated.ok_or(RoomError::NoPlayer(seat))?;
+        seated.choose_viewpoint(viewpoint);
         Ok(())
     }
 
@@ -233,7 +227,7 @@ impl<S: Schema> Room<S> {
         id
     }
 
-    /// Removes a player, who is shown the reason. The next inbox says that they left.
+    /// Removes a player or a spectator, who is shown the reason. The next inbox says that they left.
     pub fn kick(&mut self, seat: SeatId, reason: &str) {
         self.engine.remove(seat, CloseReason::Kicked, reason);
     }
@@ -241,7 +235,10 @@ impl<S: Schema> Room<S> {
     /// Sends an event of at most 64 KiB. It arrives once.
     pub fn emit(&mut self, delivery: Delivery, event: &S::Event) -> Result<(), RoomError> {
         RoomError::within("the bytes of an event", event.byte_len(), MAX_MESSAGE_BYTES)?;
-        self.engine.replicator.emit(delivery, event.to_bytes());
+        let engine = &mut self.engine;
+        engine
+            .replicator
+            .emit(&engine.state, delivery, event.to_bytes());
         Ok(())
     }
 
@@ -251,7 +248,7 @@ impl<S: Schema> Room<S> {
         self.engine.replicator.refuse(origin, reason);
     }
 
-    /// Stops or allows new reservations. Players who already have one still come.
+    /// Stops or allows new players' reservations. Those who already have one still come.
     pub fn set_locked(&mut self, locked: bool) {
         self.engine.state.listing.locked = locked;
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use glam::Vec3;
 use serde_json::Value;
-use tickwire_wire::{EntityId, PlayerInput, Schema, SeatId};
+use tickwire_wire::{EntityId, PlayerInput, Schema, SeatId, TeamId};
 
 use crate::InputStats;
 use crate::engine::Engine;
@@ -15,18 +15,30 @@ use crate::state::PlayerState;
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub enum Viewpoint {
-    /// They see only their own entities and those that everyone sees.
+    /// They see only what distance does not hide.
     #[default]
     Nowhere,
     /// Around an entity. When it is despawned, this becomes the point where it was.
     Entity(EntityId),
     /// Around a point.
     Point(Vec3),
-    /// They see everything at the near rate, except what only other owners see.
+    /// Distance hides nothing from them, and all updates at the near rate. Audiences still hold.
     Everywhere,
+    /// Wherever the player in this seat looks from, unless that is an entity which is hidden from
+    /// them. While the seat is empty, they follow the player who joined first.
+    Following(SeatId),
 }
 
-/// One player, to read.
+impl Viewpoint {
+    pub(crate) fn entity(self) -> Option<EntityId> {
+        match self {
+            Self::Entity(entity) => Some(entity),
+            _ => None,
+        }
+    }
+}
+
+/// One player or spectator, to read.
 pub struct Player<'a, S> {
     player: &'a PlayerState,
     engine: &'a Engine,
@@ -60,6 +72,21 @@ impl<'a, S: Schema> Player<'a, S> {
     /// Whether that is the name which their account has registered. Nobody else can play under it.
     pub fn name_is_registered(&self) -> bool {
         self.player.joining.name_is_registered
+    }
+
+    /// Their team, in a mode with teams. A spectator has none.
+    pub fn team(&self) -> Option<TeamId> {
+        self.player.team()
+    }
+
+    /// The account of their party's leader, if they came with a party.
+    pub fn party(&self) -> Option<&'a str> {
+        self.player.joining.party.as_deref()
+    }
+
+    /// Their rating in this mode, as it was when they joined.
+    pub fn rating(&self) -> f32 {
+        self.player.joining.rating
     }
 
     /// What their client sent for the game when they joined.

@@ -7,18 +7,19 @@ use tickwire_codec::Push;
 use tickwire_codec::snapshot::{Control, Layout, Motion, Versions};
 use tickwire_wire::{CommandKey, EntityId, Kind, MoveRefusal, Prediction, SeatId, Time, Transform};
 
-use super::Synced;
 use super::pushes::{INSTANT, Pushes};
 use super::trail::Trail;
-use crate::RoomError;
+use super::{Addressees, Synced};
 use crate::move_validation::MoveValidator;
 use crate::setup::Blueprint;
+use crate::{Audience, RoomError};
 
 /// An entity, as the engine keeps it.
 pub(crate) struct Body {
     pub id: EntityId,
     pub kind: u8,
     pub prediction: Prediction,
+    pub audience: Audience,
     pub transform: Transform,
     pub motion: Motion,
     pub state: Synced,
@@ -49,6 +50,7 @@ impl Body {
             id,
             kind,
             prediction: declared.prediction,
+            audience: declared.interest.visibility.into(),
             transform,
             motion: Motion {
                 pose: layout.quantise(&transform)?,
@@ -65,6 +67,13 @@ impl Body {
             control_version: 0,
             owner_version: 0,
         })
+    }
+
+    pub fn addressees(&self) -> Addressees {
+        Addressees {
+            audience: self.audience,
+            owner: self.control.owner,
+        }
     }
 
     /// The player who reports its moves. The owner of a predicted entity sends inputs instead.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use tickwire_codec::snapshot::MAX_GAP;
 use tickwire_wire::{EntityId, Prediction, SeatId, Time};
 
-use super::Body;
+use super::{Addressees, Body};
 use crate::RoomError;
 
 const MAX_ENTITIES: usize = 100_000;
@@ -16,6 +16,8 @@ pub(crate) struct Entities {
     free: Vec<u32>,
     indices: FxHashMap<EntityId, u32>,
     last_id: u32,
+    /// Those that have gone in this tick, since an event can still be about one.
+    despawned: FxHashMap<EntityId, Addressees>,
 }
 
 impl Entities {
@@ -57,6 +59,12 @@ impl Entities {
         self.at(*self.indices.get(&id)?, id)
     }
 
+    /// Who sees an entity, or did when it was despawned in this tick.
+    pub fn addressees(&self, id: EntityId) -> Option<Addressees> {
+        let despawned = || self.despawned.get(&id).copied();
+        self.get(id).map(Body::addressees).or_else(despawned)
+    }
+
     pub fn require(&mut self, id: EntityId) -> Result<&mut Body, RoomError> {
         let body = self
             .indices
@@ -68,6 +76,7 @@ impl Entities {
     /// Marks as at rest what the game has not moved in this tick, and what a silent owner can no
     /// longer move far.
     pub fn settle(&mut self, now: Time) {
+        self.despawned.clear();
         let is_still = |body: &Body| {
             body.motion.at
                 < if body.reporter().is_some() {
@@ -115,6 +124,8 @@ impl Entities {
     pub(super) fn remove(&mut self, id: EntityId) -> Option<Body> {
         let index = self.indices.remove(&id)?;
         self.free.push(index);
-        self.bodies[index as usize].take()
+        let body = self.bodies[index as usize].take()?;
+        self.despawned.insert(id, body.addressees());
+        Some(body)
     }
 }

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tickwire_proto::{DataChange, MatchResult, PlayerResult};
-use tickwire_wire::{SeatId, Time};
+use tickwire_wire::{SeatId, TeamId, Time};
 
 use super::saved_data::Gathered;
 use super::{PlayerState, Players};
-use crate::{Order, Outcome, RoomError};
+use crate::{Order, Outcome, RoomError, Standing};
 
 /// A match that this many have taken part in locks its room.
 const MAX_PARTICIPANTS: usize = 4_096;
@@ -23,6 +23,8 @@ const MAX_SUMMARY_BYTES: usize = 16 << 10;
 struct Match {
     id: String,
     started_at: Time,
+    /// The last seat that had been given out by then.
+    last_early_seat: SeatId,
     /// One for each account.
     participants: Vec<Participant>,
 }
@@ -32,6 +34,36 @@ struct Participant {
     seats: Vec<SeatId>,
     saved: Gathered,
     result: PlayerResult,
+}
+
+impl Participant {
+    /// Takes the standings of all their seats, each with its stats.
+    fn record(
+        &mut self,
+        outcome: &Outcome,
+        standings: &[(&Standing, &String)],
+        last_early_seat: SeatId,
+    ) {
+        let result = &mut self.result;
+        for &(standing, stats_json) in standings {
+            let has_a_time = outcome.order == Order::LowestFirst && standing.score.is_some();
+            result.walked_out &= !(standing.has_played_out || has_a_time);
+            result.rank = standing.rank;
+            result.score = standing.score;
+            result.stats_json.clone_from(stats_json);
+        }
+        // Leaving and coming back as a latecomer must not be a way out of a loss.
+        let has_come_back = self.seats[1..].iter().any(|seat| *seat <= last_early_seat);
+        let shares_teams_rank = has_come_back
+            || standings.is_empty()
+            || standings
+                .iter()
+                .any(|(standing, _)| standing.shares_teams_rank);
+        let mut team_ranks = outcome.team_ranks.iter().filter(|_| shares_teams_rank);
+        if let Some((_, rank)) = team_ranks.find(|(team, _)| Some(team.0) == result.team) {
+            result.rank = *rank;
+        }
+    }
 }
 
 #[derive(Default)]
@@ -60,11 +92,30 @@ impl Matches {
         self.unsaved.is_empty()
     }
 
+    /// The team that an account last had in the running match.
+    pub fn team_of(&self, player_id: &str) -> Option<TeamId> {
+        let mut participants = self.running.as_ref()?.participants.iter();
+        let known = participants.find(|known| known.result.player_id == player_id)?;
+        known.result.team.map(TeamId)
+    }
+
+    pub(super) fn note_team(&mut self, seat: SeatId, team: TeamId) {
+        if let Some(participant) = self.participant(seat) {
+            participant.result.team = Some(team.0);
+        }
+    }
+
+    fn participant(&mut self, seat: SeatId) -> Option<&mut Participant> {
+        let mut participants = self.running.as_mut()?.participants.iter_mut();
+        participants.find(|known| known.seats.contains(&seat))
+    }
+
     pub(super) fn enrol(&mut self, seated: &PlayerState) {
         let Some(Match { participants, .. }) = &mut self.running else {
             return;
         };
         let joining = &seated.joining;
+        let team = seated.team().map(|team| team.0);
         match participants
             .iter_mut()
             .find(|known| known.result.player_id == joining.player_id)
@@ -72,6 +123,7 @@ impl Matches {
             Some(known) => {
                 known.seats.truncate(MAX_SEATS_PER_ACCOUNT - 1);
                 known.seats.insert(0, seated.seat);
+                known.result.team = team;
             }
             None => participants.push(Participant {
                 seats: vec![seated.seat],
@@ -80,6 +132,7 @@ impl Matches {
                     player_id: joining.player_id.clone(),
                     name: joining.name.clone(),
                     name_is_registered: joining.name_is_registered,
+                    team,
                     ..PlayerResult::default()
                 },
             }),
@@ -88,11 +141,7 @@ impl Matches {
 
     /// Keeps a change for the player's own copy of the result, if that has space.
     pub(super) fn note_saved(&mut self, seat: SeatId, change: DataChange) {
-        let mut participants = self
-            .running
-            .iter_mut()
-            .flat_map(|running| &mut running.participants);
-        if let Some(participant) = participants.find(|known| known.seats.contains(&seat))
+        if let Some(participant) = self.participant(seat)
             && participant.saved.has_space_for(&change)
         {
             participant.saved.push(change, false);
@@ -110,15 +159,20 @@ impl Matches {
         self.running = Some(Match {
             id: id.clone(),
             started_at: now,
+            last_early_seat: players.last_seat(),
             participants: Vec::new(),
         });
-        players.iter().for_each(|player| self.enrol(player));
+        players.playing().for_each(|player| self.enrol(player));
         id
     }
 
     /// Gives the running match's players their standings, and returns the rest of the outcome as
     /// part of a result.
-    pub fn record_outcome(&mut self, outcome: Outcome) -> Result<MatchResult, RoomError> {
+    pub fn record_outcome(
+        &mut self,
+        outcome: Outcome,
+        players: &Players,
+    ) -> Result<MatchResult, RoomError> {
         RoomError::within(
             "the bytes of a board's name",
             outcome.board.len(),
@@ -135,25 +189,24 @@ impl Matches {
             .map(|one| object("the bytes of stats", &one.stats, MAX_STATS_BYTES));
         let stats = stats.collect::<Result<Vec<_>, _>>()?;
 
-        let participants = &mut self
-            .running
-            .as_mut()
-            .ok_or(RoomError::NoMatch)?
-            .participants;
-        for (standing, stats_json) in outcome.standings.iter().zip(stats) {
-            if let Some(Participant { result: player, .. }) = participants
-                .iter_mut()
-                .find(|known| known.seats.contains(&standing.seat))
-            {
-                player.rank = standing.rank;
-                player.score = standing.score;
-                player.stats_json = stats_json;
-            }
+        let running = self.running.as_mut().ok_or(RoomError::NoMatch)?;
+        for participant in &mut running.participants {
+            let is_theirs =
+                |(standing, _): &(&Standing, _)| participant.seats.contains(&standing.seat);
+            let standings: Vec<_> = outcome
+                .standings
+                .iter()
+                .zip(&stats)
+                .filter(is_theirs)
+                .collect();
+            participant.result.walked_out = players.present(participant.seats[0]).is_none();
+            participant.record(&outcome, &standings, running.last_early_seat);
         }
         Ok(MatchResult {
             board: outcome.board,
             lower_is_better: outcome.order == Order::LowestFirst,
             unverified: outcome.unverified,
+            unrated: outcome.rated == Some(false),
             summary_json,
             ..MatchResult::default()
         })

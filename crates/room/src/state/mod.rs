@@ -3,11 +3,14 @@
 //!
 //! Each part keeps its own rules. The methods here are the changes that touch more than one part.
 
+mod audiences;
 mod body;
 mod entities;
 mod lifecycle;
+mod lineup;
 mod matches;
 mod players;
+mod private_states;
 mod pushes;
 mod saved_data;
 mod synced;
@@ -16,19 +19,24 @@ mod trail;
 use std::sync::Arc;
 use std::time::Duration;
 
+pub(crate) use audiences::Addressees;
+use audiences::Groups;
 pub(crate) use body::Body;
 pub(crate) use entities::Entities;
 use lifecycle::Lifecycle;
+pub(crate) use lineup::Lineup;
 use matches::Matches;
 pub use players::MAX_OWNED;
-pub(crate) use players::{PlayerState, Players};
+pub(crate) use players::{PlayerState, Players, Role};
+use private_states::PrivateStates;
+pub(crate) use private_states::{PrivateState, Subject};
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use saved_data::DataCopy;
 pub(crate) use saved_data::{DataNews, SavedData};
 pub(crate) use synced::Synced;
 use tickwire_proto::{DataChange, MatchEnding, MatchResult};
-use tickwire_wire::{EntityId, SeatId, Time, Transform};
+use tickwire_wire::{EntityId, SeatId, TeamId, Time, Transform};
 
 use crate::setup::{Blueprint, Map};
 use crate::task::AwaitedTasks;
@@ -41,6 +49,8 @@ pub(crate) struct RoomState {
     pub rng: ChaCha8Rng,
     pub entities: Entities,
     pub players: Players,
+    pub groups: Groups,
+    pub private_states: PrivateStates,
     pub matches: Matches,
     pub saved_data: SavedData,
     pub tasks: AwaitedTasks,
@@ -70,6 +80,8 @@ impl RoomState {
             tick: 0,
             entities: Entities::default(),
             players: Players::default(),
+            groups: Groups::default(),
+            private_states: PrivateStates::default(),
             matches: Matches::default(),
             saved_data: SavedData::default(),
             tasks: AwaitedTasks::default(),
@@ -115,10 +127,26 @@ impl RoomState {
 
     pub fn add_player(&mut self, mut joining: Joining, state: Synced) -> SeatId {
         let copy = DataCopy::take_from(&mut joining);
-        let player = self.players.add(joining, state);
-        self.matches.enrol(player);
+        let role = if joining.spectator {
+            Role::Spectator(self.blueprint.sight)
+        } else {
+            Role::Player(joining.team)
+        };
+        let player = self.players.add(joining, role, state);
+        if !player.is_spectator() {
+            self.matches.enrol(player);
+        }
         self.saved_data.add_seat(player.seat, copy);
         player.seat
+    }
+
+    pub fn set_team(&mut self, seat: SeatId, team: TeamId) -> Result<(), RoomError> {
+        if team.0 as usize >= self.blueprint.rules.teams.len() {
+            return Err(RoomError::NoTeam(team));
+        }
+        self.players.set_team(seat, team)?;
+        self.matches.note_team(seat, team);
+        Ok(())
     }
 
     pub fn save(&mut self, seat: SeatId, change: DataChange) -> Result<(), RoomError> {
@@ -131,6 +159,8 @@ impl RoomState {
     pub fn remove_departed(&mut self) -> Option<SeatId> {
         let seat = self.players.remove_departed()?;
         self.saved_data.remove_seat(seat);
+        self.groups.remove_seat(seat);
+        self.private_states.remove(Subject::Player(seat));
         self.despawn_where(|body| body.control.owner == Some(seat));
         Some(seat)
     }
@@ -162,8 +192,9 @@ impl RoomState {
             .owner
             .and_then(|owner| self.players.get_mut(owner))
         {
-            owner.lose_entity();
+            owner.lose_entity(id);
         }
+        self.private_states.remove(Subject::Entity(id));
         self.players.vacate_viewpoint(id, body.transform.position);
         true
     }
@@ -182,7 +213,7 @@ impl RoomState {
             .owner
             .and_then(|previous| self.players.get_mut(previous))
         {
-            previous.lose_entity();
+            previous.lose_entity(id);
         }
         body.hand_to(owner, now);
         Ok(())

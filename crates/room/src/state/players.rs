@@ -4,24 +4,31 @@
 use std::collections::BTreeMap;
 
 use glam::Vec3;
-use tickwire_wire::{EntityId, Payload, SeatId};
+use tickwire_wire::{EntityId, Payload, SeatId, TeamId};
 
 use super::Synced;
 use crate::prediction::InputBuffer;
-use crate::{Joining, RoomError, Viewpoint};
+use crate::{Joining, RoomError, Sight, Viewpoint};
 
 /// The most entities that one player may own in a room.
 // A little under what a client can report, which leaves slots for entities that are being handed
 // back.
 pub const MAX_OWNED: usize = 1_000;
 
-/// The player in one seat.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Role {
+    Player(Option<TeamId>),
+    Spectator(Sight),
+}
+
+/// The player or spectator in one seat.
 pub(crate) struct PlayerState {
     pub seat: SeatId,
     pub joining: Joining,
     pub viewpoint: Viewpoint,
     pub refused_moves: u32,
     pub inputs: InputBuffer,
+    role: Role,
     state: Synced,
     connected: bool,
     /// Whether the game has been told that they loaded the present map. A restart does not undo it.
@@ -31,6 +38,8 @@ pub(crate) struct PlayerState {
     /// The roster's version when their entry last changed.
     roster_version: u64,
     owned: usize,
+    /// The entity that they were given first, or first since losing the one before.
+    body: Option<EntityId>,
     /// The viewpoint that a despawned entity left behind. Unlike one that a game chose, it gives
     /// way to a new body.
     vacated_viewpoint: Option<Viewpoint>,
@@ -42,12 +51,32 @@ impl PlayerState {
         &self.state
     }
 
+    pub fn role(&self) -> Role {
+        self.role
+    }
+
+    pub fn is_spectator(&self) -> bool {
+        matches!(self.role, Role::Spectator(_))
+    }
+
+    pub fn team(&self) -> Option<TeamId> {
+        match self.role {
+            Role::Player(team) => team,
+            Role::Spectator(_) => None,
+        }
+    }
+
     pub fn is_connected(&self) -> bool {
         self.connected
     }
 
     pub fn is_loaded(&self) -> bool {
         self.loaded
+    }
+
+    /// The entity that stands for them: the one that they look from, or else their body.
+    pub fn presence(&self) -> Option<EntityId> {
+        self.viewpoint.entity().or(self.body)
     }
 
     pub fn choose_viewpoint(&mut self, viewpoint: Viewpoint) {
@@ -66,6 +95,7 @@ impl PlayerState {
     pub(super) fn gain_entity(&mut self, entity: EntityId) -> Result<(), RoomError> {
         self.check_can_own()?;
         self.owned += 1;
+        self.body.get_or_insert(entity);
         let vacated = self.vacated_viewpoint.take();
         if self.viewpoint == Viewpoint::Nowhere || vacated == Some(self.viewpoint) {
             self.viewpoint = Viewpoint::Entity(entity);
@@ -73,7 +103,8 @@ impl PlayerState {
         Ok(())
     }
 
-    pub(super) fn lose_entity(&mut self) {
+    pub(super) fn lose_entity(&mut self, entity: EntityId) {
+        self.body.take_if(|body| *body == entity);
         self.owned -= 1;
     }
 }
@@ -82,6 +113,8 @@ impl PlayerState {
 pub(crate) struct Players {
     /// How many have a reservation and have not arrived yet.
     pub reserved: u32,
+    /// Their teams and ratings, in a mode with teams.
+    pub awaited: Vec<(TeamId, f32)>,
     by_seat: BTreeMap<SeatId, Box<PlayerState>>,
     last_seat: u32,
     /// Rises with each change to what everyone sees of a player.
@@ -100,8 +133,10 @@ impl Players {
         self.by_seat.get_mut(&seat).map(Box::as_mut)
     }
 
+    /// For what only a player can have or do, so a spectator is no answer.
     pub fn require(&mut self, seat: SeatId) -> Result<&mut PlayerState, RoomError> {
-        self.get_mut(seat).ok_or(RoomError::NoPlayer(seat))
+        let player = self.get_mut(seat).filter(|seated| !seated.is_spectator());
+        player.ok_or(RoomError::NoPlayer(seat))
     }
 
     /// A player who has not left.
@@ -109,12 +144,21 @@ impl Players {
         self.get(seat).filter(|player| !player.left)
     }
 
-    /// Those who have not left.
+    /// The players and spectators who have not left.
     pub fn iter(&self) -> impl Iterator<Item = &PlayerState> {
         self.by_seat
             .values()
             .map(Box::as_ref)
             .filter(|player| !player.left)
+    }
+
+    /// Those of them who are players.
+    pub fn playing(&self) -> impl Iterator<Item = &PlayerState> {
+        self.iter().filter(|seated| !seated.is_spectator())
+    }
+
+    pub fn is_spectator(&self, seat: SeatId) -> bool {
+        self.get(seat).is_some_and(PlayerState::is_spectator)
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut PlayerState> {
@@ -132,9 +176,9 @@ impl Players {
             .map(|player| player.seat)
     }
 
-    /// Whether the game has heard that everyone left.
-    pub fn is_empty(&self) -> bool {
-        self.by_seat.is_empty()
+    /// Whether the game has heard that every player left.
+    pub fn have_all_left(&self) -> bool {
+        self.by_seat.values().all(|seated| seated.is_spectator())
     }
 
     /// The seat that was last given out. No seat is given out twice.
@@ -152,13 +196,18 @@ impl Players {
             .filter(move |player| player.roster_version > roster_version)
     }
 
-    pub(super) fn add(&mut self, joining: Joining, state: Synced) -> &PlayerState {
+    pub(super) fn add(&mut self, joining: Joining, role: Role, state: Synced) -> &PlayerState {
         self.last_seat += 1;
         self.roster_version += 1;
         let player = PlayerState {
             seat: self.last_seat(),
             joining,
-            viewpoint: Viewpoint::Nowhere,
+            role,
+            viewpoint: match role {
+                Role::Player(_) => Viewpoint::Nowhere,
+                // That seat is always empty, so they follow whoever joined first.
+                Role::Spectator(_) => Viewpoint::Following(SeatId(0)),
+            },
             refused_moves: 0,
             inputs: InputBuffer::default(),
             state,
@@ -167,6 +216,7 @@ impl Players {
             left: false,
             roster_version: self.roster_version,
             owned: 0,
+            body: None,
             vacated_viewpoint: None,
         };
         self.by_seat.entry(player.seat).or_insert(Box::new(player))
@@ -176,6 +226,19 @@ impl Players {
         if self.require(seat)?.state.set(state) {
             self.change_entry(seat, |_| {});
         }
+        Ok(())
+    }
+
+    pub(super) fn set_team(&mut self, seat: SeatId, team: TeamId) -> Result<(), RoomError> {
+        if self.require(seat)?.team() != Some(team) {
+            self.change_entry(seat, |player| player.role = Role::Player(Some(team)));
+        }
+        Ok(())
+    }
+
+    pub fn set_sight(&mut self, seat: SeatId, sight: Sight) -> Result<(), RoomError> {
+        let spectator = self.get_mut(seat).filter(|seated| seated.is_spectator());
+        spectator.ok_or(RoomError::NoPlayer(seat))?.role = Role::Spectator(sight);
         Ok(())
     }
 

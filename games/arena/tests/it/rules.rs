@@ -3,9 +3,9 @@
 use std::time::Duration;
 
 use glam::Vec2;
-use tickwire_arena::{Arena, BALL, Controls, NoticeKind, Phase, Pitch};
+use tickwire_arena::{Arena, ArenaBot, BALL, Controls, NoticeKind, Phase, Pitch};
 use tickwire_lab::{Lab, LinkConditions, PlayerSetup};
-use tickwire_room::{EntityId, SeatId, Transform};
+use tickwire_room::{EntityId, SeatId, TeamId, Transform};
 
 const SECOND: Duration = Duration::from_secs(1);
 
@@ -99,5 +99,67 @@ fn the_side_with_more_goals_wins_and_a_latecomer_is_not_ranked() {
 fn a_side_that_walks_off_loses_its_lead() {
     let (mut lab, [blue, _]) = one_nil();
     lab.leave(blue);
-    assert_eq!(ranks(&mut lab), [3, 1]);
+    assert_eq!(ranks(&mut lab), [2, 1]);
+    assert!(lab.results()[0].players[0].walked_out);
+}
+
+#[test]
+fn coming_back_late_dodges_no_loss_and_never_loading_wins_nothing() {
+    let (mut lab, [_, orange]) = one_nil();
+    enter(&mut lab);
+    enter(&mut lab);
+    lab.run_for(10 * SECOND);
+    let mut dodger = PlayerSetup::default();
+    dodger.joining.player_id = lab.room().player(orange).unwrap().player_id().into();
+    lab.leave(orange);
+    lab.join(dodger).unwrap();
+    let mut passenger = PlayerSetup::default().on_team(TeamId(0));
+    passenger.options.manual_loading = true;
+    lab.join(passenger).unwrap();
+    assert_eq!(ranks(&mut lab), [1, 2, 1, 2, 0]);
+}
+
+#[test]
+fn sides_are_evened_out_before_a_match_but_no_party_is_split() {
+    let sides_of = |parties: [Option<&str>; 3]| {
+        let mut lab = Lab::<Arena>::load("", 1).unwrap();
+        lab.host_mut().set_reserved(3);
+        for party in parties {
+            let mut setup = PlayerSetup::default().on_team(TeamId(0));
+            setup.joining.party = party.map(Into::into);
+            lab.join(setup).unwrap();
+        }
+        lab.run_for(2 * SECOND);
+        lab.host_mut().set_reserved(0);
+        lab.run_for(SECOND);
+        let sides = lab.room().players().map(|player| player.state().side);
+        (Vec::from_iter(sides), lab.room().in_match())
+    };
+    let party = Some("ana");
+    assert_eq!(sides_of([None, party, party]), (vec![1, 0, 0], true));
+    assert_eq!(sides_of([party; 3]), (vec![0, 0, 0], false));
+}
+
+#[test]
+fn max_players_resizes_the_sides() {
+    for (seats, teams) in [(2, [1, 1]), (5, [3, 2]), (10, [5, 5])] {
+        let lab = Lab::<Arena>::load(&format!("max_players = {seats}"), 1).unwrap();
+        assert_eq!(lab.room().rules().teams, teams);
+    }
+}
+
+#[test]
+fn a_spectator_sees_the_ball_move() {
+    let mut lab = Lab::<Arena>::load("max_spectators = 1", 1).unwrap();
+    for _ in 0..2 {
+        lab.join_bot::<ArenaBot>(PlayerSetup::default()).unwrap();
+    }
+    let spectator = lab.join(PlayerSetup::default().spectating()).unwrap();
+    hold(&mut lab, spectator, Controls::default());
+    lab.run_for(SECOND);
+    assert!(lab.run_until(20 * SECOND, |lab| {
+        let truth = lab.room().entity(ball(lab)).unwrap().transform().xy();
+        let drawn = lab.replica(spectator).entity(ball(lab)).unwrap();
+        truth.length() > 3.0 && drawn.transform().xy().distance(truth) < 1.0
+    }));
 }

@@ -18,6 +18,7 @@ use std::time::Duration;
 use serde_json::Value;
 use tickwire_room::{
     Game, Inbox, Input, Joining, Kind, LoadError, Move, Passage, RoomError, Schema, SeatId, Setup,
+    Sight,
 };
 
 use self::arena::Arena;
@@ -101,6 +102,8 @@ impl Game for Horde {
             .kind(Kind::new(ZOMBIE).range(range).rewindable())
             .kind(Kind::new(BOLT).range(range).extrapolated())
             .players(1, 4)
+            // All are on one side, so a spectator has nothing to betray.
+            .spectators_see(Sight::Nearby)
             .time_limit(Duration::from_secs(600));
         Ok(Self {
             arena: arenas[0].clone(),

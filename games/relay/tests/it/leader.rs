@@ -121,6 +121,7 @@ fn the_leaders_result_is_stored_as_unverified_and_a_rematch_can_follow() {
         Action::Finish(Finish {
             standings: vec![winner.clone()],
             summary_json: summary.into(),
+            ..Finish::default()
         })
     };
     story.assert_refused(ana, finish("[1"), "invalid");

@@ -7,3 +7,4 @@ mod events;
 mod leader;
 mod quotas;
 mod story;
+mod teams;

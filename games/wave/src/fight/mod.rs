@@ -355,6 +355,6 @@ impl Wave {
         } = *room.shared();
         let summary = json!({"won": boss_health == 0, "boss_health": boss_health, "waves_sealed": waves_sealed});
         self.next_fight_at = room.now() + INTERMISSION;
-        room.finish(Outcome::new(standings).summary(summary))
+        room.finish(Outcome::new(standings).summary(summary).rated(false))
     }
 }

@@ -7,7 +7,7 @@ namespace Tickwire
     public sealed class JoinRequest
     {
         byte[]? mode, roomCode;
-        bool privateRoom, followParty, heldSeat;
+        bool privateRoom, followParty, heldSeat, spectate;
 
         JoinRequest() { }
 
@@ -20,6 +20,10 @@ namespace Tickwire
 
         /// <summary>The room with this code, in any letter case.</summary>
         public static JoinRequest Code(string code) => new() { roomCode = Utf8.Encode(code, nameof(code)) };
+
+        /// <summary>A spectator's seat in the room with this code.</summary>
+        public static JoinRequest Spectate(string code) =>
+            new() { roomCode = Utf8.Encode(code, nameof(code)), spectate = true };
 
         /// <summary>Wherever the party's leader goes.</summary>
         public static JoinRequest FollowParty() => new() { followParty = true };
@@ -41,6 +45,9 @@ namespace Tickwire
 
         /// <summary>Brings the party that this player leads. It is seated once every member follows.</summary>
         public bool WithParty { get; set; }
+
+        /// <summary>The team to join in a private room, counted from 0, if it has space.</summary>
+        public uint? Team { get; set; }
 
         /// <summary>Whether to try UDP.</summary>
         public bool Udp { get; set; } = true;
@@ -75,6 +82,9 @@ namespace Tickwire
                     held_seat = heldSeat,
                     private_room = privateRoom,
                     with_party = WithParty,
+                    team = Team ?? 0,
+                    has_team = Team.HasValue,
+                    spectate = spectate,
                     no_udp = !Udp,
                     manual_loading = ManualLoading,
                 };

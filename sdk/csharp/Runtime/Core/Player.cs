@@ -2,7 +2,7 @@
 
 namespace Tickwire
 {
-    /// <summary>A player in the room. The <see cref="Room"/> gives their name and state.</summary>
+    /// <summary>A player or a spectator in the room. The <see cref="Room"/> gives their name and state.</summary>
     public readonly struct Player
     {
         // The only field, so that the library can fill an array of these directly.
@@ -12,6 +12,9 @@ namespace Tickwire
 
         /// <summary>Their seat, which the room never gives twice.</summary>
         public uint Seat => raw.seat;
+
+        /// <summary>Their team, counted from 0. It is null without teams, and for a spectator.</summary>
+        public uint? Team => raw.has_team ? raw.team : null;
 
         /// <summary>Their round trip in seconds, as the room measures it.</summary>
         public float Ping => raw.ping;

@@ -160,6 +160,8 @@ namespace Tickwire
             PlayerId = json["player_id"].ToString();
             Name = json["name"].Text;
             NameIsRegistered = json["name_is_registered"].IsTrue;
+            Team = (uint?)json["team"].Number;
+            WalkedOut = json["walked_out"].IsTrue;
             Rank = (int?)json["rank"].Number;
             Score = json["score"].Number;
             Stats = json["stats"];
@@ -173,6 +175,12 @@ namespace Tickwire
 
         /// <summary>Whether that is the name which their account has registered.</summary>
         public bool NameIsRegistered { get; }
+
+        /// <summary>Counted from 0, in a mode with teams.</summary>
+        public uint? Team { get; }
+
+        /// <summary>Whether they left early, so that their rating counted the match as lost.</summary>
+        public bool WalkedOut { get; }
 
         /// <summary>1 is first.</summary>
         public int? Rank { get; }

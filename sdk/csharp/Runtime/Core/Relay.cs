@@ -111,6 +111,46 @@ namespace Tickwire
             return key;
         }
 
+        /// <summary>Changes who sees one of this client's entities, whose kind must be for its owner or their team.</summary>
+        public uint SetAudience(uint id, Audience audience)
+        {
+            uint key;
+            TwRelayAudience raw = audience.Lasting();
+            Native.tw_relay_set_audience(handle.AsSession, id, &raw, &key).Check();
+            return key;
+        }
+
+        /// <summary>Replaces the private state of one of this client's entities, with at most 512 bytes.</summary>
+        public uint SetPrivateState(uint id, Audience audience, ReadOnlySpan<byte> state)
+        {
+            uint key;
+            TwRelayAudience raw = audience.Lasting();
+            fixed (byte* bytes = &Spans.Start(state))
+                Native.tw_relay_set_private_state(handle.AsSession, id, &raw, bytes, (nuint)state.Length, &key).Check();
+            return key;
+        }
+
+        /// <summary>Replaces this player's private state.</summary>
+        public uint SetPrivatePlayerState(Audience audience, ReadOnlySpan<byte> state) =>
+            SetPrivateState(0, audience, state);
+
+        /// <summary>Replaces the seats of one of this player's groups, which are numbered 0 to 15.</summary>
+        public uint SetGroup(uint group, ReadOnlySpan<uint> seats)
+        {
+            uint key;
+            fixed (uint* start = &Spans.Start(seats))
+                Native.tw_relay_set_group(handle.AsSession, group, start, (nuint)seats.Length, &key).Check();
+            return key;
+        }
+
+        /// <summary>Leader only, in a private room and between matches: moves a player to a team.</summary>
+        public uint SetTeam(uint playerSeat, uint team)
+        {
+            uint key;
+            Native.tw_relay_set_team(handle.AsSession, playerSeat, team, &key).Check();
+            return key;
+        }
+
         /// <summary>Leader only: replaces <see cref="Shared"/>.</summary>
         public uint SetShared(ReadOnlySpan<byte> data)
         {
@@ -146,7 +186,12 @@ namespace Tickwire
         }
 
         /// <summary>Leader only: ends the match with a result, which is stored as unverified.</summary>
-        public uint Finish(ReadOnlySpan<Standing> standings, string? summaryJson = null)
+        public uint Finish(ReadOnlySpan<Standing> standings, string? summaryJson = null) =>
+            FinishByTeam(default, standings, summaryJson);
+
+        /// <summary>The same, but every player gets their team's rank. The ranks are in the order of the teams.</summary>
+        public uint FinishByTeam(
+            ReadOnlySpan<uint> teamRanks, ReadOnlySpan<Standing> standings = default, string? summaryJson = null)
         {
             var rows = new TwRelayStanding[standings.Length];
             var pins = new GCHandle[standings.Length];
@@ -167,7 +212,11 @@ namespace Tickwire
                 uint key;
                 fixed (TwRelayStanding* start = rows)
                 fixed (byte* summary = Utf8.Optional(summaryJson, nameof(summaryJson)))
-                    Native.tw_relay_finish(handle.AsSession, start, (nuint)rows.Length, summary, &key).Check();
+                fixed (uint* ranks = &Spans.Start(teamRanks))
+                {
+                    Native.tw_relay_finish_by_team(
+                        handle.AsSession, ranks, (nuint)teamRanks.Length, start, (nuint)rows.Length, summary, &key).Check();
+                }
                 return key;
             }
             finally

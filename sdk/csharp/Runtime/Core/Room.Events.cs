@@ -55,11 +55,26 @@ namespace Tickwire
         /// <summary>A player is in this seat. This client's own player counts too.</summary>
         public event Action<uint>? PlayerJoined;
 
-        /// <summary>Their state, connection or loading changed.</summary>
+        /// <summary>Their state, team, connection or loading changed.</summary>
         public event Action<uint>? PlayerChanged;
 
         /// <summary>They have gone.</summary>
         public event Action<uint>? PlayerLeft;
+
+        /// <summary>A spectator is in this seat.</summary>
+        public event Action<uint>? SpectatorJoined;
+
+        /// <summary>They have gone.</summary>
+        public event Action<uint>? SpectatorLeft;
+
+        /// <summary>This player may not change to the team that they chose.</summary>
+        public event Action? TeamRefused;
+
+        /// <summary>The private state of the entity with this id came, changed or went.</summary>
+        public event Action<uint>? PrivateStateChanged;
+
+        /// <summary>The same for the player in this seat.</summary>
+        public event Action<uint>? PrivatePlayerStateChanged;
 
         /// <summary>The shared state changed.</summary>
         public event Action? SharedChanged;
@@ -67,7 +82,10 @@ namespace Tickwire
         /// <summary>The player in this seat said something.</summary>
         public event Action<uint, string>? ChatReceived;
 
-        /// <summary>This client's last line of chat came too soon, or could not be shown.</summary>
+        /// <summary>The player in this seat said something to their team alone.</summary>
+        public event Action<uint, string>? TeamChatReceived;
+
+        /// <summary>This client's last line of chat came too soon, could not be shown, or was refused by the game.</summary>
         public event Action? ChatRefused;
 
         /// <summary>An admin said something.</summary>
@@ -113,6 +131,12 @@ namespace Tickwire
                 case TwEventKind.PlayerLeft: PlayerLeft?.Invoke(it.seat); break;
                 case TwEventKind.SharedChanged: SharedChanging?.Invoke(); SharedChanged?.Invoke(); break;
                 case TwEventKind.Chat: ChatReceived?.Invoke(it.seat, Utf8.Decode(body)); break;
+                case TwEventKind.TeamChat: TeamChatReceived?.Invoke(it.seat, Utf8.Decode(body)); break;
+                case TwEventKind.TeamRefused: TeamRefused?.Invoke(); break;
+                case TwEventKind.SpectatorJoined: SpectatorJoined?.Invoke(it.seat); break;
+                case TwEventKind.SpectatorLeft: SpectatorLeft?.Invoke(it.seat); break;
+                case TwEventKind.PrivateStateChanged: PrivateStateChanged?.Invoke(it.entity); break;
+                case TwEventKind.PrivatePlayerStateChanged: PrivatePlayerStateChanged?.Invoke(it.seat); break;
                 case TwEventKind.ChatRefused: ChatRefused?.Invoke(); break;
                 case TwEventKind.Announcement: Announced?.Invoke(Utf8.Decode(body)); break;
                 case TwEventKind.MapReady: MapReady?.Invoke(); break;

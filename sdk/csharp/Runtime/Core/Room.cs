@@ -15,8 +15,8 @@ namespace Tickwire
         readonly Scratch scratch = new();
         readonly Dictionary<string, byte[]> encodedKinds = new();
         Entity[] entities = new Entity[64];
-        Player[] players = new Player[8];
-        int entityCount, playerCount;
+        Player[] players = new Player[8], spectators = new Player[8];
+        int entityCount, playerCount, spectatorCount;
 
         internal Room(Handle handle)
         {
@@ -26,6 +26,8 @@ namespace Tickwire
             TickRate = (int)(description["tick_rate"].Number ?? 0);
             Kinds = description["kinds"].ToList(kind => kind.ToString());
             Settings = description["settings"];
+            TeamSizes = description["teams"].ToList(size => (int)(size.Number ?? 0));
+            IsSpectating = description["spectating"].IsTrue;
             foreach (string kind in Kinds) encodedKinds[kind] = Utf8.Encode(kind, nameof(kind));
             Sample();
         }
@@ -57,7 +59,7 @@ namespace Tickwire
         /// <summary>Every visible entity at the last update, or after its predicted steps, in the order of their ids.</summary>
         public ReadOnlySpan<Entity> Entities => entities.AsSpan(0, entityCount);
 
-        /// <summary>Everyone in the room at the last update, in the order that they joined.</summary>
+        /// <summary>The players at the last update, in the order that they joined.</summary>
         public ReadOnlySpan<Player> Players => players.AsSpan(0, playerCount);
 
         /// <summary>The shared state, in the game's own encoding.</summary>
@@ -95,7 +97,7 @@ namespace Tickwire
         public ReadOnlySpan<byte> GetPlayerState(uint seat) => scratch.Read(
             (handle, seat), static (it, buffer) => Native.tw_room_player_state(it.handle.AsSession, it.seat, buffer));
 
-        /// <summary>A player's name, or null for a seat that nobody has.</summary>
+        /// <summary>A player's or a spectator's name, or null for a seat that nobody has.</summary>
         public string? GetPlayerName(uint seat) => new Scratch().ReadText(
             (handle, seat), static (it, buffer) => Native.tw_room_player_name(it.handle.AsSession, it.seat, buffer));
 
@@ -144,7 +146,7 @@ namespace Tickwire
         /// <summary>Ends a prediction early, as when it hits a wall. Its real entity is then never drawn.</summary>
         public void CancelPrediction(uint key) => Native.tw_room_cancel_prediction(handle.AsSession, key).Check();
 
-        /// <summary>Says a line of at most 256 characters to everyone.</summary>
+        /// <summary>Says a line of at most 256 characters to everyone, or as a spectator to the others.</summary>
         public void Chat(string line)
         {
             fixed (byte* text = Utf8.Encode(line, nameof(line))) Native.tw_room_chat(handle.AsSession, text).Check();
@@ -182,6 +184,7 @@ namespace Tickwire
         {
             while (!TrySample(entities, out entityCount)) entities = new Entity[2 * entityCount];
             while (!TryListPlayers()) players = new Player[2 * playerCount];
+            while (!TryListSpectators()) spectators = new Player[2 * spectatorCount];
         }
 
         bool TryListPlayers()

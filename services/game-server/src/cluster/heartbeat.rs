@@ -198,6 +198,8 @@ fn offer(mode: &Mode) -> proto::ModeOffer {
         name: mode.name().into(),
         min_players: rules.min_players,
         max_players: rules.max_players,
+        teams: rules.teams.clone(),
+        max_spectators: rules.max_spectators,
         fill_wait_ms: rules.fill_wait.as_millis() as u32,
         join_in_progress: rules.join_in_progress,
         rating_window: rules.rating_window.map(window),

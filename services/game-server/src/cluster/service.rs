@@ -103,10 +103,13 @@ impl GameServer for Service {
             _ => self.0.shards.reserve(request, opening).await,
         };
         tracing::debug!(room, seats, refusal = ?reserved.as_ref().err(), "asked for seats");
-        let outcome =
-            reserved.map_or_else(|refusal| Outcome::Refusal(refusal.into()), Outcome::Room);
+        let (outcome, teams) = match reserved {
+            Ok(booked) => (Outcome::Room(booked.room), booked.teams),
+            Err(refusal) => (Outcome::Refusal(refusal.into()), Default::default()),
+        };
         Ok(Response::new(proto::ReserveSeatsResponse {
             outcome: Some(outcome),
+            teams,
         }))
     }
 

@@ -2,6 +2,8 @@
 //!
 //! A command for a room or a connection that is gone is dropped, and its reply with it.
 
+use std::collections::HashMap;
+
 use tickwire_proto as proto;
 use tickwire_room::{Mode, TaskError, TaskId};
 use tickwire_wire::Time;
@@ -13,8 +15,15 @@ use crate::shards::Tenancy;
 pub(crate) type Reply<T> = oneshot::Sender<T>;
 /// Nothing is sent on it. Its receiver waits until every copy has been dropped.
 pub(crate) type Hold = mpsc::Sender<()>;
-pub(crate) type Reserved = Result<proto::RoomSummary, proto::SeatRefusal>;
+pub(crate) type Reserved = Result<Booked, proto::SeatRefusal>;
 pub(crate) type Entered = Result<Box<Entry>, proto::Closed>;
+
+/// A room with its new reservations.
+pub(crate) struct Booked {
+    pub(crate) room: proto::RoomSummary,
+    /// By account.
+    pub(crate) teams: HashMap<String, u32>,
+}
 
 pub(crate) enum Command {
     Reserve(Box<Reserve>, Reply<Reserved>),

@@ -178,7 +178,7 @@ impl Shard {
             let Some(summary) = room.summary() else {
                 continue;
             };
-            report.players += summary.players;
+            report.players += summary.players + summary.spectators;
             report.reserved += summary.reserved;
             report
                 .open_rooms

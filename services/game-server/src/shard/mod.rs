@@ -4,6 +4,7 @@
 //! what they made. Where the kernel stamps arrivals, a datagram wakes nobody: rooms use their input
 //! only when they tick, and a wake-up costs more than a packet.
 
+mod booking;
 mod command;
 mod connection;
 mod connection_stats;

@@ -4,8 +4,9 @@
 
 use std::time::Duration;
 
-use tickwire_proto::SeatClaim;
-use tickwire_wire::Time;
+use tickwire_proto::{self as proto, SeatClaim};
+use tickwire_room::Joining;
+use tickwire_wire::{TeamId, Time};
 use tokio::sync::OwnedSemaphorePermit;
 
 /// How many reservations' worth of time renewals can add to a seat that nobody is connected to.
@@ -17,12 +18,41 @@ pub(super) struct Reservation {
     claim: SeatClaim,
     /// That of the last ticket accepted under this admission, or 0.
     ticket_serial: u64,
-    rating: f32,
+    pub(super) terms: Terms,
     /// As the player's client stated it.
     pub(super) game_version: Option<u32>,
     /// Counts only while there is no connection.
     expiry: Expiry,
     _capacity: OwnedSemaphorePermit,
+}
+
+/// What kind of seat it is, and what matchmaking knew of its player.
+#[derive(Clone)]
+pub(super) struct Terms {
+    pub(super) rating: f32,
+    pub(super) party: Option<String>,
+    /// The one that they are to join. Once they have, the room says which they are on.
+    pub(super) team: Option<TeamId>,
+    pub(super) spectator: bool,
+}
+
+impl Terms {
+    pub(super) fn of(wanted: &proto::Reservation) -> Self {
+        Self {
+            rating: wanted.rating,
+            party: Some(wanted.party.clone()).filter(|party| !party.is_empty()),
+            team: wanted.team.map(TeamId),
+            spectator: wanted.spectator,
+        }
+    }
+
+    pub(super) fn applied_to(self, mut joining: Joining) -> Joining {
+        joining.rating = self.rating;
+        joining.party = self.party;
+        joining.team = self.team;
+        joining.spectator = self.spectator;
+        joining
+    }
 }
 
 /// When a reserved or held seat is freed.
@@ -45,7 +75,7 @@ impl Expiry {
 impl Reservation {
     pub(super) fn new(
         claim: SeatClaim,
-        rating: f32,
+        terms: Terms,
         game_version: Option<u32>,
         expiry: Expiry,
         capacity: OwnedSemaphorePermit,
@@ -53,7 +83,7 @@ impl Reservation {
         Self {
             claim,
             ticket_serial: 0,
-            rating,
+            terms,
             game_version,
             expiry,
             _capacity: capacity,
@@ -66,10 +96,6 @@ impl Reservation {
 
     pub(super) fn ticket_serial(&self) -> u64 {
         self.ticket_serial
-    }
-
-    pub(super) fn rating(&self) -> f32 {
-        self.rating
     }
 
     /// Takes the same player's claim in place of its own, if that is from a later admission.

@@ -9,8 +9,9 @@ use std::time::Duration;
 use tickwire_proto as proto;
 use tickwire_proto::{CloseReason, Closed, SeatClaim, SeatRefusal};
 use tickwire_room::Joining;
-use tickwire_wire::{SeatId, Time};
+use tickwire_wire::{SeatId, TeamId, Time};
 
+use super::booking::{self, Booking};
 use super::connection::Connection;
 use super::connection_stats::SAMPLE_INTERVAL;
 use super::reservation::{Expiry, Reservation};
@@ -47,12 +48,28 @@ impl Seating {
         }
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.awaited.is_empty() && self.sessions.is_empty()
+    /// Spectators keep no room open.
+    pub(super) fn has_players(&self) -> bool {
+        self.reservations().any(|held| !held.terms.spectator)
     }
 
     pub(super) fn awaited(&self) -> &[Reservation] {
         &self.awaited
+    }
+
+    /// The players among them.
+    pub(super) fn reserved(&self) -> u32 {
+        let players = self.awaited.iter().filter(|held| !held.terms.spectator);
+        players.count() as u32
+    }
+
+    pub(super) fn team_of(&self, player_id: &str, game: &mut Sandbox) -> Option<TeamId> {
+        let Some(seat) = self.seat_of(player_id) else {
+            let mut awaited = self.awaited.iter();
+            let held = awaited.find(|held| held.claim().player_id == player_id)?;
+            return held.terms.team;
+        };
+        game.run(|game| game.seat_status(seat)?.team)?
     }
 
     pub(super) fn sessions(&self) -> impl Iterator<Item = (SeatId, &SeatSession)> {
@@ -87,22 +104,18 @@ impl Seating {
         game: &mut Sandbox,
         context: &Context,
     ) -> Result<(), SeatRefusal> {
-        let wanted: Vec<_> = wanted
+        let (mut newcomers, known): (Vec<_>, Vec<_>) = Booking::all(wanted)
             .into_iter()
-            .filter_map(|seat| Some((seat.claim?, seat.rating, seat.game_version)))
-            .collect();
-        let mut newcomers: Vec<_> = wanted.iter().map(|(claim, ..)| &claim.player_id).collect();
-        newcomers.sort_unstable();
-        newcomers.dedup();
-        newcomers.retain(|player_id| self.reservation_of(player_id).is_none());
-
-        if room.locked && !newcomers.is_empty() {
-            return Err(SeatRefusal::RoomLocked);
-        } else if (room.players + room.reserved) as usize + newcomers.len()
-            > room.max_players as usize
-        {
+            .partition(|booking| self.reservation_of(&booking.claim.player_id).is_none());
+        // A seat does not change its kind, so the old one must be released first.
+        let changes_kind = known.iter().any(|booking| {
+            let held = self.reservation_of(&booking.claim.player_id);
+            held.is_some_and(|held| held.terms.spectator != booking.terms.spectator)
+        });
+        if changes_kind {
             return Err(SeatRefusal::RoomFull);
         }
+        booking::fit(&mut newcomers, room, game)?;
         let capacity = context
             .server
             .capacity
@@ -112,23 +125,24 @@ impl Seating {
 
         let timeout = context.server.limits.reservation_timeout;
         let until = context.now() + timeout;
-        for (claim, rating, game_version) in wanted {
-            if let Some(reservation) = self.reservation_of(&claim.player_id) {
-                reservation.readmit(claim);
-                reservation.game_version = game_version;
+        for booking in known {
+            if let Some(reservation) = self.reservation_of(&booking.claim.player_id) {
+                reservation.readmit(booking.claim);
+                reservation.game_version = booking.game_version;
                 reservation.renew(until);
-            } else {
-                let permit = capacity
-                    .split(1)
-                    .expect("there is a permit for each newcomer");
-                self.awaited.push(Reservation::new(
-                    claim,
-                    rating,
-                    game_version,
-                    Expiry::new(until, timeout),
-                    permit,
-                ));
             }
+        }
+        for booking in newcomers {
+            let permit = capacity
+                .split(1)
+                .expect("there is a permit for each newcomer");
+            self.awaited.push(Reservation::new(
+                booking.claim,
+                booking.terms,
+                booking.game_version,
+                Expiry::new(until, timeout),
+                permit,
+            ));
         }
         self.publish_reserved(game);
         Ok(())
@@ -157,6 +171,7 @@ impl Seating {
             in_match: game
                 .run(|game| game.status().match_id.is_some())
                 .unwrap_or(false),
+            team: self.team_of(&claim.player_id, game).map(|team| team.0),
         }
     }
 
@@ -313,6 +328,7 @@ impl Seating {
             .iter()
             .position(|held| *held.claim() == claim)
             .ok_or_else(failed)?;
+        let joining = self.awaited[index].terms.clone().applied_to(joining);
         let seat = match game.run(|game| game.join(joining)).ok_or_else(failed)? {
             Ok(seat) => seat,
             Err(reason) => {
@@ -472,7 +488,12 @@ impl Seating {
     }
 
     fn publish_reserved(&self, game: &mut Sandbox) {
-        game.run(|game| game.set_reserved(self.awaited.len() as u32));
+        let terms = self.awaited.iter().map(|held| &held.terms);
+        let teams = terms.filter_map(|terms| Some((terms.team?, terms.rating)));
+        game.run(|game| {
+            game.set_reserved(self.reserved());
+            game.set_reserved_teams(teams.collect());
+        });
     }
 
     fn key(&self, seat: SeatId) -> SeatKey {

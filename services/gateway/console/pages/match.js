@@ -4,7 +4,7 @@ import { get } from "../api.js";
 import { h } from "../dom.js";
 import { elapsed, moment, score, shortId } from "../format.js";
 import { live } from "../live.js";
-import { card, empty, heading, json, link, muted, table, typed } from "../widgets.js";
+import { badge, card, empty, heading, json, link, muted, row, table, typed } from "../widgets.js";
 import { matchBadges } from "./matches.js";
 
 /** @import {Match, Route} from "../types.js" */
@@ -32,7 +32,8 @@ function playerTable(match) {
     items: match.players,
     key: (player) => player.player_id,
     columns: {
-      Rank: (player) => player.rank ?? muted("none"),
+      Rank: (player) => row(player.rank ?? muted("none"), player.walked_out && badge("walked out")),
+      ...(match.players.some((player) => player.team !== null) && { Team: (player) => player.team }),
       Name: ({ player_id, name }) => link("players", player_id, typed(name || shortId(player_id))),
       Score: (player) => player.score !== null && score(player.score),
       Stats: (player) => h("span", { class: "wraps" }, json(player.stats)),

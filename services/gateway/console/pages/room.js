@@ -49,7 +49,7 @@ export function roomPage({ id, signal: leaving }) {
     patch(top, roomHeading(room));
     patch(legend, ...kindLegend(room), flipButton(room, map.yUp));
     const state = card("Shared state", h("pre", {}, sharedState.text));
-    patch(side, h("div", { class: "charts" }, ...charts), card("Players", seatTable(room, map)), state);
+    patch(side, h("div", { class: "charts" }, ...charts), ...seatCards(room, map), state);
   }
 
   const alert = poll(signal, REFRESH_MS, async () => {
@@ -102,6 +102,23 @@ function flipButton(room, yUp) {
 }
 
 /**
+ * One for each team, or for all the players, and one for any spectators.
+ * @param {RoomDetail} room
+ * @param {RoomMap} map
+ */
+function seatCards(room, map) {
+  /** @param {Seat} seat */
+  const titleOf = ({ spectator, team }) => (spectator ? "Spectators" : team === null ? "Players" : `Team ${team}`);
+  /** @param {Seat} seat */
+  const orderOf = ({ spectator, team }) => (spectator ? Number.MAX_SAFE_INTEGER : (team ?? 0));
+  const titles = new Set(room.seats.toSorted((a, b) => orderOf(a) - orderOf(b)).map(titleOf));
+  return [...(titles.size > 0 ? titles : ["Players"])].map((title) => {
+    const seats = room.seats.filter((seat) => titleOf(seat) === title);
+    return card(title, seatTable({ ...room, seats }, map));
+  });
+}
+
+/**
  * @param {RoomDetail} room
  * @param {RoomMap} map
  */
@@ -109,6 +126,11 @@ function seatTable({ seats, kinds }, map) {
   const hasRings = kinds.some((kind) => kind.leave_m > 0);
   /** @param {Seat} seat */
   const nameOf = (seat) => seat.name || shortId(seat.player_id);
+  /** @param {Seat} seat */
+  const partyOf = ({ party }) => {
+    const leader = seats.find((seat) => seat.player_id === party);
+    return party && muted(`party of ${leader ? nameOf(leader) : shortId(party)}`);
+  };
   /** @param {Seat} seat */
   const ringsButton = ({ player_id, viewpoint }) =>
     button("Rings", () => (map.chosen = map.chosen === player_id ? null : player_id), {
@@ -120,7 +142,7 @@ function seatTable({ seats, kinds }, map) {
     items: seats.toSorted((a, b) => nameOf(a).localeCompare(nameOf(b), undefined, { numeric: true })),
     key: (seat) => seat.player_id,
     columns: {
-      Name: (seat) => link("players", seat.player_id, typed(nameOf(seat))),
+      Name: (seat) => row(link("players", seat.player_id, typed(nameOf(seat))), partyOf(seat)),
       Link: (seat) => badge(seat.state === "playing" ? seat.transport : seat.state),
       Ping: (seat) => seat.transport && millis(seat.ping_ms),
       Loss: (seat) => seat.transport && percent(seat.loss),

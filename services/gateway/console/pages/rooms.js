@@ -51,7 +51,12 @@ function roomTable(rooms, serverNames, isFiltered) {
       Room: (room) => link("rooms", room.id, h("code", {}, room.code)),
       Mode: (room) => room.mode,
       State: (room) => row(...roomBadges(room)),
-      Players: (room) => row(`${room.players} / ${room.max_players}`, room.reserved > 0 && muted(`+${room.reserved}`)),
+      Players: (room) =>
+        row(
+          `${room.players} / ${room.max_players}`,
+          room.reserved > 0 && muted(`+${room.reserved}`),
+          room.spectators > 0 && muted(`${room.spectators} watching`),
+        ),
       Map: (room) => room.map,
       Label: (room) => typed(room.label),
       Server: (room) => serverNames.get(room.server) ?? shortId(room.server),

@@ -44,6 +44,9 @@ struct Room {
     /// Seats that are promised and not yet claimed.
     reserved: u32,
     max_players: u32,
+    /// They count in neither `players` nor `reserved`.
+    spectators: u32,
+    max_spectators: u32,
     tick: u64,
     code: String,
     private: bool,
@@ -63,6 +66,8 @@ impl Room {
             players: room.players,
             reserved: room.reserved,
             max_players: room.max_players,
+            spectators: room.spectators,
+            max_spectators: room.max_spectators,
             tick: room.tick,
             code: room.code,
             private: room.private,
@@ -198,6 +203,11 @@ struct Seat {
     refused_moves: u32,
     /// The id of the entity that the player looks from.
     viewpoint: Option<u32>,
+    /// Counted from 0. `null` without teams, and for a spectator.
+    team: Option<u32>,
+    spectator: bool,
+    /// The id of the leader of the party that they came with.
+    party: Option<String>,
 }
 
 impl From<SeatDetail> for Seat {
@@ -211,6 +221,9 @@ impl From<SeatDetail> for Seat {
             loss,
             refused_moves,
             viewpoint,
+            team,
+            spectator,
+            party,
         } = seat;
         let player_id = claim.unwrap_or_default().player_id;
         Self {
@@ -222,6 +235,9 @@ impl From<SeatDetail> for Seat {
             loss,
             refused_moves,
             viewpoint,
+            team,
+            spectator,
+            party: Some(party).filter(|party| !party.is_empty()),
         }
     }
 }

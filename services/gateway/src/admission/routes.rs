@@ -51,6 +51,11 @@ struct RequestBody {
     private: bool,
     /// In any letter case.
     room_code: Option<String>,
+    /// With `room_code`: watch, and take no player's seat.
+    #[serde(default)]
+    spectate: bool,
+    /// In a private room: the team to join, counted from 0, if it has space.
+    team: Option<u32>,
     /// Go with the party, which is seated once every member has asked.
     #[serde(default)]
     party: bool,
@@ -125,6 +130,7 @@ async fn resolve(
                 .because("give either mode or room_code, and private only with mode"));
         }
     };
+    check_choices(body, goal.as_ref())?;
     if let Some(goal) = &goal {
         admissions.fleet.check_mode(goal.mode(), versions).await?;
     }
@@ -147,6 +153,8 @@ async fn resolve(
     let request = AdmissionRequest {
         goal,
         party,
+        spectate: body.spectate,
+        team: body.team,
         versions,
         pings: body.pings.clone(),
         ratings: account.ratings.clone(),
@@ -157,6 +165,22 @@ async fn resolve(
         return Err(admissions.explain(Refusal::Maintenance));
     }
     Ok(request)
+}
+
+fn check_choices(body: &RequestBody, goal: Option<&Goal>) -> Result<()> {
+    if body.spectate && body.room_code.is_none() {
+        return Err(Code::InvalidRequest.because("give spectate only with room_code"));
+    }
+    // In a public room, whoever could choose would stack a team, or spy on one.
+    let is_private = match goal {
+        Some(Goal::Private { .. }) => true,
+        Some(Goal::Room(room)) => room.is_private(),
+        _ => false,
+    };
+    if body.team.is_some() && (!is_private || body.spectate) {
+        return Err(Code::InvalidRequest.because("only a player in a private room can give team"));
+    }
+    Ok(())
 }
 
 fn check_pings(pings: &BTreeMap<String, f32>) -> Result<()> {

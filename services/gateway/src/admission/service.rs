@@ -290,6 +290,7 @@ impl Admissions {
             return Ok(Finding::Replaceable);
         }
 
+        seat.team = renewed.team;
         let now = self.clock.now();
         // The seat is believed over the store, which may have forgotten in a failover that the
         // ticket was spent.

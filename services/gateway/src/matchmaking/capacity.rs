@@ -202,6 +202,7 @@ impl Capacity {
                 code,
                 mode,
                 free: room.free,
+                free_by_team: room.free_by_team.into_owned().into(),
                 rating: room.rating,
             };
             self.rooms.push(RoomNote {
@@ -225,6 +226,7 @@ impl<'a> From<&'a RoomSummary> for OpenRoom<'a> {
             } else {
                 room.max_players.saturating_sub(taken)
             },
+            free_by_team: room.free_by_team.as_slice().into(),
             rating: if room.rating.is_finite() {
                 room.rating
             } else {

@@ -11,7 +11,7 @@ use crate::{
     parties::{Party, party_key},
     player_id::PlayerId,
     problem::Result,
-    seats::{Admission, Entry, Goal, Place, Refusal, admission_key, queue_key},
+    seats::{Admission, AdmissionRequest, Entry, Goal, Place, Refusal, admission_key, queue_key},
     store::{self, Batch, Replies, Slot, Store},
 };
 
@@ -103,12 +103,17 @@ impl Candidate {
     }
 
     fn party(&self) -> Option<&str> {
-        self.members.first()?.place.request.party.as_deref()
+        self.request().party.as_deref()
+    }
+
+    /// What the leader asked for, which goes for the whole party.
+    pub fn request(&self) -> &AdmissionRequest {
+        &self.members[0].place.request
     }
 
     /// A party's seats count against its leader's address.
     pub fn address(&self) -> Option<&str> {
-        self.members.first()?.place.request.address.as_deref()
+        self.request().address.as_deref()
     }
 
     pub fn to_group<'a>(&'a self, quota: Option<Quota<'a>>, now: Stamp) -> Group<'a> {
@@ -130,6 +135,7 @@ impl Candidate {
             .sum();
         Group {
             goal: &self.goal,
+            spectates: self.request().spectate,
             versions: requests.map(|request| request.versions).collect(),
             rating: total_rating / self.members.len() as f32,
             pings: regions

@@ -118,6 +118,8 @@ impl Rounds {
         let servers = matchmaker.fleet.live();
         let mut capacity = Capacity::load(&stored_capacity, matchmaker.rules.admit_rate, now);
         let plan = make_plan(matchmaker, &line, &servers, &capacity, &unclaimed, now);
+        let planning = matchmaker.clock.now().since(now).as_secs_f64();
+        matchmaker.metrics.plan_seconds.observe(planning);
         let reservations =
             seat_request::prepare(&matchmaker.store, &plan, &line.candidates, &servers, now)
                 .await?;

@@ -1,6 +1,6 @@
 //! Asks game servers for the seats in a plan.
 
-use std::sync::Arc;
+use std::{collections::HashMap, sync::Arc};
 
 use tickwire_proto::{
     self as proto, NewRoom, ReserveSeatsRequest, RoomSummary, SeatRefusal, reserve_seats_response,
@@ -17,7 +17,7 @@ use crate::{
     metrics::Purpose,
     problem::Result,
     request_id,
-    seats::{LEASE_LIFETIME, Place, Refusal, Reservation},
+    seats::{LEASE_LIFETIME, Refusal, Reservation},
     store::{self, Batch, Store},
 };
 
@@ -29,12 +29,17 @@ pub struct SeatRequest<'a> {
     /// The players asked for this room by its code.
     pub is_named: bool,
     pub candidates: Vec<&'a Candidate>,
+    /// One for each candidate, if the plan has chosen them.
+    teams: Vec<u32>,
     planned_at: Stamp,
 }
 
 pub enum Outcome {
-    Reserved(RoomSummary),
+    /// With the players' teams, by account.
+    Reserved(Box<RoomSummary>, HashMap<String, u32>),
     RoomRefused(Refusal),
+    /// The room has space, but not on the team that one of them left.
+    CannotReturn,
     ServerRefused,
     /// The server did not answer, so the seats may or may not be held.
     Unknown,
@@ -43,8 +48,8 @@ pub enum Outcome {
 impl Outcome {
     pub fn label(&self) -> &'static str {
         match self {
-            Self::Reserved(_) => "reserved",
-            Self::RoomRefused(_) => "room_refused",
+            Self::Reserved(..) => "reserved",
+            Self::RoomRefused(_) | Self::CannotReturn => "room_refused",
             Self::ServerRefused => "server_refused",
             Self::Unknown => "failed",
         }
@@ -119,6 +124,7 @@ impl<'a> SeatRequest<'a> {
             is_new,
             is_named,
             candidates,
+            teams: assignment.teams.clone(),
             planned_at,
         }
     }
@@ -130,30 +136,45 @@ impl<'a> SeatRequest<'a> {
             candidate
                 .members
                 .iter()
-                .map(move |waiter| (waiter, self.seat_for(&waiter.place, candidate.address())))
+                .map(move |waiter| (waiter, self.seat_for(waiter, candidate)))
         })
     }
 
-    fn seat_for(&self, place: &Place, address: Option<&str>) -> Reservation {
+    fn seat_for(&self, waiter: &Waiter, candidate: &Candidate) -> Reservation {
+        let place = &waiter.place;
         let admission = (self.planned_at.micros() as u64).max(place.supersedes + 1);
         Reservation {
             party: place.request.party.clone(),
             login: place.request.login.clone(),
-            address: address.map(Into::into),
+            spectator: candidate.request().spectate,
+            address: candidate.address().map(Into::into),
             refused_by: place.refused_by.clone(),
             ..Reservation::new(self.room.clone(), admission)
         }
+    }
+
+    /// The seats as the server is asked for them.
+    fn wanted(&self) -> Vec<proto::Reservation> {
+        let mut wanted = Vec::new();
+        for (index, candidate) in self.candidates.iter().enumerate() {
+            let request = candidate.request();
+            let leader = request.party.as_ref().map(|_| candidate.entry.player);
+            wanted.extend(candidate.members.iter().map(|waiter| proto::Reservation {
+                claim: Some(self.seat_for(waiter, candidate).claim(waiter.player)),
+                rating: waiter.place.request.rating(&self.room.mode),
+                game_version: waiter.place.request.versions.game,
+                team: self.teams.get(index).copied().or(request.team),
+                party: leader.map(|it| it.to_string()).unwrap_or_default(),
+                spectator: request.spectate,
+            }));
+        }
+        wanted
     }
 
     /// Also returns when the answer came.
     pub async fn send(&self, clock: &Clock) -> (Outcome, Stamp) {
         let server = self.server;
         let room = &self.room;
-        let reserve = |(waiter, seat): (&Waiter, Reservation)| proto::Reservation {
-            claim: Some(seat.claim(waiter.player)),
-            rating: waiter.place.request.rating(&room.mode),
-            game_version: waiter.place.request.versions.game,
-        };
         let open = || NewRoom {
             mode: room.mode.clone(),
             code: room.code.clone(),
@@ -162,7 +183,7 @@ impl<'a> SeatRequest<'a> {
         let message = ReserveSeatsRequest {
             room_id: room.id.clone(),
             open: self.is_new.then(open),
-            seats: self.seats().map(reserve).collect(),
+            seats: self.wanted(),
             not_after_uptime_ms: server.deadline_ms(clock.now()),
             ..Default::default()
         };
@@ -176,12 +197,19 @@ impl<'a> SeatRequest<'a> {
             tracing::debug!(room = room.id, ?request_ids, "reserving seats");
             call!(server.reserve_seats(message)).await
         });
-        let outcome = match reply.await.ok().and_then(|reply| reply.outcome) {
-            Some(reserve_seats_response::Outcome::Room(room)) => Outcome::Reserved(room),
+        let reply = reply.await.unwrap_or_default();
+        let outcome = match reply.outcome {
+            Some(reserve_seats_response::Outcome::Room(room)) => {
+                Outcome::Reserved(Box::new(room), reply.teams)
+            }
             Some(reserve_seats_response::Outcome::Refusal(refusal)) => match refusal.try_into() {
                 Ok(SeatRefusal::NoRoom) => Outcome::RoomRefused(Refusal::RoomNotFound),
                 Ok(SeatRefusal::RoomFull) => Outcome::RoomRefused(Refusal::RoomFull),
                 Ok(SeatRefusal::RoomLocked) => Outcome::RoomRefused(Refusal::RoomLocked),
+                Ok(SeatRefusal::CannotReturn) if self.is_named => {
+                    Outcome::RoomRefused(Refusal::RoomFull)
+                }
+                Ok(SeatRefusal::CannotReturn) => Outcome::CannotReturn,
                 _ => Outcome::ServerRefused,
             },
             None => Outcome::Unknown,

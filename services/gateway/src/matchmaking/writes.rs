@@ -20,7 +20,7 @@ use crate::{
     player_id::PlayerId,
     problem::Result,
     seats::{
-        self, Admission, Entry, Refusal, Reservation, SEAT_LIFETIME, Seats, admission_key,
+        self, Admission, Entry, Place, Refusal, Reservation, SEAT_LIFETIME, Seats, admission_key,
         unclaimed,
     },
     store::{self, Batch, Slot},
@@ -108,13 +108,13 @@ impl<'a> Writes<'a> {
             .get_or_create(&[("outcome", outcome.label())])
             .inc();
         match outcome {
-            Outcome::Reserved(room) => {
+            Outcome::Reserved(room, teams) => {
                 capacity.note_reserved(server, &room, reservation.seats().count() as u32, at);
                 reservation
                     .candidates
                     .iter()
                     .for_each(|candidate| capacity.note_seated(&candidate.entry.mode));
-                self.seat(reservation, at);
+                self.seat(reservation, &teams, at);
                 return true;
             }
             Outcome::RoomRefused(refusal) if reservation.is_named => {
@@ -127,6 +127,7 @@ impl<'a> Writes<'a> {
             Outcome::RoomRefused(_) if !reservation.is_new => {
                 capacity.note_room_refused(server, &reservation.room.id, at)
             }
+            Outcome::CannotReturn => self.avoid_room(reservation),
             Outcome::RoomRefused(_) | Outcome::ServerRefused => {
                 capacity.note_server_refused(server, at)
             }
@@ -147,7 +148,20 @@ impl<'a> Writes<'a> {
         false
     }
 
-    fn seat(&mut self, reservation: &SeatRequest<'a>, now: Stamp) {
+    /// They keep their places, and later plans pass this room over for them alone.
+    fn avoid_room(&mut self, reservation: &SeatRequest<'a>) {
+        for (waiter, seat) in reservation.seats() {
+            let record = store::encode(&Admission::Waiting(Place {
+                refused_by: seat.refusals(),
+                ..waiter.place.clone()
+            }));
+            let key = admission_key(waiter.player);
+            let lifetime = self.matchmaker.rules.queue_timeout;
+            self.batch.swap(key, Some(&waiter.text), &record, lifetime);
+        }
+    }
+
+    fn seat(&mut self, reservation: &SeatRequest<'a>, teams: &HashMap<String, u32>, now: Stamp) {
         let room = &reservation.room;
         self.batch.put(
             fleet::code_key(&room.code),
@@ -159,6 +173,7 @@ impl<'a> Writes<'a> {
             .iter()
             .for_each(|candidate| self.dequeue(&candidate.entry));
         for (waiter, mut seat) in reservation.seats() {
+            seat.team = teams.get(&waiter.player.to_string()).copied();
             seats::offer_ticket(&mut self.batch, waiter.player, &mut seat, now);
             unclaimed::note(&mut self.batch, waiter.player, &seat);
             seats::spend_arrival(&mut self.batch, waiter.player, now);

@@ -53,6 +53,11 @@ struct MatchPlayer {
     rank: Option<i64>,
     score: Option<f64>,
     stats: JsonObject,
+    /// Counted from 0. `null` in a mode without teams.
+    team: Option<i64>,
+    /// They left early, so their rating counted the match as lost.
+    #[sqlx(try_from = "Flag")]
+    walked_out: bool,
 }
 
 impl MatchPlayer {
@@ -138,7 +143,8 @@ async fn add_players(database: &Database, matches: &mut [Match]) -> Result<()> {
         return Ok(());
     }
     let select = database::uncached(format!(
-        "SELECT match_id, player_id, match_players.name, rank, score, stats, players.name AS account_name
+        "SELECT match_id, player_id, match_players.name, rank, score, stats, team, walked_out,
+             players.name AS account_name
          FROM match_players JOIN players ON players.id = player_id
          WHERE match_id IN ({}) ORDER BY rank NULLS LAST, player_id",
         database::list_placeholders(matches.len())
@@ -183,6 +189,11 @@ pub struct OwnMatch {
     rank: Option<i64>,
     score: Option<f64>,
     stats: JsonObject,
+    /// Counted from 0. `null` in a mode without teams.
+    team: Option<i64>,
+    /// They left early, so their rating counted the match as lost.
+    #[sqlx(try_from = "Flag")]
+    walked_out: bool,
 }
 
 /// All of them, oldest first, read in statements that each end well within their time.
@@ -190,7 +201,8 @@ pub async fn own_matches(database: &Database, player: PlayerId) -> Result<Vec<Ow
     let mut matches: Vec<OwnMatch> = Vec::new();
     loop {
         let select = sqlx::query(
-            "SELECT id, mode, map, started_at, mine.ended_at, ending, summary, name, rank, score, stats
+            "SELECT id, mode, map, started_at, mine.ended_at, ending, summary, name, rank, score, stats, team,
+                 walked_out
              FROM match_players AS mine JOIN matches ON id = match_id
              WHERE player_id = $1 AND (mine.ended_at, match_id) > ($2, $3)
              ORDER BY mine.ended_at, match_id LIMIT 1000",

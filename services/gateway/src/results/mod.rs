@@ -6,6 +6,7 @@ mod mentions;
 mod pruning;
 mod ratings;
 mod routes;
+pub mod skill;
 
 use std::collections::BTreeMap;
 
@@ -17,8 +18,9 @@ pub use self::{
     leaderboards::{OwnScore, own_scores},
     mentions::remove_mentions,
     pruning::prune,
-    ratings::{Rating, STARTING_RATING, ratings},
+    ratings::{Rating, ratings},
     routes::{BoardQuery, Leaderboards, MatchPage, RouteState, routes},
+    skill::STARTING_RATING,
 };
 use crate::{
     database::{Database, Query, storable},
@@ -93,7 +95,7 @@ async fn store_once(
     }
     if !result.unverified {
         leaderboards::submit(&mut transaction, result, &players).await?;
-        if result.ending() == MatchEnding::Finished {
+        if result.ending() == MatchEnding::Finished && !result.unrated {
             ratings::update(&mut transaction, &result.mode, &players).await?;
         }
     }
@@ -136,8 +138,8 @@ fn insert_match(result: &MatchResult) -> Result<Query> {
 
 fn insert_player(result: &MatchResult, id: PlayerId, player: &PlayerResult) -> Query {
     let insert = sqlx::query(
-        "INSERT INTO match_players (match_id, player_id, ended_at, name, rank, score, stats)
-         VALUES ($1, $2, $3, $4, $5, $6, $7)",
+        "INSERT INTO match_players (match_id, player_id, ended_at, name, rank, score, stats, team, walked_out)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
     );
     insert
         .bind(&result.match_id)
@@ -147,6 +149,8 @@ fn insert_player(result: &MatchResult, id: PlayerId, player: &PlayerResult) -> Q
         .bind((player.rank > 0).then_some(i64::from(player.rank)))
         .bind(score(player))
         .bind(JsonObject::parse_or_quote(&player.stats_json).as_text())
+        .bind(player.team.map(i64::from))
+        .bind(i64::from(player.walked_out))
 }
 
 fn ended_at(result: &MatchResult) -> Moment {

@@ -1,28 +1,17 @@
-//! Each player's skill in each mode, by the Weng-Lin method, which handles any number of players
-//! and ties.
+//! Each player's rating in each mode.
 
 use serde::Serialize;
-use skillratings::{
-    MultiTeamOutcome,
-    weng_lin::{WengLinConfig, WengLinRating, weng_lin_multi_team},
-};
 use sqlx::FromRow;
 use tickwire_proto::PlayerResult;
 use utoipa::ToSchema;
 
+use super::skill::{self, Entrant, Placing, Skill};
 use crate::{
     database::{Database, Session},
     metrics::Purpose,
     player_id::PlayerId,
     problem::{Problem, Result},
 };
-
-/// The method's usual figures, times 60, to give the scale that players know from chess.
-pub const STARTING_RATING: f64 = 1_500.0;
-const STARTING_UNCERTAINTY: f64 = 500.0;
-const LUCK: f64 = 250.0;
-/// Without a floor, a veteran's rating would stop following their skill.
-const UNCERTAINTY_MIN: f64 = 60.0;
 
 /// A player's skill in one mode.
 #[derive(Serialize, ToSchema, FromRow)]
@@ -49,49 +38,36 @@ pub(super) async fn update(
     mode: &str,
     players: &[(PlayerId, &PlayerResult)],
 ) -> Result<()> {
-    let ranked: Vec<_> = players
+    let placed: Vec<_> = players
         .iter()
-        .map(|(id, player)| (*id, player.rank))
-        .filter(|(_, rank)| *rank > 0)
+        .filter_map(|(id, player)| Some((*id, player.team, placing(player)?)))
         .collect();
-    // A team that wins or loses together has learnt nothing about who is better.
-    if ranked.windows(2).all(|pair| pair[0].1 == pair[1].1) {
+    if is_cooperative(players) || placed.windows(2).all(|pair| pair[0].2 == pair[1].2) {
         return Ok(());
     }
-    let mut before = Vec::new();
-    for (id, rank) in &ranked {
+    let mut entrants = Vec::new();
+    for &(id, team, placing) in &placed {
         let select = sqlx::query(
             "SELECT rating, uncertainty FROM ratings WHERE player_id = $1 AND mode = $2",
         );
-        let known = transaction.row(select.bind(*id).bind(mode)).await?;
-        let (rating, uncertainty) = known.unwrap_or((STARTING_RATING, STARTING_UNCERTAINTY));
-        before.push((
-            [WengLinRating {
-                rating,
-                uncertainty,
-            }],
-            MultiTeamOutcome::new(*rank as usize),
-        ));
+        let known = transaction.row(select.bind(id).bind(mode)).await?;
+        let skill = known.map_or_else(Skill::default, |(rating, uncertainty)| Skill {
+            rating,
+            uncertainty,
+        });
+        entrants.push(Entrant {
+            skill,
+            team,
+            placing,
+        });
     }
-    // The method compares every pair, which for thousands of players would hold up other requests.
-    let rate = move || {
-        let teams: Vec<_> = before
-            .iter()
-            .map(|(team, rank)| (&team[..], *rank))
-            .collect();
-        weng_lin_multi_team(
-            &teams,
-            &WengLinConfig {
-                beta: LUCK,
-                ..WengLinConfig::new()
-            },
-        )
-    };
-    let after = tokio::task::spawn_blocking(rate)
+    // Thousands of players would hold up other requests.
+    let after = tokio::task::spawn_blocking(move || skill::rate(&entrants))
         .await
         .map_err(Problem::internal)?;
 
-    for ((id, _), new) in ranked.iter().zip(after.concat()) {
+    for ((id, ..), new) in placed.iter().zip(after) {
+        let Some(new) = new else { continue };
         let upsert = sqlx::query(
             "INSERT INTO ratings (player_id, mode, rating, uncertainty, matches) VALUES ($1, $2, $3, $4, 1)
              ON CONFLICT (player_id, mode) DO UPDATE
@@ -101,8 +77,22 @@ pub(super) async fn update(
             .bind(*id)
             .bind(mode)
             .bind(new.rating)
-            .bind(new.uncertainty.max(UNCERTAINTY_MIN));
+            .bind(new.uncertainty);
         transaction.execute(upsert).await?;
     }
     Ok(())
+}
+
+/// Those who all win or lose together have learnt nothing about who is better, even if one left.
+fn is_cooperative(players: &[(PlayerId, &PlayerResult)]) -> bool {
+    let shares_a_rank = |pair: &[(_, &PlayerResult)]| pair[0].1.rank == pair[1].1.rank;
+    players.iter().all(|(_, player)| player.team.is_none()) && players.windows(2).all(shares_a_rank)
+}
+
+fn placing(player: &PlayerResult) -> Option<Placing> {
+    if player.walked_out {
+        Some(Placing::WalkedOut)
+    } else {
+        (player.rank > 0).then_some(Placing::Rank(player.rank))
+    }
 }

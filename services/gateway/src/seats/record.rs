@@ -75,6 +75,12 @@ pub struct AdmissionRequest {
     pub goal: Option<Goal>,
     /// The party's code.
     pub party: Option<String>,
+    /// For a spectator's seat in the room that `goal` names.
+    #[serde(default)]
+    pub spectate: bool,
+    /// The team that they wish for, in a private room.
+    #[serde(default)]
+    pub team: Option<u32>,
     pub versions: Versions,
     /// Milliseconds, by region.
     pub pings: BTreeMap<String, f32>,
@@ -97,8 +103,13 @@ impl AdmissionRequest {
     }
 
     pub fn repeats(&self, earlier: &Self) -> bool {
-        (&self.goal, &self.party, self.versions)
-            == (&earlier.goal, &earlier.party, earlier.versions)
+        (&self.goal, &self.party, self.versions, self.spectate)
+            == (
+                &earlier.goal,
+                &earlier.party,
+                earlier.versions,
+                earlier.spectate,
+            )
     }
 
     pub fn is_met_by(&self, seat: &Reservation) -> bool {
@@ -109,7 +120,8 @@ impl AdmissionRequest {
             Some(Goal::Room(room)) => room.id == seat.room.id,
             None => true,
         };
-        is_the_room && (self.party.is_none() || self.party == seat.party)
+        let is_the_kind = self.goal.is_none() || self.spectate == seat.spectator;
+        is_the_room && is_the_kind && (self.party.is_none() || self.party == seat.party)
     }
 }
 
@@ -140,6 +152,11 @@ pub struct Reservation {
     pub admission: u64,
     /// The party that it was reserved with.
     pub party: Option<String>,
+    #[serde(default)]
+    pub spectator: bool,
+    /// As the room last said.
+    #[serde(default)]
+    pub team: Option<u32>,
     /// The latest ticket's, or 0 before the first.
     pub ticket_serial: u64,
     pub ticket_expires_at: Stamp,
@@ -165,6 +182,8 @@ impl Reservation {
             room,
             admission,
             party: None,
+            spectator: false,
+            team: None,
             ticket_serial: 0,
             ticket_expires_at: Stamp::default(),
             login: String::new(),
@@ -199,6 +218,7 @@ pub enum Refusal {
     RoomNotFound,
     RoomFull,
     RoomLocked,
+    NoSpectatorSeats,
     PartyNotFound,
     PartyTooLarge,
     UpdateRequired,
@@ -211,10 +231,12 @@ impl From<Refusal> for Problem {
             Refusal::RoomNotFound => fleet::room_not_found(),
             Refusal::RoomFull => Code::RoomFull.because("the room has too few free seats"),
             Refusal::RoomLocked => Code::RoomLocked.because("the room is not taking players"),
-            Refusal::PartyNotFound => parties::not_found(),
-            Refusal::PartyTooLarge => {
-                Code::PartyTooLarge.because("the party is larger than a room of that mode")
+            Refusal::NoSpectatorSeats => {
+                Code::RoomFull.because("rooms of that mode have no seats for spectators")
             }
+            Refusal::PartyNotFound => parties::not_found(),
+            Refusal::PartyTooLarge => Code::PartyTooLarge
+                .because("the party is larger than a room or a team of that mode"),
             Refusal::UpdateRequired => fleet::update_required(),
             Refusal::Maintenance => {
                 settings::closed_for_maintenance("the game was closed for maintenance")

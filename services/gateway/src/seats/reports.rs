@@ -130,7 +130,10 @@ impl Seats {
                 store::encode(&address),
                 SEAT_LIFETIME,
             );
-            let seat = |claim: &SeatClaim| Reservation::new(address.clone(), claim.admission);
+            let seat = |claim: &SeatClaim| Reservation {
+                spectator: room.spectators.contains(&claim.player_id),
+                ..Reservation::new(address.clone(), claim.admission)
+            };
             reported.extend(
                 room.seats
                     .iter()

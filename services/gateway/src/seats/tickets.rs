@@ -44,6 +44,11 @@ pub struct Ticket {
     room_id: String,
     room_code: String,
     mode: String,
+    /// Counted from 0. Absent without teams, and for a spectator.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    team: Option<u32>,
+    /// The seat is a spectator's.
+    spectator: bool,
     /// Where to open the TCP session.
     url: String,
     /// The certificate to pin, in hex. Empty when a public authority signed it.
@@ -126,6 +131,8 @@ impl Tickets {
             room_id: seat.room.id.clone(),
             room_code: seat.room.code.clone(),
             mode: seat.room.mode.clone(),
+            team: seat.team,
+            spectator: seat.spectator,
             url: server.heartbeat.public_url.clone(),
             cert_sha256: server.heartbeat.cert_sha256.clone(),
             expires_in: seat.ticket_expires_at.since(self.clock.now()).as_secs(),

@@ -15,6 +15,7 @@ on_each_store!(
     history_comes_in_pages_newest_first,
     a_leaderboard_keeps_each_players_best,
     ratings_follow_finished_verified_matches_and_reach_the_room,
+    a_team_is_rated_as_one_and_walking_out_loses,
     one_odd_player_does_not_cost_the_others_their_result,
 );
 
@@ -288,6 +289,43 @@ async fn ratings_follow_finished_verified_matches_and_reach_the_room(site: Site)
     assert_eq!(
         server.state().rooms[room.text("room_id")].seats[ana.id()].rating,
         winner as f32
+    );
+}
+
+async fn a_team_is_rated_as_one_and_walking_out_loses(site: Site) {
+    let gateway = site.start().await;
+    let server = MockServer::start(&gateway, 10, []).await;
+    let players: [Client; 4] = Client::guests(&gateway).await;
+    let parts = |teams: [Option<u32>; 4], ranks: [u32; 4]| {
+        [0, 1, 2, 3].map(|index| PlayerResult {
+            team: teams[index],
+            walked_out: index == 1,
+            ..part(&players[index], ranks[index], 0.0)
+        })
+    };
+    let cooperative = parts([None; 4], [1; 4]);
+    server.submit(result("co-op", 1, cooperative)).await;
+    let among_friends = MatchResult {
+        unrated: true,
+        ..result("private", 1, parts([None; 4], [1, 2, 3, 4]))
+    };
+    server.submit(among_friends).await;
+    assert_eq!(players[1].get("/v1/me").await["ratings"], json!([]));
+
+    let pairs = parts([0, 0, 1, 1].map(Some), [1, 1, 2, 2]);
+    server.submit(result("pairs", 2, pairs)).await;
+    for (player, has_won) in players.iter().zip([true, false, false, false]) {
+        let rating = player.get("/v1/me").await["ratings"][0]["rating"].as_f64();
+        assert_eq!(rating.unwrap() > 1_500.0, has_won);
+    }
+    let history = players[1].get("/v1/me/matches").await;
+    let mut rows = history["matches"][0]["players"].as_array().unwrap().iter();
+    let own = rows
+        .find(|row| row["player_id"] == players[1].id())
+        .unwrap();
+    assert_eq!(
+        (&own["team"], &own["walked_out"]),
+        (&json!(0), &json!(true))
     );
 }
 

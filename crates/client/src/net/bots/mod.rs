@@ -46,6 +46,8 @@ pub struct Plan {
     pub join: Join,
     /// How many bots. Each is a new guest.
     pub players: u32,
+    /// How many bots come as one party. The last may have fewer. Default: 1, for no parties.
+    pub party_size: u32,
     /// The name that every bot plays under. Default: `Bot 1`, `Bot 2` and so on.
     pub name: Option<String>,
     /// How many bots start each second. Default: 200.
@@ -68,6 +70,7 @@ impl Plan {
             gateways,
             join,
             players,
+            party_size: 1,
             name: None,
             join_rate: 200,
             frame_rate: 60,
@@ -76,6 +79,23 @@ impl Plan {
             seed: 0,
         }
     }
+}
+
+/// Gives each member's way to join. One alone needs no party.
+fn form_party(members: &[Client], join: &Join) -> Result<Vec<Join>, Error> {
+    let [leader, followers @ ..] = members else {
+        return Ok(Vec::new());
+    };
+    if followers.is_empty() {
+        return Ok(vec![join.clone()]);
+    }
+    let code = leader.create_party().wait()?.code;
+    let mut joins = vec![join.clone().with_party()];
+    for follower in followers {
+        follower.join_party(&code).wait()?;
+        joins.push(join.clone().behind_leader());
+    }
+    Ok(joins)
 }
 
 /// Bots that play while [`Swarm::play_for`] runs.
@@ -88,18 +108,35 @@ pub struct Swarm {
 }
 
 impl Swarm {
-    /// Makes the bots. They log in and join once they play.
+    /// Makes the bots. They join once they play. Parties are formed now, which blocks until the
+    /// gateway has answered.
     pub fn new<B: Bot>(plan: Plan) -> Result<Self, Error> {
-        let began_at = Instant::now();
         let mut gateways = plan.gateways.clone();
-        let players = (0..plan.players).map(|index| {
-            let client = Client::with_gateways(&gateways, Login::guest())?;
+        let clients = (0..plan.players).map(|_| {
+            let client = Client::with_gateways(&gateways, Login::guest());
             gateways.rotate_left(1);
-            let join_at = began_at + Duration::from_secs(index.into()) / plan.join_rate.max(1);
-            Ok(Box::new(Player::<B>::new(client, index, plan.seed, join_at)) as Box<dyn AnyPlayer>)
+            client
         });
+        let clients = clients.collect::<Result<Vec<_>, _>>()?;
+        let mut joins = Vec::new();
+        for party in clients.chunks(plan.party_size.max(1) as usize) {
+            joins.extend(form_party(party, &plan.join)?);
+        }
+
+        let began_at = Instant::now();
+        let players = (0..)
+            .zip(clients)
+            .zip(joins)
+            .map(|((index, client), join)| {
+                let name = plan.name.clone();
+                let join = join.name(name.unwrap_or_else(|| format!("Bot {}", index + 1)));
+                let join_at =
+                    began_at + Duration::from_secs(u64::from(index)) / plan.join_rate.max(1);
+                let player = Player::<B>::new(client, join, index, plan.seed, join_at);
+                Box::new(player) as Box<dyn AnyPlayer>
+            });
         Ok(Self {
-            players: players.collect::<Result<_, _>>()?,
+            players: players.collect(),
             plan,
             began_at,
             next_turn_at: began_at,

@@ -6,7 +6,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::Plan;
 use super::report::Tally;
-use crate::net::{Client, EndReason, ErrorCode, Session, Status};
+use crate::net::{Client, EndReason, ErrorCode, Join, Session, Status};
 use crate::{Bot, BotRng};
 
 const REJOIN_PAUSE: Duration = Duration::from_millis(500);
@@ -24,7 +24,7 @@ pub(super) trait AnyPlayer {
 
 pub(super) struct Player<B: Bot> {
     client: Client,
-    name: String,
+    join: Join,
     rng: BotRng,
     /// `None` once it has retired.
     join_at: Option<Instant>,
@@ -42,13 +42,12 @@ struct Visit<B: Bot> {
 }
 
 impl<B: Bot> Player<B> {
-    pub(super) fn new(client: Client, index: u32, seed: u64, join_at: Instant) -> Self {
+    pub(super) fn new(client: Client, join: Join, index: u32, seed: u64, join_at: Instant) -> Self {
         let mut rng = BotRng::seed_from_u64(seed);
         rng.set_stream(index.into());
-        let name = format!("Bot {}", index + 1);
         Self {
             client,
-            name,
+            join,
             rng,
             join_at: Some(join_at),
             visit: None,
@@ -59,11 +58,7 @@ impl<B: Bot> Player<B> {
 
     fn begin_visit(&mut self, plan: &Plan, now: Instant) {
         self.visit = Some(Visit {
-            session: self.client.join(
-                plan.join
-                    .clone()
-                    .name(plan.name.as_ref().unwrap_or(&self.name)),
-            ),
+            session: self.client.join(self.join.clone()),
             bot: B::new(&mut self.rng),
             last_frame_at: now,
             time_left: plan

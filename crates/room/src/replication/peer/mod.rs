@@ -1,9 +1,11 @@
 //! The room's end of one client: its acks, its reliable stream and its view, and what it is sent.
 
+mod private_states;
 mod receive;
 
 use std::time::Duration;
 
+use private_states::SentVersions;
 use receive::Quotas;
 pub(crate) use receive::Request;
 use tickwire_codec::packet::{BitWriter, Channel, RoomTime};
@@ -19,8 +21,8 @@ use super::view::{Due, View};
 use crate::state::{PlayerState, Players, RoomState, Synced};
 use crate::{Delivery, TokenBucket};
 
-/// With this much unacknowledged, whatever can wait does: the map, pings, the roster and new shared
-/// state.
+/// With this much unacknowledged, whatever can wait does: the map, pings, the roster, and new
+/// shared and private states.
 const BUSY_BACKLOG_BYTES: usize = 64 << 10;
 /// With this much, chat is left out, so that other players cannot talk anyone out of their seat.
 const NO_CHAT_BACKLOG_BYTES: usize = 512 << 10;
@@ -57,6 +59,7 @@ pub(crate) struct Peer {
     map: MapProgress,
     roster: RosterBacklog,
     shared_version: Option<u32>,
+    private_states: SentVersions,
 }
 
 /// How much a client may be sent, and how often it must be.
@@ -105,6 +108,7 @@ impl Peer {
             map: MapProgress::default(),
             roster: RosterBacklog::new(state.players.last_seat()),
             shared_version: None,
+            private_states: SentVersions::new(),
         };
         for player in state.players.iter() {
             peer.send(roster::entry(player));
@@ -131,6 +135,12 @@ impl Peer {
 
     pub fn view(&self) -> &View {
         &self.view
+    }
+
+    /// Whether that is the client's own seat, or the client sees the entity that stands for it.
+    pub fn sees_player(&self, seat: SeatId, state: &RoomState) -> bool {
+        let presence = state.players.get(seat).and_then(PlayerState::presence);
+        seat == self.seat || presence.is_some_and(|entity| self.view.sees(entity))
     }
 
     /// Whether the client has acknowledged every message.
@@ -213,12 +223,12 @@ impl Peer {
         }
     }
 
-    /// Sends an event if it is for this player.
+    /// Sends an event, unless it is about an entity that the player does not see.
     pub(super) fn send_event(&mut self, delivery: &Delivery, body: &[u8], tick: u64) {
         let is_watching = delivery
             .entity
             .is_none_or(|entity| self.view.watches(entity, tick));
-        if is_watching && delivery.seat.is_none_or(|only| only == self.seat) {
+        if is_watching {
             let key = delivery
                 .answers
                 .filter(|origin| origin.seat == self.seat)
@@ -252,8 +262,8 @@ impl Peer {
         map_serial: u32,
         scratch: &mut Scratch,
     ) {
-        let viewpoint = (self.map.loaded == Some(map_serial)).then_some(player.viewpoint);
-        self.view.refresh(scene, viewpoint, &mut scratch.known);
+        let viewer = (self.map.loaded == Some(map_serial)).then_some(player);
+        self.view.refresh(scene, viewer, &mut scratch.known);
     }
 
     /// Builds this tick's packets, from a view that has been refreshed.

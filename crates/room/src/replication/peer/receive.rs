@@ -3,19 +3,20 @@
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use glam::Vec3;
 use tickwire_codec::packet::{BitReader, read_client_time};
 use tickwire_codec::prediction::{StampedInput, read_inputs};
 use tickwire_codec::snapshot::{MAX_REPORTED, Path};
 use tickwire_proto::{CloseReason, GameCommand, PlayerMessage, player_message, room_message};
 use tickwire_wire::{
-    CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, PacketError, SeatId, Time,
+    CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, PacketError, SeatId, TeamId, Time,
 };
 
 use super::Peer;
 use crate::arrival::{Arrival, Report, Way};
 use crate::game::ViewTime;
 use crate::state::RoomState;
-use crate::{Command, Origin, TokenBucket};
+use crate::{Command, Origin, TokenBucket, Viewpoint};
 
 /// With this many of a player's moves waiting for a tick, its packets are dropped, and so sent
 /// again.
@@ -46,7 +47,10 @@ impl Default for Quotas {
 /// A client's message that concerns more than its own peer.
 pub(crate) enum Request {
     Command(Command<Vec<u8>>),
-    Chat(String),
+    /// For a team, or else for all.
+    Chat(String, Option<TeamId>),
+    ChooseTeam(TeamId),
+    Follow(Viewpoint),
     /// It has loaded the present map.
     Loaded,
 }
@@ -140,10 +144,27 @@ impl Peer {
                     return Ok(Some(Request::Command(command)));
                 }
                 Some(player_message::Kind::Chat(text)) => {
-                    if is_readable(&text) && self.quotas.chat.take(1.0, at) {
-                        return Ok(Some(Request::Chat(text)));
+                    if self.may_say(&text, at) {
+                        return Ok(Some(Request::Chat(text, None)));
                     }
-                    self.send(room_message::Kind::ChatRefused(true));
+                }
+                Some(player_message::Kind::TeamChat(line)) => {
+                    if self.may_say(&line.text, at) {
+                        return Ok(Some(Request::Chat(line.text, Some(TeamId(line.team)))));
+                    }
+                }
+                Some(player_message::Kind::ChooseTeam(team)) => {
+                    return Ok(Some(Request::ChooseTeam(TeamId(team))));
+                }
+                Some(player_message::Kind::FollowSeat(seat)) => {
+                    return Ok(Some(Request::Follow(Viewpoint::Following(SeatId(seat)))));
+                }
+                Some(player_message::Kind::FollowPoint(point)) => {
+                    let point = Vec3::new(point.x, point.y, point.z);
+                    if !point.is_finite() {
+                        return Err(CloseReason::Malformed);
+                    }
+                    return Ok(Some(Request::Follow(Viewpoint::Point(point))));
                 }
                 Some(player_message::Kind::WantMap(serial)) if serial == state.map_serial() => {
                     self.map.bytes_sent.get_or_insert(0);
@@ -157,6 +178,15 @@ impl Peer {
             }
         }
         Ok(None)
+    }
+
+    /// Tells the client if not.
+    fn may_say(&mut self, line: &str, at: Time) -> bool {
+        let may = is_readable(line) && self.quotas.chat.take(1.0, at);
+        if !may {
+            self.send(room_message::Kind::ChatRefused(true));
+        }
+        may
     }
 }
 

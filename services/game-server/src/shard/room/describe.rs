@@ -26,8 +26,11 @@ impl Room {
                 locked: status.locked,
                 label: status.label.into(),
                 players: status.player_count as u32,
-                reserved: self.seating.awaited().len() as u32,
+                reserved: self.seating.reserved(),
                 max_players: self.mode.rules().max_players,
+                free_by_team: game.free_seats_by_team(),
+                spectators: spectators(&self.seating).count() as u32,
+                max_spectators: self.mode.rules().max_spectators,
                 tick: status.tick,
                 rating: mean_rating(&self.seating),
                 map: status.map.into(),
@@ -45,6 +48,9 @@ impl Room {
                 .seating
                 .reservations()
                 .map(|reservation| reservation.claim().clone())
+                .collect(),
+            spectators: spectators(&self.seating)
+                .map(|reservation| reservation.claim().player_id.clone())
                 .collect(),
         }
     }
@@ -90,9 +96,14 @@ fn shared_state(game: &HostedRoom) -> String {
     text
 }
 
+fn spectators(seating: &Seating) -> impl Iterator<Item = &Reservation> {
+    seating.reservations().filter(|held| held.terms.spectator)
+}
+
 fn mean_rating(seating: &Seating) -> f32 {
-    let total: f32 = seating.reservations().map(Reservation::rating).sum();
-    total / seating.reservations().count().max(1) as f32
+    let players = || seating.reservations().filter(|held| !held.terms.spectator);
+    let total: f32 = players().map(|held| held.terms.rating).sum();
+    total / players().count().max(1) as f32
 }
 
 fn seat_details(seating: &Seating, game: &HostedRoom) -> Vec<proto::SeatDetail> {
@@ -108,6 +119,9 @@ fn reserved_detail(reservation: &Reservation) -> proto::SeatDetail {
     proto::SeatDetail {
         claim: Some(reservation.claim().clone()),
         state: "reserved".into(),
+        team: reservation.terms.team.map(|team| team.0),
+        spectator: reservation.terms.spectator,
+        party: reservation.terms.party.clone().unwrap_or_default(),
         ..Default::default()
     }
 }
@@ -124,7 +138,6 @@ fn seated_detail(session: &SeatSession, status: SeatStatus<'_>) -> proto::SeatDe
         Some(_) => "tcp",
     };
     proto::SeatDetail {
-        claim: Some(session.reservation.claim().clone()),
         name: status.name.into(),
         state: state.into(),
         transport: transport.into(),
@@ -132,6 +145,8 @@ fn seated_detail(session: &SeatSession, status: SeatStatus<'_>) -> proto::SeatDe
         loss: status.loss,
         refused_moves: status.refused_moves,
         viewpoint: status.viewpoint.map(|entity| entity.0),
+        team: status.team.map(|team| team.0),
+        ..reserved_detail(&session.reservation)
     }
 }
 

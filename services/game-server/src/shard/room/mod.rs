@@ -19,7 +19,8 @@ use super::sandbox::Sandbox;
 use super::schedule::staggered_start;
 use super::seating::Seating;
 use super::{
-    Claim, ConnectionCommand, ConnectionKey, Context, Entered, Hold, Reserved, RoomCommand, closed,
+    Booked, Claim, ConnectionCommand, ConnectionKey, Context, Entered, Hold, Reserved, RoomCommand,
+    closed,
 };
 use crate::clock::unix_ms;
 use crate::metrics::{Dropped, Fault};
@@ -113,9 +114,18 @@ impl Room {
             .summary()
             .filter(|room| room.state() != RoomState::Closing)
             .ok_or(SeatRefusal::NoRoom)?;
+        let claims = wanted.iter().filter_map(|seat| seat.claim.as_ref());
+        let players: Vec<_> = claims.map(|claim| claim.player_id.clone()).collect();
         self.seating
             .reserve(wanted, &summary, &mut self.game, context)?;
-        self.summary().ok_or(SeatRefusal::NoRoom)
+        let teams = players.into_iter().filter_map(|player_id| {
+            let team = self.seating.team_of(&player_id, &mut self.game)?;
+            Some((player_id, team.0))
+        });
+        Ok(Booked {
+            teams: teams.collect(),
+            room: self.summary().ok_or(SeatRefusal::NoRoom)?,
+        })
     }
 
     pub(super) fn resume(
@@ -271,7 +281,7 @@ impl Room {
     pub(super) fn tick(&mut self, due: Time, context: &mut Context) -> Ticked {
         let started = context.now();
         self.seating.tend(started, &mut self.game, context);
-        let is_empty = self.seating.is_empty();
+        let is_empty = !self.seating.has_players();
         self.game.run(|game| {
             game.tick(started);
             context.metrics.inputs.count_all(game.take_input_stats());

@@ -232,6 +232,7 @@ pub fn reservation(mode: &str, room: &str, players: &[&str]) -> proto::ReserveSe
         claim: Some(claim(player, 1)),
         rating: 1500.0,
         game_version: Some(7),
+        ..Default::default()
     };
     proto::ReserveSeatsRequest {
         room_id: room.into(),

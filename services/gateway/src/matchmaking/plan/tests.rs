@@ -3,15 +3,18 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 
-use super::*;
+use tickwire_proto::{HeartbeatRequest, Window};
 
-const UNLIMITED: Budget = Budget {
+use super::*;
+use crate::fleet::Versions;
+
+pub(super) const UNLIMITED: Budget = Budget {
     player_cap: u32::MAX,
     headroom: u32::MAX,
     allowance: u32::MAX,
 };
 
-fn offer(min_players: u32, max_players: u32) -> ModeOffer {
+pub(super) fn offer(min_players: u32, max_players: u32) -> ModeOffer {
     ModeOffer {
         name: "game".into(),
         min_players,
@@ -20,7 +23,7 @@ fn offer(min_players: u32, max_players: u32) -> ModeOffer {
     }
 }
 
-fn server(region: &str, max_players: u32, offer: ModeOffer) -> HeartbeatRequest {
+pub(super) fn server(region: &str, max_players: u32, offer: ModeOffer) -> HeartbeatRequest {
     let state = ServerState::Ready.into();
     HeartbeatRequest {
         region: region.into(),
@@ -31,7 +34,7 @@ fn server(region: &str, max_players: u32, offer: ModeOffer) -> HeartbeatRequest 
     }
 }
 
-fn host(server: &HeartbeatRequest, seats: u32) -> Host<'_> {
+pub(super) fn host(server: &HeartbeatRequest, seats: u32) -> Host<'_> {
     Host {
         server,
         seats,
@@ -40,7 +43,7 @@ fn host(server: &HeartbeatRequest, seats: u32) -> Host<'_> {
     }
 }
 
-fn room(id: &str, free: u32, rating: f32) -> OpenRoom<'static> {
+pub(super) fn room(id: &str, free: u32, rating: f32) -> OpenRoom<'static> {
     OpenRoom {
         id: id.to_owned().into(),
         mode: "game".into(),
@@ -50,13 +53,14 @@ fn room(id: &str, free: u32, rating: f32) -> OpenRoom<'static> {
     }
 }
 
-fn party(size: usize) -> Group<'static> {
+pub(super) fn party(size: usize) -> Group<'static> {
     static GOAL: std::sync::LazyLock<Goal> = std::sync::LazyLock::new(|| Goal::Public {
         mode: "game".into(),
     });
     let versions = vec![Versions::default(); size];
     Group {
         goal: &GOAL,
+        spectates: false,
         versions,
         rating: 1_500.0,
         pings: BTreeMap::new(),
@@ -66,7 +70,7 @@ fn party(size: usize) -> Group<'static> {
     }
 }
 
-fn after(seconds: u64, group: Group) -> Group {
+pub(super) fn after(seconds: u64, group: Group) -> Group {
     Group {
         waited: Duration::from_secs(seconds),
         ..group
@@ -74,7 +78,11 @@ fn after(seconds: u64, group: Group) -> Group {
 }
 
 /// Each reservation's host and groups.
-fn seating(groups: &[Group], hosts: Vec<Host>, budget: Budget) -> Vec<(usize, Vec<usize>)> {
+pub(super) fn seating(
+    groups: &[Group],
+    hosts: Vec<Host>,
+    budget: Budget,
+) -> Vec<(usize, Vec<usize>)> {
     let assignments = plan(groups, hosts, budget, Placement::Pack).assignments;
     assignments
         .into_iter()
@@ -293,7 +301,7 @@ proptest! {
 
         let mut added = vec![0; fleet.len()];
         let mut settled: Vec<_> = planned.refusals.iter().map(|(index, _)| *index).collect();
-        for Assignment { host, room, groups } in planned.assignments {
+        for Assignment { host, room, groups, .. } in planned.assignments {
             let size = groups.iter().map(|&index| sizes[index] as u32).sum();
             let fits = if matches!(room, Destination::New { .. }) { min_players..=4 } else { 1..=fleet[host].2 };
             prop_assert!(fits.contains(&size));

@@ -456,6 +456,7 @@ impl State {
                 mode,
                 code,
                 seats: room.claims(),
+                spectators: Vec::new(),
             }
         };
         SyncSeatsRequest {
@@ -568,6 +569,7 @@ impl GameServer for Shared {
             }
             Ok(ReserveSeatsResponse {
                 outcome: Some(outcome),
+                ..Default::default()
             })
         })
         .await
@@ -582,6 +584,7 @@ impl GameServer for Shared {
                 ticket_serial: seat.map_or(0, |seat| seat.ticket_serial),
                 refused: state.refused.contains(&claim),
                 in_match: room.is_some_and(|room| room.summary.state() == RoomState::Playing),
+                team: None,
             })
         })
         .await

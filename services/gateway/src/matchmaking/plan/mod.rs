@@ -4,83 +4,36 @@
 //! servers that it could use, so that a party is not starved by single players. One that lacks
 //! company, a near enough region or quota holds nobody up.
 
+mod company;
+mod group;
+mod host;
+#[cfg(test)]
+mod season;
+mod split;
+#[cfg(test)]
+mod team_tests;
 #[cfg(test)]
 mod tests;
 
-use std::{borrow::Cow, collections::BTreeMap, time::Duration};
+use std::{collections::BTreeMap, ops::RangeInclusive, time::Duration};
 
-use serde::{Deserialize, Serialize};
-use tickwire_proto::{HeartbeatRequest, ModeOffer, ServerState, Window};
+use tickwire_proto::{ModeOffer, ServerState};
 
+use self::{
+    company::{Search, Shape},
+    group::Spending,
+    host::width,
+    split::Member,
+};
+pub use self::{
+    group::{Group, Quota},
+    host::{Host, OpenRoom},
+};
 use crate::{
     config::Placement,
-    fleet::{RoomAddress, Versions},
+    fleet::RoomAddress,
     seats::{Goal, Refusal},
 };
-
-/// A player, or a party that must stay together.
-#[derive(Debug)]
-pub struct Group<'a> {
-    pub goal: &'a Goal,
-    /// One for each member.
-    pub versions: Vec<Versions>,
-    pub rating: f32,
-    /// The worst among the members, in milliseconds, by region. A region that is missing counts as
-    /// the farthest.
-    pub pings: BTreeMap<&'a str, f32>,
-    /// The rooms whose games have refused a member.
-    pub refused_by: Vec<&'a str>,
-    /// `None` for an address that is exempt.
-    pub quota: Option<Quota<'a>>,
-    pub waited: Duration,
-}
-
-/// The seats that an address may still be given before its players have claimed those that they
-/// have.
-///
-/// It may be overspent to keep a party whole, or to bring a room of its own players up to the
-/// mode's least.
-#[derive(Clone, Copy, Debug)]
-pub struct Quota<'a> {
-    pub address: &'a str,
-    pub seats: u32,
-}
-
-/// The seats that a plan has given each address.
-#[derive(Clone, Default)]
-struct Spending<'a>(BTreeMap<&'a str, u32>);
-
-impl<'a> Spending<'a> {
-    fn allows(&self, group: &Group) -> bool {
-        group
-            .quota
-            .is_none_or(|quota| self.0.get(quota.address).copied().unwrap_or(0) < quota.seats)
-    }
-
-    fn add(&mut self, group: &Group<'a>) {
-        if let Some(quota) = group.quota {
-            *self.0.entry(quota.address).or_default() += group.size();
-        }
-    }
-}
-
-pub struct Host<'a> {
-    pub server: &'a HeartbeatRequest,
-    /// Taken or promised.
-    pub seats: u32,
-    pub takes_players: bool,
-    pub rooms: Vec<OpenRoom<'a>>,
-}
-
-/// It borrows from a heartbeat, so that a round copies nothing of the rooms that it does not use.
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub struct OpenRoom<'a> {
-    pub id: Cow<'a, str>,
-    pub code: Cow<'a, str>,
-    pub mode: Cow<'a, str>,
-    pub free: u32,
-    pub rating: f32,
-}
 
 /// Limits over the whole fleet.
 #[derive(Clone, Copy, Debug)]
@@ -107,6 +60,8 @@ pub struct Assignment {
     pub host: usize,
     pub room: Destination,
     pub groups: Vec<usize>,
+    /// One for each group of a new public room with teams. Otherwise the room chooses.
+    pub teams: Vec<u32>,
 }
 
 #[derive(Debug, PartialEq)]
@@ -130,6 +85,7 @@ pub fn plan(groups: &[Group], hosts: Vec<Host>, budget: Budget, placement: Place
         placement,
         is_settled,
         spending: Spending::default(),
+        search: Search::default(),
         plan: Plan::default(),
     };
     for (index, group) in groups.iter().enumerate() {
@@ -156,7 +112,23 @@ struct Planner<'a> {
     placement: Placement,
     is_settled: Vec<bool>,
     spending: Spending<'a>,
+    search: Search,
     plan: Plan,
+}
+
+/// The groups for a new room, and a way in which they fit its teams.
+struct Company {
+    groups: Vec<usize>,
+    members: Vec<Member>,
+}
+
+/// What came of looking for a new room.
+enum Finding {
+    /// On this host.
+    Room(usize, Company),
+    LacksCompany,
+    /// This many would do.
+    LacksSeats(u32),
 }
 
 impl Planner<'_> {
@@ -181,6 +153,9 @@ impl Planner<'_> {
                 Some(host) if host.server.state() == ServerState::Draining => {
                     return Some(Refusal::RoomLocked);
                 }
+                Some(host) if group.spectates && !host.seats_spectators(group) => {
+                    return Some(Refusal::NoSpectatorSeats);
+                }
                 Some(_) => {}
             }
         }
@@ -202,7 +177,8 @@ impl Planner<'_> {
                 .position(|host| host.server.server_id == room.server_id);
             match host {
                 Some(host) if self.space(host) >= group.size() => {
-                    self.assign(host, Destination::Named(room.clone()), vec![index]);
+                    let room = Destination::Named(room.clone());
+                    self.assign(host, room, vec![index], Vec::new());
                 }
                 _ => self.hold_back(host.as_slice(), group.size()),
             }
@@ -260,8 +236,7 @@ impl Planner<'_> {
             for (number, room) in self.hosts[host].rooms.iter().enumerate() {
                 let is_near_in_skill =
                     (room.rating - group.rating).abs() <= width(window, group.waited);
-                let would_take =
-                    room.free >= group.size() && !group.refused_by.contains(&&*room.id);
+                let would_take = room.fits(group.size()) && !group.refused_by.contains(&&*room.id);
                 if room.mode == group.goal.mode() && would_take && is_near_in_skill {
                     options.push((group.ping(&self.hosts[host]), room.free, host, number));
                 }
@@ -276,7 +251,7 @@ impl Planner<'_> {
 
         let server_id = self.hosts[host].server.server_id.clone();
         let room = &mut self.hosts[host].rooms[number];
-        room.free -= group.size();
+        room.take(group.size());
         let [id, code, mode] = [&room.id, &room.code, &room.mode].map(ToString::to_string);
         self.assign(
             host,
@@ -287,6 +262,7 @@ impl Planner<'_> {
                 mode,
             }),
             vec![index],
+            Vec::new(),
         );
         true
     }
@@ -305,37 +281,14 @@ impl Planner<'_> {
                     self.hosts[*host].is_like(&self.hosts[first], mode)
                 })
                 .collect();
-            let Some(offer) = self.hosts[first].offer(mode) else {
-                continue;
-            };
-            let company = if private {
-                vec![index]
-            } else {
-                self.gather(index, first, offer)
-            };
-            let least = if private {
-                group.size()
-            } else {
-                offer.min_players.max(group.size())
-            };
-            let has_waited =
-                private || group.waited >= Duration::from_millis(offer.fill_wait_ms.into());
-            if self.size(&company) < if has_waited { least } else { offer.max_players } {
-                continue;
-            }
-
-            let most_space = alike
-                .iter()
-                .map(|&host| self.space(host))
-                .max()
-                .unwrap_or(0);
-            let company = self.fit(company, most_space);
-            let size = self.size(&company);
-            match alike.iter().find(|&&host| self.space(host) >= size) {
-                Some(&host) if size >= least && company.first() == Some(&index) => {
-                    return self.assign(host, Destination::New { private }, company);
+            match self.find_company(index, &alike) {
+                Finding::Room(host, Company { groups, members }) => {
+                    let offer = self.hosts[host].offer(mode);
+                    let teams = split_evenly(members, offer.and_then(|it| group.teams_in(it)));
+                    return self.assign(host, Destination::New { private }, groups, teams);
                 }
-                _ => blocked.push((alike, least.max(most_space + 1).min(offer.max_players))),
+                Finding::LacksSeats(needed) => blocked.push((alike, needed)),
+                Finding::LacksCompany => {}
             }
         }
         for (hosts, needed) in blocked {
@@ -343,43 +296,106 @@ impl Planner<'_> {
         }
     }
 
-    /// The group and the earliest others that could share a room with it on this host.
-    fn gather(&self, index: usize, host: usize, offer: &ModeOffer) -> Vec<usize> {
+    /// Looks for a new room for a group, on one of these hosts, which are alike.
+    fn find_company(&mut self, index: usize, hosts: &[usize]) -> Finding {
+        let group = &self.groups[index];
+        let Some(offer) = self.hosts[hosts[0]].offer(group.goal.mode()) else {
+            return Finding::LacksCompany;
+        };
+        let (candidates, least, wait) = match group.goal {
+            Goal::Private { .. } => (vec![index], group.size(), Duration::ZERO),
+            _ => (
+                self.candidates(index, hosts[0], offer),
+                offer.min_players.max(group.size()),
+                Duration::from_millis(offer.fill_wait_ms.into()),
+            ),
+        };
+        let enough = if group.waited >= wait {
+            least
+        } else {
+            offer.max_players
+        };
+        let Some(fullest) = self.gather(&candidates, offer, enough..=offer.max_players) else {
+            return Finding::LacksCompany;
+        };
+
+        let spaces = hosts.iter().map(|&host| self.space(host));
+        let most_space = spaces.max().unwrap_or(0);
+        let company = if self.size(&fullest.groups) <= most_space {
+            Some(fullest)
+        } else {
+            self.gather(&candidates, offer, least..=most_space)
+        };
+        let with_host = |company: Company| {
+            let size = self.size(&company.groups);
+            let host = hosts.iter().find(|&&host| self.space(host) >= size)?;
+            Some(Finding::Room(*host, company))
+        };
+        let needed = least.max(most_space + 1).min(offer.max_players);
+        company
+            .and_then(with_host)
+            .unwrap_or(Finding::LacksSeats(needed))
+    }
+
+    /// The group, and then the others that could share a room with it on this host. Of each size
+    /// there are only the earliest, as many as a room holds.
+    fn candidates(&self, index: usize, host: usize, offer: &ModeOffer) -> Vec<usize> {
         let anchor = &self.groups[index];
         let window = width(offer.rating_window, anchor.waited);
-        let mut company = vec![index];
-        let mut size = anchor.size();
+        let mut candidates = vec![index];
+        let mut players = anchor.size();
+        let mut players_by_size = BTreeMap::<u32, u32>::new();
         let mut spending = self.spending.clone();
         spending.add(anchor);
         for (other, group) in self.groups.iter().enumerate() {
-            if size == offer.max_players {
-                break;
-            }
+            let alike = players_by_size.entry(group.size()).or_default();
             let is_compatible = other != index
                 && !self.is_settled[other]
-                && group.goal == anchor.goal
-                && size + group.size() <= offer.max_players
+                && anchor.size() + *alike + group.size() <= offer.max_players
                 && (group.rating - anchor.rating).abs() <= window
+                && group.goal == anchor.goal
                 && self.hosts[host].accepts(group, self.nearest_ping(group));
-            let is_needed = size < offer.min_players && group.address() == anchor.address();
+            let is_needed = players < offer.min_players && group.address() == anchor.address();
             if is_compatible && (is_needed || spending.allows(group)) {
                 spending.add(group);
-                size += group.size();
-                company.push(other);
+                players += group.size();
+                *alike += group.size();
+                candidates.push(other);
             }
         }
-        company
+        candidates
     }
 
-    /// As many of these groups as `space` holds, earlier ones first.
-    fn fit(&self, mut company: Vec<usize>, mut space: u32) -> Vec<usize> {
-        company.retain(|&index| {
-            space
-                .checked_sub(self.groups[index].size())
-                .inspect(|left| space = *left)
-                .is_some()
+    /// The first candidate and the others who make the fullest room, if it has that many players.
+    fn gather(
+        &mut self,
+        candidates: &[usize],
+        offer: &ModeOffer,
+        players: RangeInclusive<u32>,
+    ) -> Option<Company> {
+        if self.size(candidates) < *players.start() {
+            return None;
+        }
+        let waiting: Vec<_> = candidates.iter().map(|&it| &self.groups[it]).collect();
+        let sizes: Vec<_> = waiting.iter().map(|group| group.size()).collect();
+        let one_team = [offer.max_players];
+        let shape = Shape {
+            teams: waiting[0].teams_in(offer).unwrap_or(&one_team),
+            seats: *players.end(),
+        };
+        let packing = self.search.fullest(&sizes, shape)?;
+        let chosen = packing.members().map(|(place, team)| {
+            let member = Member {
+                size: sizes[place],
+                rating: waiting[place].rating,
+                team,
+            };
+            (candidates[place], member)
         });
-        company
+        let (groups, members) = chosen.unzip();
+        players
+            .contains(&packing.players())
+            .then_some(Company { groups, members })
     }
 
     /// Keeps later groups from taking the seats that an earlier one is waiting for, if it can ever
@@ -396,7 +412,7 @@ impl Planner<'_> {
         }
     }
 
-    fn assign(&mut self, host: usize, room: Destination, groups: Vec<usize>) {
+    fn assign(&mut self, host: usize, room: Destination, groups: Vec<usize>, teams: Vec<u32>) {
         let size = self.size(&groups);
         self.hosts[host].seats += size;
         self.budget.headroom -= size;
@@ -405,16 +421,20 @@ impl Planner<'_> {
             self.is_settled[index] = true;
             self.spending.add(&self.groups[index]);
         }
-        // Groups that named a room are asked for one by one, since a refusal is final for them.
-        let can_merge = |earlier: &&mut Assignment| {
-            earlier.room == room && matches!(room, Destination::Open(_))
-        };
+        // Groups that named a room are asked for one by one, since a refusal is final for them. So are
+        // those that a room puts on teams, since it may have space for one and not for the next.
+        let offer = self.hosts[host].offer(self.groups[groups[0]].goal.mode());
+        let is_shared =
+            matches!(room, Destination::Open(_)) && offer.is_some_and(|it| it.teams.is_empty());
+        let can_merge = |earlier: &&mut Assignment| is_shared && earlier.room == room;
         match self.plan.assignments.iter_mut().find(can_merge) {
             Some(earlier) => earlier.groups.extend(groups),
-            None => self
-                .plan
-                .assignments
-                .push(Assignment { host, room, groups }),
+            None => self.plan.assignments.push(Assignment {
+                host,
+                room,
+                groups,
+                teams,
+            }),
         }
     }
 
@@ -427,73 +447,10 @@ impl Planner<'_> {
     }
 }
 
-impl Group<'_> {
-    fn size(&self) -> u32 {
-        self.versions.len() as u32
-    }
-
-    fn address(&self) -> Option<&str> {
-        self.quota.map(|quota| quota.address)
-    }
-
-    fn ping(&self, host: &Host) -> f32 {
-        self.pings
-            .get(host.server.region.as_str())
-            .copied()
-            .unwrap_or(f32::INFINITY)
-    }
-}
-
-impl<'a> Host<'a> {
-    fn offer(&self, mode: &str) -> Option<&'a ModeOffer> {
-        self.server.modes.iter().find(|offer| offer.name == mode)
-    }
-
-    fn free(&self) -> u32 {
-        if self.takes_players {
-            self.server.max_players.saturating_sub(self.seats)
-        } else {
-            0
-        }
-    }
-
-    fn fullness(&self) -> f32 {
-        self.seats as f32 / self.server.max_players.max(1) as f32
-    }
-
-    fn speaks_with(&self, group: &Group) -> bool {
-        group
-            .versions
-            .iter()
-            .all(|versions| versions.suit(self.server, group.goal.mode()))
-    }
-
-    fn suits(&self, group: &Group) -> bool {
-        self.speaks_with(group)
-            && self
-                .offer(group.goal.mode())
-                .is_some_and(|offer| group.size() <= offer.max_players)
-    }
-
-    /// A group's nearest region is always acceptable, since no wait would bring a better one.
-    fn accepts(&self, group: &Group, nearest_ping: f32) -> bool {
-        let window = self
-            .offer(group.goal.mode())
-            .and_then(|offer| offer.ping_window);
-        self.suits(group) && group.ping(self) <= width(window, group.waited).max(nearest_ping)
-    }
-
-    fn is_like(&self, other: &Self, mode: &str) -> bool {
-        self.server.region == other.server.region
-            && self.server.protocol_versions == other.server.protocol_versions
-            && self.offer(mode) == other.offer(mode)
-    }
-}
-
-fn width(window: Option<Window>, waited: Duration) -> f32 {
-    window.map_or(f32::INFINITY, |window| {
-        (window.start + window.growth_per_second * waited.as_secs_f32())
-            .min(window.max)
-            .max(window.start)
-    })
+fn split_evenly(mut members: Vec<Member>, teams: Option<&[u32]>) -> Vec<u32> {
+    let Some(teams) = teams else {
+        return Vec::new();
+    };
+    split::even_out(&mut members, teams);
+    members.iter().map(|member| member.team as u32).collect()
 }

@@ -1,0 +1,2 @@
+ALTER TABLE match_players ADD COLUMN team BIGINT;
+ALTER TABLE match_players ADD COLUMN walked_out BIGINT NOT NULL DEFAULT 0;
