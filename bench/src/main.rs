@@ -1,8 +1,10 @@
 //! Tickwire beside its peers. `docs/performance.md` gives the method and the figures.
 
 mod admission;
+mod arena;
 mod bandwidth;
 mod boards;
+mod capacity;
 mod chart;
 mod churn;
 mod cluster;
@@ -15,6 +17,7 @@ mod overload;
 mod pruning;
 mod queue;
 mod replication;
+mod rollback;
 mod rounds;
 #[path = "../../src/runtime.rs"]
 mod runtime;
@@ -50,6 +53,10 @@ enum Benchmark {
     Bandwidth,
     /// How many bots in real matches one server core holds.
     Horde(horde::Arguments),
+    /// How many rooms of `arena` one server core holds.
+    Arena(arena::Arguments),
+    /// What a rollback of 16 ticks of `arena` costs a client.
+    Rollback,
     /// Joins a second, from guest login to bound UDP, on Redis and PostgreSQL.
     Admission(admission::Arguments),
     /// Commits a second from real rooms, beside the backend's route, and the wait at a change of room.
@@ -94,6 +101,8 @@ fn main() -> Result<()> {
         Benchmark::Replication(arguments) => show(&replication::run(&arguments)?, json),
         Benchmark::Bandwidth => show(&bandwidth::run()?, json),
         Benchmark::Horde(arguments) => show(&horde::run(&arguments)?, json),
+        Benchmark::Arena(arguments) => show(&arena::run(&arguments)?, json),
+        Benchmark::Rollback => show(&rollback::run()?, json),
         Benchmark::Admission(arguments) => show(&admission::run(&arguments)?, json),
         Benchmark::Commits(arguments) => show(&commits::run(&arguments)?, json),
         Benchmark::Queue { teams: false } => show(&queue::run()?, json),

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use tempfile::TempDir;
+use tickwire_client::Bot;
 use tickwire_client::net::Join;
 use tickwire_client::net::bots::{Plan, Swarm};
 use tickwire_horde::HordeBot;
@@ -68,18 +69,24 @@ impl Cluster {
 
     /// Bots that have all bound UDP.
     pub fn fill_with_horde(&self, players: u32) -> Result<Swarm> {
-        let mut swarm = Swarm::new::<HordeBot>(self.horde_plan(players))?;
-        let started = Instant::now();
-        while swarm.report().udp_bound < players as usize {
-            ensure!(
-                started.elapsed() < JOIN_TIMEOUT,
-                "not every bot got in: {}",
-                swarm.report()
-            );
-            swarm.play_for(Duration::from_millis(250));
-        }
-        Ok(swarm)
+        bind_all::<HordeBot>(self.horde_plan(players))
     }
+}
+
+/// Starts bots, and plays until they have all bound UDP.
+pub fn bind_all<B: Bot>(plan: Plan) -> Result<Swarm> {
+    let players = plan.players as usize;
+    let mut swarm = Swarm::new::<B>(plan)?;
+    let started = Instant::now();
+    while swarm.report().udp_bound < players {
+        ensure!(
+            started.elapsed() < JOIN_TIMEOUT,
+            "not every bot got in: {}",
+            swarm.report()
+        );
+        swarm.play_for(Duration::from_millis(250));
+    }
+    Ok(swarm)
 }
 
 /// How many of a game server's ticks started more than this many ticks late. It must be a bound of

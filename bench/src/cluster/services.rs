@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use clap::Args;
 use serde::{Deserialize, Serialize};
+use tickwire_arena::Arena;
 use tickwire_game_server::GameServer;
 use tickwire_gateway::Gateway;
 use tickwire_horde::Horde;
@@ -127,6 +128,7 @@ fn modes() -> Result<Vec<Mode>> {
     let here = Path::new(".");
     Ok(vec![
         Mode::load::<Horde>("horde", &horde, here)?,
+        Mode::load::<Arena>("arena", &ModeConfig::default(), here)?,
         Mode::load::<noise::Noise>(noise::MODE, &ModeConfig::default(), here)?,
         Mode::load::<Till>(till::MODES[0], &ModeConfig::default(), here)?,
         Mode::load::<Till>(till::MODES[1], &ModeConfig::default(), here)?,
