@@ -30,6 +30,33 @@
 // Rises whenever a layout, a signature or a meaning changes. What is only added does not raise it.
 #define TW_ABI_VERSION 1
 
+// Players and spectators.
+#define TW_AUDIENCE_EVERYONE 1
+
+// Every player, and no spectator.
+#define TW_AUDIENCE_PLAYERS 2
+
+// Every spectator, and no player.
+#define TW_AUDIENCE_SPECTATORS 3
+
+// Those who are near the entity, or who see the one that the player looks from. It is not for events.
+#define TW_AUDIENCE_NEARBY 4
+
+// The owner alone.
+#define TW_AUDIENCE_OWNER 5
+
+// Whichever team the owner is on. It is not for events.
+#define TW_AUDIENCE_OWNERS_TEAM 6
+
+// The team with that `number`, counted from 0.
+#define TW_AUDIENCE_TEAM 7
+
+// The seat with that `number`.
+#define TW_AUDIENCE_SEAT 8
+
+// This player's group with that `number`.
+#define TW_AUDIENCE_GROUP 9
+
 // How a call went. Negative values are errors.
 enum TwResult
 #if defined(__cplusplus) || __STDC_VERSION__ >= 202311L
@@ -103,7 +130,7 @@ enum TwEventKind
     TW_EVENT_KIND_PLACED = 7,
     // A player is in `seat`. This client's own player counts too.
     TW_EVENT_KIND_PLAYER_JOINED = 8,
-    // The state, connection or loading of the player in `seat` changed.
+    // The state, team, connection or loading of the player in `seat` changed.
     TW_EVENT_KIND_PLAYER_CHANGED = 9,
     // The player in `seat` has gone.
     TW_EVENT_KIND_PLAYER_LEFT = 10,
@@ -111,7 +138,7 @@ enum TwEventKind
     TW_EVENT_KIND_SHARED_CHANGED = 11,
     // The player in `seat` said what is in the buffer.
     TW_EVENT_KIND_CHAT = 12,
-    // This client's last line of chat came too soon, or could not be shown.
+    // This client's last line of chat came too soon, could not be shown, or was refused by the game.
     TW_EVENT_KIND_CHAT_REFUSED = 13,
     // An admin said what is in the buffer.
     TW_EVENT_KIND_ANNOUNCEMENT = 14,
@@ -120,8 +147,21 @@ enum TwEventKind
     // The match whose id is in the buffer is running.
     TW_EVENT_KIND_MATCH_STARTED = 16,
     // The match is over and its result is safe. The buffer has it as JSON:
-    // `{id, ending, unverified, summary, players: [{player_id, name, name_is_registered, rank, score, stats}]}`.
+    // `{id, ending, unverified, summary, players: [{player_id, name, name_is_registered, team, walked_out, rank, score,
+    // stats}]}`.
     TW_EVENT_KIND_MATCH_ENDED = 17,
+    // The player in `seat` said what is in the buffer to their team alone.
+    TW_EVENT_KIND_TEAM_CHAT = 18,
+    // This player may not change to the team that they chose.
+    TW_EVENT_KIND_TEAM_REFUSED = 19,
+    // A spectator is in `seat`.
+    TW_EVENT_KIND_SPECTATOR_JOINED = 20,
+    // The spectator in `seat` has gone.
+    TW_EVENT_KIND_SPECTATOR_LEFT = 21,
+    // The private state of `entity` came, changed or went.
+    TW_EVENT_KIND_PRIVATE_STATE_CHANGED = 22,
+    // The private state of the player in `seat` came, changed or went.
+    TW_EVENT_KIND_PRIVATE_PLAYER_STATE_CHANGED = 23,
 };
 #ifndef __cplusplus
 #if __STDC_VERSION__ >= 202311L
@@ -408,6 +448,7 @@ typedef struct {
     uint64_t reserved[4];
 } TwEvent;
 
+<<<<<<< Updated upstream
 // One player's controls for one tick. The game decides what each means.
 typedef struct {
     // From -1 to 1, in steps of 1/32,767. Any other number is clamped, and NaN is 0.
@@ -455,6 +496,15 @@ typedef struct {
     // For later versions.
     uint32_t reserved[6];
 } TwBody;
+=======
+// Who is sent something in a relay room. Nobody else gets a byte of it.
+typedef struct {
+    // One of the `TW_AUDIENCE_` values.
+    uint32_t kind;
+    // For a team, a seat or a group.
+    uint32_t number;
+} TwRelayAudience;
+>>>>>>> Stashed changes
 
 // An event to send in a relay room. Zero it and set at most one audience: with none, everyone gets it, the sender too.
 typedef struct {
@@ -468,8 +518,10 @@ typedef struct {
     bool to_leader;
     // Delivers it on arrival, and not when the receiver's drawn timeline reaches it.
     bool immediate;
+    // Any other audience.
+    TwRelayAudience to;
     // Leave it zero.
-    uint32_t reserved[4];
+    uint32_t reserved[2];
 } TwRelayEmit;
 
 // How one player did in a relay match.
@@ -506,7 +558,7 @@ typedef struct {
     uint64_t reserved[4];
 } TwRelayShared;
 
-// A player in the room.
+// A player or a spectator in the room.
 typedef struct {
     // Their seat, which the room never gives twice.
     uint32_t seat;
@@ -518,8 +570,12 @@ typedef struct {
     bool loaded;
     // Whether their name is the one that their account has registered. Nobody else can play under it.
     bool name_is_registered;
+    // False without teams, and for a spectator.
+    bool has_team;
+    // Counted from 0.
+    uint32_t team;
     // For later versions.
-    uint32_t reserved[5];
+    uint32_t reserved[4];
 } TwPlayer;
 
 // Which room to join, and how. Zero it and set one of `mode`, `room_code`, `follow_party` and `held_seat`.
@@ -553,7 +609,13 @@ typedef struct {
     // Waits for `tw_room_finish_loading`. By default a client has loaded once it has the map.
     bool manual_loading;
     // Leave it zero.
-    uint64_t reserved[8];
+    uint64_t reserved[7];
+    // With `has_team`: the team to join in a private room, counted from 0, if it has space.
+    uint32_t team;
+    // Without it, the room chooses.
+    bool has_team;
+    // With `room_code`: watches, and takes no player's seat.
+    bool spectate;
 } TwJoin;
 
 // One thing to do to a simulated object.
@@ -861,7 +923,34 @@ TwResult tw_relay_read_event(const uint8_t *bytes, size_t length, TwRelayEvent *
 // Decodes the room's shared state. The leader's data goes in the buffer.
 TwResult tw_relay_read_shared(TwSession *session, TwRelayShared *shared, TwBuffer *buffer);
 
-// Gives `{id, code, mode, tick_rate, kinds, settings, map, match_id}` as JSON. `kinds` lists their names by index.
+// Changes who sees one of this client's entities, whose kind's visibility must be `owner` or `team`.
+TwResult tw_relay_set_audience(TwSession *session, uint32_t id, const TwRelayAudience *audience, uint32_t *key);
+
+// Replaces the private state of one of this client's entities, or with an `id` of 0 of this player.
+TwResult tw_relay_set_private_state(TwSession *session,
+                                    uint32_t id,
+                                    const TwRelayAudience *audience,
+                                    const uint8_t *state,
+                                    size_t length,
+                                    uint32_t *key);
+
+// Replaces the seats of one of this player's groups, which are numbered 0 to 15.
+TwResult tw_relay_set_group(TwSession *session, uint32_t group, const uint32_t *seats, size_t count, uint32_t *key);
+
+// Leader only, in a private room and between matches: moves the player in a seat to a team.
+TwResult tw_relay_set_team(TwSession *session, uint32_t seat, uint32_t team, uint32_t *key);
+
+// Leader only: as `tw_relay_finish`, but every player gets their team's rank. `team_ranks` is in the order of the teams.
+TwResult tw_relay_finish_by_team(TwSession *session,
+                                 const uint32_t *team_ranks,
+                                 size_t team_count,
+                                 const TwRelayStanding *standings,
+                                 size_t count,
+                                 const char *summary_json,
+                                 uint32_t *key);
+
+// Gives `{id, code, mode, tick_rate, kinds, settings, map, match_id, teams, spectating}` as JSON. `kinds` lists their
+// names by index, and `teams` the most players on each.
 TwResult tw_room_describe(TwSession *session, TwBuffer *buffer);
 
 // Gives the index of the kind with this name, as in `TwEntity.kind`, or `TW_RESULT_NOTHING`.
@@ -879,7 +968,7 @@ TwResult tw_room_shared(TwSession *session, TwBuffer *buffer);
 // Lists the players in the order that they joined. `count` is how many there are, even if they do not all fit.
 TwResult tw_room_players(TwSession *session, TwPlayer *players, size_t capacity, size_t *count);
 
-// Gives the name of the player in a seat, or `TW_RESULT_NOTHING`.
+// Gives the name of the player or spectator in a seat, or `TW_RESULT_NOTHING`.
 TwResult tw_room_player_name(TwSession *session, uint32_t seat, TwBuffer *buffer);
 
 // The same for the id of their account.
@@ -892,7 +981,8 @@ TwResult tw_room_player_state(TwSession *session, uint32_t seat, TwBuffer *buffe
 // aimed at, or 0. The room echoes `key`, which is optional, on the entity, event or refusal that follows.
 TwResult tw_room_send(TwSession *session, const uint8_t *command, size_t length, uint32_t target, uint32_t *key);
 
-// Says a line of at most 256 characters to everyone. The room allows five at once, and then one a second.
+// Says a line of at most 256 characters to everyone, or as a spectator to the other spectators.
+// The room allows five at once, and then one a second.
 TwResult tw_room_chat(TwSession *session, const char *line);
 
 // Starts joining a room. A player has one seat, so this leaves the client's previous session.
@@ -942,6 +1032,27 @@ TwResult tw_session_waiting_for(TwSession *session, TwBuffer *buffer);
 
 // Says how the link is doing, in any phase.
 TwResult tw_session_stats(TwSession *session, TwStats *stats);
+
+// Asks to change to a team. Either `TW_EVENT_KIND_PLAYER_CHANGED` or `TW_EVENT_KIND_TEAM_REFUSED` follows.
+TwResult tw_room_choose_team(TwSession *session, uint32_t team);
+
+// Says a line to this player's team alone.
+TwResult tw_room_chat_to_team(TwSession *session, const char *line);
+
+// Gives an entity's private state, or `TW_RESULT_NOTHING` unless this client is in its audience.
+TwResult tw_room_private_state(TwSession *session, uint32_t id, TwBuffer *buffer);
+
+// The same for the player in a seat.
+TwResult tw_room_private_player_state(TwSession *session, uint32_t seat, TwBuffer *buffer);
+
+// Lists the spectators, as `tw_room_players` does the players.
+TwResult tw_room_spectators(TwSession *session, TwPlayer *spectators, size_t capacity, size_t *count);
+
+// As a spectator, centres the area of interest wherever that of the player in a seat is.
+TwResult tw_room_follow_player(TwSession *session, uint32_t seat);
+
+// As a spectator, centres it on a point. A camera that moves should call it a few times a second.
+TwResult tw_room_follow_point(TwSession *session, const TwVector *point);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -165,7 +165,7 @@ async fn history_comes_in_pages_newest_first(site: Site) {
         (&oldest["ended_at"], &oldest["ending"]),
         (&json!("1970-01-01T00:00:01Z"), &json!("finished"))
     );
-    let winner = json!({ "player_id": ben.id(), "name": "Racer", "name_is_registered": false, "rank": 1, "score": 2.5, "stats": { "laps": 3 } });
+    let winner = json!({ "player_id": ben.id(), "name": "Racer", "name_is_registered": false, "rank": 1, "score": 2.5, "stats": { "laps": 3 }, "team": null, "walked_out": false });
     assert_eq!(
         (&oldest["players"][0], &oldest["players"][1]["rank"]),
         (&winner, &Value::Null)

@@ -24,6 +24,42 @@ namespace Tickwire
         ///  Rises whenever a layout, a signature or a meaning changes. What is only added does not raise it.
         /// </summary>
         internal const uint TW_ABI_VERSION = 1;
+        /// <summary>
+        ///  Players and spectators.
+        /// </summary>
+        internal const uint TW_AUDIENCE_EVERYONE = 1;
+        /// <summary>
+        ///  Every player, and no spectator.
+        /// </summary>
+        internal const uint TW_AUDIENCE_PLAYERS = 2;
+        /// <summary>
+        ///  Every spectator, and no player.
+        /// </summary>
+        internal const uint TW_AUDIENCE_SPECTATORS = 3;
+        /// <summary>
+        ///  Those who are near the entity, or who see the one that the player looks from. It is not for events.
+        /// </summary>
+        internal const uint TW_AUDIENCE_NEARBY = 4;
+        /// <summary>
+        ///  The owner alone.
+        /// </summary>
+        internal const uint TW_AUDIENCE_OWNER = 5;
+        /// <summary>
+        ///  Whichever team the owner is on. It is not for events.
+        /// </summary>
+        internal const uint TW_AUDIENCE_OWNERS_TEAM = 6;
+        /// <summary>
+        ///  The team with that `number`, counted from 0.
+        /// </summary>
+        internal const uint TW_AUDIENCE_TEAM = 7;
+        /// <summary>
+        ///  The seat with that `number`.
+        /// </summary>
+        internal const uint TW_AUDIENCE_SEAT = 8;
+        /// <summary>
+        ///  This player's group with that `number`.
+        /// </summary>
+        internal const uint TW_AUDIENCE_GROUP = 9;
 
 
 
@@ -441,7 +477,38 @@ namespace Tickwire
         internal static extern ResultCode tw_relay_read_shared(TwSession* session, TwRelayShared* shared, TwBuffer* buffer);
 
         /// <summary>
-        ///  Gives `{id, code, mode, tick_rate, kinds, settings, map, match_id}` as JSON. `kinds` lists their names by index.
+        ///  Changes who sees one of this client's entities, whose kind's visibility must be `owner` or `team`.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_relay_set_audience", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_relay_set_audience(TwSession* session, uint id, TwRelayAudience* audience, uint* key);
+
+        /// <summary>
+        ///  Replaces the private state of one of this client's entities, or with an `id` of 0 of this player.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_relay_set_private_state", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_relay_set_private_state(TwSession* session, uint id, TwRelayAudience* audience, byte* state, nuint length, uint* key);
+
+        /// <summary>
+        ///  Replaces the seats of one of this player's groups, which are numbered 0 to 15.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_relay_set_group", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_relay_set_group(TwSession* session, uint group, uint* seats, nuint count, uint* key);
+
+        /// <summary>
+        ///  Leader only, in a private room and between matches: moves the player in a seat to a team.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_relay_set_team", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_relay_set_team(TwSession* session, uint seat, uint team, uint* key);
+
+        /// <summary>
+        ///  Leader only: as `tw_relay_finish`, but every player gets their team's rank. `team_ranks` is in the order of the teams.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_relay_finish_by_team", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_relay_finish_by_team(TwSession* session, uint* team_ranks, nuint team_count, TwRelayStanding* standings, nuint count, byte* summary_json, uint* key);
+
+        /// <summary>
+        ///  Gives `{id, code, mode, tick_rate, kinds, settings, map, match_id, teams, spectating}` as JSON. `kinds` lists their
+        ///  names by index, and `teams` the most players on each.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "tw_room_describe", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern ResultCode tw_room_describe(TwSession* session, TwBuffer* buffer);
@@ -477,7 +544,7 @@ namespace Tickwire
         internal static extern ResultCode tw_room_players(TwSession* session, TwPlayer* players, nuint capacity, nuint* count);
 
         /// <summary>
-        ///  Gives the name of the player in a seat, or `TW_RESULT_NOTHING`.
+        ///  Gives the name of the player or spectator in a seat, or `TW_RESULT_NOTHING`.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "tw_room_player_name", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern ResultCode tw_room_player_name(TwSession* session, uint seat, TwBuffer* buffer);
@@ -502,7 +569,8 @@ namespace Tickwire
         internal static extern ResultCode tw_room_send(TwSession* session, byte* command, nuint length, uint target, uint* key);
 
         /// <summary>
-        ///  Says a line of at most 256 characters to everyone. The room allows five at once, and then one a second.
+        ///  Says a line of at most 256 characters to everyone, or as a spectator to the other spectators.
+        ///  The room allows five at once, and then one a second.
         /// </summary>
         [DllImport(__DllName, EntryPoint = "tw_room_chat", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern ResultCode tw_room_chat(TwSession* session, byte* line);
@@ -598,6 +666,48 @@ namespace Tickwire
         /// </summary>
         [DllImport(__DllName, EntryPoint = "tw_session_stats", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
         internal static extern ResultCode tw_session_stats(TwSession* session, TwStats* stats);
+
+        /// <summary>
+        ///  Asks to change to a team. Either `TW_EVENT_KIND_PLAYER_CHANGED` or `TW_EVENT_KIND_TEAM_REFUSED` follows.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_room_choose_team", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_room_choose_team(TwSession* session, uint team);
+
+        /// <summary>
+        ///  Says a line to this player's team alone.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_room_chat_to_team", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_room_chat_to_team(TwSession* session, byte* line);
+
+        /// <summary>
+        ///  Gives an entity's private state, or `TW_RESULT_NOTHING` unless this client is in its audience.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_room_private_state", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_room_private_state(TwSession* session, uint id, TwBuffer* buffer);
+
+        /// <summary>
+        ///  The same for the player in a seat.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_room_private_player_state", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_room_private_player_state(TwSession* session, uint seat, TwBuffer* buffer);
+
+        /// <summary>
+        ///  Lists the spectators, as `tw_room_players` does the players.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_room_spectators", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_room_spectators(TwSession* session, TwPlayer* spectators, nuint capacity, nuint* count);
+
+        /// <summary>
+        ///  As a spectator, centres the area of interest wherever that of the player in a seat is.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_room_follow_player", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_room_follow_player(TwSession* session, uint seat);
+
+        /// <summary>
+        ///  As a spectator, centres it on a point. A camera that moves should call it a few times a second.
+        /// </summary>
+        [DllImport(__DllName, EntryPoint = "tw_room_follow_point", CallingConvention = CallingConvention.Cdecl, ExactSpelling = true)]
+        internal static extern ResultCode tw_room_follow_point(TwSession* session, TwVector* point);
 
 
     }
@@ -997,9 +1107,13 @@ namespace Tickwire
         /// </summary>
         [MarshalAs(UnmanagedType.U1)] public bool immediate;
         /// <summary>
+        ///  Any other audience.
+        /// </summary>
+        public TwRelayAudience to;
+        /// <summary>
         ///  Leave it zero.
         /// </summary>
-        public fixed uint reserved[4];
+        public fixed uint reserved[2];
     }
 
     /// <summary>
@@ -1071,7 +1185,23 @@ namespace Tickwire
     }
 
     /// <summary>
-    ///  A player in the room.
+    ///  Who is sent something in a relay room. Nobody else gets a byte of it.
+    /// </summary>
+    [StructLayout(LayoutKind.Sequential)]
+    internal unsafe partial struct TwRelayAudience
+    {
+        /// <summary>
+        ///  One of the `TW_AUDIENCE_` values.
+        /// </summary>
+        public uint kind;
+        /// <summary>
+        ///  For a team, a seat or a group.
+        /// </summary>
+        public uint number;
+    }
+
+    /// <summary>
+    ///  A player or a spectator in the room.
     /// </summary>
     [StructLayout(LayoutKind.Sequential)]
     internal unsafe partial struct TwPlayer
@@ -1097,9 +1227,17 @@ namespace Tickwire
         /// </summary>
         [MarshalAs(UnmanagedType.U1)] public bool name_is_registered;
         /// <summary>
+        ///  False without teams, and for a spectator.
+        /// </summary>
+        [MarshalAs(UnmanagedType.U1)] public bool has_team;
+        /// <summary>
+        ///  Counted from 0.
+        /// </summary>
+        public uint team;
+        /// <summary>
         ///  For later versions.
         /// </summary>
-        public fixed uint reserved[5];
+        public fixed uint reserved[4];
     }
 
     /// <summary>
@@ -1176,7 +1314,19 @@ namespace Tickwire
         /// <summary>
         ///  Leave it zero.
         /// </summary>
-        public fixed ulong reserved[8];
+        public fixed ulong reserved[7];
+        /// <summary>
+        ///  With `has_team`: the team to join in a private room, counted from 0, if it has space.
+        /// </summary>
+        public uint team;
+        /// <summary>
+        ///  Without it, the room chooses.
+        /// </summary>
+        [MarshalAs(UnmanagedType.U1)] public bool has_team;
+        /// <summary>
+        ///  With `room_code`: watches, and takes no player's seat.
+        /// </summary>
+        [MarshalAs(UnmanagedType.U1)] public bool spectate;
     }
 
     /// <summary>
@@ -1437,7 +1587,7 @@ namespace Tickwire
         /// </summary>
         PlayerJoined = 8,
         /// <summary>
-        ///  The state, connection or loading of the player in `seat` changed.
+        ///  The state, team, connection or loading of the player in `seat` changed.
         /// </summary>
         PlayerChanged = 9,
         /// <summary>
@@ -1453,7 +1603,7 @@ namespace Tickwire
         /// </summary>
         Chat = 12,
         /// <summary>
-        ///  This client's last line of chat came too soon, or could not be shown.
+        ///  This client's last line of chat came too soon, could not be shown, or was refused by the game.
         /// </summary>
         ChatRefused = 13,
         /// <summary>
@@ -1470,9 +1620,34 @@ namespace Tickwire
         MatchStarted = 16,
         /// <summary>
         ///  The match is over and its result is safe. The buffer has it as JSON:
-        ///  `{id, ending, unverified, summary, players: [{player_id, name, name_is_registered, rank, score, stats}]}`.
+        ///  `{id, ending, unverified, summary, players: [{player_id, name, name_is_registered, team, walked_out, rank, score,
+        ///  stats}]}`.
         /// </summary>
         MatchEnded = 17,
+        /// <summary>
+        ///  The player in `seat` said what is in the buffer to their team alone.
+        /// </summary>
+        TeamChat = 18,
+        /// <summary>
+        ///  This player may not change to the team that they chose.
+        /// </summary>
+        TeamRefused = 19,
+        /// <summary>
+        ///  A spectator is in `seat`.
+        /// </summary>
+        SpectatorJoined = 20,
+        /// <summary>
+        ///  The spectator in `seat` has gone.
+        /// </summary>
+        SpectatorLeft = 21,
+        /// <summary>
+        ///  The private state of `entity` came, changed or went.
+        /// </summary>
+        PrivateStateChanged = 22,
+        /// <summary>
+        ///  The private state of the player in `seat` came, changed or went.
+        /// </summary>
+        PrivatePlayerStateChanged = 23,
     }
 
     /// <summary>

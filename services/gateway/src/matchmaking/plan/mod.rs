@@ -331,7 +331,9 @@ impl Planner<'_> {
             let host = hosts.iter().find(|&&host| self.space(host) >= size)?;
             Some(Finding::Room(*host, company))
         };
-        let needed = least.max(most_space + 1).min(offer.max_players);
+        let needed = least
+            .max(most_space.saturating_add(1))
+            .min(offer.max_players);
         company
             .and_then(with_host)
             .unwrap_or(Finding::LacksSeats(needed))
