@@ -448,7 +448,6 @@ typedef struct {
     uint64_t reserved[4];
 } TwEvent;
 
-<<<<<<< Updated upstream
 // One player's controls for one tick. The game decides what each means.
 typedef struct {
     // From -1 to 1, in steps of 1/32,767. Any other number is clamped, and NaN is 0.
@@ -496,7 +495,6 @@ typedef struct {
     // For later versions.
     uint32_t reserved[6];
 } TwBody;
-=======
 // Who is sent something in a relay room. Nobody else gets a byte of it.
 typedef struct {
     // One of the `TW_AUDIENCE_` values.
@@ -504,7 +502,6 @@ typedef struct {
     // For a team, a seat or a group.
     uint32_t number;
 } TwRelayAudience;
->>>>>>> Stashed changes
 
 // An event to send in a relay room. Zero it and set at most one audience: with none, everyone gets it, the sender too.
 typedef struct {
