@@ -2,7 +2,7 @@
 //!
 //! [`Replica`] is what games call. It hands each packet's snapshot to the `Scene` and its reliable
 //! messages to the `ReliableState`, and both leave their news in the `EventQueue`. The methods that
-//! send are in `send`, and those for predicted kinds in `predict`.
+//! send, inputs among them, are in `send`.
 
 mod entity;
 mod events;
@@ -32,7 +32,7 @@ use scene::Scene;
 pub use send::SendError;
 use serde::de::DeserializeOwned;
 pub use stats::Stats;
-use tickwire_codec::packet::{BitReader, BitWriter, Channel, RoomTime};
+use tickwire_codec::packet::{BitReader, BitWriter, Channel, Probe, RoomTime};
 use tickwire_codec::snapshot::{Layout, MAX_SEEN, Receiver};
 use tickwire_proto::{MatchResult, RoomInfo, RoomMessage};
 use tickwire_wire::{
@@ -167,8 +167,14 @@ impl<S: Schema> Replica<S> {
             self.scene
                 .apply(update, packet, tick_time, &mut self.events);
         }
-        if let Some(part) = set_part {
-            self.handle_set_part(part, time.tick);
+        if let Some((prediction, part)) = self.prediction.as_mut().zip(set_part) {
+            prediction.handle_set_part(
+                part,
+                time.tick,
+                tick_time,
+                &mut self.scene,
+                &mut self.events,
+            );
         }
         self.newest_tick = self.newest_tick.max(time.tick);
         self.packets += 1;
@@ -405,6 +411,17 @@ impl<S: Schema> Replica<S> {
                 .as_ref()
                 .map(|prediction| prediction.predictor.stats())
                 .unwrap_or_default(),
+        }
+    }
+
+    /// Learns from a packet that left the room at `sent_at`, on the room's clock.
+    fn time_uplink(&mut self, probe: Probe, sent_at: Time) {
+        let left_at = self.clock.estimate(probe.sent_at);
+        if let Some((prediction, left_at)) = self.prediction.as_mut().zip(left_at) {
+            let arrived_at = sent_at - probe.held;
+            prediction
+                .predictor
+                .handle_transit(arrived_at.seconds_since(left_at));
         }
     }
 

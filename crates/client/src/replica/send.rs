@@ -1,4 +1,4 @@
-//! What a player does: moves, commands and chat, and the packets that carry them.
+//! What a player does: moves, inputs, commands and chat, and the packets that carry them.
 
 use std::time::Duration;
 
@@ -8,15 +8,16 @@ use tickwire_codec::prediction::MAX_SHARED_BACKLOG_BYTES;
 use tickwire_codec::snapshot::{Identity, Motion};
 use tickwire_proto::{GameCommand, PlayerMessage, Point, TeamChat, player_message};
 use tickwire_wire::{
-    CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, OutOfRange, Payload, Schema, SeatId,
-    TeamId, Time, Transform,
+    CommandKey, EntityId, MAX_CHAT_CHARS, MAX_MESSAGE_BYTES, OutOfRange, Payload, PlayerInput,
+    Predicted, PredictedStep, Schema, SeatId, TeamId, Time, Transform,
 };
 
 use super::Replica;
 use super::entity::MovedBy;
+use super::predict::Stage;
 use super::scene::predicted_id;
-use crate::Event;
 use crate::motion::Correction;
+use crate::{DueStep, Event, PredictionAudit, StepEvent};
 
 const MAX_PACKETS_PER_CALL: usize = 8;
 /// This many packets from the room are answered at once, since an ack only reaches 32 back.
@@ -269,6 +270,86 @@ impl<S: Schema> Replica<S> {
                 StreamError::TooLarge => SendError::TooLong,
                 _ => SendError::Backlogged,
             })
+    }
+}
+
+impl<P: Predicted> Replica<P> {
+    /// Gives this frame's input, runs the game's step for the ticks that are due, and moves the
+    /// predicted entities to where they are drawn. Call it once in each frame, before drawing.
+    ///
+    /// A press is for one frame, and waits if no tick begins in it. The events are those of ticks
+    /// that have run for the first time, so a rollback repeats no sound or effect.
+    pub fn step(&mut self, world: &P::World, input: PlayerInput) -> Vec<StepEvent<P::StepEvent>> {
+        let seat = self.seat();
+        let tick_rate = self.info.tick_rate;
+        let mut events = Vec::new();
+        self.set_input(input);
+        while let Some(step) = self.poll_step() {
+            let happened = PredictedStep::<P>::run(world, step.tick, tick_rate, step.bodies);
+            for (entity, body) in happened.into_iter().filter(|_| !step.is_replay) {
+                let mut bodies = step.bodies.iter();
+                let is_own = bodies.any(|it| it.id() == entity && it.owner() == Some(seat));
+                events.push(StepEvent {
+                    entity,
+                    body,
+                    tick: step.tick,
+                    key: step.key.filter(|_| is_own),
+                });
+            }
+        }
+        events
+    }
+}
+
+/// Predicted kinds, for a client that runs the step itself. [`step`](Self::step) calls these for one
+/// that does not.
+impl<S: Schema> Replica<S> {
+    /// Gives this frame's input. Only the first call in a frame counts, and none before the client
+    /// has loaded.
+    pub fn set_input(&mut self, input: PlayerInput) {
+        let now = self.now.filter(|_| self.is_loaded());
+        if let Some((prediction, now)) = self.prediction.as_mut().zip(now)
+            && prediction.stage == Stage::AwaitingInput
+        {
+            let draw_at = prediction
+                .predictor
+                .begin_frame(input, now, self.dt, self.drawn_at);
+            prediction.stage = Stage::Stepping { draw_at };
+        }
+    }
+
+    /// The next step to run, after [`set_input`](Self::set_input). The next call takes its bodies as
+    /// they have been left. Call it until it gives `None`, which moves the entities to where they are
+    /// drawn.
+    pub fn poll_step(&mut self) -> Option<DueStep<'_, S::State>> {
+        let frame = self.frame();
+        let prediction = self.prediction.as_mut()?;
+        let Stage::Stepping { draw_at } = prediction.stage else {
+            return None;
+        };
+        if !prediction.predictor.advance(&self.scene.layouts) {
+            prediction.stage = Stage::Drawn;
+            prediction.draw(&mut self.scene, draw_at, frame);
+        }
+        self.due_step()
+    }
+
+    /// The step that [`poll_step`](Self::poll_step) gave last in this frame, for the C API, which
+    /// cannot keep a borrow between two calls.
+    #[doc(hidden)]
+    pub fn due_step(&mut self) -> Option<DueStep<'_, S::State>> {
+        let prediction = self.prediction.as_mut()?;
+        let is_stepping = matches!(prediction.stage, Stage::Stepping { .. });
+        prediction.predictor.due_step().filter(|_| is_stepping)
+    }
+
+    /// What has been predicted since the last call, for the lab. Nothing is kept before the first.
+    #[doc(hidden)]
+    pub fn take_prediction_audit(&mut self) -> PredictionAudit {
+        let audit = self.prediction.as_mut().map(|it| &mut it.predictor.audit);
+        audit
+            .and_then(|audit| audit.replace(PredictionAudit::default()))
+            .unwrap_or_default()
     }
 }
 

@@ -10,6 +10,7 @@ pub(crate) use audit::StepAudit;
 pub(crate) use buffer::InputBuffer;
 pub use stats::InputStats;
 pub use step::StepEvent;
+pub(crate) use step::step;
 use tickwire_codec::prediction::StampedInput;
 use tickwire_wire::{SeatId, Time};
 

@@ -6,9 +6,10 @@ use tickwire_wire::{
     Body, EntityId, MAX_PREDICTED, PlayerInput, Predicted, PredictedStep, Prediction,
 };
 
+use crate::engine::Engine;
 use crate::room::check_size;
 use crate::state::{self, RoomState};
-use crate::{Command, Room, RoomError};
+use crate::{Command, RoomError};
 
 /// Something that a [`Predicted`] step tells the rules of.
 #[derive(Clone, Debug)]
@@ -19,50 +20,43 @@ pub struct StepEvent<E> {
     /// The event.
     pub body: E,
     /// What that body's owner pressed in this tick, if anything. Its `origin` serves
-    /// [`Room::rewind`], [`Room::answer`] and [`Room::refuse`].
+    /// [`Room::rewind`](crate::Room::rewind), `answer` and `refuse`.
     pub press: Option<Command<PlayerInput>>,
 }
 
-impl<P: Predicted> Room<P> {
-    /// Moves every entity of a predicted kind on by this tick, with the players' inputs, and gives
-    /// what happened. A second call in one tick does nothing.
-    ///
-    /// Call it in every tick, since clients do. To hold bodies still, say so in their states. The
-    /// rules may change any body before or after it, and clients roll back when they hear.
-    ///
-    /// It fails if one player could have more than 256 entities to predict, or if a step leaves a
-    /// state over 512 bytes.
-    pub fn step(&mut self, world: &P::World) -> Result<Vec<StepEvent<P::StepEvent>>, RoomError> {
-        let state = &mut self.engine.state;
-        if state.stepped_in == Some(state.tick) {
-            return Ok(Vec::new());
-        }
-        let entities = state.entities.predicted();
-        check_count(&entities)?;
-        let bodies = entities.iter().map(|entity| body_of::<P>(entity, state));
-        let mut bodies: Vec<_> = bodies.collect();
-
-        let events = match &mut self.engine.step_audit {
-            Some(audit) => audit.run::<P>(world, state, &mut bodies),
-            None => PredictedStep::<P>::run(world, state.tick, state.tick_rate(), &mut bodies),
-        };
-
-        bodies.iter().try_for_each(|body| check_size(&body.state))?;
-        let now = state.now();
-        for body in bodies {
-            let entity = state.entities.require(body.id())?;
-            let (_, layout) = state.blueprint.kind(entity.kind);
-            entity.finish_step(&body.transform, body.is_teleported(), layout, now);
-            entity.state.set(body.state);
-        }
-        state.stepped_in = Some(state.tick);
-        let events = events.into_iter().map(|(entity, body)| StepEvent {
-            entity,
-            body,
-            press: press_behind(entity, state),
-        });
-        Ok(events.collect())
+pub(crate) fn step<P: Predicted>(
+    engine: &mut Engine,
+    world: &P::World,
+) -> Result<Vec<StepEvent<P::StepEvent>>, RoomError> {
+    let state = &mut engine.state;
+    if state.stepped_in == Some(state.tick) {
+        return Ok(Vec::new());
     }
+    let entities = state.entities.predicted();
+    check_count(&entities)?;
+    let bodies = entities.iter().map(|entity| body_of::<P>(entity, state));
+    let mut bodies: Vec<_> = bodies.collect();
+
+    let events = match &mut engine.step_audit {
+        Some(audit) => audit.run::<P>(world, state, &mut bodies),
+        None => PredictedStep::<P>::run(world, state.tick, state.tick_rate(), &mut bodies),
+    };
+
+    bodies.iter().try_for_each(|body| check_size(&body.state))?;
+    let now = state.now();
+    for body in bodies {
+        let entity = state.entities.require(body.id())?;
+        let (_, layout) = state.blueprint.kind(entity.kind);
+        entity.finish_step(&body.transform, body.is_teleported(), layout, now);
+        entity.state.set(body.state);
+    }
+    state.stepped_in = Some(state.tick);
+    let events = events.into_iter().map(|(entity, body)| StepEvent {
+        entity,
+        body,
+        press: press_behind(entity, state),
+    });
+    Ok(events.collect())
 }
 
 /// It starts from what travels, as clients do, even if the rules have set something finer.

@@ -7,6 +7,7 @@ mod copies;
 mod grid;
 mod observer;
 mod peer;
+mod private_states;
 mod roster;
 mod scene;
 mod sets;
@@ -144,7 +145,7 @@ impl Replicator {
         let is_spectators = state.players.is_spectator(chat.seat);
         for (listener, peer) in present(&mut self.peers, &state.players) {
             let is_addressed = state.is_in(addressees, listener)
-                && (chat.audience != Audience::Nearby || peer.sees_player(chat.seat, state))
+                && (chat.audience != Audience::Nearby || peer.view().sees_player(chat.seat, state))
                 && (listener.is_spectator() || !is_spectators);
             if is_addressed || listener.seat == chat.seat {
                 peer.send_chat(&line);

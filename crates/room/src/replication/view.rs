@@ -13,7 +13,7 @@ use super::copies::ReplicatedCopy;
 use super::grid::{Found, Marks};
 use super::observer::Observer;
 use super::scene::Scene;
-use crate::state::PlayerState;
+use crate::state::{PlayerState, RoomState};
 
 /// An entity that will be near within this many seconds gets the near rate already, because a
 /// client takes about that long to draw it closer to the present.
@@ -82,6 +82,12 @@ impl View {
     pub fn sees(&self, id: EntityId) -> bool {
         let slot = self.slots.get(&id).and_then(|slot| self.sender.slot(*slot));
         slot.is_some_and(|slot| !slot.is_closing())
+    }
+
+    /// Whether that is the player's own seat, or they see the entity that stands for it.
+    pub fn sees_player(&self, seat: SeatId, state: &RoomState) -> bool {
+        let presence = state.players.get(seat).and_then(PlayerState::presence);
+        seat == self.seat || presence.is_some_and(|entity| self.sees(entity))
     }
 
     /// Whether the player sees an entity, or did until this tick.

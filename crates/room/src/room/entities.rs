@@ -4,11 +4,13 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use glam::Vec3;
-use tickwire_wire::{EntityId, MAX_STATE_BYTES, Payload, Schema, SeatId, Time, Transform};
+use tickwire_wire::{
+    EntityId, MAX_STATE_BYTES, Payload, Predicted, Schema, SeatId, Time, Transform,
+};
 
 use super::{Room, changed};
-use crate::state::{Body, Synced};
-use crate::{Audience, MoveLimits, Origin, RoomError, lag_compensation};
+use crate::state::{Body, Subject, Synced};
+use crate::{Audience, MoveLimits, Origin, RoomError, StepEvent, lag_compensation, prediction};
 
 /// One entity, to read.
 pub struct Entity<'a, S> {
@@ -154,6 +156,43 @@ impl<S: Schema> Room<S> {
         self.set_state(entity, state)
     }
 
+    /// Changes who sees an entity, which at first its kind decides. Its owner always does.
+    ///
+    /// Nothing is sent before the tick ends, so an entity that is hidden in the tick of its spawn is
+    /// never seen.
+    #[doc(alias = "fog of war")]
+    pub fn set_audience(
+        &mut self,
+        entity: EntityId,
+        audience: impl Into<Audience>,
+    ) -> Result<(), RoomError> {
+        self.engine.state.entities.require(entity)?.audience = audience.into();
+        Ok(())
+    }
+
+    /// Gives an entity a second state, of any type and at most 512 bytes, for those of an audience
+    /// who see it. It is sent reliably whenever it differs, so keep it slow to change.
+    pub fn set_private_state(
+        &mut self,
+        entity: EntityId,
+        audience: impl Into<Audience>,
+        state: &impl Payload,
+    ) -> Result<(), RoomError> {
+        check_size(state)?;
+        self.engine.state.entities.require(entity)?;
+        let states = &mut self.engine.state.private_states;
+        states.set(Subject::Entity(entity), audience.into(), state.to_bytes());
+        Ok(())
+    }
+
+    /// Takes an entity's private state away, if it has one.
+    pub fn clear_private_state(&mut self, entity: EntityId) {
+        self.engine
+            .state
+            .private_states
+            .remove(Subject::Entity(entity));
+    }
+
     /// Hands an entity to a player, who may own up to 1,000, or takes it back.
     pub fn set_owner(&mut self, entity: EntityId, owner: Option<SeatId>) -> Result<(), RoomError> {
         self.engine.state.set_owner(entity, owner)
@@ -196,6 +235,20 @@ impl<S: Schema> Room<S> {
             kind: &self.engine.state.blueprint.kinds[usize::from(body.kind)].name,
             schema: PhantomData,
         }
+    }
+}
+
+impl<P: Predicted> Room<P> {
+    /// Moves every entity of a predicted kind on by this tick, with the players' inputs, and gives
+    /// what happened. A second call in one tick does nothing.
+    ///
+    /// Call it in every tick, since clients do. To hold bodies still, say so in their states. The
+    /// rules may change any body before or after it, and clients roll back when they hear.
+    ///
+    /// It fails if one player could have more than 256 entities to predict, or if a step leaves a
+    /// state over 512 bytes.
+    pub fn step(&mut self, world: &P::World) -> Result<Vec<StepEvent<P::StepEvent>>, RoomError> {
+        prediction::step::<P>(&mut self.engine, world)
     }
 }
 

@@ -1,7 +1,6 @@
-//! A room as its game sees it: time, its map, its players, events, and its life from lobby to
+//! A room as its game sees it: time, its map, its players and teams, events, and its life from lobby to
 //! rematch.
 
-mod audiences;
 mod delivery;
 mod entities;
 mod player;
@@ -15,12 +14,13 @@ pub(crate) use entities::check_size;
 pub use player::{Player, Viewpoint};
 use rand_chacha::ChaCha8Rng;
 use tickwire_proto::CloseReason;
-use tickwire_wire::{MAX_MESSAGE_BYTES, Payload, Schema, SeatId, Time};
+use tickwire_wire::{MAX_MESSAGE_BYTES, Payload, Schema, SeatId, TeamId, Time};
 
 use crate::engine::Engine;
+use crate::state::Subject;
 use crate::{
-    Commit, CommitId, DataKey, ModeRules, Origin, Outcome, Progress, RoomError, Task, TaskId,
-    TaskOutput, task,
+    Audience, Commit, CommitId, DataKey, GroupId, ModeRules, Origin, Outcome, Progress, RoomError,
+    Sight, Task, TaskId, TaskOutput, task,
 };
 
 const MAX_LABEL_BYTES: usize = 128;
@@ -160,6 +160,71 @@ impl<S: Schema> Room<S> {
             change,
         );
         self.set_player_state(seat, state)
+    }
+
+    /// Gives a player a private state of at most 64 KiB: a hand of cards, say, for [`Audience::Owner`].
+    pub fn set_private_player_state(
+        &mut self,
+        seat: SeatId,
+        audience: impl Into<Audience>,
+        state: &impl Payload,
+    ) -> Result<(), RoomError> {
+        let what = "the bytes of a player's private state";
+        RoomError::within(what, state.byte_len(), MAX_MESSAGE_BYTES)?;
+        self.engine.state.players.require(seat)?;
+        let states = &mut self.engine.state.private_states;
+        states.set(Subject::Player(seat), audience.into(), state.to_bytes());
+        Ok(())
+    }
+
+    /// The mode's teams, of which there may be none.
+    pub fn teams(&self) -> impl Iterator<Item = TeamId> + use<S> {
+        (0..self.rules().teams.len() as u32).map(TeamId)
+    }
+
+    /// The players on a team, in the order that they joined.
+    pub fn players_on(&self, team: TeamId) -> impl Iterator<Item = Player<'_, S>> {
+        let players = self.players();
+        players.filter(move |player| player.team() == Some(team))
+    }
+
+    /// Moves a player to a team, even a full one. From this tick on they are sent its secrets, and
+    /// none of their old team's.
+    pub fn set_team(&mut self, seat: SeatId, team: TeamId) -> Result<(), RoomError> {
+        self.engine.state.set_team(seat, team)
+    }
+
+    /// Those who are watching. They are not among the [`players`](Self::players).
+    pub fn spectators(&self) -> impl Iterator<Item = Player<'_, S>> {
+        let everyone = self.engine.state.players.iter();
+        everyone
+            .filter(|seated| seated.is_spectator())
+            .map(|spectator| Player::new(spectator, &self.engine))
+    }
+
+    /// Changes what one spectator sees. [`Setup::spectators_see`](crate::Setup::spectators_see) says
+    /// what each starts with.
+    pub fn set_sight(&mut self, spectator: SeatId, sight: Sight) -> Result<(), RoomError> {
+        self.engine.state.players.set_sight(spectator, sight)
+    }
+
+    /// Replaces the seats of a group, for [`Audience::Group`]. Those who leave the room leave their
+    /// groups, and a room has at most 100,000 that are not empty.
+    #[doc(alias = "interest group")]
+    pub fn set_group(
+        &mut self,
+        group: GroupId,
+        seats: impl IntoIterator<Item = SeatId>,
+    ) -> Result<(), RoomError> {
+        let state = &mut self.engine.state;
+        let is_taken = |seat: &SeatId| state.players.present(*seat).is_some();
+        let seats = seats.into_iter().filter(is_taken).collect();
+        state.groups.set(group, seats)
+    }
+
+    /// The seats of a group, in order.
+    pub fn group(&self, group: GroupId) -> &[SeatId] {
+        self.engine.state.groups.seats(group)
     }
 
     /// Moves a player's or a spectator's area of interest.

@@ -13,7 +13,7 @@ use tickwire_proto::CloseReason;
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::{router::OpenApiRouter, routes};
 
-use super::{Admissions, service::Standing};
+use super::{Admissions, maintenance, service::Standing};
 use crate::{
     accounts::{self, Account, Accounts, Claims},
     crypto::Signer,
@@ -109,7 +109,7 @@ async fn resolve(
     origin: Origin,
     body: &RequestBody,
 ) -> Result<AdmissionRequest> {
-    let only_seat = admissions.check_maintenance(account.id).await?;
+    let only_seat = maintenance::check(admissions, account.id).await?;
     check_pings(&body.pings)?;
     let versions = Versions {
         protocol: body.protocol_version,
@@ -162,7 +162,10 @@ async fn resolve(
         address: unclaimed::address_of(signer, origin),
     };
     if only_seat.is_some_and(|seat| !request.is_met_by(&seat)) {
-        return Err(admissions.explain(Refusal::Maintenance));
+        return Err(maintenance::explain(
+            &admissions.settings,
+            Refusal::Maintenance,
+        ));
     }
     Ok(request)
 }

@@ -7,7 +7,7 @@ use tickwire_proto::CloseReason;
 use tokio::time::{Instant, sleep_until};
 use utoipa::ToSchema;
 
-use super::Admissions;
+use super::{Admissions, maintenance};
 use crate::{
     accounts::{self, Account, Claims},
     limits::Origin,
@@ -229,7 +229,9 @@ impl Admissions {
                 Admission::Waiting(place) => self.keep_place(player, &text, &place).await?,
                 Admission::Seated(seat) => self.ticket_for(player, login, &text, seat).await?,
                 // It stays until it expires or is replaced, in case this reply is lost.
-                Admission::Refused(refusal) => return Err(self.explain(refusal)),
+                Admission::Refused(refusal) => {
+                    return Err(maintenance::explain(&self.settings, refusal));
+                }
                 Admission::TurnedAway(_) => return Err(none()),
             };
             match finding {

@@ -79,9 +79,7 @@ async fn commit_to_player(
     let key = idempotency_key(&headers)?;
     let commit = changes.into_commit(player)?;
     let mut transaction = commits.database.begin(Purpose::Commit).await?;
-    let answer = commits
-        .enter_once(&mut transaction, player, key, &commit)
-        .await;
+    let answer = enter_once(&commits, &mut transaction, player, key, &commit).await;
     let (reply, is_repeat) = transaction.finish(answer).await?;
     // After a repeat too, since the first may have been cut off before it told the room.
     if reply.is_ok() {
@@ -107,57 +105,55 @@ struct FirstReply {
     reply: Option<JsonObject>,
 }
 
-impl Commits {
-    /// Gives the reply, and whether the key had been used.
-    async fn enter_once(
-        &self,
-        transaction: &mut Session<'_>,
-        player: PlayerId,
-        key: &str,
-        commit: &RoomCommit,
-    ) -> Result<(Result<Committed>, bool)> {
-        // The lock on the player makes a repeat wait for the first.
-        let mut books = Books::open(transaction, [player]).await?;
-        let select = sqlx::query(
-            "SELECT refusal, detail, version, reply FROM idempotency_keys WHERE player_id = $1 AND key = $2",
-        );
-        let first: Option<FirstReply> = transaction.row(select.bind(player).bind(key)).await?;
-        if let Some(first) = first {
-            let version = first.version;
-            let reply = match (first.verdict.into_refusal(), first.reply) {
-                (Some(refusal), _) => Err(refusal.into()),
-                (None, Some(server)) => Ok(Committed { version, server }),
-                // The ledger has forgotten the commit since.
-                (None, None) => Ok(present_data(&books, player)?),
-            };
-            return Ok((reply, true));
-        }
-
-        let writer = Writer::Backend {
-            idempotency_key: key,
+/// Gives the reply, and whether the key had been used.
+async fn enter_once(
+    commits: &Commits,
+    transaction: &mut Session<'_>,
+    player: PlayerId,
+    key: &str,
+    commit: &RoomCommit,
+) -> Result<(Result<Committed>, bool)> {
+    // The lock on the player makes a repeat wait for the first.
+    let mut books = Books::open(transaction, [player]).await?;
+    let select = sqlx::query(
+        "SELECT refusal, detail, version, reply FROM idempotency_keys WHERE player_id = $1 AND key = $2",
+    );
+    let first: Option<FirstReply> = transaction.row(select.bind(player).bind(key)).await?;
+    if let Some(first) = first {
+        let version = first.version;
+        let reply = match (first.verdict.into_refusal(), first.reply) {
+            (Some(refusal), _) => Err(refusal.into()),
+            (None, Some(server)) => Ok(Committed { version, server }),
+            // The ledger has forgotten the commit since.
+            (None, None) => Ok(present_data(&books, player)?),
         };
-        let refusal = books.enter(commit, writer, |_| true).err();
-        let data = present_data(&books, player)?;
-        books.write(transaction, &self.metrics).await?;
-        let verdict = VerdictColumns::of(refusal.as_ref());
-        let insert = sqlx::query(
-            "INSERT INTO idempotency_keys (player_id, key, at, refusal, detail, version, reply)
-             VALUES ($1, $2, $3, $4, $5, $6, $7)",
-        );
-        let insert = insert
-            .bind(player)
-            .bind(key)
-            .bind(Moment::now())
-            .bind(verdict.refusal)
-            .bind(verdict.detail)
-            .bind(data.version)
-            .bind(refusal.is_none().then(|| data.server.as_text().to_owned()));
-        transaction.execute(insert).await?;
-        Ok((
-            refusal.map_or(Ok(data), |refusal| Err(refusal.into())),
-            false,
-        ))
+        return Ok((reply, true));
     }
+
+    let writer = Writer::Backend {
+        idempotency_key: key,
+    };
+    let refusal = books.enter(commit, writer, |_| true).err();
+    let data = present_data(&books, player)?;
+    books.write(transaction, &commits.metrics).await?;
+    let verdict = VerdictColumns::of(refusal.as_ref());
+    let insert = sqlx::query(
+        "INSERT INTO idempotency_keys (player_id, key, at, refusal, detail, version, reply)
+         VALUES ($1, $2, $3, $4, $5, $6, $7)",
+    );
+    let insert = insert
+        .bind(player)
+        .bind(key)
+        .bind(Moment::now())
+        .bind(verdict.refusal)
+        .bind(verdict.detail)
+        .bind(data.version)
+        .bind(refusal.is_none().then(|| data.server.as_text().to_owned()));
+    transaction.execute(insert).await?;
+    Ok((
+        refusal.map_or(Ok(data), |refusal| Err(refusal.into())),
+        false,
+    ))
 }
 
 fn present_data(books: &Books, player: PlayerId) -> Result<Committed> {

@@ -54,62 +54,59 @@ pub enum Settling {
     Unsettled,
 }
 
-impl Seats {
-    /// Waits a moment for those of the `listed` holders that came before this admission.
-    pub async fn settle_earlier(
-        &self,
-        player: PlayerId,
-        admission: u64,
-        listed: Vec<String>,
-    ) -> Result<Settling> {
-        let mut settling = Settling::NoneEarlier;
-        let mut batch = Batch::default();
-        for member in listed {
-            let holder = store::decode::<Holder>(&Some(member.clone()));
-            let Some(holder) = holder.filter(|holder| holder.admission < admission) else {
-                continue;
-            };
-            if !self.settle(player, &holder).await? {
-                if !self.is_out_of_patience(&holder).await? {
-                    return Ok(Settling::Unsettled);
-                }
-                tracing::warn!(%player, server = holder.server_id, "a seat was given up, since its server does not store its commits");
+/// Waits a moment for those of the `listed` holders that came before this admission.
+pub async fn settle_earlier(
+    seats: &Seats,
+    player: PlayerId,
+    admission: u64,
+    listed: Vec<String>,
+) -> Result<Settling> {
+    let mut settling = Settling::NoneEarlier;
+    let mut batch = Batch::default();
+    for member in listed {
+        let holder = store::decode::<Holder>(&Some(member.clone()));
+        let Some(holder) = holder.filter(|holder| holder.admission < admission) else {
+            continue;
+        };
+        if !settle(seats, player, &holder).await? {
+            if !is_out_of_patience(seats, &holder).await? {
+                return Ok(Settling::Unsettled);
             }
-            batch.remove(holders_key(player), member);
-            settling = Settling::Settled;
+            tracing::warn!(%player, server = holder.server_id, "a seat was given up, since its server does not store its commits");
         }
-        self.store.run(Purpose::Ticket, batch).await?;
-        Ok(settling)
+        batch.remove(holders_key(player), member);
+        settling = Settling::Settled;
     }
+    seats.store.run(Purpose::Ticket, batch).await?;
+    Ok(settling)
+}
 
-    /// A server that is dead has nothing more to wait for.
-    async fn settle(&self, player: PlayerId, holder: &Holder) -> Result<bool> {
-        let Some(server) = self.fleet.find(&holder.server_id).await? else {
-            tracing::debug!(%player, server = holder.server_id, "a seat was given up, since its server is gone");
-            return Ok(true);
-        };
-        let request = SettleSeatRequest {
-            claim: Some(SeatClaim {
-                player_id: player.to_string(),
-                admission: holder.admission,
-            }),
-        };
-        let answer = server.call("settle_seat", request, |mut client, request| async move {
-            match client.settle_seat(request).await {
-                // During an update, the server may be one that makes no commits.
-                Err(status) if status.code() == tonic::Code::Unimplemented => Ok(true.into()),
-                answer => answer.map(|answer| answer.map(|answer| answer.settled)),
-            }
-        });
-        Ok(answer.await.unwrap_or(false))
-    }
+/// A server that is dead has nothing more to wait for.
+async fn settle(seats: &Seats, player: PlayerId, holder: &Holder) -> Result<bool> {
+    let Some(server) = seats.fleet.find(&holder.server_id).await? else {
+        tracing::debug!(%player, server = holder.server_id, "a seat was given up, since its server is gone");
+        return Ok(true);
+    };
+    let request = SettleSeatRequest {
+        claim: Some(SeatClaim {
+            player_id: player.to_string(),
+            admission: holder.admission,
+        }),
+    };
+    let answer = server.call("settle_seat", request, |mut client, request| async move {
+        match client.settle_seat(request).await {
+            // During an update, the server may be one that makes no commits.
+            Err(status) if status.code() == tonic::Code::Unimplemented => Ok(true.into()),
+            answer => answer.map(|answer| answer.map(|answer| answer.settled)),
+        }
+    });
+    Ok(answer.await.unwrap_or(false))
+}
 
-    async fn is_out_of_patience(&self, holder: &Holder) -> Result<bool> {
-        let now = self.clock.now();
-        let key = format!("settling:{}:{}", holder.server_id, holder.admission);
-        let first_try =
-            |batch: &mut Batch| batch.swap(key, None, &store::encode(&now), SEAT_LIFETIME);
-        let since = self.store.ask(Purpose::Ticket, first_try).await?;
-        Ok(store::decode::<Stamp>(&since).is_some_and(|since| now.since(since) >= PATIENCE))
-    }
+async fn is_out_of_patience(seats: &Seats, holder: &Holder) -> Result<bool> {
+    let now = seats.clock.now();
+    let key = format!("settling:{}:{}", holder.server_id, holder.admission);
+    let first_try = |batch: &mut Batch| batch.swap(key, None, &store::encode(&now), SEAT_LIFETIME);
+    let since = seats.store.ask(Purpose::Ticket, first_try).await?;
+    Ok(store::decode::<Stamp>(&since).is_some_and(|since| now.since(since) >= PATIENCE))
 }

@@ -190,11 +190,7 @@ impl Tickets {
         };
 
         let earlier = replies.take(earlier);
-        match self
-            .seats
-            .settle_earlier(player, admission, earlier)
-            .await?
-        {
+        match holders::settle_earlier(&self.seats, player, admission, earlier).await? {
             Settling::NoneEarlier => {}
             Settling::Settled => joiner = load().await?,
             Settling::Unsettled => return Ok(None),

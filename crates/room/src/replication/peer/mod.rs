@@ -1,11 +1,9 @@
 //! The room's end of one client: its acks, its reliable stream and its view, and what it is sent.
 
-mod private_states;
 mod receive;
 
 use std::time::Duration;
 
-use private_states::SentVersions;
 use receive::Quotas;
 pub(crate) use receive::Request;
 use tickwire_codec::packet::{BitWriter, Channel, RoomTime};
@@ -15,6 +13,7 @@ use tickwire_proto::{GameEvent, MapOffer, Pings, RoomMessage, room_message};
 use tickwire_wire::{MAX_PACKET_BYTES, MapData, SeatId, Time};
 
 use super::grid::Marks;
+use super::private_states::{Reader, SentVersions};
 use super::roster::{self, RosterBacklog};
 use super::scene::Scene;
 use super::view::{Due, View};
@@ -108,7 +107,7 @@ impl Peer {
             map: MapProgress::default(),
             roster: RosterBacklog::new(state.players.last_seat()),
             shared_version: None,
-            private_states: SentVersions::new(),
+            private_states: SentVersions::default(),
         };
         for player in state.players.iter() {
             peer.send(roster::entry(player));
@@ -135,12 +134,6 @@ impl Peer {
 
     pub fn view(&self) -> &View {
         &self.view
-    }
-
-    /// Whether that is the client's own seat, or the client sees the entity that stands for it.
-    pub fn sees_player(&self, seat: SeatId, state: &RoomState) -> bool {
-        let presence = state.players.get(seat).and_then(PlayerState::presence);
-        seat == self.seat || presence.is_some_and(|entity| self.view.sees(entity))
     }
 
     /// Whether the client has acknowledged every message.
@@ -220,6 +213,19 @@ impl Peer {
         }
         if let Some(pings) = pings {
             self.send(room_message::Kind::Pings(pings.clone()));
+        }
+    }
+
+    /// Its view must have been refreshed.
+    pub(super) fn send_private_states(&mut self, state: &RoomState, player: &PlayerState) {
+        let reader = Reader {
+            state,
+            player,
+            view: &self.view,
+        };
+        let budget = BUSY_BACKLOG_BYTES.saturating_sub(self.channel.backlog_bytes());
+        for update in self.private_states.updates(&reader, budget) {
+            self.send(update);
         }
     }
 
