@@ -55,6 +55,10 @@ pub struct ResumeToken {
 }
 
 /// What a driver has had from the network.
+#[expect(
+    clippy::large_enum_variant,
+    reason = "it is passed on, and never stored"
+)]
 pub enum Input<'a> {
     /// The stream that [`Action::Connect`] asked for is open.
     Connected,

@@ -34,6 +34,13 @@ pub(super) struct Quotas {
     chat: TokenBucket,
 }
 
+impl Quotas {
+    /// A line that cannot be shown costs nothing.
+    fn take_chat(&mut self, line: &str, at: Time) -> bool {
+        is_readable(line) && self.chat.take(1.0, at)
+    }
+}
+
 impl Default for Quotas {
     fn default() -> Self {
         Self {
@@ -143,15 +150,16 @@ impl Peer {
                     let command = read_command(self.seat, command, earliest, at)?;
                     return Ok(Some(Request::Command(command)));
                 }
-                Some(player_message::Kind::Chat(text)) => {
-                    if self.may_say(&text, at) {
-                        return Ok(Some(Request::Chat(text, None)));
-                    }
+                Some(player_message::Kind::Chat(text)) if self.quotas.take_chat(&text, at) => {
+                    return Ok(Some(Request::Chat(text, None)));
                 }
-                Some(player_message::Kind::TeamChat(line)) => {
-                    if self.may_say(&line.text, at) {
-                        return Ok(Some(Request::Chat(line.text, Some(TeamId(line.team)))));
-                    }
+                Some(player_message::Kind::TeamChat(line))
+                    if self.quotas.take_chat(&line.text, at) =>
+                {
+                    return Ok(Some(Request::Chat(line.text, Some(TeamId(line.team)))));
+                }
+                Some(player_message::Kind::Chat(_) | player_message::Kind::TeamChat(_)) => {
+                    self.send(room_message::Kind::ChatRefused(true));
                 }
                 Some(player_message::Kind::ChooseTeam(team)) => {
                     return Ok(Some(Request::ChooseTeam(TeamId(team))));
@@ -178,15 +186,6 @@ impl Peer {
             }
         }
         Ok(None)
-    }
-
-    /// Tells the client if not.
-    fn may_say(&mut self, line: &str, at: Time) -> bool {
-        let may = is_readable(line) && self.quotas.chat.take(1.0, at);
-        if !may {
-            self.send(room_message::Kind::ChatRefused(true));
-        }
-        may
     }
 }
 
