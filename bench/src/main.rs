@@ -1,5 +1,6 @@
 //! Tickwire beside its peers. `docs/performance.md` gives the method and the figures.
 
+mod abuse;
 mod admission;
 mod arena;
 mod bandwidth;
@@ -73,6 +74,8 @@ enum Benchmark {
     Pruning(pruning::Arguments),
     /// 500 bots beside junk datagrams and silent connections, on loopback.
     Overload(overload::Arguments),
+    /// A password login and a seat, while another address misuses the gateway in every way at once.
+    Abuse(cluster::StoreUrls),
     /// The services' memory while players come and go.
     Churn(churn::Arguments),
     /// Time and memory to read maps and tracks, at one size and at ten times that.
@@ -110,6 +113,7 @@ fn main() -> Result<()> {
         Benchmark::Boards(arguments) => show(&boards::run(&arguments)?, json),
         Benchmark::Pruning(arguments) => show(&pruning::run(&arguments)?, json),
         Benchmark::Overload(arguments) => show(&overload::run(&arguments)?, json),
+        Benchmark::Abuse(stores) => show(&abuse::run(&stores)?, json),
         Benchmark::Churn(arguments) => show(&churn::run(&arguments)?, json),
         Benchmark::Files => show(&files::run()?, json),
         Benchmark::Chart(arguments) => chart::run(&arguments),

@@ -40,17 +40,31 @@ pub struct Cluster {
 impl Cluster {
     /// Without `stores`, the gateway uses its memory and SQLite.
     pub fn start(cores: Cores, stores: Option<&Stores>) -> Result<Self> {
+        let pinned = (cores == Cores::Own).then_some("--pinned");
+        Self::start_with(stores, None, pinned)
+    }
+
+    /// With the default capacity, and with loopback held to the limits of any other address.
+    pub fn start_guarded(stores: &Stores) -> Result<Self> {
+        Self::start_with(Some(stores), Some("--no-exemptions"), Some("--small"))
+    }
+
+    fn start_with(
+        stores: Option<&Stores>,
+        gateway_flag: Option<&str>,
+        game_server_flag: Option<&str>,
+    ) -> Result<Self> {
         let data = TempDir::new()?;
         let data_dir = data.path().to_string_lossy();
         let sqlite = format!("{data_dir}/tickwire.db");
-        let (gateway, GatewayAddresses { http_url, grpc_url }) = match stores {
-            Some(stores) => {
-                Server::start(&["run-gateway", &stores.database_url, &stores.redis_url])?
-            }
-            None => Server::start(&["run-gateway", &sqlite])?,
+        let mut arguments = match stores {
+            Some(stores) => vec!["run-gateway", &stores.database_url, &stores.redis_url],
+            None => vec!["run-gateway", &sqlite],
         };
+        arguments.extend(gateway_flag);
+        let (gateway, GatewayAddresses { http_url, grpc_url }) = Server::start(&arguments)?;
         let mut arguments = vec!["run-game-server", &grpc_url, &data_dir];
-        arguments.extend((cores == Cores::Own).then_some("--pinned"));
+        arguments.extend(game_server_flag);
         let (game_server, addresses) = Server::start(&arguments)?;
         Ok(Self {
             game_server,

@@ -12,6 +12,7 @@ use tickwire_arena::Arena;
 use tickwire_game_server::GameServer;
 use tickwire_gateway::Gateway;
 use tickwire_horde::Horde;
+use tickwire_relay::Relay;
 use tickwire_room::{Mode, ModeConfig};
 use tokio::runtime::Runtime;
 
@@ -34,6 +35,8 @@ pub struct RunGateway {
     /// Deletes the matches that ended over a day ago.
     #[arg(long)]
     pruning: bool,
+    #[arg(long)]
+    no_exemptions: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -59,6 +62,9 @@ impl RunGateway {
             [config.queue_timeout, config.access_token_lifetime] = [Duration::from_hours(2); 2];
         }
         config.retention.matches = self.pruning.then_some(Duration::from_hours(24));
+        if self.no_exemptions {
+            config.limits.exempt.clear();
+        }
         let gateway = runtime.block_on(Gateway::start(config))?;
 
         let addresses = GatewayAddresses {
@@ -89,6 +95,9 @@ pub struct RunGameServer {
     data_dir: PathBuf,
     #[arg(long)]
     pinned: bool,
+    /// Keeps the default number of seats.
+    #[arg(long)]
+    small: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -107,7 +116,9 @@ impl RunGameServer {
         config.gateways = vec![self.gateway];
         config.cluster_secret = SECRET.into();
         config.data_dir = self.data_dir;
-        config.max_players = MAX_PLAYERS;
+        if !self.small {
+            config.max_players = MAX_PLAYERS;
+        }
         let server = runtime.block_on(GameServer::start(config, modes()?))?;
         runtime.block_on(server.registered());
 
@@ -129,6 +140,7 @@ fn modes() -> Result<Vec<Mode>> {
     Ok(vec![
         Mode::load::<Horde>("horde", &horde, here)?,
         Mode::load::<Arena>("arena", &ModeConfig::default(), here)?,
+        Mode::load::<Relay>("relay", &ModeConfig::default(), here)?,
         Mode::load::<noise::Noise>(noise::MODE, &ModeConfig::default(), here)?,
         Mode::load::<Till>(till::MODES[0], &ModeConfig::default(), here)?,
         Mode::load::<Till>(till::MODES[1], &ModeConfig::default(), here)?,
