@@ -1,7 +1,7 @@
 //! The two services, started as the `tickwire` command starts them, with default settings but for
 //! capacity.
 
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -74,6 +74,8 @@ impl RunGateway {
         let http = reqwest::Client::builder()
             .tls_certs_only([])
             .no_proxy()
+            // `abuse` gets the usual address shut out.
+            .local_address(Some(Ipv4Addr::new(127, 0, 0, 4).into()))
             .build()?;
         let metrics = async || {
             let response = http

@@ -44,7 +44,10 @@ impl Eraser {
         };
         let erased = erased.await;
         transaction.finish(erased).await?;
-        // The account is gone whatever comes of this, and later writes replace the copies anyway.
+        // The account is gone whatever comes of these. The player may have taken a seat or joined a
+        // party meanwhile, both of which expire, and later writes replace the copies anyway.
+        let _ = self.seats.evict(player, CloseReason::Left, "").await;
+        let _ = self.parties.forget(player).await;
         let _ = self.database.drop_old_copies().await;
         Ok(())
     }
@@ -75,11 +78,11 @@ impl Eraser {
     ) -> Result<()> {
         let names = account.names(transaction).await?;
         ledger::remove_mentions(transaction, player, &names).await?;
-        results::remove_mentions(transaction, player, names).await?;
+        results::remove_mentions(transaction, player).await?;
         account.delete(transaction, Moment::now()).await?;
         transaction.execute(disconnects::forget(player)).await?;
         transaction.execute(audit::anonymise(player)).await?;
-        transaction.execute(outbox::forget(player)).await?;
+        outbox::forget(transaction, player).await?;
         let data = json!({ "player_id": player });
         self.outbox
             .add(transaction, WebhookEvent::PlayerDeleted, player, &data)

@@ -29,7 +29,7 @@ const ROWS_PER_STATEMENT: usize = 5_000;
 pub enum Lost {
     Deletion(PlayerId),
     Ban(PlayerId, Ban),
-    /// The ways into one banned account that is deleted, or is newer than the backup.
+    /// The ways into one banned account that the restored database does not link to it.
     IdentityBans(Vec<BannedIdentity>),
     Revocation {
         id: String,
@@ -95,6 +95,9 @@ async fn bans(restored: &Database, replaced: &Database) -> Result<Vec<Lost>> {
 
     let mut lost = Vec::new();
     for (player, ban) in banned {
+        let mut identities = identities_of(replaced, player, ban.until).await?;
+        let kept = identities_of(restored, player, ban.until).await?;
+        identities.retain(|identity| kept.iter().all(|kept| kept.id != identity.id));
         match accounts::find(restored, player).await {
             Ok(found)
                 if found
@@ -102,15 +105,22 @@ async fn bans(restored: &Database, replaced: &Database) -> Result<Vec<Lost>> {
                     .as_ref()
                     .is_some_and(|held| covers(held.until, ban.until)) => {}
             Ok(_) => lost.push(Lost::Ban(player, ban)),
-            Err(problem) if problem.code == Code::NotFound => {
-                let mut session = replaced.begin(Purpose::Admin).await?;
-                let identities = accounts::identities_to_ban(&mut session, player, ban.until).await;
-                lost.extend(missing(restored, session.finish(identities).await?).await?);
-            }
+            Err(problem) if problem.code == Code::NotFound => {}
             Err(problem) => return Err(problem),
         }
+        lost.extend(missing(restored, identities).await?);
     }
     Ok(lost)
+}
+
+async fn identities_of(
+    database: &Database,
+    player: PlayerId,
+    ban_until: Option<Moment>,
+) -> Result<Vec<BannedIdentity>> {
+    let mut session = database.begin(Purpose::Admin).await?;
+    let identities = accounts::identities_to_ban(&mut session, player, ban_until).await;
+    session.finish(identities).await
 }
 
 async fn identity_bans(restored: &Database, replaced: &Database) -> Result<Vec<Lost>> {

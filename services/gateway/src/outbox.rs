@@ -9,13 +9,13 @@ use sqlx::FromRow;
 use utoipa::ToSchema;
 
 use crate::{
-    database::{Database, Query, Session},
+    database::{Database, Session},
     expiry::Expiry,
     metrics::Purpose,
     moment::Moment,
     page::{Page, Paging},
     player_id::PlayerId,
-    problem::Result,
+    problem::{Problem, Result},
     webhook_config::{Webhook, WebhookEvent},
 };
 
@@ -57,9 +57,28 @@ impl Outbox {
     }
 }
 
-/// Drops what has not yet been delivered about a player.
-pub fn forget(player: PlayerId) -> Query {
-    sqlx::query("DELETE FROM outbox WHERE subject = $1").bind(player)
+/// Drops what has not yet been delivered about a player. A ban outlasts its account, so word of it
+/// still goes out, without the reason, which may name the player.
+pub async fn forget(transaction: &mut Session<'_>, player: PlayerId) -> Result<()> {
+    let banned = WebhookEvent::PlayerBanned.name();
+    let delete = sqlx::query("DELETE FROM outbox WHERE subject = $1 AND event NOT IN ($2, $3)");
+    let delete = delete
+        .bind(player)
+        .bind(banned)
+        .bind(WebhookEvent::PlayerUnbanned.name());
+    transaction.execute(delete).await?;
+
+    let select = sqlx::query("SELECT id, data FROM outbox WHERE subject = $1 AND event = $2");
+    let bans: Vec<(String, String)> = transaction.rows(select.bind(player).bind(banned)).await?;
+    for (id, data) in bans {
+        let mut data: Value = serde_json::from_str(&data).map_err(Problem::internal)?;
+        data["reason"] = "".into();
+        let update = sqlx::query("UPDATE outbox SET data = $2 WHERE id = $1");
+        transaction
+            .execute(update.bind(id).bind(data.to_string()))
+            .await?;
+    }
+    Ok(())
 }
 
 /// An event that its endpoint has not yet taken.

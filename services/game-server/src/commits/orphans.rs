@@ -60,8 +60,10 @@ impl Orphans {
         by_server.remove(&self.own_id);
         for files in by_server.values() {
             let mut files = files.as_slice();
+            let mut at_once = files.len();
             while !files.is_empty() {
-                match self.deliver_some(files).await {
+                match self.deliver_some(&files[..at_once.min(files.len())]).await {
+                    Ok(0) => at_once = 1,
                     Ok(delivered) => files = &files[delivered..],
                     Err(Undelivered) => sleep(RETRY_AFTER).await,
                 }
@@ -69,7 +71,8 @@ impl Orphans {
         }
     }
 
-    /// Says how many files, from the first, are done with.
+    /// Says how many files, from the first, are done with. That is none if several were rejected
+    /// together, since only one may be at fault.
     async fn deliver_some(&self, files: &[PathBuf]) -> Result<usize, Undelivered> {
         let mut commits = Vec::new();
         let mut count = 0;
@@ -79,6 +82,7 @@ impl Orphans {
         }
         let rejection = match self.gateways.submit_commits(commits).await {
             Ok(_) => None,
+            Err(status) if can_never_succeed(&status) && count > 1 => return Ok(0),
             Err(status) if can_never_succeed(&status) => Some(status),
             Err(_) => return Err(Undelivered),
         };

@@ -75,21 +75,22 @@ pub async fn ban(database: &Database, outbox: &Outbox, player: PlayerId, ban: &B
     transaction.finish(banned).await
 }
 
-/// For an account that has been deleted, it frees the identities that the ban still holds.
+/// It also frees the identities that the ban holds, which is all that a deleted account has left.
 pub async fn lift_ban(database: &Database, outbox: &Outbox, player: PlayerId) -> Result<()> {
     let mut transaction = database.begin(Purpose::Admin).await?;
     let lifted = async {
         let select = transaction.locking("SELECT ban_reason, ban_until FROM players WHERE id = $1");
-        let Some(ban) = transaction.row::<BanColumns>(select.bind(player)).await? else {
-            return match transaction.execute(banned_identities::free(player)).await? {
-                0 => Err(players::not_found()),
-                _ => Ok(()),
-            };
+        let ban = transaction.row::<BanColumns>(select.bind(player)).await?;
+        let freed = transaction.execute(banned_identities::free(player)).await?;
+        let was_banned = match ban {
+            Some(ban) => ban.in_force(Moment::now()).is_some(),
+            None if freed > 0 => true,
+            None => return Err(players::not_found()),
         };
         let update =
             sqlx::query("UPDATE players SET ban_reason = NULL, ban_until = NULL WHERE id = $1");
         transaction.execute(update.bind(player)).await?;
-        if ban.in_force(Moment::now()).is_none() {
+        if !was_banned {
             return Ok(());
         }
         let data = json!({ "player_id": player });

@@ -1,7 +1,5 @@
 //! Takes a deleted player's id and names out of the JSON that games wrote about their matches.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 use sqlx::FromRow;
 use tickwire_proto::PlayerResult;
@@ -16,7 +14,7 @@ const ROWS_PER_STATEMENT: i64 = 1_000;
 
 struct Mentions {
     id: String,
-    names: BTreeSet<String>,
+    name: String,
 }
 
 impl Mentions {
@@ -45,7 +43,7 @@ impl Mentions {
     }
 
     fn is_in(&self, text: &str) -> bool {
-        text.contains(&self.id) || self.names.contains(text)
+        text.contains(&self.id) || text == self.name
     }
 }
 
@@ -85,11 +83,7 @@ impl Text {
 }
 
 /// For each match of a player whose account the transaction has locked.
-pub async fn remove_mentions(
-    transaction: &mut Session<'_>,
-    player: PlayerId,
-    names: Vec<String>,
-) -> Result<()> {
+pub async fn remove_mentions(transaction: &mut Session<'_>, player: PlayerId) -> Result<()> {
     #[derive(FromRow)]
     struct Row {
         ended_at: i64,
@@ -98,10 +92,6 @@ pub async fn remove_mentions(
         #[sqlx(flatten)]
         text: Text,
     }
-    let mut mentions = Mentions {
-        id: player.to_string(),
-        names: names.into_iter().collect(),
-    };
     let mut last: Option<Row> = None;
     loop {
         // The player's own stats are about to go, so their row carries the summary.
@@ -124,7 +114,11 @@ pub async fn remove_mentions(
             .bind(ROWS_PER_STATEMENT);
         let mut rows: Vec<Row> = transaction.rows(select).await?;
         for row in &rows {
-            mentions.names.insert(row.own_name.clone());
+            // A name from another match may be another player's in this one.
+            let mentions = Mentions {
+                id: player.to_string(),
+                name: row.own_name.clone(),
+            };
             row.text.rewrite(transaction, &mentions).await?;
         }
         if rows.len() < ROWS_PER_STATEMENT as usize {
@@ -142,7 +136,7 @@ pub(super) async fn remove_from_match(
 ) -> Result<()> {
     let mentions = Mentions {
         id: player.player_id.clone(),
-        names: [player.name.clone()].into(),
+        name: player.name.clone(),
     };
     let select = sqlx::query(
         "SELECT match_id, player_id, stats AS json FROM match_players WHERE match_id = $1
@@ -164,7 +158,7 @@ mod tests {
     fn a_name_goes_as_a_value_or_an_inner_key_but_takes_no_field_of_the_game() {
         let mentions = Mentions {
             id: "1234".into(),
-            names: ["laps".to_owned()].into(),
+            name: "laps".into(),
         };
         let json = json!({ "laps": 3, "best": ["laps", "Ben"], "hits": { "laps": 1, "Ben": 2 }, "by": "p1234" });
         let left = json!({ "laps": 3, "best": ["", "Ben"], "hits": { "Ben": 2 }, "by": "" });

@@ -255,7 +255,8 @@ pub fn parse_changes(json: &str) -> Result<Vec<LedgerChange>> {
     serde_json::from_str(json).map_err(Problem::internal)
 }
 
-/// All of a player's entries, newest first, without the names of admins.
+/// All of a player's entries, newest first, without the names of admins, or a refusal's detail that
+/// may be another player's balance.
 pub async fn export(database: &Database, player: PlayerId) -> Result<Vec<LedgerEntry>> {
     let mut paging = Paging {
         limit: ROWS_PER_STATEMENT,
@@ -272,6 +273,9 @@ pub async fn export(database: &Database, player: PlayerId) -> Result<Vec<LedgerE
     }
     let by_admins = all.iter_mut().filter(|entry| entry.source == "admin");
     by_admins.for_each(|entry| entry.writer.clear());
+    let shared = all.iter_mut().filter(|entry| entry.players > 1);
+    let refusals = shared.filter_map(|entry| entry.refusal.as_mut());
+    refusals.for_each(|refusal| refusal.detail.clear());
     Ok(all)
 }
 
@@ -315,7 +319,7 @@ pub async fn remove_mentions(
             return Ok(());
         }
         for (commit_id, text) in commits {
-            if names.iter().chain([&id]).any(|name| text.contains(name)) {
+            if text.contains(&id) || names.iter().any(|name| has_word(&text, name)) {
                 let update = sqlx::query(
                     "UPDATE commits SET label = '', detail = '',
                          writer = CASE WHEN source = 'backend' THEN '' ELSE writer END
@@ -326,6 +330,15 @@ pub async fn remove_mentions(
             after = commit_id;
         }
     }
+}
+
+/// Only as a whole word, or a player called "e" would blank the record of every trade they made.
+fn has_word(text: &str, word: &str) -> bool {
+    text.match_indices(word).any(|(start, _)| {
+        let before = &text[..start];
+        let after = &text[start + word.len()..];
+        !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric)
+    })
 }
 
 /// Deletes up to `limit` commits from before `cutoff`, and as many of the backend's stored replies.
@@ -342,4 +355,16 @@ pub async fn prune(database: &Database, cutoff: Moment, limit: i64) -> Result<u6
         count = count.max(database.execute(Purpose::Upkeep, batch).await?);
     }
     Ok(count)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::has_word;
+
+    #[test]
+    fn a_name_inside_another_word_is_no_mention() {
+        assert!(has_word("Trade with Al, 5 gold", "Al"));
+        assert!(!has_word("Trade with Alma", "Al"));
+        assert!(!has_word("Trade", "e"));
+    }
 }

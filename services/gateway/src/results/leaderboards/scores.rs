@@ -115,14 +115,14 @@ pub async fn remove_scores(
     filter: &ScoreFilter,
 ) -> Result<()> {
     let delete = sqlx::query(
-        "DELETE FROM scores WHERE player_id = $1 AND ($3 = '' OR board = $3)
-             AND ($2 = '' OR $2 = COALESCE((SELECT mode FROM seasons WHERE season_key = scores.mode), mode))
+        "DELETE FROM scores WHERE player_id = $1 AND ($3 IS NULL OR board = $3)
+             AND ($2 IS NULL OR $2 = COALESCE((SELECT mode FROM seasons WHERE season_key = scores.mode), mode))
              AND ($4 < 0 OR $4 = COALESCE((SELECT number FROM seasons WHERE season_key = scores.mode), 1))",
     );
     let delete = delete
         .bind(player)
-        .bind(filter.mode.as_deref().unwrap_or_default())
-        .bind(filter.board.as_deref().unwrap_or_default())
+        .bind(&filter.mode)
+        .bind(&filter.board)
         .bind(filter.season.map_or(-1, i64::from));
     database.execute(Purpose::Admin, delete).await.map(drop)
 }
