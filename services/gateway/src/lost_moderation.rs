@@ -56,7 +56,7 @@ impl fmt::Display for Lost {
             }
             Self::IdentityBans(identities) => write!(
                 formatter,
-                "ban {} {} of an account that is gone, {}",
+                "ban {} {} of a banned account, {}",
                 identities.len(),
                 if identities.len() == 1 {
                     "identity"

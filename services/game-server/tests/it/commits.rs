@@ -49,7 +49,7 @@ async fn play_goes_on_while_commits_wait_on_disk_and_the_game_hears_once_they_ar
 }
 
 #[tokio::test]
-async fn the_next_server_delivers_a_crashed_ones_commits_in_order_and_sets_a_damaged_file_aside() {
+async fn the_next_server_delivers_a_crashed_ones_commits_in_order_and_sets_only_bad_files_aside() {
     let stage = Stage::new().await;
     let mut ana = stage.join("room", "ana").await;
     spool_commits(&stage, &mut ana, 12).await;
@@ -73,10 +73,11 @@ async fn the_next_server_delivers_a_crashed_ones_commits_in_order_and_sets_a_dam
         gateway,
         folder,
     };
+    stage.gateway.books().rejects_commit = Some(9);
     stage.gateway.books().mood = Mood::Up;
     eventually(async || stage.spooled("commits").is_empty()).await;
-    assert_eq!(stored_numbers(&stage), [1, 2, 3, 4, 6, 7, 8, 9, 10, 11, 12]);
-    assert_eq!(stage.spooled("rejected").len(), 1);
+    assert_eq!(stored_numbers(&stage), [1, 2, 3, 4, 6, 7, 8, 10, 11, 12]);
+    assert_eq!(stage.spooled("rejected").len(), 2);
 }
 
 #[tokio::test]

@@ -272,6 +272,9 @@ async fn what_a_restored_backup_lacks_is_listed_and_repeated(site: Site) {
     let restored = back_up(&site).await;
 
     leaver.delete("/v1/me").await.ok();
+    let mut laptop = device("a cheat's laptop");
+    laptop["kind"] = "device".into();
+    cheat.post("/v1/me/identities", laptop).await.ok();
     ban(&cheat, "\"Aim\" bot").await;
     ban(&erased_cheat, "Spam").await;
     admin
@@ -292,11 +295,12 @@ async fn what_a_restored_backup_lacks_is_listed_and_repeated(site: Site) {
             .unwrap()
     };
     let lost = find().await;
-    let identity = "ban 1 identity of an account that is gone, with no end";
+    let identity = "ban 1 identity of a banned account, with no end";
     assert_eq!(
         lost.lines(),
         [
             &format!(r#"ban player {} with no end: "\"Aim\" bot""#, cheat.id()),
+            identity,
             identity,
             identity,
             &format!("delete player {}", leaver.id()),
@@ -308,7 +312,12 @@ async fn what_a_restored_backup_lacks_is_listed_and_repeated(site: Site) {
     assert_eq!(find().await.lines(), [""; 0]);
 
     let gateway = restored.start().await;
-    for name in ["a cheat", "an erased cheat", "a new cheat"] {
+    for name in [
+        "a cheat",
+        "a cheat's laptop",
+        "an erased cheat",
+        "a new cheat",
+    ] {
         Client::new(&gateway)
             .post("/v1/auth/guest", device(name))
             .await

@@ -16,6 +16,7 @@ use crate::support::{Client, MockServer, Site, eventually, mode, on_each_store, 
 
 on_each_store!(
     each_event_is_signed_and_sent_once_over_two_gateways,
+    word_of_a_ban_outlasts_its_account_without_the_reason,
     a_failed_delivery_is_shown_outlasts_its_gateway_and_keeps_its_id,
 );
 
@@ -123,6 +124,24 @@ async fn each_event_is_signed_and_sent_once_over_two_gateways(mut site: Site) {
         field_of_each(&deletions, "data"),
         [json!({ "player_id": player.id() })]
     );
+}
+
+async fn word_of_a_ban_outlasts_its_account_without_the_reason(mut site: Site) {
+    let endpoint = listen(&mut site, "bans", &[WebhookEvent::PlayerBanned]).await;
+    endpoint.lock().unwrap().is_down = true;
+    let gateway = site.start().await;
+    let admin = Client::admin(&gateway);
+    let player = Client::guest(&gateway).await;
+    let account = format!("/admin/v1/players/{}", player.id());
+    let ban = json!({ "reason": NAME });
+    admin.put(&format!("{account}/ban"), ban).await.ok();
+    admin.delete(&account).await.ok();
+
+    let told = json!({ "player_id": player.id(), "reason": "", "until": null });
+    until("it is tried again", async || {
+        field_of_each(&endpoint, "data").contains(&told)
+    })
+    .await;
 }
 
 async fn a_failed_delivery_is_shown_outlasts_its_gateway_and_keeps_its_id(mut site: Site) {

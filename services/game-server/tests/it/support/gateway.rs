@@ -43,6 +43,8 @@ pub struct Books {
     pub evict: Vec<SeatClaim>,
     pub refuses_tokens: bool,
     pub rejects_results: Option<tonic::Code>,
+    /// A call that holds the commit of this number is rejected whole.
+    pub rejects_commit: Option<u64>,
     pub token_lifetime_ms: Option<u32>,
     pub server_data_json: Option<String>,
     tickets: HashMap<String, RedeemTicketResponse>,
@@ -282,6 +284,10 @@ impl Gateway for Service {
         let act = |books: &mut Books, request: SubmitCommitsRequest| {
             if let Some(code) = books.rejects_results {
                 return Err(Status::new(code, "it can never be stored"));
+            }
+            let mut numbers = request.commits.iter().map(|commit| commit.number);
+            if numbers.any(|number| books.rejects_commit == Some(number)) {
+                return Err(Status::invalid_argument("one can never be stored"));
             }
             let mut response = SubmitCommitsResponse::default();
             for commit in request.commits {
