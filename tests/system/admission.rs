@@ -39,10 +39,10 @@ fn a_full_fleet_queues_players_in_order_even_through_a_flush() {
 
     redis.run("FLUSHALL");
     let queued = || {
-        cluster
-            .admin()
-            .get("/admin/v1/queues")
-            .map(|reply| reply["queues"][0]["waiting"].clone())
+        let reply = cluster.admin().get("/admin/v1/queues")?;
+        let mut queues = reply["queues"].as_array()?.iter();
+        let horde = queues.find(|queue| queue["mode"] == "horde")?;
+        Some(horde["waiting"].clone())
     };
     ana.until("all three have their places back", |_| {
         queued() == Some(json!(3))

@@ -190,10 +190,11 @@ fn a_server_that_stops_with_a_result_undelivered_says_so_in_its_exit_code() {
     let server = &mut cluster.servers[0].process;
     server.signal(Signal::SIGTERM);
     assert_eq!(server.wait_for_exit().code(), Some(1));
+    // The result, and the commit of Ana's progress.
+    let log = server.log();
     assert!(
-        server
-            .log()
-            .contains("1 on disk for the next start, 0 lost")
+        log.contains("2 on disk for the next start, 0 lost"),
+        "{log}"
     );
 }
 
