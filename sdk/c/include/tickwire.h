@@ -495,6 +495,7 @@ typedef struct {
     // For later versions.
     uint32_t reserved[6];
 } TwBody;
+
 // Who is sent something in a relay room. Nobody else gets a byte of it.
 typedef struct {
     // One of the `TW_AUDIENCE_` values.
