@@ -19,7 +19,8 @@ namespace Tickwire.Tests
             rival.Room.TeamChatReceived += (_, line) => heard.Add(line);
             host.Until(() => host.Room.Spectators.Length == 1 && TeamOf(watcher, rival.Seat) == 0);
             Check.Equal(1u, TeamOf(watcher, host.Seat));
-            Check.That(watcher.Room.IsSpectating && watcher.Room.TeamSizes.SequenceEqual(new[] { 2, 2 }), "to watch two pairs");
+            Check.That(watcher.Room.IsSpectating, "to watch");
+            Check.Equal("2 2", string.Join(" ", watcher.Room.TeamSizes));
             watcher.Room.Follow(Vector3.One);
 
             uint own = host.Spawn();

@@ -68,7 +68,7 @@ async fn ranks_hold_across_pages_and_around_a_player(site: Site) {
         .delete(&format!("{scores}?bord=oval"))
         .await
         .fails(400, "invalid_request");
-    admin.delete(&format!("{scores}?board=")).await.ok();
+    admin.delete(&format!("{scores}?mode=")).await.ok();
     admin.delete(&format!("{scores}?board=oval")).await.ok();
     assert_eq!(around(&a).await, ["1 cheat", "2 a", "3 b"]);
     admin.delete(&scores).await.ok();
