@@ -147,8 +147,9 @@ pub unsafe extern "C" fn tw_session_status(
                 status.now = room.now().unwrap_or_default().as_seconds();
                 status.dt = room.dt();
                 status.seat = room.seat().0;
+                let mut seated = room.players().chain(room.spectators());
                 status.loaded =
-                    room.is_loaded() && room.player(room.seat()).is_some_and(|me| me.loaded);
+                    room.is_loaded() && seated.any(|it| it.seat == room.seat() && it.loaded);
             }
             out.put(status)
         })
