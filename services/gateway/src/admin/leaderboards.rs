@@ -14,7 +14,7 @@ use crate::{
     database::Database,
     expiry::Expiry,
     fleet::Fleet,
-    http::{Body, Path, Query},
+    http::{Body, LiteralQuery, Path, Query},
     moment::Moment,
     player_id::PlayerId,
     problem::{Code, Result},
@@ -132,7 +132,7 @@ async fn remove_scores(
     State(database): State<Arc<Database>>,
     admin: Admin<Moderator>,
     Path(id): Path<PlayerId>,
-    Query(filter): Query<ScoreFilter>,
+    LiteralQuery(filter): LiteralQuery<ScoreFilter>,
 ) -> Result<NoContent> {
     accounts::find(&database, id).await?;
     let work = leaderboards::remove_scores(&database, id, &filter);

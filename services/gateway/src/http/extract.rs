@@ -45,11 +45,25 @@ impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
         let uri: Uri = format!("/?{}", parameters.join("&"))
             .parse()
             .map_err(Problem::internal)?;
-        let parsed = extract::Query::try_from_uri(&uri);
-        parsed
-            .map(|query| Self(query.0))
-            .map_err(|rejection| Code::InvalidRequest.because(rejection.body_text()))
+        parse_query(&uri).map(Self)
     }
+}
+
+/// An empty value is taken as it is, for a filter whose absence would delete more.
+pub struct LiteralQuery<T>(pub T);
+
+impl<S: Send + Sync, T: DeserializeOwned> FromRequestParts<S> for LiteralQuery<T> {
+    type Rejection = Problem;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self> {
+        parse_query(&parts.uri).map(Self)
+    }
+}
+
+fn parse_query<T: DeserializeOwned>(uri: &Uri) -> Result<T> {
+    extract::Query::try_from_uri(uri)
+        .map(|query| query.0)
+        .map_err(|rejection| Code::InvalidRequest.because(rejection.body_text()))
 }
 
 pub struct Path<T>(pub T);

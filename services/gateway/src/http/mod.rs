@@ -10,6 +10,6 @@ mod proxies;
 use self::limits::HttpLimits;
 pub use self::{
     body::{Body, Patch, Text, whole_number},
-    extract::{PageQuery, Path, Query, bearer, limit},
+    extract::{LiteralQuery, PageQuery, Path, Query, bearer, limit},
     listener::HttpServer,
 };
