@@ -10,5 +10,7 @@ pub mod packet;
 pub mod prediction;
 mod push;
 pub mod snapshot;
+mod working_set;
 
 pub use push::Push;
+pub use working_set::WorkingSet;

@@ -8,6 +8,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use serde_json::Value;
+use tickwire_codec::WorkingSet;
 use tickwire_proto::{
     self as proto, CloseReason, CommitVerdict, MatchEnding, MatchResult, StoredData, room_message,
 };
@@ -279,6 +280,14 @@ impl Engine {
             self.remove(seat, CloseReason::TooSlow, "");
         }
         self.go_on_closing();
+    }
+
+    /// Entities go last, since there may be more of them than the set holds.
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add_tail(&self.arrivals, 0, self.arrivals.capacity());
+        self.state.players.note_working_set(set);
+        self.replicator.note_working_set(set);
+        self.state.entities.note_working_set(set);
     }
 
     /// A line as the game is to see it. One for a team that its speaker has since left is `None`.

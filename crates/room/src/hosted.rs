@@ -4,6 +4,7 @@ use std::any::Any;
 use std::time::Duration;
 
 use serde_json::Value;
+use tickwire_codec::WorkingSet;
 use tickwire_proto::{
     self as proto, CloseReason, CommitVerdict, EntityPosition, KindDetail, MatchResult, Polygon,
     RoomCommit, RoomInfo, SeatRefusal, StoredData, room_message,
@@ -274,6 +275,12 @@ impl HostedRoom {
         engine
             .replicator
             .send_packets(&engine.state, seat, now, &mut send);
+    }
+
+    /// Adds the memory that the next tick will use. It is cheap just after a tick.
+    #[doc(hidden)]
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        self.running.note_working_set(set);
     }
 
     /// The next thing that the host must do.

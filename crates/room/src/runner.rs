@@ -4,6 +4,7 @@ use std::any::Any;
 use std::sync::Arc;
 
 use serde_json::Value;
+use tickwire_codec::WorkingSet;
 use tickwire_proto::room_message;
 use tickwire_wire::{Payload, SeatId, TeamId};
 
@@ -26,6 +27,7 @@ pub(crate) trait Running: Any + Send {
     fn tick(&mut self) -> Result<(), RoomError>;
     fn adjust(&mut self, settings: &Value) -> Result<(), String>;
     fn checkpoint(&self) -> Option<SavedGame>;
+    fn note_working_set(&self, set: &mut WorkingSet);
     fn restore(&mut self, restoring: Restoring<'_>) -> Result<(), CheckpointError>;
 }
 
@@ -195,6 +197,8 @@ impl<G: Game> Running for Runner<G> {
             }
             self.inbox.extend(input);
         }
+        // This rewinds the ring, so that the next arrivals use the same memory.
+        self.room.engine.arrivals.clear();
         self.game
             .tick(&mut self.room, Inbox(self.inbox.drain(..)))?;
         while let Some(speech) = self.room.engine.chat.pop_front() {
@@ -209,6 +213,12 @@ impl<G: Game> Running for Runner<G> {
 
     fn checkpoint(&self) -> Option<SavedGame> {
         Game::checkpoint(&self.game)
+    }
+
+    fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add(self);
+        set.add_places(&self.inbox, self.inbox.capacity());
+        self.room.engine.note_working_set(set);
     }
 
     fn restore(&mut self, restoring: Restoring<'_>) -> Result<(), CheckpointError> {

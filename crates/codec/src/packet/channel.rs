@@ -10,6 +10,7 @@ use tickwire_wire::{MAX_PACKET_BYTES, MIN_PACKET_LIMIT, PacketError, Time};
 use super::bits::{BitReader, BitWriter, expand};
 use super::stream::{Pieces, StreamReceiver, StreamSender};
 use super::{Acks, StreamError, Streams};
+use crate::WorkingSet;
 
 const NUMBER_BITS: u32 = 16;
 const HOLD_BITS: u32 = 11;
@@ -123,6 +124,11 @@ impl Channel {
     /// What [`continuing`](Self::continuing) needs.
     pub fn streams(&self) -> Streams {
         Streams::of(&self.outgoing, &self.incoming)
+    }
+
+    /// Adds what it points to.
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add_tail(&self.in_flight, self.in_flight.len(), 1);
     }
 
     /// Queues a message to arrive once and in order.

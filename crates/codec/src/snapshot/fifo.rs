@@ -1,5 +1,7 @@
 //! A queue that is one slice, and that starts at the same memory again whenever it empties.
 
+use crate::WorkingSet;
+
 pub(super) struct Fifo<T> {
     /// The first `taken` are gone.
     items: Vec<T>,
@@ -30,6 +32,10 @@ impl<T> Fifo<T> {
     #[inline]
     pub fn newest_mut(&mut self) -> Option<&mut T> {
         self.items[self.taken..].last_mut()
+    }
+
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add_places(&self.items, self.items.capacity());
     }
 
     pub fn drop_newest(&mut self, count: usize) {

@@ -10,10 +10,13 @@ use super::layout::MAX_AXES;
 use super::record::{BASELINE_AGE_ORDER, GAP_ORDER};
 use super::sample::{Axis, Flags, Head, Sample};
 use super::{Control, Identity, KEPT_SAMPLES, Layout, Motion};
+use crate::WorkingSet;
 use crate::packet::{BitReader, Sequence};
 
 /// Samples kept from before the newest baseline, for packets that it has overtaken.
 const KEPT_BEFORE_BASELINE: usize = 6;
+/// How many of the newest samples a baseline is mostly among.
+const USUAL_BASELINE_AGE: usize = 3;
 
 /// What one record says.
 #[derive(Clone, Debug)]
@@ -89,6 +92,16 @@ impl Receiver {
             records: Vec::new(),
             updates: Vec::new(),
         }
+    }
+
+    /// Adds what it points to.
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add(&self.slots[..]);
+        set.add_places(&self.records, self.updates.len());
+        set.add(&self.updates[..]);
+        set.add_each(&self.slots, |slot, set| {
+            set.add_tail(&slot.samples, USUAL_BASELINE_AGE, 1)
+        });
     }
 
     /// Reads the rest of a packet whose motions are dated from `time`. On an error, nothing has

@@ -7,6 +7,7 @@ use super::record::GAP_ORDER;
 use super::sample::Axis;
 use super::slot::{Cost, Record};
 use super::{Identity, Layout, Slot, Subject};
+use crate::WorkingSet;
 use crate::packet::{Acks, BitWriter, Sequence};
 
 /// The packet that records are going into. They must go in rising order of slot.
@@ -112,6 +113,15 @@ impl<T> Sender<T> {
             .iter_mut()
             .enumerate()
             .filter_map(|(index, slot)| Some((index, slot.as_mut()?)))
+    }
+
+    /// Adds what it points to.
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add(&self.slots[..]);
+        set.add(&self.baseline_axes[..]);
+        self.in_flight.packets.note_working_set(set);
+        self.in_flight.records.note_working_set(set);
+        self.in_flight.axes.note_working_set(set);
     }
 
     /// What updates have cost so far.

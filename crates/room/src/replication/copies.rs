@@ -6,6 +6,7 @@
 use std::hint::black_box;
 
 use glam::Vec3;
+use tickwire_codec::WorkingSet;
 use tickwire_codec::snapshot::{Control, Motion, Versions};
 use tickwire_wire::{EntityId, SeatId};
 
@@ -61,6 +62,10 @@ impl ReplicatedCopies {
         self.0.clear();
         self.0
             .extend(entities.by_index().map(|body| body.map(ReplicatedCopy::of)));
+    }
+
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add(&self.0[..]);
     }
 
     /// Every index is below this.

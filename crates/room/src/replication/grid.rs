@@ -1,6 +1,7 @@
 //! The broad phase of interest: which entities might a player see?
 
 use glam::{IVec3, Vec3};
+use tickwire_codec::WorkingSet;
 use tickwire_wire::{EntityId, Kind, SeatId};
 
 use super::copies::ReplicatedCopies;
@@ -67,6 +68,12 @@ impl Grid {
         self.placed.sort_unstable_by_key(|placed| placed.cell);
         self.owned
             .sort_unstable_by_key(|(owner, found)| (*owner, found.id));
+    }
+
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add(&self.placed[..]);
+        set.add(&self.unplaced[..]);
+        set.add(&self.owned[..]);
     }
 
     /// What a player may see at any distance.
@@ -147,6 +154,10 @@ impl Marks {
             self.marked_in.fill(0);
         }
         self.turn = self.turn % u8::MAX + 1;
+    }
+
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add(&self.marked_in[..]);
     }
 
     #[inline]

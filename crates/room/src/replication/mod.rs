@@ -22,6 +22,7 @@ use peer::{Peer, SavedPeer, Scratch};
 use prost::Message;
 use scene::SceneCache;
 use serde::{Deserialize, Serialize};
+use tickwire_codec::WorkingSet;
 use tickwire_codec::prediction::StampedInput;
 use tickwire_proto::{
     ChatLine, CloseReason, CommandRefusal, MatchResult, Pings, RoomMessage, SimulatedEvent,
@@ -96,6 +97,12 @@ impl Replicator {
                 .collect(),
             published_roster_version: self.published_roster_version,
         }
+    }
+
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        self.cache.note_working_set(set);
+        self.scratch.note_working_set(set);
+        set.add_map(&self.peers, Peer::note_working_set);
     }
 
     pub fn stream_epoch(&self, seat: SeatId) -> u64 {

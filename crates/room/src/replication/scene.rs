@@ -1,5 +1,6 @@
 //! What all of a room's views read, worked out once at the end of a tick.
 
+use tickwire_codec::WorkingSet;
 use tickwire_codec::prediction::SetBody;
 
 use super::copies::ReplicatedCopies;
@@ -49,6 +50,12 @@ impl SceneCache {
         self.copies.renew(&state.entities);
         self.grid.rebuild(&self.copies, &state.blueprint.kinds);
         self.predicted = sets::due_bodies(state);
+    }
+
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        self.copies.note_working_set(set);
+        self.grid.note_working_set(set);
+        set.add(&self.intervals[..]);
     }
 
     pub fn scene<'a>(&'a self, state: &'a RoomState) -> Scene<'a> {

@@ -4,6 +4,7 @@
 //! `snapshot/slot/baseline.rs`.
 
 use rustc_hash::FxHashMap;
+use tickwire_codec::WorkingSet;
 use tickwire_codec::packet::{Acks, BitWriter};
 use tickwire_codec::snapshot::{Cursor, Identity, Layout, MAX_SEEN, Need, Sender, Subject};
 use tickwire_wire::UpdateCost;
@@ -62,6 +63,10 @@ impl View {
             unread_acks: None,
             refreshed_in: 0,
         }
+    }
+
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        self.sender.note_working_set(set);
     }
 
     pub fn update_cost(&self) -> UpdateCost {

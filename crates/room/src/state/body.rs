@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use glam::Vec3;
 use serde::{Deserialize, Serialize};
-use tickwire_codec::Push;
 use tickwire_codec::snapshot::{Control, Layout, Motion, Versions};
+use tickwire_codec::{Push, WorkingSet};
 use tickwire_wire::{CommandKey, EntityId, Kind, MoveRefusal, Prediction, SeatId, Time, Transform};
 
 use super::pushes::{INSTANT, Pushes};
@@ -97,6 +97,13 @@ impl Body {
         };
         self.trail = declared.rewindable.then(trail).map(Box::new);
         Ok(())
+    }
+
+    pub(super) fn note_working_set(&self, set: &mut WorkingSet) {
+        self.state.note_working_set(set);
+        if let Some(validator) = self.validator.as_deref() {
+            set.add(validator);
+        }
     }
 
     pub fn addressees(&self) -> Addressees {

@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
+use tickwire_codec::WorkingSet;
 use tickwire_codec::snapshot::MAX_GAP;
 use tickwire_wire::{EntityId, Prediction, SeatId, Time};
 
@@ -46,6 +47,14 @@ impl Entities {
     /// Finds each entity's index, after they have been read from a checkpoint.
     pub fn reindex(&mut self) {
         self.indices = self.iter().map(|(index, body)| (body.id, index)).collect();
+    }
+
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add(&self.bodies[..]);
+        // Several share a line.
+        let indices = self.indices.values().step_by(4);
+        set.add_each(indices, |index, set| set.add(index));
+        set.add_each(self.bodies.iter().flatten(), Body::note_working_set);
     }
 
     pub fn skip_ids(&mut self, count: u32) {

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use tickwire_codec::WorkingSet;
 use tickwire_wire::{EntityId, Payload, SeatId, TeamId};
 
 use super::{Addressees, Body, Synced};
@@ -173,6 +174,10 @@ impl Players {
     pub fn require(&mut self, seat: SeatId) -> Result<&mut PlayerState, RoomError> {
         let player = self.get_mut(seat).filter(|seated| !seated.is_spectator());
         player.ok_or(RoomError::NoPlayer(seat))
+    }
+
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add_map(&self.by_seat, |_, _| ());
     }
 
     /// A player who has not left.

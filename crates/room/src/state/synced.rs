@@ -6,6 +6,7 @@ use std::fmt::Debug;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_bytes::{ByteBuf, Bytes};
+use tickwire_codec::WorkingSet;
 use tickwire_wire::{Opaque, Payload};
 
 trait Encode: Any + Debug + Send {
@@ -60,6 +61,10 @@ impl Synced {
             self.version = self.version.wrapping_add(1);
         }
         differs
+    }
+
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add(&*self.value);
     }
 
     pub fn as_debug(&self) -> &dyn Debug {

@@ -4,12 +4,14 @@
 use std::cmp::Reverse;
 use std::ops::Bound;
 
+use tickwire_codec::WorkingSet;
 use tickwire_codec::datagram::{Bind, Kind};
 use tickwire_proto as proto;
 use tickwire_proto::{CloseReason, RoomState, SeatRefusal};
 use tickwire_wire::Time;
 
 use super::room::{Room, RoomKey};
+use super::schedule::Tick;
 use super::{
     Command, Effort, Life, Report, Reserve, Reserved, Restore, RoomCommand, SessionId, Shard,
 };
@@ -163,8 +165,11 @@ impl Shard {
     }
 
     fn add_room(&mut self, key: RoomKey, mut room: Room) {
-        self.schedule
-            .push(room.next_tick_at(self.context.now()), key);
+        self.schedule.push(Tick {
+            due: room.next_tick_at(self.context.now()),
+            room: key,
+            working_set: WorkingSet::default(),
+        });
         self.room_keys.insert(room.id().into(), key);
         self.rooms.insert(key, room);
     }

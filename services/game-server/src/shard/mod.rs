@@ -236,14 +236,20 @@ impl Shard {
         let stride = self.shedding.stride();
         let mut turn = Effort::starting(now);
         self.schedule.start_turn(now);
-        while let Some((due, key)) = self.schedule.pop() {
-            let tick = |room: &mut Room, context: &mut Context| room.tick(due, stride, context);
-            let Some(timing) = self.with_room(key, tick) else {
+        while let Some(mut tick) = self.schedule.pop() {
+            let play = |room: &mut Room, context: &mut Context| {
+                let timing = room.tick(tick.due, stride, context);
+                tick.working_set.clear();
+                room.note_working_set(&mut tick.working_set);
+                timing
+            };
+            let Some(timing) = self.with_room(tick.room, play) else {
                 continue;
             };
             turn.ticks += 1;
             turn.missed_ticks += u32::from(timing.missed);
-            self.schedule.push(timing.next_at, key);
+            tick.due = timing.next_at;
+            self.schedule.push(tick);
         }
         turn
     }

@@ -3,6 +3,7 @@
 //! A room's memory is cold by the time that each packet arrives, and again by its tick. Handing the
 //! packets over just before the tick fetches it once.
 
+use tickwire_codec::WorkingSet;
 use tickwire_room::HostedRoom;
 use tickwire_wire::{MAX_PACKET_BYTES, SeatId, Time};
 
@@ -22,8 +23,8 @@ pub(super) struct PacketQueue {
 impl PacketQueue {
     pub(super) fn new(dropped: Tally<Dropped>) -> Self {
         Self {
-            bytes: Vec::with_capacity(BYTES_MAX),
-            packets: Vec::with_capacity(PACKETS_MAX),
+            bytes: Vec::new(),
+            packets: Vec::new(),
             dropped,
         }
     }
@@ -35,6 +36,11 @@ impl PacketQueue {
     pub(super) fn push(&mut self, seat: SeatId, packet: &[u8], at: Time) {
         self.bytes.extend_from_slice(packet);
         self.packets.push((seat, at, packet.len()));
+    }
+
+    pub(super) fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add_places(&self.bytes, self.bytes.capacity());
+        set.add_places(&self.packets, self.packets.capacity());
     }
 
     pub(super) fn deliver(&mut self, room: &mut HostedRoom) {

@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use tickwire_codec::WorkingSet;
 use tickwire_proto::{CloseReason, RoomState};
 use tickwire_room::{HostedRoom, Output};
 use tickwire_wire::{SeatId, Time};
@@ -66,6 +67,13 @@ impl Sandbox {
         self.game
             .as_ref()
             .is_some_and(|game| game.has_player(player_id))
+    }
+
+    pub(super) fn note_working_set(&self, set: &mut WorkingSet) {
+        self.packets.note_working_set(set);
+        if let Some(game) = &self.game {
+            game.note_working_set(set);
+        }
     }
 
     /// What the game said when it panicked.

@@ -4,10 +4,10 @@
 //! calls, and no slot holds so many that its last room starts late or its datagrams leave in one
 //! burst.
 
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
+use tickwire_codec::WorkingSet;
 use tickwire_wire::Time;
 
 use super::RoomKey;
@@ -16,21 +16,29 @@ use super::RoomKey;
 /// within a fifth of one.
 const SLOTS: u64 = 5;
 
+/// A room's next tick.
+pub(super) struct Tick {
+    pub(super) due: Time,
+    pub(super) room: RoomKey,
+    /// What its last tick used.
+    pub(super) working_set: WorkingSet,
+}
+
 #[derive(Default)]
 pub(super) struct Schedule {
     /// A room that has closed keeps its entry until that is due.
-    upcoming: BinaryHeap<Reverse<(Time, RoomKey)>>,
-    /// What is left of this turn, the earliest last.
-    turn: Vec<(Time, RoomKey)>,
+    upcoming: BTreeMap<(Time, RoomKey), Tick>,
+    /// What is left of this turn.
+    turn: VecDeque<Tick>,
 }
 
 impl Schedule {
-    pub(super) fn push(&mut self, due: Time, room: RoomKey) {
-        self.upcoming.push(Reverse((due, room)));
+    pub(super) fn push(&mut self, tick: Tick) {
+        self.upcoming.insert((tick.due, tick.room), tick);
     }
 
     pub(super) fn next_due(&self) -> Option<Time> {
-        self.upcoming.peek().map(|Reverse((due, _))| *due)
+        self.upcoming.first_key_value().map(|((due, _), _)| *due)
     }
 
     /// Sets aside what is due, for [`pop`](Self::pop). Whatever is pushed from here on waits for
@@ -38,13 +46,25 @@ impl Schedule {
     pub(super) fn start_turn(&mut self, now: Time) {
         while self.next_due().is_some_and(|due| due <= now) {
             self.turn
-                .extend(self.upcoming.pop().map(|Reverse(entry)| entry));
+                .extend(self.upcoming.pop_first().map(|(_, tick)| tick));
         }
-        self.turn.reverse();
+        self.prefetch_next();
     }
 
-    pub(super) fn pop(&mut self) -> Option<(Time, RoomKey)> {
-        self.turn.pop()
+    /// While this room ticks, the next one's memory is on its way.
+    pub(super) fn pop(&mut self) -> Option<Tick> {
+        let tick = self.turn.pop_front();
+        self.prefetch_next();
+        tick
+    }
+
+    fn prefetch_next(&self) {
+        if let Some(next) = self.turn.front() {
+            next.working_set.prefetch();
+        }
+        if let Some(after_next) = self.turn.get(1) {
+            after_next.working_set.prefetch_list();
+        }
     }
 }
 

@@ -11,6 +11,7 @@ use receive::Quotas;
 pub(crate) use receive::Request;
 pub(super) use saved::SavedPeer;
 use serde::{Deserialize, Serialize};
+use tickwire_codec::WorkingSet;
 use tickwire_codec::datagram::{IP_AND_UDP_BYTES, OVERHEAD_BYTES};
 use tickwire_codec::packet::{BitWriter, Channel, RoomTime};
 use tickwire_codec::prediction::{MAX_SHARED_BACKLOG_BYTES, SetSender};
@@ -53,6 +54,14 @@ pub(super) struct Scratch {
     known: Marks,
     writer: BitWriter,
     due: Vec<Due>,
+}
+
+impl Scratch {
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        self.known.note_working_set(set);
+        set.add(self.writer.as_bytes());
+        set.add(&self.due[..]);
+    }
 }
 
 /// One run of a player's client. It outlives changes of transport and resumes, but not a restart.
@@ -165,6 +174,12 @@ impl Peer {
             saved.apply_to(&mut peer);
         }
         peer
+    }
+
+    pub(super) fn note_working_set(&self, set: &mut WorkingSet) {
+        self.channel.note_working_set(set);
+        self.moves.note_working_set(set);
+        self.view.note_working_set(set);
     }
 
     pub fn stream_epoch(&self) -> u64 {

@@ -10,6 +10,7 @@ mod tick_times;
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use tickwire_codec::WorkingSet;
 use tickwire_codec::datagram::Bind;
 use tickwire_proto as proto;
 use tickwire_proto::{CloseReason, NewRoom, RoomState, SeatRefusal};
@@ -373,6 +374,12 @@ impl Room {
         self.game
             .run(|game| game.next_tick_at())
             .unwrap_or_default()
+    }
+
+    pub(super) fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add(self);
+        self.seating.note_working_set(set);
+        self.game.note_working_set(set);
     }
 
     /// A paused room still ticks to close.

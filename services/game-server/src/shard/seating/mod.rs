@@ -9,6 +9,7 @@ mod saved;
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
 
+use tickwire_codec::WorkingSet;
 use tickwire_proto as proto;
 use tickwire_proto::{CloseReason, Closed, SeatClaim, SeatRefusal};
 use tickwire_room::{Joining, Mode};
@@ -99,6 +100,10 @@ impl Seating {
         self.sessions
             .iter_mut()
             .filter_map(|(seat, session)| Some((*seat, session.connection.as_mut()?)))
+    }
+
+    pub(super) fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add_map(&self.sessions, |_, _| ());
     }
 
     /// Holds a seat for every player, or changes nothing.
