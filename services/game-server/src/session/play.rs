@@ -100,8 +100,10 @@ impl<'a> Session<'a> {
     }
 
     async fn play(&mut self) -> Result<std::convert::Infallible, Ending> {
-        let limit = self.socket.datagram_limit();
-        self.tell(ConnectionCommand::DatagramLimit(limit)).await;
+        let limit = ConnectionCommand::DatagramLimit(self.socket.datagram_limit());
+        self.shard
+            .post(Command::Connection(self.entry.key, limit))
+            .await;
         let silence_timeout = self.state.config.limits.silence_timeout;
         // A little longer than a client's own interval, whose pings then spare the server its own.
         let ping_after = silence_timeout * 2 / 5;

@@ -58,6 +58,8 @@ pub(super) struct Room {
     publisher: Option<Publisher>,
     /// It stays open until then, even if it is empty.
     kept_until: Time,
+    /// It was empty at its last tick, and so is closing.
+    is_deserted: bool,
     has_failed: bool,
     /// A checkpoint could not be taken, and that has been logged.
     was_unsaved: bool,
@@ -121,6 +123,7 @@ impl Room {
             turns: key.0,
             standing: Standing::Running,
             kept_until: now,
+            is_deserted: false,
             has_failed: false,
             was_unsaved: false,
         }
@@ -413,13 +416,13 @@ impl Room {
         context: &mut Context,
     ) -> Ticked {
         self.seating.tend(started, &mut self.game, context);
-        let is_empty = !self.seating.has_players() && started >= self.kept_until;
+        self.is_deserted = !self.seating.has_players() && started >= self.kept_until;
         self.game.run(|game| {
             game.tick(started);
             context.metrics.inputs.count_all(game.take_input_stats());
             // Only after the tick, in which the game has seen its last player leave and the match
             // has been abandoned.
-            if is_empty {
+            if self.is_deserted {
                 game.close(CloseReason::RoomClosed, "");
             }
             if !sends {

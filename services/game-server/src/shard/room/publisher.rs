@@ -151,9 +151,11 @@ impl Publisher {
         self.in_flight.is_none() && now >= self.due_at
     }
 
-    /// Whether a match's unanswered checkpoint is its first, or holds up a commit or a result.
+    /// Whether a match's unanswered checkpoint holds up a commit or a result, or is the one that
+    /// shows a gateway that the room has been restored.
     pub(super) fn is_urgent(&self) -> bool {
-        let is_awaited = self.stored.is_none() || !self.held.is_empty();
+        let proves_restore = self.epoch > 0 && self.stored.is_none();
+        let is_awaited = proves_restore || !self.held.is_empty();
         !self.is_named && self.in_flight.is_some() && is_awaited
     }
 
@@ -316,7 +318,11 @@ mod tests {
 
     #[test]
     fn only_a_checkpoint_that_something_waits_for_is_urgent() {
-        let mut publisher = Publisher::new(false, 0, at(0));
+        let mut fresh = Publisher::new(false, 0, at(0));
+        fresh.send(0, at(0));
+        assert!(!fresh.is_urgent());
+
+        let mut publisher = Publisher::new(false, 1, at(0));
         publisher.send(0, at(0));
         assert!(publisher.is_urgent());
         publisher.note_stored(1, &[]);

@@ -136,7 +136,8 @@ impl Room {
         let queue = &context.server.checkpoints;
         if !is_named {
             queue.push_match(checkpoint);
-            if is_over {
+            // Only players have a room recovered, so one that they have all left is in no hurry.
+            if is_over && !self.is_deserted {
                 queue.hurry();
             }
             if is_last {
