@@ -86,7 +86,10 @@ pub async fn sign_in(
     identity: &Identity,
     origin: Option<Origin>,
 ) -> Result<Tokens> {
-    if let Some(owner) = find_owner(accounts, identity).await? {
+    // A device that has been here before has a refresh token, and seldom needs to show itself.
+    let is_likely_new = identity.kind == DEVICE;
+    let creates_first = is_likely_new && accounts.database.is_postgres();
+    if !creates_first && let Some(owner) = find_owner(accounts, identity).await? {
         return log_in(accounts, owner, identity, origin).await;
     }
     let player = PlayerId::generate();
@@ -119,8 +122,8 @@ pub async fn sign_in_as(
     .await
 }
 
-/// Writes the player, the identity and the login, or nothing if another request with this identity
-/// got there first.
+/// Writes the player, the identity and the login, or nothing if an account has this identity. On
+/// PostgreSQL, that goes for any [owner](find_owner).
 async fn create_account(
     accounts: &Accounts,
     player: PlayerId,
@@ -132,7 +135,9 @@ async fn create_account(
     if accounts.database.is_postgres() {
         let insert = login.bind_row(sqlx::query(
             "WITH identity AS (
-                 INSERT INTO identities (id, player_id, kind, label, created_at) VALUES ($6, $2, $8, $9, $7)
+                 INSERT INTO identities (id, player_id, kind, label, created_at) SELECT $6, $2, $8, $9, $7
+                 WHERE NOT EXISTS (SELECT 1 FROM revoked_devices WHERE id = $6)
+                     AND NOT EXISTS (SELECT 1 FROM banned_identities WHERE id = $6 AND (ban_until IS NULL OR ban_until > $7))
                  ON CONFLICT DO NOTHING RETURNING player_id
              ), player AS (INSERT INTO players (id, created_at) SELECT player_id, $7 FROM identity)
              INSERT INTO logins (id, player_id, salt, current_hash, expires_at, identity_id, proved_at)

@@ -33,8 +33,10 @@ struct Row {
     #[sqlx(flatten)]
     ban: BanColumns,
     evicted_up_to: i64,
-    rival_claims: i64,
-    scores_to_rename: i64,
+    /// Another player who has claimed the name.
+    rival: Option<String>,
+    /// A name that the player's scores still show.
+    outdated_name: Option<String>,
 }
 
 /// `None` if the seat is void: its login has ended, or the player has been evicted, banned or
@@ -50,9 +52,9 @@ pub async fn load_for_room(
     let [folded, cased] = text::skeletons(&played);
     let select = sqlx::query(
         "SELECT name, client_data, server_data, server_stamps, data_version, ban_reason, ban_until, evicted_up_to,
-             (SELECT COUNT(*) FROM name_claims WHERE skeleton IN ($3, $4) AND player_id <> $1) AS rival_claims,
-             (SELECT COUNT(*) FROM scores WHERE player_id = $1
-                 AND scores.name <> COALESCE(NULLIF($5, ''), players.name)) AS scores_to_rename
+             (SELECT player_id FROM name_claims WHERE skeleton IN ($3, $4) AND player_id <> $1 LIMIT 1) AS rival,
+             (SELECT scores.name FROM scores WHERE player_id = $1
+                 AND scores.name <> COALESCE(NULLIF($5, ''), players.name) LIMIT 1) AS outdated_name
          FROM players WHERE id = $1 AND EXISTS (SELECT 1 FROM logins WHERE logins.id = $2)",
     );
     let select = select
@@ -73,8 +75,8 @@ pub async fn load_for_room(
         played: &played,
         registered: row.name.as_deref(),
     }
-    .shown(row.rival_claims > 0);
-    if row.scores_to_rename > 0 {
+    .shown(row.rival.is_some());
+    if row.outdated_name.is_some() {
         database
             .execute(Purpose::Ticket, accounts::rename_scores(player, &name.name))
             .await?;

@@ -477,14 +477,14 @@ async fn tokens_expire() {
 
 #[tokio::test]
 #[ignore = "needs Redis and PostgreSQL: run scripts/test"]
-async fn a_new_account_takes_two_statements_on_postgres() {
+async fn a_new_account_takes_one_statement_on_postgres() {
     let site = Site::on_servers().await;
     let gateway = site.start().await;
     Client::guest(&gateway).await;
     let round_trips = Client::admin(&gateway)
         .metric("sql_round_trips_total{purpose=\"login\"}")
         .await;
-    assert_eq!(round_trips, 2.0);
+    assert_eq!(round_trips, 1.0);
 }
 
 async fn a_login_under_way_does_not_outlive_a_change_of_password(site: Site) {
