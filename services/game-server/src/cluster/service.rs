@@ -57,6 +57,11 @@ pub(crate) fn router(state: Arc<State>, credential: Credential, tasks: Tasks) ->
 struct Service(Arc<State>, Tasks);
 
 impl Service {
+    /// Whether a call names a server that had this address before.
+    fn is_another(&self, server_id: &str) -> bool {
+        !server_id.is_empty() && server_id != self.0.id
+    }
+
     async fn ask_room<T>(
         &self,
         room_id: String,
@@ -105,9 +110,11 @@ impl GameServer for Service {
         let claims = request.seats.iter().flat_map(|seat| &seat.claim);
         let players: Vec<_> = claims.map(|claim| claim.player_id.clone()).collect();
         let seats = players.len();
-        let reserved = match server_state {
-            ServerState::Draining => Err(SeatRefusal::ServerUnavailable),
-            _ => self.0.shards.reserve(request, opening).await,
+        let is_for_another = self.is_another(&request.server_id);
+        let reserved = if is_for_another || server_state == ServerState::Draining {
+            Err(SeatRefusal::ServerUnavailable)
+        } else {
+            self.0.shards.reserve(request, opening).await
         };
         tracing::debug!(room, seats, refusal = ?reserved.as_ref().err(), "asked for seats");
         if reserved.is_ok() {
@@ -132,7 +139,7 @@ impl GameServer for Service {
             claim,
             server_id,
         } = call.into_inner();
-        if !server_id.is_empty() && server_id != self.0.id {
+        if self.is_another(&server_id) {
             return Err(Status::unavailable("another server now has this address"));
         }
         let seat = self

@@ -115,6 +115,14 @@ async fn each_refusal_has_its_reason_and_holds_nothing() {
         open: None,
         ..reservation("duo", "nowhere", &["ben"])
     };
+    let misdirected = ReserveSeatsRequest {
+        server_id: "the last server at this address".into(),
+        ..reservation("duo", "room", &["ben"])
+    };
+    assert_eq!(
+        stage.request(misdirected).await,
+        Err(SeatRefusal::ServerUnavailable)
+    );
     assert_eq!(stage.request(overdue).await, Err(SeatRefusal::Overdue));
     assert_eq!(stage.request(unopened).await, Err(SeatRefusal::NoRoom));
     assert_eq!(

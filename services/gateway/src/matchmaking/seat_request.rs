@@ -185,6 +185,7 @@ impl<'a> SeatRequest<'a> {
             open: self.is_new.then(open),
             seats: self.wanted(),
             not_after_uptime_ms: server.deadline_ms(clock.now()),
+            server_id: server.id().into(),
             ..Default::default()
         };
         // One call serves several requests. It carries the first one's id, and the log ties the

@@ -335,6 +335,9 @@ impl State {
     }
 
     fn reserve(&mut self, request: ReserveSeatsRequest) -> Result<RoomSummary, SeatRefusal> {
+        if request.server_id != self.heartbeat.server_id {
+            return Err(SeatRefusal::ServerUnavailable);
+        }
         let seats: usize = self.rooms.values().map(|room| room.seats.len()).sum();
         if (1..self.uptime_ms()).contains(&request.not_after_uptime_ms) {
             return Err(SeatRefusal::Overdue);
