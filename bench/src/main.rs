@@ -64,6 +64,8 @@ enum Benchmark {
     Rollback,
     /// Joins a second, from guest login to bound UDP, on Redis and PostgreSQL.
     Admission(admission::Arguments),
+    /// The same, in turn with another build of this program.
+    AdmissionBeside(admission::beside::Arguments),
     /// Commits a second from real rooms, beside the backend's route, and the wait at a change of room.
     Commits(commits::Arguments),
     /// What checkpoints cost `horde` and Redis, and what a room of 10,000 entities costs its neighbours.
@@ -116,6 +118,7 @@ fn main() -> Result<()> {
         Benchmark::Arena(arguments) => show(&arena::run(&arguments)?, json),
         Benchmark::Rollback => show(&rollback::run()?, json),
         Benchmark::Admission(arguments) => show(&admission::run(&arguments)?, json),
+        Benchmark::AdmissionBeside(arguments) => show(&admission::beside::run(&arguments)?, json),
         Benchmark::Commits(arguments) => show(&commits::run(&arguments)?, json),
         Benchmark::Checkpoints(stores) => show(&checkpoints::run(&stores)?, json),
         Benchmark::Handover(arguments) => show(&handover::run(&arguments)?, json),

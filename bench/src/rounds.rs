@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::path::Path;
 use std::process::{Command, Stdio};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -71,10 +72,16 @@ impl fmt::Display for Figures {
 
 /// Runs this program again with other arguments, and reads what it gives to [`reply`].
 pub fn in_own_process<T: DeserializeOwned>(arguments: &[&str]) -> Result<T> {
-    let output = Command::new(std::env::current_exe()?)
+    in_process(&std::env::current_exe()?, arguments)
+}
+
+/// The same for any build of it.
+pub fn in_process<T: DeserializeOwned>(program: &Path, arguments: &[&str]) -> Result<T> {
+    let output = Command::new(program)
         .args(arguments)
         .stderr(Stdio::inherit())
-        .output()?;
+        .output()
+        .with_context(|| format!("cannot run {}", program.display()))?;
     ensure!(
         output.status.success(),
         "`{}` ended with {}",

@@ -1,5 +1,6 @@
 //! `admission`: how fast players get in, with every part sharing this machine's cores.
 
+pub mod beside;
 pub mod devices;
 
 use std::collections::BTreeMap;

@@ -1,0 +1,93 @@
+//! This build's rate of joins over another build's.
+//!
+//! A shared machine's speed drifts by more than two builds differ. So they run in short pairs, each
+//! going first in turn, and the ratio is taken within each pair.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result};
+use clap::Args;
+use serde::{Deserialize, Serialize};
+
+use crate::rounds::{Figure, in_process};
+
+const RATE: &str = "joins_per_s";
+
+#[derive(Args)]
+pub struct Arguments {
+    /// The other build of this program.
+    other: PathBuf,
+    #[arg(long, default_value_t = 8, value_parser = clap::value_parser!(u32).range(1..=100))]
+    pairs: u32,
+    /// How many joins each round measures.
+    #[arg(long, default_value_t = 2_000)]
+    joins: u32,
+}
+
+/// What `admission --json` prints.
+#[derive(Deserialize)]
+struct Run {
+    #[serde(flatten)]
+    fields: BTreeMap<String, serde_json::Value>,
+}
+
+#[derive(Serialize)]
+pub struct Report {
+    this: BTreeMap<String, Figure>,
+    other: BTreeMap<String, Figure>,
+    rate_ratio: Figure,
+}
+
+pub fn run(arguments: &Arguments) -> Result<Report> {
+    let this_program = std::env::current_exe()?;
+    let mut this = Vec::new();
+    let mut other = Vec::new();
+    for pair in 0..arguments.pairs {
+        let mut turns = [(&this_program, &mut this), (&arguments.other, &mut other)];
+        turns.rotate_left(pair as usize % 2);
+        for (program, runs) in turns {
+            runs.push(Run::of(program, arguments.joins)?);
+        }
+    }
+    let pairs = this.iter().zip(&other);
+    let ratios = pairs.filter_map(|(this, other)| Some(this.get(RATE)? / other.get(RATE)?));
+    Ok(Report {
+        rate_ratio: Figure::of(ratios).context("a build did not report its rate")?,
+        this: figures(&this),
+        other: figures(&other),
+    })
+}
+
+impl Run {
+    fn of(program: &Path, joins: u32) -> Result<Self> {
+        let joins = joins.to_string();
+        in_process(program, &["admission", "--json", "--joins", &joins])
+    }
+
+    fn get(&self, name: &str) -> Option<f64> {
+        self.fields.get(name)?.as_f64()
+    }
+}
+
+fn figures(runs: &[Run]) -> BTreeMap<String, Figure> {
+    let figure = |name: &String| {
+        let values = runs.iter().filter_map(|run| run.get(name));
+        Some((name.clone(), Figure::of(values)?))
+    };
+    runs[0].fields.keys().filter_map(figure).collect()
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "{:32} {:32} the other", "", "this build")?;
+        for (name, this) in &self.this {
+            let other = self.other.get(name).map(Figure::to_string);
+            let this = this.to_string();
+            writeln!(f, "{name:32} {this:32} {}", other.unwrap_or_default())?;
+        }
+        let ratio = self.rate_ratio;
+        write!(f, "this rate over the other, within a pair: {ratio:.2}")
+    }
+}
