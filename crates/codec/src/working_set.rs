@@ -34,19 +34,19 @@ impl WorkingSet {
         self.add_span(ptr::from_ref(value).addr(), size_of_val(value));
     }
 
-    /// Adds the places of `count` items from the start of a buffer, which need not hold them yet.
+    /// Adds the memory for `count` items from the start of a buffer, which need not hold them yet.
     #[inline]
-    pub fn add_places<T>(&mut self, buffer: &[T], count: usize) {
+    pub fn add_capacity<T>(&mut self, buffer: &[T], count: usize) {
         self.add_span(buffer.as_ptr().addr(), count * size_of::<T>());
     }
 
-    /// Adds a queue's `newest` items, and the places of the `next`.
+    /// Adds a queue's `newest` items, and the memory for the `next`.
     #[inline]
     pub fn add_tail<T>(&mut self, queue: &VecDeque<T>, newest: usize, next: usize) {
         let (front, back) = queue.as_slices();
         let last = if back.is_empty() { front } else { back };
         let tail = &last[last.len().saturating_sub(newest)..];
-        self.add_places(tail, tail.len() + next);
+        self.add_capacity(tail, tail.len() + next);
     }
 
     /// Adds a map's entries and what they box. `add_inner` adds what each of those points to.

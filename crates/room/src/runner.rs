@@ -217,7 +217,7 @@ impl<G: Game> Running for Runner<G> {
 
     fn note_working_set(&self, set: &mut WorkingSet) {
         set.add(self);
-        set.add_places(&self.inbox, self.inbox.capacity());
+        set.add_capacity(&self.inbox, self.inbox.capacity());
         self.room.engine.note_working_set(set);
     }
 

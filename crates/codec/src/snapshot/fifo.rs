@@ -35,7 +35,7 @@ impl<T> Fifo<T> {
     }
 
     pub fn note_working_set(&self, set: &mut WorkingSet) {
-        set.add_places(&self.items, self.items.capacity());
+        set.add_capacity(&self.items, self.items.capacity());
     }
 
     pub fn drop_newest(&mut self, count: usize) {

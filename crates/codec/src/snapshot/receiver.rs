@@ -97,7 +97,7 @@ impl Receiver {
     /// Adds what it points to.
     pub fn note_working_set(&self, set: &mut WorkingSet) {
         set.add(&self.slots[..]);
-        set.add_places(&self.records, self.updates.len());
+        set.add_capacity(&self.records, self.updates.len());
         set.add(&self.updates[..]);
         set.add_each(&self.slots, |slot, set| {
             set.add_tail(&slot.samples, USUAL_BASELINE_AGE, 1)

@@ -39,8 +39,8 @@ impl PacketQueue {
     }
 
     pub(super) fn note_working_set(&self, set: &mut WorkingSet) {
-        set.add_places(&self.bytes, self.bytes.capacity());
-        set.add_places(&self.packets, self.packets.capacity());
+        set.add_capacity(&self.bytes, self.bytes.capacity());
+        set.add_capacity(&self.packets, self.packets.capacity());
     }
 
     pub(super) fn deliver(&mut self, room: &mut HostedRoom) {
