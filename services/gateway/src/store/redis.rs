@@ -253,6 +253,18 @@ fn add(pipeline: &mut Pipeline, key: &str, operation: &Operation) {
                 .arg((key, value, "PX", millis(lifetime)))
         }
         Operation::Delete => pipeline.cmd("DEL").arg(key),
+        // Most swaps are of this kind, and the transaction makes it atomic without a script.
+        Operation::Swap {
+            expected: None,
+            new: Some(new),
+            lifetime,
+        } => {
+            pipeline.cmd("GET").arg(key);
+            pipeline
+                .cmd("SET")
+                .arg((key, new, "NX", "PX", millis(lifetime)))
+                .ignore()
+        }
         Operation::Swap {
             expected,
             new,

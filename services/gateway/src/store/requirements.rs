@@ -24,7 +24,8 @@ pub(super) const REQUIREMENTS: [Requirement; 5] = [
     (
         "scripts (EVAL, and in them INCRBY, PTTL and PEXPIRE)",
         |batch| {
-            batch.swap("probe", None, "yes", LIFETIME);
+            // A swap that expects nothing would run no script.
+            batch.swap("probe", Some("no"), "yes", LIFETIME);
             batch.add("probe-counter", 1, LIFETIME);
         },
     ),
