@@ -101,7 +101,7 @@ impl Code {
 }
 
 /// A failure, as RFC 9457 describes.
-#[derive(Debug, Serialize, ToSchema, thiserror::Error)]
+#[derive(Clone, Debug, Serialize, ToSchema, thiserror::Error)]
 #[error("{detail}")]
 pub struct Problem {
     title: &'static str,

@@ -9,12 +9,13 @@ use super::{
     Accounts, EndedLogins, Tokens, banned_identities,
     bans::BanColumns,
     guests, known_origins,
-    logins::{self, NewLogin, Proof},
+    logins::{self, LoginRow, NewLogin, Proof},
     players,
+    sign_ups::SignUp,
 };
 use crate::{
     crypto,
-    database::{Database, Flag, Query, Session},
+    database::{self, Database, Flag, Query, Session},
     limits::Origin,
     metrics::Purpose,
     moment::Moment,
@@ -92,9 +93,8 @@ pub async fn sign_in(
     if !creates_first && let Some(owner) = find_owner(accounts, identity).await? {
         return log_in(accounts, owner, identity, origin).await;
     }
-    let player = PlayerId::generate();
-    let login = NewLogin::new(accounts, player, &identity.id)?;
-    if create_account(accounts, player, identity, &login).await? {
+    let login = NewLogin::new(accounts, PlayerId::generate(), &identity.id)?;
+    if create_account(accounts, identity, login.row).await? {
         return Ok(login.tokens);
     }
     let owner = find_owner(accounts, identity)
@@ -122,30 +122,19 @@ pub async fn sign_in_as(
     .await
 }
 
-/// Writes the player, the identity and the login, or nothing if an account has this identity. On
-/// PostgreSQL, that goes for any [owner](find_owner).
-async fn create_account(
-    accounts: &Accounts,
-    player: PlayerId,
-    identity: &Identity,
-    login: &NewLogin,
-) -> Result<bool> {
-    // Every new player comes this way, and PostgreSQL can do in one round trip what takes a
-    // transaction five.
+/// Writes the player, the identity and the login, or nothing if an account has this identity.
+///
+/// On SQLite, the caller must first have seen that it is neither shut out nor banned.
+async fn create_account(accounts: &Accounts, identity: &Identity, login: LoginRow) -> Result<bool> {
     if accounts.database.is_postgres() {
-        let insert = login.bind_row(sqlx::query(
-            "WITH identity AS (
-                 INSERT INTO identities (id, player_id, kind, label, created_at) SELECT $6, $2, $8, $9, $7
-                 WHERE NOT EXISTS (SELECT 1 FROM revoked_devices WHERE id = $6)
-                     AND NOT EXISTS (SELECT 1 FROM banned_identities WHERE id = $6 AND (ban_until IS NULL OR ban_until > $7))
-                 ON CONFLICT DO NOTHING RETURNING player_id
-             ), player AS (INSERT INTO players (id, created_at) SELECT player_id, $7 FROM identity)
-             INSERT INTO logins (id, player_id, salt, current_hash, expires_at, identity_id, proved_at)
-             SELECT $1, player_id, $3, $4, $5, $6, $7 FROM identity",
-        ));
-        let insert = insert.bind(identity.kind).bind(&identity.label);
-        return Ok(accounts.database.execute(Purpose::Login, insert).await? > 0);
+        let sign_up = SignUp {
+            kind: identity.kind,
+            label: database::storable(&identity.label),
+            login,
+        };
+        return accounts.sign_ups.create(sign_up).await;
     }
+    let player = login.player_id;
     let mut transaction = accounts.database.begin(Purpose::Login).await?;
     transaction.execute(players::insert(player)).await?;
     if transaction.execute(identity.insert(player)).await? == 0 {

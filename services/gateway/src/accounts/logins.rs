@@ -88,12 +88,20 @@ impl RefreshToken {
 
 /// A login whose tokens work once its row is stored.
 pub(super) struct NewLogin {
-    token: RefreshToken,
-    salt: String,
-    expires_at: Moment,
-    identity_id: String,
-    proved_at: Moment,
+    pub row: LoginRow,
     pub tokens: Tokens,
+}
+
+#[derive(Serialize)]
+pub(super) struct LoginRow {
+    login_id: String,
+    pub player_id: PlayerId,
+    salt: String,
+    current_hash: String,
+    /// Both moments are in microseconds, as they are stored.
+    expires_at: i64,
+    identity_id: String,
+    proved_at: i64,
 }
 
 impl NewLogin {
@@ -106,31 +114,34 @@ impl NewLogin {
         let salt = crypto::random_hex();
         let tokens = token.hand_out(accounts, player, &salt, proved_at)?;
         let expires_at = accounts.expiry.after(accounts.refresh_token_lifetime);
-        Ok(Self {
-            token,
+        let row = LoginRow {
+            login_id: token.login_id(),
+            player_id: player,
             salt,
-            expires_at,
+            current_hash: token.hash(),
+            expires_at: expires_at.micros(),
             identity_id: identity_id.into(),
-            proved_at,
-            tokens,
-        })
+            proved_at: proved_at.micros(),
+        };
+        Ok(Self { row, tokens })
     }
+}
 
-    /// Binds `id`, `player_id`, `salt`, `current_hash`, `expires_at`, `identity_id` and
-    /// `proved_at`, in that order.
-    pub fn bind_row(&self, query: Query) -> Query {
-        let query = query
-            .bind(self.token.login_id())
-            .bind(self.tokens.player_id);
-        let query = query
+impl LoginRow {
+    /// Binds its fields, in order.
+    fn bind_to(&self, query: Query) -> Query {
+        query
+            .bind(&self.login_id)
+            .bind(self.player_id)
             .bind(&self.salt)
-            .bind(self.token.hash())
-            .bind(self.expires_at);
-        query.bind(&self.identity_id).bind(self.proved_at)
+            .bind(&self.current_hash)
+            .bind(self.expires_at)
+            .bind(&self.identity_id)
+            .bind(self.proved_at)
     }
 
     pub fn insert(&self) -> Query {
-        self.bind_row(sqlx::query(INSERT))
+        self.bind_to(sqlx::query(INSERT))
     }
 }
 
@@ -154,7 +165,7 @@ pub(super) async fn start(
 ) -> Result<Tokens> {
     let login = NewLogin::new(accounts, player, identity_id)?;
     let insert_from = |source| {
-        login.bind_row(
+        login.row.bind_to(
             accounts
                 .database
                 .locking(&format!("{INSERT} FROM {source}")),

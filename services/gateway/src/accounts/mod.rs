@@ -17,10 +17,11 @@ mod played_names;
 mod players;
 mod providers;
 mod records;
+mod sign_ups;
 
 use std::{sync::Arc, time::Duration};
 
-use self::{access_tokens::AccessTokens, hasher::Hasher, providers::Providers};
+use self::{access_tokens::AccessTokens, hasher::Hasher, providers::Providers, sign_ups::SignUps};
 pub use self::{
     access_tokens::Claims,
     banned_identities::{
@@ -59,6 +60,7 @@ pub struct Accounts {
     rates: Arc<RateLimits>,
     access_tokens: AccessTokens,
     hasher: Hasher,
+    sign_ups: Arc<SignUps>,
     pub providers: Providers,
     pub played_names: PlayedNames,
     access_token_lifetime: Duration,
@@ -75,6 +77,7 @@ impl Accounts {
         rates: Arc<RateLimits>,
     ) -> Result<Self, StartError> {
         Ok(Self {
+            sign_ups: SignUps::new(database.clone()),
             database,
             expiry,
             signer,

@@ -209,7 +209,7 @@ pub async fn change_password(
     }
     identities::revoke_devices(&mut transaction, account.id, identity).await?;
     let ended = logins::end_all(&mut transaction, account.id).await?;
-    transaction.execute(login.insert()).await?;
+    transaction.execute(login.row.insert()).await?;
     transaction.commit().await?;
     Ok((ended, login.tokens))
 }

@@ -487,6 +487,28 @@ async fn a_new_account_takes_one_statement_on_postgres() {
     assert_eq!(round_trips, 1.0);
 }
 
+#[tokio::test]
+#[ignore = "needs Redis and PostgreSQL: run scripts/test"]
+async fn guests_who_share_a_statement_each_get_the_account_of_their_own_device() {
+    let site = Site::on_servers().await;
+    let gateway = site.start().await;
+    let log_in = async |device: usize| {
+        let body = json!({ "device_id": format!("the secret of device {device}") });
+        Client::new(&gateway).log_in("/v1/auth/guest", body).await
+    };
+    let veteran = log_in(0).await;
+
+    // Each of 20 devices asks three times at once.
+    let guests = join_all((0..60).map(|nth| log_in(nth % 20))).await;
+    assert_eq!(guests[0].id(), veteran.id());
+    for (nth, guest) in guests.iter().enumerate() {
+        assert_eq!(guest.id(), guests[nth % 20].id());
+        guest.get("/v1/me").await.ok();
+    }
+    assert_eq!(site.count("SELECT COUNT(*) FROM players").await, 20);
+    assert_eq!(site.count("SELECT COUNT(*) FROM logins").await, 61);
+}
+
 async fn a_login_under_way_does_not_outlive_a_change_of_password(site: Site) {
     let gateway = site.start().await;
     let owner = Client::new(&gateway)

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use sqlx::Executor;
 use tickwire_gateway::Gateway;
 use tickwire_proto::CloseReason;
 
@@ -98,6 +99,34 @@ async fn an_access_token_alone_cannot_take_or_delete_an_account(site: Site) {
         .delete("/v1/me")
         .await
         .ok();
+}
+
+#[tokio::test]
+#[ignore = "needs Redis and PostgreSQL: run scripts/test"]
+async fn a_device_that_is_being_shut_out_gets_no_new_account_and_holds_no_newcomer_up() {
+    let site = Site::on_servers().await;
+    let gateway = site.start().await;
+    let client = Client::new(&gateway);
+    client.log_in("/v1/auth/guest", device("tablet")).await;
+
+    let mut shutting_out = site.connect().await;
+    let begin = "BEGIN;
+        INSERT INTO revoked_devices (id, player_id, revoked_at) SELECT id, player_id, 0 FROM identities;
+        DELETE FROM identities";
+    shutting_out.execute(begin).await.unwrap();
+    let backend = sqlx::query_scalar("SELECT pg_backend_pid()");
+    let backend: i32 = backend.fetch_one(&mut shutting_out).await.unwrap();
+    let waiters =
+        format!("SELECT COUNT(*) FROM pg_locks WHERE {backend} = ANY (pg_blocking_pids(pid))");
+    let finish = async {
+        until("the login waits", async || site.count(&waiters).await > 0).await;
+        client.log_in("/v1/auth/guest", device("newcomer")).await;
+        shutting_out.execute("COMMIT").await.unwrap();
+    };
+    let (reply, ()) = tokio::join!(client.post("/v1/auth/guest", device("tablet")), finish);
+
+    reply.fails(401, "invalid_credentials");
+    assert_eq!(site.count("SELECT COUNT(*) FROM players").await, 2);
 }
 
 async fn a_change_of_password_shuts_other_devices_out_and_ends_their_match(site: Site) {
