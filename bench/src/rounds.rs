@@ -34,6 +34,15 @@ impl Figure {
             max,
         })
     }
+
+    /// Each figure of these rounds, which all measured the same things.
+    pub fn by_name<N: Ord + Clone>(rounds: &[BTreeMap<N, f64>]) -> BTreeMap<N, Self> {
+        let figure = |name: &N| {
+            let values = rounds.iter().map(|round| round[name]);
+            Some((name.clone(), Self::of(values)?))
+        };
+        rounds[0].keys().filter_map(figure).collect()
+    }
 }
 
 impl fmt::Display for Figure {
@@ -54,10 +63,7 @@ impl Figures {
     pub fn of_rounds(round: impl FnMut() -> Result<Measured>) -> Result<Self> {
         let rounds = std::iter::repeat_with(round).take(ROUNDS);
         let rounds = rounds.collect::<Result<Vec<_>>>()?;
-        let figure = |name: &&'static str| {
-            Some((*name, Figure::of(rounds.iter().map(|round| round[name]))?))
-        };
-        Ok(Self(rounds[0].keys().filter_map(figure).collect()))
+        Ok(Self(Figure::by_name(&rounds)))
     }
 }
 

@@ -9,8 +9,10 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use clap::Args;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
+use serde_json::Value;
 
+use super::Measured;
 use crate::rounds::{Figure, in_process};
 
 const RATE: &str = "joins_per_s";
@@ -24,13 +26,6 @@ pub struct Arguments {
     /// How many joins each round measures.
     #[arg(long, default_value_t = 2_000)]
     joins: u32,
-}
-
-/// What `admission --json` prints.
-#[derive(Deserialize)]
-struct Run {
-    #[serde(flatten)]
-    fields: BTreeMap<String, serde_json::Value>,
 }
 
 #[derive(Serialize)]
@@ -48,35 +43,24 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
         let mut turns = [(&this_program, &mut this), (&arguments.other, &mut other)];
         turns.rotate_left(pair as usize % 2);
         for (program, runs) in turns {
-            runs.push(Run::of(program, arguments.joins)?);
+            runs.push(measure(program, arguments.joins)?);
         }
     }
     let pairs = this.iter().zip(&other);
     let ratios = pairs.filter_map(|(this, other)| Some(this.get(RATE)? / other.get(RATE)?));
     Ok(Report {
         rate_ratio: Figure::of(ratios).context("a build did not report its rate")?,
-        this: figures(&this),
-        other: figures(&other),
+        this: Figure::by_name(&this),
+        other: Figure::by_name(&other),
     })
 }
 
-impl Run {
-    fn of(program: &Path, joins: u32) -> Result<Self> {
-        let joins = joins.to_string();
-        in_process(program, &["admission", "--json", "--joins", &joins])
-    }
-
-    fn get(&self, name: &str) -> Option<f64> {
-        self.fields.get(name)?.as_f64()
-    }
-}
-
-fn figures(runs: &[Run]) -> BTreeMap<String, Figure> {
-    let figure = |name: &String| {
-        let values = runs.iter().filter_map(|run| run.get(name));
-        Some((name.clone(), Figure::of(values)?))
-    };
-    runs[0].fields.keys().filter_map(figure).collect()
+/// The medians that one run of `admission` prints.
+fn measure(program: &Path, joins: u32) -> Result<Measured> {
+    let arguments = ["admission", "--json", "--joins", &joins.to_string()];
+    let report: BTreeMap<String, Value> = in_process(program, &arguments)?;
+    let number = |(name, value): (String, Value)| Some((name, value.as_f64()?));
+    Ok(report.into_iter().filter_map(number).collect())
 }
 
 impl fmt::Display for Report {

@@ -54,13 +54,7 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
     let rounds = (0..ROUNDS)
         .map(|_| round(&stores, arguments.joins as usize))
         .collect::<Result<Vec<_>>>()?;
-    let figure = |name: &String| {
-        Some((
-            name.clone(),
-            Figure::of(rounds.iter().map(|round| round[name]))?,
-        ))
-    };
-    let details: BTreeMap<_, _> = rounds[0].keys().filter_map(figure).collect();
+    let details = Figure::by_name(&rounds);
     Ok(Report {
         medians: details
             .iter()
