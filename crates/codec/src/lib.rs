@@ -13,4 +13,4 @@ pub mod snapshot;
 mod working_set;
 
 pub use push::Push;
-pub use working_set::WorkingSet;
+pub use working_set::{WorkingSet, prefetch};

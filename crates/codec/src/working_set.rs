@@ -97,6 +97,12 @@ impl WorkingSet {
     }
 }
 
+/// Starts fetching a value, but not what it points to.
+#[inline]
+pub fn prefetch<T>(value: &T) {
+    prefetch_lines(lines_of(ptr::from_ref(value).addr(), size_of::<T>()));
+}
+
 #[inline]
 fn lines_of(address: usize, bytes: usize) -> Range<usize> {
     let end = address + bytes.min(SPAN_BYTES_MAX);

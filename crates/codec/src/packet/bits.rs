@@ -2,6 +2,8 @@
 
 use tickwire_wire::{MAX_PACKET_BYTES, PacketError};
 
+use crate::WorkingSet;
+
 /// Room past the end of a packet for the record that turns out not to fit.
 const SPILL_BYTES: usize = 1_024;
 
@@ -28,6 +30,12 @@ impl BitWriter {
     pub(super) fn begin(&mut self, max_bytes: usize) {
         self.max_bytes = max_bytes;
         self.rewind(0);
+    }
+
+    /// Adds as much of itself as the last packet used.
+    pub fn note_working_set(&self, set: &mut WorkingSet) {
+        set.add(self.as_bytes());
+        set.add(&self.len_bits);
     }
 
     /// The size that this packet may reach.

@@ -254,7 +254,7 @@ impl Slot {
             closed: record.closed,
             overtaken,
             motion: record.sample.as_ref().map(|kept| kept.sample().motion()),
-            far: record.sample.is_some_and(|kept| kept.head.flags.far),
+            far: record.sample.is_some_and(|kept| kept.head.flags.is_far()),
             state: record.state.filter(|_| !overtaken),
             control: record.control.filter(|_| !overtaken),
         })

@@ -28,49 +28,61 @@ pub struct Motion {
 }
 
 /// What the usual record leaves out, because it is the same as in the baseline.
+///
+/// It is one word, since every record builds, compares and copies it. The epoch is the high byte.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) struct Flags {
-    resting: bool,
-    pub far: bool,
-    /// Its time is not the packet's.
-    dated: bool,
-    epoch: u8,
-}
+pub(super) struct Flags(u16);
 
 impl Flags {
+    const RESTING: u16 = 1;
+    const FAR: u16 = 2;
+    /// Its time is not the packet's.
+    const DATED: u16 = 4;
+    /// Those three go on the wire in that order.
+    const COUNT: u32 = 3;
+
     #[inline]
     pub fn of(motion: &Motion, far: bool, age: i64) -> Self {
-        Self {
-            resting: motion.resting,
-            far,
-            dated: age != 0,
-            epoch: motion.epoch,
-        }
+        let resting = Self::RESTING * u16::from(motion.resting);
+        let far = Self::FAR * u16::from(far);
+        let dated = Self::DATED * u16::from(age != 0);
+        Self::new(resting | far | dated, motion.epoch)
+    }
+
+    pub fn is_far(self) -> bool {
+        self.has(Self::FAR)
     }
 
     pub fn write(self, writer: &mut BitWriter, baseline: Self) {
-        writer.flag(self.resting);
-        writer.flag(self.far);
-        writer.flag(self.dated);
-        if writer.flag(self.epoch != baseline.epoch) {
-            writer.bits(self.epoch.into(), 8);
+        writer.bits(self.0.into(), Self::COUNT);
+        if writer.flag(self.epoch() != baseline.epoch()) {
+            writer.bits(self.epoch().into(), 8);
         }
     }
 
     pub fn read(reader: &mut BitReader<'_>, baseline: Self) -> Result<Self, PacketError> {
-        let resting = reader.flag()?;
-        let far = reader.flag()?;
-        let dated = reader.flag()?;
-        Ok(Self {
-            resting,
-            far,
-            dated,
-            epoch: if reader.flag()? {
-                reader.bits(8)? as u8
-            } else {
-                baseline.epoch
-            },
-        })
+        let bits = reader.bits(Self::COUNT)? as u16;
+        let epoch = if reader.flag()? {
+            reader.bits(8)? as u8
+        } else {
+            baseline.epoch()
+        };
+        Ok(Self::new(bits, epoch))
+    }
+
+    #[inline]
+    fn new(bits: u16, epoch: u8) -> Self {
+        Self(u16::from(epoch) << 8 | bits)
+    }
+
+    #[inline]
+    fn has(self, flag: u16) -> bool {
+        self.0 & flag != 0
+    }
+
+    #[inline]
+    fn epoch(self) -> u8 {
+        (self.0 >> 8) as u8
     }
 }
 
@@ -136,7 +148,7 @@ impl Sample<'_> {
         packet_stamp: i64,
         axes: &mut [Axis],
     ) -> Result<Head, PacketError> {
-        let age = if flags.dated {
+        let age = if flags.has(Flags::DATED) {
             reader.signed(AGE_ORDER)?
         } else {
             0
@@ -172,12 +184,11 @@ impl Sample<'_> {
             .iter_mut()
             .zip(self.axes)
             .for_each(|(value, axis)| *value = axis.value);
-        let Flags { resting, epoch, .. } = self.head.flags;
         Motion {
             pose,
             at: Time::from_stamp(self.head.stamp),
-            resting,
-            epoch,
+            resting: self.head.flags.has(Flags::RESTING),
+            epoch: self.head.flags.epoch(),
         }
     }
 }
@@ -231,7 +242,7 @@ impl Head {
         age: i64,
     ) -> (Self, i64) {
         let age = age.clamp(i32::MIN.into(), i32::MAX.into());
-        if flags.dated {
+        if flags.has(Flags::DATED) {
             writer.signed(age, AGE_ORDER);
         }
         Self::after(baseline, flags, packet_stamp - age)
@@ -250,7 +261,7 @@ impl Head {
                 0,
             );
         };
-        let continues = earlier.flags.epoch == flags.epoch && !flags.resting;
+        let continues = earlier.flags.epoch() == flags.epoch() && !flags.has(Flags::RESTING);
         let span = if continues {
             u32::try_from(stamp - earlier.stamp).unwrap_or(0)
         } else {

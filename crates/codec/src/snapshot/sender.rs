@@ -133,7 +133,7 @@ impl<T> Sender<T> {
     /// does not fit.
     ///
     /// A closing slot takes no `subject`, and an open one must have it.
-    #[inline]
+    #[inline(always)]
     pub fn write(
         &mut self,
         writer: &mut BitWriter,

@@ -3,11 +3,9 @@
 //! Every view reads each entity that it sees, in no order. These copies fit in a cache that whole
 //! entities would not.
 
-use std::hint::black_box;
-
 use glam::Vec3;
-use tickwire_codec::WorkingSet;
 use tickwire_codec::snapshot::{Control, Motion, Versions};
+use tickwire_codec::{WorkingSet, prefetch};
 use tickwire_wire::{EntityId, SeatId};
 
 use crate::Audience;
@@ -79,12 +77,10 @@ impl ReplicatedCopies {
             .filter_map(|(index, copy)| Some((index, copy.as_ref()?)))
     }
 
-    /// Brings these into the cache. A loop this short has many fetches under way at once, where a
-    /// view's own loops would wait for each in turn.
-    pub fn fetch(&self, indices: impl Iterator<Item = u32>) {
-        for copy in indices.filter_map(|index| self.0.get(index as usize)?.as_ref()) {
-            black_box((copy.kind, copy.motion.epoch));
-        }
+    /// Starts fetching these, which a view's own loops would wait for one by one.
+    pub fn prefetch(&self, indices: impl Iterator<Item = u32>) {
+        let copies = indices.filter_map(|index| self.0.get(index as usize));
+        copies.for_each(prefetch);
     }
 
     /// The entity at an index, if it is still that one.

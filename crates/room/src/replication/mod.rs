@@ -22,8 +22,8 @@ use peer::{Peer, SavedPeer, Scratch};
 use prost::Message;
 use scene::SceneCache;
 use serde::{Deserialize, Serialize};
-use tickwire_codec::WorkingSet;
 use tickwire_codec::prediction::StampedInput;
+use tickwire_codec::{WorkingSet, prefetch};
 use tickwire_proto::{
     ChatLine, CloseReason, CommandRefusal, MatchResult, Pings, RoomMessage, SimulatedEvent,
     room_message,
@@ -34,6 +34,9 @@ use crate::arrival::Arrival;
 use crate::setup::Blueprint;
 use crate::state::{Addressees, PlayerState, Players, RoomState};
 use crate::{Audience, Chat, Delivery, Origin};
+
+/// About as many as a room's working set holds.
+const PEERS_IN_WORKING_SET: usize = 6;
 
 type Peers = BTreeMap<SeatId, Box<Peer>>;
 
@@ -60,6 +63,8 @@ pub(crate) struct Replicator {
     next_pings_at: Time,
     cache: SceneCache,
     scratch: Scratch,
+    /// Kept for its memory.
+    next_peer: WorkingSet,
 }
 
 impl Replicator {
@@ -71,6 +76,7 @@ impl Replicator {
             next_pings_at: Time::ZERO,
             cache: SceneCache::new(blueprint),
             scratch: Scratch::default(),
+            next_peer: WorkingSet::default(),
         }
     }
 
@@ -324,11 +330,16 @@ impl Replicator {
         let Some(player) = state.players.present(seat) else {
             return;
         };
-        let Some(peer) = self.peers.get_mut(&seat) else {
+        let is_large = self.peers.len() > PEERS_IN_WORKING_SET;
+        let mut peers = self.peers.range_mut(seat..);
+        let Some((_, peer)) = peers.next().filter(|(first, _)| **first == seat) else {
             return;
         };
         let scene = self.cache.scene(state);
         peer.refresh_view(scene, player, state.map_serial(), &mut self.scratch);
+        if is_large {
+            prefetch_peers(peers.map(|(_, peer)| &**peer), &mut self.next_peer);
+        }
         peer.send_packets(scene, now, &mut self.scratch, send);
     }
 
@@ -364,6 +375,18 @@ impl Replicator {
         self.next_pings_at = state.now() + Duration::from_secs(1 + pings.seats.len() as u64 / 16);
         Some(pings)
     }
+}
+
+/// Hosts send in the order of seats, so the next peer's buffers can be fetched while this one's
+/// packets are built. Finding them needs the peer itself, which is fetched a turn earlier.
+fn prefetch_peers<'a>(mut later: impl Iterator<Item = &'a Peer>, set: &mut WorkingSet) {
+    let Some(next) = later.next() else { return };
+    if let Some(after_next) = later.next() {
+        prefetch(after_next);
+    }
+    set.clear();
+    next.note_working_set(set);
+    set.prefetch();
 }
 
 /// The players who have not left, each with their peer.

@@ -132,7 +132,7 @@ impl View {
 
         scene
             .copies
-            .fetch(self.sender.slots_mut().map(|(_, slot)| slot.notes.index));
+            .prefetch(self.sender.slots_mut().map(|(_, slot)| slot.notes.index));
         known.clear(scene.copies);
         for (_, slot) in self
             .sender
@@ -219,43 +219,57 @@ impl View {
         }
     }
 
-    /// Adds one record to a packet, if it fits.
-    #[inline]
-    pub fn write(
+    /// Adds records to a packet while they fit, and gives those that are left.
+    pub fn write<'d>(
         &mut self,
         scene: &Scene<'_>,
         writer: &mut BitWriter,
         cursor: &mut Cursor,
-        due: &Due,
+        mut due: &'d [Due],
+    ) -> &'d [Due] {
+        while let [first, rest @ ..] = due
+            && self.write_record(scene, writer, cursor, first.slot)
+        {
+            due = rest;
+        }
+        due
+    }
+
+    /// Returns false if the record does not fit.
+    #[inline]
+    fn write_record(
+        &mut self,
+        scene: &Scene<'_>,
+        writer: &mut BitWriter,
+        cursor: &mut Cursor,
+        index: usize,
     ) -> bool {
-        let Some(slot) = self.sender.slot(due.slot) else {
+        let Some(slot) = self.sender.slot(index) else {
             return true;
         };
-        let copy = scene
-            .copies
-            .at(slot.notes.index, slot.identity().id)
-            .filter(|_| !slot.is_closing());
-        let versions = copy
-            .map(|copy| copy.versions_for(self.seat))
-            .unwrap_or_default();
-        let state = copy
-            .filter(|_| slot.lacks_state(versions))
-            .map_or(Some(&[][..]), |copy| scene.state(&slot.notes, copy));
+        let copy = scene.copies.at(slot.notes.index, slot.identity().id);
+        let Some(copy) = copy.filter(|_| !slot.is_closing()) else {
+            return self.sender.write(writer, cursor, index, None);
+        };
+        let versions = copy.versions_for(self.seat);
+        let state = if slot.lacks_state(versions) {
+            scene.state(&slot.notes, copy)
+        } else {
+            Some(&[][..])
+        };
         // A host may have removed it since the tick, and the next will close its slot.
         let Some(state) = state else { return true };
-        let subject = copy.map(|copy| Subject {
+        let subject = Subject {
             layout: &scene.blueprint.layouts[usize::from(copy.kind)],
             versions,
             motion: &copy.motion,
             far: slot.notes.far,
             state,
             control: copy.control,
-        });
+        };
         let start = writer.len_bits();
-        let fits = self
-            .sender
-            .write(writer, cursor, due.slot, subject.as_ref());
-        if let (true, Some(copy), Some(slot)) = (fits, copy, self.sender.slot_mut(due.slot)) {
+        let fits = self.sender.write(writer, cursor, index, Some(&subject));
+        if let Some(slot) = self.sender.slot_mut(index).filter(|_| fits) {
             slot.notes.last_tick = scene.tick;
             slot.notes.sent_resting = copy.motion.resting;
             slot.notes.record_bits = ((writer.len_bits() - start) as u32).min(FIRST_RECORD_BITS);

@@ -162,7 +162,7 @@ impl<T> Slot<T> {
 
     /// Writes every part that the peer has not acknowledged, so that each record stands in for all
     /// before it.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(
         &self,
         writer: &mut BitWriter,

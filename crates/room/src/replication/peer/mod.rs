@@ -52,14 +52,15 @@ const MAP_CHUNK_BYTES: usize = 8 << 10;
 #[derive(Default)]
 pub(super) struct Scratch {
     known: Marks,
-    writer: BitWriter,
+    /// Boxed, since most of it goes unused, and the engine that holds this is prefetched whole.
+    writer: Box<BitWriter>,
     due: Vec<Due>,
 }
 
 impl Scratch {
     pub fn note_working_set(&self, set: &mut WorkingSet) {
         self.known.note_working_set(set);
-        set.add(self.writer.as_bytes());
+        self.writer.note_working_set(set);
         set.add(&self.due[..]);
     }
 }
@@ -386,7 +387,7 @@ impl Peer {
         if let Some((sets, set)) = self.sets.as_mut().zip(scene.set_for(self.seat, &self.view)) {
             sets.begin(scene.tick, set);
         }
-        let mut due = due.iter().peekable();
+        let mut due = &due[..];
         let mut packets = 0;
         while packets < MAX_PACKETS_PER_TICK {
             let open = self.channel.is_open();
@@ -404,7 +405,7 @@ impl Peer {
                 .pacing
                 .last_sent_at
                 .is_none_or(|at| tick_time.since(at) >= MAX_SILENCE);
-            let with_records = open && due.peek().is_some();
+            let with_records = open && !due.is_empty();
             if !(silent || with_messages || with_records || with_set) {
                 break;
             }
@@ -421,11 +422,9 @@ impl Peer {
                 sets.write(writer, sequence.number, &scene.blueprint.layouts);
             }
             let start = writer.len_bits();
-            while open
-                && due
-                    .next_if(|due| self.view.write(&scene, writer, &mut cursor, due))
-                    .is_some()
-            {}
+            if open {
+                due = self.view.write(&scene, writer, &mut cursor, due);
+            }
             if let Some(budget) = &mut self.pacing.budget {
                 budget.spend((writer.len_bits() - start) as f64 / 8.0);
             }
@@ -439,7 +438,7 @@ impl Peer {
         }
         // Records go in the order of their slots, so those that do not fit would always be the same
         // ones.
-        let all_fitted = due.peek().is_none();
+        let all_fitted = due.is_empty();
         self.pacing.record_share =
             (self.pacing.record_share * if all_fitted { 1.01 } else { 0.8 }).clamp(0.05, 1.0);
     }
