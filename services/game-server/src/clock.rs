@@ -20,6 +20,10 @@ impl Clock {
         }
     }
 
+    pub(crate) fn started_at(self) -> Instant {
+        self.started
+    }
+
     pub(crate) fn now(self) -> Time {
         Time::from_micros((self.started.elapsed() + HEAD_START).as_micros() as u64)
     }

@@ -11,6 +11,9 @@ use super::udp::{UdpAction, UdpPath};
 use super::{Action, DatagramBuffer, Transport};
 
 const PING_INTERVAL: Duration = Duration::from_secs(4);
+/// While datagrams arrive, the server gets this long to ping first. It pings many clients at once,
+/// which costs it far less than answering each in turn.
+const SERVER_PING_PATIENCE: Duration = Duration::from_secs(7);
 const TCP_SILENCE_LIMIT: Duration = Duration::from_secs(15);
 /// A room sends several datagrams a second. If neither path carries anything, this device has probably changed
 /// networks, and a new connection will be quicker than waiting for the old one to fail.
@@ -26,7 +29,7 @@ pub(super) struct Connection {
     announced: Option<Transport>,
     tcp_heard_at: Time,
     heard_at: Time,
-    ping_at: Time,
+    pinged_at: Time,
     leaving_since: Option<Time>,
     actions: VecDeque<Action<'static>>,
 }
@@ -40,7 +43,7 @@ impl Connection {
             announced: None,
             tcp_heard_at: now,
             heard_at: now,
-            ping_at: now + PING_INTERVAL,
+            pinged_at: now,
             leaving_since: None,
             actions: VecDeque::new(),
         };
@@ -145,8 +148,8 @@ impl Connection {
         if let Some(action) = self.actions.pop_front() {
             return Some(action);
         }
-        if now >= self.ping_at {
-            self.ping_at = now + PING_INTERVAL;
+        if now >= self.ping_at() {
+            self.pinged_at = now;
             return Some(Action::SendPing);
         }
         match self.udp.as_mut()?.poll_action(now, buffer, rng)? {
@@ -168,10 +171,21 @@ impl Connection {
     }
 
     pub fn poll_timeout(&self) -> Time {
-        let own = self.lost_at().min(self.ping_at);
+        let own = self.lost_at().min(self.ping_at());
         self.udp
             .as_ref()
             .map_or(own, |udp| own.min(udp.poll_timeout()))
+    }
+
+    fn ping_at(&self) -> Time {
+        let due_at = self.pinged_at + PING_INTERVAL;
+        if self.transport() != Transport::Udp {
+            return due_at;
+        }
+        let tcp_quiet_at = self.tcp_heard_at + SERVER_PING_PATIENCE;
+        // In time for the answer to come within the limit on total silence.
+        let all_quiet_at = self.heard_at + PING_INTERVAL;
+        due_at.max(tcp_quiet_at.min(all_quiet_at))
     }
 
     fn handle_token(&mut self, secret: &[u8], now: Time, rng: &mut impl RngExt) {
@@ -182,5 +196,58 @@ impl Connection {
         {
             self.actions.push_back(Action::OpenUdp(self.udp_port));
         }
+    }
+}
+
+#[cfg(all(test, feature = "net"))]
+mod tests {
+    use rand::SeedableRng;
+    use rand_chacha::ChaCha8Rng;
+    use tickwire_codec::datagram::{MAX_DATAGRAM_BYTES, Token};
+    use tickwire_proto::UdpToken;
+
+    use super::*;
+
+    /// The seconds in which a client on UDP pings, of 20. Nobody answers it.
+    fn pings(datagrams_until: u64, server_pings_every: u64) -> Vec<u64> {
+        let rng = &mut ChaCha8Rng::seed_from_u64(1);
+        let buffer = &mut [0; MAX_DATAGRAM_BYTES];
+        let secret = vec![7; 32];
+        let (mut bound, mut server) = Token::from_bytes(&secret).unwrap().answer([9; 16]);
+        let welcome = Welcome {
+            udp_port: 1,
+            udp_token: Some(UdpToken {
+                secret,
+                expires_in_ms: 1_000,
+            }),
+            ..Welcome::default()
+        };
+        let mut connection = Connection::new(&welcome, true, Time::ZERO, rng);
+        connection.handle_datagram(&mut bound, Time::ZERO);
+        let mut pings = Vec::new();
+        for second in 0..20 {
+            let now = Time::ZERO + Duration::from_secs(second);
+            if second <= datagrams_until {
+                connection.handle_datagram(server.seal(&[], buffer).unwrap(), now);
+            }
+            if second % server_pings_every == 0 {
+                connection.handle_heartbeat(now);
+            }
+            while let Some(action) = connection.poll_action(now, buffer, rng) {
+                pings.extend(matches!(action, Action::SendPing).then_some(second));
+            }
+        }
+        pings
+    }
+
+    #[test]
+    fn a_client_on_udp_leaves_pinging_to_a_server_that_does_it() {
+        assert!(pings(20, 6).is_empty());
+        assert_eq!(pings(20, 60), [7, 11, 15, 19]);
+    }
+
+    #[test]
+    fn a_client_that_hears_nothing_pings_before_it_would_give_up() {
+        assert_eq!(pings(0, 60)[0], 4);
     }
 }

@@ -1,6 +1,7 @@
 //! Players' sessions: one task for each, from the first byte to the last.
 
 mod login;
+mod pings;
 mod play;
 mod socket;
 mod waiting;

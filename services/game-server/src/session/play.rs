@@ -12,6 +12,7 @@ use tickwire_room::TokenBucket;
 use tickwire_wire::{MAX_PACKET_BYTES, Time};
 use tokio::time::{Instant, sleep_until};
 
+use super::pings::PingSchedule;
 use super::socket::{Incoming, Lost, Socket};
 use crate::metrics::{Dropped, Fault};
 use crate::shard::{Command, ConnectionCommand, Entry, Offer, Outgoing, ShardHandle, closed};
@@ -105,10 +106,9 @@ impl<'a> Session<'a> {
             .post(Command::Connection(self.entry.key, limit))
             .await;
         let silence_timeout = self.state.config.limits.silence_timeout;
-        // A little longer than a client's own interval, whose pings then spare the server its own.
-        let ping_after = silence_timeout * 2 / 5;
+        let pings = PingSchedule::new(self.state.clock.started_at().into(), silence_timeout);
         let mut heard_at = Instant::now();
-        let mut timer = pin!(sleep_until(heard_at + ping_after));
+        let mut timer = pin!(sleep_until(pings.next_after(heard_at)));
         while !self.shard.is_stalled() {
             tokio::select! {
                 // Reading comes first, so that a server that was frozen does not blame its clients
@@ -116,7 +116,7 @@ impl<'a> Session<'a> {
                 biased;
                 incoming = self.socket.receive() => {
                     heard_at = Instant::now();
-                    timer.as_mut().reset(heard_at + ping_after);
+                    timer.as_mut().reset(pings.next_after(heard_at));
                     self.handle_incoming(incoming?).await?;
                 }
                 outgoing = self.entry.outbox.recv() => self.forward(outgoing.ok_or(Ending::ByShard)?).await?,
@@ -126,7 +126,7 @@ impl<'a> Session<'a> {
                     if heard_at.elapsed() >= silence_timeout {
                         return Err(Ending::Lost);
                     }
-                    timer.as_mut().reset((Instant::now() + ping_after).min(heard_at + silence_timeout));
+                    timer.as_mut().reset(pings.next_after(Instant::now()).min(heard_at + silence_timeout));
                     self.socket.ping().await?;
                 }
             }
