@@ -240,6 +240,12 @@ impl HostedRoom {
             + Time::of_tick(state.tick + 1, state.tick_rate()).since(self.started.room)
     }
 
+    /// Has this and all later ticks fall a little later on the host's clock.
+    #[doc(hidden)]
+    pub fn set_clock_back(&mut self, by: Duration) {
+        self.started.host += by;
+    }
+
     /// Runs the next tick.
     pub fn tick(&mut self, now: Time) {
         let skip_to = (now.since(self.next_tick_at()) > MAX_CATCH_UP).then(|| self.room_time(now));

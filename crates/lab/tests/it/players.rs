@@ -39,6 +39,29 @@ fn a_route_change_that_leaves_the_clock_ahead_starts_no_correction_war() {
 }
 
 #[test]
+fn a_room_that_slips_to_a_later_slot_refuses_nobody_and_leaves_their_clock_near() {
+    let step = Duration::from_micros(250);
+    for (seed, delay_ms) in [(1, 1), (2, 30), (3, 150)] {
+        let mut lab = open(seed);
+        let ana = lab.enter(LinkConditions::new(delay_ms, 0, 0.0));
+        lab.run_for(20 * SECOND);
+        lab.walk(ana, Vec2::X * WALKING_SPEED);
+        let mut slipped = Duration::ZERO;
+        for tick in 0..800 {
+            if tick < 40 {
+                lab.host_mut().set_clock_back(step);
+                slipped += step;
+            }
+            lab.run_for(SECOND / 20);
+            let truth = lab.last_frame_at(ana) - slipped;
+            let error = lab.replica(ana).now().unwrap().seconds_since(truth);
+            assert!(error.abs() < 0.007, "{error} s out at {delay_ms} ms");
+        }
+        assert_eq!(lab.game().refusals, []);
+    }
+}
+
+#[test]
 fn a_move_into_a_wall_is_corrected_once_though_more_are_on_their_way() {
     let mut lab = open(2);
     let ana = lab.enter(slow_link());

@@ -52,7 +52,7 @@ impl Connection {
         (
             Self {
                 key,
-                path: token.map_or(Path::None, Path::Offered),
+                path: Path::new(token, context),
                 stats: ConnectionStats::new(context.now()),
                 is_webtransport: false,
                 outbox,

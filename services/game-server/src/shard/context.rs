@@ -9,12 +9,14 @@ use tickwire_wire::Time;
 use tokio::sync::{Semaphore, mpsc};
 
 use super::SessionId;
+use super::read_pace::ReadPace;
 use super::session::SeatKey;
+use super::slots::Slots;
 use crate::Limits;
 use crate::checkpoints::CheckpointQueue;
 use crate::clock::Clock;
 use crate::commits::CommitQueue;
-use crate::metrics::{Metrics, ShardMetrics};
+use crate::metrics::{Dropped, Metrics, ShardMetrics};
 use crate::results::ResultQueue;
 use crate::room_tasks::RoomTasks;
 use crate::udp;
@@ -45,11 +47,15 @@ pub(super) struct Context {
     /// Every datagram that arrived before this has been read. Silence is measured up to here, so
     /// that a client is not blamed for a slow tick.
     pub(super) read_until: Time,
+    pub(super) read_pace: ReadPace,
+    /// When the shard last came out of a wait.
+    pub(super) woke_at: Time,
+    pub(super) slots: Slots,
     /// Seats that are connected or held.
     pub(super) sessions: FxHashMap<SessionId, SeatKey>,
-    /// Addresses that are pending or bound.
-    pub(super) peers: FxHashMap<SocketAddr, SeatKey>,
-    pub(super) pending_peers: usize,
+    /// Addresses that have sent a Bind, and are yet to be proven.
+    pub(super) pending_peers: FxHashMap<SocketAddr, SeatKey>,
+    pub(super) bound_peers: FxHashMap<SocketAddr, SeatKey>,
     pub(super) connections_made: u64,
     /// The live settings that each mode's new rooms take.
     pub(super) mode_settings: FxHashMap<String, serde_json::Value>,
@@ -61,16 +67,20 @@ impl Context {
         server: ServerHandles,
         metrics: ShardMetrics,
         sender: udp::Sender,
+        read_pace: ReadPace,
     ) -> Self {
         Self {
             shard,
             read_until: server.clock.now(),
+            woke_at: server.clock.now(),
             server,
             metrics,
             sender,
+            read_pace,
+            slots: Slots::default(),
             sessions: FxHashMap::default(),
-            peers: FxHashMap::default(),
-            pending_peers: 0,
+            pending_peers: FxHashMap::default(),
+            bound_peers: FxHashMap::default(),
             connections_made: 0,
             mode_settings: FxHashMap::default(),
         }
@@ -78,5 +88,15 @@ impl Context {
 
     pub(super) fn now(&self) -> Time {
         self.server.clock.now()
+    }
+
+    pub(super) fn has_peer(&self, address: SocketAddr) -> bool {
+        self.pending_peers.contains_key(&address) || self.bound_peers.contains_key(&address)
+    }
+
+    /// It may be the first of a flood.
+    pub(super) fn drop_datagram(&mut self, reason: Dropped, at: Time) {
+        self.metrics.dropped.count(reason);
+        self.read_pace.alert(at);
     }
 }

@@ -2,6 +2,7 @@
 //! dropped.
 
 use std::cmp::Reverse;
+use std::net::SocketAddr;
 use std::ops::Bound;
 
 use tickwire_codec::WorkingSet;
@@ -82,16 +83,9 @@ impl Shard {
         at: Time,
     ) -> Result<(), Dropped> {
         match Kind::of(datagram)? {
-            Kind::Sealed => {
-                let seat = *self
-                    .context
-                    .peers
-                    .get(&route.peer)
-                    .ok_or(Dropped::UnknownPeer)?;
-                let room = self.rooms.get_mut(&seat.room).ok_or(Dropped::UnknownPeer)?;
-                room.handle_sealed(seat.id, datagram, at, &mut self.context)
-            }
+            Kind::Sealed => self.route_sealed(datagram, route.peer, at),
             Kind::Bind => {
+                self.context.read_pace.alert(at);
                 let bind = Bind::parse(datagram)?;
                 let seat = *self
                     .context
@@ -103,6 +97,24 @@ impl Shard {
             }
             Kind::Bound => Err(Dropped::Malformed),
         }
+    }
+
+    /// Play waits for its room's turn, but the proof of an address is answered at once.
+    fn route_sealed(
+        &mut self,
+        datagram: &mut [u8],
+        peer: SocketAddr,
+        at: Time,
+    ) -> Result<(), Dropped> {
+        let bound = self.context.bound_peers.get(&peer).copied();
+        let pending = || self.context.pending_peers.get(&peer).copied();
+        let seat = bound.or_else(pending).ok_or(Dropped::UnknownPeer)?;
+        let room = self.rooms.get_mut(&seat.room).ok_or(Dropped::UnknownPeer)?;
+        if bound.is_none() {
+            return room.handle_sealed(seat.id, datagram, at, &mut self.context);
+        }
+        room.queue_datagram(seat.id, datagram, at, &mut self.context);
+        Ok(())
     }
 
     fn reserve(&mut self, Reserve { request, opening }: Reserve) -> Reserved {
@@ -122,7 +134,7 @@ impl Shard {
                 new_room,
                 mode,
                 tenancy,
-                &self.context,
+                &mut self.context,
             );
             room.take_mode_settings(&self.context);
             self.add_room(key, room);
@@ -240,7 +252,7 @@ impl Shard {
                 .open_rooms
                 .extend(Some(summary).filter(takes_strangers));
         }
-        report.players_on_udp = (self.context.peers.len() - self.context.pending_peers) as u32;
+        report.players_on_udp = self.context.bound_peers.len() as u32;
         report
     }
 }

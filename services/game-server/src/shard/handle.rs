@@ -40,9 +40,13 @@ impl ShardHandle {
     }
 
     /// Queues a command if there is room, for the next time that the thread wakes. That is always
-    /// before its next tick.
+    /// before its next tick, and at once if the queue is half full.
     pub(crate) fn offer(&self, command: Command) -> bool {
-        self.commands.try_send(command).is_ok()
+        let is_queued = self.commands.try_send(command).is_ok();
+        if self.commands.capacity() < COMMANDS_MAX / 2 {
+            self.wake();
+        }
+        is_queued
     }
 
     pub(crate) fn wake(&self) {

@@ -9,10 +9,11 @@ mod command;
 mod connection;
 mod connection_stats;
 mod context;
+mod datagram_queue;
 mod dispatch;
 mod handle;
-mod packet_queue;
 mod path;
+mod read_pace;
 mod reservation;
 mod room;
 mod sandbox;
@@ -20,10 +21,10 @@ mod schedule;
 mod seating;
 mod session;
 mod shedding;
+mod slots;
 
 use std::collections::BTreeMap;
 use std::io;
-use std::time::Duration;
 
 use mio::net::UdpSocket;
 use mio::{Events, Interest, Poll, Waker};
@@ -41,16 +42,13 @@ pub(crate) use self::context::ServerHandles;
 use self::handle::COMMANDS_MAX;
 pub(crate) use self::handle::ShardHandle;
 pub(crate) use self::path::Offer;
+use self::read_pace::ReadPace;
 use self::room::{Room, RoomKey};
 use self::schedule::Schedule;
 pub(crate) use self::session::SessionId;
 use self::shedding::{Effort, Shedding};
 use crate::udp::{self, Native, Platform};
 
-/// The longest that the socket goes without being emptied.
-const READ_INTERVAL: Duration = Duration::from_millis(10);
-/// The same, while there is no session whose datagrams could be in it.
-const IDLE_READ_INTERVAL: Duration = Duration::from_millis(250);
 /// Batches read in one turn, so that a flood cannot keep rooms from ticking.
 const BATCHES_PER_TURN: usize = 64;
 
@@ -88,8 +86,10 @@ pub(crate) fn spawn(
         .name(format!("shard-{index}"))
         .spawn(move || {
             let metrics = server.metrics.shard(index.into());
+            let read_pace = ReadPace::new(udp::has_large_buffer(&socket));
             let (receiver, sender) = udp::split(socket, &metrics);
-            let shard = Shard::new(inbox, stall, Context::new(index, server, metrics, sender));
+            let context = Context::new(index, server, metrics, sender, read_pace);
+            let shard = Shard::new(inbox, stall, context);
             span.in_scope(|| shard.run(poll, receiver));
         })?;
     Ok(ShardHandle {
@@ -150,7 +150,7 @@ impl Shard {
         loop {
             let started = self.context.now();
             self.recover_from_stall();
-            let more_commands = self.take_commands();
+            let more_commands = self.take_commands(&mut receiver);
             let more_datagrams = self.take_datagrams(&mut receiver);
             let mut turn = self.tick_due_rooms();
             self.context.sender.flush();
@@ -162,20 +162,18 @@ impl Shard {
             turn.busy = now.since(started);
             self.effort.add(&turn);
             self.shedding.handle_turn(&turn, now);
-            if !more_commands && !more_datagrams {
+            let pause = self.next_turn_at(now).since(now);
+            if !more_commands && !more_datagrams && !pause.is_zero() {
                 // An interrupted wait only makes for an early turn.
-                let _ = poll.poll(&mut events, Some(self.next_turn_at().since(now)));
+                let _ = poll.poll(&mut events, Some(pause));
+                self.context.woke_at = self.context.now();
             }
         }
     }
 
-    /// A socket that is left too long overflows under a flood, and keeps a Bind waiting.
-    fn next_turn_at(&self) -> Time {
-        let interval = if self.context.sessions.is_empty() {
-            IDLE_READ_INTERVAL
-        } else {
-            READ_INTERVAL
-        };
+    fn next_turn_at(&self, now: Time) -> Time {
+        let has_sessions = !self.context.sessions.is_empty();
+        let interval = self.context.read_pace.interval(has_sessions, now);
         let read_at = self.context.read_until + interval;
         self.schedule
             .next_due()
@@ -197,10 +195,16 @@ impl Shard {
     }
 
     /// Says whether more may be waiting.
-    fn take_commands(&mut self) -> bool {
+    fn take_commands(&mut self, receiver: &mut udp::Receiver) -> bool {
         for _ in 0..COMMANDS_MAX {
             match self.commands.try_recv() {
-                Ok(command) => self.handle_command(command),
+                Ok(command) => {
+                    // What a player sent before they left may still be in the socket.
+                    if matches!(command, Command::Connection(_, ConnectionCommand::End(_))) {
+                        self.take_datagrams(receiver);
+                    }
+                    self.handle_command(command);
+                }
                 Err(TryRecvError::Empty) => return false,
                 Err(TryRecvError::Disconnected) => self.life = Life::Over,
             }
@@ -218,7 +222,7 @@ impl Shard {
                 // The bound holds even when the wall clock, which measured the age, has jumped.
                 let at = (now - arrival.age).max(self.context.read_until);
                 if let Err(reason) = self.handle_datagram(datagram, arrival.route, at) {
-                    self.context.metrics.dropped.count(reason);
+                    self.context.drop_datagram(reason, at);
                 }
                 self.context.read_until = at;
             }
@@ -237,8 +241,9 @@ impl Shard {
         let mut turn = Effort::starting(now);
         self.schedule.start_turn(now);
         while let Some(mut tick) = self.schedule.pop() {
+            let started = self.context.now();
             let play = |room: &mut Room, context: &mut Context| {
-                let timing = room.tick(tick.due, stride, context);
+                let timing = room.tick(tick.due, started, stride, context);
                 tick.working_set.clear();
                 room.note_working_set(&mut tick.working_set);
                 timing
@@ -261,8 +266,10 @@ impl Shard {
         action: impl FnOnce(&mut Room, &mut Context) -> T,
     ) -> Option<T> {
         let room = self.rooms.get_mut(&key)?;
+        room.open_datagrams(&mut self.context);
         let output = action(room, &mut self.context);
         if room.settle(&mut self.context).is_break() {
+            self.context.slots.release(room.phase());
             self.room_keys.remove(room.id());
             self.rooms.remove(&key);
         }

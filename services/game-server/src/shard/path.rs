@@ -73,14 +73,20 @@ pub(super) struct Live {
 }
 
 impl Path {
+    /// With an offer, a Bind is soon to come.
+    pub(super) fn new(offer: Option<Offer>, context: &mut Context) -> Self {
+        let Some(offer) = offer else {
+            return Self::None;
+        };
+        context.read_pace.alert(context.now());
+        Self::Offered(offer)
+    }
+
     pub(super) fn reset(&mut self, offer: Option<Offer>, context: &mut Context) {
-        match std::mem::replace(self, offer.map_or(Self::None, Self::Offered)) {
+        match std::mem::replace(self, Self::new(offer, context)) {
             Self::None | Self::Offered(_) => {}
-            Self::Pending(pending) => {
-                context.peers.remove(&pending.route.peer);
-                context.pending_peers -= 1;
-            }
-            Self::Live(live) => drop(context.peers.remove(&live.route.peer)),
+            Self::Pending(pending) => drop(context.pending_peers.remove(&pending.route.peer)),
+            Self::Live(live) => drop(context.bound_peers.remove(&live.route.peer)),
         }
     }
 
@@ -107,13 +113,12 @@ impl Path {
                 offer.token.verify(bind)?;
                 if at >= offer.expires_at {
                     return Err(Dropped::StaleToken);
-                } else if context.peers.contains_key(&route.peer) {
+                } else if context.has_peer(route.peer) {
                     return Err(Dropped::AddressInUse);
-                } else if context.pending_peers >= context.server.limits.pending_peers {
+                } else if context.pending_peers.len() >= context.server.limits.pending_peers {
                     return Err(Dropped::PendingPeersFull);
                 }
-                context.peers.insert(route.peer, seat);
-                context.pending_peers += 1;
+                context.pending_peers.insert(route.peer, seat);
                 let id = offer.id.clone();
                 let deadline = at + context.server.limits.pending_peer_timeout;
                 *self = Self::Pending(Pending {
@@ -169,7 +174,8 @@ impl Path {
                     packet_bucket,
                 };
                 live.send(&[], at, &mut context.sender);
-                context.pending_peers -= 1;
+                let proven = context.pending_peers.remove_entry(&route.peer);
+                context.bound_peers.extend(proven);
                 *self = Self::Live(live);
                 Ok(packet)
             }

@@ -5,53 +5,34 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use tickwire_codec::WorkingSet;
 use tickwire_proto::{CloseReason, RoomState};
 use tickwire_room::{HostedRoom, Output};
-use tickwire_wire::{SeatId, Time};
 
-use super::packet_queue::PacketQueue;
 use crate::shards::Tenancy;
 
 /// The only way to a room's game. After a panic the game's state cannot be trusted, so it runs no
 /// more.
 pub(super) struct Sandbox {
     game: Option<HostedRoom>,
-    packets: PacketQueue,
     tenancy: Tenancy,
     panic: Option<String>,
 }
 
 impl Sandbox {
-    pub(super) fn open(
-        tenancy: Tenancy,
-        packets: PacketQueue,
-        open: impl FnOnce() -> HostedRoom,
-    ) -> Self {
+    pub(super) fn open(tenancy: Tenancy, open: impl FnOnce() -> HostedRoom) -> Self {
         let (game, panic) = match guarded(&tenancy, open) {
             Ok(game) => (Some(game), None),
             Err(message) => (None, Some(message)),
         };
         Self {
             game,
-            packets,
             tenancy,
             panic,
-        }
-    }
-
-    /// Leaves a packet for the room, which gets it before whatever is run next.
-    pub(super) fn queue_packet(&mut self, seat: SeatId, packet: &[u8], at: Time) {
-        if !self.packets.is_full() || self.run(|_| ()).is_some() {
-            self.packets.push(seat, packet, at);
         }
     }
 
     /// Returns `None` if the game panics, or did before.
     pub(super) fn run<T>(&mut self, action: impl FnOnce(&mut HostedRoom) -> T) -> Option<T> {
         let game = self.game.as_mut().filter(|_| self.panic.is_none())?;
-        let action = || {
-            self.packets.deliver(game);
-            action(game)
-        };
-        guarded(&self.tenancy, action)
+        guarded(&self.tenancy, || action(game))
             .map_err(|message| self.panic = Some(message))
             .ok()
     }
@@ -70,7 +51,6 @@ impl Sandbox {
     }
 
     pub(super) fn note_working_set(&self, set: &mut WorkingSet) {
-        self.packets.note_working_set(set);
         if let Some(game) = &self.game {
             game.note_working_set(set);
         }

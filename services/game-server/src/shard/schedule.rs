@@ -1,20 +1,11 @@
-//! When each room ticks.
-//!
-//! Rooms are spread over slots within a tick. Those in one slot share a wake-up and their system
-//! calls, and no slot holds so many that its last room starts late or its datagrams leave in one
-//! burst.
+//! A shard's rooms, in the order of their next ticks.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::time::Duration;
 
 use tickwire_codec::WorkingSet;
 use tickwire_wire::Time;
 
 use super::RoomKey;
-
-/// Few, since each wake-up finds the caches cold; and enough that a full shard starts every tick
-/// within a fifth of one.
-const SLOTS: u64 = 5;
 
 /// A room's next tick.
 pub(super) struct Tick {
@@ -53,9 +44,11 @@ impl Schedule {
 
     /// While this room ticks, the next one's memory is on its way.
     pub(super) fn pop(&mut self) -> Option<Tick> {
-        let tick = self.turn.pop_front();
+        let tick = self.turn.pop_front()?;
+        // A processor drops some of a long run of prefetches, so each set is asked for twice.
+        tick.working_set.prefetch();
         self.prefetch_next();
-        tick
+        Some(tick)
     }
 
     fn prefetch_next(&self) {
@@ -65,30 +58,5 @@ impl Schedule {
         if let Some(after_next) = self.turn.get(1) {
             after_next.working_set.prefetch_list();
         }
-    }
-}
-
-/// The moment from which a shard's `nth` room counts its ticks: the last start of that room's slot.
-pub(super) fn staggered_start(nth: u64, tick_rate: u32, now: Time) -> Time {
-    let period = Time::of_tick(1, tick_rate).as_micros();
-    let offset = Duration::from_micros(nth % SLOTS * period / SLOTS);
-    Time::of_tick((now - offset).tick(tick_rate), tick_rate) + offset
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn rooms_fill_the_slots_of_a_tick_evenly_whenever_they_open() {
-        let mut rooms_in_slot = [0; 5];
-        for nth in 0..100 {
-            let now = Time::from_micros(60_000_000 + nth * nth * 7919);
-            let start = staggered_start(nth, 20, now);
-            assert!(start <= now && now.since(start) < Duration::from_millis(50));
-            assert_eq!(start.as_micros() % 10_000, 0);
-            rooms_in_slot[(start.as_micros() % 50_000 / 10_000) as usize] += 1;
-        }
-        assert_eq!(rooms_in_slot, [20; 5]);
     }
 }

@@ -13,7 +13,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use mio::net::UdpSocket;
-use socket2::{Socket, Type};
+use socket2::{SockRef, Socket, Type};
 use tickwire_codec::datagram::MAX_DATAGRAM_BYTES;
 
 #[cfg(target_os = "linux")]
@@ -84,6 +84,12 @@ pub(crate) fn bind<P: Platform>(address: SocketAddr) -> io::Result<UdpSocket> {
     P::prepare(&socket, address)?;
     socket.bind(&address.into())?;
     Ok(UdpSocket::from_std(socket.into()))
+}
+
+/// Whether the system holds [`SOCKET_BUFFER_BYTES`] of arrivals, with its own bookkeeping.
+pub(crate) fn has_large_buffer(socket: &UdpSocket) -> bool {
+    let granted = SockRef::from(socket).recv_buffer_size();
+    granted.is_ok_and(|bytes| bytes >= SOCKET_BUFFER_BYTES)
 }
 
 /// Splits a socket in two, so that a datagram can be answered while its batch is being read.

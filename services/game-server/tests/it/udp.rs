@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use tickwire_codec::datagram::{BIND_BYTES, Token};
+use tickwire_proto::Leave;
 
-use crate::support::client::{Peer, Session, hello};
+use crate::support::client::{Peer, Session, Up, hello};
 use crate::support::gateway::Mood;
 use crate::support::*;
 
@@ -21,6 +22,21 @@ async fn play_moves_to_udp_and_large_messages_cross_in_small_datagrams() {
         stage.inspect("room").await.unwrap().seats[0].transport,
         "udp"
     );
+}
+
+#[tokio::test]
+async fn a_command_that_is_sent_just_before_leaving_reaches_the_game() {
+    let stage = Stage::new().await;
+    let _ben = stage.join("room", "ben").await;
+    let mut ana = stage.join("room", "ana").await;
+    ana.bind().await;
+    ana.say("over UDP").await;
+    ana.order("lock");
+    let packet = ana.link.packet();
+    ana.send_packet(&packet).await;
+    ana.session.send(Up::Leave(Leave {})).await;
+    let room = async || stage.inspect("room").await.unwrap().room.unwrap();
+    eventually(async || room().await.locked).await;
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ mod describe;
 mod handover;
 mod moving;
 mod publisher;
+mod receiving;
 mod saving;
 mod tick_times;
 
@@ -11,27 +12,25 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use tickwire_codec::WorkingSet;
-use tickwire_codec::datagram::Bind;
 use tickwire_proto as proto;
 use tickwire_proto::{CloseReason, NewRoom, RoomState, SeatRefusal};
 use tickwire_room::{HostedRoom, Mode, Output, RoomOptions};
-use tickwire_wire::{SeatId, Time};
+use tickwire_wire::Time;
 
 use self::handover::EarlyData;
 use self::publisher::Publisher;
 use self::tick_times::TickTimes;
-use super::packet_queue::PacketQueue;
+use super::datagram_queue::DatagramQueue;
 use super::sandbox::Sandbox;
-use super::schedule::staggered_start;
 use super::seating::Seating;
+use super::slots::Phase;
 use super::{
     Booked, Claim, ConnectionCommand, ConnectionKey, Context, Entered, Hold, Reserved, RoomCommand,
     closed,
 };
 use crate::clock::unix_ms;
-use crate::metrics::{Dropped, Fault};
+use crate::metrics::Fault;
 use crate::shards::Tenancy;
-use crate::udp::Route;
 
 /// How often a paused room looks whether it can go on.
 const PAUSED_INTERVAL: Duration = Duration::from_millis(10);
@@ -41,15 +40,16 @@ const PAUSED_INTERVAL: Duration = Duration::from_millis(10);
 pub(super) struct RoomKey(pub(super) u64);
 
 pub(super) struct Room {
-    key: RoomKey,
     options: RoomOptions,
     mode: Mode,
     opened_at_unix_ms: i64,
     game: Sandbox,
     seating: Seating,
+    datagrams: DatagramQueue,
     early_data: EarlyData,
     /// Kept until the game has seen these players leave.
     leavers: Vec<(String, Hold)>,
+    phase: Phase,
     tick_times: TickTimes,
     /// Counts ticks from its key, so that rooms that shed updates take turns to send.
     turns: u64,
@@ -93,7 +93,7 @@ impl Room {
         wanted: NewRoom,
         mode: Mode,
         tenancy: Tenancy,
-        context: &Context,
+        context: &mut Context,
     ) -> Self {
         tracing::debug!(room = id, mode = mode.name(), "a room has opened");
         let mut options = RoomOptions::default();
@@ -101,24 +101,34 @@ impl Room {
         options.code = wanted.code;
         options.private = wanted.private;
         options.seed = rand::random();
-        let start = staggered_start(key.0, mode.rules().tick_rate, context.now());
-        let packets = PacketQueue::new(context.metrics.dropped.clone());
-        let game = Sandbox::open(tenancy, packets, || mode.open(options.clone(), start));
-        Self::new(key, options, mode, game, context.now())
+        let now = context.now();
+        let rules = mode.rules();
+        let phase = context.slots.place(rules.max_players, rules.tick_rate, now);
+        let start = phase.last_start(now);
+        let game = Sandbox::open(tenancy, || mode.open(options.clone(), start));
+        Self::new(key, options, mode, game, phase, now)
     }
 
-    fn new(key: RoomKey, options: RoomOptions, mode: Mode, game: Sandbox, now: Time) -> Self {
+    fn new(
+        key: RoomKey,
+        options: RoomOptions,
+        mode: Mode,
+        game: Sandbox,
+        phase: Phase,
+        now: Time,
+    ) -> Self {
         let publisher = Publisher::new(options.key.is_some(), options.epoch, now);
         Self {
-            key,
             game,
             seating: Seating::new(key, options.id.clone(), &mode),
             publisher: mode.is_restorable().then_some(publisher),
             options,
             mode,
             opened_at_unix_ms: unix_ms(),
+            datagrams: DatagramQueue::default(),
             early_data: EarlyData::default(),
             leavers: Vec::new(),
+            phase,
             tick_times: TickTimes::default(),
             turns: key.0,
             standing: Standing::Running,
@@ -139,6 +149,10 @@ impl Room {
 
     pub(super) fn is_restorable(&self) -> bool {
         self.mode.is_restorable()
+    }
+
+    pub(super) fn phase(&self) -> &Phase {
+        &self.phase
     }
 
     pub(super) fn mean_tick_time(&self) -> Duration {
@@ -318,10 +332,7 @@ impl Room {
             ConnectionCommand::Packet { .. } if is_paused => {}
             ConnectionCommand::Packet { bytes, at } => {
                 connection.handle_probe(at);
-                if let Some(Err(error)) = self.game.run(|game| game.handle_packet(seat, &bytes, at))
-                {
-                    context.metrics.dropped.count(error.into());
-                }
+                self.handle_packet(seat, &bytes, at, context);
             }
             ConnectionCommand::DatagramLimit(limit) => {
                 connection.is_webtransport = limit.is_some();
@@ -338,37 +349,6 @@ impl Room {
         }
     }
 
-    pub(super) fn handle_sealed(
-        &mut self,
-        seat: SeatId,
-        datagram: &mut [u8],
-        at: Time,
-        context: &mut Context,
-    ) -> Result<(), Dropped> {
-        let connection = self.seating.connection(seat).ok_or(Dropped::UnknownPeer)?;
-        let packet = connection.path.open(datagram, at, context)?;
-        if !packet.is_empty() && !self.is_paused(at) {
-            self.game.queue_packet(seat, packet, at);
-        }
-        Ok(())
-    }
-
-    pub(super) fn handle_bind(
-        &mut self,
-        seat: SeatId,
-        bind: &Bind,
-        route: Route,
-        at: Time,
-        context: &mut Context,
-    ) -> Result<(), Dropped> {
-        let live = self
-            .seating
-            .connection(seat)
-            .filter(|connection| !connection.is_lost());
-        live.ok_or(Dropped::NoSession)?
-            .handle_bind(bind, route, at, context)
-    }
-
     /// A game that has panicked is due at once, to be cleared away.
     pub(super) fn next_tick_at(&mut self, now: Time) -> Time {
         if self.is_waiting(now) {
@@ -381,6 +361,7 @@ impl Room {
 
     pub(super) fn note_working_set(&self, set: &mut WorkingSet) {
         set.add(self);
+        self.datagrams.note_working_set(set);
         self.seating.note_working_set(set);
         self.game.note_working_set(set);
     }
@@ -390,9 +371,15 @@ impl Room {
         self.is_paused(now) && !self.game.is_closing()
     }
 
-    /// It sends in one tick of `stride`.
-    pub(super) fn tick(&mut self, due: Time, stride: u64, context: &mut Context) -> Ticked {
-        let now = context.now();
+    /// It sends in one tick of `stride`. Its time counts from `now`, which is before its datagrams
+    /// were opened.
+    pub(super) fn tick(
+        &mut self,
+        due: Time,
+        now: Time,
+        stride: u64,
+        context: &mut Context,
+    ) -> Ticked {
         if self.is_waiting(now) || matches!(self.standing, Standing::Gathering { .. }) {
             self.gather(now);
             for (_, connection) in self.seating.connections() {
@@ -417,7 +404,11 @@ impl Room {
     ) -> Ticked {
         self.seating.tend(started, &mut self.game, context);
         self.is_deserted = !self.seating.has_players() && started >= self.kept_until;
+        // A late wake-up is the system's doing, and no other slot would be spared it.
+        let waited = started.since(due.max(context.woke_at));
+        let slip = context.slots.handle_tick(&mut self.phase, waited, started);
         self.game.run(|game| {
+            game.set_clock_back(slip);
             game.tick(started);
             context.metrics.inputs.count_all(game.take_input_stats());
             // Only after the tick, in which the game has seen its last player leave and the match

@@ -9,9 +9,7 @@ use tickwire_wire::Time;
 
 use super::publisher::Publisher;
 use super::{Room, RoomKey, Standing};
-use crate::shard::packet_queue::PacketQueue;
 use crate::shard::sandbox::Sandbox;
-use crate::shard::schedule::staggered_start;
 use crate::shard::{Context, Leaving, Restore, closed};
 use crate::shards::Tenancy;
 
@@ -30,9 +28,13 @@ impl Room {
         let now = context.now();
         let cause = restore.request.cause();
         let checkpoint = restore.request.checkpoint.unwrap_or_default();
-        let packets = PacketQueue::new(context.metrics.dropped.clone());
-        let game = Sandbox::open(tenancy, packets, || restore.game);
-        let mut room = Self::new(key, restore.options, restore.mode, game, now);
+        let game = Sandbox::open(tenancy, || restore.game);
+        // Rooms are restored many at a time and in full play, too quickly for their cost to show.
+        let rules = restore.mode.rules();
+        let phase = context
+            .slots
+            .place_apart(rules.max_players, rules.tick_rate, now);
+        let mut room = Self::new(key, restore.options, restore.mode, game, phase, now);
         room.opened_at_unix_ms = checkpoint.opened_at_unix_ms;
         room.standing = Standing::Gathering {
             until: now + GATHERING_TIME,
@@ -62,7 +64,7 @@ impl Room {
         };
         if now >= until || !self.seating.expects_anyone() || self.game.is_closing() {
             self.seating.stop_expecting(&mut self.game);
-            let start = staggered_start(self.key.0, self.mode.rules().tick_rate, now);
+            let start = self.phase.last_start(now);
             self.game.run(|game| game.restart_clock(start));
             self.standing = Standing::Running;
         }
