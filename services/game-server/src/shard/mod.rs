@@ -150,8 +150,13 @@ impl Shard {
         loop {
             let started = self.context.now();
             self.recover_from_stall();
-            let more_commands = self.take_commands(&mut receiver);
+            // What a player sent before they left may still be in the socket.
+            let mut endings = Vec::new();
+            let more_commands = self.take_commands(&mut endings);
             let more_datagrams = self.take_datagrams(&mut receiver);
+            for ending in endings {
+                self.handle_command(ending);
+            }
             let mut turn = self.tick_due_rooms();
             self.context.sender.flush();
             if self.life == Life::Over || (self.life == Life::Draining && self.rooms.is_empty()) {
@@ -194,17 +199,12 @@ impl Shard {
         }
     }
 
-    /// Says whether more may be waiting.
-    fn take_commands(&mut self, receiver: &mut udp::Receiver) -> bool {
+    /// Sets aside those that end a connection, and says whether more may be waiting.
+    fn take_commands(&mut self, endings: &mut Vec<Command>) -> bool {
         for _ in 0..COMMANDS_MAX {
             match self.commands.try_recv() {
-                Ok(command) => {
-                    // What a player sent before they left may still be in the socket.
-                    if matches!(command, Command::Connection(_, ConnectionCommand::End(_))) {
-                        self.take_datagrams(receiver);
-                    }
-                    self.handle_command(command);
-                }
+                Ok(end @ Command::Connection(_, ConnectionCommand::End(_))) => endings.push(end),
+                Ok(command) => self.handle_command(command),
                 Err(TryRecvError::Empty) => return false,
                 Err(TryRecvError::Disconnected) => self.life = Life::Over,
             }
