@@ -78,8 +78,7 @@ impl WorkingSet {
 
     /// Starts fetching the list itself, which [`prefetch`](Self::prefetch) would wait for.
     pub fn prefetch_list(&self) {
-        let list = &self.spans[..];
-        prefetch_lines(lines_of(list.as_ptr().addr(), size_of_val(list)));
+        prefetch(&self.spans[..]);
     }
 
     #[inline]
@@ -99,8 +98,8 @@ impl WorkingSet {
 
 /// Starts fetching a value, but not what it points to.
 #[inline]
-pub fn prefetch<T>(value: &T) {
-    prefetch_lines(lines_of(ptr::from_ref(value).addr(), size_of::<T>()));
+pub fn prefetch<T: ?Sized>(value: &T) {
+    prefetch_lines(lines_of(ptr::from_ref(value).addr(), size_of_val(value)));
 }
 
 #[inline]
