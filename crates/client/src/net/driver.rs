@@ -1,114 +1,169 @@
-//! The native driver: it runs a session's state machine on tokio, between the sockets and the
-//! game's thread.
+//! The native driver: it runs a session's state machine between the sockets and the game.
+//!
+//! The network thread can do all of it, and does whenever the game takes no frames. While play is
+//! on UDP, the game's own frames read and send the datagrams, which saves two wake-ups for each.
 
+use std::future::poll_fn;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use rand::RngExt;
 use tickwire_codec::datagram::{IP_AND_UDP_BYTES, MAX_DATAGRAM_BYTES};
 use tickwire_proto::{client_frame, server_frame};
-use tickwire_wire::Time;
+use tickwire_wire::{LinkConditions, Time};
 
-use super::clock;
+use super::link_simulator::LinkSimulator;
 use super::packets::PacketQueue;
 use super::shared::{Controls, Intent, Shared};
 use super::sockets::Sockets;
 use super::stream::Endpoint;
-use crate::session::{Action, DatagramBuffer, Input, SessionEvent, SessionMachine};
+use super::{clock, lock};
+use crate::session::{Action, DatagramBuffer, Input, SessionEvent, SessionMachine, Transport};
 
 /// Around a packet on the stream: protobuf 3, WebSocket 2, TLS 22, and TCP with timestamps and IPv4
 /// 52.
 const STREAM_FRAMING_BYTES: u64 = 79;
 
-pub(super) struct Driver<'a, S> {
+/// Its lock is taken before that of the shared state, and the game's thread never waits for it.
+pub(super) struct Driver {
     pub(super) session: SessionMachine,
-    sockets: S,
-    shared: &'a Shared,
+    sockets: Sockets,
+    link: LinkSimulator,
+    shared: Arc<Shared>,
     /// Swapped with the shared queue, so that packets are sent without holding its lock.
     outgoing: PacketQueue,
     buffer: DatagramBuffer,
     stream_wire_bytes: u64,
 }
 
-impl<'a, S: Sockets> Driver<'a, S> {
-    pub(super) fn new(session: SessionMachine, sockets: S, shared: &'a Shared) -> Self {
-        Self {
+/// Runs a session on the network thread until it has something to tell. Safe to cancel.
+pub(super) async fn next_event(driver: &Mutex<Driver>, shared: &Shared) -> SessionEvent {
+    // Earlier events go first, so that the game has its room before any of the room's packets.
+    if let Some(event) = lock(driver).session.poll_event() {
+        return event;
+    }
+    let mut timer = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
+    loop {
+        if let Some(event) = lock(driver).step() {
+            return event;
+        }
+        let timeout = lock(driver).poll_timeout();
+        if let Some(timeout) = timeout {
+            timer.as_mut().reset(clock::instant(timeout));
+        }
+        tokio::select! {
+            biased;
+            () = poll_fn(|context| lock(driver).sockets.poll_ready(context)) => {}
+            () = shared.notified() => {}
+            () = &mut timer, if timeout.is_some() => {}
+        }
+    }
+}
+
+/// Reads the datagrams that wait, on the game's thread.
+pub(super) fn receive_in_frame(shared: &Shared) {
+    in_frame(shared, |driver| {
+        let now = clock::now();
+        driver.sockets.receive_datagrams(|input, at| {
+            deliver(input, at, &mut driver.session, shared, now);
+        });
+        driver.count_received();
+    });
+}
+
+/// Sends the game's packets on its own thread, or else has the network thread do it.
+pub(super) fn send_in_frame(shared: &Shared) {
+    let needs_stream = in_frame(shared, |driver| driver.send_packets(clock::now()));
+    if needs_stream.unwrap_or(true) {
+        shared.notify();
+    }
+}
+
+fn in_frame<T>(shared: &Shared, work: impl FnOnce(&mut Driver) -> T) -> Option<T> {
+    let driver = shared.lock().driver.upgrade()?;
+    let mut driver = driver.try_lock().ok()?;
+    driver.runs_in_frames().then(|| work(&mut driver))
+}
+
+impl Driver {
+    /// The game's frames can reach it for as long as it is kept.
+    pub(super) fn start(
+        session: SessionMachine,
+        endpoint: Endpoint,
+        conditions: Arc<Mutex<LinkConditions>>,
+        shared: &Arc<Shared>,
+    ) -> Arc<Mutex<Self>> {
+        let driver = Arc::new(Mutex::new(Self {
             session,
-            sockets,
-            shared,
+            sockets: Sockets::new(endpoint),
+            link: LinkSimulator::new(conditions),
+            shared: shared.clone(),
             outgoing: PacketQueue::default(),
             buffer: [0; MAX_DATAGRAM_BYTES],
             stream_wire_bytes: 0,
-        }
+        }));
+        shared.lock().driver = Arc::downgrade(&driver);
+        driver
     }
 
     /// Resumes at the server that has the room now.
     pub(super) fn follow(&mut self, endpoint: Endpoint) {
-        self.sockets.aim_at(endpoint);
+        self.sockets.endpoint = endpoint;
         self.session.follow(clock::now());
     }
 
-    /// Runs the session until it has something to tell. Safe to cancel.
-    pub(super) async fn next_event(&mut self) -> SessionEvent {
-        // Earlier events go first, so that the game has its room before any of the room's packets.
-        if let Some(event) = self.session.poll_event() {
-            return event;
-        }
-        let mut timer = std::pin::pin!(tokio::time::sleep(Duration::ZERO));
-        loop {
-            self.step();
-            if let Some(event) = self.session.poll_event() {
-                return event;
-            }
-            let timeout = self.session.poll_timeout();
-            if let Some(timeout) = timeout {
-                timer.as_mut().reset(clock::instant(timeout));
-            }
-            tokio::select! {
-                biased;
-                () = self.sockets.wait() => {}
-                () = self.shared.notified() => {}
-                () = &mut timer, if timeout.is_some() => {}
-            }
-        }
+    /// Only then can a datagram cause no event and bring no timeout forward, so that the network
+    /// thread need not hear of it.
+    fn runs_in_frames(&self) -> bool {
+        self.session.transport() == Some(Transport::Udp) && self.link.is_transparent()
     }
 
-    fn step(&mut self) {
+    fn poll_timeout(&self) -> Option<Time> {
+        let timeouts = [self.session.poll_timeout(), self.link.next_due()];
+        timeouts.into_iter().flatten().min()
+    }
+
+    fn step(&mut self) -> Option<SessionEvent> {
         let rng = &mut rand::rng();
-        self.sockets.receive(|input, at| {
-            let over_tcp = matches!(input, Input::Frame(server_frame::Kind::Packet(_)));
-            if let Some(packet) = self.session.handle_input(input, at, rng) {
-                let mut state = self.shared.lock();
-                state.push_incoming(&packet, at);
-                if over_tcp {
-                    state.stats.tcp_bytes_down += packet.len() as u64;
-                    self.stream_wire_bytes += packet.len() as u64 + STREAM_FRAMING_BYTES;
-                }
-            }
-        });
-
         let now = clock::now();
-        let mut state = self.shared.lock();
-        let udp = self.sockets.udp_read();
-        let udp_headers = udp.datagrams * IP_AND_UDP_BYTES as u64;
-        state.stats.udp_bytes_down = udp.bytes;
-        state.stats.wire_bytes_down = udp.bytes + udp_headers + self.stream_wire_bytes;
-        // Taken with the controls, so that what the game sent before it left goes first.
-        std::mem::swap(&mut state.outgoing, &mut self.outgoing);
-        let controls = state.controls.take();
-        drop(state);
-
-        self.outgoing.drain(|packet, _| {
-            if let Some(action) = self.session.send_packet(packet, now, &mut self.buffer) {
-                count_sent(&action, self.shared);
-                self.sockets.perform(action, now);
-            }
+        self.link.receive(&mut self.sockets, |input, at| {
+            self.stream_wire_bytes += deliver(input, at, &mut self.session, &self.shared, now);
         });
+        self.count_received();
+
+        // Taken before the packets, so that what the game sent before it left goes first.
+        let controls = self.shared.lock().controls.take();
+        self.send_packets(now);
         self.obey(controls, now, rng);
         self.session.handle_timeout(now, rng);
         while let Some(action) = self.session.poll_action(now, &mut self.buffer, rng) {
-            count_sent(&action, self.shared);
-            self.sockets.perform(action, now);
+            count_sent(&action, &self.shared);
+            self.link.perform(action, &mut self.sockets, now);
         }
+        self.sockets.watch_udp(!self.runs_in_frames());
+        self.session.poll_event()
+    }
+
+    /// Says whether any was queued on the stream, which only the network thread writes.
+    fn send_packets(&mut self, now: Time) -> bool {
+        std::mem::swap(&mut self.shared.lock().outgoing, &mut self.outgoing);
+        let mut needs_stream = false;
+        self.outgoing.drain(|packet, _| {
+            if let Some(action) = self.session.send_packet(packet, now, &mut self.buffer) {
+                needs_stream |= matches!(action, Action::SendFrame(_));
+                count_sent(&action, &self.shared);
+                self.link.perform(action, &mut self.sockets, now);
+            }
+        });
+        needs_stream
+    }
+
+    fn count_received(&self) {
+        let udp = self.sockets.udp_read;
+        let udp_headers = udp.datagrams * IP_AND_UDP_BYTES as u64;
+        let stats = &mut self.shared.lock().stats;
+        stats.udp_bytes_down = udp.bytes;
+        stats.wire_bytes_down = udp.bytes + udp_headers + self.stream_wire_bytes;
     }
 
     fn obey(&mut self, controls: Controls, now: Time, rng: &mut impl RngExt) {
@@ -125,6 +180,31 @@ impl<'a, S: Sockets> Driver<'a, S> {
             self.session.cut_connection(now, rng);
         }
     }
+}
+
+/// Gives an input to the session, and its packet to the game. Returns the bytes that the packet
+/// took on the stream.
+///
+/// The session is told `now`, and not when it arrived, so that a process that was frozen does not
+/// blame the network.
+fn deliver(
+    input: Input<'_>,
+    at: Time,
+    session: &mut SessionMachine,
+    shared: &Shared,
+    now: Time,
+) -> u64 {
+    let over_tcp = matches!(input, Input::Frame(server_frame::Kind::Packet(_)));
+    let Some(packet) = session.handle_input(input, now, &mut rand::rng()) else {
+        return 0;
+    };
+    let mut state = shared.lock();
+    state.push_incoming(&packet, at);
+    if !over_tcp {
+        return 0;
+    }
+    state.stats.tcp_bytes_down += packet.len() as u64;
+    packet.len() as u64 + STREAM_FRAMING_BYTES
 }
 
 fn count_sent(action: &Action<'_>, shared: &Shared) {

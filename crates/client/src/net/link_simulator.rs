@@ -1,5 +1,4 @@
-//! A simulated bad link, wrapped around a driver's sockets. Neither the driver nor the session
-//! knows of it.
+//! A simulated bad link, between a driver and its sockets. The session does not know of it.
 
 use std::sync::{Arc, Mutex};
 
@@ -9,78 +8,62 @@ use tickwire_proto::{client_frame, server_frame};
 use tickwire_wire::LinkConditions;
 use tickwire_wire::Time;
 
-use super::sockets::{Sockets, UdpRead};
-use super::stream::Endpoint;
+use super::sockets::Sockets;
 use super::{clock, lock};
 use crate::session::{Action, DatagramBuffer, Input};
 
 /// Delays frames and datagrams, and loses datagrams. Handshakes and pings pass at once, and so does
 /// everything while the conditions are perfect, which saves copying it.
-pub(super) struct LinkSimulator<S> {
-    sockets: S,
+pub(super) struct LinkSimulator {
     /// The game may change them at any time.
     conditions: Arc<Mutex<LinkConditions>>,
     /// From a connection's Welcome to its end.
     in_flight: Option<InFlight>,
 }
 
-impl<S: Sockets> LinkSimulator<S> {
-    pub(super) fn new(sockets: S, conditions: Arc<Mutex<LinkConditions>>) -> Self {
+impl LinkSimulator {
+    pub(super) fn new(conditions: Arc<Mutex<LinkConditions>>) -> Self {
         Self {
-            sockets,
             conditions,
             in_flight: None,
         }
     }
 
-    fn send_due(&mut self, now: Time) {
-        let Some(in_flight) = &mut self.in_flight else {
-            return;
-        };
-        while let Some(mut datagram) = in_flight.udp_up.pop(now) {
-            self.sockets
-                .perform(Action::SendDatagram(datagram.bytes()), now);
-        }
-        while let Some(frame) = in_flight.tcp_up.pop(now) {
-            self.sockets.perform(Action::SendFrame(frame), now);
-        }
-    }
-}
-
-impl<S: Sockets> Sockets for LinkSimulator<S> {
-    fn aim_at(&mut self, endpoint: Endpoint) {
-        self.sockets.aim_at(endpoint);
+    /// Whether datagrams can go around it.
+    pub(super) fn is_transparent(&self) -> bool {
+        self.in_flight
+            .as_ref()
+            .is_none_or(|link| link.udp_up.is_transparent() && link.udp_down.is_transparent())
     }
 
-    fn perform(&mut self, action: Action<'_>, now: Time) {
+    /// When [`receive`](Self::receive) next has something to pass on.
+    pub(super) fn next_due(&self) -> Option<Time> {
+        self.in_flight.as_ref()?.next_due()
+    }
+
+    pub(super) fn perform(&mut self, action: Action<'_>, sockets: &mut Sockets, now: Time) {
         if matches!(action, Action::Disconnect) {
             self.in_flight = None;
         }
-        let passed = match &mut self.in_flight {
-            Some(in_flight) => in_flight.hold_action(action, now),
-            None => Some(action),
+        let Some(in_flight) = &mut self.in_flight else {
+            return sockets.perform(action, now);
         };
-        match passed {
-            Some(action) => self.sockets.perform(action, now),
-            None => self.send_due(now),
+        match in_flight.hold_action(action, now) {
+            Some(action) => sockets.perform(action, now),
+            None => in_flight.send_due(sockets, now),
         }
     }
 
-    async fn wait(&mut self) {
-        match self.in_flight.as_ref().and_then(InFlight::next_due) {
-            Some(due) => {
-                _ = tokio::time::timeout_at(clock::instant(due), self.sockets.wait()).await
-            }
-            None => self.sockets.wait().await,
-        }
-    }
-
-    fn receive(&mut self, mut handle: impl FnMut(Input<'_>, Time)) {
+    pub(super) fn receive(
+        &mut self,
+        sockets: &mut Sockets,
+        mut handle: impl FnMut(Input<'_>, Time),
+    ) {
         let conditions = *lock(&self.conditions);
         if let Some(in_flight) = &mut self.in_flight {
             in_flight.set_conditions(conditions);
         }
-        self.sockets.receive(|input, at| match &mut self.in_flight {
+        sockets.receive(|input, at| match &mut self.in_flight {
             Some(in_flight) => {
                 if let Some(input) = in_flight.hold_input(input, at) {
                     handle(input, at);
@@ -93,19 +76,11 @@ impl<S: Sockets> Sockets for LinkSimulator<S> {
                 handle(input, at);
             }
         });
-        if let Some(in_flight) = self
-            .in_flight
-            .as_mut()
-            .filter(|in_flight| in_flight.next_due().is_some())
-        {
+        if let Some(in_flight) = &mut self.in_flight {
             let now = clock::now();
             in_flight.deliver_due(now, handle);
-            self.send_due(now);
+            in_flight.send_due(sockets, now);
         }
-    }
-
-    fn udp_read(&self) -> UdpRead {
-        self.sockets.udp_read()
     }
 }
 
@@ -172,6 +147,15 @@ impl InFlight {
             input => return Some(input),
         }
         None
+    }
+
+    fn send_due(&mut self, sockets: &mut Sockets, now: Time) {
+        while let Some(mut datagram) = self.udp_up.pop(now) {
+            sockets.perform(Action::SendDatagram(datagram.bytes()), now);
+        }
+        while let Some(frame) = self.tcp_up.pop(now) {
+            sockets.perform(Action::SendFrame(frame), now);
+        }
     }
 
     fn deliver_due(&mut self, now: Time, mut handle: impl FnMut(Input<'_>, Time)) {

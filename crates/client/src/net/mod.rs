@@ -47,6 +47,7 @@ mod sockets;
 mod stream;
 mod task;
 mod tls;
+mod udp;
 mod unreachable;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

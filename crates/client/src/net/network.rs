@@ -1,4 +1,4 @@
-//! The one background thread that does the I/O of every client in the process.
+//! The one background thread that keeps up the connections of every client in the process.
 
 use std::io;
 use std::sync::{Arc, Mutex, Weak};

@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use tickwire_wire::Time;
 
 /// Past this the oldest is dropped, which the protocol treats as loss.
-const QUEUE_MAX: usize = 256;
+pub(super) const QUEUE_MAX: usize = 256;
 
 /// Packets end to end, so that small ones touch little memory.
 #[derive(Debug, Default)]

@@ -9,7 +9,7 @@ use tickwire_wire::{PacketError, Schema};
 use super::network::Network;
 use super::packets::PacketQueue;
 use super::shared::{Intent, Shared};
-use super::{EndReason, NetStats, Status, clock, lock};
+use super::{EndReason, NetStats, Status, clock, driver, lock};
 use crate::{InvalidRoom, Replica, ReplicaOptions};
 
 /// One stay in a room, from asking for a seat until leaving it. No method blocks.
@@ -77,7 +77,7 @@ impl<S: Schema> Session<S> {
             queued = true;
         });
         if queued {
-            self.shared.notify();
+            driver::send_in_frame(&self.shared);
         }
     }
 
@@ -144,9 +144,11 @@ impl<S: Schema> Session<S> {
     /// loss of 100% is a network that blocks UDP.
     pub fn simulate_link(&self, conditions: LinkConditions) {
         *lock(&self.link) = conditions;
+        self.shared.notify();
     }
 
     fn take_in(&mut self) -> Result<(), InvalidRoom> {
+        driver::receive_in_frame(&self.shared);
         let room = {
             let mut state = self.shared.lock();
             self.status.clone_from(&state.status);

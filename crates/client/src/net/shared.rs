@@ -1,12 +1,13 @@
 //! All that the game's thread and the network thread share for one session.
 
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Mutex, MutexGuard, Weak};
 
 use tickwire_codec::datagram::MAX_DATAGRAM_BYTES;
 use tickwire_proto::RoomInfo;
 use tickwire_wire::Time;
 use tokio::sync::Notify;
 
+use super::driver::Driver;
 use super::packets::PacketQueue;
 use super::{EndReason, NetStats, Status, Transport, lock};
 
@@ -45,12 +46,14 @@ impl Controls {
 
 #[derive(Debug)]
 pub(super) struct SharedState {
+    /// The session's task owns it, while there is a seat to connect to.
+    pub(super) driver: Weak<Mutex<Driver>>,
     pub(super) controls: Controls,
     pub(super) outgoing: PacketQueue,
     /// The room that was joined, until the game has taken it.
     pub(super) room: Option<Box<RoomInfo>>,
     pub(super) server: Option<String>,
-    /// Each packet with the time at which it left the socket.
+    /// Each packet with the time at which it arrived.
     pub(super) incoming: PacketQueue,
     pub(super) status: Status,
     /// Why the last attempt to join failed, until one gets further.
@@ -136,6 +139,7 @@ pub(super) struct Shared {
 impl Shared {
     pub(super) fn new(now: Time) -> Self {
         let state = SharedState {
+            driver: Weak::new(),
             controls: Controls::default(),
             outgoing: PacketQueue::default(),
             room: None,

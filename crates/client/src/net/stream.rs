@@ -1,7 +1,6 @@
 //! The TCP side of a session: protobuf frames in a WebSocket over TLS.
 
 use std::collections::VecDeque;
-use std::future::poll_fn;
 use std::io;
 use std::net::SocketAddr;
 use std::task::{Context, Poll, ready};
@@ -97,7 +96,7 @@ impl Stream {
         self.peer
     }
 
-    /// Queues a frame. It is written while [`Self::receive`] waits.
+    /// Queues a frame. It is written by [`Self::poll_receive`].
     pub(super) fn send(&mut self, frame: client_frame::Kind) {
         if self.unsent.len() < UNSENT_MAX || !matches!(frame, client_frame::Kind::Packet(_)) {
             self.unsent.push_back(Message::binary(
@@ -112,21 +111,21 @@ impl Stream {
         }
     }
 
-    /// Waits for a sign of life: `None` is a ping, a pong, or a frame from a later version. Safe to
-    /// cancel.
-    pub(super) async fn receive(&mut self) -> io::Result<Option<server_frame::Kind>> {
-        let message = poll_fn(|context| {
-            // A failed write shows as a failed read, after the frames that say why.
-            _ = self.poll_write(context);
-            self.socket.poll_next_unpin(context)
-        });
-        match message.await.transpose().map_err(io::Error::other)? {
+    /// Gives the next sign of life: `None` is a ping, a pong, or a frame from a later version.
+    pub(super) fn poll_receive(
+        &mut self,
+        context: &mut Context<'_>,
+    ) -> Poll<io::Result<Option<server_frame::Kind>>> {
+        // A failed write shows as a failed read, after the frames that say why.
+        _ = self.poll_write(context);
+        let message = ready!(self.socket.poll_next_unpin(context));
+        Poll::Ready(match message.transpose().map_err(io::Error::other)? {
             Some(Message::Binary(bytes)) => {
                 Ok(ServerFrame::decode(bytes).map_err(io::Error::other)?.kind)
             }
             Some(Message::Close(_)) | None => Err(io::ErrorKind::UnexpectedEof.into()),
             Some(_) => Ok(None),
-        }
+        })
     }
 
     fn poll_write(

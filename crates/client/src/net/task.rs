@@ -10,13 +10,11 @@ use tokio::time::{sleep, sleep_until, timeout};
 
 use super::account::Account;
 use super::admission::{self, Admission, Answer, SeatNews};
-use super::driver::Driver;
-use super::link_simulator::LinkSimulator;
+use super::driver::{Driver, next_event};
 use super::login::SavedSeat;
 use super::shared::{Intent, Shared};
-use super::sockets::NativeSockets;
 use super::stream::Endpoint;
-use super::{EndReason, ErrorCode, Join, Status, clock};
+use super::{EndReason, ErrorCode, Join, Status, clock, lock};
 use crate::joining::JoinRetries;
 use crate::session::{Ending, SessionEvent, SessionMachine};
 
@@ -178,22 +176,21 @@ impl SessionTask {
         mut endpoint: Endpoint,
     ) -> Result<(), EndReason> {
         let shared = self.shared.clone();
-        let sockets = LinkSimulator::new(NativeSockets::new(endpoint.clone()), self.link.clone());
-        let mut driver = Driver::new(session, sockets, &shared);
+        let driver = Driver::start(session, endpoint.clone(), self.link.clone(), &shared);
         loop {
-            let is_resuming = driver.session.is_resuming();
+            let is_resuming = lock(&driver).session.is_resuming();
             let event = tokio::select! {
                 biased;
-                event = driver.next_event() => event,
+                event = next_event(&driver, &shared) => event,
                 news = news_of_seat(&self.account, &endpoint, &self.room_id), if is_resuming => {
                     match news {
                         SeatNews::Unchanged => {}
-                        SeatNews::Recovering => driver.session.keep_trying(clock::now()),
+                        SeatNews::Recovering => lock(&driver).session.keep_trying(clock::now()),
                         SeatNews::Moved(server) => {
                             endpoint = server;
-                            driver.follow(endpoint.clone());
+                            lock(&driver).follow(endpoint.clone());
                         }
-                        SeatNews::Gone => driver.session.handle_seat_gone(),
+                        SeatNews::Gone => lock(&driver).session.handle_seat_gone(),
                     }
                     continue;
                 }
@@ -216,7 +213,7 @@ impl SessionTask {
                 }
                 SessionEvent::Moved(address) => {
                     endpoint = (*address).into();
-                    driver.follow(endpoint.clone());
+                    lock(&driver).follow(endpoint.clone());
                 }
                 SessionEvent::ConnectionLost => shared.lock().handle_connection_lost(),
                 SessionEvent::Suspended => {

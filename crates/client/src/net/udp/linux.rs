@@ -1,0 +1,44 @@
+//! Reading datagrams with the kernel's receive timestamps.
+
+use std::io::{self, IoSliceMut};
+use std::net::UdpSocket;
+use std::os::fd::AsRawFd;
+use std::time::{Duration, SystemTime};
+
+use nix::cmsg_space;
+use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg, setsockopt, sockopt};
+use nix::sys::time::TimeSpec;
+use socket2::Socket;
+
+pub(super) const STAMPS_ARRIVALS: bool = true;
+
+pub(super) struct Reader {
+    control: Vec<u8>,
+}
+
+impl Reader {
+    pub(super) fn new(socket: &UdpSocket) -> io::Result<Self> {
+        setsockopt(socket, sockopt::ReceiveTimestampns, &true)?;
+        Ok(Self {
+            control: cmsg_space!(TimeSpec),
+        })
+    }
+
+    pub(super) fn read(
+        &mut self,
+        socket: &Socket,
+        buffer: &mut [u8],
+    ) -> io::Result<(usize, Duration)> {
+        let mut slices = [IoSliceMut::new(buffer)];
+        let control = Some(&mut self.control[..]);
+        let message = recvmsg::<()>(socket.as_raw_fd(), &mut slices, control, MsgFlags::empty())?;
+        let age = match message.cmsgs()?.next() {
+            Some(ControlMessageOwned::ScmTimestampns(stamp)) => {
+                let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+                now.saturating_sub(stamp.into())
+            }
+            _ => Duration::ZERO,
+        };
+        Ok((message.bytes, age))
+    }
+}
