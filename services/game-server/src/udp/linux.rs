@@ -8,12 +8,14 @@ use std::time::{Duration, SystemTime};
 
 use mio::net::UdpSocket;
 use nix::cmsg_space;
+use nix::errno::Errno;
 use nix::libc::{in_addr, in_pktinfo, in6_addr, in6_pktinfo};
 use nix::sys::socket::{
     ControlMessage, ControlMessageOwned, MsgFlags, MultiHeaders, RecvMsg, SockaddrStorage,
     recvmmsg, sendmmsg, setsockopt, sockopt,
 };
 use nix::sys::time::TimeSpec;
+use rustix::net::sockopt::{Ipv4PathMtuDiscovery, set_ip_mtu_discover};
 use socket2::Socket;
 
 use super::{Arrival, BATCH, Platform, Queued, ReceiveBuffer, Route};
@@ -47,6 +49,9 @@ impl Platform for Linux {
 
     fn prepare(socket: &Socket, address: SocketAddr) -> io::Result<()> {
         setsockopt(socket, sockopt::ReceiveTimestampns, &true)?;
+        // A datagram that may not be fragmented needs no IPv4 id, for which the kernel would hash
+        // its addresses. A sandbox that lacks the option only goes without that saving.
+        let _ = set_ip_mtu_discover(socket, Ipv4PathMtuDiscovery::DO);
         match address.ip() {
             ip if !ip.is_unspecified() => {}
             IpAddr::V4(_) => setsockopt(socket, sockopt::Ipv4PacketInfo, &true)?,
@@ -78,6 +83,19 @@ impl Platform for Linux {
     }
 
     fn write(&mut self, socket: &UdpSocket, datagrams: &[Queued]) -> io::Result<usize> {
+        match self.send_batch(socket, datagrams) {
+            // Some path is narrower than a datagram, so from now on the kernel may fragment.
+            Err(Errno::EMSGSIZE) => {
+                set_ip_mtu_discover(socket, Ipv4PathMtuDiscovery::WANT)?;
+                Ok(self.send_batch(socket, datagrams)?)
+            }
+            sent => Ok(sent?),
+        }
+    }
+}
+
+impl Linux {
+    fn send_batch(&mut self, socket: &UdpSocket, datagrams: &[Queued]) -> nix::Result<usize> {
         // One call has one source address.
         let local = datagrams[0].route.local;
         let mut slices = [[IoSlice::new(&[])]; BATCH];

@@ -142,3 +142,31 @@ fn a_reset_from_a_dead_client_costs_the_others_nothing() {
     check::<Native>();
     check::<Portable>();
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+#[ignore = "needs a network namespace: run scripts/test"]
+fn in_a_namespace_a_path_narrower_than_a_datagram_still_carries_it() {
+    const IS_INSIDE: &str = "TICKWIRE_TEST_IN_NAMESPACE";
+    if std::env::var_os(IS_INSIDE).is_none() {
+        let this_test = std::thread::current().name().unwrap().to_owned();
+        let inside = std::process::Command::new("unshare")
+            .args(["--map-root-user", "--net", "sh", "-c"])
+            .arg(r#"ip link set lo up mtu 1000 && exec "$0" --ignored --exact "$1""#)
+            .arg(std::env::current_exe().unwrap())
+            .arg(this_test)
+            .env(IS_INSIDE, "1")
+            .output()
+            .unwrap();
+        let said = String::from_utf8_lossy(&inside.stdout);
+        return assert!(said.contains("1 passed"), "{inside:?}");
+    }
+    let mut server = Server::<Native>::on("127.0.0.1:0").unwrap();
+    let client = server.client("127.0.0.1");
+    let datagrams = [vec![1; 10], vec![2; MAX_DATAGRAM_BYTES], vec![3; 10]];
+    for datagram in &datagrams {
+        client.send(datagram).unwrap();
+    }
+    server.echo(datagrams.len());
+    assert_eq!([(); 3].map(|()| reply(&client)), datagrams);
+}
