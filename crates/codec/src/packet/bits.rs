@@ -61,6 +61,7 @@ impl BitWriter {
     }
 
     /// Forgets all but the first `len_bits`.
+    #[inline]
     pub fn rewind(&mut self, len_bits: usize) {
         self.len_bits = len_bits;
         self.bytes[len_bits / 8] &= (1 << (len_bits % 8)) - 1;
@@ -74,10 +75,7 @@ impl BitWriter {
     /// Writes the low `count` bits of `value`, at most 56.
     #[inline]
     pub fn bits(&mut self, value: u64, count: u32) {
-        let at = self.len_bits / 8;
-        let word = u64::from(self.bytes[at]) | (value & low_bits(count)) << (self.len_bits % 8);
-        self.bytes[at..at + 8].copy_from_slice(&word.to_le_bytes());
-        self.len_bits += count as usize;
+        self.append(value & low_bits(count), count);
     }
 
     /// Writes one bit, and returns it so that the caller can branch as the reader will.
@@ -87,6 +85,15 @@ impl BitWriter {
         flag
     }
 
+    /// Writes several bits at the cost of one.
+    #[inline]
+    pub fn flags<const COUNT: usize>(&mut self, flags: [bool; COUNT]) {
+        let word = flags
+            .iter()
+            .rfold(0, |word, flag| word << 1 | u64::from(*flag));
+        self.append(word, COUNT as u32);
+    }
+
     /// Writes a number below 2^48 in an exponential-Golomb code: those below 2^`order` take `order` + 1 bits.
     #[inline(always)]
     pub fn number(&mut self, value: u64, order: u32) {
@@ -94,10 +101,10 @@ impl BitWriter {
         let width = shifted.ilog2();
         let zeros = width - order;
         if zeros + 1 + width <= 56 {
-            self.bits((shifted << 1 | 1) << zeros, zeros + 1 + width);
+            let rest = shifted ^ 1 << width;
+            self.append((rest << 1 | 1) << zeros, zeros + 1 + width);
         } else {
-            self.bits(1 << zeros, zeros + 1);
-            self.bits(shifted, width);
+            self.long_number(shifted, zeros, width);
         }
     }
 
@@ -109,11 +116,29 @@ impl BitWriter {
 
     /// Writes a length, pads to a whole byte and copies the bytes, so that the reader can borrow
     /// them.
+    #[inline]
     pub fn blob(&mut self, bytes: &[u8]) {
         self.number(bytes.len() as u64, BLOB_LENGTH_ORDER);
         let at = self.len_bits.div_ceil(8);
         self.bytes[at..at + bytes.len()].copy_from_slice(bytes);
         self.rewind((at + bytes.len()) * 8);
+    }
+
+    #[cold]
+    fn long_number(&mut self, shifted: u64, zeros: u32, width: u32) {
+        self.bits(1 << zeros, zeros + 1);
+        self.bits(shifted, width);
+    }
+
+    /// The value must have no bits past `count`.
+    #[inline(always)]
+    fn append(&mut self, value: u64, count: u32) {
+        let len_bits = self.len_bits;
+        let at = len_bits / 8;
+        let bytes = &mut self.bytes[at..at + 8];
+        let word = u64::from(bytes[0]) | value << (len_bits % 8);
+        bytes.copy_from_slice(&word.to_le_bytes());
+        self.len_bits = len_bits + count as usize;
     }
 }
 
@@ -124,50 +149,73 @@ const BLOB_LENGTH_ORDER: u32 = 3;
 pub struct BitReader<'a> {
     bytes: &'a [u8],
     at_bits: usize,
+    /// The last eight bytes, with zeros before the start of a shorter packet.
+    tail: u64,
 }
 
 impl<'a> BitReader<'a> {
     /// Starts at the first bit.
     pub fn new(bytes: &'a [u8]) -> Self {
-        Self { bytes, at_bits: 0 }
+        let tail = match bytes.last_chunk() {
+            Some(last) => u64::from_le_bytes(*last),
+            None => bytes
+                .iter()
+                .fold(0, |tail, byte| tail >> 8 | u64::from(*byte) << 56),
+        };
+        Self {
+            bytes,
+            at_bits: 0,
+            tail,
+        }
     }
 
     /// Whether only padding is left.
+    #[inline]
     pub fn is_done(&self) -> bool {
-        self.bytes.len() * 8 - self.at_bits < 8 && self.peek() == 0
+        self.bits_left() < 8 && self.peek() == 0
     }
 
     /// Reads `count` bits, at most 56.
     #[inline]
     pub fn bits(&mut self, count: u32) -> Result<u64, PacketError> {
-        let end = self.at_bits + count as usize;
-        if end > self.bytes.len() * 8 {
-            return Err(PacketError::Malformed);
-        }
         let value = self.peek() & low_bits(count);
-        self.at_bits = end;
+        self.skip(count)?;
         Ok(value)
     }
 
     /// Reads one bit.
     #[inline]
     pub fn flag(&mut self) -> Result<bool, PacketError> {
-        Ok(self.bits(1)? == 1)
+        let byte = self
+            .bytes
+            .get(self.at_bits / 8)
+            .ok_or(PacketError::Malformed)?;
+        let flag = byte >> (self.at_bits % 8) & 1 == 1;
+        self.at_bits += 1;
+        Ok(flag)
     }
 
     /// Reads what [`BitWriter::number`] wrote.
     #[inline]
     pub fn number(&mut self, order: u32) -> Result<u64, PacketError> {
-        let zeros = self.peek().trailing_zeros();
+        let word = self.peek();
+        let zeros = word.trailing_zeros();
         let width = zeros + order;
         if width > 48 {
             return Err(PacketError::Malformed);
         }
-        self.bits(zeros + 1)?;
-        Ok((1 << width | self.bits(width)?) - (1 << order))
+        let rest = if zeros + 1 + width <= 56 {
+            self.skip(zeros + 1 + width)?;
+            word >> (zeros + 1) & low_bits(width)
+        } else {
+            self.skip(zeros + 1)?;
+            self.bits(width)?
+        };
+        Ok((1 << width | rest) - (1 << order))
     }
 
     /// Reads a number that must fit a narrower type.
+    #[inline]
     pub fn narrow<T: TryFrom<u64>>(&mut self, order: u32) -> Result<T, PacketError> {
         self.number(order)?
             .try_into()
@@ -200,13 +248,25 @@ impl<'a> BitReader<'a> {
     /// The next 56 bits or more, with zeros past the end.
     #[inline]
     fn peek(&self) -> u64 {
-        let rest = &self.bytes[self.at_bits / 8..];
-        let word = rest.first_chunk().copied().unwrap_or_else(|| {
-            let mut padded = [0; 8];
-            padded[..rest.len()].copy_from_slice(rest);
-            padded
-        });
-        u64::from_le_bytes(word) >> (self.at_bits % 8)
+        let at = self.at_bits / 8;
+        match self.bytes.get(at..at + 8).and_then(<[u8]>::as_array) {
+            Some(word) => u64::from_le_bytes(*word) >> (self.at_bits % 8),
+            None => self.tail.unbounded_shr(u64::BITS - self.bits_left() as u32),
+        }
+    }
+
+    #[inline]
+    fn skip(&mut self, count: u32) -> Result<(), PacketError> {
+        if count as usize > self.bits_left() {
+            return Err(PacketError::Malformed);
+        }
+        self.at_bits += count as usize;
+        Ok(())
+    }
+
+    #[inline]
+    fn bits_left(&self) -> usize {
+        self.bytes.len() * 8 - self.at_bits
     }
 }
 
@@ -252,6 +312,22 @@ mod tests {
         assert_eq!(reader.flag(), Ok(true));
         assert!(reader.is_done());
         assert_eq!(reader.number(0), Err(PacketError::Malformed));
+    }
+
+    #[test]
+    fn a_packet_of_any_length_is_read_from_any_bit_to_its_end_and_no_further() {
+        let bytes = 0x9e37_79b9_7f4a_7c15_f39c_c060_5ced_c834_u128.to_le_bytes();
+        for len in 0..bytes.len() {
+            for start in 0..=8 * len {
+                let count = (8 * len - start).min(56);
+                let mut reader = BitReader::new(&bytes[..len]);
+                (0..start).for_each(|_| _ = reader.flag().unwrap());
+                let expected =
+                    (u128::from_le_bytes(bytes) >> start) as u64 & low_bits(count as u32);
+                assert_eq!(reader.bits(count as u32), Ok(expected));
+                assert_eq!(reader.bits(1).is_err(), start + count == 8 * len);
+            }
+        }
     }
 
     #[test]
