@@ -5,6 +5,7 @@
 //! entities. In a room with predicted kinds, it also carries what [`prediction`] needs.
 
 pub mod datagram;
+mod fifo;
 pub mod link;
 pub mod packet;
 pub mod prediction;

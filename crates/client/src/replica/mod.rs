@@ -184,7 +184,7 @@ impl<S: Schema> Replica<S> {
             &self.scene.layouts,
         )? {
             self.scene
-                .apply(update, packet, tick_time, &mut self.events);
+                .apply(&update, packet, tick_time, &mut self.events);
         }
         if let Some((prediction, part)) = self.prediction.as_mut().zip(set_part) {
             prediction.handle_set_part(

@@ -1,6 +1,5 @@
 //! One end of a seat's connection: packet numbers, acks, round trips and the reliable stream.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use prost::Message;
@@ -11,6 +10,7 @@ use super::bits::{BitReader, BitWriter, expand};
 use super::stream::{Pieces, StreamReceiver, StreamSender};
 use super::{Acks, StreamError, Streams};
 use crate::WorkingSet;
+use crate::fifo::Fifo;
 
 const NUMBER_BITS: u32 = 16;
 const HOLD_BITS: u32 = 11;
@@ -76,7 +76,7 @@ pub struct Channel {
     last_sent: u64,
     acked: u64,
     /// The packets up to `last_sent`, as far back as they are unacknowledged and within the window.
-    in_flight: VecDeque<SentPacket>,
+    in_flight: Fifo<SentPacket>,
     received: Acks,
     newest_received_at: Option<Time>,
     unanswered: u32,
@@ -92,7 +92,7 @@ impl Default for Channel {
         Self {
             last_sent: 0,
             acked: 0,
-            in_flight: VecDeque::new(),
+            in_flight: Fifo::default(),
             received: Acks::NONE,
             newest_received_at: None,
             unanswered: 0,
@@ -128,7 +128,7 @@ impl Channel {
 
     /// Adds what it points to.
     pub fn note_working_set(&self, set: &mut WorkingSet) {
-        set.add_tail(&self.in_flight, self.in_flight.len(), 1);
+        self.in_flight.note_working_set(set);
     }
 
     /// Queues a message to arrive once and in order.
@@ -198,10 +198,10 @@ impl Channel {
         let with_messages = stream_bytes > 0 && self.is_open();
         self.last_sent += 1;
         self.unanswered = 0;
-        if self.in_flight.len() as u64 == WINDOW_PACKETS {
-            self.in_flight.pop_front();
+        if self.in_flight.items().len() as u64 == WINDOW_PACKETS {
+            self.in_flight.drop_oldest(1);
         }
-        self.in_flight.push_back(SentPacket { at: now, bytes: 0 });
+        self.in_flight.push(SentPacket { at: now, bytes: 0 });
 
         // The distance from 0 is the whole number. These packets are empty, so nothing else depends
         // on `acked`.
@@ -233,7 +233,7 @@ impl Channel {
 
     /// Notes what the last packet cost on the link, for the [`Probe`] that covers it.
     pub fn count_sent(&mut self, bytes: usize) {
-        if let Some(packet) = self.in_flight.back_mut() {
+        if let Some(packet) = self.in_flight.newest_mut() {
             packet.bytes = bytes as u32;
         }
     }
@@ -284,17 +284,19 @@ impl Channel {
 
         self.acked = self.acked.max(packet.acks.newest);
         let later_packets = (self.last_sent - packet.acks.newest) as usize;
-        let index = self.in_flight.len().checked_sub(later_packets + 1)?;
-        let SentPacket { at: sent_at, bytes } = self.in_flight[index];
+        let in_flight = self.in_flight.items();
+        let index = in_flight.len().checked_sub(later_packets + 1)?;
+        let SentPacket { at: sent_at, bytes } = in_flight[index];
         let mut sent_bytes = 0;
         let mut lost_bytes = 0;
         let numbers = packet.acks.newest - index as u64..;
-        for (sent, number) in self.in_flight.drain(..=index).zip(numbers) {
+        for (sent, number) in in_flight[..=index].iter().zip(numbers) {
             sent_bytes += sent.bytes;
             if packet.acks.fate(number) == Some(false) {
                 lost_bytes += sent.bytes;
             }
         }
+        self.in_flight.drop_oldest(index + 1);
         let held = packet.held?;
         let sample = at.since(sent_at).saturating_sub(held);
         self.round_trip = Some(
@@ -331,6 +333,8 @@ impl Channel {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::VecDeque;
+
     use super::*;
 
     fn packet(from: &mut Channel) -> Vec<u8> {

@@ -151,6 +151,9 @@ impl StreamSender {
     }
 
     pub fn handle_acks(&mut self, acks: &Acks) {
+        if self.in_flight.is_empty() {
+            return;
+        }
         while let Some((packet, piece)) = self
             .in_flight
             .pop_front_if(|(packet, _)| acks.fate(*packet).is_some())
@@ -183,8 +186,8 @@ impl StreamSender {
     }
 }
 
-/// The pieces in one packet, by offset. Those that it lacks are empty.
-pub(super) type Pieces<'a> = [(u64, &'a [u8]); MAX_PIECES_PER_PACKET];
+/// The pieces in one packet, by offset. Most packets have none.
+pub(super) type Pieces<'a> = Vec<(u64, &'a [u8])>;
 
 #[derive(Default)]
 pub(super) struct StreamReceiver {
@@ -199,19 +202,19 @@ impl StreamReceiver {
     /// Checks a packet's pieces without keeping them.
     pub fn read<'a>(&self, reader: &mut BitReader<'a>) -> Result<Pieces<'a>, PacketError> {
         let mut pieces = Pieces::default();
-        let mut unfilled = pieces.iter_mut();
         let mut end = self.end;
         while reader.flag()? {
             let offset = expand(reader.bits(OFFSET_BITS)?, OFFSET_BITS, self.end as i64);
             let offset = u64::try_from(offset).map_err(|_| PacketError::Malformed)?;
             let bytes = &reader.packet()[reader.blob()?];
-            if offset + bytes.len() as u64 > self.end + WINDOW_BYTES {
+            let is_past_window = offset + bytes.len() as u64 > self.end + WINDOW_BYTES;
+            if is_past_window || pieces.len() == MAX_PIECES_PER_PACKET {
                 return Err(PacketError::Malformed);
             }
             if offset <= end {
                 end = end.max(offset + bytes.len() as u64);
             }
-            *unfilled.next().ok_or(PacketError::Malformed)? = (offset, bytes);
+            pieces.push((offset, bytes));
         }
         // A packet that fills the gap is always welcome, or a full receiver would never drain.
         let only_adds = end == self.end && pieces.iter().any(|(offset, _)| *offset > end);
@@ -243,6 +246,9 @@ impl StreamReceiver {
     }
 
     pub fn poll<M: Message + Default>(&mut self) -> Result<Option<M>, StreamError> {
+        if self.ready.is_empty() {
+            return Ok(None);
+        }
         let mut rest = &self.ready[self.taken..];
         let has_length = rest.iter().take(3).any(|byte| byte & 0x80 == 0);
         if has_length || rest.len() >= 3 {

@@ -9,7 +9,7 @@ use tickwire_wire::{Kind, OutOfRange, PacketError, Rotation, Transform};
 
 use crate::packet::{BitReader, BitWriter};
 
-pub(super) const MAX_AXES: usize = 12;
+const MAX_AXES: usize = 12;
 /// The most steps in a velocity, which is some 80 km/s at the default precision.
 const MAX_RATE_STEPS: i32 = (1 << 23) - 1;
 const DIFFERENCE_ORDER: u32 = 9;

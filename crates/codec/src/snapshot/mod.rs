@@ -5,7 +5,7 @@
 //! has acknowledged and stands in for all earlier records, so a lost packet needs no special case.
 //! `docs/packets.md` gives the layout.
 
-mod fifo;
+mod history;
 mod layout;
 mod path;
 mod receiver;

@@ -1,22 +1,16 @@
 //! The receiving end: turns records back into absolute states, in whatever order their packets
 //! arrive.
 
-use std::collections::VecDeque;
 use std::ops::Range;
 
 use tickwire_wire::{PacketError, Time};
 
-use super::layout::MAX_AXES;
+use super::history::History;
 use super::record::{BASELINE_AGE_ORDER, GAP_ORDER};
 use super::sample::{Axis, Flags, Head, Sample};
-use super::{Control, Identity, KEPT_SAMPLES, Layout, Motion};
+use super::{Control, Identity, Layout, Motion};
 use crate::WorkingSet;
 use crate::packet::{BitReader, Sequence};
-
-/// Samples kept from before the newest baseline, for packets that it has overtaken.
-const KEPT_BEFORE_BASELINE: usize = 6;
-/// How many of the newest samples a baseline is mostly among.
-const USUAL_BASELINE_AGE: usize = 3;
 
 /// What one record says.
 #[derive(Clone, Debug)]
@@ -37,50 +31,44 @@ pub struct Update {
     pub control: Option<Control>,
 }
 
-#[derive(Clone, Copy, Default)]
-struct Kept {
-    packet: u64,
-    head: Head,
-    axes: [Axis; MAX_AXES],
-}
-
-impl Kept {
-    fn sample(&self) -> Sample<'_> {
-        Sample {
-            head: &self.head,
-            axes: &self.axes,
-        }
-    }
-}
-
 #[derive(Default)]
 struct Slot {
     identity: Option<Identity>,
     newest_packet: u64,
     /// Records up to this packet are about an earlier entity.
     closed_in: u64,
-    /// By packet, oldest first.
-    samples: VecDeque<Kept>,
+    samples: History,
 }
 
-/// A record that is decoded and not yet applied.
+/// A decoded record. All of a packet's are read before any is applied.
 #[derive(Default)]
 struct Record {
     slot: usize,
+    /// Once it is applied, this is `None` only if it has nothing to tell.
     identity: Option<Identity>,
     closed: Option<bool>,
+    overtaken: bool,
     state: Option<Range<usize>>,
     control: Option<Control>,
-    sample: Option<Kept>,
+    /// With where its axes are, among the packet's.
+    sample: Option<(Head, Range<usize>)>,
     baseline_index: usize,
+}
+
+/// What all the records of a packet are read with.
+struct Packet<'a> {
+    sequence: Sequence,
+    stamp: i64,
+    layouts: &'a [Layout],
 }
 
 /// Follows one [`Sender`](super::Sender).
 pub struct Receiver {
     slots: Vec<Slot>,
     max_slots: usize,
+    /// These two are the last packet's.
     records: Vec<Record>,
-    updates: Vec<Update>,
+    axes: Vec<Axis>,
 }
 
 impl Receiver {
@@ -90,91 +78,87 @@ impl Receiver {
             slots: Vec::new(),
             max_slots: max_slots.into(),
             records: Vec::new(),
-            updates: Vec::new(),
+            axes: Vec::new(),
         }
     }
 
     /// Adds what it points to.
     pub fn note_working_set(&self, set: &mut WorkingSet) {
         set.add(&self.slots[..]);
-        set.add_capacity(&self.records, self.updates.len());
-        set.add(&self.updates[..]);
-        set.add_each(&self.slots, |slot, set| {
-            set.add_tail(&slot.samples, USUAL_BASELINE_AGE, 1)
-        });
+        set.add(&self.records[..]);
+        set.add(&self.axes[..]);
+        set.add_each(&self.slots, |slot, set| slot.samples.note_working_set(set));
     }
 
     /// Reads the rest of a packet whose motions are dated from `time`. On an error, nothing has
-    /// changed.
+    /// changed. The layouts must be the same each time.
     pub fn read(
         &mut self,
         reader: &mut BitReader<'_>,
         sequence: Sequence,
         time: Time,
         layouts: &[Layout],
-    ) -> Result<&[Update], PacketError> {
+    ) -> Result<impl Iterator<Item = Update> + use<'_>, PacketError> {
         self.records.clear();
+        self.axes.clear();
+        let packet = Packet {
+            sequence,
+            stamp: time.stamp(),
+            layouts,
+        };
         let mut next_slot = 0;
         while !reader.is_done() {
             let index = next_slot + usize::from(reader.narrow::<u16>(GAP_ORDER)?);
             if index >= self.max_slots {
                 return Err(PacketError::Malformed);
             }
-            let unused = Slot::default();
-            let record = self.slots.get(index).unwrap_or(&unused).read(
-                reader,
-                sequence,
-                time.stamp(),
-                layouts,
-            )?;
-            self.records.push(Record {
+            let record = self.records.push_mut(Record {
                 slot: index,
-                ..record
+                ..Record::default()
             });
+            match self.slots.get(index) {
+                Some(slot) => slot.read(reader, &packet, record, &mut self.axes)?,
+                None => Slot::default().read(reader, &packet, record, &mut self.axes)?,
+            }
             next_slot = index + 1;
         }
         if self.slots.len() < next_slot {
             self.slots.resize_with(next_slot, Slot::default);
         }
-        self.updates.clear();
-        let applied = self
+        for record in &mut self.records {
+            self.slots[record.slot].apply(record, &self.axes, sequence.number);
+        }
+        Ok(self
             .records
-            .drain(..)
-            .filter_map(|record| self.slots[record.slot].apply(record, sequence.number));
-        self.updates.extend(applied);
-        Ok(&self.updates)
+            .iter()
+            .filter_map(|record| record.update(&self.axes)))
     }
 }
 
 impl Slot {
+    /// Fills in a record where it lies, since it is too large to move cheaply.
     fn read(
         &self,
         reader: &mut BitReader<'_>,
-        sequence: Sequence,
-        stamp: i64,
-        layouts: &[Layout],
-    ) -> Result<Record, PacketError> {
-        let mut record = Record::default();
+        packet: &Packet<'_>,
+        record: &mut Record,
+        axes: &mut Vec<Axis>,
+    ) -> Result<(), PacketError> {
+        let Sequence { number, acked } = packet.sequence;
         let usual = reader.flag()?;
         let baseline = if usual {
-            Some(
-                self.samples
-                    .iter()
-                    .rposition(|kept| kept.packet <= sequence.acked),
-            )
+            Some(self.samples.find(|kept| kept <= acked))
         } else {
             if reader.flag()? {
-                return Ok(Record {
-                    closed: Some(reader.flag()?),
-                    ..record
-                });
+                record.closed = Some(reader.flag()?);
+                return Ok(());
             }
             record.identity = reader.flag()?.then(|| Identity::read(reader)).transpose()?;
             record.state = reader.flag()?.then(|| reader.blob()).transpose()?;
             record.control = reader.flag()?.then(|| Control::read(reader)).transpose()?;
             if !reader.flag()? {
                 return if record.identity.is_none() {
-                    Ok(record)
+                    Ok(())
                 } else {
                     Err(PacketError::Malformed)
                 };
@@ -183,24 +167,21 @@ impl Slot {
                 .flag()?
                 .then(|| reader.number(BASELINE_AGE_ORDER))
                 .transpose()?;
-            age.map(|age| {
-                self.samples
-                    .iter()
-                    .rposition(|kept| kept.packet + age == sequence.acked)
-            })
+            age.map(|age| self.samples.find(|kept| kept + age == acked))
         };
         // A missing baseline or identity means that the slot has moved on since the packet was
         // sent.
         let baseline_index = baseline
             .map(|found| found.ok_or(PacketError::Stale))
             .transpose()?;
-        let baseline = baseline_index.map(|index| self.samples[index].sample());
-        let known = self.identity.filter(|_| sequence.number > self.closed_in);
+        let baseline = baseline_index.map(|index| self.samples.get(index));
+        let known = self.identity.filter(|_| number > self.closed_in);
         let identity = record.identity.or(known).ok_or(PacketError::Stale)?;
         if known.is_some_and(|known| known != identity) || baseline.is_some() && known.is_none() {
             return Err(PacketError::Malformed);
         }
-        let layout = layouts
+        let layout = packet
+            .layouts
             .get(usize::from(identity.kind))
             .ok_or(PacketError::Malformed)?;
         let baseline_flags = baseline.map(|sample| sample.head.flags).unwrap_or_default();
@@ -209,54 +190,54 @@ impl Slot {
         } else {
             Flags::read(reader, baseline_flags)?
         };
-        let mut sample = Kept {
-            packet: sequence.number,
-            ..Kept::default()
-        };
-        sample.head = Sample::read(reader, layout, baseline, flags, stamp, &mut sample.axes)?;
-        Ok(Record {
-            sample: Some(sample),
-            baseline_index: baseline_index.unwrap_or(0),
-            ..record
-        })
+        let first_axis = axes.len();
+        let head = Sample::read(reader, layout, baseline, flags, packet.stamp, axes)?;
+        record.sample = Some((head, first_axis..axes.len()));
+        record.baseline_index = baseline_index.unwrap_or(0);
+        Ok(())
     }
 
-    fn apply(&mut self, record: Record, packet: u64) -> Option<Update> {
-        let overtaken = packet < self.newest_packet;
-        if packet <= self.closed_in || overtaken && record.closed.is_some() {
-            return None;
+    fn apply(&mut self, record: &mut Record, axes: &[Axis], packet: u64) {
+        record.overtaken = packet < self.newest_packet;
+        if packet <= self.closed_in || record.overtaken && record.closed.is_some() {
+            record.identity = None;
+            return;
         }
         self.newest_packet = self.newest_packet.max(packet);
-        let identity = record.identity.or(self.identity);
-        self.identity = identity;
+        record.identity = record.identity.or(self.identity);
+        self.identity = record.identity;
         if record.closed.is_some() {
             self.identity = None;
             self.closed_in = packet;
             self.samples.clear();
         }
-        if let Some(sample) = record.sample {
-            self.samples
-                .drain(..record.baseline_index.saturating_sub(KEPT_BEFORE_BASELINE));
-            // From the end, which is nearly always its place.
-            let overtakers = self
-                .samples
-                .iter()
-                .rev()
-                .take_while(|kept| kept.packet >= packet)
-                .count();
-            self.samples.insert(self.samples.len() - overtakers, sample);
-            if self.samples.len() >= KEPT_SAMPLES {
-                self.samples.pop_front();
-            }
+        if let Some(sample) = record.sample(axes) {
+            self.samples.insert(packet, sample, record.baseline_index);
         }
+    }
+}
+
+impl Record {
+    #[inline]
+    fn sample<'a>(&'a self, axes: &'a [Axis]) -> Option<Sample<'a>> {
+        let (head, own) = self.sample.as_ref()?;
+        Some(Sample {
+            head,
+            axes: &axes[own.clone()],
+        })
+    }
+
+    #[inline]
+    fn update(&self, axes: &[Axis]) -> Option<Update> {
+        let sample = self.sample(axes);
         Some(Update {
-            identity: identity?,
-            closed: record.closed,
-            overtaken,
-            motion: record.sample.as_ref().map(|kept| kept.sample().motion()),
-            far: record.sample.is_some_and(|kept| kept.head.flags.is_far()),
-            state: record.state.filter(|_| !overtaken),
-            control: record.control.filter(|_| !overtaken),
+            identity: self.identity?,
+            closed: self.closed,
+            overtaken: self.overtaken,
+            motion: sample.map(Sample::motion),
+            far: sample.is_some_and(|sample| sample.head.flags.is_far()),
+            state: self.state.clone().filter(|_| !self.overtaken),
+            control: self.control.filter(|_| !self.overtaken),
         })
     }
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use tickwire_wire::{PacketError, Time};
 
 use super::layout::{Layout, Part, Pose};
+use crate::fifo::Fifo;
 use crate::packet::{BitReader, BitWriter, zigzag};
 
 const AGE_ORDER: u32 = 8;
@@ -53,9 +54,16 @@ impl Flags {
         self.has(Self::FAR)
     }
 
+    #[inline]
     pub fn write(self, writer: &mut BitWriter, baseline: Self) {
-        writer.bits(self.0.into(), Self::COUNT);
-        if writer.flag(self.epoch() != baseline.epoch()) {
+        let has_epoch = self.epoch() != baseline.epoch();
+        writer.flags([
+            self.has(Self::RESTING),
+            self.has(Self::FAR),
+            self.has(Self::DATED),
+            has_epoch,
+        ]);
+        if has_epoch {
             writer.bits(self.epoch().into(), 8);
         }
     }
@@ -117,7 +125,7 @@ pub(super) struct Sample<'a> {
 }
 
 impl Sample<'_> {
-    /// Writes a pose, hands its axes to `keep`, and gives the bits that its position took.
+    /// Writes a pose, adds its axes to `sent`, and gives the bits that its position took.
     #[inline]
     pub fn write_axes(
         writer: &mut BitWriter,
@@ -125,28 +133,29 @@ impl Sample<'_> {
         baseline: Option<Self>,
         ratio: i64,
         pose: &Pose,
-        mut keep: impl FnMut(Axis),
+        sent: &mut Fifo<Axis>,
     ) -> usize {
         let start = writer.len_bits();
         let [position, others @ ..] = &layout.parts;
-        write_part(writer, position, baseline, ratio, pose, &mut keep);
+        write_part(writer, position, baseline, ratio, pose, sent);
         let position_bits = writer.len_bits() - start;
-        if layout.axis_count() > position.axes.end {
-            others
-                .iter()
-                .for_each(|part| write_part(writer, part, baseline, ratio, pose, &mut keep));
+        for part in others
+            .iter()
+            .take_while(|part| part.axes.start < layout.axis_count())
+        {
+            write_part(writer, part, baseline, ratio, pose, sent);
         }
         position_bits
     }
 
-    /// Reads a motion's axes into `axes`, and gives its head.
+    /// Adds a motion's axes to `axes`, and gives its head.
     pub fn read(
         reader: &mut BitReader<'_>,
         layout: &Layout,
         baseline: Option<Self>,
         flags: Flags,
         packet_stamp: i64,
-        axes: &mut [Axis],
+        axes: &mut Vec<Axis>,
     ) -> Result<Head, PacketError> {
         let age = if flags.has(Flags::DATED) {
             reader.signed(AGE_ORDER)?
@@ -155,24 +164,12 @@ impl Sample<'_> {
         };
         let age = i32::try_from(age).map_err(|_| PacketError::Malformed)?;
         let (head, ratio) = Head::after(baseline, flags, packet_stamp - i64::from(age));
-        for part in &layout.parts {
-            let missed = baseline
-                .is_none_or(|baseline| !is_quiet(&baseline.axes[part.axes.clone()]))
-                || reader.flag()?;
-            for index in part.axes.clone() {
-                axes[index] = match baseline.map(|baseline| baseline.axes[index]) {
-                    Some(axis) => {
-                        let miss = if missed {
-                            reader.signed(axis.order())?
-                        } else {
-                            0
-                        };
-                        axis.next(part, part.check(axis.predict(ratio) + miss)?, miss)
-                    }
-                    None => Axis::first(
-                        part.check(reader.bits(part.width())? as i64 - i64::from(part.limit))?,
-                    ),
-                };
+        for part in layout.parts.iter().filter(|part| !part.axes.is_empty()) {
+            match baseline {
+                Some(baseline) => {
+                    read_misses(reader, part, &baseline.axes[part.axes.clone()], ratio, axes)?
+                }
+                None => read_values(reader, part, axes)?,
             }
         }
         Ok(head)
@@ -200,34 +197,64 @@ fn write_part(
     baseline: Option<Sample<'_>>,
     ratio: i64,
     pose: &Pose,
-    keep: &mut impl FnMut(Axis),
+    sent: &mut Fifo<Axis>,
 ) {
     let values = &pose.0[part.axes.clone()];
     let Some(baseline) = baseline.map(|baseline| &baseline.axes[part.axes.clone()]) else {
-        return write_values(writer, part, values, keep);
+        return write_values(writer, part, values, sent);
     };
     let pairs = baseline.iter().zip(values);
-    let missed = !is_quiet(baseline)
-        || writer.flag(
-            pairs
-                .clone()
-                .any(|(axis, value)| axis.miss(part, ratio, *value) != 0),
-        );
+    let misses = |(axis, value): (&Axis, &i32)| axis.miss(part, ratio, *value) != 0;
+    let missed = !is_quiet(baseline) || writer.flag(pairs.clone().any(misses));
     for (axis, &value) in pairs {
         let miss = axis.miss(part, ratio, value);
         if missed {
             writer.signed(miss, axis.order());
         }
-        keep(axis.next(part, value, miss));
+        sent.push(axis.next(part, value, miss));
+    }
+}
+
+#[inline]
+fn read_misses(
+    reader: &mut BitReader<'_>,
+    part: &Part,
+    baseline: &[Axis],
+    ratio: i64,
+    axes: &mut Vec<Axis>,
+) -> Result<(), PacketError> {
+    let missed = !is_quiet(baseline) || reader.flag()?;
+    for axis in baseline {
+        let miss = if missed {
+            reader.signed(axis.order())?
+        } else {
+            0
+        };
+        let value = part.check(axis.predict(ratio) + miss)?;
+        axes.push(axis.next(part, value, miss));
+    }
+    Ok(())
+}
+
+#[cold]
+fn write_values(writer: &mut BitWriter, part: &Part, values: &[i32], sent: &mut Fifo<Axis>) {
+    for &value in values {
+        writer.bits((value + part.limit) as u64, part.width());
+        sent.push(Axis::first(value));
     }
 }
 
 #[cold]
-fn write_values(writer: &mut BitWriter, part: &Part, values: &[i32], mut keep: impl FnMut(Axis)) {
-    for &value in values {
-        writer.bits((value + part.limit) as u64, part.width());
-        keep(Axis::first(value));
+fn read_values(
+    reader: &mut BitReader<'_>,
+    part: &Part,
+    axes: &mut Vec<Axis>,
+) -> Result<(), PacketError> {
+    for _ in part.axes.clone() {
+        let value = reader.bits(part.width())? as i64 - i64::from(part.limit);
+        axes.push(Axis::first(part.check(value)?));
     }
+    Ok(())
 }
 
 impl Head {
@@ -285,7 +312,7 @@ impl Head {
 
 impl Axis {
     #[inline]
-    fn first(value: i32) -> Self {
+    pub fn first(value: i32) -> Self {
         Self {
             value,
             slope: 0,
@@ -295,7 +322,7 @@ impl Axis {
 
     #[inline]
     fn next(self, part: &Part, value: i32, miss: i64) -> Self {
-        let miss_bits = (u64::BITS - zigzag(miss).leading_zeros()).min(32) as u8;
+        let miss_bits = (zigzag(miss) << 1 | 1).ilog2().min(32) as u8;
         Self {
             value,
             slope: part.wrap((value - self.value).into()) as i32,

@@ -2,12 +2,12 @@
 
 use tickwire_wire::{Time, UpdateCost};
 
-use super::fifo::Fifo;
 use super::record::GAP_ORDER;
 use super::sample::Axis;
 use super::slot::{Cost, Record};
 use super::{Identity, Layout, Slot, Subject};
 use crate::WorkingSet;
+use crate::fifo::Fifo;
 use crate::packet::{Acks, BitWriter, Sequence};
 
 /// The packet that records are going into. They must go in rising order of slot.
@@ -198,11 +198,9 @@ impl<T> Sender<T> {
             for record in &records.items()[..count] {
                 let index = usize::from(record.slot);
                 let sent = axes_left.split_off(..record.axis_count.into());
-                if arrived {
-                    let baseline = self.baseline_axes[index * self.row_width..].iter_mut();
-                    baseline
-                        .zip(sent.unwrap_or_default())
-                        .for_each(|(kept, sent)| *kept = *sent);
+                if let Some(sent) = sent.filter(|_| arrived) {
+                    self.baseline_axes[index * self.row_width..][..sent.len()]
+                        .copy_from_slice(sent);
                 }
                 let Some(slot) = &mut self.slots[index] else {
                     continue;

@@ -79,9 +79,10 @@ fn the_documented_packets_are_what_is_sent_and_decode_to_their_values() {
         let mut reader = BitReader::new(writer.as_bytes());
         let incoming = client.read(&mut reader).unwrap();
         assert_eq!(RoomTime::read(&mut reader, 0, 20).unwrap().sent_at, at);
-        let updates = receiver
+        let updates: Vec<_> = receiver
             .read(&mut reader, incoming.sequence, at, &layouts)
-            .unwrap();
+            .unwrap()
+            .collect();
         assert_eq!(
             (updates[0].identity, updates[0].motion),
             (identity, Some(motion))

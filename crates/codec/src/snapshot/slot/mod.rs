@@ -2,10 +2,10 @@
 
 mod baseline;
 
-use super::fifo::Fifo;
 use super::record::BASELINE_AGE_ORDER;
 use super::sample::{Axis, Flags, Head, Sample};
 use super::{Control, Cursor, Identity, Layout, Motion};
+use crate::fifo::Fifo;
 use crate::packet::BitWriter;
 
 /// Counts the changes to each part of an entity. Only equality matters, so they may wrap.
@@ -185,7 +185,9 @@ impl<T> Slot<T> {
             && self.acked.motion != versions.motion
             && (self.acked.state, self.acked.control) == (versions.state, versions.control);
         let usual = has_only_moved && self.has_implied_baseline() && self.baseline.flags == flags;
-        if !writer.flag(usual) && !self.write_unusual(writer, cursor, subject, flags, cost) {
+        if usual {
+            writer.flag(true);
+        } else if !self.write_unusual(writer, cursor, subject, flags, cost) {
             return Record {
                 versions,
                 ..Record::default()
@@ -193,9 +195,8 @@ impl<T> Slot<T> {
         }
         let baseline = self.choose_baseline(baseline_axes);
         let (head, ratio) = Head::write(writer, baseline, flags, cursor.stamp, age);
-        let keep = |axis| sent_axes.push(axis);
         cost.position_bits =
-            Sample::write_axes(writer, layout, baseline, ratio, &motion.pose, keep);
+            Sample::write_axes(writer, layout, baseline, ratio, &motion.pose, sent_axes);
         Record {
             versions,
             head,
@@ -215,8 +216,9 @@ impl<T> Slot<T> {
         cost: &mut Cost,
     ) -> bool {
         let handed = !self.is_acked || self.acked.control != subject.versions.control;
-        writer.flag(false);
-        if writer.flag(!self.is_acked) {
+        let [usual, closes] = [false; 2];
+        writer.flags([usual, closes, !self.is_acked]);
+        if !self.is_acked {
             self.identity.write(writer);
         }
         let start = writer.len_bits();
@@ -227,24 +229,19 @@ impl<T> Slot<T> {
             subject.control.write(writer);
         }
         cost.other_bits = writer.len_bits() - start - 2;
-        let moved = writer.flag(handed || self.acked.motion != subject.versions.motion);
-        if moved {
-            if writer.flag(self.has_baseline()) {
-                writer.number(
-                    cursor.sequence.acked - self.baseline_packet,
-                    BASELINE_AGE_ORDER,
-                );
-            }
-            flags.write(
-                writer,
-                if self.has_baseline() {
-                    self.baseline.flags
-                } else {
-                    Flags::default()
-                },
-            );
+        let moved = handed || self.acked.motion != subject.versions.motion;
+        if !moved {
+            return writer.flag(false);
         }
-        moved
+        writer.flags([moved, self.has_baseline()]);
+        if self.has_baseline() {
+            let age = cursor.sequence.acked - self.baseline_packet;
+            writer.number(age, BASELINE_AGE_ORDER);
+            flags.write(writer, self.baseline.flags);
+        } else {
+            flags.write(writer, Flags::default());
+        }
+        true
     }
 
     #[inline]

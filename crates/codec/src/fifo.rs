@@ -2,7 +2,7 @@
 
 use crate::WorkingSet;
 
-pub(super) struct Fifo<T> {
+pub(crate) struct Fifo<T> {
     /// The first `taken` are gone.
     items: Vec<T>,
     taken: usize,
@@ -44,9 +44,13 @@ impl<T> Fifo<T> {
 
     /// What is left moves down only when it is the smaller part, so each item moves once on
     /// average.
+    #[inline]
     pub fn drop_oldest(&mut self, count: usize) {
         self.taken += count;
-        if 2 * self.taken >= self.items.len() {
+        if self.taken == self.items.len() {
+            self.items.clear();
+            self.taken = 0;
+        } else if 2 * self.taken >= self.items.len() {
             self.items.drain(..std::mem::take(&mut self.taken));
         }
     }
