@@ -11,6 +11,9 @@ use tickwire_wire::{EntityId, SeatId};
 use crate::Audience;
 use crate::state::{Body, Entities};
 
+/// This many stay in the nearest cache from one view to the next.
+const FEW: usize = 32;
+
 /// One cache line decides what is sent, and the other is what is sent.
 #[repr(C, align(64))]
 pub(crate) struct ReplicatedCopy {
@@ -79,6 +82,9 @@ impl ReplicatedCopies {
 
     /// Starts fetching these, which a view's own loops would wait for one by one.
     pub fn prefetch(&self, indices: impl Iterator<Item = u32>) {
+        if self.0.len() <= FEW {
+            return;
+        }
         let copies = indices.filter_map(|index| self.0.get(index as usize));
         copies.for_each(prefetch);
     }

@@ -98,6 +98,9 @@ impl Grid {
     /// Visits the entities that are within their own kind's `enter` of a point, and are not
     /// `known`.
     pub fn visit_near(&self, point: Vec3, known: &Marks, mut visit: impl FnMut(Found)) {
+        if self.placed.is_empty() {
+            return;
+        }
         let mut consider = |placed: &Placed| {
             // Either test alone is a toss-up for the processor's branch predictor, and both
             // together seldom pass.

@@ -281,7 +281,7 @@ impl Replicator {
         self.cache.renew(state);
         self.publish_roster(&state.players);
         let pings = self.due_pings(state);
-        let scene = self.cache.scene(state);
+        let scene = &self.cache.scene(state);
         let is_for_watchers = |event: &QueuedEvent| event.delivery.entity.is_some();
         let needs_views =
             self.events.iter().any(is_for_watchers) || !state.private_states.is_empty();
@@ -335,7 +335,7 @@ impl Replicator {
         let Some((_, peer)) = peers.next().filter(|(first, _)| **first == seat) else {
             return;
         };
-        let scene = self.cache.scene(state);
+        let scene = &self.cache.scene(state);
         peer.refresh_view(scene, player, state.map_serial(), &mut self.scratch);
         if is_large {
             prefetch_peers(peers.map(|(_, peer)| &**peer), &mut self.next_peer);

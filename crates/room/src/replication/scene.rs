@@ -10,7 +10,6 @@ use crate::setup::Blueprint;
 use crate::state::{Entities, RoomState};
 
 /// What a view reads of its room.
-#[derive(Clone, Copy)]
 pub(crate) struct Scene<'a> {
     pub state: &'a RoomState,
     pub blueprint: &'a Blueprint,

@@ -122,7 +122,7 @@ impl View {
 
     /// Closes what has left view and opens what has entered it, once in a tick. There is no `viewer`
     /// until the player has loaded.
-    pub fn refresh(&mut self, scene: Scene<'_>, viewer: Option<&PlayerState>, known: &mut Marks) {
+    pub fn refresh(&mut self, scene: &Scene<'_>, viewer: Option<&PlayerState>, known: &mut Marks) {
         self.read_acks();
         if std::mem::replace(&mut self.refreshed_in, scene.tick) == scene.tick {
             return;
@@ -175,7 +175,7 @@ impl View {
 
     /// Lists the slots to send now, in order. Over the budget, the nearest and longest-waiting go
     /// first.
-    pub fn pick(&mut self, scene: Scene<'_>, budget_bits: f64, due: &mut Vec<Due>) {
+    pub fn pick(&mut self, scene: &Scene<'_>, budget_bits: f64, due: &mut Vec<Due>) {
         let mut total_bits = 0.0;
         for (index, slot) in self.sender.slots_mut() {
             let seen = &slot.notes;
@@ -278,7 +278,7 @@ impl View {
     }
 
     /// An entity whose slot is still closing comes back once the player has acknowledged that.
-    fn open(&mut self, scene: Scene<'_>, observer: &Observer, Found { id, index }: Found) {
+    fn open(&mut self, scene: &Scene<'_>, observer: &Observer, Found { id, index }: Found) {
         if self.slots.contains_key(&id) {
             return;
         }

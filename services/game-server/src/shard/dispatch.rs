@@ -79,11 +79,11 @@ impl Shard {
     pub(super) fn handle_datagram(
         &mut self,
         datagram: &mut [u8],
-        route: Route,
+        route: &Route,
         at: Time,
     ) -> Result<(), Dropped> {
         match Kind::of(datagram)? {
-            Kind::Sealed => self.route_sealed(datagram, route.peer, at),
+            Kind::Sealed => self.route_sealed(datagram, &route.peer, at),
             Kind::Bind => {
                 self.context.read_pace.alert(at);
                 let bind = Bind::parse(datagram)?;
@@ -93,7 +93,7 @@ impl Shard {
                     .get(&SessionId(bind.session_id()))
                     .ok_or(Dropped::NoSession)?;
                 let room = self.rooms.get_mut(&seat.room).ok_or(Dropped::NoSession)?;
-                room.handle_bind(seat.id, &bind, route, at, &mut self.context)
+                room.handle_bind(seat.id, &bind, *route, at, &mut self.context)
             }
             Kind::Bound => Err(Dropped::Malformed),
         }
@@ -103,11 +103,11 @@ impl Shard {
     fn route_sealed(
         &mut self,
         datagram: &mut [u8],
-        peer: SocketAddr,
+        peer: &SocketAddr,
         at: Time,
     ) -> Result<(), Dropped> {
-        let bound = self.context.bound_peers.get(&peer).copied();
-        let pending = || self.context.pending_peers.get(&peer).copied();
+        let bound = self.context.bound_peers.get(peer).copied();
+        let pending = || self.context.pending_peers.get(peer).copied();
         let seat = bound.or_else(pending).ok_or(Dropped::UnknownPeer)?;
         let room = self.rooms.get_mut(&seat.room).ok_or(Dropped::UnknownPeer)?;
         if bound.is_none() {

@@ -221,7 +221,7 @@ impl Shard {
             for (datagram, arrival) in receiver.batch() {
                 // The bound holds even when the wall clock, which measured the age, has jumped.
                 let at = (now - arrival.age).max(self.context.read_until);
-                if let Err(reason) = self.handle_datagram(datagram, arrival.route, at) {
+                if let Err(reason) = self.handle_datagram(datagram, &arrival.route, at) {
                     self.context.drop_datagram(reason, at);
                 }
                 self.context.read_until = at;

@@ -160,11 +160,11 @@ impl<P: Platform> Receiver<P> {
     }
 
     /// The batch that was last read.
-    pub(crate) fn batch(&mut self) -> impl Iterator<Item = (&mut [u8], Arrival)> {
+    pub(crate) fn batch(&mut self) -> impl Iterator<Item = (&mut [u8], &Arrival)> {
         self.buffers
             .iter_mut()
             .zip(&self.arrivals)
-            .map(|(buffer, arrival)| (&mut buffer[..arrival.len], *arrival))
+            .map(|(buffer, arrival)| (&mut buffer[..arrival.len], arrival))
     }
 }
 

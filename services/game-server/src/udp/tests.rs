@@ -42,7 +42,7 @@ impl<P: Platform> Server<P> {
             );
             self.receiver.read();
             for (datagram, arrival) in self.receiver.batch() {
-                arrivals.push(arrival);
+                arrivals.push(*arrival);
                 self.sender.push(arrival.route, |buffer| {
                     buffer.get_mut(..datagram.len())?.copy_from_slice(datagram);
                     Some(datagram.len())

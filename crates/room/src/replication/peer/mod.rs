@@ -342,7 +342,7 @@ impl Peer {
     /// Brings the view up to this tick. A client that has not loaded the present map sees nothing.
     pub(super) fn refresh_view(
         &mut self,
-        scene: Scene<'_>,
+        scene: &Scene<'_>,
         player: &PlayerState,
         map_serial: u32,
         scratch: &mut Scratch,
@@ -358,7 +358,7 @@ impl Peer {
     /// Builds this tick's packets, from a view that has been refreshed.
     pub(super) fn send_packets(
         &mut self,
-        scene: Scene<'_>,
+        scene: &Scene<'_>,
         now: Time,
         scratch: &mut Scratch,
         send: &mut dyn FnMut(&[u8]),
@@ -423,7 +423,7 @@ impl Peer {
             }
             let start = writer.len_bits();
             if open {
-                due = self.view.write(&scene, writer, &mut cursor, due);
+                due = self.view.write(scene, writer, &mut cursor, due);
             }
             if let Some(budget) = &mut self.pacing.budget {
                 budget.spend((writer.len_bits() - start) as f64 / 8.0);
