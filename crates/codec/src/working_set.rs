@@ -3,7 +3,7 @@
 //! By its next tick a room has gone cold, and following its pointers waits for one cache line after
 //! another. With a list of those lines, a host can prefetch them all at once.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::BTreeMap;
 use std::ops::Range;
 use std::ptr;
 
@@ -12,6 +12,8 @@ const LINE_BYTES: usize = 64;
 const SPAN_BYTES_MAX: usize = 2 << 10;
 /// Past this, spans are left out. A large room does much with each line, so it gains little.
 const LINES_MAX: usize = 512;
+/// About as many as a processor fetches at once.
+const LINES_PER_STEP: usize = 24;
 
 /// A list of cache lines. They are hints and never read through, so a stale one is harmless.
 #[derive(Default)]
@@ -38,15 +40,6 @@ impl WorkingSet {
     #[inline]
     pub fn add_capacity<T>(&mut self, buffer: &[T], count: usize) {
         self.add_span(buffer.as_ptr().addr(), count * size_of::<T>());
-    }
-
-    /// Adds a queue's `newest` items, and the memory for the `next`.
-    #[inline]
-    pub fn add_tail<T>(&mut self, queue: &VecDeque<T>, newest: usize, next: usize) {
-        let (front, back) = queue.as_slices();
-        let last = if back.is_empty() { front } else { back };
-        let tail = &last[last.len().saturating_sub(newest)..];
-        self.add_capacity(tail, tail.len() + next);
     }
 
     /// Adds a map's entries and what they box. `add_inner` adds what each of those points to.
@@ -96,6 +89,39 @@ impl WorkingSet {
     }
 }
 
+/// Fetches a [`WorkingSet`] in steps, between other work. A processor that is asked for all of it
+/// at once waits, or drops a part.
+#[derive(Default)]
+pub struct Prefetcher {
+    set: WorkingSet,
+    next_span: usize,
+}
+
+impl Prefetcher {
+    /// Asks for the rest of its set, gives that back, and takes on the next.
+    pub fn replace(&mut self, next: WorkingSet) -> WorkingSet {
+        self.fetch(usize::MAX);
+        self.next_span = 0;
+        std::mem::replace(&mut self.set, next)
+    }
+
+    /// Asks for the next few lines.
+    pub fn step(&mut self) {
+        self.fetch(LINES_PER_STEP);
+    }
+
+    fn fetch(&mut self, lines: usize) {
+        let mut fetched = 0;
+        while fetched < lines
+            && let Some(span) = self.set.spans.get(self.next_span)
+        {
+            prefetch_lines(span.clone());
+            fetched += span.len();
+            self.next_span += 1;
+        }
+    }
+}
+
 /// Starts fetching a value, but not what it points to.
 #[inline]
 pub fn prefetch<T: ?Sized>(value: &T) {
@@ -119,23 +145,22 @@ fn prefetch_lines(lines: Range<usize>) {
 mod tests {
     use super::*;
 
-    fn covers<T>(set: &WorkingSet, value: &T) -> bool {
-        let line = ptr::from_ref(value).addr() / LINE_BYTES;
-        set.spans.iter().any(|span| span.contains(&line))
-    }
-
     #[test]
-    fn the_tail_of_a_queue_has_its_newest_item_wherever_the_ring_has_come_to() {
-        let mut queue = VecDeque::from([[0_u8; 256]; 5]);
-        queue.reserve(3);
-        for _ in 0..2 * queue.capacity() {
-            queue.pop_front();
-            queue.push_back([0; 256]);
-            let mut set = WorkingSet::default();
-            set.add_tail(&queue, 1, 0);
-            assert!(covers(&set, &queue[4][0]) && covers(&set, &queue[4][255]));
-            assert!(!covers(&set, &queue[2][128]));
-        }
+    fn a_prefetcher_goes_through_a_set_in_steps_and_gives_it_back_whole() {
+        #[repr(align(64))]
+        struct Line(#[expect(dead_code)] u8);
+        let lines: Vec<_> = (0..LINES_PER_STEP + 5).map(|_| Line(0)).collect();
+        let mut set = WorkingSet::default();
+        set.add_each(&lines, |line, set| set.add(line));
+        let spans = set.spans.clone();
+        let mut prefetcher = Prefetcher::default();
+        prefetcher.replace(set);
+        let progress = [(); 3].map(|()| {
+            prefetcher.step();
+            prefetcher.next_span
+        });
+        assert_eq!(progress, [LINES_PER_STEP, lines.len(), lines.len()]);
+        assert_eq!(prefetcher.replace(WorkingSet::default()).spans, spans);
     }
 
     #[test]

@@ -284,7 +284,7 @@ impl Engine {
 
     /// Entities go last, since there may be more of them than the set holds.
     pub fn note_working_set(&self, set: &mut WorkingSet) {
-        set.add_tail(&self.arrivals, 0, self.arrivals.capacity());
+        set.add_capacity(self.arrivals.as_slices().0, self.arrivals.capacity());
         self.state.players.note_working_set(set);
         self.replicator.note_working_set(set);
         self.state.entities.note_working_set(set);

@@ -65,7 +65,6 @@ impl Synced {
 
     pub fn note_working_set(&self, set: &mut WorkingSet) {
         set.add(&*self.value);
-        set.add(self.bytes.get().map_or(&[][..], Vec::as_slice));
     }
 
     pub fn as_debug(&self) -> &dyn Debug {

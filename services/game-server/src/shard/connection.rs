@@ -137,6 +137,7 @@ impl Connection {
             let way = live.watch.choose_way(context.read_until);
             if way == Way::Udp {
                 game.send_packets(seat, now, |packet| {
+                    context.prefetcher.step();
                     live.send(packet, now, &mut context.sender)
                 });
             }

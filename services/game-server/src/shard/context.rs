@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use tickwire_codec::Prefetcher;
 use tickwire_proto::Departure;
 use tickwire_wire::Time;
 use tokio::sync::{Semaphore, mpsc};
@@ -51,6 +52,8 @@ pub(super) struct Context {
     /// When the shard last came out of a wait.
     pub(super) woke_at: Time,
     pub(super) slots: Slots,
+    /// It has the next room's memory. A room that ticks steps it after each piece of work.
+    pub(super) prefetcher: Prefetcher,
     /// Seats that are connected or held.
     pub(super) sessions: FxHashMap<SessionId, SeatKey>,
     /// Addresses that have sent a Bind, and are yet to be proven.
@@ -78,6 +81,7 @@ impl Context {
             sender,
             read_pace,
             slots: Slots::default(),
+            prefetcher: Prefetcher::default(),
             sessions: FxHashMap::default(),
             pending_peers: FxHashMap::default(),
             bound_peers: FxHashMap::default(),

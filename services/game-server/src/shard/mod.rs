@@ -239,13 +239,12 @@ impl Shard {
         let now = self.context.now();
         let stride = self.shedding.stride();
         let mut turn = Effort::starting(now);
-        self.schedule.start_turn(now);
-        while let Some(mut tick) = self.schedule.pop() {
+        self.schedule.start_turn(now, &mut self.context.prefetcher);
+        while let Some(mut tick) = self.schedule.pop(&mut self.context.prefetcher) {
             let started = self.context.now();
             let play = |room: &mut Room, context: &mut Context| {
                 let timing = room.tick(tick.due, started, stride, context);
-                tick.working_set.clear();
-                room.note_working_set(&mut tick.working_set);
+                room.renew_working_set(&mut tick.working_set);
                 timing
             };
             let Some(timing) = self.with_room(tick.room, play) else {

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use tickwire_codec::WorkingSet;
+use tickwire_codec::{Prefetcher, WorkingSet};
 use tickwire_wire::Time;
 
 use super::RoomKey;
@@ -11,7 +11,7 @@ use super::RoomKey;
 pub(super) struct Tick {
     pub(super) due: Time,
     pub(super) room: RoomKey,
-    /// What its last tick used.
+    /// What a recent tick used.
     pub(super) working_set: WorkingSet,
 }
 
@@ -34,29 +34,28 @@ impl Schedule {
 
     /// Sets aside what is due, for [`pop`](Self::pop). Whatever is pushed from here on waits for
     /// the next turn.
-    pub(super) fn start_turn(&mut self, now: Time) {
+    pub(super) fn start_turn(&mut self, now: Time, prefetcher: &mut Prefetcher) {
         while self.next_due().is_some_and(|due| due <= now) {
             self.turn
                 .extend(self.upcoming.pop_first().map(|(_, tick)| tick));
         }
-        self.prefetch_next();
+        self.prefetch_next(prefetcher);
     }
 
-    /// While this room ticks, the next one's memory is on its way.
-    pub(super) fn pop(&mut self) -> Option<Tick> {
-        let tick = self.turn.pop_front()?;
-        // A processor drops some of a long run of prefetches, so each set is asked for twice.
-        tick.working_set.prefetch();
-        self.prefetch_next();
+    /// While this room ticks, it steps the `prefetcher` through the next one's memory.
+    pub(super) fn pop(&mut self, prefetcher: &mut Prefetcher) -> Option<Tick> {
+        let mut tick = self.turn.pop_front()?;
+        tick.working_set = self.prefetch_next(prefetcher);
         Some(tick)
     }
 
-    fn prefetch_next(&self) {
-        if let Some(next) = self.turn.front() {
-            next.working_set.prefetch();
-        }
+    /// Lends the next room's set to the prefetcher, and returns the one that it had.
+    fn prefetch_next(&mut self, prefetcher: &mut Prefetcher) -> WorkingSet {
         if let Some(after_next) = self.turn.get(1) {
             after_next.working_set.prefetch_list();
         }
+        let next = self.turn.front_mut();
+        let set = next.map(|tick| std::mem::take(&mut tick.working_set));
+        prefetcher.replace(set.unwrap_or_default())
     }
 }

@@ -35,6 +35,9 @@ use crate::shards::Tenancy;
 /// How often a paused room looks whether it can go on.
 const PAUSED_INTERVAL: Duration = Duration::from_millis(10);
 
+/// How often a room lists its memory afresh. Little of it moves, and listing it is not free.
+const WORKING_SET_TICKS: u64 = 16;
+
 /// Counts the rooms that a shard has opened, and so is never used twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct RoomKey(pub(super) u64);
@@ -359,7 +362,11 @@ impl Room {
             .unwrap_or_default()
     }
 
-    pub(super) fn note_working_set(&self, set: &mut WorkingSet) {
+    pub(super) fn renew_working_set(&self, set: &mut WorkingSet) {
+        if !self.turns.is_multiple_of(WORKING_SET_TICKS) {
+            return;
+        }
+        set.clear();
         set.add(self);
         self.datagrams.note_working_set(set);
         self.seating.note_working_set(set);
@@ -409,6 +416,7 @@ impl Room {
         let slip = context.slots.handle_tick(&mut self.phase, waited, started);
         self.game.run(|game| {
             game.set_clock_back(slip);
+            context.prefetcher.step();
             game.tick(started);
             context.metrics.inputs.count_all(game.take_input_stats());
             // Only after the tick, in which the game has seen its last player leave and the match
@@ -421,6 +429,7 @@ impl Room {
             }
             let now = context.now();
             for (seat, connection) in self.seating.connections() {
+                context.prefetcher.step();
                 connection.send_packets(game, seat, now, context);
             }
         });

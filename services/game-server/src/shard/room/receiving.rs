@@ -27,6 +27,7 @@ impl Room {
     pub(in crate::shard) fn open_datagrams(&mut self, context: &mut Context) {
         let mut datagrams = std::mem::take(&mut self.datagrams);
         datagrams.drain(|seat, datagram, at| {
+            context.prefetcher.step();
             if let Err(reason) = self.handle_sealed(seat, datagram, at, context) {
                 context.drop_datagram(reason, at);
             }
@@ -43,6 +44,7 @@ impl Room {
     ) -> Result<(), Dropped> {
         let connection = self.seating.connection(seat).ok_or(Dropped::UnknownPeer)?;
         let packet = connection.path.open(datagram, at, context)?;
+        context.prefetcher.step();
         if !packet.is_empty() && !self.is_paused(at) {
             self.handle_packet(seat, packet, at, context);
         }
