@@ -8,8 +8,10 @@ use std::io::{IoSlice, IoSliceMut};
 use std::net::{SocketAddr, UdpSocket};
 use std::os::fd::AsRawFd;
 
+use aes_gcm::aead::consts::U12;
+use aes_gcm::aes::Aes128Enc;
+use aes_gcm::{AeadInOut, AesGcm, KeyInit, Nonce};
 use anyhow::{Context, Result};
-use aws_lc_rs::aead::{AES_128_GCM, Aad, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use nix::sys::socket::{MsgFlags, MultiHeaders, SockaddrIn, recvmmsg, sendmmsg};
 
 use super::{Contender, DOWN_BYTES, UP_BYTES, peer};
@@ -21,30 +23,29 @@ const TAG_BYTES: usize = 16;
 const UP_DATAGRAM_BYTES: usize = HEADER_BYTES + UP_BYTES + TAG_BYTES;
 const DOWN_DATAGRAM_BYTES: usize = HEADER_BYTES + DOWN_BYTES + TAG_BYTES;
 
+/// The one that Tickwire seals with.
+type Cipher = AesGcm<Aes128Enc, U12>;
+
 /// One end's keys for one client. They are no secret: only their cost matters here.
 struct Keys {
     client: u32,
-    sealing: LessSafeKey,
-    opening: LessSafeKey,
+    sealing: Cipher,
+    opening: Cipher,
     sent: u32,
 }
 
 impl Keys {
-    fn new(client: u32, is_server: bool) -> Result<Self> {
-        let key = |down: bool| {
-            UnboundKey::new(
-                &AES_128_GCM,
-                &(u128::from(client) << 1 | u128::from(down)).to_le_bytes(),
-            )
+    fn new(client: u32, is_server: bool) -> Self {
+        let cipher = |down: bool| {
+            let key = u128::from(client) << 1 | u128::from(down);
+            Cipher::new(&key.to_le_bytes().into())
         };
-        let sealing = LessSafeKey::new(key(is_server)?);
-        let opening = LessSafeKey::new(key(!is_server)?);
-        Ok(Self {
+        Self {
             client,
-            sealing,
-            opening,
+            sealing: cipher(is_server),
+            opening: cipher(!is_server),
             sent: 0,
-        })
+        }
     }
 
     fn seal(&mut self, datagram: &mut [u8]) -> Result<()> {
@@ -56,26 +57,28 @@ impl Keys {
                 .as_flattened(),
         );
         let (message, tag) = rest.split_at_mut(rest.len() - TAG_BYTES);
-        tag.copy_from_slice(
-            self.sealing
-                .seal_in_place_separate_tag(nonce(header), Aad::empty(), message)?
-                .as_ref(),
-        );
+        let made = self
+            .sealing
+            .encrypt_inout_detached(&nonce(header), &[], message.into())?;
+        tag.copy_from_slice(&made);
         Ok(())
     }
 
     fn opens(&self, datagram: &mut [u8]) -> bool {
         let (header, rest) = datagram.split_at_mut(HEADER_BYTES);
-        self.opening
-            .open_in_place(nonce(header), Aad::empty(), rest)
-            .is_ok()
+        rest.split_last_chunk_mut::<TAG_BYTES>()
+            .is_some_and(|(message, tag)| {
+                self.opening
+                    .decrypt_inout_detached(&nonce(header), &[], message.into(), &(*tag).into())
+                    .is_ok()
+            })
     }
 }
 
-fn nonce(header: &[u8]) -> Nonce {
-    let mut nonce = [0; NONCE_LEN];
+fn nonce(header: &[u8]) -> Nonce<U12> {
+    let mut nonce = Nonce::default();
     nonce[..HEADER_BYTES].copy_from_slice(header);
-    Nonce::assume_unique_for_key(nonce)
+    nonce
 }
 
 pub fn serve(socket: &UdpSocket) -> Result<()> {
@@ -107,7 +110,7 @@ pub fn serve(socket: &UdpSocket) -> Result<()> {
                     u32::from_le_bytes(*datagram.first_chunk().context("no header")?) as usize;
                 // Clients speak first in the order of their numbers.
                 if client == keys.len() {
-                    keys.push(Keys::new(client as u32, true)?);
+                    keys.push(Keys::new(client as u32, true));
                     addresses.push(*sender);
                 }
                 received += u64::from(keys.get(client).is_some_and(|keys| keys.opens(datagram)));
@@ -166,7 +169,7 @@ impl Contender for Floor {
         socket.connect(self.address)?;
         self.clients.push(Client {
             socket,
-            keys: Keys::new(self.clients.len() as u32, false)?,
+            keys: Keys::new(self.clients.len() as u32, false),
             received: 0,
         });
         Ok(())

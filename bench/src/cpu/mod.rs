@@ -143,7 +143,7 @@ pub fn run(arguments: &Arguments) -> Result<Report> {
             .then(|| idle_percent(arguments.seconds))
             .transpose()?,
         details,
-        versions: ["aws-lc-rs", "quinn", "renet", "renet_netcode"]
+        versions: ["aes-gcm", "aws-lc-rs", "quinn", "renet", "renet_netcode"]
             .map(|name| (name, version_of(name)))
             .into(),
     })

@@ -2,9 +2,10 @@
 
 use std::fmt;
 
-use aws_lc_rs::aead::{AES_128_GCM, LessSafeKey, UnboundKey};
+use aws_lc_rs::aead::AES_128_GCM;
 use aws_lc_rs::{constant_time, hkdf, hmac};
 
+use super::binding::Key;
 use super::{BIND_BYTES, BOUND_BYTES, Binding, DatagramError, Kind, NONCE_BYTES};
 
 const CLIENT_KEY_LABEL: &[u8] = b"tickwire 1 client to server";
@@ -86,13 +87,14 @@ impl Token {
     fn derive(&self, nonce: &[u8], sealing_label: &[u8], opening_label: &[u8]) -> Binding {
         let secret = hkdf::Salt::new(hkdf::HKDF_SHA256, nonce).extract(&self.0);
         let key = |label| {
-            let info = [label];
-            let material = secret
-                .expand(&info, &AES_128_GCM)
+            let mut key = Key::default();
+            secret
+                .expand(&[label], &AES_128_GCM)
+                .and_then(|material| material.fill(&mut key))
                 .expect("16 bytes is within what HKDF can expand to");
-            LessSafeKey::new(UnboundKey::from(material))
+            key
         };
-        Binding::new(key(sealing_label), key(opening_label))
+        Binding::new(&key(sealing_label), &key(opening_label))
     }
 }
 
