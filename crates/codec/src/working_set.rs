@@ -1,7 +1,7 @@
 //! The memory that a room's next tick will use.
 //!
 //! By its next tick a room has gone cold, and following its pointers waits for one cache line after
-//! another. With a list of those lines, a host can prefetch them all at once.
+//! another. With a list of those lines, a host can prefetch them ahead of the tick.
 
 use std::collections::BTreeMap;
 use std::ops::Range;

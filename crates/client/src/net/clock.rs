@@ -1,4 +1,4 @@
-//! The monotonic clock that stamps packets and frames. No session depends on the wall clock.
+//! The monotonic clock that stamps packets and frames.
 
 use std::sync::LazyLock;
 use std::time::Instant;

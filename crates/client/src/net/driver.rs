@@ -1,10 +1,11 @@
 //! The native driver: it runs a session's state machine between the sockets and the game.
 //!
 //! The network thread can do all of it, and does whenever the game takes no frames. While play is
-//! on UDP, the game's own frames read and send the datagrams, which saves two wake-ups for each.
+//! on UDP, the game's own frames send the datagrams, and on Linux read them too. Each saves a
+//! wake-up.
 
 use std::future::poll_fn;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, TryLockError};
 use std::time::Duration;
 
 use rand::RngExt;
@@ -81,7 +82,11 @@ pub(super) fn send_in_frame(shared: &Shared) {
 
 fn in_frame<T>(shared: &Shared, work: impl FnOnce(&mut Driver) -> T) -> Option<T> {
     let driver = shared.lock().driver.upgrade()?;
-    let mut driver = driver.try_lock().ok()?;
+    let mut driver = match driver.try_lock() {
+        Ok(driver) => driver,
+        Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
+        Err(TryLockError::WouldBlock) => return None,
+    };
     driver.runs_in_frames().then(|| work(&mut driver))
 }
 

@@ -31,9 +31,11 @@ impl LinkSimulator {
 
     /// Whether datagrams can go around it.
     pub(super) fn is_transparent(&self) -> bool {
-        self.in_flight
-            .as_ref()
-            .is_none_or(|link| link.udp_up.is_transparent() && link.udp_down.is_transparent())
+        let is_clear =
+            |link: &InFlight| link.udp_up.is_transparent() && link.udp_down.is_transparent();
+        // The links hear of new conditions only from the network thread.
+        *lock(&self.conditions) == LinkConditions::default()
+            && self.in_flight.as_ref().is_none_or(is_clear)
     }
 
     /// When [`receive`](Self::receive) next has something to pass on.

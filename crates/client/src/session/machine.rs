@@ -93,7 +93,7 @@ impl SessionMachine {
             )
     }
 
-    /// Takes what arrived `at`, and returns the game packet inside, if there is one.
+    /// Takes what was read `at`, and returns the game packet inside, if there is one.
     pub fn handle_input<'a>(
         &mut self,
         input: Input<'a>,

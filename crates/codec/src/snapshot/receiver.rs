@@ -44,8 +44,10 @@ struct Slot {
 #[derive(Default)]
 struct Record {
     slot: usize,
-    /// Once it is applied, this is `None` only if it has nothing to tell.
-    identity: Option<Identity>,
+    /// As the record gave it, if it did.
+    named: Option<Identity>,
+    /// The entity that it was applied to. There is none if it came too late to tell anything.
+    applied_to: Option<Identity>,
     closed: Option<bool>,
     overtaken: bool,
     state: Option<Range<usize>>,
@@ -153,11 +155,11 @@ impl Slot {
                 record.closed = Some(reader.flag()?);
                 return Ok(());
             }
-            record.identity = reader.flag()?.then(|| Identity::read(reader)).transpose()?;
+            record.named = reader.flag()?.then(|| Identity::read(reader)).transpose()?;
             record.state = reader.flag()?.then(|| reader.blob()).transpose()?;
             record.control = reader.flag()?.then(|| Control::read(reader)).transpose()?;
             if !reader.flag()? {
-                return if record.identity.is_none() {
+                return if record.named.is_none() {
                     Ok(())
                 } else {
                     Err(PacketError::Malformed)
@@ -176,7 +178,7 @@ impl Slot {
             .transpose()?;
         let baseline = baseline_index.map(|index| self.samples.get(index));
         let known = self.identity.filter(|_| number > self.closed_in);
-        let identity = record.identity.or(known).ok_or(PacketError::Stale)?;
+        let identity = record.named.or(known).ok_or(PacketError::Stale)?;
         if known.is_some_and(|known| known != identity) || baseline.is_some() && known.is_none() {
             return Err(PacketError::Malformed);
         }
@@ -200,12 +202,11 @@ impl Slot {
     fn apply(&mut self, record: &mut Record, axes: &[Axis], packet: u64) {
         record.overtaken = packet < self.newest_packet;
         if packet <= self.closed_in || record.overtaken && record.closed.is_some() {
-            record.identity = None;
             return;
         }
         self.newest_packet = self.newest_packet.max(packet);
-        record.identity = record.identity.or(self.identity);
-        self.identity = record.identity;
+        self.identity = record.named.or(self.identity);
+        record.applied_to = self.identity;
         if record.closed.is_some() {
             self.identity = None;
             self.closed_in = packet;
@@ -231,7 +232,7 @@ impl Record {
     fn update(&self, axes: &[Axis]) -> Option<Update> {
         let sample = self.sample(axes);
         Some(Update {
-            identity: self.identity?,
+            identity: self.applied_to?,
             closed: self.closed,
             overtaken: self.overtaken,
             motion: sample.map(Sample::motion),

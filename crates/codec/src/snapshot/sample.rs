@@ -56,14 +56,8 @@ impl Flags {
 
     #[inline]
     pub fn write(self, writer: &mut BitWriter, baseline: Self) {
-        let has_epoch = self.epoch() != baseline.epoch();
-        writer.flags([
-            self.has(Self::RESTING),
-            self.has(Self::FAR),
-            self.has(Self::DATED),
-            has_epoch,
-        ]);
-        if has_epoch {
+        writer.bits(self.0.into(), Self::COUNT);
+        if writer.flag(self.epoch() != baseline.epoch()) {
             writer.bits(self.epoch().into(), 8);
         }
     }

@@ -10,18 +10,22 @@ use nix::sys::socket::{ControlMessageOwned, MsgFlags, recvmsg, setsockopt, socko
 use nix::sys::time::TimeSpec;
 use socket2::Socket;
 
-pub(super) const STAMPS_ARRIVALS: bool = true;
-
 pub(super) struct Reader {
     control: Vec<u8>,
+    /// A sandbox may refuse them.
+    has_stamps: bool,
 }
 
 impl Reader {
-    pub(super) fn new(socket: &UdpSocket) -> io::Result<Self> {
-        setsockopt(socket, sockopt::ReceiveTimestampns, &true)?;
-        Ok(Self {
+    pub(super) fn new(socket: &UdpSocket) -> Self {
+        Self {
             control: cmsg_space!(TimeSpec),
-        })
+            has_stamps: setsockopt(socket, sockopt::ReceiveTimestampns, &true).is_ok(),
+        }
+    }
+
+    pub(super) fn has_stamps(&self) -> bool {
+        self.has_stamps
     }
 
     pub(super) fn read(

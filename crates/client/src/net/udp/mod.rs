@@ -19,7 +19,7 @@ use tickwire_codec::datagram::MAX_DATAGRAM_BYTES;
 use tickwire_wire::Time;
 use tokio::io::Interest;
 
-use self::platform::{Reader, STAMPS_ARRIVALS};
+use self::platform::Reader;
 use super::clock;
 use super::packets::QUEUE_MAX;
 
@@ -29,8 +29,7 @@ const RECEIVE_BUFFER_BYTES: usize = 1 << 20;
 pub(super) struct UdpSocket {
     handle: Handle,
     reader: Reader,
-    /// No datagram in the socket arrived before this.
-    read_until: Time,
+    arrivals: Arrivals,
 }
 
 enum Handle {
@@ -53,16 +52,19 @@ impl UdpSocket {
         // Some systems refuse a size that others would cap. Their default still works.
         _ = SockRef::from(&socket).set_recv_buffer_size(RECEIVE_BUFFER_BYTES);
         Ok(Self {
-            reader: Reader::new(&socket)?,
+            reader: Reader::new(&socket),
             handle: Handle::Watched(socket.try_into()?),
-            read_until: now,
+            arrivals: Arrivals {
+                emptied_at: now,
+                last_at: now,
+            },
         })
     }
 
     /// Chooses whether arrivals wake the network thread. Without stamps they always do.
     pub(super) fn set_watched(mut self, watched: bool) -> io::Result<Self> {
         self.handle = match self.handle {
-            Handle::Watched(socket) if !watched && STAMPS_ARRIVALS => {
+            Handle::Watched(socket) if !watched && self.reader.has_stamps() => {
                 Handle::Unwatched(socket.into_std()?)
             }
             Handle::Unwatched(socket) if watched => Handle::Watched(socket.try_into()?),
@@ -99,12 +101,9 @@ impl UdpSocket {
         for _ in 0..QUEUE_MAX {
             let before = clock::now();
             match self.read(&mut buffer) {
-                Ok((len, age)) => {
-                    self.read_until = arrival(age, self.read_until, clock::now());
-                    handle(&mut buffer[..len], self.read_until);
-                }
+                Ok((len, age)) => handle(&mut buffer[..len], self.arrivals.date(age, clock::now())),
                 Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
-                    self.read_until = before;
+                    self.arrivals.emptied_at = before;
                     return;
                 }
                 // Anyone can forge the ICMP message behind a refusal or a reset, so only silence
@@ -125,12 +124,20 @@ impl UdpSocket {
     }
 }
 
-/// Ages are measured by the wall clock, which may jump. One that cannot be true counts as none,
-/// since a late arrival is only jitter, while an early one would pass for the best clock sample.
-fn arrival(age: Duration, read_until: Time, now: Time) -> Time {
-    if age <= now.since(read_until) {
-        now - age
-    } else {
-        now
+/// Turns the ages of a socket's datagrams into times that never go back.
+struct Arrivals {
+    /// No datagram in the socket arrived before this.
+    emptied_at: Time,
+    last_at: Time,
+}
+
+impl Arrivals {
+    /// Ages are measured by the wall clock, which may jump. One that cannot be true counts as none,
+    /// since a late arrival is only jitter, while an early one would pass for the best clock sample.
+    fn date(&mut self, age: Duration, now: Time) -> Time {
+        let is_possible = age <= now.since(self.emptied_at);
+        let at = if is_possible { now - age } else { now };
+        self.last_at = self.last_at.max(at);
+        self.last_at
     }
 }

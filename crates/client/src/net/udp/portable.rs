@@ -6,13 +6,15 @@ use std::time::Duration;
 
 use socket2::Socket;
 
-pub(super) const STAMPS_ARRIVALS: bool = false;
-
 pub(super) struct Reader;
 
 impl Reader {
-    pub(super) fn new(_: &UdpSocket) -> io::Result<Self> {
-        Ok(Self)
+    pub(super) fn new(_: &UdpSocket) -> Self {
+        Self
+    }
+
+    pub(super) fn has_stamps(&self) -> bool {
+        false
     }
 
     pub(super) fn read(

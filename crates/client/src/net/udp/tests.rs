@@ -47,11 +47,26 @@ async fn a_socket_that_is_watched_again_tells_of_what_came_meanwhile() {
     assert_eq!(take(&mut client)[0].0, b"meanwhile");
 }
 
+/// The arrivals of a socket that was emptied a frame ago, and the time now.
+fn after_a_frame() -> (Arrivals, Time) {
+    let emptied_at = Time::from_seconds(60.0);
+    let arrivals = Arrivals {
+        emptied_at,
+        last_at: emptied_at,
+    };
+    (arrivals, emptied_at + Duration::from_millis(16))
+}
+
 #[test]
 fn an_age_that_a_jump_of_the_wall_clock_made_is_ignored() {
-    let read_until = Time::from_seconds(60.0);
-    let now = read_until + Duration::from_millis(16);
-    let age = Duration::from_millis(10);
-    assert_eq!(arrival(age, read_until, now), now - age);
-    assert_eq!(arrival(Duration::from_secs(3_600), read_until, now), now);
+    let (mut arrivals, now) = after_a_frame();
+    assert_eq!(arrivals.date(Duration::from_secs(3_600), now), now);
+}
+
+#[test]
+fn datagrams_that_came_together_keep_their_time_though_their_ages_disagree() {
+    let (mut arrivals, now) = after_a_frame();
+    let ages = [10_000, 10_002, 9_000].map(Duration::from_micros);
+    let times = ages.map(|age| arrivals.date(age, now));
+    assert_eq!(times, [now - ages[0], now - ages[0], now - ages[2]]);
 }

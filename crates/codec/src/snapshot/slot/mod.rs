@@ -216,8 +216,8 @@ impl<T> Slot<T> {
         cost: &mut Cost,
     ) -> bool {
         let handed = !self.is_acked || self.acked.control != subject.versions.control;
-        let [usual, closes] = [false; 2];
-        writer.flags([usual, closes, !self.is_acked]);
+        // It is not usual, and does not close.
+        writer.flags([false, false, !self.is_acked]);
         if !self.is_acked {
             self.identity.write(writer);
         }
@@ -231,7 +231,8 @@ impl<T> Slot<T> {
         cost.other_bits = writer.len_bits() - start - 2;
         let moved = handed || self.acked.motion != subject.versions.motion;
         if !moved {
-            return writer.flag(false);
+            writer.flag(moved);
+            return false;
         }
         writer.flags([moved, self.has_baseline()]);
         if self.has_baseline() {
