@@ -428,7 +428,7 @@ mod tests {
         let mut incoming = far
             .read(&mut BitReader::new(packet(&mut near).leak()))
             .unwrap();
-        incoming.pieces[0] = (0, &[0xff, 0xff, 0x7f]);
+        incoming.pieces.push((0, &[0xff, 0xff, 0x7f]));
         far.accept(&incoming, Time::ZERO);
         assert_eq!(far.poll_message::<String>(), Err(StreamError::Malformed));
     }
