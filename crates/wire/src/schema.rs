@@ -23,6 +23,10 @@ pub trait Payload: Clone + Debug + Default + PartialEq + Send + Sync + 'static {
     fn byte_len(&self) -> usize;
     /// Encodes the value.
     fn to_bytes(&self) -> Vec<u8>;
+    /// Encodes the value at the end of a buffer.
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        bytes.extend(self.to_bytes());
+    }
     /// Decodes a value, or gives `None` for bytes that are not one.
     fn from_bytes(bytes: &[u8]) -> Option<Self>;
 }
@@ -34,6 +38,10 @@ impl<M: prost::Message + Clone + Debug + Default + PartialEq + 'static> Payload 
 
     fn to_bytes(&self) -> Vec<u8> {
         self.encode_to_vec()
+    }
+
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        self.encode(bytes).expect("a vector grows as it needs to");
     }
 
     fn from_bytes(bytes: &[u8]) -> Option<Self> {
@@ -53,6 +61,10 @@ impl Payload for Opaque {
 
     fn to_bytes(&self) -> Vec<u8> {
         self.0.clone()
+    }
+
+    fn append_to(&self, bytes: &mut Vec<u8>) {
+        bytes.extend_from_slice(&self.0);
     }
 
     fn from_bytes(bytes: &[u8]) -> Option<Self> {

@@ -1,7 +1,7 @@
 //! A game's value whose type the engine does not know, encoded only when somebody needs it.
 
 use std::any::Any;
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::fmt::Debug;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -10,18 +10,20 @@ use tickwire_codec::WorkingSet;
 use tickwire_wire::{Opaque, Payload};
 
 trait Encode: Any + Debug + Send {
-    fn encode(&self) -> Vec<u8>;
+    fn encode(&self, bytes: &mut Vec<u8>);
 }
 
 impl<P: Payload> Encode for P {
-    fn encode(&self) -> Vec<u8> {
-        self.to_bytes()
+    fn encode(&self, bytes: &mut Vec<u8>) {
+        self.append_to(bytes);
     }
 }
 
 pub(crate) struct Synced {
     value: Box<dyn Encode>,
     bytes: OnceCell<Vec<u8>>,
+    /// The buffer of an earlier value. It is prefetched with the room, and a new one would not be.
+    spare: Cell<Vec<u8>>,
     version: u32,
 }
 
@@ -32,6 +34,7 @@ impl Synced {
         Self {
             value: Box::new(value),
             bytes: OnceCell::new(),
+            spare: Cell::default(),
             version: 0,
         }
     }
@@ -57,7 +60,9 @@ impl Synced {
         let differs = *held != value;
         if differs {
             *held = value;
-            self.bytes.take();
+            if let Some(bytes) = self.bytes.take() {
+                self.spare.set(bytes);
+            }
             self.version = self.version.wrapping_add(1);
         }
         differs
@@ -65,6 +70,7 @@ impl Synced {
 
     pub fn note_working_set(&self, set: &mut WorkingSet) {
         set.add(&*self.value);
+        set.add(self.bytes.get().map_or(&[][..], Vec::as_slice));
     }
 
     pub fn as_debug(&self) -> &dyn Debug {
@@ -76,7 +82,12 @@ impl Synced {
     }
 
     pub fn bytes(&self) -> &[u8] {
-        self.bytes.get_or_init(|| self.value.encode())
+        self.bytes.get_or_init(|| {
+            let mut bytes = self.spare.take();
+            bytes.clear();
+            self.value.encode(&mut bytes);
+            bytes
+        })
     }
 }
 
@@ -93,6 +104,7 @@ impl<'de> Deserialize<'de> for Synced {
         Ok(Self {
             value: Box::new(Opaque::default()),
             bytes: bytes.into_vec().into(),
+            spare: Cell::default(),
             version,
         })
     }

@@ -34,6 +34,9 @@ pub(crate) struct SavedData {
     backlog: Backlog,
     quota: TokenBucket,
     last_id: u64,
+    /// No copy has gathered a change, so a tick need not look at them.
+    #[serde(skip)]
+    is_quiet: bool,
 }
 
 /// What the game must be told.
@@ -59,6 +62,7 @@ impl Default for SavedData {
             backlog: Backlog::default(),
             quota: TokenBucket::new(COMMITS_PER_SECOND, COMMITS_AT_ONCE),
             last_id: 0,
+            is_quiet: false,
         }
     }
 }
@@ -97,6 +101,7 @@ impl SavedData {
         self.copies
             .entry(seat)
             .and_modify(|copy| copy.save(change, now));
+        self.is_quiet = false;
         Ok(())
     }
 
@@ -223,9 +228,10 @@ impl SavedData {
     }
 
     fn commit_gathered_where(&mut self, is_due: impl Fn(&DataCopy) -> bool) {
-        if self.backlog.is_full() {
+        if self.is_quiet || self.backlog.is_full() {
             return;
         }
+        self.is_quiet = self.copies.values().all(|copy| copy.gathered.is_empty());
         let due = self
             .copies
             .iter()
