@@ -14,4 +14,4 @@ pub mod snapshot;
 mod working_set;
 
 pub use push::Push;
-pub use working_set::{Prefetcher, WorkingSet, prefetch};
+pub use working_set::{Prefetcher, WorkingSet, prefetch, prefetch_capacity};

@@ -128,6 +128,13 @@ pub fn prefetch<T: ?Sized>(value: &T) {
     prefetch_lines(lines_of(ptr::from_ref(value).addr(), size_of_val(value)));
 }
 
+/// Starts fetching a buffer, with the space that it has yet to use.
+#[inline]
+pub fn prefetch_capacity<T>(buffer: &Vec<T>) {
+    let bytes = buffer.capacity() * size_of::<T>();
+    prefetch_lines(lines_of(buffer.as_ptr().addr(), bytes));
+}
+
 #[inline]
 fn lines_of(address: usize, bytes: usize) -> Range<usize> {
     let end = address + bytes.min(SPAN_BYTES_MAX);

@@ -3,8 +3,8 @@
 //! A room's memory is cold by the time that each datagram arrives, and again by its tick. Opening
 //! them just before the tick fetches it once.
 
-use tickwire_codec::WorkingSet;
 use tickwire_codec::datagram::MAX_DATAGRAM_BYTES;
+use tickwire_codec::{WorkingSet, prefetch_capacity};
 use tickwire_wire::{SeatId, Time};
 
 /// At either limit, the room opens what waits at once, so nothing is lost.
@@ -26,6 +26,11 @@ impl DatagramQueue {
     pub(super) fn push(&mut self, seat: SeatId, datagram: &[u8], at: Time) {
         self.bytes.extend_from_slice(datagram);
         self.datagrams.push((seat, at, datagram.len()));
+    }
+
+    pub(super) fn prefetch(&self) {
+        prefetch_capacity(&self.bytes);
+        prefetch_capacity(&self.datagrams);
     }
 
     pub(super) fn note_working_set(&self, set: &mut WorkingSet) {

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use std::net::SocketAddr;
 use std::ops::Bound;
 
-use tickwire_codec::WorkingSet;
 use tickwire_codec::datagram::{Bind, Kind};
+use tickwire_codec::{WorkingSet, prefetch};
 use tickwire_proto as proto;
 use tickwire_proto::{CloseReason, RoomState, SeatRefusal};
 use tickwire_wire::Time;
@@ -96,6 +96,18 @@ impl Shard {
                 room.handle_bind(seat.id, &bind, *route, at, &mut self.context)
             }
             Kind::Bound => Err(Dropped::Malformed),
+        }
+    }
+
+    /// Starts fetching all that [`route_sealed`](Self::route_sealed) would wait for, peer by peer.
+    pub(super) fn prefetch_routes(&self) {
+        for (peer, seat) in &self.context.bound_peers {
+            prefetch(peer);
+            prefetch(seat);
+        }
+        for (key, room) in &self.rooms {
+            prefetch(key);
+            room.prefetch_queue();
         }
     }
 

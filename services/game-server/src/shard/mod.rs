@@ -25,6 +25,7 @@ mod slots;
 
 use std::collections::BTreeMap;
 use std::io;
+use std::time::Duration;
 
 use mio::net::UdpSocket;
 use mio::{Events, Interest, Poll, Waker};
@@ -51,6 +52,8 @@ use crate::udp::{self, Native, Platform};
 
 /// Batches read in one turn, so that a flood cannot keep rooms from ticking.
 const BATCHES_PER_TURN: usize = 64;
+/// After this long without a read, most peers have a datagram waiting.
+const ROUTES_COLD_AFTER: Duration = Duration::from_millis(30);
 
 pub(crate) fn closed(reason: CloseReason, detail: impl Into<String>) -> Closed {
     Closed {
@@ -214,6 +217,9 @@ impl Shard {
 
     /// Says whether more may be waiting.
     fn take_datagrams(&mut self, receiver: &mut udp::Receiver) -> bool {
+        if self.context.now().since(self.context.read_until) >= ROUTES_COLD_AFTER {
+            self.prefetch_routes();
+        }
         for _ in 0..BATCHES_PER_TURN {
             let before = self.context.now();
             let more = receiver.read();

@@ -9,6 +9,10 @@ use crate::shard::Context;
 use crate::udp::Route;
 
 impl Room {
+    pub(in crate::shard) fn prefetch_queue(&self) {
+        self.datagrams.prefetch();
+    }
+
     /// Leaves a datagram for [`open_datagrams`](Self::open_datagrams).
     pub(in crate::shard) fn queue_datagram(
         &mut self,
