@@ -13,8 +13,9 @@ use super::{Action, DatagramBuffer, Transport};
 const PING_INTERVAL: Duration = Duration::from_secs(4);
 /// While datagrams arrive, the server gets this long to ping first. It pings many clients at once,
 /// which costs it far less than answering each in turn.
-const SERVER_PING_PATIENCE: Duration = Duration::from_secs(7);
-const TCP_SILENCE_LIMIT: Duration = Duration::from_secs(15);
+const SERVER_PING_PATIENCE: Duration = Duration::from_secs(27);
+/// It is reached only while datagrams arrive, and play then needs nothing from TCP.
+const TCP_SILENCE_LIMIT: Duration = Duration::from_secs(40);
 /// A room sends several datagrams a second. If neither path carries anything, this device has probably changed
 /// networks, and a new connection will be quicker than waiting for the old one to fail.
 const TOTAL_SILENCE_LIMIT: Duration = Duration::from_secs(6);
@@ -208,7 +209,7 @@ mod tests {
 
     use super::*;
 
-    /// The seconds in which a client on UDP pings, of 20. Nobody answers it.
+    /// The seconds in which a client on UDP pings, of 40. Nobody answers it.
     fn pings(datagrams_until: u64, server_pings_every: u64) -> Vec<u64> {
         let rng = &mut ChaCha8Rng::seed_from_u64(1);
         let buffer = &mut [0; MAX_DATAGRAM_BYTES];
@@ -225,7 +226,7 @@ mod tests {
         let mut connection = Connection::new(&welcome, true, Time::ZERO, rng);
         connection.handle_datagram(&mut bound, Time::ZERO);
         let mut pings = Vec::new();
-        for second in 0..20 {
+        for second in 0..40 {
             let now = Time::ZERO + Duration::from_secs(second);
             if second <= datagrams_until {
                 connection.handle_datagram(server.seal(&[], buffer).unwrap(), now);
@@ -242,8 +243,8 @@ mod tests {
 
     #[test]
     fn a_client_on_udp_leaves_pinging_to_a_server_that_does_it() {
-        assert!(pings(20, 6).is_empty());
-        assert_eq!(pings(20, 60), [7, 11, 15, 19]);
+        assert!(pings(40, 26).is_empty());
+        assert_eq!(pings(40, 60), [27, 31, 35, 39]);
     }
 
     #[test]

@@ -59,6 +59,11 @@ impl ServerWatch {
         self.owes_probe |= at >= self.probed_at + PROBE_INTERVAL;
     }
 
+    /// When its last datagram opened.
+    pub fn heard_at(&self) -> Time {
+        self.heard_at
+    }
+
     /// While this holds the server sends no datagrams, which is how a client whose own are blocked
     /// finds out.
     pub fn is_silent(&self, now: Time) -> bool {

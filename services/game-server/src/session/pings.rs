@@ -8,6 +8,8 @@ use tokio::time::Instant;
 
 /// Enough that one batch does not hold up the sessions' threads for long.
 const BATCHES_PER_INTERVAL: u32 = 12;
+/// Routers and proxies forget a connection that is idle for long, some after half a minute.
+const KEEPALIVE_AFTER: Duration = Duration::from_secs(20);
 
 pub(super) struct PingSchedule {
     /// The moment of one batch, which is the same for every session.
@@ -22,6 +24,11 @@ impl PingSchedule {
             origin,
             interval: silence_timeout * 2 / 5,
         }
+    }
+
+    /// While datagrams show that a client is there, a ping only keeps its connection open.
+    pub(super) fn is_needed(&self, tcp_silence: Duration, udp_silence: Duration) -> bool {
+        udp_silence >= self.interval / 2 || tcp_silence >= KEEPALIVE_AFTER
     }
 
     /// The last batch within an interval of `now`.
@@ -51,5 +58,15 @@ mod tests {
             batches.insert(ping_at);
         }
         assert_eq!(batches.len(), 12);
+    }
+
+    #[test]
+    fn datagrams_put_off_a_ping_until_they_stop_or_the_connection_is_long_idle() {
+        let schedule = PingSchedule::new(Instant::now(), Duration::from_secs(15));
+        let is_needed =
+            |tcp, udp| schedule.is_needed(Duration::from_secs(tcp), Duration::from_secs(udp));
+        assert!(!is_needed(18, 1));
+        assert!(is_needed(6, 3));
+        assert!(is_needed(24, 1));
     }
 }

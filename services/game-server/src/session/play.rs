@@ -123,11 +123,17 @@ impl<'a> Session<'a> {
                 issued = &mut self.issuing => self.hand_out(issued).await?,
                 verdict = &mut self.spending => self.tell(verdict).await,
                 () = &mut timer => {
-                    if heard_at.elapsed() >= silence_timeout {
+                    let now = Instant::now();
+                    let tcp_silence = now - heard_at;
+                    let udp_silence = self.entry.last_datagram.age(self.state.clock.now());
+                    let time_left = silence_timeout.saturating_sub(tcp_silence.min(udp_silence));
+                    if time_left.is_zero() {
                         return Err(Ending::Lost);
                     }
-                    timer.as_mut().reset(pings.next_after(Instant::now()).min(heard_at + silence_timeout));
-                    self.socket.ping().await?;
+                    timer.as_mut().reset(pings.next_after(now).min(now + time_left));
+                    if pings.is_needed(tcp_silence, udp_silence) {
+                        self.socket.ping().await?;
+                    }
                 }
             }
         }

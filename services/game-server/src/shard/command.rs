@@ -10,6 +10,7 @@ use tickwire_room::{HostedRoom, Mode, RoomOptions, TaskError, TaskId};
 use tickwire_wire::Time;
 use tokio::sync::{OwnedSemaphorePermit, mpsc, oneshot};
 
+use super::last_datagram::LastDatagram;
 use super::{ConnectionKey, Offer, SessionId};
 use crate::checkpoints::Receipt;
 use crate::shards::Tenancy;
@@ -156,6 +157,7 @@ pub(crate) struct Entry {
     pub(crate) outbox: mpsc::Receiver<Outgoing>,
     /// Why the outbox ended. It travels apart so that a full outbox cannot lose it.
     pub(crate) ending: oneshot::Receiver<proto::Closed>,
+    pub(crate) last_datagram: LastDatagram,
 }
 
 /// What a shard asks of a session's task.

@@ -7,6 +7,7 @@ use tickwire_wire::{SeatId, Time};
 use tokio::sync::{mpsc, oneshot};
 
 use super::connection_stats::ConnectionStats;
+use super::last_datagram::LastDatagram;
 use super::path::Path;
 use super::session::SeatKey;
 use super::{Context, Offer, Outgoing};
@@ -32,6 +33,7 @@ pub(super) struct Connection {
     pub(super) stats: ConnectionStats,
     /// The session sends what is in its outbox as datagrams.
     pub(super) is_webtransport: bool,
+    pub(super) last_datagram: LastDatagram,
     outbox: mpsc::Sender<Outgoing>,
     ending: oneshot::Sender<Closed>,
 }
@@ -55,6 +57,7 @@ impl Connection {
                 path: Path::new(token, context),
                 stats: ConnectionStats::new(context.now()),
                 is_webtransport: false,
+                last_datagram: LastDatagram::default(),
                 outbox,
                 ending,
             },
@@ -69,6 +72,12 @@ impl Connection {
 
     pub(super) fn is_on_udp(&self) -> bool {
         self.is_webtransport || matches!(self.path, Path::Live(_))
+    }
+
+    pub(super) fn share_last_datagram(&self) {
+        if let Path::Live(live) = &self.path {
+            self.last_datagram.set(live.watch.heard_at());
+        }
     }
 
     pub(super) fn sample(&mut self, game: &HostedRoom) {

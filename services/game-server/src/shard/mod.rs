@@ -12,6 +12,7 @@ mod context;
 mod datagram_queue;
 mod dispatch;
 mod handle;
+mod last_datagram;
 mod path;
 mod read_pace;
 mod reservation;

@@ -155,6 +155,22 @@ async fn a_silent_session_is_dropped_and_one_that_answers_pings_is_not() {
 }
 
 #[tokio::test]
+async fn datagrams_keep_a_session_whose_tcp_is_silent_until_they_stop_too() {
+    let stage = Stage::with(|config| config.limits.silence_timeout = Duration::from_secs(4)).await;
+    let mut ana = stage.join("room", "ana").await;
+    ana.bind().await;
+    // He falls silent on TCP after she does, so she would be the first to time out.
+    let _silent = stage.join("room", "ben").await;
+    eventually(async || {
+        ana.send_packet(&[]).await;
+        stage.seats("room").await[1] == "held"
+    })
+    .await;
+    assert_ne!(stage.seats("room").await[0], "held");
+    eventually(async || stage.seats("room").await == ["held", "held"]).await;
+}
+
+#[tokio::test]
 async fn the_game_judges_join_options_with_the_players_saved_data() {
     let stage = Stage::new().await;
     stage.reserve("room", &["novice", "veteran"]).await.unwrap();

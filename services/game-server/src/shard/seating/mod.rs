@@ -274,6 +274,8 @@ impl Seating {
         }
         if now.since(self.sampled_at) >= SAMPLE_INTERVAL {
             self.sampled_at = now;
+            self.connections()
+                .for_each(|(_, connection)| connection.share_last_datagram());
             game.run(|game| {
                 self.connections()
                     .filter(|(_, connection)| connection.stats.is_settled(now))
@@ -412,6 +414,7 @@ impl Seating {
             "a player has connected"
         );
         Some(Box::new(Entry {
+            last_datagram: connection.last_datagram.clone(),
             key: session.connection.insert(connection).key,
             player_id,
             session_id: session.id(),
