@@ -231,8 +231,8 @@ pub struct Limits {
     /// How long a TCP connection has to log in. Default: 10 s.
     #[serde(with = "humantime_serde")]
     pub login_timeout: Duration,
-    /// How long a TCP session may be silent, or unwritable, before it is dropped and its seat held.
-    /// Default: 15 s.
+    /// How long a session may be silent on both paths, or its TCP unwritable, before it is dropped
+    /// and its seat held. Default: 15 s.
     #[serde(with = "humantime_serde")]
     pub silence_timeout: Duration,
     /// UDP peers on each shard whose address is not yet proven. At the cap, Binds are dropped.

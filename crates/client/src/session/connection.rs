@@ -209,7 +209,7 @@ mod tests {
 
     use super::*;
 
-    /// The seconds in which a client on UDP pings, of 40. Nobody answers it.
+    /// The seconds in which a client on UDP pings, of 40 or until it gives up. Nobody answers it.
     fn pings(datagrams_until: u64, server_pings_every: u64) -> Vec<u64> {
         let rng = &mut ChaCha8Rng::seed_from_u64(1);
         let buffer = &mut [0; MAX_DATAGRAM_BYTES];
@@ -233,6 +233,9 @@ mod tests {
             }
             if second % server_pings_every == 0 {
                 connection.handle_heartbeat(now);
+            }
+            if now >= connection.lost_at() {
+                break;
             }
             while let Some(action) = connection.poll_action(now, buffer, rng) {
                 pings.extend(matches!(action, Action::SendPing).then_some(second));

@@ -391,6 +391,7 @@ impl Room {
             self.gather(now);
             for (_, connection) in self.seating.connections() {
                 connection.keep_alive(now, context);
+                connection.share_last_datagram();
             }
             return Ticked {
                 missed: false,
