@@ -216,7 +216,7 @@ impl Room {
         }
         let entry = self.seating.claim(ticket, &mut self.game, context)?;
         if let Some(publisher) = &mut self.publisher {
-            publisher.note_new_key();
+            publisher.note_new_key(context.now());
         }
         Ok(entry)
     }

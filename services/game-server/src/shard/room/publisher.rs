@@ -20,8 +20,8 @@ const BATCHES_PER_SECOND: u32 = 2;
 const NAMED_INTERVAL: Duration = Duration::from_secs(10);
 /// The least time from one checkpoint to the next.
 const SHORTEST_INTERVAL: Duration = Duration::from_millis(100);
-/// The same, when only a new resume key is waiting, or the last attempt failed.
-const UNHURRIED_INTERVAL: Duration = Duration::from_millis(750);
+/// The same, when the last attempt failed.
+const RETRY_INTERVAL: Duration = Duration::from_millis(750);
 /// How long a match's commits and results wait for their checkpoint.
 const PATIENCE: Duration = Duration::from_millis(500);
 /// Counted from before a named room is sent, so it ends sooner here than in the database.
@@ -76,13 +76,14 @@ struct Untold {
 
 impl Publisher {
     pub(super) fn new(is_named: bool, epoch: u64, now: Time) -> Self {
+        let is_new_match = !is_named && epoch == 0;
         Self {
             is_named,
             epoch,
             began_at: now,
             serial: 0,
             taken_at: None,
-            due_at: now,
+            due_at: if is_new_match { next_batch(now) } else { now },
             in_flight: None,
             is_failing: false,
             stored: None,
@@ -107,7 +108,7 @@ impl Publisher {
     }
 
     pub(super) fn hold(&mut self, stake: Stake, now: Time) {
-        self.hurry(SHORTEST_INTERVAL);
+        self.hurry();
         if let Stake::Result(result) = &stake {
             self.untold.push(Untold {
                 match_id: result.match_id.clone(),
@@ -124,7 +125,7 @@ impl Publisher {
     /// Drops `hold` once the commits so far are in the queue to the database, or stored.
     pub(super) fn keep_until_released(&mut self, hold: Hold, now: Time) {
         if !self.held.is_empty() || !self.unconfirmed.is_empty() {
-            self.hurry(SHORTEST_INTERVAL);
+            self.hurry();
             self.line_up(None, Some(hold), now);
         }
     }
@@ -141,9 +142,9 @@ impl Publisher {
     }
 
     /// A player who has just come could not resume after a crash.
-    pub(super) fn note_new_key(&mut self) {
+    pub(super) fn note_new_key(&mut self, now: Time) {
         if !self.is_named {
-            self.hurry(UNHURRIED_INTERVAL);
+            self.due_at = self.due_at.min(next_batch(now));
         }
     }
 
@@ -198,7 +199,7 @@ impl Publisher {
         self.in_flight = None;
         self.is_failing = true;
         if self.is_named {
-            self.hurry(UNHURRIED_INTERVAL);
+            self.hurry();
         }
     }
 
@@ -247,11 +248,11 @@ impl Publisher {
         Some(result.match_id)
     }
 
-    fn hurry(&mut self, interval: Duration) {
+    fn hurry(&mut self) {
         let interval = if self.is_failing {
-            interval.max(UNHURRIED_INTERVAL)
+            RETRY_INTERVAL
         } else {
-            interval
+            SHORTEST_INTERVAL
         };
         let soonest = self.taken_at.map_or(self.began_at, |at| at + interval);
         self.due_at = self.due_at.min(soonest);
@@ -265,6 +266,10 @@ impl Publisher {
             since: now,
         });
     }
+}
+
+fn next_batch(now: Time) -> Time {
+    Time::of_tick(now.tick(BATCHES_PER_SECOND) + 1, BATCHES_PER_SECOND)
 }
 
 #[cfg(test)]
@@ -313,6 +318,24 @@ mod tests {
             publisher.send(0, at(taken_at));
             publisher.note_stored(1, &[]);
             assert!(!publisher.is_due(at(3499)) && publisher.is_due(at(3500)));
+        }
+    }
+
+    #[test]
+    fn a_new_match_and_a_new_key_wait_for_the_next_batch() {
+        let mut publisher = Publisher::new(false, 0, at(120));
+        assert!(!publisher.is_due(at(499)) && publisher.is_due(at(500)));
+
+        publisher.send(0, at(500));
+        publisher.note_stored(1, &[]);
+        publisher.note_new_key(at(1010));
+        assert!(!publisher.is_due(at(1499)) && publisher.is_due(at(1500)));
+    }
+
+    #[test]
+    fn a_named_or_restored_room_is_due_at_once() {
+        for (is_named, epoch) in [(true, 0), (false, 1)] {
+            assert!(Publisher::new(is_named, epoch, at(120)).is_due(at(120)));
         }
     }
 
