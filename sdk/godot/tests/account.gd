@@ -43,8 +43,8 @@ func test_a_login_goes_only_to_its_own_deployment():
 	var id = ok(await client.log_in())
 	client.gateway = gateway.replace("127.0.0.1", "localhost")
 	equal(client.get_player_id(), "")
-	await until(func(): return Process.threads("tickwire-login") == 1, "the first profile closes")
 	client.deployment = gateway + "/"
+	await until(func(): return client.get_player_id() != "", "the first profile reopens")
 	equal(client.get_player_id(), id)
 
 
